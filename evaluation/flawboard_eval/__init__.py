@@ -1,0 +1,1 @@
+"""Read datasets and predictions, audit, split and score. No Django, no torch."""

@@ -1,0 +1,58 @@
+"""Find the predictions among the submitted files, and hand each to the reader of its format."""
+
+from collections.abc import Iterator
+
+from flawboard_eval.catalog import Catalog
+from flawboard_eval.detection import from_json, from_yolo
+from flawboard_eval.detection.records import Records
+from flawboard_eval.evidence import Submitted
+from flawboard_eval.files import jsons
+from flawboard_eval.files.formats import TABLE_SUFFIXES
+from flawboard_eval.files.tree import Buffer, Entry
+from flawboard_eval.refusals import Refused, some
+
+
+def read_records(submitted: Submitted, catalog: Catalog, masks: bool) -> Iterator[Records]:
+    """JSON is taken first, then YOLO labels, then tables: a run's output folder may hold all three."""
+    files = submitted.files
+    if submitted.values is not None:
+        from flawboard_eval.detection import from_arrays  # Like tables, it loads Arrow, which JSON does not need.
+
+        yield from_arrays.read(submitted.values, submitted.name, catalog, masks)
+    elif documents := _documents(files, masks):
+        for entry in documents:
+            yield from_json.read(jsons.read_json(entry), str(entry), catalog.subset_in(entry.path), masks)
+    elif labels := from_yolo.label_files(files):
+        yield from_yolo.read(labels, submitted.name, catalog, masks)
+    elif tables := [entry for entry in files if entry.suffix in TABLE_SUFFIXES]:
+        from flawboard_eval.detection import from_table
+        from flawboard_eval.files.tables import SCORES, read_table
+
+        for entry in tables:
+            yield from_table.read(read_table(entry, SCORES), catalog, catalog.subset_in(entry.path), masks)
+    elif files:
+        raise Refused(
+            f"{submitted.name} holds no predictions, only {some(files, 4)}. "
+            "Send COCO results (.json), YOLO labels (.txt) or a table (.csv, .parquet, .xlsx)."
+        )
+
+
+def _documents(files: list[Entry], masks: bool) -> list[Entry]:
+    if len(files) == 1:
+        lone = files[0]
+        unnamed = lone.suffix not in (".txt", *TABLE_SUFFIXES) and jsons.first_token(lone.view()) in (b"[", b"{")
+        return files if lone.suffix == ".json" or unnamed else []
+    # MMDetection writes both kinds of results.
+    wanted, other = (".segm.json", ".bbox.json") if masks else (".bbox.json", ".segm.json")
+    paths = {entry.path for entry in files}
+    return [
+        entry
+        for entry in files
+        if entry.suffix == ".json"
+        and not (entry.path.endswith(other) and entry.path.removesuffix(other) + wanted in paths)
+        and not _is_settings(jsons.read_json(entry))
+    ]
+
+
+def _is_settings(raw: Buffer) -> bool:
+    return jsons.first_token(raw) == b"{" and not jsons.has_key(raw, "annotations", "image_id")

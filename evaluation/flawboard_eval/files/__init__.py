@@ -1,0 +1,1 @@
+"""Bytes in, values out: archives, text, tables and images. Nothing here knows about scoring."""

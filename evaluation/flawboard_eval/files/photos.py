@@ -1,0 +1,120 @@
+"""Photos for people and descriptors to look at, and copies of them that carry no metadata."""
+
+import io
+from typing import Any
+
+import numpy as np
+import tifffile
+from numpy.typing import NDArray
+from PIL import ExifTags, Image, ImageOps
+
+from flawboard_eval.files import png
+from flawboard_eval.files.images import TIFF_MAGIC, decoding, open_photo, orientation, read_raster
+from flawboard_eval.files.tree import Entry
+from flawboard_eval.refusals import Refused
+
+# JPEG segments and PNG chunks that change how the pixels are read. Everything else optional is metadata.
+JPEG_KEPT = (b"JFIF\0", b"ICC_PROFILE", b"Adobe")
+PNG_KEPT = (b"IHDR", b"PLTE", b"IDAT", b"IEND", b"tRNS", b"gAMA", b"cHRM", b"sRGB", b"sBIT")
+
+
+def decode_photo(raw: bytes, name: object, upright: bool = True) -> Image.Image:
+    """The image in 8 bits: L, RGB or RGBA. Deeper values, such as raw thermal readings, are stretched to be seen."""
+    with decoding(name):
+        try:
+            image = open_photo(raw, name)
+        except Refused:
+            if not raw.startswith((*TIFF_MAGIC, b"\x93NUMPY")):
+                raise
+            return _stretched(read_raster(Entry(str(name), len(raw), lambda: raw)).pixels)
+        image.load()
+        if upright and orientation(image) != 1:
+            image = ImageOps.exif_transpose(image)
+        if image.mode in ("F", "I") or image.mode.startswith("I;"):
+            return _stretched(np.asarray(image))
+        return image if image.mode in ("L", "RGB", "RGBA") else image.convert("L" if image.mode in ("1", "LA") else "RGB")
+
+
+def _stretched(values: NDArray[Any]) -> Image.Image:
+    if values.ndim == 3:
+        values = values[..., :3] if values.shape[2] > 2 else values[..., 0]
+    values = np.nan_to_num(values.astype(np.float32), posinf=0, neginf=0)
+    low, high = np.percentile(values[::4, ::4], (0.1, 99.9))
+    return Image.fromarray(((values - low) * (255 / (high - low or 1))).clip(0, 255).astype(np.uint8))
+
+
+def thermal_in_alpha(image: Image.Image) -> bool:
+    """An alpha channel with many levels that is nowhere much of a cut-out holds a second picture."""
+    if image.mode != "RGBA":
+        return False
+    counts = image.getchannel("A").histogram()
+    return sum(map(bool, counts)) > 8 and counts[255] < sum(counts) / 2
+
+
+def without_alpha(image: Image.Image) -> Image.Image:
+    return image.convert("RGB") if image.mode == "RGBA" else image
+
+
+def shrunk(image: Image.Image, width: int, height: int) -> Image.Image:
+    scale = min(1.0, width / image.width, height / image.height)
+    size = (max(1, round(image.width * scale)), max(1, round(image.height * scale)))
+    return image.resize(size, Image.Resampling.BILINEAR, reducing_gap=1.0)
+
+
+def as_jpeg(image: Image.Image, quality: int = 85) -> bytes:
+    out = io.BytesIO()
+    image.info.clear()  # Pillow would carry a comment over.
+    image.save(out, "JPEG", quality=quality)
+    return out.getvalue()
+
+
+def as_png(image: Image.Image) -> bytes:
+    out = io.BytesIO()
+    image.info.clear()
+    image.save(out, "PNG", compress_level=3)
+    return out.getvalue()
+
+
+def scrubbed(raw: bytes, suffix: str, keep_orientation: bool = True) -> bytes:
+    """The same pixels in a file of that ending, without names, dates, comments or previews."""
+    if raw.startswith(b"\x93NUMPY"):
+        return raw
+    if suffix in (".tif", ".tiff") and raw.startswith(TIFF_MAGIC) and not _unusual_tiff(raw):
+        out, pixels = io.BytesIO(), read_raster(Entry("image", len(raw), lambda: raw))
+        values = pixels.pixels if pixels.palette is None else pixels.palette[pixels.pixels]
+        tifffile.imwrite(out, values, compression="zlib", metadata=None, software=False)
+        return out.getvalue()
+    image = open_photo(raw, "image")
+    turn = orientation(image) if keep_orientation else 1
+    if suffix in (".jpg", ".jpeg") and image.format in ("JPEG", "MPO"):
+        return _scrubbed_jpeg(raw, turn)
+    if suffix == ".png" and image.format == "PNG" and turn == 1:
+        return raw[:8] + b"".join(chunk for kind, chunk in png.chunks(raw) if kind in PNG_KEPT)
+    image = ImageOps.exif_transpose(image) if turn != 1 else image
+    image = image.convert("RGB") if image.mode in ("CMYK", "YCbCr") else image.copy()
+    image.info.clear()
+    out = io.BytesIO()
+    image.save(out, Image.registered_extensions()[suffix], lossless=True, exact=True, quality=100)
+    return out.getvalue()
+
+
+def _unusual_tiff(raw: bytes) -> bool:
+    """Whether it needs more than its stored values: a turn, or inverted or other colours."""
+    with tifffile.TiffFile(io.BytesIO(raw)) as tiff:
+        page = tiff.pages.first
+        return page.tags.valueof("Orientation", 1) != 1 or page.photometric not in (1, 2) or page.bitspersample < 8
+
+
+def _scrubbed_jpeg(raw: bytes, turn: int) -> bytes:
+    """Re-encoding a JPEG would change its pixels, so its segments are filtered instead."""
+    kept, at = [raw[:2]], 2
+    if turn != 1:
+        exif = Image.Exif()
+        exif[ExifTags.Base.Orientation] = turn
+        kept += [b"\xff\xe1", (len(body := exif.tobytes()) + 2).to_bytes(2), body]
+    while (at := raw.index(b"\xff", at)) and raw[at + 1] != 0xDA:  # Up to the start of the scan.
+        end = at + 1 if raw[at + 1] == 0xFF else at + 2 + int.from_bytes(raw[at + 2 : at + 4])
+        if raw[at + 1] < 0xE0 or raw[at + 4 : end].startswith(JPEG_KEPT):
+            kept.append(raw[at:end])
+        at = end
+    return b"".join([*kept, raw[at:].partition(b"\xff\xd9")[0], b"\xff\xd9"])

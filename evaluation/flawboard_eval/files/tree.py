@@ -1,0 +1,208 @@
+"""A file, folder or archive as one flat list of entries. Nothing is extracted by its own path."""
+
+import bz2
+import gzip
+import lzma
+import mmap
+import os
+import stat
+import tarfile
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import IO
+
+from charset_normalizer import from_bytes
+
+from flawboard_eval import limits
+from flawboard_eval.refusals import Refused, brief
+
+Buffer = bytes | mmap.mmap
+
+JUNK = {"__macosx", "thumbs.db", "desktop.ini", "__pycache__"}
+COMPRESSORS: dict[bytes, Callable[[Path], gzip.GzipFile | bz2.BZ2File | lzma.LZMAFile]] = {
+    b"\x1f\x8b": gzip.GzipFile,
+    b"BZh": bz2.BZ2File,
+    b"\xfd7zXZ": lzma.LZMAFile,
+}
+# RuntimeError is how zipfile reports a password or an unknown compression method.
+DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One file. `read` and `text` may be called from any thread while its tree is open."""
+
+    path: str  # Relative, with forward slashes.
+    size: int
+    load: Callable[[], bytes] = field(repr=False, compare=False)
+    descriptor: int | None = field(default=None, repr=False, compare=False)  # If it is an open file, whole.
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
+    @property
+    def folders(self) -> tuple[str, ...]:
+        return tuple(self.path.split("/")[:-1])
+
+    @property
+    def suffix(self) -> str:
+        _, dot, ending = self.name.rpartition(".")
+        return f".{ending.lower()}" if dot else ""
+
+    @property
+    def stem(self) -> str:
+        return self.name.rpartition(".")[0] or self.name
+
+    def __str__(self) -> str:
+        return brief(self.path, 200)
+
+    def read(self, most: int = limits.FILE_BYTES) -> bytes:
+        if self.size > most:
+            raise Refused(f"{self}: {self.size:,} bytes is past the limit of {most:,} for one such file.")
+        with _readable(str(self)):
+            return self.load()
+
+    def view(self) -> Buffer:
+        """As `read`, but without the copy where that can be spared."""
+        if self.descriptor is None or not 0 < self.size <= limits.FILE_BYTES:
+            return self.read()
+        return mmap.mmap(self.descriptor, self.size, access=mmap.ACCESS_READ)
+
+    def text(self, most: int = limits.FILE_BYTES) -> str:
+        text = from_bytes(self.read(most), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+        if text is None:
+            raise Refused(f"{self} is not text. Save it as UTF-8.")
+        return str(text)
+
+
+@contextmanager
+def open_tree(path: Path, name: str | None = None) -> Iterator[list[Entry]]:
+    """The files at `path`, sorted. `name` stands for the path's own name, which a stored upload has lost."""
+    name = name or path.name
+    if not path.exists():
+        raise Refused(f"{brief(path, 300)} does not exist.")
+    with ExitStack() as cleanup:
+        with _readable(brief(name)):
+            entries = _within_limits(_folder(path) if path.is_dir() else _file(path, name, cleanup), name)
+        yield sorted(entries, key=lambda entry: entry.path)
+
+
+@contextmanager
+def _readable(name: str) -> Iterator[None]:
+    try:
+        yield
+    except Refused:
+        raise
+    except DAMAGE as error:
+        cause = getattr(error, "strerror", None) or str(error).partition("<")[0]
+        raise Refused(
+            f"{name} cannot be read ({brief(cause)}). It may be damaged, cut short or encrypted; make it again."
+        ) from error
+
+
+def _within_limits(found: Iterator[Entry], name: str) -> list[Entry]:
+    entries: dict[str, Entry] = {}
+    total = 0
+    for count, entry in enumerate(found, 1):
+        total += entry.size
+        if count > limits.ENTRIES:
+            raise Refused(f"{brief(name)} holds more than {limits.ENTRIES:,} files, which is the limit.")
+        _require_unpacked_size(total, name)
+        parts = [part for part in entry.path.replace("\\", "/").split("/") if part not in ("", ".", "..")]
+        if not parts or entry.path.endswith(("/", "\\")) or any(map(_is_junk, parts)):
+            continue
+        path = "/".join(parts)
+        if path in entries:
+            raise Refused(f"{brief(name)} holds {brief(path)} twice. Make the archive afresh instead of adding to it.")
+        entries[path] = entry if path == entry.path else replace(entry, path=path)
+    return list(entries.values())
+
+
+def _require_unpacked_size(size: int, name: str) -> None:
+    if size > limits.UNPACKED_BYTES:
+        raise Refused(f"{brief(name)} unpacks to more than {limits.UNPACKED_BYTES:,} bytes, which is the limit.")
+
+
+def _is_junk(part: str) -> bool:
+    return part.startswith(".") or part.lower() in JUNK
+
+
+def _folder(root: Path | str, prefix: str = "", above: tuple[int, ...] = ()) -> Iterator[Entry]:
+    for found in list(os.scandir(root)):
+        if _is_junk(found.name) or not (found.is_dir() or found.is_file()):
+            continue
+        status = found.stat()
+        if stat.S_ISREG(status.st_mode):
+            yield Entry(prefix + found.name, status.st_size, partial(_read_file, found.path))
+        elif status.st_ino not in above:  # Linked folders are followed, but not in circles.
+            yield from _folder(found.path, f"{prefix}{found.name}/", (*above, status.st_ino))
+
+
+def _read_file(path: Path | str) -> bytes:
+    with open(path, "rb", buffering=0) as file:  # noqa: PTH123 - pathlib's parsing shows with thousands of small files.
+        return file.readall()
+
+
+def _file(path: Path, name: str, cleanup: ExitStack) -> Iterator[Entry]:
+    file: IO[bytes] = cleanup.enter_context(path.open("rb"))
+    head = file.read(512)
+    if head.startswith((b"7z\xbc\xaf", b"Rar!")):
+        raise Refused(f"{brief(name)} is a 7z or RAR archive. Pack it as zip or tar.gz.")
+    for magic, opener in COMPRESSORS.items():
+        if head.startswith(magic):
+            # Unpacked once into a nameless file, so that members can be read in any order and in parallel.
+            file = cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+            with opener(path) as packed:
+                while block := packed.read(1 << 20):
+                    file.write(block)
+                    _require_unpacked_size(file.tell(), name)
+            file.flush()
+            head = os.pread(file.fileno(), 512, 0)
+            name = name.removesuffix(".gz").removesuffix(".bz2").removesuffix(".xz")
+            break
+    file.seek(0)
+    if head.startswith((b"PK\x03\x04", b"PK\x05\x06")) and not name.lower().endswith(".xlsx"):
+        archive = zipfile.ZipFile(file)
+        for info in archive.infolist():
+            yield Entry(info.filename, info.file_size, partial(_read_member, archive, info))
+    elif head[257:262] == b"ustar":
+        yield from _tar(file, name)
+    else:
+        size = os.fstat(file.fileno()).st_size
+        yield Entry(name.lstrip(".") or "file", size, partial(os.pread, file.fileno(), size, 0), file.fileno())
+
+
+def _read_member(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> bytes:
+    if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        # zipfile puts no bound on what one read of bzip2 or LZMA data expands to.
+        raise Refused(f"{brief(info.filename)} is zipped with an unusual method. Use Deflate, the usual one.")
+    with archive.open(info) as member:
+        return member.read(info.file_size + 1)
+
+
+def _tar(file: IO[bytes], name: str) -> Iterator[Entry]:
+    end = os.fstat(file.fileno()).st_size
+    earlier: dict[str, Entry] = {}
+    with tarfile.open(fileobj=file, mode="r:") as archive:
+        for member in archive:
+            if member.isreg() and not member.issparse():
+                if member.offset_data + member.size > end:
+                    raise Refused(f"{brief(name)} is cut short. Make or upload it again.")
+                load = partial(os.pread, file.fileno(), member.size, member.offset_data)
+                earlier[member.name] = Entry(member.name, member.size, load)
+                yield earlier[member.name]
+            elif member.islnk() and member.linkname in earlier:
+                yield Entry(member.name, earlier[member.linkname].size, earlier[member.linkname].load)
+            elif member.isdir():
+                yield Entry(f"{member.name}/", 0, bytes)  # Dropped later, but it counts toward the limit.
+            else:
+                raise Refused(f"{brief(name)}: {brief(member.name)} is a link or special file. Pack the file itself.")
+        if not os.pread(file.fileno(), 512, archive.offset) == bytes(512):  # tarfile stops at damage without a word.
+            raise Refused(f"{brief(name)} is damaged or cut short. Make or upload it again.")

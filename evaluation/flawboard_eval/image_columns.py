@@ -1,0 +1,25 @@
+"""Which image each row of a table of predictions is about."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flawboard_eval.catalog import Catalog
+from flawboard_eval.files.tables import IMAGE_IDS, IMAGE_NAMES, SUBSETS, Table
+from flawboard_eval.refusals import Refused, brief, some
+
+
+def image_keys(
+    table: Table, catalog: Catalog, subset: int | None
+) -> tuple[NDArray[np.int32], list[tuple[Any, Any, int | None]]]:
+    """The distinct keys for `Catalog.identify`, and which of them each row has."""
+    name, id = table.find(IMAGE_NAMES), table.find(IMAGE_IDS)
+    if not name and not id:
+        name = table.find(("name", "id")) or table.require(("image",))
+    codes, keys = table.distinct(name, id, table.find(SUBSETS) if len(catalog.subsets) > 1 else None)
+    subsets = {named: subset if named is None else catalog.subset_in(str(named)) for _, _, named in keys}
+    if unknown := [named for named, index in subsets.items() if named is not None and index is None]:
+        known = some((one.name for one in catalog.subsets), 20)
+        raise Refused(f"{table.source}: “{brief(unknown[0])}” is not a subset. The subsets are: {known}.")
+    return codes, [(name, id, subsets[named]) for name, id, named in keys]

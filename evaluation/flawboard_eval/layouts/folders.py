@@ -1,0 +1,57 @@
+"""Datasets whose labels are their folders and masks: MVTec AD and AD 2, good and defective folders, label maps."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+from flawboard_eval.dataset import MASK, VISIBLE, Dataset, Sample
+from flawboard_eval.files.tree import Entry
+from flawboard_eval.layouts.masks import Marked, with_masks
+from flawboard_eval.layouts.places import is_good, place_of, short_names
+from flawboard_eval.layouts.scan import Partners, Scan
+
+
+def read(scan: Scan) -> Dataset | None:
+    photos, masks = scan.pictures[VISIBLE], scan.pictures[MASK]
+    if not masks:
+        photos, masks = _masks_beside(photos)
+    # A mask gives the size, so without images each stands for its own.
+    samples = scan.samples(photos or masks)
+    if not samples:
+        return None
+    partners = Partners(samples)
+    masks_of: dict[Entry, list[Entry]] = defaultdict(list)
+    for mask in masks:
+        if photo := partners.of(mask) if photos else mask:
+            masks_of[photo].append(mask)
+        else:
+            scan.orphan(mask)
+    level = _level_of_kinds(samples)
+    subsets = short_names({_above(sample, level) for sample in samples.values()})
+    marked = []
+    for photo, sample in samples.items():
+        steps = sample.name.split("/")
+        if level and not place_of(photo.folders).split:  # <subset>/good/…, with no split to mark the subset.
+            sample = replace(sample, subset=subsets[_above(sample, level)], name="/".join(steps[level:]))
+        files = (sample.files if photos else {}) | ({MASK: masks_of[photo][0]} if masks_of[photo] else {})
+        folder = steps[level] if level is not None and len(steps) > level + 1 else None
+        kind = None if folder is None or is_good(folder) else folder
+        marked.append(Marked(replace(sample, files=files), masks_of[photo], folder is not None, kind))
+    layout = "images and masks" if level is None else "good and defective folders"
+    return with_masks(layout if masks or level is not None else "images without labels", marked, scan)
+
+
+def _masks_beside(pictures: list[Entry]) -> tuple[list[Entry], list[Entry]]:
+    """Where x.png lies beside x.jpg, it is the mask."""
+    others = {(entry.folders, entry.stem) for entry in pictures if entry.suffix != ".png"}
+    masks = {entry for entry in pictures if entry.suffix == ".png" and (entry.folders, entry.stem) in others}
+    return [entry for entry in pictures if entry not in masks], sorted(masks, key=str)
+
+
+def _level_of_kinds(samples: dict[Entry, Sample]) -> int | None:
+    """How deep in the names the folders lie that sort the images into good and defective, if any do."""
+    folders = {tuple(sample.name.split("/")[:-1]) for sample in samples.values()}
+    return min((level for path in folders for level, folder in enumerate(path) if is_good(folder)), default=None)
+
+
+def _above(sample: Sample, level: int | None) -> str:
+    return "/".join(sample.name.split("/")[:-1][: level or 0])

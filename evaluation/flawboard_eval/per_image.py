@@ -1,0 +1,74 @@
+"""Predictions that are one picture per image, such as anomaly maps and label maps: which file is whose."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from flawboard_eval.catalog import ELSEWHERE, Catalog
+from flawboard_eval.files.formats import PHOTO_SUFFIXES
+from flawboard_eval.files.images import Raster, as_raster, decoding, read_raster
+from flawboard_eval.files.tree import Entry
+from flawboard_eval.refusals import Faults, Refused, brief, some
+
+
+@dataclass(frozen=True)
+class Picture:
+    name: str
+    read: Callable[[], Raster]  # Refuses one that is not its image's size.
+
+
+def picture_files(files: Iterable[Entry]) -> list[Entry]:
+    return [entry for entry in files if entry.suffix in (*PHOTO_SUFFIXES, ".npy")]
+
+
+def from_files(files: list[Entry], catalog: Catalog, what: str, faults: Faults) -> dict[int, Picture]:
+    """A picture for every image of the catalog, in its order; whatever is missing or left over is a fault."""
+    found: dict[int, Picture] = {}
+    for entry in files:
+        try:
+            image = catalog.by_path(entry.path)
+        except Refused as error:
+            faults.add("unknown", str(error))
+            continue
+        if image != ELSEWHERE:
+            _claim(found, image, Picture(str(entry), partial(read_raster, entry, catalog.size(image))), faults)
+    return _complete(found, catalog, what, faults)
+
+
+def from_arrays(arrays: Mapping[Any, Any], catalog: Catalog, what: str, faults: Faults) -> dict[int, Picture]:
+    found: dict[int, Picture] = {}
+    for key, image in zip(arrays, identify_keys(arrays, catalog), strict=True):
+        if isinstance(image, Refused):
+            faults.add("unknown", str(image))
+        else:
+            name = f"The {what} for {brief(key)}"
+            _claim(found, image, Picture(name, partial(_array, arrays, key, catalog.size(image), name)), faults)
+    return _complete(found, catalog, what, faults)
+
+
+def identify_keys(keys: Iterable[Any], catalog: Catalog) -> list[int | Refused]:
+    """A dict's keys are ids if they are integers, and otherwise names or paths."""
+    ids = ((int(key) if hasattr(key, "__index__") else None, key) for key in keys)
+    return catalog.identify([(str(key) if id is None else None, id, None) for id, key in ids])
+
+
+def _array(arrays: Mapping[Any, Any], key: Any, size: tuple[int, int], name: str) -> Raster:
+    with decoding(name):
+        return as_raster(arrays[key], size, name)
+
+
+def _claim(found: dict[int, Picture], image: int, picture: Picture, faults: Faults) -> None:
+    if found.setdefault(image, picture) is not picture:
+        faults.add("twice", f"{found[image].name} and {picture.name} are for the same image, which is given twice.")
+
+
+def _complete(found: dict[int, Picture], catalog: Catalog, what: str, faults: Faults) -> dict[int, Picture]:
+    require_all(found, catalog, what, faults)
+    return dict(sorted(found.items()))
+
+
+def require_all(found: Iterable[int], catalog: Catalog, what: str, faults: Faults) -> None:
+    if missing := sorted(set(range(len(catalog))).difference(found)):
+        names = some((catalog.names[image] for image in missing), 5)
+        faults.add("missing", f"Every image needs a {what}, but {len(missing):,} of {len(catalog):,} are missing: {names}.")

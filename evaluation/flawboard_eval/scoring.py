@@ -1,0 +1,189 @@
+"""Compile a split's truth once, then score any number of predictions against it. Workers and users both come here."""
+
+import math
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from flawboard_eval import limits, resampling
+from flawboard_eval.catalog import Catalog
+from flawboard_eval.dataset import DECOY, WHOLE, Dataset, Sample
+from flawboard_eval.evidence import Cohort, Examined, Setting, Submitted, Tally, Values, Weights, mean_of_defined
+from flawboard_eval.files.tree import open_tree
+from flawboard_eval.findings import CHECKS
+from flawboard_eval.kernels import spread
+from flawboard_eval.layouts import Hints, read_dataset
+from flawboard_eval.refusals import Faults, Refused, brief
+from flawboard_eval.report import Report
+from flawboard_eval.resampling import BLOCK, RESAMPLES
+from flawboard_eval.tasks import Options, Task, task_named
+
+SCORER_VERSION = 1  # Raise it whenever any figure may change for the same files.
+
+
+class Truth:
+    """One split's labels, compiled for one task."""
+
+    def __init__(self, dataset: Dataset, task: Task, options: Options | None = None, seed: int = 0) -> None:
+        self.dataset = replace(dataset, samples=sorted(dataset.samples, key=_tie_order))
+        self.task, self.seed = task, seed
+        self.catalog = Catalog(self.dataset)
+        self.cohorts = _cohorts(self.dataset, task, self.catalog)
+        self.scorer = task.compile(Setting(self.catalog, self.cohorts, options or Options()))
+        self.warnings: list[str] = []
+        self._draws: dict[tuple[int, int, int], Weights] = {}
+
+    def draws(self, cohort: int, block: int, count: int) -> Weights:
+        key = (cohort, block, count)
+        weights = self._draws.get(key)
+        if weights is None:
+            weights = resampling.draw(self.cohorts[cohort], self.seed, block, count)
+            if block * BLOCK < RESAMPLES:
+                self._draws[key] = weights
+        return weights
+
+
+def _tie_order(sample: Sample) -> tuple[str, int, int, str]:
+    """Equal scores on different images are taken in order of image id, as pycocotools takes them."""
+    if isinstance(sample.id, int):
+        return sample.subset, 0, sample.id, sample.name
+    return sample.subset, 1, 0, sample.id or sample.name
+
+
+def _cohorts(dataset: Dataset, task: Task, catalog: Catalog) -> list[Cohort]:
+    members: dict[tuple[int, str], list[int]] = defaultdict(list)
+    lacking = []
+    for index, sample in enumerate(dataset.samples):
+        if sample.labels is not None and sample.part != DECOY:
+            (members[catalog.subset[index], sample.part] if task.can_score(sample.labels) else lacking).append(index)
+    if lacking:
+        example = brief(dataset.samples[lacking[0]].path)
+        raise Refused(f"The {task.name} task needs {task.needs}, which {len(lacking):,} images lack, such as {example}.")
+    if not members:
+        raise Refused(f"The `{catalog.split}` split has no labels, so nothing can be scored against it.")
+    cohorts = []
+    for (subset, part), images in sorted(members.items()):
+        samples = [dataset.samples[index] for index in images]
+        groups = [-1 - at if sample.group is None else sample.group for at, sample in enumerate(samples)]
+        numbers = {group: number for number, group in enumerate(dict.fromkeys(groups))}
+        labels = [sample.labels for sample in samples if sample.labels is not None]
+        cohorts.append(Cohort(int(subset), part, np.array(images), np.array([numbers[one] for one in groups]), labels))
+    return cohorts
+
+
+def load_truth(
+    path: str | os.PathLike[str],
+    task: str,
+    *,
+    split: str | None = None,
+    classes: str | Iterable[str] | None = None,
+    colors: str | Iterable[str] | None = None,
+    **options: Any,
+) -> Truth:
+    """Read and compile a dataset's labels from a file, folder or archive. `options` are those of a track."""
+    kind = task_named(task)
+    chosen = kind.options(options)
+    with open_tree(Path(path)) as entries:
+        dataset = read_dataset(entries, Hints.parse(classes, colors), split or "test").only(split)
+    faults = Faults()
+    for finding in dataset.findings:
+        if finding.blocks:
+            detail = finding.detail or f"“{brief(finding.label)}”."
+            faults.add(finding.check, f"{CHECKS[finding.check].title}: {brief(finding.path, 200)}. {detail}")
+    faults.raise_any()
+    truth = Truth(dataset, kind, chosen)
+    for check, count in Counter(finding.check for finding in dataset.findings if finding.check != "unused-parent").items():
+        truth.warnings.append(f"In the truth: {CHECKS[check].title.lower()} ({count:,}). {CHECKS[check].outcome}")
+    return truth
+
+
+def score(truth: Truth, predictions: Any, resamples: int = RESAMPLES) -> Report:
+    """Score a file, folder or archive of predictions, or the same as lists and arrays. `resamples=0`: no intervals."""
+    with submitted(predictions) as given:
+        return evaluate(truth, given, resamples)[WHOLE]
+
+
+@contextmanager
+def submitted(predictions: Any, name: str | None = None) -> Iterator[Submitted]:
+    if isinstance(predictions, str | os.PathLike):
+        path = Path(predictions)
+        with open_tree(path, name) as entries:
+            yield Submitted(brief(name or path.name), entries)
+    else:
+        yield Submitted("predictions", values=predictions)
+
+
+def evaluate(truth: Truth, predictions: Submitted, resamples: int = RESAMPLES) -> dict[str, Report]:
+    """A report for each part of the split."""
+    if not 0 <= resamples <= limits.RESAMPLES:
+        raise Refused(f"The number of resamples must be between 0 and {limits.RESAMPLES:,}.")
+    examined = truth.scorer.examine(predictions)
+    blocks = [(block, min(BLOCK, resamples - start)) for block, start in enumerate(range(0, resamples, BLOCK))]
+
+    def tally(work: tuple[int, tuple[int, int] | None]) -> Tally:
+        cohort, block = work
+        return examined.evidence[cohort].tally(truth.draws(cohort, *block) if block else None)
+
+    done = spread(tally, [(cohort, block) for cohort in range(len(truth.cohorts)) for block in (None, *blocks)])
+    tallies = [[next(done) for _ in range(1 + len(blocks))] for _ in truth.cohorts]
+    parts: dict[str, list[int]] = defaultdict(list)
+    for index, cohort in enumerate(truth.cohorts):
+        parts[cohort.part].append(index)
+    return {part: _report(truth, examined, {at: tallies[at] for at in cohorts}) for part, cohorts in parts.items()}
+
+
+def _number(value: Any) -> float | None:
+    return float(value) if math.isfinite(value) else None
+
+
+def _report(truth: Truth, examined: Examined, tallies: dict[int, list[Tally]]) -> Report:
+    """Join the cohorts of one part. Each one's first tally holds the point scores, and the rest the resamples."""
+    declared = truth.task.metrics(truth.dataset.subsets)
+    metrics: dict[str, float | None] = {}
+    intervals: dict[str, tuple[float, float] | None] = {}
+    resampled: dict[str, Values] = {}
+    for key, metric in declared.items():
+        rows = [np.concatenate([one.metrics[key] for one in its]) for its in tallies.values() if key in its[0].metrics]
+        values = mean_of_defined(np.array(rows)) if rows else np.array([np.nan])
+        metrics[key] = point = _number(values[0])
+        if len(next(iter(tallies.values()))) > 1:
+            intervals[key] = None
+            if point is not None:
+                resampled[key] = resampling.centred(values[1:], point)
+                intervals[key] = resampling.interval(resampled[key], point, metric)
+    report = Report(
+        truth.task.name,
+        metrics,
+        intervals,
+        [*examined.warnings, *truth.warnings],
+        examined.counts,
+        *({}, [], {}, [], []),
+        resampled,
+    )
+    for index, (points, *_) in tallies.items():
+        _add_details(report, truth, truth.cohorts[index], points, examined, index)
+    return report
+
+
+def _add_details(report: Report, truth: Truth, cohort: Cohort, points: Tally, examined: Examined, index: int) -> None:
+    subset = truth.dataset.subsets[cohort.subset].name
+    details = examined.evidence[index].details()
+    if len(truth.dataset.subsets) > 1:
+        report.subsets[subset] = {key: _number(values[0]) for key, values in points.metrics.items()}
+    for row, name in enumerate(details.class_names):
+        figures = {key: _number(values[row, 0]) for key, values in points.classes.items()}
+        report.classes.append({"subset": subset, "name": name, **figures})
+    report.images.setdefault("image", []).extend(truth.catalog.names[image] for image in cohort.images)
+    for key, column in details.images.items():
+        report.images.setdefault(key, []).extend(
+            map(_number, column.tolist()) if column.dtype.kind == "f" else column.tolist()
+        )
+    report.curves.extend({"subset": subset, **curve} for curve in details.curves)
+    if details.confusion is not None:
+        report.confusion.append({"subset": subset, "classes": details.class_names, "matrix": details.confusion})

@@ -1,0 +1,46 @@
+"""A predicted label map as class indices, whether it was saved as indices or in the dataset's colours."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flawboard_eval.dataset import Category
+from flawboard_eval.files.images import one_channel, packed_colors
+from flawboard_eval.per_image import Picture
+from flawboard_eval.refusals import Refused, some
+from flawboard_eval.shapes import runs_of
+
+
+def class_indices(picture: Picture, classes: list[Category]) -> NDArray[np.uint8]:
+    raster = picture.read()
+    index_of = {category.color: index for index, category in enumerate(classes) if category.color is not None}
+    grey = one_channel(raster.pixels)
+    if grey is None:
+        ends, colors = runs_of(packed_colors(raster.pixels))
+        if (indices := _by_color(ends, colors, index_of)) is None:
+            strange = some((f"{color:06x}" for color in np.unique(colors).tolist() if color not in index_of), 4)
+            declared = some((f"{color:06x} {classes[index].name}" for color, index in index_of.items()), 12)
+            known = f"the classes' are {declared}" if declared else "no class colours are declared"
+            raise Refused(f"{picture.name} holds the colours {strange}, but {known}. Save class indices, as PNG.")
+        return indices
+    if grey.dtype != np.uint8:
+        if not (grey.min() >= 0 and grey.max() <= 255 and (grey.dtype.kind != "f" or (grey % 1 == 0).all())):
+            span = f"{grey.min():g} to {grey.max():g}"
+            raise Refused(f"{picture.name} holds values from {span}. Save the index of each pixel's class, from 0.")
+        grey = grey.astype(np.uint8)
+    if index_of and (raster.palette is not None or grey.max() >= len(classes)):
+        # Optimisers turn colour PNGs into palette or grey ones. It is still the colours that count.
+        ends, values = runs_of(grey)
+        shown = values * np.uint32(0x010101) if raster.palette is None else packed_colors(raster.palette)[values]
+        if (indices := _by_color(ends, shown, index_of)) is not None:
+            return indices
+    return grey
+
+
+def _by_color(ends: NDArray[np.uint32], colors: NDArray[Any], index_of: dict[int, int]) -> NDArray[np.uint8] | None:
+    distinct, which = np.unique(colors, return_inverse=True)
+    if not set(distinct.tolist()) <= set(index_of):
+        return None
+    indices = np.array([index_of[color] for color in distinct.tolist()], np.uint8)
+    return np.repeat(indices[which], np.diff(ends, prepend=0))
