@@ -24,8 +24,6 @@ from flawboard_eval.report import Report
 from flawboard_eval.resampling import BLOCK, RESAMPLES
 from flawboard_eval.tasks import Options, Task, task_named
 
-SCORER_VERSION = 1  # Raise it whenever any figure may change for the same files.
-
 
 class Truth:
     """One split's labels, compiled for one task."""

@@ -1,0 +1,1 @@
+"""Baseline recipes. They need no Django, and all but the texture-adaptive detector need the `baselines` extra."""

@@ -1,0 +1,64 @@
+"""What a training process is handed, and what it hands back. All of it lies in the run's folder.
+
+    python -m flawboard_workers.baselines FOLDER
+
+reads ORDER there, appends an Event to EVENTS as it goes, logs to standard output, and ends by writing a predictions
+file for each target and then OUTCOME. A refusal is written to REFUSAL, with exit status 1. Run again on the same
+folder after a crash, it goes on from its checkpoint.
+"""
+
+import msgspec
+
+from flawboard_eval.dataset import Labels, Subset
+from flawboard_eval.recipes import Value
+
+ORDER, EVENTS, OUTCOME, REFUSAL = "order.msgpack", "events.jsonl", "outcome.json", "refusal.txt"
+
+
+class Item(msgspec.Struct, frozen=True):
+    """One image. Its files may have any name, so their content says what format they are."""
+
+    subset: str
+    name: str
+    id: int | str | None
+    width: int
+    height: int
+    visible: str  # A path.
+    thermal: str | None = None  # A path. Without one, the visible file's alpha channel may hold it.
+    labels: Labels | None = None
+    as_stored: bool = False  # Its EXIF orientation is to be ignored.
+
+
+class Target(msgspec.Struct, frozen=True):
+    """Images to predict on, without their labels. Classes go by name; one that a target lacks becomes its first."""
+
+    subsets: list[Subset]
+    items: list[Item]
+
+
+class Order(msgspec.Struct, frozen=True):
+    recipe: str
+    settings: dict[str, Value]  # All of them.
+    seed: int
+    device: str  # "cpu" or "cuda"
+    subsets: list[Subset]
+    train: list[Item]
+    val: list[Item]  # May be empty.
+    targets: list[Target]  # Usually one. A transfer study has several.
+
+
+class Event(msgspec.Struct, frozen=True, omit_defaults=True):
+    stage: str
+    done: int
+    total: int
+    loss: float | None = None
+
+
+class Outcome(msgspec.Struct, frozen=True):
+    files: list[str]  # For each target, its predictions, relative to the run's folder.
+    parameters: int
+    milliseconds: float  # To predict on one image.
+    training_seconds: float
+    device: str  # Its model name.
+    weights: str  # What training started from, such as "timm/resnet18.a1_in1k" or "scratch".
+    versions: dict[str, str]  # Of the libraries used.
