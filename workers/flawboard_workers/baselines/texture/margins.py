@@ -1,0 +1,33 @@
+"""Finding the cloth in a frame that has blank margins."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+SAMPLES = 32  # Pixels looked at along each line.
+FLAT = 3  # Grey levels that a blank line may span, which allows for compression.
+RAGGED = 0.1  # While this share of a line has the margin's level, the cloth's uneven edge still crosses it.
+LEAST_CLOTH = 32  # With fewer lines left, the flat part is the product and what remains is a mark on it.
+
+
+def cloth_window(pixels: NDArray[np.uint8]) -> tuple[slice, slice]:
+    """The rows and columns of a (height, width, channels) frame that lie inside its blank margins."""
+    rows, columns = slice(0, pixels.shape[0]), slice(0, pixels.shape[1])
+    for _ in range(2):  # A margin of another shade at a line's ends hides that the line is blank, until it is cut.
+        rows = _cloth_lines(pixels[:, columns])
+        columns = _cloth_lines(pixels[rows].swapaxes(0, 1))
+    return rows, columns
+
+
+def _cloth_lines(lines: NDArray[np.uint8]) -> slice:
+    sampled = lines[:, :: max(1, lines.shape[1] // SAMPLES)]
+    start, stop = _margin(sampled), len(lines) - _margin(sampled[::-1])
+    return slice(start, stop) if stop - start >= LEAST_CLOTH else slice(0, len(lines))
+
+
+def _margin(lines: NDArray[np.uint8]) -> int:
+    outermost = lines[0].max(axis=1)
+    if np.ptp(outermost) > FLAT:
+        return 0
+    blank_share = (np.abs(lines.max(axis=2) - np.median(outermost)) <= FLAT).mean(axis=1)
+    on_cloth = np.flatnonzero(blank_share < RAGGED)
+    return int(on_cloth[0]) if len(on_cloth) else 0
