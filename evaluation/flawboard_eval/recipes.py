@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from flawboard_eval import texture_settings
 from flawboard_eval.recipe_settings import Setting, Value
 from flawboard_eval.refusals import Refused, brief, some
 
 __all__ = ["RECIPES", "Recipe", "Setting", "Value", "recipe_named"]
 
 PACKAGE = "flawboard_workers.baselines"
+SQUARE = "Images are resized to a square of this side in pixels, rounded up to a multiple of 32."
 
 
 @dataclass(frozen=True)
@@ -65,10 +67,11 @@ DETECTOR = {
     **SHARE,
     **WEIGHTS,
 }
-YOLO = DETECTOR | {"rectangular": Setting(True, "Pad frames to a rectangle, not a square. Faster, but no mosaics.")}
+YOLO = DETECTOR | {"rectangular": Setting(True, "Pad oblong frames to a rectangle. Faster, but without mosaics.")}
 RCNN = {
     **_backbone("resnet50", "resnet18"),
-    "regions": Setting(512, "Proposals per image that the heads train on; twice as many are tried.", 8, 2048),
+    "regions": Setting(512, "Proposals per image that the heads train on; those tried go up with it.", 8, 2048),
+    "channels": Setting(256, "The width of the feature pyramid and the heads. Less is faster.", 8, 1024),
     "weights": Setting(
         "pretrained",
         "What training starts from: the whole model from COCO, only its backbone from ImageNet, or nothing.",
@@ -84,7 +87,7 @@ TRACK2 = {
     **RCNN,
 }
 SEGMENTER = {
-    **_size(224, "Images are resized to a square of this side, in pixels.", 64),
+    **_size(224, SQUARE, 64),
     "thermofreq": Setting(0.0, "ThermoFreq's cut-off t, in cycles per frame. 0 is off.", 0, 1000),
     "thermal_noise": Setting(0.0, "The most noise added to a thermal pixel in training, in °C.", 0, 100),
     "thermal_occlusion": Setting(False, "In training, cover 10–20% of the thermal frame with hot and cold patches."),
@@ -93,11 +96,17 @@ SEGMENTER = {
     **SHARE,
     **WEIGHTS,
 }
+CRM = {
+    **SEGMENTER,
+    **_of_training(100, 8),
+    **_of_optimizer(1e-4, 0.05),
+    "layers": Setting(9, "Layers of the head's decoder. Its pixel decoder has two thirds as many.", 1, 24),
+}
 
 
 def _anomaly(name: str, label: str, summary: str, model: str, *more: Mapping[str, Setting], lowest: int = 64) -> Recipe:
     settings = {
-        **_size(288 if name == "simplenet" else 256, "Images are resized to a square of this side, in pixels.", lowest),
+        **_size(288 if name == "simplenet" else 256, SQUARE, lowest),
         "maps": Setting(True, "Submit an anomaly map for each image, beside its score."),
         **SHARE,
         **{key: setting for part in more for key, setting in part.items()},
@@ -115,7 +124,7 @@ _DECLARED = (
         "box",
         "Finds full-length warp and weft streaks from profiles of the weave. It needs no torch and no GPU.",
         f"{PACKAGE}.texture.recipe:train",
-        {},
+        texture_settings.SETTINGS,
         needs_torch=False,
     ),
     Recipe("yolo12n", "YOLO12n", "box", "A small one-stage detector.", f"{PACKAGE}.detection.yolo:yolo12n", YOLO),
@@ -245,7 +254,7 @@ _DECLARED = (
             "semantic",
             "A Swin encoder for each modality under a Mask2Former head, trained with complementary masking.",
             f"{PACKAGE}.semantic.crm:{scale}",
-            SEGMENTER | _of_training(100, 8) | _of_optimizer(1e-4, 0.05),
+            CRM,
         )
         for scale in ("tiny", "small", "base")
     ),

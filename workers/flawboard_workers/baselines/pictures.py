@@ -21,11 +21,19 @@ def visible(item: Item) -> Image.Image:
     return photos.without_alpha(_decoded(item))
 
 
+def has_thermal(item: Item) -> bool:
+    return item.thermal is not None or photos.thermal_in_alpha(_decoded(item))
+
+
+def stretched(values: NDArray[np.float32], width: int, height: int) -> NDArray[np.float32]:
+    return np.asarray(Image.fromarray(values).resize((width, height), Image.Resampling.BILINEAR))
+
+
 def modalities(item: Item) -> tuple[Image.Image, NDArray[np.float32] | None]:
     """The photo, and the thermal frame as its file's own values, which may be deeper than 8 bits."""
     photo = _decoded(item)
     if item.thermal is None:
-        thermal = np.asarray(photo.getchannel("A"), np.float32) if photos.thermal_in_alpha(photo) else None
+        thermal = np.asarray(photo.getchannel("A"), np.float32) if photo.mode == "RGBA" else None
         return photos.without_alpha(photo), thermal
     raw = Path(item.thermal).read_bytes()
     if raw.startswith((*TIFF_MAGIC, b"\x93NUMPY")) or open_photo(raw, item.name).mode.startswith(("I", "F")):

@@ -20,6 +20,7 @@ from flawboard_eval.files.photos import as_png
 from flawboard_eval.refusals import Refused, brief
 from flawboard_workers.baselines.atomic import replacing
 from flawboard_workers.baselines.orders import Anomaly, Detection, Item, Training
+from flawboard_workers.baselines.pictures import stretched
 
 Predictions = Iterable[tuple[Item, Any]]
 
@@ -81,9 +82,9 @@ def _scores_and_maps(predictions: Iterable[tuple[Item, Anomaly]], training: Trai
     for item, anomaly in predictions:
         rows.writerow((_path(item), anomaly.score))
         if training.settings.get("maps", True):
-            stretched = Image.fromarray(anomaly.map).resize((item.width, item.height), Image.Resampling.BILINEAR)
+            values = stretched(anomaly.map, item.width, item.height)
             most, tiff = np.finfo(np.float16).max, io.BytesIO()
-            tifffile.imwrite(tiff, np.asarray(stretched).clip(-most, most).astype(np.float16), compression="zlib")
+            tifffile.imwrite(tiff, values.clip(-most, most).astype(np.float16), compression="zlib")
             yield f"{_path(item)}.tiff", tiff.getvalue()
     yield f"{target.name or 'predictions'}.csv", table.getvalue().encode()
 

@@ -1,0 +1,1 @@
+"""Recipes for the anomaly task. They train on defect-free images only."""

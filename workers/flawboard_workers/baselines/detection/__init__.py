@@ -1,0 +1,1 @@
+"""Recipes for the box and mask tasks."""

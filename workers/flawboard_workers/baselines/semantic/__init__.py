@@ -1,0 +1,1 @@
+"""Recipes for the semantic task, on visible and thermal frames."""
