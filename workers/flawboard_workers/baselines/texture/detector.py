@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from flawboard_workers.baselines.texture.confidence import DispersionCurve, dispersion, outlier_index
 from flawboard_workers.baselines.texture.light import relit
-from flawboard_workers.baselines.texture.lowess import lowess
+from flawboard_workers.baselines.texture.lowess import trend
 from flawboard_workers.baselines.texture.margins import cloth_window
 from flawboard_workers.baselines.texture.outliers import extents, in_mean_residuals, suppress_nearby
 from flawboard_workers.baselines.texture.profiles import Values, line_means, slide
@@ -98,7 +98,7 @@ def _residuals(brightness: Values, step: int, detector: Detector) -> Values:
     if detector.lfoa:
         brightness = relit(brightness)
     neighbours = max(int(detector.frac * len(brightness)), detector.least_span // step)
-    usual = lowess(brightness, neighbours) if detector.lowess else brightness.mean()
+    usual = trend(brightness, neighbours) if detector.lowess else brightness.mean()
     return in_mean_residuals(brightness - usual)
 
 

@@ -1,28 +1,38 @@
 """Cleveland's robust locally weighted regression, for evenly spaced points."""
 
 import numpy as np
+from scipy.ndimage import median_filter
 
 from flawboard_eval.kernels import kernel
 from flawboard_workers.baselines.texture.profiles import Values
 
 NO_WEIGHT = 1e-12
+LEAST_MISS = 0.01  # Grey levels. Where most points are met exactly, the rest still need a scale to be judged by.
 
 
-def lowess(values: Values, neighbours: int, refits: int = 3) -> Values:
+def trend(values: Values, neighbours: int) -> Values:
+    """LOWESS from a running median.
+
+    From a plain fit, a wide, strong streak drags the curve off its whole window. Every point there is then
+    distrusted, and the streak vanishes into the refit.
+    """
+    return lowess(values, neighbours, guess=median_filter(values, min(neighbours, len(values)) | 1, mode="mirror"))
+
+
+def lowess(values: Values, neighbours: int, refits: int = 3, guess: Values | None = None) -> Values:
     """At each point, a line through its nearest `neighbours` with tricube weights.
 
     Each refit trusts points less the further they lay from the last curve, so the curve passes under a streak.
+    The first curve is `guess`, or else a fit that trusts every point.
     """
     values = np.ascontiguousarray(values, np.float64)
     neighbours = min(neighbours, len(values))
     if neighbours < 3:
         return values.copy()
-    fitted = _local_lines(values, np.ones(len(values)), neighbours)
+    fitted = _local_lines(values, np.ones(len(values)), neighbours) if guess is None else guess
     for _ in range(refits):
         misses = np.abs(values - fitted)
-        limit = 6 * np.median(misses)
-        if limit < 1e-9:  # Most points are met exactly, so there is no scale to judge the rest by.
-            break
+        limit = 6 * max(float(np.median(misses)), LEAST_MISS)
         fitted = _local_lines(values, (1 - np.minimum(misses / limit, 1) ** 2) ** 2, neighbours)
     return fitted
 

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 SAMPLES = 32  # Pixels looked at along each line.
 FLAT = 3  # Grey levels that a blank line may span, which allows for compression.
 RAGGED = 0.1  # While this share of a line has the margin's level, the cloth's uneven edge still crosses it.
+FRINGE = 8  # Lines after that into which blur and JPEG's blocks still carry the margin.
 LEAST_CLOTH = 32  # With fewer lines left, the flat part is the product and what remains is a mark on it.
 
 
@@ -28,6 +29,11 @@ def _margin(lines: NDArray[np.uint8]) -> int:
     outermost = lines[0].max(axis=1)
     if np.ptp(outermost) > FLAT:
         return 0
-    blank_share = (np.abs(lines.max(axis=2) - np.median(outermost)) <= FLAT).mean(axis=1)
-    on_cloth = np.flatnonzero(blank_share < RAGGED)
-    return int(on_cloth[0]) if len(on_cloth) else 0
+    departures = np.abs(lines.max(axis=2) - np.median(outermost))
+    cloth_share = (departures > FLAT).mean(axis=1)
+    if not cloth_share.any():
+        return 0
+    first = int((cloth_share > (1 - RAGGED) * cloth_share.max()).argmax())  # Other margins may cross every line.
+    beyond = departures[first : first + LEAST_CLOTH, departures[first] > FLAT]
+    # Smooth cloth is flat too, but it drifts away with the light where a margin ends in a step.
+    return first + FRINGE if np.median(beyond) > 2 * FLAT else 0

@@ -32,10 +32,12 @@ def extents(residuals: Values, peaks: NDArray[np.intp]) -> Values:
 
 @kernel
 def suppress_nearby(peaks: NDArray[np.intp], edges: Values, length: int, radius: int) -> NDArray[np.bool_]:
-    """Which of `peaks`, given strongest first, are neither inside a stronger one nor within `radius` of its edges."""
-    claimed, kept = np.zeros(length, np.bool_), np.zeros(len(peaks), np.bool_)
+    """Which of `peaks`, given strongest first, neither span a stronger one nor lie within `radius` of its edges."""
+    near, summits = np.zeros(length, np.bool_), np.zeros(length, np.bool_)
+    kept = np.zeros(len(peaks), np.bool_)
     for index, peak in enumerate(peaks):
-        kept[index] = not claimed[peak]
-        if kept[index]:
-            claimed[max(int(edges[index, 0]) - radius, 0) : int(edges[index, 1]) + radius + 2] = True
+        first, last = int(np.ceil(edges[index, 0])), int(edges[index, 1])
+        if not (near[peak] or summits[first : last + 1].any()):
+            kept[index] = summits[peak] = True
+            near[max(first - radius, 0) : last + radius + 1] = True
     return kept

@@ -29,7 +29,8 @@ def slide(means: Values, first_line: int, subspace: int, step: int) -> Profile:
     lines = subspace + 1
     starts = np.arange(0, len(means) - subspace, step)
     running = np.concatenate([[0], np.cumsum(means)])
-    return Profile(first_line + starts + lines / 2, (running[starts + lines] - running[starts]) / lines)
+    centres = np.asarray(first_line + starts + lines / 2, np.float64)
+    return Profile(centres, (running[starts + lines] - running[starts]) / lines)
 
 
 @kernel
