@@ -28,7 +28,9 @@ def train(training: Training) -> Trained:
         detector = _tuned(detector, labelled, classes, training)
     for way in Direction:
         name = subset.classes[classes[way]].name
-        print(f"{way.name.title()} streaks are reported as {name!r}, with alpha {detector.alphas[way]:.2f}.", flush=True)
+        print(
+            f"{way.name.title()} streaks are reported as {name!r}, with alpha {detector.alphas[way]:.2f}.", flush=True
+        )
 
     def predict(item: Item) -> list[Detection]:
         return [
