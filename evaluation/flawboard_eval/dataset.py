@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Annotated
 
@@ -68,7 +69,11 @@ class Labels(msgspec.Struct, frozen=True, omit_defaults=True):
 
     def agree_with(self, other: "Labels | None") -> bool:
         """Whether they mark the same defects, to the pixel: exporters round two copies of an image differently."""
-        if other is None or (self.kind, self.pixels, len(self.instances)) != (other.kind, other.pixels, len(other.instances)):
+        if other is None or (self.kind, self.pixels, len(self.instances)) != (
+            other.kind,
+            other.pixels,
+            len(other.instances),
+        ):
             return False
         ours, theirs = (sorted((one.category, one.crowd, *one.box) for one in it.instances) for it in (self, other))
         pairs = zip(ours, theirs, strict=True)
@@ -136,6 +141,13 @@ class Dataset:
     @property
     def splits(self) -> list[str]:
         return sorted({sample.split for sample in self.samples}, key=split_order)
+
+    def only_subsets(self, names: Sequence[str]) -> "Dataset":
+        subsets = [subset for subset in self.subsets if subset.name in names]
+        if unknown := set(names) - {subset.name for subset in subsets}:
+            known = some((subset.name for subset in self.subsets if subset.name), 20) or "none"
+            raise Refused(f"There is no subset called {some(sorted(unknown))}. The subsets are: {known}.")
+        return replace(self, subsets=subsets, samples=[sample for sample in self.samples if sample.subset in names])
 
     def only(self, split: str | None) -> "Dataset":
         """One split: by default `test`, or the only one, or the only labelled test split."""

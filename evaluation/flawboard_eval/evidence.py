@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from flawboard_eval.catalog import Catalog
 from flawboard_eval.dataset import Labels
+from flawboard_eval.explaining.marks import Explanation
 from flawboard_eval.files.tree import Entry
 from flawboard_eval.tasks import Options
 
@@ -44,6 +45,7 @@ class Submitted:
     name: str
     files: list[Entry] = field(default_factory=list)
     values: Any = None
+    pictured: bool = False  # Whether to keep a small picture of each map, for explaining.
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,9 @@ class Evidence(Protocol):
         """The figures for each draw; with None, the point scores as a single draw."""
 
     def details(self) -> Details: ...
+
+    def explain(self) -> Explanation:
+        """The mistakes one by one. Images and classes are numbered within the cohort."""
 
 
 @dataclass(frozen=True)

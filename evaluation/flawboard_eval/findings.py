@@ -33,13 +33,16 @@ CHECKS = {
     "undeclared-class": Check("Labels of an undeclared class", "", (REMAP, DROP, EXCLUDE)),
     "wrong-size": Check("Sizes that disagree with the labels", "", (EXCLUDE,)),
     "wrong-orientation": Check("EXIF orientations that disagree with the labels", "", (IGNORE_TAG, EXCLUDE)),
+    "too-coarse": Check("Labels that say too little for the task", ""),
     "all-crowd": Check("Splits in which every label is flagged as a crowd", KEPT_FOR_TRAINING, (UNFLAG,)),
     "zero-area": Check("Boxes or masks without area", KEPT_FOR_TRAINING, (DROP, EXCLUDE)),
     "outside": Check("Boxes outside their image", KEPT_FOR_TRAINING, (DROP, EXCLUDE)),
     "repeated": Check("Labels that are repeated exactly", KEPT_FOR_TRAINING, (DROP, EXCLUDE)),
     "sticks-out": Check("Boxes that reach past their image", "Kept as they are.", (DROP, EXCLUDE)),
     "crowd": Check("Labels flagged as crowds", "Kept. As in COCO, they are neither found nor missed.", (UNFLAG, DROP)),
-    "over-cap": Check("Images with over 100 defects of one class", "Kept. Raise the track's cap to find them all.", (EXCLUDE,)),
+    "over-cap": Check(
+        "Images with over 100 defects of one class", "Kept. Raise the track's cap to find them all.", (EXCLUDE,)
+    ),
     "turned": Check("Images that an EXIF tag turns", "Shown upright, which is how the labels are read.", (IGNORE_TAG,)),
     "missing-labels": Check("Images without labels", "Kept as unlabelled, and never scored.", (EXCLUDE,)),
     "no-label-file": Check("Images without a label file", "Taken as defect-free, as YOLO defines it.", (EXCLUDE,)),
@@ -49,7 +52,9 @@ CHECKS = {
     "unlisted": Check("Images in no split list", "Kept in a split called `unlisted`.", (EXCLUDE,)),
     "unused-parent": Check("Parent categories without labels", "Left out of the class table."),
     "grey-edges": Check("Masks with grey edges", "Cut at half of full brightness."),
-    "empty-mask": Check("Defective images with an empty mask", "Kept as defective, with no defective pixel.", (EXCLUDE,)),
+    "empty-mask": Check(
+        "Defective images with an empty mask", "Kept as defective, with no defective pixel.", (EXCLUDE,)
+    ),
     "duplicate": Check("Identical images within a split", "Kept, in one leak group.", (EXCLUDE,)),
     "duplicate-across": Check("Identical images in two splits", "Kept. A re-split removes the leak.", (EXCLUDE,)),
     "duplicate-dropped": Check("Identical images", "Dropped by the re-split; the first of each is kept."),

@@ -71,4 +71,6 @@ def _complete(found: dict[int, Picture], catalog: Catalog, what: str, faults: Fa
 def require_all(found: Iterable[int], catalog: Catalog, what: str, faults: Faults) -> None:
     if missing := sorted(set(range(len(catalog))).difference(found)):
         names = some((catalog.names[image] for image in missing), 5)
-        faults.add("missing", f"Every image needs a {what}, but {len(missing):,} of {len(catalog):,} are missing: {names}.")
+        faults.add(
+            "missing", f"Every image needs a {what}, but {len(missing):,} of {len(catalog):,} are missing: {names}."
+        )

@@ -75,7 +75,12 @@ class Sweep:
         """The first draw's ROC curve, thinned evenly along its length."""
         x = ratio(np.append(0, np.cumsum(self.alarms[:, 0])), self.negatives[0])
         y = ratio(np.append(0, np.cumsum(self.found[:, 0])), self.positives[0])
-        kept = np.unique(np.append(np.searchsorted(x + y, np.linspace(0, 2, CURVE_POINTS)), len(x)).clip(0, len(x) - 1))
+        # The last tenth of the defects is where a line is run, so each tenth of a per cent there has its exact point.
+        wanted = (
+            np.searchsorted(x + y, np.linspace(0, 2, CURVE_POINTS)),
+            np.searchsorted(y, np.arange(900, 1001) / 1000),
+        )
+        kept = np.unique(np.concatenate([*wanted, [len(x)]]).clip(0, len(x) - 1))
         curve = {"x": x[kept], "y": y[kept]}
         if thresholds is not None:
             curve["threshold"] = np.append(np.inf, thresholds)[kept]

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from flawboard_eval.evidence import Values
+from flawboard_eval.explaining.marks import Explanation
 
 
 @dataclass(frozen=True)
@@ -13,13 +14,16 @@ class Report:
     intervals: dict[str, tuple[float, float] | None]  # 95%; empty without resamples.
     warnings: list[str]
     counts: dict[str, int]  # What was read, such as predictions per class.
-    subsets: dict[str, dict[str, float | None]] = field(repr=False)  # Empty unless there are several.
+    subsets: dict[str, dict[str, float | None]] = field(repr=False)  # Empty unless the dataset has several.
     classes: list[dict[str, Any]] = field(repr=False)  # A row for each class of each subset.
     images: dict[str, list[Any]] = field(repr=False)  # Columns, with a row for each scored image.
     curves: list[dict[str, Any]] = field(repr=False)
     confusion: list[dict[str, Any]] = field(repr=False)
     resampled: dict[str, Values] = field(repr=False)  # Centred. Draw i is the same for every report on this part.
+    class_draws: dict[str, Values] = field(default_factory=dict, repr=False)  # (classes, draws), if explained.
+    explanation: Explanation | None = field(default=None, repr=False)
 
     def as_dict(self) -> dict[str, Any]:
-        """Everything but the resampled values, ready for JSON."""
-        return {one.name: getattr(self, one.name) for one in fields(self) if one.name != "resampled"}
+        """The figures and tables, ready for JSON."""
+        arrays = ("resampled", "class_draws", "explanation")
+        return {one.name: getattr(self, one.name) for one in fields(self) if one.name not in arrays}

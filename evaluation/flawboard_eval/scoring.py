@@ -1,6 +1,5 @@
 """Compile a split's truth once, then score any number of predictions against it. Workers and users both come here."""
 
-import math
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -14,9 +13,10 @@ import numpy as np
 from flawboard_eval import limits, resampling
 from flawboard_eval.catalog import Catalog
 from flawboard_eval.dataset import DECOY, WHOLE, Dataset, Sample
-from flawboard_eval.evidence import Cohort, Examined, Setting, Submitted, Tally, Values, Weights, mean_of_defined
+from flawboard_eval.evidence import Cohort, Setting, Submitted, Tally, Weights
 from flawboard_eval.files.tree import open_tree
 from flawboard_eval.findings import CHECKS
+from flawboard_eval.joining import Tallied, explained, report_of
 from flawboard_eval.kernels import spread
 from flawboard_eval.layouts import Hints, read_dataset
 from flawboard_eval.refusals import Faults, Refused, brief
@@ -29,6 +29,8 @@ class Truth:
     """One split's labels, compiled for one task."""
 
     def __init__(self, dataset: Dataset, task: Task, options: Options | None = None, seed: int = 0) -> None:
+        if options and options.subsets:
+            dataset = dataset.only_subsets(options.subsets)
         self.dataset = replace(dataset, samples=sorted(dataset.samples, key=_tie_order))
         self.task, self.seed = task, seed
         self.catalog = Catalog(self.dataset)
@@ -56,13 +58,15 @@ def _tie_order(sample: Sample) -> tuple[str, int, int, str]:
 
 def _cohorts(dataset: Dataset, task: Task, catalog: Catalog) -> list[Cohort]:
     members: dict[tuple[int, str], list[int]] = defaultdict(list)
-    lacking = []
+    lacking: list[int] = []
     for index, sample in enumerate(dataset.samples):
         if sample.labels is not None and sample.part != DECOY:
             (members[catalog.subset[index], sample.part] if task.can_score(sample.labels) else lacking).append(index)
     if lacking:
         example = brief(dataset.samples[lacking[0]].path)
-        raise Refused(f"The {task.name} task needs {task.needs}, which {len(lacking):,} images lack, such as {example}.")
+        raise Refused(
+            f"The {task.name} task needs {task.needs}, which {len(lacking):,} images lack, such as {example}."
+        )
     if not members:
         raise Refused(f"The `{catalog.split}` split has no labels, so nothing can be scored against it.")
     cohorts = []
@@ -96,7 +100,9 @@ def load_truth(
             faults.add(finding.check, f"{CHECKS[finding.check].title}: {brief(finding.path, 200)}. {detail}")
     faults.raise_any()
     truth = Truth(dataset, kind, chosen)
-    for check, count in Counter(finding.check for finding in dataset.findings if finding.check != "unused-parent").items():
+    for check, count in Counter(
+        finding.check for finding in dataset.findings if finding.check != "unused-parent"
+    ).items():
         truth.warnings.append(f"In the truth: {CHECKS[check].title.lower()} ({count:,}). {CHECKS[check].outcome}")
     return truth
 
@@ -117,11 +123,13 @@ def submitted(predictions: Any, name: str | None = None) -> Iterator[Submitted]:
         yield Submitted("predictions", values=predictions)
 
 
-def evaluate(truth: Truth, predictions: Submitted, resamples: int = RESAMPLES) -> dict[str, Report]:
-    """A report for each part of the split."""
+def evaluate(
+    truth: Truth, predictions: Submitted, resamples: int = RESAMPLES, explain: bool = False
+) -> dict[str, Report]:
+    """A report for each part of the split. With `explain`, each also lists the mistakes."""
     if not 0 <= resamples <= limits.RESAMPLES:
         raise Refused(f"The number of resamples must be between 0 and {limits.RESAMPLES:,}.")
-    examined = truth.scorer.examine(predictions)
+    examined = truth.scorer.examine(replace(predictions, pictured=explain))
     blocks = [(block, min(BLOCK, resamples - start)) for block, start in enumerate(range(0, resamples, BLOCK))]
 
     def tally(work: tuple[int, tuple[int, int] | None]) -> Tally:
@@ -130,58 +138,12 @@ def evaluate(truth: Truth, predictions: Submitted, resamples: int = RESAMPLES) -
 
     done = spread(tally, [(cohort, block) for cohort in range(len(truth.cohorts)) for block in (None, *blocks)])
     tallies = [[next(done) for _ in range(1 + len(blocks))] for _ in truth.cohorts]
-    parts: dict[str, list[int]] = defaultdict(list)
-    for index, cohort in enumerate(truth.cohorts):
-        parts[cohort.part].append(index)
-    return {part: _report(truth, examined, {at: tallies[at] for at in cohorts}) for part, cohorts in parts.items()}
-
-
-def _number(value: Any) -> float | None:
-    return float(value) if math.isfinite(value) else None
-
-
-def _report(truth: Truth, examined: Examined, tallies: dict[int, list[Tally]]) -> Report:
-    """Join the cohorts of one part. Each one's first tally holds the point scores, and the rest the resamples."""
-    declared = truth.task.metrics(truth.dataset.subsets)
-    metrics: dict[str, float | None] = {}
-    intervals: dict[str, tuple[float, float] | None] = {}
-    resampled: dict[str, Values] = {}
-    for key, metric in declared.items():
-        rows = [np.concatenate([one.metrics[key] for one in its]) for its in tallies.values() if key in its[0].metrics]
-        values = mean_of_defined(np.array(rows)) if rows else np.array([np.nan])
-        metrics[key] = point = _number(values[0])
-        if len(next(iter(tallies.values()))) > 1:
-            intervals[key] = None
-            if point is not None:
-                resampled[key] = resampling.centred(values[1:], point)
-                intervals[key] = resampling.interval(resampled[key], point, metric)
-    report = Report(
-        truth.task.name,
-        metrics,
-        intervals,
-        [*examined.warnings, *truth.warnings],
-        examined.counts,
-        *({}, [], {}, [], []),
-        resampled,
-    )
-    for index, (points, *_) in tallies.items():
-        _add_details(report, truth, truth.cohorts[index], points, examined, index)
-    return report
-
-
-def _add_details(report: Report, truth: Truth, cohort: Cohort, points: Tally, examined: Examined, index: int) -> None:
-    subset = truth.dataset.subsets[cohort.subset].name
-    details = examined.evidence[index].details()
-    if len(truth.dataset.subsets) > 1:
-        report.subsets[subset] = {key: _number(values[0]) for key, values in points.metrics.items()}
-    for row, name in enumerate(details.class_names):
-        figures = {key: _number(values[row, 0]) for key, values in points.classes.items()}
-        report.classes.append({"subset": subset, "name": name, **figures})
-    report.images.setdefault("image", []).extend(truth.catalog.names[image] for image in cohort.images)
-    for key, column in details.images.items():
-        report.images.setdefault(key, []).extend(
-            map(_number, column.tolist()) if column.dtype.kind == "f" else column.tolist()
-        )
-    report.curves.extend({"subset": subset, **curve} for curve in details.curves)
-    if details.confusion is not None:
-        report.confusion.append({"subset": subset, "classes": details.class_names, "matrix": details.confusion})
+    parts: dict[str, list[Tallied]] = defaultdict(list)
+    for cohort, evidence, (points, *draws) in zip(truth.cohorts, examined.evidence, tallies, strict=True):
+        names = [truth.catalog.names[image] for image in cohort.images]
+        parts[cohort.part].append(Tallied(truth.dataset.subsets[cohort.subset].name, names, evidence, points, draws))
+    declared, warnings = truth.task.metrics(truth.dataset.subsets), [*examined.warnings, *truth.warnings]
+    reports = {
+        part: report_of(truth.task.name, declared, its, warnings, examined.counts) for part, its in parts.items()
+    }
+    return {part: explained(report, parts[part]) for part, report in reports.items()} if explain else reports

@@ -85,3 +85,16 @@ def border_distance(boxes: NDArray[np.float64], width: Any, height: Any) -> NDAr
     """Pixels from each (x, y, w, h) box to the nearest border, unrounded: at most 0 when it touches one."""
     x, y, across, down = boxes.reshape(-1, 4).T
     return np.asarray(np.minimum.reduce([x, y, width - (x + across), height - (y + down)]))
+
+
+def at_the_border(labels: Labels, height: int, width: int) -> set[int]:
+    """The classes that touch the image's edge."""
+    if labels.pixels:
+        ends, values = unpack(labels.pixels)
+        last = ends.astype(np.int64) - 1
+        first = np.append(0, last[:-1] + 1)
+        sides = (first % width == 0) | (first // width != (last + 1) // width)
+        touching = sides | (first < width) | (last >= (height - 1) * width)
+        return {value - 1 for value in set(values[touching].tolist()) - {0, IGNORE}}
+    distances = border_distance(np.array([one.box for one in labels.instances]), width, height)
+    return {one.category for one, distance in zip(labels.instances, distances, strict=True) if distance <= 0}

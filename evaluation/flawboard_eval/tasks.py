@@ -30,6 +30,7 @@ class Options(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defa
     cap: Annotated[int, msgspec.Meta(ge=1, le=10_000)] = 100  # Predictions per image and class.
     class_agnostic: bool = False
     escape_target: Share = 0.01
+    subsets: tuple[str, ...] = ()  # (): all of them
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,9 @@ class Task:
 
     def metrics(self, subsets: Sequence[Subset] = ()) -> dict[str, Metric]:
         classes = (category.name for subset in subsets for category in (subset.background, *subset.classes))
-        return {metric.key: metric for metric in (*self.declared, *(map(self.per_class, classes) if self.per_class else ()))}
+        return {
+            metric.key: metric for metric in (*self.declared, *(map(self.per_class, classes) if self.per_class else ()))
+        }
 
     def options(self, given: Mapping[str, Any]) -> Options:
         if unknown := set(given) - set(self.settable):
@@ -91,7 +94,7 @@ TASKS = {
         Task(
             name="mask",
             label="Instance segmentation",
-            formats="COCO results JSON with RLE masks or polygons, Ultralytics' predictions.json, or zipped YOLO labels.",
+            formats="COCO results JSON with RLE or polygons, Ultralytics' predictions.json, or zipped YOLO labels.",
             declared=metrics.DETECTION,
             columns=_DETECTION_COLUMNS,
             settable=_DETECTION_OPTIONS,
@@ -106,7 +109,7 @@ TASKS = {
             formats="A table of image and score, or an archive with one anomaly map per image (TIFF, PNG or .npy).",
             declared=metrics.ANOMALY,
             columns=("image_auroc", "image_ap", "overkill_at_escape", "pixel_auroc", "aupro30"),
-            settable=("escape_target",),
+            settable=("escape_target", "subsets"),
             scorer="flawboard_eval.anomaly.scorer:AnomalyScorer",
             example="flawboard_eval.exports.examples:scores",
             can_score=lambda labels: True,
@@ -119,7 +122,7 @@ TASKS = {
             formats="An archive with one PNG per image, at the image's size, holding class indices or class colours.",
             declared=metrics.SEMANTIC,
             columns=("miou", "mean_precision", "mean_recall", "mean_f1"),
-            settable=(),
+            settable=("subsets",),
             scorer="flawboard_eval.semantic.scorer:SemanticScorer",
             example="flawboard_eval.exports.examples:label_maps",
             can_score=lambda labels: labels.outlined,

@@ -53,7 +53,9 @@ class Regions:
         return _within(values, start, stop), np.repeat(self.share[real], stop - start)
 
     def good(self, values: NDArray[Any]) -> NDArray[Any]:
-        return _within(values, np.append(0, self.stop), np.append(self.start, len(values))) if len(self.start) else values
+        return (
+            _within(values, np.append(0, self.stop), np.append(self.start, len(values))) if len(self.start) else values
+        )
 
     def not_good(self, values: NDArray[Any]) -> NDArray[Any]:
         return _within(values, self.start, self.stop)
@@ -84,7 +86,9 @@ class DefectScores:
     overlap: NDArray[np.float64]
 
     @classmethod
-    def of(cls, values: NDArray[Any], pixels: NDArray[np.float64] | None, overlap: NDArray[np.float64]) -> "DefectScores":
+    def of(
+        cls, values: NDArray[Any], pixels: NDArray[np.float64] | None, overlap: NDArray[np.float64]
+    ) -> "DefectScores":
         distinct, which = np.unique(values.astype(np.float64), return_inverse=True)
         counts = np.bincount(which, pixels, len(distinct)).astype(np.float64)
         return cls(distinct, counts, np.bincount(which, overlap, len(distinct)).astype(np.float64))

@@ -76,7 +76,9 @@ def _scores(tables: list[tuple[Table, int | None]], catalog: Catalog, faults: Fa
     rows: list[tuple[str, int | Refused, float]] = []
     for table, subset in tables:
         if len(table) > 10 * len(catalog) + 1000:
-            raise Refused(f"{table.source} has {len(table):,} rows for {len(catalog):,} images. Give one score for each.")
+            raise Refused(
+                f"{table.source} has {len(table):,} rows for {len(catalog):,} images. Give one score for each."
+            )
         codes, keys = image_keys(table, catalog, subset)
         images, scores = catalog.identify(keys), table.numbers(table.require(SCORES)).tolist()
         rows += ((table.place(row), images[code], scores[row]) for row, code in enumerate(codes.tolist()))

@@ -10,56 +10,17 @@ from numpy.typing import NDArray
 from flawboard_eval.anomaly import reading
 from flawboard_eval.anomaly.levels import sorted_with_counts
 from flawboard_eval.anomaly.pixels import DefectScores, PixelCounts, Regions
+from flawboard_eval.anomaly.tally import AnomalyEvidence, ImageLabels
 from flawboard_eval.dataset import Labels
-from flawboard_eval.evidence import Details, Evidence, Examined, Setting, Submitted, Tally, Weights, once_each, ratio
+from flawboard_eval.evidence import Cohort, Evidence, Examined, Setting, Submitted
+from flawboard_eval.explaining.pictures import HeatPicture, heat_picture
 from flawboard_eval.kernels import spread
 from flawboard_eval.per_image import Picture
-from flawboard_eval.ranking import Ranked, sweep
 from flawboard_eval.refusals import Faults, Refused
+from flawboard_eval.shapes import at_the_border
 
 ENOUGH_TO_JUDGE = 10  # Images, before their scores say anything about how they were made.
 NO_REGIONS = Regions.of(Labels(), 0, 0)
-
-
-@dataclass(frozen=True)
-class AnomalyEvidence:
-    score: NDArray[np.float64]  # (images,)
-    defective: NDArray[np.bool_]  # (images,)
-    kinds: dict[str, NDArray[np.bool_]]  # The images that hold each class of defect.
-    pixels: PixelCounts | None
-    overlap: NDArray[np.float64] | None  # (2, images): twice the masks' right pixels; their pixels plus the truth's
-    escape_target: float
-
-    def tally(self, weights: Weights | None) -> Tally:
-        counted = once_each(len(self.score)) if weights is None else weights
-        swept = Ranked.of_images(self.score, self.defective).sweep(counted, None, self.escape_target)
-        both = np.where((swept.positives > 0) & (swept.negatives > 0), 1.0, np.nan)
-        metrics = {
-            "image_auroc": swept.auroc,
-            "image_ap": swept.average_precision * both,
-            "image_f1": swept.best_f1 * both,
-            "overkill_at_escape": swept.overkill_at_escape,
-        }
-        if self.pixels:
-            metrics |= self.pixels.tally(weights)
-        if self.overlap is not None:
-            metrics["seg_f1"] = ratio(*(self.overlap @ counted))
-        if weights is not None or not self.kinds:
-            return Tally(metrics)
-        # Each class against the good images is the same tally, with no weight on the other defects.
-        among = np.array([holds | ~self.defective for holds in self.kinds.values()], np.int32).T.copy()
-        swept = Ranked.of_images(self.score, self.defective).sweep(among)
-        return Tally(metrics, {"image_auroc": swept.auroc[:, None], "images": swept.positives[:, None]})
-
-    def details(self) -> Details:
-        curves = []
-        if self.defective.any() and not self.defective.all():
-            ranked = Ranked.of_images(self.score, self.defective)
-            curves.append({"kind": "roc", "name": "images", **ranked.sweep(once_each(len(self.score))).roc(ranked.thresholds)})
-        if self.pixels:
-            found, alarms, _ = self.pixels.by_falling_score(once_each(len(self.score)))
-            curves.append({"kind": "roc", "name": "pixels", **sweep(found, alarms).roc()})
-        return Details(list(self.kinds), {"score": self.score, "defective": self.defective}, curves)
 
 
 @dataclass(frozen=True)
@@ -69,6 +30,7 @@ class Seen:
     highest: float
     good: tuple[NDArray[np.int64], NDArray[np.int64]] | None
     overlap: tuple[int, int] | None  # None unless there is a black-and-white mask.
+    picture: HeatPicture | None
 
 
 class AnomalyScorer:
@@ -76,6 +38,7 @@ class AnomalyScorer:
         self.catalog, self.cohorts, self.options = setting.catalog, setting.cohorts, setting.options
         self.place: dict[int, tuple[int, int]] = {}  # The cohort and position of each image that has a mask.
         self.regions: dict[int, Regions] = {}
+        self.labels = [self._image_labels(cohort) for cohort in self.cohorts]
         for index, cohort in enumerate(self.cohorts):
             if all(labels.outlined for labels in cohort.labels):
                 pairs = list(zip(cohort.images.tolist(), cohort.labels, strict=True))
@@ -83,33 +46,41 @@ class AnomalyScorer:
                 for position, ((image, _), regions) in enumerate(zip(pairs, found, strict=True)):
                     self.place[image], self.regions[image] = (index, position), regions
 
+    def _image_labels(self, cohort: Cohort) -> ImageLabels:
+        names = [category.name for category in self.catalog.subsets[cohort.subset].classes]
+        holds, border = np.zeros((len(names), len(cohort.images)), bool), np.zeros(len(cohort.images), bool)
+        for position, (image, labels) in enumerate(zip(cohort.images, cohort.labels, strict=True)):
+            holds[list(labels.categories), position] = True
+            border[position] = bool(at_the_border(labels, *self.catalog.size(image)))
+        return ImageLabels(names, holds, border)
+
     def examine(self, submitted: Submitted) -> Examined:
         given = reading.read(submitted, self.catalog)
         pixels = self._defect_scores(given.maps)
         faults, count = Faults(), len(self.catalog)
         highest, overlap = np.zeros(count), np.full((2, count), np.nan)
         images = range(count if given.maps or given.masks else 0)
-        for image, seen in zip(images, spread(lambda image: self._see(image, given, pixels), images), strict=True):
+        pictures: dict[int, HeatPicture | None] = {}
+        results = spread(lambda image: self._see(image, given, pixels, submitted.pictured), images)
+        for image, seen in zip(images, results, strict=True):
             if isinstance(seen, Refused):
                 faults.add(str(seen)[-20:], str(seen))
                 continue
-            highest[image], overlap[:, image] = seen.highest, seen.overlap or np.nan
+            highest[image], overlap[:, image], pictures[image] = seen.highest, seen.overlap or np.nan, seen.picture
             if seen.good:
                 pixels[self.place[image][0]].add(*seen.good)
         faults.raise_any()
         scores = highest if given.scores is None else given.scores
         evidence: list[Evidence] = []
         for index, cohort in enumerate(self.cohorts):
-            held = [labels.categories for labels in cohort.labels]
-            classes = self.catalog.subsets[cohort.subset].classes
             masked = int(cohort.images[0]) in self.place and not np.isnan(overlap).any()
             evidence.append(
                 AnomalyEvidence(
                     scores[cohort.images],
-                    np.array([bool(categories) for categories in held]),
-                    {one.name: np.array([at in categories for categories in held]) for at, one in enumerate(classes)},
+                    self.labels[index],
                     pixels.get(index),
                     overlap[:, cohort.images] if masked else None,
+                    [pictures.get(image) for image in cohort.images.tolist()],
                     self.options.escape_target,
                 )
             )
@@ -136,9 +107,9 @@ class AnomalyScorer:
                     its[:] = [DefectScores.joined(its)]  # Narrow types repeat their values, so memory stays level.
         return {at: PixelCounts(DefectScores.joined(its), len(self.cohorts[at].images)) for at, its in parts.items()}
 
-    def _see(self, image: int, given: reading.Given, pixels: dict[int, PixelCounts]) -> Seen | Refused:
+    def _see(self, image: int, given: reading.Given, pixels: dict[int, PixelCounts], pictured: bool) -> Seen | Refused:
         regions = self.regions.get(image, NO_REGIONS)
-        highest, good, mask = 0.0, None, None
+        highest, good, mask, picture = 0.0, None, None, None
         try:
             if given.maps:
                 values = reading.grey_values(given.maps[image])
@@ -149,6 +120,7 @@ class AnomalyScorer:
                     cure = "If it is float16, values above 65,504 overflow."
                     raise Refused(f"{given.maps[image].name} holds NaN or infinity; scores must be finite. {cure}")
                 highest = float(extremes.max())
+                picture = heat_picture(values.reshape(self.catalog.size(image))) if pictured else None
                 if image in self.place and (cohort := pixels.get(self.place[image][0])):
                     good = cohort.count(self.place[image][1], (rising, counts), regions.defective(values))
                 if values.dtype == np.uint8 and not given.masks and np.isin(np.append(rising, others), (0, 255)).all():
@@ -158,10 +130,10 @@ class AnomalyScorer:
         except Refused as error:
             return error
         if mask is None:
-            return Seen(highest, good, None)
+            return Seen(highest, good, None, picture)
         on_defects, _ = regions.defective(mask)
         right, wrong = int(np.count_nonzero(on_defects)), int(np.count_nonzero(regions.good(mask)))
-        return Seen(highest, good, (2 * right, right + wrong + len(on_defects)))
+        return Seen(highest, good, (2 * right, right + wrong + len(on_defects)), picture)
 
 
 def _black_and_white(picture: Picture) -> NDArray[Any]:

@@ -57,8 +57,8 @@ def read(raw: Buffer, source: str, subset: int | None, masks: bool) -> Records:
         return _columns(jsons.decode_list(raw, shape, source), source, subset, scores_needed=True)
     if not jsons.has_key(raw, "annotations"):
         raise Refused(
-            f"{source} is not a JSON list of predictions; it begins “{brief(raw[:40].decode(errors='replace'))}”. Write "
-            f'[{{"image_id": …, "category_id": …, "{"segmentation" if masks else "bbox"}": …, "score": …}}, …].'
+            f"{source} is not a JSON list of predictions; it begins “{brief(raw[:40].decode(errors='replace'))}”. "
+            f'Write [{{"image_id": …, "category_id": …, "{"segmentation" if masks else "bbox"}": …, "score": …}}, …].'
         )
     try:
         whole = msgspec.json.decode(raw, type=WholeFile, strict=False)
@@ -107,7 +107,7 @@ def _columns(slices: Iterable[list[Any]], source: str, subset: int | None, score
     if unscored and (scores_needed or len(unscored) < done):
         others = f", nor in {len(unscored) - 1:,} more" if len(unscored) > 1 else ""
         raise Refused(f"{source}, record {unscored[0] + 1}: there is no `score`{others}. Give each its confidence.")
-    image_keys = [(*key, subset) if isinstance(key, tuple) else (None, key, subset) for key in image_codes]
+    image_keys = [(key[0], key[1], subset) if isinstance(key, tuple) else (None, key, subset) for key in image_codes]
     return Records(
         source,
         lambda record: f"{source}, record {record + 1}",

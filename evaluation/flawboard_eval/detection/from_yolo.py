@@ -25,7 +25,9 @@ def label_files(files: list[Entry]) -> list[Entry]:
         entry
         for entry in files
         if entry.suffix == ".txt"
-        and not (entry.name.lower() in CLASS_LISTS or entry.name.lower().startswith("readme") or split_named(entry.stem))
+        and not (
+            entry.name.lower() in CLASS_LISTS or entry.name.lower().startswith("readme") or split_named(entry.stem)
+        )
     ]
 
 
@@ -101,7 +103,9 @@ def _read_file(
         rows.append(row)
     table = np.array(rows).reshape(-1, 6)
     cure = "YOLO coordinates are fractions of the image's size, not pixels, and the confidence comes last."
-    faults.add_where("pixels", (np.abs(table[:, 1:5]) > 2).any(axis=1), lambda at: f"{entry}, line {numbers[at]}: {cure}")
+    faults.add_where(
+        "pixels", (np.abs(table[:, 1:5]) > 2).any(axis=1), lambda at: f"{entry}, line {numbers[at]}: {cure}"
+    )
     table[:, 1:5] = table[:, 1:5].clip(-2, 2)
     table[:, 1:3] -= table[:, 3:5] / 2
     table[:, 1:5] *= (width, height, width, height)

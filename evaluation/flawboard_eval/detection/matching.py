@@ -50,13 +50,24 @@ class Matches:
 
 
 def match(kept: Kept, truths: Truths, thresholds: Thresholds) -> Matches:
-    first, pair_start = _candidates(kept.image, kept.category, truths.image, truths.category)
-    if isinstance(masks := kept.where, rle.Masks):
-        ious, area = _mask_ious(kept.row, first, pair_start, masks, truths.edges, truths.edge_start, truths.mask_area, truths.crowd)
-    else:
-        ious, area = _box_ious(kept.row, first, pair_start, masks, truths.box, truths.crowd)
+    first, pair_start, ious, area = overlaps(kept, truths)
     needed = np.minimum(thresholds.values, 1 - 1e-10)
     return Matches(*_match(first, pair_start, ious, area, truths.counts, truths.crowd, needed, SIZE_BOUNDS))
+
+
+def overlaps(
+    kept: Kept, truths: Truths
+) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.float64], NDArray[np.float64]]:
+    """As `_candidates`, and then the IoU of each pair and the area of each prediction."""
+    first, pair_start = _candidates(kept.image, kept.category, truths.image, truths.category)
+    if isinstance(masks := kept.where, rle.Masks):
+        edges, edge_start = truths.edges, truths.edge_start
+        return (
+            first,
+            pair_start,
+            *_mask_ious(kept.row, first, pair_start, masks, edges, edge_start, truths.mask_area, truths.crowd),
+        )
+    return first, pair_start, *_box_ious(kept.row, first, pair_start, masks, truths.box, truths.crowd)
 
 
 @kernel

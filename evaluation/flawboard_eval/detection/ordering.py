@@ -33,7 +33,7 @@ def _levels(score: NDArray[np.float64], rising: NDArray[Any]) -> tuple[NDArray[n
     levels, level, last = np.empty(len(score), np.int32), -1, np.inf
     for row in rising[::-1]:
         level += score[row] != last
-        levels[row], last = level, score[row]
+        levels[row], last = level, float(score[row])
     return levels, level + 1
 
 

@@ -22,7 +22,11 @@ class Outcomes:
 
     @classmethod
     def of(
-        cls, class_start: NDArray[np.int64], image: NDArray[np.int32], hits: NDArray[np.uint32], alarms: NDArray[np.uint32]
+        cls,
+        class_start: NDArray[np.int64],
+        image: NDArray[np.int32],
+        hits: NDArray[np.uint32],
+        alarms: NDArray[np.uint32],
     ) -> "Outcomes":
         """Takes `hits` and `alarms` over."""
         return cls(*_bearing(class_start, image, hits, alarms))
@@ -122,5 +126,3 @@ def _averages(
             for draw in range(draws):
                 area[level, draw] = (area[level, draw] + best[level, draw] * reached[level, draw]) / 101
     return precision, recall
-
-

@@ -60,7 +60,7 @@ class BoxScorer:
         return Examined(list(spread(evidence, range(len(self.cohorts)))), warnings, self._counts(read))
 
     def _counts(self, read: NDArray[np.int64]) -> dict[str, int]:
-        counts = {}
+        counts: dict[str, int] = {}
         for subset, row in zip(self.catalog.subsets, read.tolist(), strict=True):
             names = ["defect"] if self.options.class_agnostic else [category.name for category in subset.classes]
             counts |= {f"{subset.name}/{name}".removeprefix("/"): row[at] for at, name in enumerate(names)}
@@ -73,12 +73,16 @@ class BoxScorer:
         if absent := [subset.name for subset, row in zip(self.catalog.subsets, read, strict=True) if not row.any()]:
             warnings.append(f"There are no predictions for {some(absent)}.")
         if dropped:
-            warnings.append(f"{dropped:,} predictions were dropped by the cap of {self.options.cap} per image and class.")
+            warnings.append(
+                f"{dropped:,} predictions were dropped by the cap of {self.options.cap} per image and class."
+            )
         if lowest >= ULTRALYTICS_CONFIDENCE and lowest < highest:
             warnings.append("No score is below 0.25. A cut there, Ultralytics' default, costs AP; try conf=0.001.")
         if lowest < 0 or highest > 1:
             threshold = self.options.score_threshold
-            warnings.append(f"Scores run from {lowest:g} to {highest:g}; precision and recall are taken at {threshold:g}.")
+            warnings.append(
+                f"Scores run from {lowest:g} to {highest:g}; precision and recall are taken at {threshold:g}."
+            )
         step = max(1, len(given.score) // 1000)
         if len(given.score) >= ENOUGH_TO_JUDGE and len(np.unique(given.score[::step])) <= 3:
             warnings.append("There are very few distinct scores, so ties decide the ranking. Send unrounded scores.")

@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from flawboard_eval.detection import mistakes
 from flawboard_eval.detection.matching import Kept, Thresholds, match
 from flawboard_eval.detection.ordering import by_falling_score, grouped
 from flawboard_eval.detection.precision import RECALL_POINTS, Outcomes
 from flawboard_eval.detection.truths import BORDER, CORE, SIZES, Truths
 from flawboard_eval.evidence import Details, Tally, Values, Weights, mean_of_defined, once_each, ratio
+from flawboard_eval.explaining.marks import Explanation
 from flawboard_eval.kernels import together
 from flawboard_eval.ranking import Ranked, pool
 from flawboard_eval.tasks import Options
@@ -116,14 +118,21 @@ class DetectionEvidence:
             "interior_iou": ratio(total["interior_iou"], total["interior_found"]),
             "escape_rate": ratio(total["escaped"], total["defective"]),
             "overkill_rate": ratio(total["overkilled"], total["good"]),
-            "overkill_at_escape": self.ranked_images.sweep(weights, None, self.options.escape_target).overkill_at_escape,
+            "overkill_at_escape": self.ranked_images.sweep(
+                weights, None, self.options.escape_target
+            ).overkill_at_escape,
         }
 
     def details(self) -> Details:
         truths = self.truths
         totals = np.bincount(truths.category[truths.counts[:, 0]], minlength=self.classes)
         curves: list[dict[str, Any]] = [
-            {"kind": "precision_recall", "name": name, "x": RECALL_POINTS.tolist(), "y": self.outcomes[0].curve(at, total)}
+            {
+                "kind": "precision_recall",
+                "name": name,
+                "x": RECALL_POINTS.tolist(),
+                "y": self.outcomes[0].curve(at, total),
+            }
             for at, (name, total) in enumerate(zip(truths.class_names, totals, strict=True))
             if total
         ]
@@ -132,3 +141,6 @@ class DetectionEvidence:
             curves.append({"kind": "roc", "name": "images", **roc})
         images = {key: self.per_image[key].astype(np.int64) for key in ("truths", "found", "false_alarms")}
         return Details(truths.class_names, images | {"top_score": self.top_score}, curves)
+
+    def explain(self) -> Explanation:
+        return mistakes.explain(self)

@@ -24,6 +24,7 @@ class Truths:
 
     class_names: list[str]
     defective: NDArray[np.bool_]  # (images,)
+    frame: NDArray[np.int64]  # (images, 2) width, height
     image: NDArray[np.int32]  # (n,) index into the cohort's images
     category: NDArray[np.int64]  # (n,)
     box: NDArray[np.float64]  # (n, 4)
@@ -59,6 +60,7 @@ def compile_truths(cohort: Cohort, catalog: Catalog, masks: bool, class_agnostic
     return Truths(
         ["defect"] if class_agnostic else [category.name for category in catalog.subsets[cohort.subset].classes],
         np.array([labels.defective for labels in cohort.labels]),
+        np.stack([catalog.width[cohort.images], catalog.height[cohort.images]], axis=1),
         image,
         np.array([0 if class_agnostic else instance.category for instance in instances], np.int64),
         box,

@@ -255,5 +255,7 @@ def _compress_others(
             return None
 
     if sum(attempt(record, rle.perimeter, shape) or 0 for record, shape in polygons.items()) > limits.TOTAL_PERIMETER:
-        raise Refused(f"{records.source}: the polygons' outlines pass {limits.TOTAL_PERIMETER:,} pixels in all. Use RLE.")
+        raise Refused(
+            f"{records.source}: the polygons' outlines pass {limits.TOTAL_PERIMETER:,} pixels in all. Use RLE."
+        )
     return [attempt(record, rle.compress, shape or []) or "" for record, shape in shapes.items()]

@@ -36,4 +36,6 @@ def write_zip(files: Iterable[File], target: IO[bytes]) -> None:
         for path, content in files:
             entry = zipfile.ZipInfo(path)
             entry.external_attr = 0o644 << 16
-            archive.writestr(entry, content, zipfile.ZIP_STORED if path.lower().endswith(PHOTO_SUFFIXES) else zipfile.ZIP_DEFLATED)
+            archive.writestr(
+                entry, content, zipfile.ZIP_STORED if path.lower().endswith(PHOTO_SUFFIXES) else zipfile.ZIP_DEFLATED
+            )

@@ -28,7 +28,12 @@ def _results(dataset: Dataset, middle: Callable[[float, float], dict[str, Any]])
     files = []
     for subset in dataset.subsets:
         results = [
-            {"image_id": one.id, "category_id": subset.classes[0].id, **middle(one.width / 4, one.height / 4), "score": 0.5}
+            {
+                "image_id": one.id,
+                "category_id": subset.classes[0].id,
+                **middle(one.width / 4, one.height / 4),
+                "score": 0.5,
+            }
             for one in dataset.samples
             if one.subset == subset.name and subset.classes
         ]
@@ -46,7 +51,9 @@ def scores(dataset: Dataset) -> File:
 
 def label_maps(dataset: Dataset) -> File:
     blank = cache(lambda size: as_png(Image.new("L", size)))
-    return _zipped([(f"{one.subset}/{one.stem}.png".lstrip("/"), blank((one.width, one.height))) for one in dataset.samples])
+    return _zipped(
+        [(f"{one.subset}/{one.stem}.png".lstrip("/"), blank((one.width, one.height))) for one in dataset.samples]
+    )
 
 
 def _name(sample: Sample) -> str:

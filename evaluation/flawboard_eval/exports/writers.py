@@ -46,7 +46,9 @@ def coco(dataset: Dataset) -> Iterator[File]:
         # An image whose labels are unknown is left out of a labelled file, where it would pass for defect-free.
         listed = [sample for sample in samples if sample.labels is not None] or samples
         document = {
-            "images": [{"id": one.id, "file_name": _path(one.name), "width": one.width, "height": one.height} for one in listed],
+            "images": [
+                {"id": one.id, "file_name": _path(one.name), "width": one.width, "height": one.height} for one in listed
+            ],
             "categories": [{"id": category.id, "name": category.name} for category in subset.classes],
             "annotations": [_annotation(id, *pair, subset) for id, pair in enumerate(found, 1)],
         }
@@ -93,7 +95,10 @@ def _yolo(dataset: Dataset, points: Callable[[Instance], list[float]]) -> Iterat
         folders = {"train": train, "val": "val" if "val" in splits else train} | ({"test": tests[0]} if tests else {})
         settings = {key: f"images/{name}" for key, name in folders.items()}
         names = {"names": {index: category.name for index, category in enumerate(subset.classes)}}
-        yield _path(subset.name, "data.yaml"), yaml.safe_dump(settings | names, sort_keys=False, allow_unicode=True).encode()
+        yield (
+            _path(subset.name, "data.yaml"),
+            yaml.safe_dump(settings | names, sort_keys=False, allow_unicode=True).encode(),
+        )
         labelled = [sample for sample in samples if sample.labels is not None]
         for sample in labelled:
             sides = (sample.width, sample.height)
@@ -102,7 +107,10 @@ def _yolo(dataset: Dataset, points: Callable[[Instance], list[float]]) -> Iterat
                 for one in instances_of(sample.labels or Labels())
                 if not one.crowd
             )
-            yield _path(subset.name, "labels", split, f"{sample.stem}.txt"), "".join(f"{line}\n" for line in lines).encode()
+            yield (
+                _path(subset.name, "labels", split, f"{sample.stem}.txt"),
+                "".join(f"{line}\n" for line in lines).encode(),
+            )
         # To YOLO an image without a label file is defect-free, so those whose labels are unknown lie apart.
         unknown = [sample for sample in samples if sample.labels is None]
         for where, group in ((split, labelled), ("unlabelled" if labelled else split, unknown)):
@@ -114,7 +122,10 @@ def voc(dataset: Dataset) -> Iterator[File]:
         yield _path(subset.name, "classes.txt"), "".join(f"{one.name}\n" for one in subset.classes).encode()
         for sample in samples:
             if sample.labels is not None:
-                yield _path(subset.name, split, "Annotations", f"{sample.stem}.xml"), _voc_file(sample, sample.labels, subset)
+                yield (
+                    _path(subset.name, split, "Annotations", f"{sample.stem}.xml"),
+                    _voc_file(sample, sample.labels, subset),
+                )
         yield from _images(samples, f"{subset.name}/{split}/JPEGImages", f"{subset.name}/{split}/thermal")
 
 
@@ -128,7 +139,9 @@ def _voc_file(sample: Sample, labels: Labels, subset: Subset) -> bytes:
     fill(SubElement(root, "size"), width=sample.width, height=sample.height)
     for instance in labels.instances:
         x, y, across, down = instance.box
-        element = fill(SubElement(root, "object"), name=subset.classes[instance.category].name, difficult=instance.difficult)
+        element = fill(
+            SubElement(root, "object"), name=subset.classes[instance.category].name, difficult=instance.difficult
+        )
         fill(SubElement(element, "bndbox"), xmin=x + (x >= 0), ymin=y + (y >= 0), xmax=x + across, ymax=y + down)
     indent(root)
     return bytes(tostring(root, "utf-8"))
@@ -147,7 +160,10 @@ def folders(dataset: Dataset) -> Iterator[File]:
 
 def masks(dataset: Dataset) -> Iterator[File]:
     for subset, split, samples in _by_subset(dataset):
-        yield _path(subset.name, "classes.txt"), "".join(f"{one.name}\n" for one in (subset.background, *subset.classes)).encode()
+        yield (
+            _path(subset.name, "classes.txt"),
+            "".join(f"{one.name}\n" for one in (subset.background, *subset.classes)).encode(),
+        )
         for sample in samples:
             if sample.labels is not None:
                 picture = Image.fromarray(paint(sample.labels, sample.height, sample.width))

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import tifffile
 from numpy.typing import NDArray
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from flawboard_eval import limits
 from flawboard_eval.files import png
@@ -39,7 +39,7 @@ def decoding(name: object) -> Iterator[None]:
     except (Refused, MemoryError):
         raise
     except Exception as error:
-        cause = "not an image" if isinstance(error, Image.UnidentifiedImageError) else brief(error)
+        cause = "not an image" if isinstance(error, UnidentifiedImageError) else brief(error)
         raise Refused(f"{name} cannot be decoded ({cause}). Save it again.") from error
 
 
@@ -78,7 +78,9 @@ def read_raster(entry: Entry, size: tuple[int, int] | None = None) -> Raster:
                 return Raster(_numeric(tiff.asarray(maxworkers=1).reshape(shape), entry))
         image = open_photo(raw, entry)
         _require_size((image.height, image.width), size, entry)
-        pixels = png.one_byte_pixels(raw, *image.size[::-1]) if png.is_one_byte(raw) else _numeric(np.asarray(image), entry)
+        pixels = (
+            png.one_byte_pixels(raw, *image.size[::-1]) if png.is_one_byte(raw) else _numeric(np.asarray(image), entry)
+        )
         if image.mode != "P":
             return Raster(pixels)
         colors = bytes(image.palette.palette if image.format == "PNG" and image.palette else image.getpalette() or [])

@@ -32,7 +32,9 @@ def decode_photo(raw: bytes, name: object, upright: bool = True) -> Image.Image:
             image = ImageOps.exif_transpose(image)
         if image.mode in ("F", "I") or image.mode.startswith("I;"):
             return _stretched(np.asarray(image))
-        return image if image.mode in ("L", "RGB", "RGBA") else image.convert("L" if image.mode in ("1", "LA") else "RGB")
+        return (
+            image if image.mode in ("L", "RGB", "RGBA") else image.convert("L" if image.mode in ("1", "LA") else "RGB")
+        )
 
 
 def _stretched(values: NDArray[Any]) -> Image.Image:

@@ -32,7 +32,7 @@ def is_one_byte(raw: bytes) -> bool:
 def one_byte_pixels(raw: bytes, height: int, width: int) -> NDArray[np.uint8]:
     stream = b"".join(chunk[8:-4] for kind, chunk in chunks(raw) if kind == b"IDAT")
     rows = np.empty((height, width + 1), np.uint8)
-    if len(imagecodecs.deflate_decode(stream, out=rows.reshape(-1))) != rows.size or rows[:, 0].max() > PAETH:
+    if len(imagecodecs.deflate_decode(stream, out=rows.reshape(-1).data)) != rows.size or rows[:, 0].max() > PAETH:
         raise ValueError("its pixel data is damaged")
     return _unfiltered(rows)
 

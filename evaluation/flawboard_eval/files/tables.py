@@ -262,9 +262,7 @@ def _is_number(cell: str) -> bool:
     return bool(re.fullmatch(r"\s*[+-]?[\d.,]+([eE][+-]?\d+)?\s*", cell))
 
 
-def _read_rows(
-    body: str, width: int, separator: str, source: str, above: int
-) -> tuple[list[Any], NDArray[np.int64]]:
+def _read_rows(body: str, width: int, separator: str, source: str, above: int) -> tuple[list[Any], NDArray[np.int64]]:
     """Trimmed text columns, null where a cell is empty, and each record's row number."""
     odd: list[Any] = []
 
@@ -276,7 +274,9 @@ def _read_rows(
     table = pa.csv.read_csv(
         pa.BufferReader(body.encode() + b"\n"),
         pa.csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 24),
-        pa.csv.ParseOptions(delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside),
+        pa.csv.ParseOptions(
+            delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=set_aside
+        ),
         pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
     )
     rows = np.delete(np.arange(1, table.num_rows + len(odd) + 1), [row.number - 1 for row in odd])

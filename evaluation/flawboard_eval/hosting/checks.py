@@ -82,4 +82,9 @@ def check_parts(dataset: Dataset, scored: set[str]) -> Iterator[Finding]:
     for (subset, split, part), found in sorted(present.items()):
         for index, category in enumerate(classes[subset]):
             if index not in found:
-                yield Finding("absent-class", f"{subset}/{split}".removeprefix("/"), split, f"No {category.name} in the {part} part.")
+                yield Finding(
+                    "absent-class",
+                    f"{subset}/{split}".removeprefix("/"),
+                    split,
+                    f"No {category.name} in the {part} part.",
+                )

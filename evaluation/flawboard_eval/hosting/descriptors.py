@@ -56,7 +56,7 @@ def _structure(crops: list[Image.Image]) -> Vectors:
 
 
 def unit(vectors: NDArray[np.floating]) -> Vectors:
-    return (vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)).astype(np.float32)
+    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9), np.float32)
 
 
-LIGHT = Descriptor(SIDE, _structure, similarity=0.8)
+LIGHT = Descriptor(SIDE, _structure, similarity=0.75)

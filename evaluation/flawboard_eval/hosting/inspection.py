@@ -10,6 +10,7 @@ from flawboard_eval.dataset import THERMAL, VISIBLE, Instance, Sample
 from flawboard_eval.files import photos
 from flawboard_eval.files.images import TIFF_MAGIC, decoding, open_photo, orientation
 from flawboard_eval.findings import Finding
+from flawboard_eval.hosting.copies import Print, fingerprint
 from flawboard_eval.hosting.descriptors import Descriptor, Vectors
 from flawboard_eval.refusals import Refused
 from flawboard_eval.shapes import instances_of
@@ -35,6 +36,7 @@ class Look:
     contrast: float  # Its standard deviation.
     instances: list[Instance]  # Those of the labels as read, or else of the masks.
     vectors: Vectors | None  # A row for each defect.
+    fingerprint: Print
 
     @property
     def sha256(self) -> str:
@@ -42,7 +44,7 @@ class Look:
 
 
 def inspect(sample: Sample, keep: Keep | None, descriptor: Descriptor, upright: bool) -> Look | Finding:
-    """Without `keep` nothing is stored, and no thumbnail is made."""
+    """Without `keep` nothing is stored."""
     if VISIBLE not in sample.files:
         return Finding.about(sample, "missing-image")
     try:
@@ -57,8 +59,9 @@ def inspect(sample: Sample, keep: Keep | None, descriptor: Descriptor, upright: 
         return Finding.about(sample, "unreadable-image", str(error))
     in_alpha = THERMAL not in raws and photos.thermal_in_alpha(image)
     image = photos.without_alpha(image)
+    thumbnail = photos.shrunk(image, *THUMBNAIL_SIZE)
     if keep:
-        raws[THUMBNAIL] = photos.as_jpeg(photos.shrunk(image, *THUMBNAIL_SIZE), 80)
+        raws[THUMBNAIL] = photos.as_jpeg(thumbnail, 80)
     # Picking pixels keeps their spread, which averaging them would shrink.
     step = max(1, round((image.width * image.height / 65536) ** 0.5))
     levels = ImageStat.Stat(image.resize((-(-image.width // step), -(-image.height // step)), 0).convert("L"))
@@ -73,4 +76,5 @@ def inspect(sample: Sample, keep: Keep | None, descriptor: Descriptor, upright: 
         levels.stddev[0],
         instances,
         descriptor.vectors(image, [instance.box for instance in largest]),
+        fingerprint(thumbnail),
     )

@@ -14,6 +14,9 @@ from flawboard_eval.findings import Finding
 from flawboard_eval.hosting.inspection import Look
 
 BLOCK = 1024  # Crops compared with the rest at a time.
+SIBLINGS = 16  # Beyond so many, the look-alikes of a defect are taken for strangers.
+STANDS_OUT = 0.45  # Two crops link only at this share of the distance to their strangers, or less.
+NEAR_COPY = 0.97  # However many there are of these, they link.
 
 Links = tuple[NDArray[np.int64], NDArray[np.int64]]
 
@@ -48,9 +51,25 @@ def _look_alikes(samples: list[Sample], looks: Mapping[str, Look], similarity: f
             by_subset[sample.subset].append((np.full(len(vectors), index), vectors))
     for found in by_subset.values():
         owner, crops = map(np.concatenate, zip(*found, strict=True))
+        needed = np.maximum(similarity, np.minimum(1 - STANDS_OUT * (1 - _usual_likeness(crops)), NEAR_COPY))
         for start in range(0, len(crops), BLOCK):
-            rows, columns = (crops[start : start + BLOCK] @ crops[start:].T >= similarity).nonzero()
-            yield owner[start + rows], owner[start + columns]
+            likeness = crops[start : start + BLOCK] @ crops[start:].T
+            rows, columns = (likeness >= needed[start : start + BLOCK, None]).nonzero()
+            both = likeness[rows, columns] >= needed[start + columns]
+            yield owner[start + rows[both]], owner[start + columns[both]]
+
+
+def _usual_likeness(crops: NDArray[np.float32]) -> NDArray[np.float32]:
+    """How like each crop its nearest strangers are, judged on an even sample of them.
+
+    Plain spots and streaks resemble many others. Without this they would chain a large dataset into one group.
+    """
+    step = min(4, len(crops) // 2048 + 1)
+    others, nth = crops[::step], max(SIBLINGS // step, 1)
+    if len(others) <= 2 * nth:
+        return np.zeros(len(crops), np.float32)
+    blocks = (crops[start : start + BLOCK] @ others.T for start in range(0, len(crops), BLOCK))
+    return np.concatenate([np.partition(likeness, -nth, axis=1)[:, -nth] for likeness in blocks])
 
 
 def check_leaks(samples: list[Sample]) -> Iterator[Finding]:

@@ -18,7 +18,10 @@ def revealing(samples: list[Sample], subset: Subset) -> str | None:
     holders: dict[str, list[int]] = defaultdict(list)
     for index, sample in enumerate(samples):
         fields = re.findall(r"[^\W\d_]+|\d+", sample.stem.casefold())
-        for token in {*(field for field in fields if not field.isdigit()), *(f"{field} {at}" for at, field in enumerate(fields))}:
+        for token in {
+            *(field for field in fields if not field.isdigit()),
+            *(f"{field} {at}" for at, field in enumerate(fields)),
+        }:
             holders[token].append(index)
     words = {word for one in subset.classes for word in re.findall(r"[^\W\d_]{3,}", one.name.casefold())}
     totals = Counter(category for its in classes for category in its)

@@ -73,7 +73,9 @@ def place(prepared: Prepared, plan: Plan, secret: int, history: History) -> Plac
     by_split: dict[str, list[tuple[str, Sample]]] = defaultdict(list)
     for origin, sample in zip(origins, dataset.samples, strict=True):
         by_split[sample.split].append((origin, sample))
-    numbers = count(1 + max((id for seat in history.seats if seat.hidden and isinstance(id := seat.sample.id, int)), default=0))
+    numbers = count(
+        1 + max((id for seat in history.seats if seat.hidden and isinstance(id := seat.sample.id, int)), default=0)
+    )
     placed: list[tuple[str, Sample]] = []
     for split, members in sorted(by_split.items()):
         paths, samples = [origin for origin, _ in members], [sample for _, sample in members]
@@ -82,7 +84,9 @@ def place(prepared: Prepared, plan: Plan, secret: int, history: History) -> Plac
             earlier = {at: seat for at, seat in earlier.items() if seat.hidden}
             samples = _dealt(replace(dataset, samples=samples), earlier, plan, secret, history)
         else:
-            samples = [replace(one, part=DECOY if one.labels is None or one.part == DECOY else PUBLIC) for one in samples]
+            samples = [
+                replace(one, part=DECOY if one.labels is None or one.part == DECOY else PUBLIC) for one in samples
+            ]
         if split in hidden and not plan.keep_names:
             samples = _renamed(samples, earlier, numbers, secret)
         else:
@@ -127,7 +131,9 @@ def _class_tables(dataset: Dataset, plan: Plan, history: History) -> list[Subset
             if category.name not in {known.name for known in classes}:
                 ids = {known.id for known in classes}
                 keeps = (plan.keep_names or plan.open) and category.id not in ids
-                classes.append(Category(category.id if keeps else max(ids, default=0) + 1, category.name, category.color))
+                classes.append(
+                    Category(category.id if keeps else max(ids, default=0) + 1, category.name, category.color)
+                )
         tables.append(Subset(subset.name, classes, subset.background))
     return tables
 

@@ -24,7 +24,9 @@ def by_name(dataset: Dataset, plan: Plan) -> Dataset:
             raise Refused(f"No image matches “{brief(pattern)}”. Paths look like {brief(dataset.samples[0].path)}.")
         excluded |= {sample.path for sample in found}
     undeclared = {finding.label for finding in dataset.findings if finding.check == "undeclared-class"}
-    dropped = set(plan.drop) | (undeclared - set(plan.remap) if plan.remedies.get("undeclared-class") == DROP else set())
+    dropped = set(plan.drop) | (
+        undeclared - set(plan.remap) if plan.remedies.get("undeclared-class") == DROP else set()
+    )
     known = {category.name for subset in dataset.subsets for category in subset.classes}
     if unknown := (dropped | set(plan.remap)) - known:
         raise Refused(f"There is no class called {some(sorted(unknown))}. The classes are: {some(sorted(known), 20)}.")

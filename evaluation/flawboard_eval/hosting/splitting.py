@@ -23,7 +23,7 @@ def held_out(dataset: Dataset) -> str | None:
 def resplit(
     dataset: Dataset, looks: Mapping[str, Look], plan: Plan, seed: int, settled: Mapping[str, str]
 ) -> tuple[Dataset, list[str]]:
-    """The dataset in new splits, and each sample's path in the old one. `settled` is a split for some of those paths."""
+    """The dataset in new splits, and each sample's path in the old one. `settled` gives some of those a split."""
     findings = [finding for finding in dataset.findings if finding.remedy or finding.check not in ABOUT_OLD_SPLITS]
     first: dict[tuple[str, str], Sample] = {}
     labelled = []
@@ -34,12 +34,17 @@ def resplit(
                 findings.append(Finding.about(sample, "duplicate-dropped", f"Same bytes as {original.path}."))
                 continue
             if original is not sample:  # Neither's labels can be thrown away; the group keeps them together.
-                findings.append(Finding.about(sample, "duplicate", f"Same bytes as {original.path}, with other labels."))
+                findings.append(
+                    Finding.about(sample, "duplicate", f"Same bytes as {original.path}, with other labels.")
+                )
             labelled.append(sample)
     fixed = {at: SPLITS.index(settled[one.path]) for at, one in enumerate(labelled) if settled.get(one.path) in SPLITS}
     bins = deal(labelled, plan.caps or plan.ratios, seed, fixed, capped=plan.caps is not None)
     placed = [
-        (sample, replace(sample, split="test", part=DECOY) if chosen == LEFT_OVER else replace(sample, split=SPLITS[chosen]))
+        (
+            sample,
+            replace(sample, split="test", part=DECOY) if chosen == LEFT_OVER else replace(sample, split=SPLITS[chosen]),
+        )
         for sample, chosen in zip(labelled, bins, strict=True)
     ]
     placed += [(sample, replace(sample, split="unlabelled")) for sample in dataset.samples if sample.labels is None]

@@ -71,7 +71,12 @@ def _class_counts(labelled: list[tuple[Sample, list[Instance]]], subsets: list[S
     defects = Counter((sample.subset, one.category) for sample, instances in labelled for one in instances)
     images = Counter((one.subset, index) for one, _ in labelled if one.labels for index in one.labels.categories)
     return [
-        {"subset": subset.name, "name": one.name, "images": images[subset.name, at], "defects": defects[subset.name, at]}
+        {
+            "subset": subset.name,
+            "name": one.name,
+            "images": images[subset.name, at],
+            "defects": defects[subset.name, at],
+        }
         for subset in subsets
         for at, one in enumerate(subset.classes)
     ]
@@ -121,5 +126,7 @@ def compare(splits: dict[str, SplitStatistics]) -> list[dict[str, Any]]:
         for measure, values in ours.measures.items():
             if len(values) and len(theirs.measures[measure]):
                 test = ks_2samp(values, theirs.measures[measure])
-                rows.append({"splits": [first, second], "measure": measure, "d": float(test.statistic), "p": float(test.pvalue)})
+                rows.append(
+                    {"splits": [first, second], "measure": measure, "d": float(test.statistic), "p": float(test.pvalue)}
+                )
     return rows

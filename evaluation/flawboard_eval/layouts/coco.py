@@ -3,6 +3,7 @@
 import math
 import re
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import msgspec
@@ -132,8 +133,8 @@ def read(scan: Scan) -> Dataset | None:
     found += _unlisted(scan, found, sources)
     thermal = scan.thermal_of(scan.pictures[VISIBLE])
     for sample in found:
-        if (photo := sample.files.get(VISIBLE)) and photo in thermal:
-            sample.files[THERMAL] = thermal[photo]
+        if VISIBLE in sample.files and sample.files[VISIBLE] in thermal:
+            sample.files[THERMAL] = thermal[sample.files[VISIBLE]]
     return Dataset("COCO", subsets, found)
 
 
@@ -251,6 +252,7 @@ def _photo(path: str, source: Source, photos: dict[str, list[Entry]]) -> Entry |
 
 def _instance(annotation: CocoAnnotation, category: int, sample: Sample) -> Instance:
     shape = shape_of(annotation.segmentation)
+    box: Sequence[float]
     if isinstance(shape, Rle):
         shape = Rle(shape.size, counts := rle.checked(shape, sample.height, sample.width))
         box = annotation.bbox or rle.bounds(counts, *shape.size)

@@ -100,7 +100,8 @@ class Scan:
             role = place_of(entry.folders).role or VISIBLE
             if role != VISIBLE or entry.suffix != ".npy":
                 by_role[role].append(entry)
-        partners, photos = Partners(by_role[VISIBLE]), []
+        partners = Partners(by_role[VISIBLE])
+        photos: list[Entry] = []
         for entry in by_role[VISIBLE]:
             roles = (role for role in (MASK, THERMAL) if ENDINGS[role].fullmatch(entry.stem))
             role = next((role for role in roles if partners.of(entry, role)), VISIBLE)
@@ -145,7 +146,9 @@ class Scan:
                     for name in (line, line.split()[0]):  # A second column may name the label file.
                         stem = _no_suffix(re.split(r"[/\\]", name)[-1]).casefold()
                         # An image in two lists goes to the one that is held out.
-                        listed[stem] = split if listed.get(stem, "train") == "train" or split == "test" else listed[stem]
+                        listed[stem] = (
+                            split if listed.get(stem, "train") == "train" or split == "test" else listed[stem]
+                        )
         return listed
 
     def class_list(self) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """VisA's split table: a row for each image, with its object, split, label and mask."""
 
+import re
 from typing import TYPE_CHECKING
 
 from flawboard_eval.dataset import MASK, VISIBLE, Dataset, Sample, split_named
@@ -52,7 +53,12 @@ def _rows(table: "Table", scan: Scan) -> list[Marked]:
         name = "/".join(folder for folder in (*place.above, *place.below, name) if folder != subset)
         photo, mask_file = file_at(path), file_at(mask) if mask else None
         found = {role: file for role, file in ((VISIBLE, photo), (MASK, mask_file)) if file}
-        sample = Sample(subset or "" if several else "", split_named(split) or split.lower(), name, files=found)
+        sample = Sample(
+            subset or "" if several else "",
+            split_named(split) or re.sub(r"[^a-z0-9]+", "_", split.lower())[:50],
+            name,
+            files=found,
+        )
         if sample.path in marked:
             raise Refused(f"{table.place(row)}: {brief(path)} is listed twice.")
         if mask and not mask_file:

@@ -50,7 +50,9 @@ def read(scan: Scan) -> Dataset | None:
             scan.orphan(entry)
     declared = scan.class_list()
     names: dict[str, list[str]] = {sample.subset: list(declared) for sample in samples.values()}
-    for subset, name in sorted({(samples[key].subset, one[0]) for key, it in annotations.items() for one in it.objects}):
+    for subset, name in sorted(
+        {(samples[key].subset, one[0]) for key, it in annotations.items() for one in it.objects}
+    ):
         if name not in declared:
             names[subset].append(name)
     labelled = {(samples[photo].subset, samples[photo].split) for photo in seen}

@@ -23,7 +23,7 @@ def class_indices(picture: Picture, classes: list[Category]) -> NDArray[np.uint8
             declared = some((f"{color:06x} {classes[index].name}" for color, index in index_of.items()), 12)
             known = f"the classes' are {declared}" if declared else "no class colours are declared"
             raise Refused(f"{picture.name} holds the colours {strange}, but {known}. Save class indices, as PNG.")
-        return indices
+        return indices.reshape(raster.pixels.shape[:2])
     if grey.dtype != np.uint8:
         if not (grey.min() >= 0 and grey.max() <= 255 and (grey.dtype.kind != "f" or (grey % 1 == 0).all())):
             span = f"{grey.min():g} to {grey.max():g}"
@@ -34,7 +34,7 @@ def class_indices(picture: Picture, classes: list[Category]) -> NDArray[np.uint8
         ends, values = runs_of(grey)
         shown = values * np.uint32(0x010101) if raster.palette is None else packed_colors(raster.palette)[values]
         if (indices := _by_color(ends, shown, index_of)) is not None:
-            return indices
+            return indices.reshape(grey.shape)
     return grey
 
 

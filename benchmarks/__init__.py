@@ -1,0 +1,1 @@
+"""Flawboard and its peers, side by side on synthetic workloads. Run with `make bench`."""

@@ -1,0 +1,33 @@
+"""Flawboard: score inspection models offline, or talk to a Flawboard site.
+
+truth = flawboard.load_truth("dataset", task="box")
+report = flawboard.score(truth, "predictions.json")
+flawboard.Client(url, token).submit("wagons", "predictions.json", wait=True)
+"""
+
+import pkgutil
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from flawboard.client import Client
+    from flawboard.errors import ApiError, QuotaSpent, Unreachable
+    from flawboard_eval.refusals import Refused
+    from flawboard_eval.report import Report
+    from flawboard_eval.scoring import Truth, load_truth, score
+
+__all__ = ["ApiError", "Client", "QuotaSpent", "Refused", "Report", "Truth", "Unreachable", "load_truth", "score"]
+
+# Loaded on first use, so that a script which only submits never waits for numba.
+_HOMES = {
+    "Client": "flawboard.client",
+    "Refused": "flawboard_eval.refusals",
+    "Report": "flawboard_eval.report",
+    **dict.fromkeys(("ApiError", "QuotaSpent", "Unreachable"), "flawboard.errors"),
+    **dict.fromkeys(("Truth", "load_truth", "score"), "flawboard_eval.scoring"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'flawboard' has no attribute {name!r}")
+    return pkgutil.resolve_name(f"{_HOMES[name]}:{name}")

@@ -1,0 +1,29 @@
+"""The `flawboard` command. Each command loads what it needs, so that `--help` and `submit` start at once."""
+
+import sys
+
+from flawboard.cli import offline, operating, organizing, participating, serving  # noqa: F401 - they add the commands.
+from flawboard.cli.app import app
+from flawboard.errors import ApiError, QuotaSpent, Unreachable
+from flawboard_eval.refusals import Refused
+
+REFUSED, QUOTA_SPENT, UNREACHABLE = 1, 3, 4  # 2 is a mistake on the command line.
+
+
+def main() -> None:
+    try:
+        app(prog_name="flawboard")
+    except Unreachable as error:
+        resume = f"\nThe file has arrived. Go on with: flawboard wait {error.submission}" if error.submission else ""
+        _fail(f"{error}{resume}", UNREACHABLE)
+    except (Refused, ApiError) as error:
+        _fail(str(error), QUOTA_SPENT if isinstance(error, QuotaSpent) else REFUSED)
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), REFUSED)
+    except MemoryError:
+        _fail("There is not enough memory for this input.", REFUSED)
+
+
+def _fail(message: str, status: int) -> None:
+    print(message, file=sys.stderr)
+    sys.exit(status)

@@ -1,0 +1,77 @@
+"""The command's root, and the options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from flawboard_eval.refusals import Refused
+
+app = typer.Typer(
+    help="Host inspection benchmarks, submit to them, and score models offline.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def group(name: str, help: str) -> typer.Typer:
+    commands = typer.Typer(help=help, no_args_is_help=True, rich_markup_mode=None)
+    app.add_typer(commands, name=name)
+    return commands
+
+
+def option(help: str, *names: str, metavar: str | None = None) -> Any:
+    return typer.Option(*names, help=help, metavar=metavar, show_default=False)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(version("flawboard"))
+        raise typer.Exit
+
+
+@app.callback()
+def root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+Slug = Annotated[str, typer.Argument(help="challenge/track, or the challenge alone if it has one track.")]
+AsJson = Annotated[bool, option("Print JSON.", "--json")]
+Task = Annotated[str, option("box, mask, anomaly or semantic.", metavar="KIND")]
+Phase = Annotated[str | None, option("By default the one that is open.")]
+Classes = Annotated[
+    str | None,
+    option(
+        "Class names in order of index, where the files have none. For label maps, background first.", metavar="A,B,C"
+    ),
+]
+Colors = Annotated[str | None, option("Each class's colour in label maps, background first.", metavar="000000,ff0000")]
+Labels = Annotated[Path | None, option("Hidden labels that come apart from their images.")]
+Settings = Annotated[list[str] | None, option("A setting. Repeat for more.", "--set", metavar="KEY=VALUE")]
+
+
+def pairs(spelt: list[str] | None) -> dict[str, str]:
+    if wrong := [one for one in spelt or () if "=" not in one]:
+        raise Refused(f"Write “{wrong[0]}” as KEY=VALUE.")
+    return {key.strip(): value.strip() for key, _, value in (one.partition("=") for one in spelt or ())}
+
+
+def items(spelt: str | None) -> list[str] | None:
+    return None if spelt is None else [item.strip() for item in spelt.split(",") if item.strip()]
+
+
+def given(**values: Any) -> dict[str, Any]:
+    """Only the options that were used."""
+    return {
+        name: value
+        for name, value in values.items()
+        if value is not None and value is not False and value not in ([], {})
+    }

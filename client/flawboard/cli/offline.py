@@ -1,0 +1,121 @@
+"""Commands that need no site: the server's own scorer and audit, on local files."""
+
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from flawboard.cli import output
+from flawboard.cli.app import AsJson, Classes, Colors, Labels, Task, app, given, items, option
+from flawboard.cli.plans import with_plan
+
+
+@app.command()
+def score(
+    truth: Annotated[Path, typer.Argument(help="Labels: a file, folder or archive.")],
+    predictions: Annotated[Path, typer.Argument(help="A file, folder or archive.")],
+    task: Task,
+    split: Annotated[str | None, option("By default test, or the only split.")] = None,
+    as_json: AsJson = False,
+    html: Annotated[Path | None, option("Write the full report as one page.", metavar="FILE")] = None,
+    resamples: Annotated[int, option("For the intervals; 1000 by default, and 0 for none.")] = 1000,
+    classes: Classes = None,
+    colors: Colors = None,
+    score_threshold: Annotated[float | None, option("For precision and recall; 0.5 by default.")] = None,
+    iou_thresholds: Annotated[
+        str | None, option("By default COCO's ten.", "--iou-thresholds", "--iou", metavar="A,B")
+    ] = None,
+    cap: Annotated[int | None, option("Predictions per image and class; 100 by default.")] = None,
+    class_agnostic: Annotated[bool, option("Score every defect as one class.", "--class-agnostic")] = False,
+    escape_target: Annotated[float | None, option("The share of escapes allowed; 0.01 by default.")] = None,
+    subsets: Annotated[str | None, option("Score only these.", metavar="A,B")] = None,
+) -> None:
+    """Score predictions, exactly as a site would."""
+    from flawboard_eval.dataset import WHOLE
+    from flawboard_eval.scoring import evaluate, load_truth, submitted
+
+    options = given(score_threshold=score_threshold, iou_thresholds=items(iou_thresholds), cap=cap)
+    options |= given(class_agnostic=class_agnostic, escape_target=escape_target, subsets=items(subsets))
+    with output.progress() as progress:
+        progress("Reading the truth", 0, 0)
+        compiled = load_truth(truth, task, split=split, classes=classes, colors=colors, **options)
+        progress("Scoring", 0, 0)
+        with submitted(predictions) as files:
+            report = evaluate(compiled, files, resamples, explain=html is not None)[WHOLE]
+    if html:
+        from flawboard_site.standalone import report_page
+
+        html.write_text(report_page(report, compiled, f"{predictions.name} on {truth.name}"), encoding="utf-8")
+    if as_json:
+        return output.as_json(report.as_dict())
+    output.scores(report.metrics, report.intervals)
+    lead = compiled.task.declared[0].key
+    if report.subsets:
+        print()
+        output.table(["Subset", lead], ([name, values[lead]] for name, values in report.subsets.items()))
+    keys = [
+        key
+        for key in ("ap", "ap50", "ar100", "image_auroc", "iou", "f1")
+        if report.classes and key in report.classes[0]
+    ]
+    if len(report.classes) > 1:
+        print()
+        output.table(
+            ["Class", *keys],
+            ([f"{row['subset']}/{row['name']}".lstrip("/"), *map(row.get, keys)] for row in report.classes),
+        )
+    return output.advice(report.warnings, report.counts)
+
+
+@app.command()
+@with_plan
+def audit(
+    plan: dict[str, Any],
+    path: Annotated[Path, typer.Argument(help="A folder or archive.")],
+    task: Annotated[
+        str | None, option("Also check that the labels can serve this kind of task.", metavar="KIND")
+    ] = None,
+    labels: Labels = None,
+    as_json: AsJson = False,
+) -> None:
+    """Report what importing a dataset would find, with its statistics.
+
+    With --resplit, it shows the new splits. The exit status is 0 even if a finding would block the import.
+    """
+    from flawboard_eval.files.tree import open_tree
+    from flawboard_eval.hosting.auditing import audit_report
+    from flawboard_eval.hosting.plan import Plan
+    from flawboard_eval.hosting.preparing import prepare
+    from flawboard_eval.tasks import task_named
+    from flawboard_workers.descriptors import descriptor_named
+
+    chosen, kind = Plan.of(plan), task_named(task) if task else None
+    with output.progress() as progress, ExitStack() as files:
+        entries = files.enter_context(open_tree(path))
+        separate = files.enter_context(open_tree(labels)) if labels else None
+        prepared = prepare(
+            entries, chosen, labels=separate, descriptor=descriptor_named(chosen.descriptor), progress=progress
+        )
+    report = audit_report(prepared, chosen, kind)
+    if as_json:
+        return output.as_json(report)
+    classes = ", ".join(map(output.figure, report["classes"])) or "none"
+    print(f"{report['layout']}, with the classes: {classes}\n")
+    counts = ("images", "defective", "defect_free", "unlabelled", "defects")
+    shares = ("small", "overlapping", "border", "proximal")
+    rows = (
+        [
+            name,
+            *map(its.get, counts),
+            *(None if (share := its["shares"][key]) is None else f"{share:.1%}" for key in shares),
+        ]
+        for name, its in report["splits"].items()
+    )
+    output.table(["Split", *counts, *shares], rows)
+    print()
+    for test in report["comparisons"]:
+        if test["p"] < 0.01:
+            evidence = f"Kolmogorov-Smirnov D {test['d']:.2f}, p {test['p']:.1g}"
+            print(f"{' and '.join(test['splits'])} differ in {test['measure']} ({evidence}).")
+    return output.findings(report["findings"]) if report["findings"] else print("The audit found nothing to report.")

@@ -1,0 +1,49 @@
+"""Commands for whoever keeps a site running."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import flawboard_site
+from flawboard.cli import output
+from flawboard.cli.app import app, option
+from flawboard_eval.refusals import Refused
+
+
+@app.command()
+def backup(file: Annotated[Path, typer.Argument(help="The archive to write. It holds the hidden labels.")]) -> None:
+    """Write everything to one archive. It is consistent even while the site runs."""
+    flawboard_site.migrated()
+    from flawboard_site.operations import backups
+
+    with output.progress() as progress:
+        rows, files = backups.write(file, progress)
+    print(f"Wrote {rows:,} rows and {files:,} files to {file}.")
+
+
+@app.command()
+def restore(file: Path) -> None:
+    """Verify a backup, and load it into an empty site of any database and storage."""
+    flawboard_site.migrated()
+    from flawboard_site.operations import backups
+
+    with output.progress() as progress:
+        rows, files = backups.restore(file, progress)
+    print(f"Restored {rows:,} rows and {files:,} files.")
+
+
+@app.command()
+def doctor(
+    files: Annotated[bool, option("Also verify every stored file's checksum.", "--files")] = False,
+    only: Annotated[list[str] | None, option("Run only this check. Repeat for more.", metavar="CHECK")] = None,
+) -> None:
+    """Check the database, broker, storage, workers and boards."""
+    flawboard_site.migrated()
+    from flawboard_site.operations.doctor import examine
+
+    results = list(examine(files, only or ()))
+    for name, healthy, detail in results:
+        print(f"{'ok  ' if healthy else 'FAIL'}  {name}: {detail}")
+    if not all(healthy for _, healthy, _ in results):
+        raise Refused("Something needs attention.")

@@ -1,0 +1,203 @@
+"""Commands for organizers, from any machine."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from flawboard.cli import output
+from flawboard.cli.app import AsJson, Labels, Phase, Settings, Slug, app, given, group, option, pairs
+from flawboard.cli.participating import show_submission, site
+from flawboard.cli.plans import with_plan
+from flawboard_eval.refusals import Refused
+
+datasets = group("dataset", "Import and publish datasets.")
+challenges = group("challenge", "Create, export and end challenges.")
+baselines = group("baseline", "Train baselines.")
+
+RecipeName = Annotated[str, typer.Argument(metavar="NAME", help="A recipe; `flawboard baseline list` names them.")]
+Gpu = Annotated[bool, option("Train on a GPU.", "--gpu")]
+Publish = Annotated[bool, option("Publish it if nothing blocks.", "--publish")]
+
+
+def _show_version(version: dict[str, Any], as_json: bool) -> None:
+    name = f"{version['dataset']} {version['number']}"
+    if as_json:
+        output.as_json(version)
+    output.require_unblocked(
+        version["audit"]["findings"], f"Choose remedies with: flawboard dataset revise {name} --remedy …"
+    )
+    if not as_json:
+        output.table(
+            ["Split", "Images", "Labels"], ([one["name"], one["images"], one["access"]] for one in version["splits"])
+        )
+        onward = f" Publish it with: flawboard dataset publish {name}" if version["status"] == "ready" else ""
+        print(f"Version {version['number']} is {version['status']}.{onward}")
+
+
+@datasets.command("import")
+@with_plan
+def import_dataset(
+    plan: dict[str, Any],
+    name: str,
+    path: Path,
+    labels: Labels = None,
+    publish: Publish = False,
+    as_json: AsJson = False,
+) -> None:
+    """Upload a folder or archive as a dataset's next version. Run it again to resume the upload."""
+    with output.progress() as progress:
+        version = site().import_dataset(name, path, labels=labels, publish=publish, progress=progress, **plan)
+    _show_version(version, as_json)
+
+
+@datasets.command()
+@with_plan
+def revise(plan: dict[str, Any], name: str, number: int, publish: Publish = False, as_json: AsJson = False) -> None:
+    """Import a draft again with other options, without uploading it again."""
+    client = site()
+    client.call("PATCH", f"datasets/{name}/versions/{number}/", **plan)
+    with output.progress() as progress:
+        version = client.imported(name, number, publish=publish, progress=progress)
+    _show_version(version, as_json)
+
+
+@datasets.command("publish")
+def publish_version(name: str, number: int) -> None:
+    """Publish a draft. It never changes afterwards."""
+    print(f"Version {number} is {site().call('POST', f'datasets/{name}/versions/{number}/publish/')['status']}.")
+
+
+@datasets.command()
+def discard(name: str, number: int) -> None:
+    """Discard a draft."""
+    site().call("DELETE", f"datasets/{name}/versions/{number}/")
+
+
+@challenges.command("list")
+def list_challenges(as_json: AsJson = False) -> None:
+    """List the challenges that you can see."""
+    rows, keys = site().challenges(), ("slug", "visibility", "title")
+    return output.as_json(rows) if as_json else output.table(keys, ([row[key] for key in keys] for row in rows))
+
+
+@challenges.command()
+def create(
+    name: str,
+    preset: Annotated[str, option("vision, lusitano, texture-adaptive or rgbt-textile.")],
+    dataset: Annotated[str, option("A published dataset that you own.")],
+) -> None:
+    """Create a draft challenge from a published protocol."""
+    client = site()
+    client.call("POST", "challenges/from-preset/", slug=name, preset=preset, dataset=dataset)
+    print(f"{client.url}/challenges/{name}/manage/")
+
+
+@challenges.command()
+def export(name: str) -> None:
+    """Print a challenge's whole configuration as YAML."""
+    sys.stdout.write(site().export(name))
+
+
+@challenges.command()
+def apply(file: Path) -> None:
+    """Create or update a challenge from a YAML file."""
+    from flawboard_eval.files.tree import Entry
+
+    client = site()
+    challenge = client.apply(Entry(file.name, file.stat().st_size, file.read_bytes).text())
+    print(f"{client.url}/challenges/{challenge['slug']}/")
+
+
+@challenges.command("publish")
+def publish_board(slug: Slug, phase: str) -> None:
+    """Publish a phase's private board, which ends the phase."""
+    print(f"Published at {site().publish(slug, phase)['published_at']}.")
+
+
+@app.command()
+def api(
+    method: Annotated[str, typer.Argument(help="GET, POST, PUT, PATCH or DELETE.")],
+    path: Annotated[str, typer.Argument(help="Under /api/v1/, such as submissions/7/verify/.")],
+    values: Annotated[
+        list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="A value in [ ] or { }, or null, is JSON.")
+    ] = None,
+) -> None:
+    """Call any route of the API."""
+    try:
+        parsed = {
+            key: json.loads(it) if it.startswith(("[", "{")) or it == "null" else it
+            for key, it in pairs(values).items()
+        }
+    except ValueError as error:
+        raise Refused(f"A value is not JSON: {error}") from error
+    answer = site().call(method, path.removeprefix("/api/v1"), **parsed)
+    if isinstance(answer, str):
+        sys.stdout.write(answer)
+    elif answer is not None:
+        output.as_json(answer)
+
+
+@baselines.command("list")
+def list_recipes(name: Annotated[str | None, typer.Argument(help="Show this recipe's settings.")] = None) -> None:
+    """List the recipes, or one recipe's settings."""
+    from flawboard_eval.recipes import RECIPES, recipe_named
+
+    if name is None:
+        return output.table(["Name", "Task", "Model"], ([one.name, one.task, one.label] for one in RECIPES.values()))
+    for key, setting in recipe_named(name).settings.items():
+        print(f"{key} = {setting.default}\n    {setting.meaning}")
+    return None
+
+
+@baselines.command()
+def run(
+    name: RecipeName,
+    slug: Slug,
+    wait: Annotated[bool, option("Wait for its score.", "--wait")] = False,
+    settings: Settings = None,
+    study: Annotated[str | None, option("input-size, thermofreq, thermal-noise, training-size or transfer.")] = None,
+    seed: int = 0,
+    gpu: Gpu = False,
+    phase: Phase = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train a recipe on the site's workers, and enter it on the board."""
+    options = given(study=study, seed=seed, gpu=gpu, phase=phase)
+    with output.progress() as progress:
+        runs = site().run_baseline(name, slug, pairs(settings), wait=wait, progress=progress, **options)
+    if as_json:
+        return output.as_json(runs)
+    for one in runs:
+        print(f"Run {one['id']} is {one['status']}. {one['message']}".strip())
+        for submission in one.get("results", []):
+            show_submission(submission, as_json=False)
+    return None
+
+
+@baselines.command()
+def train(
+    name: RecipeName,
+    folder: Annotated[Path, typer.Argument(help="A dataset.")],
+    out: Annotated[Path, option("Where its checkpoint and predictions go. Run it again to resume.", metavar="DIR")],
+    settings: Settings = None,
+    seed: int = 0,
+    split: Annotated[str | None, option("The split to predict on; by default test.")] = None,
+    gpu: Gpu = False,
+) -> None:
+    """Train a recipe on a folder, without a site, and score it."""
+    from flawboard_eval.recipes import recipe_named
+    from flawboard_eval.scoring import score
+    from flawboard_workers.baselines import offline
+
+    recipe = recipe_named(name)
+    chosen = recipe.settings_with(pairs(settings))
+    local = offline.read_folder(folder, seed, split)
+    out.mkdir(parents=True, exist_ok=True)
+    outcome = offline.run(local.order(recipe, chosen, seed, "cuda" if gpu else "cpu"), out)
+    print(f"Predictions: {out / outcome.files[0]}")
+    if truth := local.truth(recipe.task):
+        report = score(truth, out / outcome.files[0])
+        output.scores(report.metrics, report.intervals)

@@ -1,0 +1,101 @@
+"""What the commands print. Results go to standard output; progress and warnings go to standard error."""
+
+import json
+import sys
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from flawboard.progress import Progress
+from flawboard_eval.refusals import Refused, brief
+
+
+def as_json(value: Any) -> None:
+    print(json.dumps(value, indent=2, allow_nan=False))
+
+
+def note(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+def figure(value: Any) -> str:
+    return "–" if value is None else f"{value:.4f}" if isinstance(value, float) else brief(value, 60)
+
+
+def span(ends: Sequence[float] | None) -> str:
+    return f"{ends[0]:.4f} to {ends[1]:.4f}" if ends else ""
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Plain columns, which survive a pipe. Names are users' text, so they are stripped of control characters."""
+    lines = [list(header), *([figure(cell) for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        print("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
+
+
+def scores(metrics: Mapping[str, float | None], intervals: Mapping[str, Any]) -> None:
+    table(
+        ["Metric", "Value", "95% interval"], ([key, value, span(intervals.get(key))] for key, value in metrics.items())
+    )
+
+
+def advice(warnings: Iterable[str], counts: Mapping[str, int]) -> None:
+    if counts:
+        note("Read: " + ", ".join(f"{count:,} {brief(name, 40)}" for name, count in list(counts.items())[:50]))
+    for warning in warnings:
+        note(f"Warning: {warning}")
+
+
+def findings(found: list[dict[str, Any]], stream: Any = None) -> None:
+    for finding in found:
+        print(
+            f"{'BLOCKS ' * finding['blocks']}{finding['title']}: {finding['count']:,}. {finding['outcome']}",
+            file=stream,
+        )
+        for example in finding["examples"][: 3 if finding["blocks"] else 1]:
+            print(f"    {brief(example['path'], 200)}  {brief(example['detail'], 300)}".rstrip(), file=stream)
+        for remedy in finding["remedies"] if finding["blocks"] else ():
+            spelt = (
+                f"--remap '{finding['labels'][0]}=CLASS'"
+                if remedy == "remap"
+                else f"--remedy {finding['check']}={remedy}"
+            )
+            print(f"    To {remedy.replace('-', ' ')}: {spelt}", file=stream)
+
+
+def require_unblocked(found: list[dict[str, Any]], next_step: str) -> None:
+    findings(found, sys.stderr)
+    if any(finding["blocks"] for finding in found):
+        raise Refused(f"The audit blocks this import. {next_step}")
+
+
+@contextmanager
+def progress() -> Iterator[Progress]:
+    """A bar on a terminal. In a log, a line every few seconds."""
+    if not sys.stderr.isatty():
+        last = time.monotonic()
+
+        def log(stage: str, done: int, total: int) -> None:
+            nonlocal last
+            if time.monotonic() - last > 5:
+                last = time.monotonic()
+                note(f"{stage}: {done / total:.0%}" if total else f"{stage}…")
+
+        yield log
+        return
+    from rich import console, markup
+    from rich import progress as bars
+
+    with bars.Progress(console=console.Console(stderr=True), transient=True) as shown:
+        current: list[Any] = ["", None]
+
+        def show(stage: str, done: int, total: int) -> None:
+            if stage != current[0]:
+                if current[1] is not None:
+                    shown.remove_task(current[1])
+                current[:] = stage, shown.add_task(markup.escape(stage), total=total or None)
+            shown.update(current[1], completed=done)
+
+        yield show

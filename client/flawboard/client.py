@@ -1,0 +1,280 @@
+"""The Python client. `slug` is `challenge/track`, or the challenge alone where that is clear."""
+
+import json
+import os
+import time
+import uuid
+import zipfile
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
+from urllib.parse import quote
+
+from flawboard import transfers
+from flawboard.connection import Connection, Json
+from flawboard.errors import ApiError, Unreachable
+from flawboard.progress import Progress, silent
+from flawboard_eval.refusals import Refused
+
+File = str | os.PathLike[str]
+RESUMABLE_FROM = 128 << 20
+
+
+def _challenge(slug: str) -> str:
+    return f"challenges/{quote(slug.partition('/')[0], safe='')}/"
+
+
+class Client(Connection):
+    """Without arguments it uses FLAWBOARD_URL and FLAWBOARD_TOKEN, or what `flawboard login` saved.
+
+    Results are the API's JSON, as dicts. `call` reaches any route that has no method here.
+    """
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        self.close()
+
+    def challenges(self) -> list[Json]:
+        return list(self.every("challenges/"))
+
+    def track(self, slug: str) -> Json:
+        """The track with its phases and the quota left, and under `path` its place in the API."""
+        challenge, _, wanted = slug.partition("/")
+        tracks = {track["slug"]: track for track in self.call("GET", _challenge(slug))["tracks"]}
+        name = wanted or (next(iter(tracks)) if len(tracks) == 1 else challenge)
+        if name not in tracks:
+            choices = ", ".join(f"{challenge}/{one}" for one in tracks) or "none yet"
+            raise ApiError(f"Name one of the tracks: {choices}.", "not_found", 404)
+        return {**tracks[name], "path": f"{_challenge(slug)}tracks/{name}/"}
+
+    def _path(self, slug: str) -> str:
+        track = slug.partition("/")[2]
+        return f"{_challenge(slug)}tracks/{quote(track, safe='')}/" if track else str(self.track(slug)["path"])
+
+    def join(
+        self, challenge: str, *, accept_rules: bool = False, invitation: str | None = None, team: str | None = None
+    ) -> Json:
+        """`invitation` is the challenge's code and `team` a team's, as their links end."""
+        path = f"invitations/{quote(invitation, safe='')}/" if invitation else f"{_challenge(challenge)}join/"
+        registration: Json = self.call("POST", path, accept_rules=accept_rules)
+        if team:
+            registration["team"] = self.call("POST", f"{_challenge(challenge)}team/join/{quote(team, safe='')}/")[
+                "name"
+            ]
+        return registration
+
+    def name_team(self, challenge: str, name: str) -> Json:
+        team: Json = self.call("PUT", f"{_challenge(challenge)}team/", name=name)
+        return team
+
+    def download(
+        self,
+        slug: str,
+        folder: File,
+        *,
+        splits: list[str] | None = None,
+        layout: str | None = None,
+        accept_terms: bool = False,
+        progress: Progress = silent,
+    ) -> list[str]:
+        """Unpack the track's splits into `folder`, with a sample submission beside them. Returns their names."""
+        track, target = self.track(slug), Path(folder)
+        version = f"datasets/{track['dataset']}/versions/{track['version']}/"
+        available = [split["name"] for split in self.call("GET", version)["splits"]]
+        if unknown := set(splits or ()) - set(available):
+            raise Refused(
+                f"There is no split called {', '.join(sorted(unknown))}. The splits are: {', '.join(available)}."
+            )
+        if accept_terms:
+            self.call("POST", f"datasets/{track['dataset']}/accept-terms/")
+        target.mkdir(parents=True, exist_ok=True)
+        for split in splits or available:
+            query = {"layout": layout or "", "good_only": track["one_class"] and split == "train"}
+            archive = target / f".{quote(split, safe='')}.zip.part"
+            transfers.download(
+                self, f"{version}splits/{split}/download/", query, archive, partial(_prefixed, progress, split)
+            )
+            with zipfile.ZipFile(archive) as files:
+                files.extractall(target)
+            archive.unlink()
+        if track["phases"] and not track["generation"]:
+            sample = self.retrying(lambda: self.send("GET", f"{track['path']}sample/"))
+            (target / Path(sample.headers["Content-Disposition"].rpartition("=")[2].strip('"')).name).write_bytes(
+                sample.content
+            )
+        return splits or available
+
+    def submit(
+        self,
+        slug: str,
+        file: File,
+        *,
+        wait: bool = False,
+        check: bool = False,
+        practice: str | None = None,
+        key: str | None = None,
+        progress: Progress = silent,
+        **about: Any,
+    ) -> Json:
+        """Submit a file or folder. However often the request is retried, it counts once.
+
+        `check` only validates it, and `practice` scores it on that labelled split; both are free. `about` takes
+        `phase`, `method`, `paper_url`, `code_url`, `outside_data`, `trained_on`, `parameters`, `milliseconds` and
+        `settings`, and from organizers `team`.
+        """
+        path = f"{self._path(slug)}submissions/"
+        purpose = "check" if check else "practice" if practice else "entry"
+        given = {"purpose": purpose, "split": practice, "idempotency_key": key or uuid.uuid4().hex, **about}
+        values = {
+            name: json.dumps(value) if isinstance(value, dict) else str(value)
+            for name, value in given.items()
+            if value is not None
+        }
+        with transfers.as_file(Path(file), progress) as packed:
+            if packed.stat().st_size >= RESUMABLE_FROM:
+                values["upload"] = transfers.upload(self, packed, progress)
+                answer = self.retrying(lambda: self.send("POST", path, data=values))
+            else:
+                progress("Uploading", 0, 0)
+                content = packed.read_bytes()
+                answer = self.retrying(
+                    lambda: self.send("POST", path, data=values, files={"file": (packed.name, content)})
+                )
+        submission: Json = answer.json()
+        return self.wait(submission["id"], progress=progress) if wait else submission
+
+    def wait(self, submission: int, *, timeout: float | None = None, progress: Progress = silent) -> Json:
+        """Wait for a submission's result. A file that the scorer refuses raises `Refused`."""
+
+        def stage(state: Json) -> tuple[str, int, int]:
+            return f"Number {state['place_in_queue']} in the queue" if state["place_in_queue"] else "Scoring", 0, 0
+
+        try:
+            state = self._settled(
+                f"submissions/{int(submission)}/", lambda state: state["pending"], stage, progress, timeout
+            )
+        except Unreachable as error:
+            error.submission = submission
+            raise
+        if state["status"] == "refused":
+            raise Refused(state["message"])
+        if state["status"] in ("failed", "cancelled"):
+            raise ApiError(state["message"] or "It was cancelled.", state["status"])
+        return state
+
+    def _settled(
+        self,
+        path: str,
+        pending: Callable[[Json], bool],
+        stage: Callable[[Json], tuple[str, int, int]],
+        progress: Progress,
+        timeout: float | None = None,
+    ) -> Json:
+        began = time.monotonic()
+        while pending(state := self.call("GET", path)):
+            if timeout is not None and time.monotonic() - began > timeout:
+                raise TimeoutError(f"{path} is still pending after {timeout:g} seconds.")
+            progress(*stage(state))
+            time.sleep(min(2, 0.04 + (time.monotonic() - began) / 20))
+        return dict(state)
+
+    def submissions(self, slug: str, **query: Any) -> list[Json]:
+        return list(self.every(f"{self._path(slug)}submissions/", **query))
+
+    def choose_final(self, submission: int, final: bool = True) -> Json:
+        chosen: Json = self.call("POST", f"submissions/{int(submission)}/final/", final=final)
+        return chosen
+
+    def leaderboard(self, slug: str, **query: Any) -> list[Json]:
+        """Every row. `query` takes `phase`, `part`, `subset`, `sort`, `q` and `as_of`."""
+        return list(self.every(f"{self._path(slug)}leaderboard/", **query))
+
+    def import_dataset(
+        self,
+        slug: str,
+        source: File,
+        *,
+        labels: File | None = None,
+        publish: bool = False,
+        progress: Progress = silent,
+        **plan: Any,
+    ) -> Json:
+        """Upload a folder or archive as a dataset's next version, and wait for its audit, which is under `audit`."""
+        dataset = f"datasets/{quote(slug, safe='')}/"
+        try:
+            self.call("GET", dataset)
+        except ApiError as error:
+            if error.code != "not_found":
+                raise
+            self.call("POST", "datasets/", slug=slug)
+        uploads = {}
+        for name, path in {"upload": source, "labels_upload": labels}.items():
+            if path is not None:
+                with transfers.as_file(Path(path), progress) as packed:
+                    uploads[name] = transfers.upload(self, packed, progress)
+        number = self.call("POST", f"{dataset}versions/", **uploads, plan=plan)["number"]
+        return self.imported(slug, number, publish=publish, progress=progress)
+
+    def imported(self, slug: str, number: int, *, publish: bool = False, progress: Progress = silent) -> Json:
+        """Wait for a version's import. A draft that its audit blocks is returned as it is."""
+        path = f"datasets/{quote(slug, safe='')}/versions/{int(number)}/"
+        version = self._settled(path, lambda state: state["status"] == "importing", _job_stage, progress)
+        if version["status"] == "failed":
+            self.call("DELETE", path)
+            raise Refused(version["message"])
+        if publish and version["status"] == "ready":
+            version = self.call("POST", f"{path}publish/")
+        return version | {"audit": self.call("GET", f"{path}audit/")}
+
+    def apply(self, configuration: str) -> Json:
+        """Create or update a challenge from the text of its YAML file."""
+        challenge: Json = self.call("POST", "challenges/apply/", yaml=configuration)
+        return challenge
+
+    def export(self, challenge: str) -> str:
+        return str(self.call("GET", f"{_challenge(challenge)}configuration/"))
+
+    def publish(self, slug: str, phase: str) -> Json:
+        """Publish a phase's private board, which ends the phase."""
+        published: Json = self.call("POST", f"{self._path(slug)}phases/{quote(phase, safe='')}/publish/")
+        return published
+
+    def run_baseline(
+        self,
+        recipe: str,
+        slug: str,
+        settings: Mapping[str, Any] | None = None,
+        *,
+        wait: bool = False,
+        progress: Progress = silent,
+        **options: Any,
+    ) -> list[Json]:
+        """Start a run, or those of a study. `options` takes `study`, `seed`, `gpu` and `phase`.
+
+        With `wait`, each run comes back with its scored submissions under `results`.
+        """
+        spelt = {name: str(value) for name, value in (settings or {}).items()}
+        track = self._path(slug)
+        runs: list[Json] = self.call("POST", f"{track}runs/", recipe=recipe, settings=spelt, **options)["runs"]
+        if not wait:
+            return runs
+        challenge, finished = _challenge(slug), []
+        for run in runs:
+            path = f"{challenge}tracks/{run['track']}/runs/{run['id']}/"
+            state = self._settled(path, lambda state: state["pending"], _job_stage, progress)
+            if state["status"] != "done":
+                raise ApiError(state["message"] or "It was cancelled.", state["status"])
+            finished.append(state | {"results": [self.wait(id, progress=progress) for id in state["submissions"]]})
+        return finished
+
+
+def _prefixed(progress: Progress, prefix: str, stage: str, done: int, total: int) -> None:
+    progress(f"{prefix}: {stage}", done, total)
+
+
+def _job_stage(state: Json) -> tuple[str, int, int]:
+    job = state["job"] or {}
+    return state["message"] or job.get("stage") or "Waiting for a worker", job.get("done", 0), job.get("total", 0)

@@ -1,0 +1,103 @@
+"""HTTP to one site: errors as exceptions, and retries where repeating a request is safe."""
+
+import time
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+import httpx
+
+from flawboard import credentials
+from flawboard.errors import ApiError, QuotaSpent, Unreachable
+
+Json = dict[str, Any]
+Result = TypeVar("Result")
+
+TRANSIENT = (502, 503, 504)
+PATIENCE = 60.0  # Seconds of failures after which a site that has answered before is given up.
+
+
+class Connection:
+    def __init__(self, url: str | None = None, token: str | None = None, *, patience: float = PATIENCE) -> None:
+        self.url, token = credentials.resolve(url, token)
+        self.patience, self._has_answered = patience, False
+        if token and not (token.isascii() and token.strip().isprintable()):
+            raise ApiError("That is not an API token. Make one on your account page.", "authentication_failed")
+        try:
+            self._http = httpx.Client(
+                base_url=f"{self.url}/api/v1/",
+                headers={"Authorization": f"Bearer {token.strip()}"} if token else {},
+                timeout=httpx.Timeout(600, connect=10),
+            )
+        except httpx.InvalidURL as error:
+            raise Unreachable(f"{self.url} is not an address: {error}") from error
+
+    def close(self) -> None:
+        self._http.close()
+
+    def retrying(self, attempt: Callable[[], Result], safe: bool = True) -> Result:
+        """Without `safe`, it is tried again only when the site certainly did not act on it."""
+        pause, deadline = 0.1, None
+        while True:
+            try:
+                return attempt()
+            except (httpx.TransportError, ApiError) as error:
+                answered = isinstance(error, ApiError)
+                throttled = isinstance(error, ApiError) and error.code == "throttled"
+                if isinstance(error, ApiError) and not (
+                    throttled or error.status in TRANSIENT or error.code == "chunk_damaged"
+                ):
+                    raise
+                # A wrong address should fail at once, and a restart should be waited out.
+                deadline = deadline or time.monotonic() + (
+                    self.patience if self._has_answered or answered else min(1, self.patience)
+                )
+                if not (safe or throttled or isinstance(error, httpx.ConnectError)) or time.monotonic() > deadline:
+                    raise error if throttled else Unreachable(f"{self.url} does not answer: {error}") from None
+                time.sleep(getattr(error, "retry_after", None) or pause)
+                pause = min(2 * pause, 3)
+
+    def checked(self, response: httpx.Response) -> httpx.Response:
+        self._has_answered = True
+        if response.is_success:
+            return response
+        response.read()
+        try:
+            error = response.json()["error"]
+            code, message = error["code"], error["message"]
+        except (ValueError, KeyError, TypeError):
+            code, message = (
+                "unexpected",
+                f"{self.url} answered {response.status_code} {response.reason_phrase}. Is it a Flawboard site?",
+            )
+        wait = response.headers.get("Retry-After", "")
+        kind = QuotaSpent if code == "quota_spent" else ApiError
+        raise kind(message, code, response.status_code, float(wait) if wait.isdecimal() else None)
+
+    def send(self, method: str, path: str, **options: Any) -> httpx.Response:
+        """One attempt."""
+        options["params"] = {name: value for name, value in options.get("params", {}).items() if value is not None}
+        return self.checked(self._http.request(method, path, **options))
+
+    def stream(self, path: str, **options: Any) -> Any:
+        return self._http.stream("GET", path, follow_redirects=True, **options)
+
+    def call(self, method: str, path: str, **values: Any) -> Any:
+        """Any route of the API, such as `call("POST", "submissions/7/verify/", verified=True)`."""
+        method = method.upper()
+        options = {"params": values} if method == "GET" else {"json": values}
+        response = self.retrying(
+            lambda: self.send(method, path.lstrip("/"), **options), safe=method in ("GET", "PUT", "PATCH")
+        )
+        if response.status_code == 204:
+            return None
+        return response.json() if "json" in response.headers.get("Content-Type", "") else response.text
+
+    def every(self, path: str, **query: Any) -> Iterator[Json]:
+        """The items of all the pages of a list."""
+        number = 1
+        while True:
+            page = self.call("GET", path, page=number, page_size=500, **query)
+            yield from page["results"]
+            if not page.get("next") and number >= page.get("pages", 0):
+                return
+            number += 1

@@ -1,0 +1,94 @@
+"""Large files up and down: resumable, and checked by their SHA-256."""
+
+import hashlib
+import tempfile
+import time
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from flawboard.connection import Connection
+from flawboard.errors import ApiError
+from flawboard.progress import Progress, silent
+from flawboard_eval.refusals import Refused
+
+CHUNK_BYTES = 16 << 20
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@contextmanager
+def as_file(path: Path, progress: Progress) -> Iterator[Path]:
+    """The file itself, or a folder as a zip. The same folder always packs to the same bytes, so its upload resumes."""
+    if not path.exists():
+        raise Refused(f"{path} does not exist.")
+    if not path.is_dir():
+        yield path
+        return
+    from flawboard_eval.files.tree import open_tree
+
+    with tempfile.TemporaryDirectory() as scratch, open_tree(path) as entries:
+        packed = Path(scratch, f"{path.resolve().name}.zip")
+        with zipfile.ZipFile(packed, "w") as archive:
+            for done, entry in enumerate(entries):
+                progress("Packing", done, len(entries))
+                text = entry.suffix in (".json", ".txt", ".csv", ".xml")
+                archive.writestr(
+                    zipfile.ZipInfo(entry.path), entry.read(), zipfile.ZIP_DEFLATED if text else zipfile.ZIP_STORED, 1
+                )
+        yield packed
+
+
+def upload(site: Connection, path: Path, progress: Progress = silent) -> str:
+    """Returns the finished upload's id. Called again after a cut, it sends only what is missing."""
+    size = path.stat().st_size
+    progress("Checksumming", 0, 0)
+    announce = partial(site.send, "POST", "uploads/", json={"name": path.name, "size": size, "sha256": _sha256(path)})
+    state = site.retrying(announce).json()
+    with path.open("rb") as file:
+        while not state["finished"]:
+            progress("Uploading", state["received"], size)
+            file.seek(state["received"])
+            chunk = file.read(CHUNK_BYTES)
+            query = {"offset": state["received"], "sha256": hashlib.sha256(chunk).hexdigest()}
+            state = site.retrying(
+                partial(site.send, "PUT", f"uploads/{state['id']}/", params=query, content=chunk)
+            ).json()
+    return str(state["id"])
+
+
+def download(site: Connection, path: str, query: dict[str, Any], target: Path, progress: Progress = silent) -> None:
+    """Fetch into `target`, going on from whatever a cut attempt left there."""
+
+    def attempt() -> str | None:
+        have = target.stat().st_size if target.exists() else 0
+        start = max(0, have - 1)  # At least one byte, so that a complete file gets an answer too.
+        with site.stream(path, params=query, headers={"Range": f"bytes={start}-"} if start else {}) as response:
+            if response.status_code == 416:
+                return ""
+            if site.checked(response).status_code == 202:
+                return None
+            start = start if response.status_code == 206 else 0
+            total = start + int(response.headers.get("Content-Length", 0))
+            with target.open("ab") as file:
+                file.truncate(start)
+                for block in response.iter_bytes(1 << 20):
+                    file.write(block)
+                    progress("Downloading", start := start + len(block), total)
+            ours = (response.history or [response])[0]  # The site may have sent us on to its bucket.
+            return str(ours.headers.get("ETag", "")).removeprefix("W/").strip('"')
+
+    for _ in range(2):  # What was there may have been the start of another version.
+        while (expected := site.retrying(attempt)) is None:
+            progress("The site is making the archive", 0, 0)
+            time.sleep(1)
+        if expected and _sha256(target) == expected:
+            return
+        target.unlink()
+    raise ApiError("The download does not match its checksum.", "download_damaged")

@@ -1,0 +1,75 @@
+"""The outcomes of one submission, a row for each, whatever the task."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+OUTCOMES = {
+    "found": "Found",
+    "missed": "Missed",
+    "false_alarm": "False alarm",
+    "duplicate": "Duplicate",
+    "poorly_placed": "Poorly placed",
+    "wrong_class": "Wrong class",
+}
+FOUND, MISSED, FALSE_ALARM, DUPLICATE, POORLY_PLACED, WRONG_CLASS = range(len(OUTCOMES))
+
+
+@dataclass(frozen=True)
+class Marks:
+    image: NDArray[np.int32]  # (n,) index into the report's images
+    outcome: NDArray[np.uint8]  # (n,)
+    category: NDArray[np.int32]  # (n,) index into the report's classes; -1 for none
+    border: NDArray[np.bool_]  # (n,) whether it touches the image's edge
+    amount: NDArray[np.int64]  # (n,) of the explanation's unit
+    whole: NDArray[np.bool_]  # (n,) whether it is about a whole defect, and not a fringe of pixels
+    score: NDArray[np.float32]  # (n,) NaN for none
+    box: NDArray[np.float32]  # (n, 4) the prediction's, or a missed truth's; NaN for none
+
+    @classmethod
+    def of(cls, image: NDArray[Any], outcome: Any, category: Any, border: Any, **given: Any) -> "Marks":
+        given = {
+            "outcome": outcome,
+            "category": category,
+            "border": border,
+            "amount": 1,
+            "whole": True,
+            "score": np.nan,
+        } | given
+        types = {"outcome": np.uint8, "category": np.int32, "amount": np.int64, "score": np.float32}
+        with np.errstate(over="ignore"):
+            box = np.broadcast_to(given.pop("box", np.nan), (len(image), 4)).astype(np.float32)
+            columns: dict[str, Any] = {
+                name: np.broadcast_to(values, len(image)).astype(types.get(name, bool))
+                for name, values in given.items()
+            }
+        return cls(image.astype(np.int32), box=box, **columns)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Marks"]) -> "Marks":
+        return cls(**{name: np.concatenate([part.columns[name] for part in parts]) for name in parts[0].columns})
+
+    @property
+    def columns(self) -> dict[str, NDArray[Any]]:
+        return {column.name: getattr(self, column.name) for column in fields(self)}
+
+    def where(self, chosen: NDArray[Any]) -> "Marks":
+        return Marks(**{name: values[chosen] for name, values in self.columns.items()})
+
+    def totals(self) -> dict[str, int]:
+        sums = np.bincount(self.outcome, self.amount, len(OUTCOMES))
+        return {outcome: int(total) for outcome, total in zip(OUTCOMES, sums, strict=True)}
+
+
+@dataclass(frozen=True)
+class Explanation:
+    unit: str  # What the marks count.
+    basis: str  # The operating point, in words.
+    marks: Marks
+    wrongness: NDArray[np.float64]  # (images,) more is worse
+    pictures: list[bytes]  # (images,) a packed `Picture` of the prediction; empty where the boxes say it all
+    tables: list[dict[str, Any]] = field(default_factory=list)  # key, title, columns, rows
+    confusion: list[dict[str, Any]] = field(default_factory=list)  # classes, matrix

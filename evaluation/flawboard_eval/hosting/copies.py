@@ -1,0 +1,40 @@
+"""Telling a copy of an image, even one that was resized, recompressed, flipped or turned."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from flawboard_eval.files.photos import decode_photo
+
+SIDE = 32
+SAME = 0.97  # The correlation of fine detail from which two pictures are one.
+Print = NDArray[np.uint8]  # (SIDE, SIDE) grey levels
+
+
+def fingerprint(picture: Image.Image | bytes) -> Print:
+    image = decode_photo(picture, "A thumbnail") if isinstance(picture, bytes) else picture
+    return np.asarray(image.resize((SIDE, SIDE), Image.Resampling.BILINEAR, reducing_gap=4).convert("L"))
+
+
+def _details(prints: Sequence[Print] | NDArray[np.uint8]) -> NDArray[np.float32]:
+    grey = np.array(prints, np.float32).reshape(-1, SIDE, SIDE)
+    around = (grey[:, :-2, 1:-1] + grey[:, 2:, 1:-1] + grey[:, 1:-1, :-2] + grey[:, 1:-1, 2:]) / 4
+    detail = (grey[:, 1:-1, 1:-1] - around).reshape(-1, (SIDE - 2) ** 2)
+    return np.asarray(detail / np.maximum(np.linalg.norm(detail, axis=1, keepdims=True), 1e-6), np.float32)
+
+
+def copied(candidates: Sequence[Print], held_out: Sequence[Print], allowed: Sequence[Print]) -> NDArray[np.bool_]:
+    """Which candidates copy a held-out image.
+
+    Parts in a fixture all look alike, so one must also be nearer to that image than to any that it may be made from.
+    """
+    forbidden, permitted = _details(held_out), _details(allowed)
+    nearest = np.zeros((2, len(candidates)))
+    for start in range(0, len(candidates), 512):
+        block = np.array(candidates[start : start + 512])
+        for view in (np.rot90(side, turns, (1, 2)) for side in (block, block[:, ::-1]) for turns in range(4)):
+            likeness = [(_details(view) @ known.T).max(axis=1, initial=0) for known in (forbidden, permitted)]
+            np.maximum(nearest[:, start : start + 512], likeness, out=nearest[:, start : start + 512])
+    return np.asarray((nearest[0] >= SAME) & (1 - nearest[0] < (1 - nearest[1]) / 3))

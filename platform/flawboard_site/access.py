@@ -1,0 +1,112 @@
+"""Who may see what. Pages, API, exports, mail and files all ask here, and every look-up starts from these querysets."""
+
+from functools import cached_property
+
+from django.contrib.auth.models import AnonymousUser
+from django.db.models import Q, QuerySet
+
+from flawboard_site.accounts.models import User
+from flawboard_site.challenges.models import Challenge, Phase, Registration, Team, Track
+from flawboard_site.datasets.models import Dataset, Split, Version
+from flawboard_site.errors import LoginNeeded, TermsNeeded
+from flawboard_site.submissions.models import Submission
+
+Visibility = Challenge.Visibility
+
+
+class Viewer:
+    def __init__(self, user: User | AnonymousUser, previewing: bool = False) -> None:
+        self.user = user if isinstance(user, User) else None
+        self.previewing = previewing  # An organizer who wants to see what a participant does.
+        self.is_admin = bool(self.user and self.user.is_superuser)
+
+    def require_user(self) -> User:
+        if self.user is None:
+            raise LoginNeeded("Log in first, or send an API token.")
+        return self.user
+
+    @cached_property
+    def _organized(self) -> set[int]:
+        return set(self.user.organized.values_list("id", flat=True)) if self.user else set()
+
+    @cached_property
+    def _owned(self) -> set[int]:
+        return set(self.user.datasets.values_list("id", flat=True)) if self.user else set()
+
+    @cached_property
+    def _entrusted(self) -> set[int]:
+        """Datasets whose owners let a challenge of this viewer's use them."""
+        return set(Dataset.objects.filter(challenges__in=self._organized).values_list("id", flat=True))
+
+    @cached_property
+    def registrations(self) -> dict[int, Registration]:
+        """By challenge."""
+        return {one.challenge_id: one for one in self.user.registrations.select_related("team")} if self.user else {}
+
+    @property
+    def _admitted(self) -> list[Registration]:
+        return [one for one in self.registrations.values() if one.status == Registration.Status.APPROVED]
+
+    def team_in(self, challenge: Challenge) -> Team | None:
+        return next((one.team for one in self._admitted if one.challenge_id == challenge.pk), None)
+
+    def organizes(self, challenge: Challenge) -> bool:
+        return not self.previewing and (self.is_admin or challenge.pk in self._organized)
+
+    def owns(self, dataset: Dataset) -> bool:
+        return not self.previewing and (self.is_admin or dataset.pk in self._owned)
+
+    def keeps_secrets_of(self, dataset: Dataset) -> bool:
+        """Hidden labels, and all that is made from them: audits, statistics, original names and parts."""
+        return self.owns(dataset) or (not self.previewing and dataset.pk in self._entrusted)
+
+    def sees_labels(self, split: Split) -> bool:
+        return not split.secret or self.keeps_secrets_of(split.version.dataset)
+
+    def sees_private(self, phase: Phase) -> bool:
+        return bool(phase.published_at) or self.organizes(phase.track.challenge)
+
+    def sees_other_teams(self, challenge: Challenge) -> bool:
+        return challenge.visibility != Visibility.SEALED or self.organizes(challenge)
+
+    def has_accepted(self, dataset: Dataset) -> bool:
+        if not dataset.terms or self.keeps_secrets_of(dataset):
+            return True
+        return self.user is not None and dataset.acceptances.filter(user=self.user, terms=dataset.terms).exists()
+
+    def require_terms(self, dataset: Dataset) -> None:
+        """Before any image or label."""
+        if not self.has_accepted(dataset):
+            self.require_user()
+            raise TermsNeeded(f"Accept the terms of {dataset.title} first: on its page, or with --accept-terms.")
+
+    def challenges(self) -> QuerySet[Challenge]:
+        if self.is_admin:
+            return Challenge.objects.all()
+        invited = Q(pk__in=[one.challenge_id for one in self._admitted]) & ~Q(visibility=Visibility.DRAFT)
+        return Challenge.objects.filter(Q(visibility=Visibility.PUBLIC) | Q(pk__in=self._organized) | invited)
+
+    def versions(self) -> QuerySet[Version]:
+        if self.is_admin:
+            return Version.objects.all()
+        played = Q(pk__in=Track.objects.filter(challenge__in=self.challenges()).values("version"))
+        lent = Q(dataset__in=self._entrusted, status=Version.Status.PUBLISHED)
+        return Version.objects.filter(Q(dataset__in=self._owned) | lent | played)
+
+    def datasets(self) -> QuerySet[Dataset]:
+        if self.is_admin:
+            return Dataset.objects.all()
+        return Dataset.objects.filter(Q(pk__in=self._owned) | Q(pk__in=self.versions().values("dataset")))
+
+    def may_attach(self, dataset: Dataset, challenge: Challenge) -> bool:
+        return self.owns(dataset) or dataset.challenges.filter(pk=challenge.pk).exists()
+
+    def submissions(self) -> QuerySet[Submission]:
+        """A team's own, and all of those in a challenge that the viewer organizes."""
+        own = Q(
+            team__in=[one.team_id for one in self._admitted if one.team_id],
+            phase__track__challenge__in=self.challenges(),
+        )
+        if self.previewing:
+            return Submission.objects.filter(own)
+        return Submission.objects.filter(Q() if self.is_admin else own | Q(phase__track__challenge__in=self._organized))

@@ -1,0 +1,189 @@
+"""Starting, cancelling and finishing training runs, singly or as a study."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from flawboard_eval.recipes import RECIPES, Recipe, recipe_named
+from flawboard_eval.refusals import Refused, some
+from flawboard_site.baselines.models import Run
+from flawboard_site.challenges import teams
+from flawboard_site.challenges.models import Phase, Team, current_phase
+from flawboard_site.errors import Denied, Forbidden
+from flawboard_site.files import store
+from flawboard_site.jobs import queue
+from flawboard_site.jobs.models import Job
+from flawboard_site.submissions import entering, scoring
+from flawboard_site.submissions.models import Submission
+
+
+@dataclass(frozen=True)
+class Study:
+    label: str
+    setting: str = ""  # The one that is swept.
+    values: tuple[Any, ...] = ()
+
+
+TRANSFER = "transfer"
+STUDIES = {
+    "input-size": Study("Input size", "size", (256, 384, 512, 640)),
+    "thermofreq": Study("ThermoFreq's t", "thermofreq", (0, 0.5, 1, 5, 10)),
+    "thermal-noise": Study("Robustness to thermal noise", "test_thermal_noise", (0, 0.05, 0.1, 0.25, 0.5)),
+    "training-size": Study("Training-set size", "train_share", (0.1, 0.25, 0.5, 1)),
+    TRANSFER: Study("Train × test matrix, over this challenge's tracks of the same task"),
+}
+
+
+def recipes_for(task: str) -> list[Recipe]:
+    return [recipe for recipe in RECIPES.values() if recipe.task == task]
+
+
+def checked(name: str, task: str, given: Mapping[str, Any], admin: bool) -> tuple[Recipe, dict[str, Any]]:
+    recipe = recipe_named(name)
+    if recipe.task != task:
+        raise Refused(
+            f"{name} is for {recipe.task} tracks. This one takes: {some((one.name for one in recipes_for(task)), 20)}."
+        )
+    settings = recipe.settings_with(given)
+    if not admin and (paths := [key for key, one in recipe.settings.items() if one.server_path and settings[key]]):
+        raise Forbidden(f"{some(paths)} names a folder on the server, which only an administrator may do.")
+    return recipe, settings
+
+
+@transaction.atomic
+def start(
+    phase: Phase,
+    name: str,
+    given: Mapping[str, Any],
+    *,
+    seed: int = 0,
+    gpu: bool = False,
+    study: str = "",
+    admin: bool = False,
+) -> list[Run]:
+    """One run, or one for each point of a study."""
+    recipe, settings = checked(name, phase.track.task, given, admin)
+    if study == TRANSFER:
+        phases = [
+            current_phase(list(track.phases.all()))
+            for track in phase.track.challenge.tracks.filter(task=recipe.task, generation=None)
+        ]
+        by_dataset = {one.track.version.dataset_id: one for one in (*phases, phase) if one}
+        if len(by_dataset) < 2:
+            raise Refused(f"A transfer study needs {recipe.task} tracks on two or more datasets in this challenge.")
+        return [
+            queued(one, recipe, settings, seed, gpu, also=[other for other in by_dataset.values() if other != one])
+            for one in by_dataset.values()
+        ]
+    if not study:
+        return [queued(phase, recipe, settings, seed, gpu)]
+    swept = STUDIES[study]
+    if swept.setting not in settings:
+        raise Refused(f"{name} has no `{swept.setting}` setting to sweep.")
+    return [
+        queued(phase, recipe, recipe.settings_with(settings | {swept.setting: value}), seed, gpu)
+        for value in swept.values
+    ]
+
+
+def queued(
+    phase: Phase,
+    recipe: Recipe,
+    settings: Mapping[str, Any],
+    seed: int,
+    gpu: bool,
+    also: Sequence[Phase] = (),
+    entry: Submission | None = None,
+) -> Run:
+    if any(one.published_at for one in (phase, *also)):
+        raise Denied("The private board is published, so the phase takes no more entries.")
+    if (
+        entry is None
+        and not phase.track.version.splits.filter(name="train", access="labelled").exclude(pk=phase.split_id).exists()
+    ):
+        raise Refused(f"{phase.track.version.dataset.slug} has no labelled `train` split to learn from.")
+    run = phase.runs.create(recipe=recipe.name, settings=settings, seed=seed, gpu=gpu, entry=entry)
+    run.also.set(also)
+    queue.enqueue(kind_of(run), run.pk)
+    return run
+
+
+def kind_of(run: Run) -> queue.Kind:
+    return queue.TRAIN_ON_GPU if run.gpu else queue.TRAIN
+
+
+def stalled(run: Run) -> str:
+    """Why nobody will take a waiting run, if that is so."""
+    name = kind_of(run).queue
+    if run.status != Run.Status.WAITING or any(name in worker.queues for worker in queue.live_workers()):
+        return ""
+    if run.gpu:
+        return "No GPU worker is connected. Start `flawboard worker --gpu`, or cancel this and run it on the CPU."
+    return "No worker serves the train queue. Start `flawboard worker`."
+
+
+@transaction.atomic
+def cancel(run: Run) -> Run:
+    if not Run.objects.filter(pk=run.pk, status__in=Run.PENDING).update(status=Run.Status.CANCELLED):
+        raise Denied("This run has ended already.")
+    Job.objects.filter(kind=kind_of(run).name, subject=run.pk, status=Job.Status.WAITING).update(
+        status=Job.Status.DONE, finished_at=timezone.now()
+    )
+    _end_entry(run, "An organizer cancelled its training.")
+    run.refresh_from_db()
+    return run
+
+
+def fail(run: int, message: str) -> None:
+    if Run.objects.filter(pk=run, status__in=Run.PENDING).update(status=Run.Status.FAILED, message=message):
+        _end_entry(Run.objects.get(pk=run), f"Training on it failed: {message}")
+
+
+def _end_entry(run: Run, message: str) -> None:
+    if run.entry_id:
+        scoring.fail(run.entry_id, message)
+        Run.objects.filter(entry=run.entry_id, status__in=Run.PENDING).update(status=Run.Status.CANCELLED)
+
+
+def phases_of(run: Run) -> list[Phase]:
+    """One for each of the order's targets."""
+    return [run.phase, *run.also.order_by("id")]
+
+
+def finish(run: Run, files: list[Path], outcome: dict[str, Any], job: Job) -> None:
+    """Its predictions go through the same door as a participant's."""
+    received = [store.Received(store.keep(file), file.name, timezone.now()) for file in files]
+    recipe = RECIPES[run.recipe]
+    declared = {key: str(value) for key, value in run.settings.items() if not recipe.settings[key].server_path}
+    about = {
+        "method": recipe.label,
+        "parameters": outcome["parameters"],
+        "milliseconds": outcome["milliseconds"],
+        "outside_data": f"Starting weights: {outcome['weights']}"[:500]
+        if run.settings.get("weights") == "pretrained"
+        else "",
+        "trained_on": run.phase.track.version.dataset.slug,
+        "settings": declared | {"seed": str(run.seed)},
+    }
+    with queue.holding(job, finish=True):
+        if not Run.objects.filter(pk=run.pk, status=Run.Status.RUNNING).update(status=Run.Status.DONE, outcome=outcome):
+            return
+        for phase, upload in zip(phases_of(run), received, strict=True):
+            if run.entry:
+                run.submissions.add(entering.submit_for_seed(run.entry, upload, about))
+            else:
+                team = baseline_team(phase, recipe.label)
+                run.submissions.add(
+                    entering.submit(phase=phase, team=team, author=None, upload=upload, about=about, on_behalf=True)
+                )
+
+
+def baseline_team(phase: Phase, name: str) -> Team:
+    challenge = phase.track.challenge
+    found = challenge.teams.filter(baseline=True, name__in=(name, f"{name} baseline")).first()
+    taken = challenge.teams.filter(name__iexact=name).exists()
+    return found or teams.add_team(challenge, f"{name} baseline" if taken else name, baseline=True)

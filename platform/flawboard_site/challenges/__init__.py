@@ -1,0 +1,1 @@
+"""Challenges, tracks, phases and teams."""

@@ -1,0 +1,222 @@
+import secrets
+from datetime import datetime
+
+from django.db import models
+from django.db.models.functions import Lower
+from django.urls import reverse
+from django.utils import timezone
+
+from flawboard_eval.metrics import Metric
+from flawboard_eval.tasks import TASKS, Task
+from flawboard_site.accounts.models import User
+from flawboard_site.datasets.models import Split, Version
+
+
+def new_code() -> str:
+    return secrets.token_hex(16)
+
+
+class Challenge(models.Model):
+    class Visibility(models.TextChoices):
+        DRAFT = "draft", "Draft: organizers only"
+        PUBLIC = "public", "Public"
+        INVITATION = "invitation", "By invitation"
+        SEALED = "sealed", "Sealed: by invitation, and teams cannot see one another"
+
+    slug = models.SlugField(unique=True)
+    title = models.CharField(max_length=200)
+    summary = models.CharField(max_length=300, blank=True)
+    description = models.TextField(blank=True)
+    rules = models.TextField(blank=True)
+    visibility = models.CharField(max_length=10, choices=Visibility, default=Visibility.DRAFT)
+    needs_approval = models.BooleanField(default=False)
+    max_team_size = models.PositiveSmallIntegerField(default=10)
+    invitation = models.CharField(max_length=32, default=new_code, unique=True)
+    organizers = models.ManyToManyField(User, related_name="organized")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def get_absolute_url(self) -> str:
+        return reverse("challenge", args=[self.slug])
+
+    @property
+    def spans_datasets(self) -> bool:
+        return self.tracks.values("version__dataset").order_by().distinct().count() > 1
+
+
+class Page(models.Model):
+    challenge = models.ForeignKey(Challenge, models.CASCADE, related_name="pages")
+    slug = models.SlugField()
+    title = models.CharField(max_length=200)
+    body = models.TextField(blank=True)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [models.UniqueConstraint(name="page_slugs", fields=["challenge", "slug"])]
+
+    def get_absolute_url(self) -> str:
+        return reverse("text_page", args=[self.challenge.slug, self.slug])
+
+
+class Announcement(models.Model):
+    challenge = models.ForeignKey(Challenge, models.CASCADE, related_name="announcements")
+    title = models.CharField(max_length=200)
+    body = models.TextField(blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["-id"]
+
+
+class Track(models.Model):
+    challenge = models.ForeignKey(Challenge, models.CASCADE, related_name="tracks")
+    slug = models.SlugField()
+    title = models.CharField(max_length=200)
+    description = models.TextField(blank=True)
+    task = models.CharField(max_length=20)
+    columns = models.JSONField(default=list)  # Empty: the task's own.
+    # What scores depend on. A change waits in `pending` until every entry has been scored under it.
+    version = models.ForeignKey(Version, models.PROTECT, related_name="tracks")
+    metric = models.CharField(max_length=200)
+    options = models.JSONField(default=dict)
+    pending = models.JSONField(null=True)
+    generation = models.JSONField(null=True)  # If entries are training sets: the recipe that is trained on them.
+    rescoring_fault = models.TextField(blank=True)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [models.UniqueConstraint(name="track_slugs", fields=["challenge", "slug"])]
+
+    def get_absolute_url(self) -> str:
+        return reverse("board", args=[self.challenge.slug, self.slug])
+
+    @property
+    def kind(self) -> Task:
+        return TASKS[self.task]
+
+    @property
+    def metrics(self) -> dict[str, Metric]:
+        return self.kind.metrics(self.version.subsets)
+
+    @property
+    def shown(self) -> list[Metric]:
+        """The board's columns, the ranking metric first."""
+        metrics = self.metrics
+        return [
+            metrics[key] for key in dict.fromkeys((self.metric, *(self.columns or self.kind.columns))) if key in metrics
+        ]
+
+
+class Phase(models.Model):
+    track = models.ForeignKey(Track, models.CASCADE, related_name="phases")
+    slug = models.SlugField()
+    title = models.CharField(max_length=200)
+    split = models.ForeignKey(Split, models.PROTECT, related_name="phases")
+    basis = models.CharField(max_length=64)  # The evaluations that count are those made under this.
+    opens_at = models.DateTimeField(null=True)
+    closes_at = models.DateTimeField(null=True)
+    paused = models.BooleanField(default=False)
+    daily_quota = models.PositiveIntegerField(null=True)
+    total_quota = models.PositiveIntegerField(null=True)
+    final_entries = models.PositiveSmallIntegerField(default=2)
+    ladder_margin = models.FloatField(null=True)
+    publish_at_close = models.BooleanField(default=False)
+    published_at = models.DateTimeField(null=True)  # Of the private board.
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [
+            models.UniqueConstraint(name="phase_slugs", fields=["track", "slug"]),
+            models.CheckConstraint(name="phase_opens_first", condition=~models.Q(opens_at__gt=models.F("closes_at"))),
+        ]
+
+    def get_absolute_url(self) -> str:
+        return f"{self.track.get_absolute_url()}?phase={self.slug}"
+
+    def state_at(self, when: datetime) -> str:
+        if self.published_at or (self.closes_at and when > self.closes_at):
+            return "closed"
+        return "upcoming" if self.opens_at and when < self.opens_at else "paused" if self.paused else "open"
+
+    @property
+    def state(self) -> str:
+        return self.state_at(timezone.now())
+
+    def lock(self) -> None:
+        """Take the board's lock, after any team's, and read the phase as it now stands."""
+        self.refresh_from_db(from_queryset=Phase.objects.select_for_update(no_key=True))
+
+
+def current_phase(phases: list[Phase]) -> Phase | None:
+    """The last that is open, or else the last that has begun, or else the first."""
+    begun = [phase for phase in phases if phase.state != "upcoming"]
+    return ([phase for phase in begun if phase.state == "open"] or begun or phases[:1])[-1] if phases else None
+
+
+class Team(models.Model):
+    challenge = models.ForeignKey(Challenge, models.CASCADE, related_name="teams")
+    name = models.CharField(max_length=160)
+    invitation = models.CharField(max_length=32, default=new_code, unique=True)
+    baseline = models.BooleanField(default=False)
+    simulated = models.BooleanField(default=False)
+    excluded_for = models.TextField(blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [models.UniqueConstraint("challenge", Lower("name"), name="team_names")]
+
+    def lock(self) -> None:
+        self.refresh_from_db(from_queryset=Team.objects.select_for_update(no_key=True))
+
+
+class Registration(models.Model):
+    """A person in a challenge. Making one accepts the rules."""
+
+    class Status(models.TextChoices):
+        PENDING = "pending"
+        APPROVED = "approved"
+        REJECTED = "rejected"
+
+    challenge = models.ForeignKey(Challenge, models.CASCADE, related_name="registrations")
+    user = models.ForeignKey(User, models.CASCADE, related_name="registrations")
+    status = models.CharField(max_length=10, choices=Status)
+    team = models.ForeignKey(Team, models.SET_NULL, null=True, related_name="members")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [models.UniqueConstraint(name="one_registration", fields=["challenge", "user"])]
+
+
+class Grant(models.Model):
+    """Submissions beyond the quota."""
+
+    team = models.ForeignKey(Team, models.CASCADE, related_name="grants")
+    phase = models.ForeignKey(Phase, models.CASCADE, related_name="grants")
+    count = models.PositiveIntegerField()
+
+
+class Reported(models.Model):
+    """Figures from a paper. They stand beside the board and are never ranked."""
+
+    track = models.ForeignKey(Track, models.CASCADE, related_name="reported")
+    method = models.CharField(max_length=200)
+    citation = models.CharField(max_length=500)
+    url = models.URLField(max_length=500, blank=True)
+    metrics = models.JSONField()
+
+    class Meta:
+        ordering = ["id"]
+
+
+class Event(models.Model):
+    """One line of a challenge's audit log."""
+
+    challenge = models.ForeignKey(Challenge, models.CASCADE, related_name="events")
+    actor = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
+    action = models.CharField(max_length=200)
+    details = models.JSONField(default=dict)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["-id"]

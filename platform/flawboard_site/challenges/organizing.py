@@ -1,0 +1,199 @@
+"""Creating and changing challenges, tracks and phases. Forms, the API and configuration files all come here."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+import msgspec
+from django.db import models, transaction
+
+from flawboard_eval.refusals import Refused, brief, some
+from flawboard_eval.tasks import TASKS
+from flawboard_site.access import Viewer
+from flawboard_site.accounts.people import user_named
+from flawboard_site.baselines import runs
+from flawboard_site.challenges.models import Challenge, Page, Phase, Reported, Track
+from flawboard_site.datasets.models import Dataset, Split, Version
+from flawboard_site.errors import Denied, Forbidden
+from flawboard_site.jobs import queue
+from flawboard_site.leaderboards import standings
+from flawboard_site.submissions.basis import Basis
+
+Row = TypeVar("Row", bound=models.Model)
+RESERVED = ("new", "apply", "from-preset")  # They are pages' addresses.
+
+
+def updated(row: Row, values: Mapping[str, Any], siblings: Any = None) -> Row:
+    """Save the values on a row. Its slug must be free among its `siblings`, and never changes: scripts rely on it."""
+    slug = values.get("slug")
+    if row.pk and slug not in (None, getattr(row, "slug", None)):
+        raise Refused("A slug cannot be changed, because links and scripts rely on it.")
+    if not row.pk and slug and (slug in RESERVED or siblings.filter(slug=slug).exists()):
+        raise Denied(f"The name “{slug}” is taken. Choose another.")
+    for name, value in {**({"title": slug} if slug and not row.pk else {}), **values}.items():
+        setattr(row, name, value)
+    row.save()
+    return row
+
+
+@transaction.atomic
+def save_challenge(viewer: Viewer, challenge: Challenge | None, values: Mapping[str, Any]) -> Challenge:
+    values = dict(values)
+    names = values.pop("organizers", None)
+    if challenge is None:
+        if not viewer.require_user().may_organize:
+            raise Forbidden("Only organizers create challenges. An administrator can make you one.")
+        challenge = updated(Challenge(), values, Challenge.objects)
+        challenge.organizers.add(viewer.require_user(), *map(user_named, names or ()))
+        return challenge
+    if names is not None:
+        if not names and not viewer.is_admin:
+            raise Refused("A challenge needs at least one organizer.")
+        challenge.organizers.set(map(user_named, names))
+    return updated(challenge, values)
+
+
+def save_page(challenge: Challenge, page: Page | None, values: Mapping[str, Any]) -> Page:
+    return updated(page or Page(challenge=challenge), values, challenge.pages)
+
+
+def _version(viewer: Viewer, challenge: Challenge, slug: str, number: int | None) -> Version:
+    dataset = viewer.datasets().filter(slug=slug).first()
+    if dataset is None or not viewer.may_attach(dataset, challenge):
+        raise Forbidden(f"You own no dataset called “{brief(slug)}”, and no owner has shared one with this challenge.")
+    return published_version(dataset, number)
+
+
+def published_version(dataset: Dataset, number: int | None = None) -> Version:
+    versions = dataset.versions.filter(status=Version.Status.PUBLISHED).order_by("number")
+    if version := (versions.filter(number=number) if number else versions).last():
+        return version
+    raise Refused(f"{dataset.slug} has no published version{f' {number}' if number else ''}.")
+
+
+def _generation(given: Mapping[str, Any] | None, task: str, viewer: Viewer) -> dict[str, Any] | None:
+    if not given or not given.get("recipe"):
+        return None
+    recipe, settings = runs.checked(given["recipe"], task, given.get("settings", {}), viewer.is_admin)
+    changed = {name: value for name, value in settings.items() if value != recipe.settings[name].default}
+    return {"seeds": 3, "size_cap": 5, "gpu": False, **given, "settings": changed}
+
+
+def save_track(viewer: Viewer, challenge: Challenge, track: Track | None, values: Mapping[str, Any]) -> Track:
+    values = dict(values)
+    slug, number = values.pop("dataset", None), values.pop("version", None)
+    if "generation" in values:
+        values["generation"] = _generation(
+            values["generation"], values.get("task") or (track.task if track else ""), viewer
+        )
+    if track and slug in (None, track.version.dataset.slug) and number in (None, track.version.number):
+        return set_up_track(track, track.version, values)
+    version = _version(viewer, challenge, slug or (track.version.dataset.slug if track else ""), number)
+    return set_up_track(track or Track(challenge=challenge), version, values)
+
+
+@transaction.atomic
+def set_up_track(track: Track, version: Version, values: Mapping[str, Any]) -> Track:
+    """A change to what scores depend on takes effect once every entry has been rescored."""
+    values = dict(values)
+    if track.pk:
+        track.refresh_from_db(from_queryset=Track.objects.select_for_update(no_key=True))
+    has_entries = bool(track.pk) and track.phases.filter(submissions__isnull=False).exists()
+    task = TASKS[values.pop("task", track.task)]
+    if has_entries and (task.name != track.task or version.dataset_id != track.version.dataset_id):
+        raise Denied("A track with submissions keeps its task and its dataset. Add another track instead.")
+    if has_entries and values.get("generation", track.generation) != track.generation:
+        raise Denied("A track with submissions keeps its fixed recipe. Add another track instead.")
+    same_task = task.name == track.task
+    metrics = task.metrics(version.subsets)
+    metric = values.pop("metric", track.metric if same_task else "") or task.declared[0].key
+    options = msgspec.to_builtins(task.options(values.pop("options", track.options if same_task else {})))
+    options = msgspec.json.decode(msgspec.json.encode(options))  # As the database will give them back.
+    if unknown := set(options.get("subsets", ())) - {subset.name for subset in version.subsets}:
+        raise Refused(f"The dataset has no subset called {some(sorted(unknown))}.")
+    if metric not in metrics or not metrics[metric].ranks:
+        why = "a trivial file could win it" if metric in metrics else f"the {task.name} task has no such metric"
+        raise Refused(
+            f"“{brief(metric)}” cannot rank: {why}. Choose from: {some((k for k in metrics if metrics[k].ranks), 20)}."
+        )
+    if unknown := set(values.get("columns", ())) - set(metrics):
+        raise Refused(f"There is no metric called {some(unknown)}. Choose from: {some(metrics, 40)}.")
+    names = {phase.split.name for phase in track.phases.all()} if track.pk else {version.ranked_split}
+    splits = {name: _scorable_split(version, name, task.name) for name in names}
+    version.dataset.challenges.add(track.challenge)
+    scoring = {"metric": metric, "options": options}
+    if not has_entries:
+        updated(
+            track, values | scoring | {"task": task.name, "version": version, "pending": None}, track.challenge.tracks
+        )
+        for phase in track.phases.all():
+            save_phase(track, phase, {"split": splits[phase.split.name].name})
+        return track
+    stale = any(
+        phase.basis != Basis(splits[phase.split.name], task.name, metric, options).key for phase in track.phases.all()
+    )
+    if (stale or version != track.version) and track.pending != (target := scoring | {"version": version.pk}):
+        values |= {"pending": target, "rescoring_fault": ""}
+        queue.enqueue(queue.RESCORE, track.pk)
+    return updated(track, values)
+
+
+def _scorable_split(version: Version, name: str, task: str) -> Split:
+    splits = {split.name: split for split in version.splits.all() if split.tasks}
+    if name not in splits:
+        raise Refused(f"Version {version.number} has no labelled split “{brief(name)}”. It has: {some(splits)}.")
+    if task not in splits[name].tasks:
+        possible = some(splits[name].tasks)
+        raise Refused(f"The {task} task needs {TASKS[task].needs}, which `{name}` lacks. It can serve: {possible}.")
+    return splits[name]
+
+
+@transaction.atomic
+def save_phase(track: Track, phase: Phase | None, values: Mapping[str, Any]) -> Phase:
+    values = dict(values)
+    if phase:
+        phase.lock()
+    split = _scorable_split(
+        track.version, values.get("split") or (phase.split.name if phase else track.version.ranked_split), track.task
+    )
+    if track.pending:
+        _scorable_split(Version.objects.get(pk=track.pending["version"]), split.name, track.task)
+    if phase is None or not phase.submissions.exists():
+        values |= {"split": split, "basis": Basis.of(track, split).key}
+    elif split == phase.split:
+        values.pop("split", None)
+    else:
+        raise Denied("A phase with submissions keeps its split. Add another phase instead.")
+    phase = phase or Phase(track=track)
+    opens, closes = (values.get(name, getattr(phase, name)) for name in ("opens_at", "closes_at"))
+    if opens and closes and opens > closes:
+        raise Refused("A phase must open before it closes.")
+    refinals = phase.pk and values.get("final_entries", phase.final_entries) != phase.final_entries
+    if refinals and phase.published_at:
+        raise Denied("The private board is published, so the number of final entries is fixed.")
+    updated(phase, values, track.phases)
+    if refinals:
+        standings.rebuild(phase)
+    return phase
+
+
+@transaction.atomic
+def remove(part: Track | Phase) -> None:
+    phases = part.phases.all() if isinstance(part, Track) else Phase.objects.filter(pk=part.pk)
+    if phases.filter(submissions__isnull=False).exists():
+        raise Denied("It has submissions, so it stays. Close it instead.")
+    part.delete()
+
+
+def add_reported(track: Track, values: Mapping[str, Any]) -> Reported:
+    if unknown := [key for key in values["metrics"] if key not in track.metrics]:
+        raise Refused(f"There is no metric called {some(unknown)}. Choose from: {some(track.metrics, 40)}.")
+    return track.reported.create(**values)
+
+
+@transaction.atomic
+def share(dataset: Dataset, challenges: list[Challenge]) -> None:
+    """Say which challenges may use a dataset. Their organizers then see its hidden labels."""
+    using = Challenge.objects.filter(tracks__version__dataset=dataset).exclude(pk__in=[one.pk for one in challenges])
+    if slugs := list(using.values_list("slug", flat=True).distinct()):
+        raise Denied(f"{some(slugs)} still has a track on this dataset.")
+    dataset.challenges.set(challenges)

@@ -1,0 +1,35 @@
+"""The end of a phase: its private board is published, and from then on it takes no entries."""
+
+from django.db import transaction
+from django.utils import timezone
+
+from flawboard_site.challenges.models import Phase
+from flawboard_site.errors import Denied
+from flawboard_site.submissions.entering import GRACE
+from flawboard_site.submissions.models import Submission
+
+
+@transaction.atomic
+def publish(phase: Phase) -> Phase:
+    phase.lock()
+    if phase.state == "upcoming":
+        raise Denied("This phase has not opened yet.")
+    if waiting := phase.submissions.filter(status__in=Submission.PENDING, purpose=Submission.Purpose.ENTRY).count():
+        raise Denied(f"{waiting} entries that came in on time are still being scored. Pause the phase and try again.")
+    phase.published_at = phase.published_at or timezone.now()
+    phase.save()
+    return phase
+
+
+def publish_those_due() -> None:
+    """Publication at the deadline waits for every entry that came in on time."""
+    for phase in Phase.objects.filter(publish_at_close=True, published_at=None, closes_at__lt=timezone.now() - GRACE):
+        try:
+            with transaction.atomic():
+                publish(phase)
+                phase.track.challenge.events.create(
+                    action="Publish the private board at the deadline",
+                    details={"track": phase.track.slug, "phase": phase.slug},
+                )
+        except Denied:
+            continue

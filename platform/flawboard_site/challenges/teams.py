@@ -1,0 +1,158 @@
+"""Joining a challenge and forming teams. Spent quota follows people, and nothing here erases it."""
+
+from itertools import count
+
+from django.db import transaction
+
+from flawboard_eval.refusals import Refused
+from flawboard_site.accounts.models import User
+from flawboard_site.challenges.models import Challenge, Phase, Registration, Team, new_code
+from flawboard_site.errors import Denied, Forbidden, NotRegistered
+from flawboard_site.leaderboards import standings
+from flawboard_site.submissions.models import Submission
+
+Status = Registration.Status
+
+
+def _lock(challenge: Challenge) -> None:
+    """Membership changes one at a time."""
+    Challenge.objects.select_for_update(no_key=True).get(pk=challenge.pk)
+
+
+@transaction.atomic
+def register(challenge: Challenge, user: User, accept_rules: bool) -> Registration:
+    _lock(challenge)
+    if registration := challenge.registrations.filter(user=user).first():
+        return registration
+    if challenge.rules and not accept_rules:
+        raise NotRegistered("Accept the challenge's rules first: on its page, or with `flawboard join --accept-rules`.")
+    waits = challenge.needs_approval and not challenge.organizers.filter(pk=user.pk).exists()
+    return challenge.registrations.create(user=user, status=Status.PENDING if waits else Status.APPROVED)
+
+
+def admitted(challenge: Challenge, user: User) -> Registration:
+    """Where there are no rules to accept, taking part is registering."""
+    registration = challenge.registrations.filter(user=user).first() or register(challenge, user, accept_rules=False)
+    if registration.status != Status.APPROVED:
+        waiting = registration.status == Status.PENDING
+        raise NotRegistered(f"Your registration {'is waiting for an organizer' if waiting else 'was declined'}.")
+    return registration
+
+
+def team_of(challenge: Challenge, user: User) -> Team:
+    """A lone participant becomes a team of one."""
+    registration = admitted(challenge, user)
+    if registration.team is None:
+        with transaction.atomic():
+            _lock(challenge)
+            registration.refresh_from_db()
+            if registration.team is None:
+                _start_team(registration)
+    assert registration.team
+    return registration.team
+
+
+def _start_team(registration: Registration) -> Team:
+    challenge, name = registration.challenge, registration.user.username
+    names = (f"{name} {number}" if number > 1 else name for number in count(1))
+    registration.team = challenge.teams.create(name=next(one for one in names if not _taken(challenge, one)))
+    registration.save()
+    return registration.team
+
+
+def _taken(challenge: Challenge, name: str, but: Team | None = None) -> bool:
+    return challenge.teams.filter(name__iexact=name).exclude(pk=but.pk if but else 0).exists()
+
+
+@transaction.atomic
+def add_team(challenge: Challenge, name: str, *, baseline: bool = False, simulated: bool = False) -> Team:
+    """A team without members, for entries that an organizer makes."""
+    _lock(challenge)
+    if _taken(challenge, name):
+        raise Denied("Another team has that name.")
+    return challenge.teams.create(name=name, baseline=baseline, simulated=simulated)
+
+
+@transaction.atomic
+def rename(team: Team, name: str) -> Team:
+    _lock(team.challenge)
+    if team.challenge.visibility == Challenge.Visibility.SEALED:  # "That name is taken" would reveal a rival.
+        name = f"{name} ({new_code()[:4]})" if name != team.name else name
+    if _taken(team.challenge, name, but=team):
+        raise Denied("Another team has that name.")
+    team.name = name
+    team.save(update_fields=["name"])
+    return team
+
+
+def _require_changeable(team: Team) -> None:
+    if team.excluded_for:
+        raise Forbidden("An excluded team cannot change its members.")
+    phases = list(Phase.objects.filter(track__challenge=team.challenge_id))
+    if phases and all(phase.state == "closed" for phase in phases):
+        raise Denied("The challenge is over, so its teams are fixed.")
+
+
+@transaction.atomic
+def join(target: Team, user: User, whole_team: bool) -> Team:
+    """Take up a team's invitation, alone or as a merge. Either way, the entries and the spent quota are pooled."""
+    challenge = target.challenge
+    _lock(challenge)
+    own = team_of(challenge, user)
+    if own == target:
+        return target
+    for team in sorted((own, target), key=lambda one: one.pk):
+        team.lock()
+        _require_changeable(team)
+    if own.members.count() > 1 and not whole_team:
+        raise Refused("You have teammates. Merge the whole team, or leave it first.")
+    if own.members.count() + target.members.count() > challenge.max_team_size:
+        raise Denied(f"A team has at most {challenge.max_team_size} members.")
+    if own.submissions.filter(purpose=Submission.Purpose.ENTRY, phase__published_at__isnull=False).exists():
+        raise Denied("Your team stands on a published final board, which a merge would rewrite.")
+    target.charges.add(*own.charges.all())
+    for held in (own.members, own.submissions, own.grants):
+        held.update(team=target)
+    standings.refresh_everywhere(own)
+    standings.refresh_everywhere(target)
+    own.delete()
+    return target
+
+
+@transaction.atomic
+def leave(challenge: Challenge, user: User) -> Team:
+    """The entries stay with the team. Whoever leaves starts a team of one, with the same quota spent."""
+    _lock(challenge)
+    registration = admitted(challenge, user)
+    old = registration.team
+    if old is None or old.members.count() == 1:
+        raise Denied("You have no teammates to leave.")
+    old.lock()
+    _require_changeable(old)
+    new = _start_team(registration)
+    new.charges.add(*old.charges.all())
+    old.invitation = new_code()  # So that coming back takes a new invitation.
+    old.save(update_fields=["invitation"])
+    return new
+
+
+@transaction.atomic
+def exclude(team: Team, reason: str) -> Team:
+    """Take a team off the boards and stop its submissions. An empty reason puts it back."""
+    team.lock()
+    team.excluded_for = reason
+    team.save(update_fields=["excluded_for"])
+    standings.refresh_everywhere(team)
+    return team
+
+
+def dissolve(team: Team) -> None:
+    """Erase a team whose last member is going. Bare rows stay, since former teammates' quotas count them."""
+    exclude(team, "Its last member deleted their account.")
+    team.name = f"Deleted team {new_code()[:8]}"
+    team.save(update_fields=["name"])
+    team.submissions.filter(status__in=Submission.PENDING).update(status=Submission.Status.CANCELLED)
+    for submission in team.submissions.all():
+        submission.evaluations.all().delete()
+    text = ("file_name", "message", "method", "paper_url", "code_url", "outside_data", "trained_on")
+    team.submissions.update(file=None, warnings=[], counts={}, settings={}, **dict.fromkeys(text, ""))

@@ -1,0 +1,40 @@
+"""A split's rows as the in-memory dataset that scoring and exports work on."""
+
+from functools import partial
+
+import msgspec
+
+from flawboard_eval.dataset import THERMAL, VISIBLE, Dataset, Labels, Sample
+from flawboard_eval.files.tree import Entry
+from flawboard_eval.layouts.coco import plain_id
+from flawboard_site.datasets.models import Image, Split
+from flawboard_site.files.places import path_of
+
+_labels = msgspec.msgpack.Decoder(Labels)
+
+
+def _read(sha256: str) -> bytes:
+    return path_of(sha256).read_bytes()
+
+
+def labels_of(image: Image) -> Labels | None:
+    return None if image.labels is None else _labels.decode(image.labels)
+
+
+def sample_of(image: Image, split: str, labelled: bool) -> Sample:
+    """Without `labelled` it holds only what participants may know."""
+    stored = {VISIBLE: (image.visible_id, image.name), THERMAL: (image.thermal_id, f"thermal{image.thermal_suffix}")}
+    files = {role: Entry(name, 0, partial(_read, id)) for role, (id, name) in stored.items() if id}
+    public = (image.subset, split, image.name, plain_id(image.public_id), image.width, image.height)
+    return (
+        Sample(*public, labels_of(image), files, image.part, image.group) if labelled else Sample(*public, files=files)
+    )
+
+
+def dataset_of(split: Split, labelled: bool = True) -> Dataset:
+    images = split.images.order_by("position").defer("boxes", "traits", "origin")
+    samples = [sample_of(image, split.name, labelled) for image in images.iterator()]
+    present = {sample.subset for sample in samples}
+    others = split.version.splits.exclude(pk=split.pk).values_list("name", flat=True)
+    subsets = [subset for subset in split.version.subsets if subset.name in present]
+    return Dataset(split.version.layout, subsets, samples, other_splits=tuple(others))

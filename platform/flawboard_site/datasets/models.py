@@ -1,0 +1,170 @@
+import secrets
+from functools import cached_property
+
+import msgspec
+from django.db import models
+from django.urls import reverse
+
+from flawboard_eval.dataset import Subset
+from flawboard_site.files.models import StoredFile
+
+
+def new_secret() -> int:
+    return secrets.randbits(62)
+
+
+def _file() -> "models.ForeignKey[StoredFile | None, StoredFile | None]":
+    return models.ForeignKey(StoredFile, models.PROTECT, null=True, related_name="+")
+
+
+class Dataset(models.Model):
+    slug = models.SlugField(unique=True)
+    title = models.CharField(max_length=200)
+    description = models.TextField(blank=True)
+    licence = models.CharField(max_length=200, blank=True)
+    subset_licences = models.JSONField(default=dict, blank=True)  # Where a subset's differs.
+    credit = models.TextField(blank=True)
+    citation = models.TextField(blank=True)
+    terms = models.TextField(blank=True)  # To accept before seeing an image.
+    synthetic = models.BooleanField(default=False)
+    owners = models.ManyToManyField("flawboard_site.User", related_name="datasets")
+    challenges = models.ManyToManyField("flawboard_site.Challenge", related_name="datasets")  # Those that may use it.
+    secret = models.BigIntegerField(default=new_secret)  # Seeds the deal and the resamples.
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def get_absolute_url(self) -> str:
+        return reverse("dataset", args=[self.slug])
+
+
+class Acceptance(models.Model):
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="acceptances")
+    user = models.ForeignKey("flawboard_site.User", models.CASCADE, related_name="acceptances")
+    terms = models.TextField()  # As they stood. New terms need a new acceptance.
+    created_at = models.DateTimeField(auto_now_add=True)
+
+
+class Version(models.Model):
+    """A draft until it is published, and immutable from then on."""
+
+    class Status(models.TextChoices):
+        IMPORTING = "importing"
+        FAILED = "failed"
+        BLOCKED = "blocked"
+        READY = "ready"
+        PUBLISHED = "published"
+
+    dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="versions")
+    number = models.PositiveIntegerField()
+    status = models.CharField(max_length=10, choices=Status, default=Status.IMPORTING)
+    message = models.TextField(blank=True)
+    digest = models.CharField(max_length=64, blank=True)  # Of its content, hidden labels included.
+    source = _file()
+    source_name = models.TextField()  # The upload's name, or without one a path on the server.
+    labels = _file()  # Hidden truth that came separately.
+    labels_name = models.TextField(blank=True)
+    plan = models.JSONField(default=dict)
+    layout = models.CharField(max_length=50, blank=True)
+    layouts = models.JSONField(default=list)  # Those that it can be downloaded in, its own first.
+    tables = models.JSONField(default=list)  # Each subset's classes.
+    ranked_split = models.CharField(max_length=100, blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(name="version_numbers", fields=["dataset", "number"]),
+            # A draft builds on the deal of the versions before it, so two at once would hand out the same ids.
+            models.UniqueConstraint(name="one_draft", fields=["dataset"], condition=~models.Q(status="published")),
+        ]
+
+    def get_absolute_url(self) -> str:
+        return reverse("version", args=[self.dataset.slug, self.number])
+
+    @cached_property
+    def subsets(self) -> list[Subset]:
+        return msgspec.convert(self.tables, list[Subset])
+
+
+class Audit(models.Model):
+    """What the import found. It speaks of hidden labels, so it is for owners and organizers."""
+
+    version = models.OneToOneField(Version, models.CASCADE, primary_key=True, related_name="audit")
+    findings = models.JSONField(default=list)
+    comparisons = models.JSONField(default=list)
+    changes = models.JSONField(default=dict)  # Since the version before.
+
+
+class Split(models.Model):
+    class Access(models.TextChoices):
+        LABELLED = "labelled"
+        UNLABELLED = "unlabelled"
+        HIDDEN = "hidden"
+
+    version = models.ForeignKey(Version, models.CASCADE, related_name="splits")
+    name = models.CharField(max_length=100)
+    access = models.CharField(max_length=10, choices=Access)
+    released = models.BooleanField(default=False)
+    size = models.PositiveIntegerField()
+    tasks = models.JSONField(default=list)  # Those that its labels can score.
+    truth_hash = models.CharField(max_length=64)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [models.UniqueConstraint(name="split_names", fields=["version", "name"])]
+
+    def get_absolute_url(self) -> str:
+        return reverse("images", args=[self.version.dataset.slug, self.version.number, self.name])
+
+    @property
+    def secret(self) -> bool:
+        return self.access == self.Access.HIDDEN and not self.released
+
+
+class Statistics(models.Model):
+    """Apart from the split, which every board reads."""
+
+    split = models.OneToOneField(Split, models.CASCADE, primary_key=True, related_name="statistics")
+    figures = models.JSONField()
+
+
+class Image(models.Model):
+    split = models.ForeignKey(Split, models.CASCADE, related_name="images")
+    position = models.PositiveIntegerField()  # From 1, in the order of public ids.
+    subset = models.TextField(blank=True)
+    name = models.TextField()  # As participants know it.
+    public_id = models.TextField()
+    width = models.PositiveIntegerField()
+    height = models.PositiveIntegerField()
+    visible = models.ForeignKey(StoredFile, models.PROTECT, related_name="images")
+    thumbnail = models.ForeignKey(StoredFile, models.PROTECT, related_name="+")
+    thermal = _file()
+    thermal_suffix = models.CharField(max_length=10, blank=True)
+    thermal_in_alpha = models.BooleanField(default=False)
+    as_stored = models.BooleanField(default=False)  # Its EXIF orientation is ignored.
+    # On a hidden split, everything from here on is secret.
+    origin = models.TextField()  # Its path in the files that were imported.
+    part = models.CharField(max_length=10)
+    group = models.BigIntegerField()
+    mask = _file()
+    labels = models.BinaryField(null=True)  # `Labels` as MessagePack. Null is unknown.
+    defective = models.BooleanField(null=True)
+    traits = models.TextField(blank=True)  # Words to filter by, between spaces: " c0 c2 small border ".
+    boxes = models.JSONField(default=list)  # For thumbnails: x, y, width, height.
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(name="image_positions", fields=["split", "position"]),
+            models.UniqueConstraint(name="image_names", fields=["split", "name", "subset"]),
+        ]
+
+
+class Package(models.Model):
+    """A split as one archive, made when it is first asked for."""
+
+    split = models.ForeignKey(Split, models.CASCADE, related_name="packages")
+    layout = models.CharField(max_length=20)
+    labelled = models.BooleanField()
+    good_only = models.BooleanField()
+    file = _file()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(name="packages", fields=["split", "layout", "labelled", "good_only"])]

@@ -1,0 +1,128 @@
+"""Downloads: a split as one archive, in a chosen layout, with its class table."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Sum
+
+from flawboard_eval import exports
+from flawboard_eval.dataset import Dataset, Sample
+from flawboard_eval.exports.writers import File
+from flawboard_eval.files.photos import scrubbed
+from flawboard_eval.files.tree import Entry
+from flawboard_eval.refusals import Refused, some
+from flawboard_site import spreadsheets
+from flawboard_site.datasets.loading import dataset_of
+from flawboard_site.datasets.models import Package, Split, Version
+from flawboard_site.files import store
+from flawboard_site.jobs import queue
+from flawboard_site.jobs.models import Job
+
+AT_ONCE_BYTES = 128 << 20  # A larger archive is made in the background.
+
+
+def package_of(split: Split, layout: str | None, labelled: bool, good_only: bool) -> Package:
+    """The archive, whose file is missing for as long as it is being made."""
+    layouts = split.version.layouts
+    if layout and layout not in layouts:
+        raise Refused(f"This dataset can be had as: {some(layouts)}.")
+    if good_only and not labelled:
+        raise Refused("Only a split with open labels can be narrowed to its defect-free images.")
+    key: dict[str, Any] = {"layout": layout or layouts[0], "labelled": labelled, "good_only": good_only}
+    if (package := split.packages.filter(**key).first()) and package.file:
+        return package
+    size = split.images.aggregate(size=Sum("visible__size", default=0))["size"]
+    store.require_room(size, settings.DATASET_BYTES)
+    with transaction.atomic():
+        package, created = split.packages.get_or_create(**key)
+        if created and size > AT_ONCE_BYTES:
+            queue.enqueue(queue.PACKAGE, package.pk)
+    if size <= AT_ONCE_BYTES:
+        build(package)
+    return package
+
+
+def file_name(package: Package) -> str:
+    split, version = package.split.name + "-good" * package.good_only, package.split.version
+    return f"{version.dataset.slug}-v{version.number}-{split}-{package.layout}.zip"
+
+
+def build(package: Package, job: Job | None = None) -> None:
+    with store.scratch() as file:
+        exports.write_zip(_files(package), file)
+        file.flush()
+        package.file = store.keep(Path(file.name))
+    with queue.holding(job, finish=True):
+        package.save()
+
+
+def fail(package: int, message: str) -> None:
+    Package.objects.filter(pk=package, file=None).delete()  # The next request tries afresh.
+
+
+def _files(package: Package) -> Iterator[File]:
+    split = package.split
+    dataset, hidden = dataset_of(split, package.labelled), split.access == Split.Access.HIDDEN
+    turned = set(split.images.filter(as_stored=True).values_list("subset", "name"))
+    samples = [
+        _cleaned(sample, as_stored) if (as_stored := (sample.subset, sample.name) in turned) or hidden else sample
+        for sample in dataset.samples
+        if not package.good_only or (sample.labels is not None and not sample.labels.defective)
+    ]
+    yield "classes.csv", class_table(split.version).encode()
+    yield f"{split.name}-images.csv", _image_table(split, samples, hidden and package.labelled).encode()
+    yield from exports.WRITERS[package.layout](_sorted_into_folders(replace(dataset, samples=samples), package))
+
+
+def _cleaned(sample: Sample, as_stored: bool) -> Sample:
+    """A hidden image's metadata may hold its old name or its date, and either can give a label away."""
+
+    def load(entry: Entry) -> bytes:
+        return scrubbed(entry.read(), entry.suffix, keep_orientation=not as_stored)
+
+    return replace(sample, files={role: replace(one, load=partial(load, one)) for role, one in sample.files.items()})
+
+
+def _sorted_into_folders(dataset: Dataset, package: Package) -> Dataset:
+    """In this layout the folder is the label, and hidden names have none."""
+    if package.layout != "folders":
+        return dataset
+    classes = {subset.name: subset.classes for subset in dataset.subsets}
+
+    def foldered(sample: Sample) -> Sample:
+        if sample.labels is None or "/" in sample.name:
+            return sample
+        held = sample.labels.categories
+        return replace(sample, name=f"{classes[sample.subset][min(held)].name if held else 'good'}/{sample.name}")
+
+    return replace(dataset, samples=list(map(foldered, dataset.samples)))
+
+
+def class_rows(version: Version) -> list[dict[str, Any]]:
+    """`index` is YOLO's, `id` is COCO's category_id, and `pixel` is the value in a label map."""
+    return [
+        {"subset": subset.name, "index": index, "id": one.id, "pixel": index + 1, "name": one.name}
+        | {"color": "" if one.color is None else f"{one.color:06x}"}
+        for subset in version.subsets
+        for index, one in enumerate(subset.classes)
+    ]
+
+
+def class_table(version: Version) -> str:
+    return spreadsheets.as_csv(
+        ["subset", "index", "id", "pixel", "name", "color"], map(dict.values, class_rows(version))
+    )
+
+
+def _image_table(split: Split, samples: list[Sample], with_secrets: bool) -> str:
+    header = ["subset", "id", "file_name", "width", "height"]
+    rows: list[list[Any]] = [[one.subset, one.id, one.name, one.width, one.height] for one in samples]
+    if not with_secrets:
+        return spreadsheets.as_csv(header, rows)
+    secrets = {row[:2]: row[2:] for row in split.images.values_list("subset", "name", "part", "origin")}
+    return spreadsheets.as_csv([*header, "part", "original"], ([*row, *secrets[row[0], row[2]]] for row in rows))

@@ -1,0 +1,49 @@
+"""Refusals that are not about the input's content. Scripts tell them apart by `code`."""
+
+from datetime import datetime
+
+from flawboard_eval.refusals import Refused
+
+
+class Denied(Refused):
+    status, code = 409, "conflict"
+
+    def __init__(self, message: str, until: datetime | None = None) -> None:
+        super().__init__(message)
+        self.until = until  # When trying again may work.
+
+
+class Forbidden(Denied):
+    status, code = 403, "forbidden"
+
+
+class LoginNeeded(Denied):
+    status, code = 401, "not_authenticated"
+
+
+class TermsNeeded(Forbidden):
+    code = "terms_not_accepted"
+
+
+class NotRegistered(Forbidden):
+    code = "not_registered"
+
+
+class PhaseClosed(Denied):
+    code = "phase_closed"
+
+
+class QuotaSpent(Denied):
+    status, code = 429, "quota_spent"
+
+
+class TooOften(Denied):
+    status, code = 429, "too_many_files"
+
+
+class TooLarge(Denied):
+    status, code = 413, "too_large"
+
+
+class DiskFull(Denied):
+    status, code = 507, "disk_full"

@@ -1,0 +1,1 @@
+"""Files, stored once by their SHA-256, and the uploads that bring them."""

@@ -1,0 +1,96 @@
+"""Where a stored file lies: in the data folder, or in an S3 bucket of which that folder is then a cache."""
+
+import hashlib
+import os
+import shutil
+import tempfile
+import time
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.core.files import File
+from django.core.files.storage import storages
+
+CACHED_SECONDS = 7 * 24 * 3600
+
+
+def bucket() -> Any:
+    return storages["bucket"] if "bucket" in settings.STORAGES else None
+
+
+def _local(sha256: str) -> Path:
+    return Path(settings.FILES, sha256[:2], sha256)
+
+
+def path_of(sha256: str) -> Path:
+    """The file on this machine, fetched first if need be."""
+    path = _local(sha256)
+    if remote := bucket():
+        try:
+            os.utime(path)
+        except FileNotFoundError:
+            _prune_cache(int(time.time() // 3600))
+            with remote.open(sha256) as source, tempfile.NamedTemporaryFile(dir=settings.SCRATCH) as copy:
+                shutil.copyfileobj(source, copy, 1 << 20)
+                copy.flush()
+                if sha256_of(Path(copy.name)) != sha256:
+                    raise OSError(f"The bucket's copy of {sha256} is damaged.") from None
+                link(Path(copy.name), path)
+    return path
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def is_kept(sha256: str) -> bool:
+    return bool(remote.exists(sha256)) if (remote := bucket()) else _local(sha256).exists()
+
+
+def put(source: Path, sha256: str) -> None:
+    """Give a finished file its place, durably. The source keeps its own name, for its owner to remove."""
+    if (remote := bucket()) and not remote.exists(sha256):
+        _prune_cache(int(time.time() // 3600))
+        with source.open("rb") as file:
+            remote.save(sha256, File(file))
+    if not _local(sha256).exists():
+        link(source, _local(sha256))
+
+
+def remove(sha256: str) -> None:
+    if remote := bucket():
+        remote.delete(sha256)
+    _local(sha256).unlink(missing_ok=True)
+
+
+def older_than(instant: float) -> list[str]:
+    """The files on this machine that were written before then."""
+    return [path.name for path in Path(settings.FILES).glob("*/*") if path.stat().st_mtime < instant]
+
+
+def link(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    _sync(source)
+    with suppress(FileExistsError):
+        target.hardlink_to(source)
+    _sync(target.parent)
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+@cache
+def _prune_cache(hour: int) -> None:
+    """Once an hour in each process. A file that the bucket lacks is the only copy, and stays."""
+    for sha256 in older_than(time.time() - CACHED_SECONDS):
+        if bucket().exists(sha256):
+            _local(sha256).unlink(missing_ok=True)

@@ -1,0 +1,51 @@
+"""What has to happen with nobody asking. Each step is safe to repeat, and to run on two machines at once."""
+
+import logging
+import threading
+import time
+from datetime import timedelta
+
+from django.db import close_old_connections
+from django.utils import timezone
+
+from flawboard_site.challenges import publishing
+from flawboard_site.files import cleaning, uploads
+from flawboard_site.jobs import broker, queue
+from flawboard_site.jobs.models import Job, Worker
+
+EVERY_SECONDS = 1.0
+TIDY_SECONDS = 3600
+log = logging.getLogger(__name__)
+
+
+def sweep() -> None:
+    now = timezone.now()
+    for job in Job.objects.filter(status=Job.Status.RUNNING, lease_until__lt=now):
+        queue.expire(job)
+    for worker in queue.live_workers():
+        for name, slots in worker.queues.items():  # A busy slot takes the next job by itself.
+            idle = slots - Job.objects.filter(status=Job.Status.RUNNING, worker=worker.name, queue=name).count()
+            for _ in queue.due(name)[: max(idle, 0)]:
+                broker.wake(name)
+    publishing.publish_those_due()
+
+
+def tidy() -> None:
+    uploads.expire()
+    cleaning.forget_unused()
+    long_ago = timezone.now() - timedelta(days=30)
+    Job.objects.filter(finished_at__lt=long_ago).delete()
+    Worker.objects.filter(seen_at__lt=long_ago).delete()
+
+
+def run(stop: threading.Event) -> None:
+    tidy_at = time.monotonic() + 60
+    while not stop.wait(EVERY_SECONDS):
+        try:
+            close_old_connections()
+            sweep()
+            if time.monotonic() > tidy_at:
+                tidy_at = time.monotonic() + TIDY_SECONDS
+                tidy()
+        except Exception:
+            log.exception("The sweep failed, and will try again.")

@@ -1,0 +1,1 @@
+"""Standings, and the boards made of them."""

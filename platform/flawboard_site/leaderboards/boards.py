@@ -1,0 +1,202 @@
+"""A board as one viewer sees it: a page of rows, perhaps searched, sorted, for one subset or as of a past date."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+from django.db.models import Max, QuerySet
+from django.db.models.fields.json import KeyTransform
+
+from flawboard_eval.comparing import difference
+from flawboard_eval.metrics import Metric
+from flawboard_eval.refusals import Refused, some
+from flawboard_site.access import Viewer
+from flawboard_site.challenges.models import Phase
+from flawboard_site.datasets.models import Split
+from flawboard_site.errors import Forbidden
+from flawboard_site.leaderboards import standings
+from flawboard_site.leaderboards.models import Standing
+from flawboard_site.leaderboards.ranges import draws_of
+from flawboard_site.submissions.models import PRIVATE, PUBLIC, Evaluation, Submission
+from flawboard_site.submissions.results import figures_of
+
+PAGE_SIZE = 50
+
+
+@dataclass(frozen=True)
+class Place:
+    rank: int | None  # None where teams cannot see one another.
+    evaluation: int
+    team: int
+    best_rank: int | None = None
+    worst_rank: int | None = None
+
+
+@dataclass(frozen=True)
+class Row:
+    rank: int | None
+    rank_range: list[int] | None
+    submission: Submission
+    score: float | None
+    interval: list[float] | None
+    metrics: dict[str, float | None]
+    tied_with_leader: bool | None
+    mine: bool
+    public_rank: int | None
+    seeds: list[float | None]
+
+    @property
+    def move(self) -> int | None:
+        """Places gained from the public board to the private one."""
+        return self.public_rank - self.rank if self.public_rank and self.rank else None
+
+
+@dataclass(frozen=True)
+class Board:
+    phase: Phase
+    part: str
+    parts: list[str]
+    columns: list[Metric]
+    count: int
+    page: int
+    pages: int
+    rows: list[Row]
+    mine: Row | None  # The viewer's team, whichever page it is on.
+
+
+def _places(rows: QuerySet[Standing]) -> list[Place]:
+    return [
+        Place(*row)
+        for row in rows.order_by("rank").values_list("rank", "evaluation", "team", "best_rank", "worst_rank")
+    ]
+
+
+def board_of(viewer: Viewer, phase: Phase, query: Mapping[str, Any]) -> Board:
+    challenge, hidden = phase.track.challenge, phase.split.access == Split.Access.HIDDEN
+    parts = [PUBLIC, PRIVATE] if hidden and viewer.sees_private(phase) else [PUBLIC]
+    part = query.get("part") or (PRIVATE if phase.published_at and hidden else PUBLIC)
+    if part not in parts:
+        raise (
+            Forbidden("The private board is not published yet.")
+            if hidden
+            else Refused("This phase has no private part.")
+        )
+    team, open_field = viewer.team_in(challenge), viewer.sees_other_teams(challenge)
+    stored, size = phase.standings.filter(part=part), query.get("page_size") or PAGE_SIZE
+    if open_field and not any(map(query.get, ("as_of", "subset", "sort", "q"))):
+        # The usual board reads one page of an index, however many teams there are.
+        count = stored.aggregate(last=Max("rank", default=0))["last"]
+        page = min(query.get("page") or 1, max(1, -(-count // size)))
+        shown = _places(stored.filter(rank__gt=(page - 1) * size, rank__lte=page * size))
+        leader, own = _places(stored.filter(rank=1)), _places(stored.filter(team=team)) if team else []
+    else:
+        places = _ranked(phase, part, query.get("as_of"), query.get("subset"))
+        if not open_field:
+            seen = {*challenge.teams.filter(baseline=True).values_list("id", flat=True), team and team.pk}
+            places = [Place(None, place.evaluation, place.team) for place in places if place.team in seen]
+        leader = places[:1] if open_field and not query.get("subset") else []
+        own = [place for place in places if team and place.team == team.pk]
+        places = _sorted(phase, _searched(phase, places, query.get("q")), query.get("sort"), query.get("subset"))
+        count = len(places)
+        page = min(query.get("page") or 1, max(1, -(-count // size)))
+        shown = places[(page - 1) * size : page * size]
+    rows = _rows(viewer, phase, part, [*own, *shown], leader, query.get("subset"))
+    return Board(
+        phase,
+        part,
+        parts,
+        phase.track.shown,
+        count,
+        page,
+        max(1, -(-count // size)),
+        rows[len(own) :],
+        rows[0] if own else None,
+    )
+
+
+def _ranked(phase: Phase, part: str, as_of: datetime | None, subset: str | None) -> list[Place]:
+    if as_of:
+        earlier = standings.counting(phase).filter(submission__received_at__lte=as_of, part__in={PUBLIC, part})
+        best = standings.best(standings.entries(earlier), phase)[part]
+        places = [Place(rank, entry.evaluation, entry.team) for rank, entry in enumerate(best, 1)]
+    else:
+        places = _places(phase.standings.filter(part=part))
+    if not subset:
+        return places
+    if subset not in (names := [one.name for one in phase.track.version.subsets]):
+        raise Refused(f"The subsets are: {some(filter(None, names), 20) or 'none'}.")
+    ordered = _sorted(phase, places, phase.track.metric, subset)
+    return [Place(rank, place.evaluation, place.team) for rank, place in enumerate(ordered, 1)]
+
+
+def _evaluations(places: list[Place]) -> QuerySet[Evaluation]:
+    return Evaluation.objects.filter(pk__in=[place.evaluation for place in places])
+
+
+def _searched(phase: Phase, places: list[Place], search: str | None) -> list[Place]:
+    if not search:
+        return places
+    rows = _evaluations(places).values_list("id", "submission__team__name", "submission__method")
+    found = {id for id, *texts in rows if any(search.casefold() in text.casefold() for text in texts)}
+    return [place for place in places if place.evaluation in found]
+
+
+def _sorted(phase: Phase, places: list[Place], key: str | None, subset: str | None) -> list[Place]:
+    """Best first, by one of the shown metrics. Any other would tell what the board keeps back."""
+    if not key:
+        return places
+    shown = {metric.key: metric for metric in phase.track.shown}
+    if key not in shown:
+        raise Refused(f"The board can be sorted by: {some(shown, 40)}.")
+    if subset:  # A subset may be called 7, which a JSON path would take for an index.
+        values = {
+            id: subsets.get(subset, {}).get(key) for id, subsets in _evaluations(places).values_list("id", "subsets")
+        }
+    else:
+        values = dict(_evaluations(places).values_list("id", KeyTransform(key, "metrics")))
+    sign = -1 if shown[key].higher_is_better else 1
+    return sorted(
+        places, key=lambda one: float("inf") if values[one.evaluation] is None else sign * values[one.evaluation]
+    )
+
+
+def _rows(
+    viewer: Viewer, phase: Phase, part: str, places: list[Place], leader: list[Place], subset: str | None
+) -> list[Row]:
+    track, team = phase.track, viewer.team_in(phase.track.challenge)
+    evaluations = _evaluations([*leader, *places]).select_related("submission__team").in_bulk()
+    keys, exact = [metric.key for metric in track.shown], viewer.sees_labels(phase.split)
+    public = phase.standings.filter(part=PUBLIC, team__in=[place.team for place in places])
+    public_ranks = dict(public.values_list("team", "rank")) if part == PRIVATE and leader else {}
+    rows = []
+    for place in places:
+        evaluation, tied = evaluations[place.evaluation], None
+        if leader:
+            pair = (evaluations[leader[0].evaluation], evaluation)
+            tied = not difference(0, 0, *(draws_of(one.resampled) for one in pair)).real
+        figures = figures_of(evaluation, track, None if exact else keys)
+        if subset:
+            figures = replace(figures, metrics=figures.subsets.get(subset, {}), interval=None)
+        metrics = {key: figures.metrics.get(key) for key in keys}
+        ranks = (
+            [min(place.best_rank, place.rank), max(place.worst_rank, place.rank)]
+            if place.rank and place.best_rank and place.worst_rank
+            else None
+        )
+        mine = team is not None and place.team == team.pk
+        rows.append(
+            Row(
+                place.rank,
+                ranks,
+                evaluation.submission,
+                metrics[track.metric],
+                figures.interval,
+                metrics,
+                tied,
+                mine,
+                public_ranks.get(place.team),
+                [] if subset else figures.seeds,
+            )
+        )
+    return rows

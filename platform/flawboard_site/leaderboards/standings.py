@@ -1,0 +1,114 @@
+"""Which entry stands for each team, and in what place. Callers hold the team's lock, then the phase's."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from django.db.models import F, Q, QuerySet
+
+from flawboard_site.challenges.models import Phase, Team
+from flawboard_site.jobs import queue
+from flawboard_site.leaderboards.models import Standing
+from flawboard_site.submissions.models import PRIVATE, PUBLIC, Evaluation, Submission
+
+QUIET = timedelta(seconds=1)
+
+
+class Entry(NamedTuple):
+    evaluation: int
+    submission: int
+    team: int
+    part: str
+    merit: float | None
+    received_at: datetime
+    final: bool
+    withheld: bool
+
+    @property
+    def order(self) -> tuple[float, datetime, int]:
+        """Full precision, and the earlier submission wins a tie."""
+        return -self.merit if self.merit is not None else float("inf"), self.received_at, self.evaluation
+
+
+def counting(phase: Phase) -> QuerySet[Evaluation]:
+    """The evaluations that can stand on this phase's boards."""
+    return Evaluation.objects.filter(
+        basis=phase.basis,
+        submission__phase=phase,
+        submission__purpose=Submission.Purpose.ENTRY,
+        submission__excluded_for="",
+        submission__team__excluded_for="",
+    )
+
+
+def entries(evaluations: QuerySet[Evaluation]) -> list[Entry]:
+    fields = ("id", "submission_id", "submission__team_id", "part", "merit")
+    rows = evaluations.values_list(*fields, "submission__received_at", "submission__final", "submission__withheld")
+    return list(map(Entry._make, rows))
+
+
+def finals(own: Iterable[Entry], most: int) -> list[int]:
+    """The submissions that count on the private board: those chosen, and then the best public ones.
+
+    An entry that the Ladder withheld goes by its time, or the default would tell its score.
+    """
+    public = [entry._replace(merit=None) if entry.withheld else entry for entry in own if entry.part == PUBLIC]
+    return [entry.submission for entry in sorted(public, key=lambda entry: (not entry.final, entry.order))[:most]]
+
+
+def best(candidates: list[Entry], phase: Phase) -> dict[str, list[Entry]]:
+    """For each part, each team's standing entry, in order of rank."""
+    by_team = defaultdict(list)
+    for entry in candidates:
+        by_team[entry.team].append(entry)
+    boards: dict[str, list[Entry]] = {PUBLIC: [], PRIVATE: []}
+    for own in by_team.values():
+        chosen = finals(own, phase.final_entries)
+        for part, board in boards.items():
+            eligible = (
+                entry
+                for entry in own
+                if entry.part == part and entry.merit is not None
+                if (entry.submission in chosen if part == PRIVATE else not entry.withheld)
+            )
+            board += sorted(eligible, key=lambda entry: entry.order)[:1]
+    return {part: sorted(board, key=lambda entry: entry.order) for part, board in boards.items()}
+
+
+def _standing(phase: Phase, entry: Entry, rank: int) -> Standing:
+    place = {"merit": entry.merit, "received_at": entry.received_at, "rank": rank}
+    return Standing(phase=phase, part=entry.part, team_id=entry.team, evaluation_id=entry.evaluation, **place)
+
+
+def refresh(team: Team, phase: Phase) -> None:
+    """Move one team to where its entries now put it."""
+    for part, found in best(entries(counting(phase).filter(submission__team=team)), phase).items():
+        board = phase.standings.filter(part=part)
+        old = board.filter(team=team).first()
+        if [entry.evaluation for entry in found] == ([old.evaluation_id] if old else []):
+            continue
+        if old:
+            old.delete()
+            board.filter(rank__gt=old.rank).update(rank=F("rank") - 1)
+        for entry in found:
+            earlier = Q(received_at__lt=entry.received_at) | Q(
+                received_at=entry.received_at, evaluation__lt=entry.evaluation
+            )
+            rank = 1 + board.filter(Q(merit__gt=entry.merit) | Q(earlier, merit=entry.merit)).count()
+            board.filter(rank__gte=rank).update(rank=F("rank") + 1)
+            _standing(phase, entry, rank).save()
+        queue.enqueue_once(queue.RANK, phase.pk, QUIET)
+
+
+def refresh_everywhere(team: Team) -> None:
+    for phase in Phase.objects.filter(track__challenge=team.challenge_id):
+        phase.lock()
+        refresh(team, phase)
+
+
+def rebuild(phase: Phase) -> None:
+    phase.standings.all().delete()
+    boards = best(entries(counting(phase)), phase).values()
+    Standing.objects.bulk_create(_standing(phase, one, rank) for board in boards for rank, one in enumerate(board, 1))
+    queue.enqueue_once(queue.RANK, phase.pk, QUIET)

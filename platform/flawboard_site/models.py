@@ -1,0 +1,10 @@
+"""Django looks here. Each subject keeps its own models."""
+
+import flawboard_site.accounts.models
+import flawboard_site.baselines.models
+import flawboard_site.challenges.models
+import flawboard_site.datasets.models
+import flawboard_site.files.models
+import flawboard_site.jobs.models
+import flawboard_site.leaderboards.models
+import flawboard_site.submissions.models  # noqa: F401

@@ -1,0 +1,1 @@
+"""Keeping a site running: backups, checks, metrics and logs."""

@@ -1,0 +1,113 @@
+"""Try each part that a site depends on."""
+
+import shutil
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import connection, transaction
+from django.utils import timezone
+
+from flawboard_eval.refusals import Refused, brief, some
+from flawboard_site.challenges.models import Phase
+from flawboard_site.files import cleaning, places, store
+from flawboard_site.files.models import StoredFile
+from flawboard_site.jobs import broker, queue
+from flawboard_site.jobs.models import Job
+from flawboard_site.leaderboards import standings
+
+
+def examine(verify_files: bool, only: Sequence[str] = ()) -> Iterator[tuple[str, bool, str]]:
+    """Each part's name, whether it is healthy, and what was seen."""
+    checks: dict[str, Callable[[], str]] = {
+        "database": _database,
+        "broker": _broker,
+        "storage": _storage,
+        "disk": _disk,
+        "workers": _workers,
+        "sweep": _sweep,
+        "boards": _boards,
+        "files": lambda: _files(verify_files),
+    }
+    if unknown := set(only) - set(checks):
+        raise Refused(f"There is no check called {some(unknown)}. The checks are: {some(checks)}.")
+    for name in only or checks:
+        try:
+            yield name, True, checks[name]()
+        except Exception as error:
+            yield name, False, brief(error, 300)
+
+
+def _database() -> str:
+    if connection.vendor == "sqlite":
+        with connection.cursor() as cursor:
+            if (verdict := cursor.execute("PRAGMA quick_check").fetchone()[0]) != "ok":
+                raise Refused(f"SQLite reports: {verdict}")
+    return f"{connection.display_name} answers, and is migrated."
+
+
+def _broker() -> str:
+    with broker.app.connection_for_write() as link:
+        link.ensure_connection(max_retries=0)
+    return "Redis answers." if settings.BROKER_URL else "The folder is there."
+
+
+def _storage() -> str:
+    sha256 = store.write(content := uuid.uuid4().bytes)
+    try:
+        if not places.is_kept(sha256) or places.path_of(sha256).read_bytes() != content:
+            raise Refused("A file that was written came back different.")
+    finally:
+        places.remove(sha256)
+    return f"A file was written to {'the bucket' if places.bucket() else settings.FILES}, read and deleted."
+
+
+def _disk() -> str:
+    store.require_room(0, 0)
+    return f"{shutil.disk_usage(settings.DATA).free >> 20:,} MB are free."
+
+
+def _workers() -> str:
+    served = {name for worker in queue.live_workers() for name in worker.queues}
+    if missing := [
+        name
+        for name in queue.QUEUES
+        if name not in served and (name in ("score", "ingest") or queue.due(name).exists())
+    ]:
+        raise Refused(f"No live worker serves: {some(missing)}. Start `flawboard serve` or `flawboard worker`.")
+    return f"They serve: {some(sorted(served))}."
+
+
+def _sweep() -> str:
+    if dead := Job.objects.filter(
+        status=Job.Status.RUNNING, lease_until__lt=timezone.now() - timedelta(seconds=30)
+    ).count():
+        raise Refused(f"{dead} dead claims have not been ended. Start `flawboard scheduler`.")
+    return "No dead claim is waiting for it."
+
+
+def _boards() -> str:
+    for phase in (phases := Phase.objects.select_related("track__challenge")):
+        with transaction.atomic():
+            phase.lock()
+            boards = standings.best(standings.entries(standings.counting(phase)), phase)
+            expected = {
+                (part, rank, entry.evaluation) for part, board in boards.items() for rank, entry in enumerate(board, 1)
+            }
+            if expected != set(phase.standings.values_list("part", "rank", "evaluation")):
+                raise Refused(
+                    f"The board of {phase.track.challenge.slug}/{phase.track.slug} differs from its evaluations."
+                )
+    return f"All {len(phases)} equal those rebuilt from their evaluations."
+
+
+def _files(verify: bool) -> str:
+    names = list(StoredFile.objects.filter(cleaning.referred_to()).values_list("pk", flat=True))
+    if lost := [
+        name
+        for name in names
+        if not places.is_kept(name) or (verify and places.sha256_of(places.path_of(name)) != name)
+    ]:
+        raise Refused(f"{len(lost):,} are missing or damaged, such as {lost[0]}. Restore a backup.")
+    return f"All {len(names):,} are there{', with the right checksums' * verify}."

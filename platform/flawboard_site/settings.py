@@ -1,0 +1,205 @@
+"""Settings come from the environment; docs/operations.md lists them. The defaults suit one machine, on loopback."""
+
+import os
+import secrets
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import environ
+
+from flawboard_site import TEMPLATE_FOLDER
+
+env = environ.Env()
+env.prefix = "FLAWBOARD_"
+
+DATA = Path(env.str("DATA", "flawboard-data")).expanduser().absolute()
+DATA.mkdir(mode=0o700, parents=True, exist_ok=True)  # It holds hidden labels.
+
+
+def _generated_key() -> str:
+    path = DATA / "secret-key"
+    if not path.exists():
+        draft = DATA / f"secret-key.{os.getpid()}"
+        draft.touch(0o600)
+        draft.write_text(secrets.token_urlsafe(50))
+        with suppress(FileExistsError):  # Of two first starts, one wins, and neither reads half a key.
+            path.hardlink_to(draft)
+        draft.unlink()
+    return path.read_text()
+
+
+SECRET_KEY = env.str("SECRET_KEY", "") or _generated_key()
+DEBUG = env.bool("DEBUG", False)
+
+PUBLIC_URL = env.str("PUBLIC_URL", "").rstrip("/")
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *filter(None, [urlsplit(PUBLIC_URL).hostname])]
+CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
+if PUBLIC_URL.startswith("https://"):  # Then a proxy ends TLS.
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_REDIRECT_EXEMPT = ["^healthz$"]  # It is asked from behind the proxy.
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+# HSTS for subdomains and for browsers' preload lists would bind other sites of the same domain.
+SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
+PROXIES = ALLAUTH_TRUSTED_PROXY_COUNT = env.int("PROXIES", int(PUBLIC_URL.startswith("https://")))
+
+SIGNUP_OPEN = env.bool("SIGNUP", True)
+SUBMISSION_BYTES = env.int("SUBMISSION_MB", 65_536) << 20
+DATASET_BYTES = env.int("DATASET_MB", 131_072) << 20
+DISK_RESERVE_BYTES = env.int("DISK_RESERVE_MB", 256) << 20
+SCORING_SECONDS = env.float("SCORING_SECONDS", 1800)
+SCORING_BYTES = env.int("SCORING_MB", 16_384) << 20
+LEASE_SECONDS = env.float("LEASE_SECONDS", 15)
+REFUSALS_PER_HOUR = env.int("REFUSALS_PER_HOUR", 100)
+FREE_RUNS_PER_HOUR = env.int("FREE_RUNS_PER_HOUR", 100)
+
+DATABASES = {
+    "default": env.db_url("DATABASE_URL", "sqlite://:memory:") | {"CONN_MAX_AGE": 60, "CONN_HEALTH_CHECKS": True}
+}
+if not env.str("DATABASE_URL", ""):
+    DATABASES["default"] |= {
+        "NAME": DATA / "flawboard.sqlite3",
+        "OPTIONS": {"transaction_mode": "IMMEDIATE", "timeout": 60, "init_command": "PRAGMA journal_mode=WAL"},
+    }
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+BROKER_URL = env.str("BROKER_URL", "")  # Empty: a folder under DATA.
+if BROKER_URL.startswith("redis"):
+    CACHES = {"default": {"BACKEND": "django.core.cache.backends.redis.RedisCache", "LOCATION": BROKER_URL}}
+
+MAIL_IS_SET_UP = bool(env.str("EMAIL_URL", ""))
+globals().update(env.email_url("EMAIL_URL", "dummymail://"))
+DEFAULT_FROM_EMAIL = env.str("EMAIL_FROM", "flawboard@localhost")
+EMAIL_TIMEOUT = 10
+
+if _oidc_url := env.str("OIDC_URL", ""):
+    _provider = {
+        "provider_id": "sso",
+        "name": env.str("OIDC_NAME", "single sign-on"),
+        "client_id": env.str("OIDC_CLIENT_ID"),
+        "secret": env.str("OIDC_SECRET"),
+        "settings": {"server_url": _oidc_url, "oauth_pkce_enabled": True},
+    }
+    SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [_provider]}}
+    SOCIALACCOUNT_ADAPTER = "flawboard_site.accounts.single_sign_on.ProviderAdapter"
+
+INSTALLED_APPS = [
+    "flawboard_site",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",  # allauth uses it.
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "allauth",
+    "allauth.account",
+    "allauth.mfa",
+    "allauth.socialaccount",
+    "allauth.socialaccount.providers.openid_connect",
+    "django_htmx",
+    "rest_framework",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+    "flawboard_site.web.middleware.viewer_zone",
+    "flawboard_site.web.middleware.content_policy",
+]
+ROOT_URLCONF = "flawboard_site.urls"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [TEMPLATE_FOLDER],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+            "builtins": ["flawboard_site.templatetags.figures"],
+        },
+    }
+]
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True  # So there is no collectstatic step.
+MESSAGE_STORAGE = "django.contrib.messages.storage.cookie.CookieStorage"  # A new token must not reach the database.
+USE_I18N = False
+TIME_ZONE = "UTC"
+
+FILES = DATA / "files"
+SCRATCH = FILE_UPLOAD_TEMP_DIR = DATA / "uploads"  # On the files' own disk, so that keeping one is a rename.
+SCRATCH.mkdir(exist_ok=True)
+STORAGES: dict[str, Any] = {"staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"}}
+if _bucket := env.str(
+    "S3_BUCKET", ""
+):  # boto3 finds the keys, in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY or a role.
+    _options = {
+        "bucket_name": _bucket,
+        "endpoint_url": env.str("S3_URL", "") or None,
+        "signature_version": "s3v4",
+        "max_memory_size": 64 << 20,
+    }
+    STORAGES["bucket"] = {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": _options}
+FILE_UPLOAD_HANDLERS = ["flawboard_site.files.store.HashingUploadHandler"]
+DATA_UPLOAD_MAX_NUMBER_FILES = 1
+
+AUTH_USER_MODEL = "flawboard_site.User"
+AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"} for name in ("MinimumLength", "CommonPassword")
+]
+LOGIN_URL = "account_login"
+LOGIN_REDIRECT_URL = "home"
+ACCOUNT_ADAPTER = "flawboard_site.accounts.adapter.AccountAdapter"
+ACCOUNT_SIGNUP_FIELDS = ["username*", "email", "password1*", "password2*"]
+ACCOUNT_EMAIL_VERIFICATION = "optional" if MAIL_IS_SET_UP else "none"
+ACCOUNT_EMAIL_SUBJECT_PREFIX = "[Flawboard] "
+ACCOUNT_SESSION_REMEMBER = True
+MFA_TOTP_ISSUER = "Flawboard"
+MFA_ALLOW_UNVERIFIED_EMAIL = not MAIL_IS_SET_UP  # Without mail, no address can ever be verified.
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "flawboard_site.accounts.tokens.TokenAuthentication",
+        "rest_framework.authentication.SessionAuthentication",
+    ],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_THROTTLE_CLASSES": ["rest_framework.throttling.UserRateThrottle"],
+    "DEFAULT_THROTTLE_RATES": {"user": f"{env.int('REQUESTS_PER_MINUTE', 1200)}/minute"},
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "EXCEPTION_HANDLER": "flawboard_site.web.failures.api_failure",
+    "NUM_PROXIES": PROXIES,
+    "URL_FORMAT_OVERRIDE": None,
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Flawboard",
+    "DESCRIPTION": "Send a token as `Authorization: Bearer TOKEN`. Every error is `{error: {code, message, fields}}`.",
+    "VERSION": "1",
+    "SERVE_INCLUDE_SCHEMA": False,
+    "COMPONENT_SPLIT_REQUEST": True,
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "/static/flawboard/icon.svg",
+    "POSTPROCESSING_HOOKS": [],
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"json": {"()": "flawboard_site.operations.logs.JsonLines"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
+    "root": {"handlers": ["stderr"], "level": env.str("LOG_LEVEL", "WARNING")},
+    "loggers": {"django": {"handlers": []}, "django.request": {"level": "ERROR"}, "celery": {"level": "WARNING"}},
+}

@@ -1,0 +1,107 @@
+from django.db import models
+from django.urls import reverse
+
+from flawboard_site.challenges.models import Phase, Team
+from flawboard_site.datasets.models import Split
+from flawboard_site.files.models import StoredFile
+
+PUBLIC, PRIVATE = "public", "private"
+
+
+class Submission(models.Model):
+    """An uploaded file. The file never changes; what is said about it may."""
+
+    class Status(models.TextChoices):
+        WAITING = "waiting"
+        SCORING = "scoring"
+        SCORED = "scored"
+        VALID = "valid"  # How a check ends well.
+        REFUSED = "refused"
+        FAILED = "failed"
+        CANCELLED = "cancelled"
+
+    class Purpose(models.TextChoices):
+        ENTRY = "entry", "Enter it on the board"
+        CHECK = "check", "Only check the file (free)"
+        PRACTICE = "practice", "Practise on a labelled split (free)"
+        SEED = "seed", "Predictions of a model that was trained on a data-generation entry"
+
+    PENDING = (Status.WAITING, Status.SCORING)
+    COUNTED = (*PENDING, Status.SCORED)
+
+    phase = models.ForeignKey(Phase, models.PROTECT, related_name="submissions")
+    team = models.ForeignKey(Team, models.PROTECT, related_name="submissions")
+    author = models.ForeignKey("flawboard_site.User", models.SET_NULL, null=True, related_name="submissions")
+    purpose = models.CharField(max_length=10, choices=Purpose, default=Purpose.ENTRY)
+    parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="children")  # Of a seed.
+    practice_split = models.ForeignKey(Split, models.PROTECT, null=True, related_name="+")
+    file = models.ForeignKey(StoredFile, models.PROTECT, null=True, related_name="+")  # Null once its owner is gone.
+    file_name = models.CharField(max_length=255)
+    received_at = models.DateTimeField()
+    idempotency_key = models.CharField(max_length=200, blank=True)
+    # The teams whose quota it uses. A person who leaves a team takes its spending along.
+    charged = models.ManyToManyField(Team, related_name="charges")
+    extra = models.BooleanField(default=False)  # It used a grant.
+
+    status = models.CharField(max_length=10, choices=Status, default=Status.WAITING)
+    message = models.TextField(blank=True)
+    warnings = models.JSONField(default=list)
+    counts = models.JSONField(default=dict)
+    withheld = models.BooleanField(default=False)  # The Ladder keeps its public figures back.
+    final = models.BooleanField(default=False)
+    verified = models.BooleanField(default=False)
+    excluded_for = models.TextField(blank=True)
+
+    method = models.CharField(max_length=200, blank=True)
+    paper_url = models.URLField(max_length=500, blank=True)
+    code_url = models.URLField(max_length=500, blank=True)
+    outside_data = models.CharField(max_length=500, blank=True)
+    trained_on = models.CharField(max_length=200, blank=True)
+    parameters = models.BigIntegerField(null=True)
+    milliseconds = models.FloatField(null=True)  # Per image.
+    settings = models.JSONField(default=dict)
+
+    class Meta:
+        indexes = [models.Index(fields=["team", "phase"]), models.Index(fields=["author", "received_at"])]
+        constraints = [
+            models.UniqueConstraint(
+                name="retries_count_once", fields=["author", "idempotency_key"], condition=~models.Q(idempotency_key="")
+            ),
+            models.CheckConstraint(
+                name="practice_has_a_split",
+                condition=models.Q(purpose="practice", practice_split__isnull=False)
+                | (~models.Q(purpose="practice") & models.Q(practice_split__isnull=True)),
+            ),
+        ]
+
+    def get_absolute_url(self) -> str:
+        return reverse("submission", args=[self.pk])
+
+    @property
+    def pending(self) -> bool:
+        return self.status in self.PENDING
+
+    @property
+    def split(self) -> Split:
+        return self.practice_split or self.phase.split
+
+
+class Evaluation(models.Model):
+    """A submission's result on one part, under one truth and one scorer."""
+
+    submission = models.ForeignKey(Submission, models.CASCADE, related_name="evaluations")
+    part = models.CharField(max_length=10)
+    basis = models.CharField(max_length=64)  # A hash of the next two, and of the track's task, metric and options.
+    truth_hash = models.CharField(max_length=64)
+    scorer_version = models.PositiveIntegerField()
+    merit = models.FloatField(null=True)  # The ranking metric, signed so that more is better. Null never ranks.
+    metrics = models.JSONField()
+    intervals = models.JSONField()
+    subsets = models.JSONField()
+    resampled = models.BinaryField()  # The merit in each shared resample, as little-endian float32.
+    seeds = models.JSONField(default=list)  # Of a data-generation entry: the ranking metric of each run.
+    evidence = models.ForeignKey(StoredFile, models.PROTECT, null=True, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(name="scored_once", fields=["submission", "basis", "part"])]

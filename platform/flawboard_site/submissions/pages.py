@@ -1,0 +1,159 @@
+from django.http import Http404
+from django.urls import reverse
+
+from flawboard_eval.explaining.marks import OUTCOMES
+from flawboard_site.datasets import browsing
+from flawboard_site.datasets.content_routes import PhaseQuery
+from flawboard_site.datasets.loading import labels_of
+from flawboard_site.jobs import queue
+from flawboard_site.leaderboards import standings
+from flawboard_site.submissions import reports
+from flawboard_site.submissions.models import PUBLIC, Submission
+from flawboard_site.submissions.quotas import quota_of
+from flawboard_site.submissions.report_routes import (
+    CompareQuery,
+    ErrorQuery,
+    PartQuery,
+    list_errors,
+    opened,
+    sees_images,
+    worst_first,
+)
+from flawboard_site.submissions.results import results_of, team_rank
+from flawboard_site.submissions.routes import list_submissions
+from flawboard_site.submissions.shapes import SubmissionQuery
+from flawboard_site.web.pages import page, paged, query
+from flawboard_site.web.routes import Values
+from flawboard_site.web.scope import SUBMISSION, TRACK, Scope, logged_in, organizer
+
+
+def _header(scope: Scope) -> Values:
+    shown = scope.submission
+    return {
+        "submission": shown,
+        "split": shown.split,
+        "explained": shown.status == Submission.Status.SCORED
+        and scope.viewer.sees_labels(shown.split)
+        and not shown.runs.exists(),
+        "ours": scope.viewer.team_in(scope.challenge) == shown.team,
+    }
+
+
+@page(f"{TRACK}submissions/", "tracks/submissions.html", logged_in)
+def submissions(scope: Scope) -> Values:
+    shown, team = (
+        paged(scope, list_submissions(scope, query(scope, SubmissionQuery))),
+        scope.viewer.team_in(scope.challenge),
+    )
+    counting = {
+        id
+        for phase in (scope.phases if team else ())
+        for id in standings.finals(
+            standings.entries(standings.counting(phase).filter(submission__team=team)), phase.final_entries
+        )
+    }
+    rows = [(one, results_of(one, scope.viewer)) for one in shown]
+    return {
+        "page": shown,
+        "rows": rows,
+        "team": team,
+        "counting": counting,
+        "any_pending": any(one.pending for one in shown),
+        "any_private": any(len(results) > 1 for _, results in rows),
+        "quotas": [(phase, quota_of(team, phase)) for phase in scope.phases if phase.state == "open"],
+    }
+
+
+@page(SUBMISSION, "submissions/scores.html", logged_in)
+def submission(scope: Scope) -> Values:
+    shown, results = scope.submission, results_of(scope.submission, scope.viewer)
+    keys = [metric.key for metric in scope.track.shown]
+    keys += [key for figures in results.values() for key in figures.metrics]
+    return _header(scope) | {
+        "results": results,
+        "metrics": [scope.track.metrics[key] for key in dict.fromkeys(keys) if key in scope.track.metrics],
+        "runs": shown.runs.order_by("seed").prefetch_related("submissions"),
+        "made_by": shown.made_by.first(),
+        "rank": team_rank(shown, scope.viewer),
+        "place": queue.place_in_queue(queue.SCORE, shown.pk) if shown.pending else None,
+        "no_worker": shown.pending and not any(queue.SCORE.queue in worker.queues for worker in queue.live_workers()),
+    }
+
+
+@page(f"{SUBMISSION}report/", "submissions/report.html", sees_images)
+def report(scope: Scope) -> Values:
+    shown = opened(scope, query(scope, PartQuery))
+    return _header(scope) | {"report": shown, "layout": shown.layout()}
+
+
+@page(f"{SUBMISSION}errors/", "submissions/errors.html", sees_images)
+def errors(scope: Scope) -> Values:
+    filters = query(scope, ErrorQuery)
+    found = list_errors(scope, filters)
+    details = found["report"].evidence.details
+    return (
+        _header(scope)
+        | found
+        | {
+            "filters": filters,
+            "labels": OUTCOMES,
+            "details": details,
+            "class_names": sorted({row["name"] for row in details["classes"]}),
+        }
+    )
+
+
+@page(f"{SUBMISSION}errors/<int:index>/", "submissions/error_image.html", sees_images)
+def error_image(scope: Scope) -> Values:
+    filters, index = query(scope, ErrorQuery), scope.names["index"]
+    shown = opened(scope, filters)
+    if index >= len(shown.evidence.images):
+        raise Http404
+    order, _ = worst_first(shown, filters)
+    place = order.index(index) if index in order else None
+    steps = {} if place is None else {"previous": place - 1, "next": place + 1}
+    (item,) = shown.images([index])
+    image = item["image"]
+    has = {"thermal": image.thermal_id or image.thermal_in_alpha, "mask": browsing.has_masks(labels_of(image))}
+    return _header(scope) | {
+        "report": shown,
+        "item": item,
+        "image": image,
+        "labels": OUTCOMES,
+        "shapes": browsing.shapes(image, scope.submission.split),
+        "layers": [layer for layer, there in has.items() if there],
+        **{
+            way: reverse("error_image", args=[scope.submission.pk, order[at]], query=scope.request.GET)
+            for way, at in steps.items()
+            if 0 <= at < len(order)
+        },
+    }
+
+
+@page(f"{SUBMISSION}compare/", "submissions/compare.html", logged_in)
+def compare(scope: Scope) -> Values:
+    shown = scope.submission
+    own = scope.viewer.submissions().filter(
+        phase=shown.phase, status=Submission.Status.SCORED, practice_split=shown.practice_split
+    )
+    standing = shown.phase.standings.filter(part=PUBLIC, rank__lte=50)
+    if shown.practice_split or not scope.viewer.sees_other_teams(scope.challenge):
+        standing = standing.filter(team__baseline=True) if not shown.practice_split else standing.none()
+    others = [
+        one.evaluation.submission for one in standing.select_related("evaluation__submission__team").order_by("rank")
+    ]
+    others = [
+        one for one in dict.fromkeys([*others, *own.select_related("team").order_by("-id")[:100]]) if one != shown
+    ]
+    context = _header(scope) | {"others": others, "labels": OUTCOMES, "parts": list(results_of(shown, scope.viewer))}
+    if not scope.request.GET.get("other"):
+        return context
+    values = query(scope, CompareQuery)
+    comparison = reports.compare(shown, values["other"], scope.viewer, values.get("part"))
+    return context | values | {"comparison": comparison, "metric": scope.track.metrics[scope.track.metric]}
+
+
+@page(f"{TRACK}suspects/", "tracks/suspects.html", organizer)
+def suspects(scope: Scope) -> Values:
+    phase = scope.phase_called(query(scope, PhaseQuery).get("phase"))
+    return reports.suspect_labels(phase) | {"phase": phase, "split": phase.split}

@@ -1,0 +1,69 @@
+"""What a team may still submit. Refused, failed and cancelled files cost nothing."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from django.conf import settings
+from django.db.models import Count, Q, Sum
+from django.utils import timezone
+
+from flawboard_site.accounts.models import User
+from flawboard_site.challenges.models import Phase, Team
+from flawboard_site.errors import QuotaSpent, TooOften
+from flawboard_site.submissions.models import Submission
+
+HOUR = timedelta(hours=1)
+
+
+@dataclass(frozen=True)
+class Quota:
+    daily_left: int | None  # None is no limit.
+    total_left: int | None
+    extra_left: int  # Granted by an organizer, and used once the rest is spent.
+    resets_at: datetime | None  # Days begin at midnight UTC.
+
+    @property
+    def ordinary(self) -> int | None:
+        return min((left for left in (self.daily_left, self.total_left) if left is not None), default=None)
+
+    @property
+    def left(self) -> int | None:
+        return None if self.ordinary is None else self.ordinary + self.extra_left
+
+    def require_slot(self) -> None:
+        if self.left == 0 and self.total_left == 0:
+            raise QuotaSpent("Your team has used all its submissions in this phase. Checking a file is still free.")
+        if self.left == 0:
+            raise QuotaSpent("Your team has used today's submissions. More come at midnight UTC.", self.resets_at)
+
+
+def quota_of(team: Team | None, phase: Phase, when: datetime | None = None) -> Quota:
+    day = (when or timezone.now()).astimezone(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
+    tomorrow = day + timedelta(days=1)
+    used, granted = {"today": 0, "total": 0, "extras": 0}, 0
+    if team:
+        used = team.charges.filter(phase=phase, status__in=Submission.COUNTED).aggregate(
+            today=Count("id", filter=Q(extra=False, received_at__gte=day, received_at__lt=tomorrow)),
+            total=Count("id", filter=Q(extra=False)),
+            extras=Count("id", filter=Q(extra=True)),
+        )
+        granted = team.grants.filter(phase=phase).aggregate(count=Sum("count", default=0))["count"]
+    return Quota(
+        None if phase.daily_quota is None else max(0, phase.daily_quota - used["today"]),
+        None if phase.total_quota is None else max(0, phase.total_quota - used["total"]),
+        max(0, granted - used["extras"]),
+        None if phase.daily_quota is None else tomorrow,
+    )
+
+
+def require_pace(author: User, purpose: str) -> None:
+    """Files that cost no submission still cost a worker's time, so they have hourly limits of their own."""
+    recent = author.submissions.filter(received_at__gt=timezone.now() - HOUR).order_by("-received_at")
+    wasted = Q(status__in=(Submission.Status.REFUSED, Submission.Status.FAILED, Submission.Status.CANCELLED))
+    entry = Q(purpose=Submission.Purpose.ENTRY)
+    if purpose == Submission.Purpose.ENTRY:
+        files, most, called = recent.filter(entry & wasted), settings.REFUSALS_PER_HOUR, "refused or cancelled files"
+    else:
+        files, most, called = recent.exclude(entry), settings.FREE_RUNS_PER_HOUR, "checks and practice runs"
+    for oldest in files.values_list("received_at", flat=True)[max(most, 1) - 1 : max(most, 1)]:
+        raise TooOften(f"That makes {most} {called} within an hour, which is the limit.", oldest + HOUR)

@@ -1,0 +1,65 @@
+"""A submission's figures, cut down to what a viewer may see."""
+
+from dataclasses import dataclass, field
+
+from flawboard_site.access import Viewer
+from flawboard_site.challenges.models import Track
+from flawboard_site.submissions.models import PRIVATE, PUBLIC, Evaluation, Submission
+
+DECIMALS = 4
+
+
+@dataclass(frozen=True)
+class Figures:
+    score: float | None
+    interval: list[float] | None
+    metrics: dict[str, float | None]
+    intervals: dict[str, list[float] | None]
+    subsets: dict[str, dict[str, float | None]]
+    seeds: list[float | None]
+    evaluation: Evaluation = field(repr=False)
+
+
+def figures_of(evaluation: Evaluation, track: Track, columns: list[str] | None) -> Figures:
+    """Only those columns, rounded, since full precision would help to read hidden labels out. With None, all."""
+
+    def shown(value: float | None) -> float | None:
+        return value if value is None or columns is None else round(value, DECIMALS)
+
+    keys = list(evaluation.metrics) if columns is None else columns
+    metrics = {key: shown(evaluation.metrics.get(key)) for key in keys}
+    intervals = {key: (ends := evaluation.intervals.get(key)) and list(map(shown, ends)) for key in keys}
+    subsets = {name: {key: shown(values.get(key)) for key in keys} for name, values in evaluation.subsets.items()}
+    return Figures(
+        metrics.get(track.metric),
+        intervals.get(track.metric),
+        metrics,
+        intervals,
+        subsets,
+        list(map(shown, evaluation.seeds)),
+        evaluation,
+    )
+
+
+def results_of(submission: Submission, viewer: Viewer) -> dict[str, Figures]:
+    """By part."""
+    phase, practice = submission.phase, submission.purpose == Submission.Purpose.PRACTICE
+    everything = viewer.sees_labels(submission.split)
+    private = practice or viewer.sees_private(phase)
+    shown = {PUBLIC: private or not submission.withheld, PRIVATE: private}
+    columns = None if everything else [metric.key for metric in phase.track.shown]
+    return {
+        evaluation.part: figures_of(evaluation, phase.track, columns)
+        for evaluation in sorted(submission.evaluations.all(), key=lambda one: one.part != PUBLIC)
+        if shown[evaluation.part] and (practice or evaluation.basis == phase.basis)
+    }
+
+
+def team_rank(submission: Submission, viewer: Viewer) -> int | None:
+    """Where the team stands on the public board, with this entry or a better one."""
+    ranked = submission.purpose == Submission.Purpose.ENTRY and submission.status == Submission.Status.SCORED
+    if not ranked or not viewer.sees_other_teams(submission.phase.track.challenge):
+        return None
+    return (
+        submission.phase.standings.filter(team=submission.team_id, part=PUBLIC).values_list("rank", flat=True).first()
+    )

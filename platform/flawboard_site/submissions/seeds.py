@@ -1,0 +1,36 @@
+"""A data-generation entry's result: the mean over the runs that were trained on it, one for each seed."""
+
+import numpy as np
+
+from flawboard_eval import resampling
+from flawboard_eval.metrics import Metric
+from flawboard_site.submissions.models import Evaluation, Submission
+
+
+def _mean(values: list[float | None]) -> float | None:
+    defined = [value for value in values if value is not None]
+    return sum(defined) / len(defined) if defined else None
+
+
+def averaged(entry: Submission, runs: list[Evaluation], metric: Metric) -> Evaluation:
+    """From the runs' evaluations on one part. They share their draws, so the mean has an interval too."""
+    first = runs[0]
+    metrics = {key: _mean([run.metrics[key] for run in runs]) for key in first.metrics}
+    draws = np.mean([np.frombuffer(run.resampled, "<f4") for run in runs], axis=0)
+    score, sign = metrics[metric.key], 1 if metric.higher_is_better else -1
+    return Evaluation(
+        submission=entry,
+        part=first.part,
+        basis=first.basis,
+        truth_hash=first.truth_hash,
+        scorer_version=first.scorer_version,
+        merit=_mean([run.merit for run in runs]),
+        metrics=metrics,
+        intervals={metric.key: None if score is None else resampling.interval(sign * draws, score, metric)},
+        subsets={
+            name: {key: _mean([run.subsets[name][key] for run in runs]) for key in keys}
+            for name, keys in first.subsets.items()
+        },
+        resampled=draws.astype("<f4").tobytes(),
+        seeds=[run.metrics[metric.key] for run in runs],
+    )

@@ -1,0 +1,128 @@
+"""Filters and tags for every template."""
+
+import json
+from datetime import datetime
+from typing import Any
+
+import nh3
+from django import template
+from django.conf import settings
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.safestring import SafeString, mark_safe
+from markdown_it import MarkdownIt
+
+ANYWHERE_ON_EARTH = "Etc/GMT+12"  # These names have their signs reversed.
+
+register = template.Library()
+_markdown = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+
+
+@register.filter
+def figure(value: Any) -> Any:
+    """Four decimals for a score, grouped digits for a count, and a dash for what is undefined."""
+    if value is None:
+        return "–"
+    return f"{value:.4f}" if isinstance(value, float) else f"{value:,}" if isinstance(value, int) else value
+
+
+@register.filter
+def span(ends: list[float] | None) -> str:
+    return f"{ends[0]:.4f} to {ends[1]:.4f}" if ends else ""
+
+
+@register.filter
+def percent(share: float | None) -> str:
+    return "–" if share is None else f"{share:.1%}"
+
+
+@register.filter
+def at(mapping: Any, key: Any) -> Any:
+    return mapping.get(key) if mapping else None
+
+
+@register.filter
+def is_text(value: Any) -> bool:
+    return isinstance(value, str)
+
+
+@register.filter
+def markdown(text: str) -> SafeString:
+    return mark_safe(nh3.clean(_markdown.render(text)))
+
+
+@register.filter
+def when(instant: datetime | None) -> SafeString:
+    if instant is None:
+        return mark_safe("")
+    local = timezone.localtime(instant)
+    zone = "AoE" if str(local.tzinfo) == ANYWHERE_ON_EARTH else local.tzname()
+    return format_html(
+        '<time datetime="{}">{} {}</time>', instant.isoformat(), f"{local.day} {local:%b %Y, %H:%M}", zone
+    )
+
+
+@register.filter
+def ring(coordinates: list[float]) -> str:
+    return " ".join(f"{value:.1f}" for value in coordinates)
+
+
+@register.filter
+def as_json(value: Any) -> str:
+    return json.dumps(value)
+
+
+@register.simple_tag
+def picture(split: Any, image: Any, layer: str) -> str:
+    version = split.version
+    return reverse("api:get_picture", args=[version.dataset.slug, version.number, split.name, image.position, layer])
+
+
+@register.simple_tag
+def on(name: str, subject: Any, *more: Any) -> str:
+    """The URL of that name under a track, a version or a split."""
+    if hasattr(subject, "challenge"):
+        return reverse(name, args=[subject.challenge.slug, subject.slug, *more])
+    if hasattr(subject, "dataset"):
+        return reverse(name, args=[subject.dataset.slug, subject.number, *more])
+    return on(name, subject.version, subject.name, *more)
+
+
+@register.simple_tag(takes_context=True)
+def tab(context: template.Context, address: str, label: str, *also: str) -> SafeString:
+    """A link that knows whether it leads to this page, or to one of those named in `also`."""
+    request = context["request"]
+    here = request.path == address or request.resolver_match.url_name in also
+    return format_html('<a href="{}"{}>{}</a>', address, mark_safe(' aria-current="page"' if here else ""), label)
+
+
+@register.filter
+def pairs(mapping: dict[str, Any]) -> Any:
+    """`mapping.items` in a template would find a key called "items" first."""
+    return mapping.items()
+
+
+@register.filter
+def nth(items: list[Any], index: int) -> Any:
+    return items[index]
+
+
+@register.filter
+def score(figures: Any) -> float | None:
+    return figures.score if figures else None
+
+
+@register.filter
+def rectangle(box: list[float]) -> SafeString:
+    return mark_safe('x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{:.1f}"'.format(*box))
+
+
+@register.filter
+def zone_name(zone: str) -> str:
+    return "Anywhere on Earth" if zone == ANYWHERE_ON_EARTH else zone
+
+
+@register.simple_tag
+def mail_is_set_up() -> bool:
+    return bool(settings.MAIL_IS_SET_UP)

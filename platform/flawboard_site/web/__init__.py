@@ -1,0 +1,1 @@
+"""What turns one declared action into an API route and a page."""

@@ -1,0 +1,97 @@
+"""Every API error has one shape, and every page's error one look."""
+
+import math
+from typing import Any
+
+from django.contrib.auth.views import redirect_to_login
+from django.core.exceptions import SuspiciousOperation
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import render
+from django.utils import timezone
+from rest_framework import exceptions, serializers
+from rest_framework.response import Response
+
+from flawboard_eval.refusals import Refused
+from flawboard_site.errors import Denied, LoginNeeded
+
+NOT_FOUND = "There is nothing here, or nothing that you may see."
+
+
+class Error(serializers.Serializer[Any]):
+    code = serializers.CharField(
+        help_text="Such as refused, invalid, quota_spent, phase_closed, forbidden or not_found."
+    )
+    message = serializers.CharField()
+    fields = serializers.DictField(child=serializers.ListField(child=serializers.CharField()))  # type: ignore[assignment]
+
+
+class Failure(serializers.Serializer[Any]):
+    error = Error()
+
+
+def _body(code: str, message: str, fields: dict[str, list[str]] | None = None) -> dict[str, Any]:
+    return {"error": {"code": code, "message": message, "fields": fields or {}}}
+
+
+def flattened(detail: Any, name: str = "") -> dict[str, list[str]]:
+    """A serializer's errors by dotted name."""
+    if isinstance(detail, list) and all(isinstance(item, str) for item in detail):
+        return {name: list(map(str, detail))} if detail else {}
+    children = detail.items() if isinstance(detail, dict) else enumerate(detail)
+    return {
+        key: messages
+        for child, inner in children
+        for key, messages in flattened(
+            inner, name if child == "non_field_errors" else f"{name}.{child}".lstrip(".")
+        ).items()
+    }
+
+
+def in_words(fields: dict[str, list[str]]) -> str:
+    return "\n".join(f"{name}: {' '.join(messages)}".removeprefix(": ") for name, messages in fields.items())
+
+
+def api_failure(error: Exception, context: dict[str, Any]) -> Response | None:
+    challenge = {"WWW-Authenticate": "Bearer"}
+    if isinstance(error, Denied):
+        wait = max(1, math.ceil((error.until - timezone.now()).total_seconds())) if error.until else 0
+        headers = challenge if isinstance(error, LoginNeeded) else {"Retry-After": str(wait)} if wait else {}
+        return Response(_body(error.code, str(error)), error.status, headers=headers)
+    if isinstance(error, Refused):
+        return Response(_body("refused", str(error)), 400)
+    if isinstance(error, Http404):
+        return Response(_body("not_found", NOT_FOUND), 404)
+    if isinstance(error, SuspiciousOperation | RecursionError):
+        return Response(_body("invalid", "The request is too large, or too deeply nested."), 400)
+    if isinstance(error, exceptions.ValidationError):
+        return Response(_body("invalid", in_words(flattened(error.detail)), flattened(error.detail)), 400)
+    if isinstance(error, exceptions.APIException):
+        wait = math.ceil(getattr(error, "wait", None) or 0)
+        headers = challenge if error.status_code == 401 else {"Retry-After": str(wait)} if wait else {}
+        return Response(_body(error.default_code, str(error.detail)), error.status_code, headers=headers)
+    return None
+
+
+def _failure(request: HttpRequest, status: int, code: str, title: str, message: str) -> HttpResponse:
+    if request.path.startswith("/api/"):
+        return JsonResponse(_body(code, message), status=status)
+    return render(request, "error.html", {"title": title, "message": message}, status=status)
+
+
+def refused_page(request: HttpRequest, error: Refused) -> HttpResponse:
+    if isinstance(error, LoginNeeded):
+        return redirect_to_login(request.get_full_path())
+    return _failure(request, getattr(error, "status", 400), "refused", "That is not possible", str(error))
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    return _failure(request, 404, "not_found", "Not found", NOT_FOUND)
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    message = "The request was not understood. If the site is reached under a new name, set FLAWBOARD_PUBLIC_URL."
+    return JsonResponse(_body("invalid", message), status=400)
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    return _failure(request, 500, "server_error", "Something went wrong", "The fault is ours, and it has been logged.")

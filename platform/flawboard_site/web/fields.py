@@ -1,0 +1,117 @@
+"""Serializer parts that the routes share."""
+
+import math
+import re
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+from django.utils.dateparse import parse_datetime
+from rest_framework import serializers
+
+from flawboard_eval.refusals import brief, some
+
+Out = serializers.Serializer[Any]
+
+
+class In(serializers.Serializer[Any]):
+    """A misspelt field is refused. Dropping it would leave a quota or a deadline unset without a word."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        if isinstance(data, Mapping) and (unknown := [key for key in data if key not in self.fields]):
+            message = f"There is no such field. The fields are: {some(self.fields, 40)}."
+            raise serializers.ValidationError({brief(key, 50): [message] for key in unknown[:5]})
+        return super().to_internal_value(data)
+
+
+class Instant(serializers.DateTimeField):
+    """A time with its offset from UTC, or with `AoE` for Anywhere on Earth."""
+
+    def to_internal_value(self, value: Any) -> datetime:
+        try:
+            when = parse_datetime(re.sub(r"\s*(?i:UTC)$", "Z", re.sub(r"\s*(?i:AoE)$", "-12:00", str(value).strip())))
+        except ValueError:
+            when = None
+        if when is None or when.tzinfo is None or not 1970 < when.year < 9000:
+            raise serializers.ValidationError(
+                "Give a time with its zone, such as 2030-06-01T12:00Z or 2030-06-01 23:59 AoE."
+            )
+        return when.astimezone(UTC)
+
+
+class Finite(serializers.FloatField):
+    def to_internal_value(self, data: Any) -> float:
+        if not math.isfinite(value := super().to_internal_value(data)):
+            self.fail("invalid")
+        return value
+
+
+def line(most: int = 200, help_text: str | None = None, **options: Any) -> serializers.CharField:
+    return serializers.CharField(
+        max_length=most, help_text=help_text, **{"required": False, "allow_blank": True, **options}
+    )
+
+
+def text(help_text: str | None = None, **options: Any) -> serializers.CharField:
+    return line(100_000, help_text, style={"widget": "textarea"}, **options)
+
+
+def link(help_text: str | None = None, **options: Any) -> serializers.RegexField:
+    """Only web addresses, since it becomes a link on a page."""
+    messages = {"invalid": "Give an address that begins with http:// or https://."}
+    return serializers.RegexField(
+        r"^(https?://\S+)?$",
+        max_length=500,
+        required=False,
+        allow_blank=True,
+        help_text=help_text,
+        error_messages=messages,
+        **options,
+    )
+
+
+def slug(help_text: str = "Its name in addresses and commands. It cannot be changed later.") -> serializers.SlugField:
+    return serializers.SlugField(max_length=50, help_text=help_text)
+
+
+def flag(help_text: str | None = None, **options: Any) -> serializers.BooleanField:
+    return serializers.BooleanField(required=False, help_text=help_text, **options)
+
+
+def count(
+    help_text: str | None = None, least: int = 0, most: int = 1_000_000, **options: Any
+) -> serializers.IntegerField:
+    return serializers.IntegerField(
+        min_value=least, max_value=most, help_text=help_text, **{"required": False, **options}
+    )
+
+
+def names(help_text: str | None = None, **options: Any) -> serializers.ListField:
+    child = serializers.CharField(max_length=1000)
+    return serializers.ListField(child=child, max_length=10_000, required=False, help_text=help_text, **options)
+
+
+class Pairs(serializers.DictField):
+    """Names and values. In a multipart request they come as JSON text."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        pairs = serializers.JSONField(binary=True).run_validation(data) if isinstance(data, str) else data
+        if isinstance(pairs, dict):
+            for key in pairs:
+                serializers.CharField(max_length=1000).run_validation(key)
+        return super().to_internal_value(pairs)
+
+
+def figures(**options: Any) -> serializers.DictField:
+    return serializers.DictField(child=serializers.FloatField(allow_null=True), **options)
+
+
+def interval(**options: Any) -> serializers.ListField:
+    return serializers.ListField(child=serializers.FloatField(), allow_null=True, **options)
+
+
+class Usernames(serializers.ListField):
+    child = serializers.CharField()
+
+    def to_representation(self, data: Any) -> list[str]:
+        return sorted(user.username for user in data.all())

@@ -1,0 +1,129 @@
+"""A serializer as an HTML form, and that form's answer as the data that the API would take."""
+
+import re
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from django.http import HttpRequest
+from django.utils import timezone
+from django.utils.dateparse import parse_datetime
+from rest_framework import serializers
+
+from flawboard_site.web.middleware import zone_named
+
+LOCAL = "%Y-%m-%dT%H:%M"
+WIDGETS: tuple[tuple[Any, str], ...] = (
+    (serializers.BooleanField, "checkbox"),
+    (serializers.ChoiceField, "select"),
+    (serializers.DateTimeField, "datetime-local"),
+    (serializers.FileField, "file"),
+    (serializers.DictField, "pairs"),
+    (serializers.ListField, "list"),
+    (serializers.IntegerField | serializers.FloatField, "number"),
+)
+
+
+def _fields(serializer: serializers.Serializer[Any], prefix: str = "") -> Iterator[tuple[str, Any, str]]:
+    for name, field in serializer.fields.items():
+        if isinstance(field, serializers.Serializer):
+            yield from _fields(field, f"{prefix}{name}.")
+        elif (widget := field.style.get("widget")) != "none":
+            yield (
+                prefix + name,
+                field,
+                widget or next((its for kind, its in WIDGETS if isinstance(field, kind)), "text"),
+            )
+
+
+def _at(values: Mapping[str, Any], name: str) -> Any:
+    first, _, rest = name.partition(".")
+    return _at(values.get(first) or {}, rest) if rest else values.get(first)
+
+
+def _spelt(value: Any, widget: str) -> str:
+    if value is None or value is False:
+        return ""
+    if widget == "datetime-local":
+        return timezone.localtime(parse_datetime(str(value))).strftime(LOCAL)
+    if widget == "pairs":
+        return "\n".join(f"{key} = {inner}" for key, inner in value.items())
+    return ", ".join(map(str, value)) if widget == "list" else str(value)
+
+
+def describe(
+    serializer: serializers.Serializer[Any],
+    initial: Mapping[str, Any],
+    choices: Mapping[str, Mapping[Any, str]],
+    posted: Mapping[str, Any] | None,
+    errors: Mapping[str, list[str]],
+) -> list[dict[str, Any]]:
+    """What the template needs of each field. `choices` maps a name to its options; None as options leaves it out."""
+    return [
+        {
+            "name": name,
+            "label": field.label,
+            "help": field.help_text,
+            "section": field.style.get("section"),
+            "widget": "select" if name in choices else widget,
+            "required": field.required,
+            "value": _spelt(_at(initial, name), widget) if posted is None else posted.get(name, ""),
+            "instant": _at(initial, name) if widget == "datetime-local" else None,
+            "choices": [(str(key), label) for key, label in choices.get(name, getattr(field, "choices", {})).items()],
+            "errors": [message for key, its in errors.items() if f"{key}.".startswith(f"{name}.") for message in its],
+        }
+        for name, field, widget in _fields(serializer)
+        if choices.get(name, True)
+    ]
+
+
+def answer(serializer: serializers.Serializer[Any], request: HttpRequest) -> dict[str, Any]:
+    data: dict[str, Any] = {}
+    for name, field, widget in _fields(serializer):
+        typed = request.POST.get(name, "").replace("\r\n", "\n")
+        value: Any = typed
+        if widget == "checkbox":
+            value = bool(typed)
+        elif widget == "file" and name in request.FILES:
+            value = request.FILES[name]
+        elif name not in request.POST:
+            continue
+        elif widget == "list":
+            value = [item for item in map(str.strip, re.split(r"[,\n]", typed)) if item]
+        elif widget == "pairs":
+            pairs = (re.split(r"\s*[=:]\s*", pair.strip(), maxsplit=1) for pair in typed.splitlines() if pair.strip())
+            value = {key: "".join(rest) for key, *rest in pairs}
+        elif not typed and not getattr(field, "allow_blank", False):
+            if not field.allow_null:
+                continue
+            value = None
+        elif widget == "datetime-local":
+            value = _instant(typed, request.POST.get(f"{name}.was", ""), zone_named(request.POST.get("zone", "")))
+        first, _, rest = name.partition(".")
+        (data.setdefault(first, {}) if rest else data)[rest or first] = value
+    return data
+
+
+def _instant(typed: str, was: str, zone: ZoneInfo) -> str:
+    """A time that was not touched keeps its instant, to the microsecond, even in the hour that clocks repeat."""
+    try:
+        if (before := parse_datetime(was)) and before.astimezone(zone).strftime(LOCAL) == typed:
+            return was
+        return datetime.fromisoformat(typed).replace(tzinfo=zone).isoformat()
+    except (ValueError, OverflowError):
+        return typed
+
+
+def in_sections(fields: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """A field that names a section begins one, which is folded away unless it holds a value or an error."""
+    sections: list[dict[str, Any]] = [{"title": "", "fields": []}]
+    for field in fields:
+        if field["section"]:
+            sections.append({"title": field["section"], "fields": []})
+        sections[-1]["fields"].append(field)
+    for section in sections:
+        section["open"] = any(
+            field["errors"] or (field["value"] and field["widget"] != "select") for field in section["fields"]
+        )
+    return [section for section in sections if section["fields"]]

@@ -1,0 +1,130 @@
+"""Pages: those that show something, and the form of each action."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from django.contrib import messages
+from django.core.paginator import Page, Paginator
+from django.http import HttpRequest, HttpResponseBase
+from django.shortcuts import redirect, render
+from django.urls import URLPattern, path, reverse
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.http import require_http_methods, require_safe
+
+from flawboard_eval.refusals import Refused
+from flawboard_site.errors import LoginNeeded, TermsNeeded
+from flawboard_site.web import forms
+from flawboard_site.web.failures import flattened, in_words, refused_page
+from flawboard_site.web.routes import ROUTES, Form, Route, Shape, Values
+from flawboard_site.web.scope import Scope, anyone
+
+Show = TypeVar("Show", bound=Callable[[Scope], Any])
+PREVIEW = "previewing"  # A key of the session.
+PAGES: list[URLPattern] = []
+
+
+def _view(
+    respond: Callable[[Scope], HttpResponseBase], allow: Callable[[Scope], None]
+) -> Callable[..., HttpResponseBase]:
+    def view(request: HttpRequest, **names: Any) -> HttpResponseBase:
+        scope = Scope(request, names, bool(request.session.get(PREVIEW)))
+        try:
+            allow(scope)
+            return respond(scope)
+        except TermsNeeded:
+            dataset = scope.dataset if "dataset" in names else scope.track.version.dataset
+            return redirect(reverse("accept_terms", args=[dataset.slug], query={"next": request.get_full_path()}))
+        except Refused as error:
+            return refused_page(request, error)
+
+    return view
+
+
+def _render(scope: Scope, template: str, context: Values, status: int = 200) -> HttpResponseBase:
+    """Each page of a challenge gets what its header needs."""
+    context = {"viewer": scope.viewer, **context}
+    if {"challenge", "submission"} & scope.names.keys():
+        challenge = scope.challenge
+        context |= {"challenge": challenge, "organizes": scope.viewer.organizes(challenge)}
+        context["registration"] = scope.viewer.registrations.get(challenge.pk)
+    if {"track", "submission"} & scope.names.keys():
+        context |= {"track": scope.track, "phases": scope.phases}
+    return render(scope.request, template, context, status=status)
+
+
+def page(address: str, template: str, allow: Callable[[Scope], None] = anyone) -> Callable[[Show], Show]:
+    """The function returns the template's context, and its name is the URL's."""
+
+    def declare(show: Show) -> Show:
+        def respond(scope: Scope) -> HttpResponseBase:
+            result = show(scope)
+            return result if isinstance(result, HttpResponseBase) else _render(scope, template, result)
+
+        PAGES.append(path(address, require_safe(_view(respond, allow)), name=show.__name__))
+        return show
+
+    return declare
+
+
+def query(scope: Scope, shape: Shape) -> Values:
+    """A page's query, read as its API route reads it."""
+    serializer = shape(data={key: value for key, value in scope.request.GET.items() if value})
+    if not serializer.is_valid():
+        raise Refused(in_words(flattened(serializer.errors)))
+    return dict(serializer.validated_data)
+
+
+def paged(scope: Scope, items: Any, size: int = 50) -> Page[Any]:
+    return Paginator(items, size).get_page(scope.request.GET.get("page"))
+
+
+def _form_page(route: Route, form: Form) -> Callable[[Scope], HttpResponseBase]:
+    def respond(scope: Scope) -> HttpResponseBase:
+        request, posted = scope.request, scope.request.method == "POST"
+        blank, errors, status = route.takes() if route.takes else None, {}, 200
+        if posted:
+            serializer = route.takes(data=forms.answer(blank, request)) if route.takes and blank is not None else None
+            try:
+                if serializer is None or serializer.is_valid():
+                    result = route.perform(scope, dict(serializer.validated_data) if serializer is not None else {})
+                    if message := form.done(result):
+                        messages.success(request, message)
+                    return redirect(onward(request) or form.then(scope, result))
+                errors, status = flattened(serializer.errors), 400
+            except (LoginNeeded, TermsNeeded):
+                raise
+            except Refused as error:
+                errors, status = {"": [str(error)]}, getattr(error, "status", 400)
+        initial = {**form.initial(scope)}
+        fields = (
+            []
+            if blank is None
+            else forms.describe(blank, initial, form.choices(scope), request.POST if posted else None, errors)
+        )
+        context = {
+            "route": route,
+            "form": form,
+            "fields": fields,
+            "sections": forms.in_sections(fields),
+            "faults": errors.get("", []),
+            "preface": form.preface(scope),
+        }
+        return _render(scope, form.template, {**context, **form.context(scope)}, status)
+
+    return respond
+
+
+def onward(request: HttpRequest) -> str | None:
+    """Where the request asks to go next, if that is on this site."""
+    address = request.POST.get("next") or request.GET.get("next", "")
+    return address if address.startswith("/") and url_has_allowed_host_and_scheme(address, allowed_hosts=None) else None
+
+
+def patterns() -> list[URLPattern]:
+    """Forms first, since `challenges/new/` would otherwise be taken for a challenge."""
+    accepting = require_http_methods(["GET", "HEAD", "POST"])
+    return [
+        path(route.path + route.form.at, accepting(_view(_form_page(route, route.form), route.allow)), name=route.name)
+        for route in ROUTES
+        if route.form
+    ] + PAGES

@@ -1,0 +1,10 @@
+import matplotlib.backends.backend_svg
+import matplotlib.figure  # noqa: F401 - loaded once here, instead of in each process during its first chart.
+from django.core.wsgi import get_wsgi_application
+from django.urls import reverse
+
+import flawboard_site
+
+flawboard_site.setup()
+application = get_wsgi_application()
+reverse("home")  # Loads every view now, once, instead of in each process during its first request.

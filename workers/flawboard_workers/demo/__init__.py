@@ -1,0 +1,1 @@
+"""The demo: synthetic fabric, simulated teams, and one real baseline."""

@@ -1,0 +1,110 @@
+"""Simulated predictions. They are made from the labels, with mistakes added by chance; no model is behind them."""
+
+import io
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+import numpy as np
+from PIL import Image, ImageFilter
+
+from flawboard_eval import rle
+from flawboard_eval.dataset import Dataset, Instance, Labels, Rle, Sample
+from flawboard_eval.exports import write_zip
+from flawboard_eval.files.photos import as_png
+from flawboard_eval.shapes import border_distance, paint
+
+
+@dataclass(frozen=True)
+class Guess:
+    instance: Instance
+    score: float
+
+
+def _guesses(sample: Sample, classes: int, skill: float, rng: np.random.Generator) -> Iterator[Guess]:
+    """A few defects are hard for everyone, and a few clean places fool everyone, as with real models."""
+    shared = np.random.default_rng(zlib.crc32(sample.path.encode()))
+    for truth in (sample.labels or Labels()).instances:
+        at_border = border_distance(np.array(truth.box), sample.width, sample.height)[0] <= 0
+        if shared.random() > 0.03 and rng.random() < 0.45 + 0.6 * skill - 0.08 * at_border:
+            category = int(rng.integers(classes)) if rng.random() < 0.2 * (1 - skill) else truth.category
+            yield Guess(_moved(truth, category, 0.02 + 0.2 * (1 - skill), rng), float(rng.beta(2 + 7 * skill, 2)))
+            if rng.random() < 0.25 * (1 - skill):
+                yield Guess(_moved(truth, category, 0.1, rng), float(rng.beta(4, 4)))
+    if shared.random() < 0.03:
+        yield Guess(_spot(sample, classes, shared), float(rng.uniform(0.6, 0.9)))
+    for _ in range(rng.poisson(0.4 + 2 * (1 - skill))):
+        yield Guess(_spot(sample, classes, rng), float(rng.beta(1.3, 2 + 4 * skill)))
+
+
+def _moved(truth: Instance, category: int, blur: float, rng: np.random.Generator) -> Instance:
+    assert isinstance(truth.shape, list)
+    corner, size = np.array(truth.box[:2]), np.array(truth.box[2:])
+    new_size = size * np.exp(rng.normal(0, blur, 2))
+    new_corner = corner + (size - new_size) / 2 + rng.normal(0, blur / 2, 2) * size
+    rings = [
+        ((np.reshape(ring, (-1, 2)) - corner) * new_size / size + new_corner).round(1).ravel().tolist()
+        for ring in truth.shape
+    ]
+    x, y, across, down = np.append(new_corner, new_size).round(1).tolist()
+    return Instance(category, (x, y, across, down), rings)
+
+
+def _spot(sample: Sample, classes: int, rng: np.random.Generator) -> Instance:
+    across, down = rng.integers(14, 60, 2).tolist()
+    x, y = int(rng.integers(sample.width - across)), int(rng.integers(sample.height - down))
+    angles = np.linspace(0, 2 * np.pi, 12, endpoint=False)
+    ring = np.stack([x + across * (1 + np.cos(angles)) / 2, y + down * (1 + np.sin(angles)) / 2], axis=1)
+    return Instance(int(rng.integers(min(classes, 2))), (x, y, across, down), [ring.round(1).ravel().tolist()])
+
+
+def _results(
+    dataset: Dataset, guesses: list[list[Guess]], where: Callable[[Sample, Instance], dict[str, Any]]
+) -> tuple[str, bytes]:
+    classes = dataset.subsets[0].classes
+    results = [
+        {"image_id": sample.id, "category_id": classes[one.instance.category].id, "score": round(one.score, 4)}
+        | where(sample, one.instance)
+        for sample, its in zip(dataset.samples, guesses, strict=True)
+        for one in its
+    ]
+    return "predictions.json", msgspec.json.encode(results)
+
+
+def _mask(sample: Sample, instance: Instance) -> dict[str, Any]:
+    size = (sample.height, sample.width)
+    return {"segmentation": Rle(size, rle.compress(instance.shape or [], *size))}
+
+
+def _pictures(
+    dataset: Dataset, guesses: list[list[Guess]], draw: Callable[[Sample, list[Guess]], Image.Image]
+) -> tuple[str, bytes]:
+    archive = io.BytesIO()
+    write_zip(
+        ((f"{one.stem}.png", as_png(draw(one, its))) for one, its in zip(dataset.samples, guesses, strict=True)),
+        archive,
+    )
+    return "predictions.zip", archive.getvalue()
+
+
+def _heat(sample: Sample, guesses: list[Guess]) -> Image.Image:
+    ranked = sorted(guesses, key=lambda one: one.score)
+    levels = [msgspec.structs.replace(one.instance, category=int(250 * one.score)) for one in ranked]
+    return Image.fromarray(paint(Labels(levels), sample.height, sample.width)).filter(ImageFilter.BoxBlur(2))
+
+
+def _label_map(sample: Sample, guesses: list[Guess]) -> Image.Image:
+    return Image.fromarray(
+        paint(Labels([one.instance for one in guesses if one.score >= 0.5]), sample.height, sample.width)
+    )
+
+
+def predictions(dataset: Dataset, task: str, skill: float, seed: int) -> tuple[str, bytes]:
+    """A file's name and content. `skill` runs from 0 to 1."""
+    rng, classes = np.random.default_rng(seed), len(dataset.subsets[0].classes)
+    guesses = [list(_guesses(sample, classes, skill, rng)) for sample in dataset.samples]
+    if task in ("box", "mask"):
+        return _results(dataset, guesses, _mask if task == "mask" else lambda _, instance: {"bbox": instance.box})
+    return _pictures(dataset, guesses, _heat if task == "anomaly" else _label_map)

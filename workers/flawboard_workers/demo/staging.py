@@ -1,0 +1,148 @@
+"""Fill a running site with the demo, through the same functions as any import and any submission."""
+
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+
+from flawboard_eval.hosting.descriptors import LIGHT
+from flawboard_eval.refusals import Refused
+from flawboard_eval.synthetic import fabric
+from flawboard_site import hosting
+from flawboard_site.access import Viewer
+from flawboard_site.accounts import people, tokens
+from flawboard_site.accounts.models import User
+from flawboard_site.baselines import runs
+from flawboard_site.challenges import configuration, organizing, teams
+from flawboard_site.challenges.models import Challenge, Phase, Team
+from flawboard_site.datasets import versions
+from flawboard_site.datasets.loading import dataset_of
+from flawboard_site.datasets.models import Dataset
+from flawboard_site.files import store
+from flawboard_site.submissions import entering
+from flawboard_site.submissions.models import Submission
+from flawboard_workers.demo import simulating
+
+PARTICIPANT, ORGANIZER = "demo", "demo-organizer"
+DATASETS = {
+    "loom-a": ("Loom A: woven fabric", {"train": 120, "val": 40, "test": 160}, (640, 320)),
+    "loom-b": ("Loom B: line-scan strips", {"train": 24, "val": 8, "test": 60}, (1280, 160)),
+}
+SKILLS = {"Simulated A": 0.9, "Simulated B": 0.885, "Simulated C": 0.75, "Simulated D": 0.58, "Simulated E": 0.35}
+SIZES = {256: 0.6, 384: 0.8, 512: 1.0, 640: 0.97}  # A made-up effect of input size on skill.
+
+
+@dataclass(frozen=True)
+class Visit:
+    logins: dict[str, str]
+    token: str
+    track: str
+    sample: Path
+
+
+def require_own_folder() -> None:
+    """The demo resets its accounts' passwords, so it must never take over a real site's."""
+    if not Path(settings.DATA, "demo").exists() and (User.objects.exists() or Dataset.objects.exists()):
+        raise Refused(f"{settings.DATA} holds a site already. Give the demo a new FLAWBOARD_DATA.")
+    Path(settings.DATA, "demo").mkdir(exist_ok=True)
+
+
+def stage(say: Callable[[str], None]) -> Visit:
+    """A second start finds the demo there, and only hands out new passwords."""
+    participant, organizer = (
+        User.objects.filter(username=name).first() or people.add_user(name, organizer=name == ORGANIZER)
+        for name in (PARTICIPANT, ORGANIZER)
+    )
+    sample = Path(settings.DATA, "demo", "sample-predictions.json")
+    if not sample.exists():
+        say("Weaving synthetic fabric…")
+        for seed, slug in enumerate(DATASETS):
+            _import(slug, seed, organizer)
+        challenge = configuration.apply(
+            Viewer(organizer), configuration.parse(Path(__file__).with_name("challenge.yaml").read_text())
+        )
+        phases = {track.slug: track.phases.get() for track in challenge.tracks.all()}
+        say("Entering simulated teams…")
+        runs.start(phases["detection"], "texture-adaptive", {})
+        _simulate(challenge, phases)
+        _enter(
+            phases["detection"],
+            teams.team_of(challenge, participant),
+            0.7,
+            split="val",
+            method="Simulated practice run",
+        )
+        challenge.announcements.create(
+            title="Welcome",
+            body="All five tracks are open. Checking a file and practising on the validation split are free.",
+        )
+        sample.write_bytes(simulating.predictions(dataset_of(phases["detection"].split), "box", 0.8, seed=0)[1])
+    while Submission.objects.filter(status__in=Submission.PENDING).exists():
+        time.sleep(0.2)
+    participant.tokens.filter(name="Demo").delete()
+    logins = {user.username: people.reset(user) for user in (participant, organizer)}
+    return Visit(logins, tokens.issue(participant, "Demo")[1], "fabric/detection", sample)
+
+
+def _import(slug: str, seed: int, owner: User) -> None:
+    if owner.datasets.filter(slug=slug).exists():
+        return
+    title, sizes, frame = DATASETS[slug]
+    with tempfile.TemporaryDirectory() as folder:
+        fabric.write_dataset(Path(folder), seed, sizes, *frame)
+        version = versions.publish(hosting.imported(slug, Path(folder), None, {}, LIGHT, lambda *_: None))
+    description = "Synthetic woven fabric with holes, stains and broken threads. Its labels come from the generator."
+    organizing.updated(
+        version.dataset, {"title": title, "description": description, "synthetic": True, "licence": "CC0 1.0"}
+    )
+    version.dataset.owners.add(owner)
+
+
+def _simulate(challenge: Challenge, phases: dict[str, Phase]) -> None:
+    for rank, (name, skill) in reversed(list(enumerate(SKILLS.items()))):
+        team = challenge.teams.filter(name=name).first() or teams.add_team(challenge, name, simulated=True)
+        about: dict[str, Any] = {
+            "method": f"Simulated model {name[-1]}",
+            "parameters": int(3e6 * 2 ** (4 - rank)),
+            "milliseconds": 40 / 1.7**rank,
+        }
+        for slug, phase in phases.items():
+            if slug != "strips":
+                _enter(phase, team, skill, days_ago=2 * rank, **about)
+        if rank == 2:
+            for size, effect in SIZES.items():
+                _enter(phases["detection"], team, skill * effect, days_ago=5, settings={"size": str(size)}, **about)
+        if rank == 3:
+            for source in DATASETS:
+                for slug in ("detection", "strips"):
+                    at_home = phases[slug].track.version.dataset.slug == source
+                    _enter(phases[slug], team, skill if at_home else skill / 3, days_ago=7, trained_on=source, **about)
+
+
+def _enter(phase: Phase, team: Team, skill: float, split: str = "", days_ago: int = 0, **about: Any) -> None:
+    dataset = dataset_of(phase.track.version.splits.get(name=split) if split else phase.split)
+    name, content = simulating.predictions(dataset, phase.track.task, skill, seed=Submission.objects.count() + 1)
+    with store.scratch() as file:
+        file.write(content)
+        file.flush()
+        upload = store.Received(store.keep(Path(file.name)), name, timezone.now())
+    with transaction.atomic():  # Dated back before a worker can see it, so that the board has a history.
+        purpose = Submission.Purpose.PRACTICE if split else Submission.Purpose.ENTRY
+        entry = entering.submit(
+            phase=phase,
+            team=team,
+            author=None,
+            upload=upload,
+            purpose=purpose,
+            split=split,
+            about=about,
+            on_behalf=True,
+        )
+        Submission.objects.filter(pk=entry.pk).update(received_at=entry.received_at - timedelta(days=days_ago))

@@ -1,0 +1,31 @@
+"""What each kind of job does. Each ends by committing under its claim, or by raising."""
+
+from collections.abc import Callable
+
+from flawboard_site.baselines import generation
+from flawboard_site.challenges.models import Phase
+from flawboard_site.datasets import importing, packages
+from flawboard_site.datasets.models import Package, Version
+from flawboard_site.jobs import queue
+from flawboard_site.jobs.models import Job
+from flawboard_site.leaderboards import ranges
+from flawboard_site.submissions import rescoring, scoring
+from flawboard_workers import training
+from flawboard_workers.descriptors import descriptor_named
+
+
+def import_version(job: Job) -> None:
+    version = Version.objects.get(pk=job.subject)
+    importing.run(version, descriptor_named(version.plan.get("descriptor")), queue.Progress(job), job)
+
+
+TASKS: dict[queue.Kind, Callable[[Job], None]] = {
+    queue.SCORE: scoring.score,
+    queue.RANK: lambda job: ranges.compute(Phase.objects.get(pk=job.subject), job),
+    queue.IMPORT: import_version,
+    queue.PACKAGE: lambda job: packages.build(Package.objects.get(pk=job.subject), job),
+    queue.RESCORE: rescoring.run,
+    queue.VET: generation.vet,
+    queue.TRAIN: training.train,
+    queue.TRAIN_ON_GPU: training.train,
+}

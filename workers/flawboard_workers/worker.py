@@ -1,0 +1,156 @@
+"""The Celery worker. It claims jobs, hands each to a runner, and renews its lease from outside the scoring code."""
+
+import logging
+import os
+import socket
+import subprocess
+import sys
+import threading
+import time
+import warnings
+from collections.abc import Mapping
+from contextlib import suppress
+from multiprocessing import Pipe
+from queue import Empty, SimpleQueue
+
+from celery.exceptions import SecurityWarning
+from django.conf import settings
+from django.db import Error, close_old_connections, connection
+from django.utils import timezone
+
+from flawboard_eval.refusals import Refused
+from flawboard_site.jobs import broker, queue
+from flawboard_site.jobs.models import Job, Worker
+
+log = logging.getLogger(__name__)
+
+
+def name_of(pid: int) -> str:
+    return f"{socket.gethostname()}:{pid}"
+
+
+class Slot:
+    """Runs one job at a time, in a runner that is replaced whenever it dies or is killed."""
+
+    def __init__(self, scores: bool) -> None:
+        self.scores = scores
+        self.process: subprocess.Popen[bytes] | None = None
+        self._starting = threading.Lock()
+
+    def start(self) -> None:
+        with self._starting:
+            if self.process is None or self.process.poll() is not None:
+                (self.orders, orders), (self.lifeline, lifeline) = Pipe(), Pipe()
+                ends = [orders.fileno(), lifeline.fileno()]
+                command = [sys.executable, "-m", "flawboard_workers", "runner", *map(str, ends), str(int(self.scores))]
+                # The kernels bring their own threads. BLAS's would only spin beside them.
+                self.process = subprocess.Popen(
+                    command, pass_fds=ends, env=os.environ | ({"OPENBLAS_NUM_THREADS": "1"} if self.scores else {})
+                )
+                orders.close()
+                lifeline.close()
+
+    @property
+    def ready(self) -> bool:
+        return self.process is not None and self.process.poll() is None and self.lifeline.poll()
+
+    def stop(self) -> None:
+        if self.process:
+            self.process.kill()
+            self.process.wait()
+
+    def run(self, job: Job) -> None:
+        self.start()
+        orders, waited = self.orders, 0.0
+        pause = min(settings.LEASE_SECONDS / 5, settings.SCORING_SECONDS)
+        try:
+            orders.send((job.pk, job.claim))
+            while not orders.poll(pause):
+                waited += pause * self.ready
+                if queue.KINDS[job.kind].limited and waited >= settings.SCORING_SECONDS:
+                    self.stop()
+                    return queue.fail(
+                        job, f"It took longer than the {settings.SCORING_SECONDS:g} seconds that a worker allows."
+                    )
+                if not _renewed(job):
+                    return self.stop()
+            orders.recv()
+        except (EOFError, OSError):
+            log.warning("The runner of job %d died.", job.pk)
+            self.stop()
+        if Job.objects.filter(pk=job.pk, claim=job.claim, status=Job.Status.RUNNING).exists():
+            queue.expire(job)
+        return None
+
+
+def _renewed(job: Job) -> bool:
+    try:
+        return queue.renew(job)
+    except Error:  # The database may be back before the lease ends. If not, the result is dropped.
+        connection.close()
+        return True
+
+
+def require_gpu() -> None:
+    """Asked in another process, to keep torch out of this one."""
+    asking = [sys.executable, "-c", "import torch; assert torch.cuda.is_available()"]
+    if subprocess.run(asking, capture_output=True, check=False).returncode:
+        raise Refused("torch finds no GPU here. Run `make baselines`, and check the driver with nvidia-smi.")
+
+
+def work(slots: Mapping[str, int]) -> None:
+    """Serve the queues, so many jobs of each at a time, until the process is ended."""
+    name = name_of(os.getpid())
+    every = {
+        served: [Slot(served == queue.SCORE.queue) for _ in range(count)] for served, count in slots.items() if count
+    }
+    free: dict[str, SimpleQueue[Slot]] = {served: SimpleQueue() for served in every}
+    for served, its in every.items():
+        for slot in its:
+            free[served].put(slot)
+
+    @broker.app.task(name=broker.WAKE, shared=False)
+    def wake(served: str) -> None:
+        with suppress(Empty):  # With every slot busy there is nothing to do: each takes the next job by itself.
+            slot = free[served].get(timeout=0.02)
+            try:
+                close_old_connections()
+                while job := queue.claim_next(served, name):
+                    slot.run(job)
+            except Error:
+                connection.close()
+            finally:
+                free[served].put(slot)
+
+    warm = every.get(queue.SCORE.queue, [])
+    threading.Thread(
+        target=_beat, args=(name, {served: len(its) for served, its in every.items()}, warm), daemon=True
+    ).start()
+    warnings.filterwarnings("ignore", category=SecurityWarning)  # About running as root with pickle, which is off.
+    try:
+        threads = sum(slots.values()) + 4
+        broker.app.Worker(
+            pool="threads",
+            concurrency=threads,
+            queues=list(every),
+            quiet=True,
+            without_mingle=True,
+            without_gossip=True,
+            without_heartbeat=True,
+        ).start()
+    finally:
+        for its in every.values():
+            for slot in its:
+                slot.stop()
+
+
+def _beat(name: str, slots: dict[str, int], warm: list[Slot]) -> None:
+    while threading.main_thread().is_alive():
+        for slot in warm:
+            slot.start()
+        ready = all(slot.ready for slot in warm)
+        try:
+            Worker(name, slots, ready, timezone.now()).save()
+        except Error:
+            connection.close()
+        time.sleep(settings.LEASE_SECONDS / 5 if ready else 0.1)
