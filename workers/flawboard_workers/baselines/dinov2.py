@@ -13,8 +13,9 @@ from flawboard_eval.refusals import Refused, brief
 from flawboard_workers.baselines.tensors import batch_of, standardised
 
 MODEL = "facebook/dinov2-small"
-SIDE = 112  # Eight patches across.
-SIMILARITY = 0.9
+SIDE = 112  # Eight patches across, which are pooled to four.
+WIDTH = 128  # Values kept for each pooled patch, so that a large dataset's vectors fit in memory.
+SIMILARITY = 0.68  # Measured: see docs/baselines.md.
 
 
 @cache
@@ -28,9 +29,14 @@ def descriptor() -> Descriptor:
             "Hugging Face's cache to the worker, or use the light descriptor."
         ) from error
 
+    projection = np.random.default_rng(0).standard_normal((model.config.hidden_size, WIDTH), np.float32)
+
     def describe(crops: list[Image.Image]) -> Vectors:
+        """Where each patch departs from the crop's mean. The class token says what kind of defect it is, not which."""
         batch = standardised(batch_of([np.asarray(crop.convert("RGB")) for crop in crops], device))
         with lock, torch.no_grad():  # One call already uses every core.
-            return unit(model(batch).pooler_output.cpu().numpy())
+            patches = model(batch).last_hidden_state[:, 1:].cpu().numpy()
+        departures = (patches - patches.mean(axis=1, keepdims=True)) @ projection
+        return unit(departures.reshape(-1, 4, 2, 4, 2, WIDTH).mean(axis=(2, 4)).reshape(len(crops), -1))
 
     return Descriptor(SIDE, describe, SIMILARITY)

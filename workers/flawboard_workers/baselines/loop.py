@@ -113,7 +113,7 @@ def fit(training: Training, course: Course, shelf: Shelf, chooser: Chooser | Non
 
 def _step(course: Course, examples: list[Example]) -> float:
     loss = course.loss(examples)
-    if not math.isfinite(value := loss.item()):
+    if not math.isfinite(value := float(loss.item())):
         raise Refused(DIVERGED)
     torch.autograd.backward(loss)
     if course.longest_gradient:

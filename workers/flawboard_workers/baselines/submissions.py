@@ -3,7 +3,7 @@
 import csv
 import io
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -26,9 +26,8 @@ Predictions = Iterable[tuple[Item, Any]]
 
 
 def write_part(task: str, predictions: Predictions, training: Training, target: Subset, path: Path) -> None:
-    write = {"box": _results, "mask": _results, "anomaly": _scores_and_maps, "semantic": _label_maps}[task]
     with replacing(path) as file:
-        write_zip(write(predictions, training, target), file)
+        write_zip(WRITERS[task](predictions, training, target), file)
 
 
 def join(parts: list[Path], folder: Path, number: int) -> str:
@@ -93,3 +92,11 @@ def _label_maps(predictions: Predictions, training: Training, target: Subset) ->
     values = np.array([0, *(at + 1 for at in class_map(training.subset, target))], np.uint8)
     for item, label_map in predictions:
         yield f"{_path(item)}.png", as_png(Image.fromarray(values[label_map]))
+
+
+WRITERS: dict[str, Callable[[Predictions, Training, Subset], Iterator[File]]] = {
+    "box": _results,
+    "mask": _results,
+    "anomaly": _scores_and_maps,
+    "semantic": _label_maps,
+}

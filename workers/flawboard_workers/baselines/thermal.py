@@ -8,7 +8,7 @@ OCCLUDED = (0.1, 0.2)  # The least and the most of a frame.
 
 
 def thermofreq(frame: Frame, t: float) -> Frame:
-    """The frame without the frequencies within `t` cycles per frame of zero, scaled to 0–255. At t = 0 it is unchanged."""
+    """Remove the frequencies within `t` cycles per frame of zero, and scale to 0–255. t = 0 changes nothing."""
     if t == 0:
         return frame
     height, width = frame.shape

@@ -41,7 +41,7 @@ def stfpm(training: Training) -> Trained:
 
 
 def reverse_distillation(training: Training) -> Trained:
-    class Sized(models.ReverseDistillation):  # type: ignore[misc]
+    class Sized(models.ReverseDistillation):
         input_size = (Squares.of(training).side,) * 2  # It would ask its pre-processor.
 
     return _on_backbone(training, Sized)

@@ -27,7 +27,7 @@ def loader(examples: Any, squares: Squares, batch: int, **options: Any) -> Any:
     return DataLoader(examples, min(batch, len(examples)), collate_fn=collate, **options)
 
 
-class _Images(LightningDataModule):  # type: ignore[misc]
+class _Images(LightningDataModule):
     def __init__(self, batches: Any) -> None:
         super().__init__()
         self._batches, self.train_batch_size = batches, batches.batch_size
@@ -36,7 +36,7 @@ class _Images(LightningDataModule):  # type: ignore[misc]
         return self._batches
 
 
-class _Keeper(Callback):  # type: ignore[misc]
+class _Keeper(Callback):
     def __init__(self, training: Training, chooser: Chooser, calibrate: Callable[[], None]) -> None:
         self._training, self._chooser, self._calibrate = training, chooser, calibrate
         self._timer, self._losses = loop.Timer(), list[float]()

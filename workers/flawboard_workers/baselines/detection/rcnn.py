@@ -1,6 +1,5 @@
 """Faster R-CNN and Mask R-CNN, from torchvision's parts."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -45,7 +44,7 @@ def track2_rate(step: int, steps: int) -> float:
     return min(1.0, (step + 1) * 24 / steps) * 0.1 ** ((3 * step >= 2 * steps) + (12 * step >= 11 * steps))
 
 
-class _Unresized(GeneralizedRCNNTransform):  # type: ignore[misc]
+class _Unresized(GeneralizedRCNNTransform):
     """Views come at their size already."""
 
     def resize(self, image: Tensor, target: Any = None) -> tuple[Tensor, Any]:
@@ -71,7 +70,7 @@ def _train(training: Training, masks: bool, fixed: bool = False) -> Trained:
     learning = [parameter for parameter in model.parameters() if parameter.requires_grad]
     if fixed:
         optimizer = torch.optim.SGD(learning, settings["rate"], momentum=0.9, weight_decay=settings["decay"])
-        course, chooser = replace(loop.Course(model, optimizer, loss, _flipped), rate=track2_rate), None
+        course, chooser = loop.Course(model, optimizer, loss, _flipped, track2_rate), None
     else:
         course = loop.Course(model, loop.adamw(learning, training), loss, _flipped)
         chooser = Chooser(training, "mask" if masks else "box", model, predict)

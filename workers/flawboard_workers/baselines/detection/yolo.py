@@ -53,8 +53,9 @@ def _train(training: Training, name: str, kind: Any, masks: bool = False, least_
 
     def keep(trainer: Any) -> None:
         """Ultralytics overwrites its checkpoints in place, so a crash could leave half of one."""
-        with replacing(chosen) as file:
-            file.write((trainer.best if training.val and trainer.best.exists() else trainer.last).read_bytes())
+        if not training.val or trainer.fitness == trainer.best_fitness or not chosen.exists():
+            with replacing(chosen) as file:
+                file.write(trainer.last.read_bytes())
         if trainer.epoch + 1 == trainer.epochs:
             finished.touch()
         with replacing(last) as file:

@@ -79,7 +79,7 @@ class Head(nn.Module):
         del self.whole.model.pixel_level_module.encoder
 
     def forward(self, scales: list[Tensor]) -> tuple[list[Tensor], list[Tensor]]:
-        """After each layer, the queries' class logits (n, queries, classes + 1) and masks (n, queries, rows, columns)."""
+        """Each layer's class logits (n, queries, classes + 1) and masks (n, queries, rows, columns)."""
         pixels = self.whole.model.pixel_level_module.decoder(scales)
         decoded = self.whole.model.transformer_module(pixels.multi_scale_features, pixels.mask_features)
         classes = [self.whole.class_predictor(state.transpose(0, 1)) for state in decoded.intermediate_hidden_states]
