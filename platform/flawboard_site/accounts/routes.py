@@ -134,10 +134,14 @@ def add_token(scope: Scope, values: Values) -> Values:
     return {"id": token.pk, "name": token.name, "hint": token.hint, "created_at": token.created_at, "token": secret}
 
 
-@route("DELETE", "me/tokens/<int:token>/", allow=logged_in, form=Form(to_account, "revoke/", "Revoke"))
+def token_holder(scope: Scope) -> None:
+    get_object_or_404(scope.user.tokens, pk=scope.names["token"])
+
+
+@route("DELETE", "me/tokens/<int:token>/", allow=token_holder, form=Form(to_account, "revoke/", "Revoke"))
 def revoke_token(scope: Scope, values: Values) -> None:
     """Revoke a token."""
-    get_object_or_404(scope.user.tokens, pk=scope.names["token"]).delete()
+    scope.user.tokens.filter(pk=scope.names["token"]).delete()
 
 
 @route(

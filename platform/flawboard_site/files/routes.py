@@ -36,6 +36,10 @@ class UploadOut(Out):
         return upload.file_id is not None
 
 
+def uploader(scope: Scope) -> None:
+    get_upload(scope, {})
+
+
 @route("POST", "uploads/", allow=logged_in, takes=UploadIn, gives=UploadOut, status=201)
 def begin_upload(scope: Scope, values: Values) -> Upload:
     """Begin a resumable upload."""
@@ -48,7 +52,7 @@ def get_upload(scope: Scope, values: Values) -> Upload:
     return get_object_or_404(scope.user.uploads, pk=scope.names["upload"])
 
 
-@route("PUT", UPLOAD, allow=logged_in, takes=ChunkQuery, raw_body=True, gives=UploadOut, throttled=False)
+@route("PUT", UPLOAD, allow=uploader, takes=ChunkQuery, raw_body=True, gives=UploadOut, throttled=False)
 def send_chunk(scope: Scope, values: Values) -> Upload:
     """Send the next chunk, of up to 64 MiB, with its checksum.
 

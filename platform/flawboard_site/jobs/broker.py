@@ -21,9 +21,9 @@ log = logging.getLogger(__name__)
 class Channel(filesystem.Channel):
     """kombu's own can read a message before it is written, and an empty one then stops the worker."""
 
-    def _put(self, queue: str, message: Any, **kwargs: Any) -> None:
+    def _put(self, queue: str, payload: Any, **kwargs: Any) -> None:  # type: ignore[override]
         draft = FOLDER / f"{time.time_ns()}_{uuid.uuid4().hex}"
-        draft.write_text(dumps(message))
+        draft.write_text(dumps(payload))
         draft.rename(f"{draft}.{queue}.msg")
 
     def _get(self, queue: str, timeout: float | None = None) -> Any:
@@ -53,7 +53,9 @@ app.conf.update(
     broker_connection_max_retries=None,
 )
 if settings.BROKER_URL:
-    app.conf.update(broker_url=settings.BROKER_URL, worker_prefetch_multiplier=1)
+    # A request must not wait for a broker that is away. Workers reconnect by the settings above.
+    _options = {"max_retries": 0, "socket_connect_timeout": 2, "socket_timeout": 5}
+    app.conf.update(broker_url=settings.BROKER_URL, broker_transport_options=_options, worker_prefetch_multiplier=1)
 else:
     FOLDER.mkdir(exist_ok=True)
     app.conf.update(

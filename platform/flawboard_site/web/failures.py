@@ -1,10 +1,12 @@
 """Every API error has one shape, and every page's error one look."""
 
+import logging
 import math
 from typing import Any
 
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import SuspiciousOperation
+from django.db import InterfaceError, OperationalError
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.utils import timezone
@@ -15,6 +17,7 @@ from flawboard_eval.refusals import Refused
 from flawboard_site.errors import Denied, LoginNeeded
 
 NOT_FOUND = "There is nothing here, or nothing that you may see."
+log = logging.getLogger(__name__)
 
 
 class Error(serializers.Serializer[Any]):
@@ -61,6 +64,9 @@ def api_failure(error: Exception, context: dict[str, Any]) -> Response | None:
         return Response(_body("refused", str(error)), 400)
     if isinstance(error, Http404):
         return Response(_body("not_found", NOT_FOUND), 404)
+    if isinstance(error, OperationalError | InterfaceError):
+        log.warning("The database did not answer: %s", type(error).__name__)
+        return Response(_body("unavailable", "The database is not answering just now. Try again."), 503)
     if isinstance(error, SuspiciousOperation | RecursionError):
         return Response(_body("invalid", "The request is too large, or too deeply nested."), 400)
     if isinstance(error, exceptions.ValidationError):

@@ -8,6 +8,7 @@ from django.core.paginator import Page, Paginator
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.urls import URLPattern, path, reverse
+from django.utils import timezone
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_http_methods, require_safe
 
@@ -103,6 +104,7 @@ def _form_page(route: Route, form: Form) -> Callable[[Scope], HttpResponseBase]:
         )
         context = {
             "route": route,
+            "zone": str(timezone.get_current_timezone()),  # Django's name for a fixed offset is not the zone's key.
             "form": form,
             "fields": fields,
             "sections": forms.in_sections(fields),

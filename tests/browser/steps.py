@@ -1,0 +1,54 @@
+"""What people do in a browser."""
+
+import base64
+
+from playwright.sync_api import expect
+
+PASSWORD = "a long enough password"
+DROP = """(input, [name, content]) => {
+    const carried = new DataTransfer();
+    carried.items.add(new File([Uint8Array.from(atob(content), (letter) => letter.charCodeAt(0))], name));
+    input.dispatchEvent(new DragEvent("dragenter", { dataTransfer: carried }));
+    input.files = carried.files;
+    for (const kind of ["drop", "change"]) input.dispatchEvent(new Event(kind, { bubbles: true }));
+}"""
+
+
+def sign_up(page, name):
+    page.goto("/accounts/signup/")
+    for field, value in {"username": name, "password1": PASSWORD, "password2": PASSWORD}.items():
+        page.fill(f"[name={field}]", value)
+    page.click("[type=submit]")
+    expect(page.get_by_role("link", name=name)).to_be_visible()
+    return page
+
+
+def follow(page, name, within=None):
+    (within or page).get_by_role("link", name=name, exact=True).last.click()
+
+
+def send(page, button, **fields):
+    for name, value in fields.items():
+        field = page.locator(f"[name='{name}']")
+        kind = field.evaluate("field => field.type")
+        field.set_checked(value) if kind == "checkbox" else field.select_option(
+            value
+        ) if kind == "select-one" else field.fill(str(value))
+    page.get_by_role("button", name=button, exact=True).click()
+
+
+def submit(page, track, file, status="scored", purpose="entry"):
+    """Drop a file on the track's page, and watch its status arrive without a reload."""
+    page.goto(f"{track}submissions/new/")
+    page.locator(".drop input").evaluate(DROP, [file.name, base64.b64encode(file.read_bytes()).decode()])
+    expect(page.locator(".drop strong")).to_contain_text(file.name)
+    page.check(f"[value={purpose}]")
+    send(page, "Submit")
+    expect(page.locator("#status")).to_have_text(status)
+
+
+def teams_on(page, address):
+    page.goto(address)
+    return [
+        cell.split("\n")[0].strip().removesuffix(" you") for cell in page.locator("#board tbody th").all_inner_texts()
+    ]

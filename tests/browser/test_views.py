@@ -1,0 +1,115 @@
+"""The demo's views, driven by mouse and keyboard."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.steps import follow
+from tests.datasets import results, save, write_coco
+from tests.services import until
+from tests.sites import Site, run
+
+TRACK = "/challenges/fabric/tracks/detection/"
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    with Site(tmp_path_factory.mktemp("demo")) as site:
+        site.serve(command="demo")
+        until(lambda: "flawboard submit" in site.log, 180, "the demo")
+        site.passwords = dict(re.findall(r"Log in as (\S+), with the password (\S+)", site.log))
+        yield site
+
+
+def test_the_slider_answers_how_many_good_parts_are_rejected(demo, visit):
+    page = visit(demo, "demo")
+    page.goto(f"{TRACK}submissions/")
+    page.get_by_role("link", name="Simulated practice run").click()
+    overkill = float(page.locator("#metrics tr", has_text="Overkill at escape").locator("strong").inner_text())
+    follow(page, "Report")
+    expect(page.locator("output")).to_contain_text(
+        f"you catch 100.0% of the defective parts and reject {overkill:.1%} of the good ones"
+    )
+    page.get_by_role("slider").press("Home")
+    expect(page.locator("output")).to_contain_text("Rejecting nothing, you catch 0.0%")
+
+
+@pytest.mark.parametrize("track", ["detection", "segmentation", "anomaly", "semantic"])
+def test_from_the_report_through_the_error_browser_to_one_image(demo, visit, track):
+    page = visit(demo, "demo-organizer")
+    page.goto(f"/challenges/fabric/tracks/{track}/")
+    follow(page, "Simulated E")
+    follow(page, "Report")
+    missed = page.locator("#outcomes tr", has_text="Missed").locator(".number").inner_text()
+    follow(page, "Errors")
+    page.select_option("[name=outcome]", "missed")
+    expect(page.locator("#totals .badge")).to_have_text([f"{missed} missed"])
+    page.locator("a.tile").first.click()
+    first, viewer = page.url, page.locator(".viewer")
+    expect(viewer).to_have_attribute("style", re.compile("--unit"))
+    viewer.hover()
+    page.mouse.wheel(0, -400)
+    expect(viewer).not_to_have_attribute("viewBox", "0 0 640 320")
+    page.keyboard.press("0")
+    expect(viewer).to_have_attribute("viewBox", "0 0 640 320")
+    page.keyboard.press("b")
+    expect(viewer.locator("[data-layer=boxes]")).to_be_hidden()
+    page.keyboard.press("ArrowRight")
+    expect(page).not_to_have_url(first)
+
+
+def test_two_submissions_are_compared(demo, visit):
+    page = visit(demo, "demo-organizer")
+    page.goto(TRACK)
+    follow(page, "Simulated A")
+    follow(page, "Compare")
+    page.select_option("#other", label=page.locator("#other option", has_text="Simulated E").first.inner_text())
+    expect(page.locator("#verdict")).to_contain_text("The difference is real")
+    expect(page.locator("a.tile")).to_have_count(12)
+
+
+def test_every_view_fits_a_phone(demo, visit):
+    page = visit(demo, "demo-organizer", viewport={"width": 380, "height": 700}, color_scheme="dark")
+    version = "/datasets/loom-b/versions/1/"
+    addresses = [
+        "/",
+        "/me/",
+        "/queues/",
+        "/datasets/",
+        "/datasets/loom-b/",
+        version,
+        f"{version}splits/train/images/",
+        f"{version}splits/train/images/2/",
+    ]
+    addresses += [
+        f"/challenges/fabric/{rest}" for rest in ("", "transfer/", "team/", "manage/", "people/", "events/", "edit/")
+    ]
+    addresses += [
+        TRACK + rest
+        for rest in ("", "insights/", "data/", "submissions/", "submissions/new/", "suspects/", "runs/", "runs/1/")
+    ]
+    addresses += [f"/submissions/1/{rest}" for rest in ("", "report/", "errors/", "errors/0/", "compare/?other=5")]
+    assert [
+        address
+        for address in addresses
+        if not page.goto(address).ok or page.evaluate("document.documentElement.scrollWidth") > 380
+    ] == []
+
+
+def test_the_api_page_lists_the_routes(demo, visit):
+    page = visit(demo)
+    page.goto("/api/v1/")
+    expect(page.get_by_text("Submit predictions")).to_be_visible()
+
+
+def test_the_offline_report_is_one_page_that_asks_for_nothing(demo, visit, tmp_path):
+    file = save(tmp_path / "<i>.json", results(write_coco(tmp_path / "cloth")["test"], 0.5))
+    run("score", tmp_path / "cloth", file, "--task", "box", "--html", tmp_path / "report.html")
+    page, asked = visit(demo), []
+    page.on("request", lambda request: asked.append(request.url))
+    page.goto((tmp_path / "report.html").as_uri())
+    expect(page.locator("h1")).to_have_text("<i>.json on cloth")
+    expect(page.locator("output")).to_contain_text("you catch")
+    expect(page.get_by_text("Border and interior defects")).to_be_visible()
+    assert len(asked) == 1

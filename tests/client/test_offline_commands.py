@@ -1,0 +1,32 @@
+import json
+
+import flawboard
+from tests.datasets import results, save, write_coco
+from tests.sites import run
+
+
+def test_score_prints_what_the_library_gives(tmp_path):
+    file = save(tmp_path / "predictions.json", results(write_coco(tmp_path / "cloth")["val"], 0.5))
+    options = ("--task", "mask", "--split", "valid", "--iou-thresholds", "0.3,0.6", "--class-agnostic")
+    printed = json.loads(run("score", tmp_path / "cloth", file, *options, "--json").stdout)
+    report = flawboard.score(
+        flawboard.load_truth(tmp_path / "cloth", "mask", split="val", iou_thresholds=[0.3, 0.6], class_agnostic=True),
+        file,
+    )
+    assert printed == json.loads(json.dumps(report.as_dict()))
+    assert f"{report.metrics['vision']:.4f}" in run("score", tmp_path / "cloth", file, *options).stdout
+    assert "not a task" in run("score", tmp_path / "cloth", file, "--task", "boxes", status=1).stderr
+
+
+def test_host_says_how_to_remedy_what_blocks_and_leaves_nothing_behind(tmp_path):
+    name = write_coco(tmp_path / "cloth")["test"]["images"][0]["file_name"]
+    save(tmp_path / "cloth/test" / name, "not a picture")
+    report = json.loads(run("audit", tmp_path / "cloth", "--task", "box", "--json").stdout)
+    assert (report["blocked"], report["findings"][0]["examples"][0]["path"]) == (True, f"test/{name}")
+    host, env = (
+        ("host", tmp_path / "cloth", "--task", "box", "--name", "cloth"),
+        {"FLAWBOARD_DATA": str(tmp_path / "data")},
+    )
+    assert "--remedy unreadable-image=exclude" in run(*host, env=env, status=1).stderr
+    assert "test   23      hidden" in run(*host, "--remedy", "unreadable-image=exclude", env=env).stdout
+    assert "hosted already" in run(*host, env=env, status=1).stderr

@@ -1,0 +1,271 @@
+"""Predictions as people really save them: the same score as the clean file, or a refusal that names the cause."""
+
+import gzip
+import io
+import json
+import re
+
+import numpy as np
+import openpyxl
+import pyarrow as pa
+import pyarrow.parquet
+import pytest
+from pycocotools import mask as coco_mask
+
+import flawboard
+from flawboard_eval.files import jsons
+from tests.datasets import HEIGHT, WIDTH, annotation, coco, ring, save, zipped
+
+NAMES = {7: "0001.png", 8: "café 2.png", 9: "x.y.png"}
+TRUTHS = [annotation(7, 1, [4, 4, 20, 16]), annotation(8, 2, [30, 10, 16, 24]), annotation(9, 1, [0, 8, 12, 12])]
+ROWS = [
+    (7, 1, [4.5, 4, 20, 16], 0.9),
+    (8, 2, [30, 12.5, 16, 24], 0.75),
+    (8, 1, [2, 2, 9, 9], 0.85),
+    (9, 1, [0, 8, 12, 12], 0.125),
+]
+CLEAN = [
+    {"image_id": image, "category_id": category, "bbox": box, "score": score} for image, category, box, score in ROWS
+]
+
+
+@pytest.fixture
+def score(tmp_path):
+    def scored(content, name="predictions.json", task="box", document=None):
+        truth = flawboard.load_truth(save(tmp_path / "truth.json", document or coco(NAMES, TRUTHS)), task)
+        return flawboard.score(truth, content if name is None else save(tmp_path / name, content), resamples=0)
+
+    return scored
+
+
+def table(header="image,category_id,x,y,w,h,score", separator=",", point=".", image=NAMES.get, category=str, end="\n"):
+    rows = [
+        [str(image(id)), category(kind), *(str(value).replace(".", point) for value in (*box, score))]
+        for id, kind, box, score in ROWS
+    ]
+    return end.join([header.replace(",", separator), *map(separator.join, rows)]) + end
+
+
+def workbook():
+    book = openpyxl.Workbook()
+    for row in [
+        ["My results"],
+        [],
+        ["Image", "Class", "X", "Y", "Width", "Height", "Confidence"],
+        *([NAMES[id], kind, *box, score] for id, kind, box, score in ROWS),
+    ]:
+        book.active.append(row)
+    book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def parquet(rows):
+    pa.parquet.write_table(pa.Table.from_pylist(rows), file := io.BytesIO())
+    return file.getvalue()
+
+
+def yolo(polygons=False):
+    files = {}
+    for id, kind, (x, y, w, h), score in ROWS:
+        values = ring([x, y, w, h]) if polygons else [x + w / 2, y + h / 2, w, h]
+        line = " ".join(
+            map(str, [kind - 1, *(value / (WIDTH, HEIGHT)[at % 2] for at, value in enumerate(values)), score])
+        )
+        files[name] = files.get(name := f"predict/labels/{NAMES[id][:-4]}.txt", "") + line + "\r\n"
+    return zipped(files | {"predict/results.csv": "epoch,time\n1,2", "predict/labels/classes.txt": "hole"})
+
+
+SAME = {
+    "indented.json": json.dumps(CLEAN, indent=2),
+    "powershell.json": json.dumps(CLEAN).encode("utf-16"),
+    "quoted.json": [
+        {key: [str(side) for side in value] if key == "bbox" else str(value) for key, value in one.items()}
+        for one in CLEAN
+    ],
+    "floats.json": [
+        one | {"image_id": float(one["image_id"]), "category_id": float(one["category_id"])} for one in CLEAN
+    ],
+    "extras.json": [one | {"area": float("nan"), "note": "},{", "more": [{"a": 1}, {"b": 2}]} for one in CLEAN],
+    "stems.json": [one | {"image_id": {7: 1, 8: "café 2", 9: "x.y"}[one["image_id"]]} for one in CLEAN],
+    "wrapped.json": {"annotations": CLEAN},
+    "no-ending": json.dumps(CLEAN),
+    "predictions.json.gz": gzip.compress(json.dumps(CLEAN).encode()),
+    "folder.zip": zipped(
+        {"run/predictions.json": CLEAN, "run/args.json": {"seed": 1}, "__MACOSX/run/._predictions.json": "x"}
+    ),
+    "boxes.zip": yolo(),
+    "polygons.zip": yolo(polygons=True),
+    "clean.csv": table(),
+    "excel-german.csv": ("\ufeffsep=;\r\n" + table(separator=";", point=",", end="\r\n") + ";;;;;;\r\n").encode(),
+    "excel-windows.csv": table(end="\r\n").encode("cp1252"),
+    "excel-unicode.tsv": table(separator="\t", end="\r\n").encode("utf-16"),
+    "old-mac.csv": table(end="\r"),
+    "titled.csv": "Results of run 4, final\n\n" + table("File Name,Class,X,Y,W,H,Confidence").replace("\n", "\n\n"),
+    "spaced.csv": table(separator=", "),
+    "trailing.csv": table(end=",\n").replace("score,", "score"),
+    "joined.csv": table().replace("\nx.y", "\nimage,category_id,x,y,w,h,score\nx.y"),
+    "ids.csv": table("image_id,category_id,x,y,w,h,score", image=float),
+    "zeros-lost.csv": table(image={7: 1, 8: "CAFÉ 2", 9: "x.y"}.get),
+    "paths.csv": table(
+        image=lambda id: f"C:\\data\\test\\{NAMES[id]}", category=lambda kind: ["", "Hole", "stain"][kind]
+    ),
+    "pandas.csv": ",image_id,category_id,bbox,score\n"
+    + "".join(f'{at},{id},{kind},"{box}",{score}\n' for at, (id, kind, box, score) in enumerate(ROWS)),
+    "corners.csv": "image_id,cls,xmin,ymin,xmax,ymax,conf\n"
+    + "".join(f"{id},{kind - 1},{x},{y},{x + w},{y + h},{score:.1%}\n" for id, kind, (x, y, w, h), score in ROWS),
+    "book.xlsx": workbook(),
+    "lists.parquet": parquet(CLEAN),
+}
+
+
+@pytest.mark.parametrize("name", SAME)
+def test_it_scores_as_the_clean_file_does(score, name):
+    assert score(SAME[name], name).metrics == pytest.approx(score(CLEAN).metrics, abs=1e-9)
+
+
+@pytest.mark.parametrize("size", [1, 7, 60])
+def test_wherever_json_is_cut_into_slices_it_means_the_same(score, monkeypatch, size):
+    expected = score(CLEAN).metrics
+    monkeypatch.setattr(jsons, "SLICE_BYTES", size)
+    assert score(SAME["extras.json"]).metrics == score(SAME["indented.json"]).metrics == expected
+    with pytest.raises(flawboard.Refused, match="record 4: Expected `float"):
+        score([*CLEAN[:3], CLEAN[3] | {"score": "high"}])
+
+
+def test_arrays_from_a_training_loop(score):
+    outputs = {
+        name: {
+            "boxes": np.array([[x, y, x + w, y + h] for image, _, (x, y, w, h), _ in ROWS if image == id], np.float32),
+            "labels": np.array([row[1] for row in ROWS if row[0] == id]),
+            "scores": np.array([row[3] for row in ROWS if row[0] == id]),
+        }
+        for id, name in NAMES.items()
+    }
+    columns = {key: np.array([one[key] for one in CLEAN]) for key in CLEAN[0]}
+    records = [{key: np.array(value) for key, value in one.items()} for one in CLEAN]
+    for values in (outputs, columns, records, pa.Table.from_pylist(CLEAN)):
+        assert score(values, None).metrics == score(CLEAN).metrics
+
+
+def test_masks_in_every_container(score):
+    encoded = [one | {"segmentation": coco_mask.frPyObjects([ring(one["bbox"])], HEIGHT, WIDTH)[0]} for one in CLEAN]
+    plain = [
+        one | {"segmentation": one["segmentation"] | {"counts": one["segmentation"]["counts"].decode()}}
+        for one in encoded
+    ]
+    spelt = "image_id,category_id,score,segmentation\n" + "".join(
+        f'{one["image_id"]},{one["category_id"]},{one["score"]},"{one["segmentation"]}"\n' for one in plain
+    )
+    drawn = {id: [one for one in encoded if one["image_id"] == id] for id in NAMES}
+    outputs = {
+        id: {
+            "masks": [coco_mask.decode(one["segmentation"])[None] * 0.9 for one in its],
+            "labels": [one["category_id"] for one in its],
+            "scores": [one["score"] for one in its],
+        }
+        for id, its in drawn.items()
+    }
+    expected = score(plain, task="mask").metrics
+    for content, name in (
+        (parquet(plain), "a.parquet"),
+        (spelt, "a.csv"),
+        (yolo(polygons=True), "a.zip"),
+        (encoded, None),
+        (outputs, None),
+    ):
+        assert score(content, name, "mask").metrics == pytest.approx(expected), name
+
+
+def test_ultralytics_ids_are_index_plus_one_whatever_the_truth_calls_its_classes(score):
+    document = coco(
+        NAMES,
+        [one | {"category_id": one["category_id"] - 1} for one in TRUTHS],
+        [{"id": 0, "name": "hole"}, {"id": 1, "name": "stain"}],
+    )
+    written = [
+        one | {"file_name": NAMES[one["image_id"]], "image_id": {7: 1, 8: "café 2", 9: "x.y"}[one["image_id"]]}
+        for one in CLEAN
+    ]
+    report = score(written, document=document)
+    assert (report.metrics, report.counts) == (score(CLEAN).metrics, {"hole": 3, "stain": 1})
+
+
+REFUSED = {
+    "cut.json": (json.dumps(CLEAN)[:-9], "cut short"),
+    "python.json": (str(CLEAN), "not valid JSON: line 1"),
+    "lines.json": ("\n".join(map(json.dumps, CLEAN)), "not a JSON list"),
+    "empty.json": ("", "not a JSON list"),
+    "unscored.json": (
+        [{key: value for key, value in one.items() if key != "score"} for one in CLEAN],
+        "record 1: there is no `score`",
+    ),
+    "infinite.json": ([CLEAN[0] | {"score": float("inf")}], "not a finite number"),
+    "vast.json": ([CLEAN[0] | {"bbox": [0, 0, 1e6, 1e6]}], "far outside"),
+    "five.json": ([CLEAN[0] | {"bbox": [1, 2, 3, 4, 5]}], "record 1.*bbox"),
+    "above.json": ([one | {"category_id": one["category_id"] + 1} for one in CLEAN], "take 1 from each"),
+    "two-runs.zip": (zipped({"a.json": CLEAN, "b.json": CLEAN}), "a.json and b.json both predict"),
+    "pictures.zip": (zipped({"a.jpg": "x"}), "holds no predictions, only a.jpg"),
+    "pixels.zip": (zipped({"0001.txt": "0 10 10 5 5 0.9"}), "0001.txt, line 1.*fractions"),
+    "headless.csv": (table().partition("\n")[2], "no header row"),
+    "words.csv": (table().replace("0.75", "n/a"), "row 3: .*score"),
+    "ambiguous.csv": (
+        table(separator="\t").replace("30\t", "1,030\t").replace("4.5", "4"),
+        "row 3.*decimals or thousands",
+    ),
+    "unquoted.csv": (table(point=","), "row 2: 9 cells"),
+    "a.rar": (b"Rar!\x1a\x07", "zip or tar.gz"),
+}
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_it_is_refused_with_the_file_and_the_cause(score, name):
+    content, words = REFUSED[name]
+    with pytest.raises(flawboard.Refused, match=words):
+        score(content, name)
+
+
+def test_one_refusal_lists_the_first_few_faults_of_each_kind(score):
+    faulty = [
+        *(CLEAN[0] | {"image_id": 100 + at} for at in range(5)),
+        CLEAN[0] | {"category_id": 9},
+        CLEAN[0] | {"bbox": [1, 1, -1, 1]},
+    ]
+    with pytest.raises(flawboard.Refused) as refusal:
+        score(faulty)
+    assert re.findall(r"record (\d)|and (\d) more", str(refusal.value)) == [
+        ("1", ""),
+        ("2", ""),
+        ("3", ""),
+        ("", "2"),
+        ("6", ""),
+        ("7", ""),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("predictions", "words"),
+    [
+        ([], "no predictions"),
+        (CLEAN[:3], "No score is below 0.25"),
+        ([one | {"bbox": [x, y, x + w, y + h]} for one in CLEAN for x, y, w, h in [one["bbox"]]], "only as corners"),
+        ([CLEAN[0] | {"score": at / 200} for at in range(103)], "3 predictions were dropped by the cap"),
+        (CLEAN[3:] * 30, "few distinct scores"),
+        ([one | {"score": one["score"] * 100} for one in CLEAN], "Scores run from 12.5 to 90"),
+    ],
+)
+def test_a_file_that_looks_unintended_is_scored_with_a_warning(score, predictions, words):
+    assert score(CLEAN).warnings == []
+    assert any(words in warning for warning in score(predictions).warnings)
+
+
+def test_subsets_that_share_ids_need_a_file_each(tmp_path):
+    for subset in ("Cable", "Wood"):
+        save(tmp_path / f"truth/{subset}/val/_annotations.coco.json", coco(NAMES, TRUTHS))
+    truth = flawboard.load_truth(tmp_path / "truth", "box")
+    with pytest.raises(flawboard.Refused, match="a file or folder for each subset"):
+        flawboard.score(truth, CLEAN)
+    report = flawboard.score(
+        truth, save(tmp_path / "a.zip", zipped({"cable.bbox.json": CLEAN, "cable.segm.json": "unread"}))
+    )
+    assert report.metrics["ap"] == report.subsets["Cable"]["ap"] / 2 > 0
+    assert report.warnings == ["There are no predictions for Wood."]

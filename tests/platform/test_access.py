@@ -1,0 +1,283 @@
+"""Every URL, for every role: who gets in, and that nothing secret gets out."""
+
+import copy
+import io
+import re
+import zipfile
+
+import pytest
+from django.core import mail
+from django.db import transaction
+from django.urls import URLResolver, get_resolver, reverse
+
+from flawboard_eval.explaining.stored import StoredEvidence
+from flawboard_site.access import Viewer
+from flawboard_site.accounts import tokens
+from flawboard_site.baselines import runs
+from flawboard_site.challenges import organizing, teams
+from flawboard_site.datasets import versions
+from flawboard_site.files import uploads
+from flawboard_site.submissions.models import Evaluation
+from flawboard_site.web.routes import ROUTES
+from tests.datasets import save, write_coco
+from tests.platform.scenes import Scene, UserFactory, api, body, drain, next_version
+
+ROLES = VISITOR, OUTSIDER, RIVAL, TEAMMATE, ORGANIZER, OTHER_ORGANIZER = (
+    ["visitor", "outsider", "rival", "teammate", "organizer", "other-organizer"]
+)
+EVERYONE, USERS = set(ROLES), set(ROLES) - {VISITOR}
+MEMBERS = {RIVAL, TEAMMATE, ORGANIZER}
+# Names of pages and of API routes. An action's form goes by its route's name.
+ALLOWED = [
+    (EVERYONE, "home healthz api_docs schema datasets list_datasets list_challenges list_recipes"),
+    (
+        USERS,
+        "account get_me edit_me export_me delete_me list_tokens add_token preview begin_upload apply_configuration accept_invitation",
+    ),
+    ({ORGANIZER, OTHER_ORGANIZER}, "add_challenge use_preset add_dataset queues get_queues"),
+    (set(), "set_role get_metrics"),
+    (
+        {TEAMMATE},
+        "revoke_token get_upload send_chunk abandon_upload describe_submission cancel_submission choose_final",
+    ),
+    ({TEAMMATE, ORGANIZER}, "submission get_submission download_submission compare get_comparison"),
+    ({RIVAL, TEAMMATE}, "get_team"),
+    (
+        {ORGANIZER},
+        "manage people events list_events edit_challenge renew_invitation export_configuration add_page edit_page delete_page "
+        "announce delete_announcement add_track edit_track delete_track add_phase edit_phase delete_phase publish_phase "
+        "release_labels add_reported delete_reported list_registrations decide_registration list_teams add_team exclude_team "
+        "grant_submissions exclude_submission verify_submission suspects get_suspects baselines run list_runs start_run "
+        "enter_unchanged get_run cancel_run edit_dataset import_version replan_version discard_version remedy_version "
+        "publish_version get_audit report get_report export_table errors error_image list_errors get_overlay",
+    ),
+]
+# These are for whoever can see the challenge, and so depend on its visibility.
+SEEING = (
+    "challenge get_challenge text_page rules list_announcements board get_board export_board insights get_insights transfer "
+    "get_transfer export_transfer get_track data download_sample dataset get_dataset version get_version get_statistics "
+    "download_classes get_croissant images list_images image get_image get_picture download download_split"
+)
+SEEING_AND_LOGGED_IN = "team join_challenge name_team join_team leave_team submit submissions list_submissions export_submissions accept_terms"
+HIDDEN_WIDTH = 13.371
+
+
+@pytest.fixture
+def world(db, tmp_path, settings, django_capture_on_commit_callbacks):
+    settings.MAIL_IS_SET_UP = True
+    documents = write_coco(tmp_path)
+    for one in documents["test"]["annotations"]:
+        one["bbox"][2] = HIDDEN_WIDTH
+    save(tmp_path / "test/_annotations.coco.json", documents["test"])
+    scene = Scene(tmp_path, "mask", documents=documents)
+    people = {
+        role: UserFactory(username=role, is_organizer=role == OTHER_ORGANIZER)
+        for role in (OUTSIDER, RIVAL, TEAMMATE, OTHER_ORGANIZER)
+    }
+    scene.people = people | {VISITOR: None, ORGANIZER: scene.organizer}
+    organizing.save_challenge(Viewer(people[OTHER_ORGANIZER]), None, {"slug": "other"})
+    author = UserFactory()
+    team = teams.join(teams.team_of(scene.challenge, author), people[TEAMMATE], False)
+    with django_capture_on_commit_callbacks(execute=True):
+        entry = scene.enter(
+            author, scene.predictions(0.7), about={"parameters": 5, "trained_on": "cloth", "settings": {"size": "1"}}
+        )
+        rival = scene.enter(people[RIVAL], scene.predictions(0.5, seed=1))
+    scene.query = {"other": rival.pk}
+    scene.names = {
+        **dict.fromkeys(("challenge", "track", "dataset"), "cloth"),
+        "phase": "main", "version": 1, "split": "test", "image": 1, "layer": "thumbnail", "table": "border",
+        "index": int(StoredEvidence(entry.evaluations.get(part="public").evidence.path).worst_first("found")[0][0]),
+        "team": team.pk,
+        "submission": entry.pk,
+        "page": scene.challenge.pages.create(slug="faq", title="FAQ").slug,
+        "announcement": scene.challenge.announcements.create(title="News").pk,
+        "reported": scene.track.reported.create(method="M", citation="C", metrics={"ap": 0.5}).pk,
+        "registration": team.members.first().pk,
+        "token": tokens.issue(people[TEAMMATE], "mine")[0].pk,
+        "upload": uploads.begin(people[TEAMMATE], "a.zip", 10).pk,
+        "run": runs.cancel(runs.start(scene.phase, "mask-rcnn", {})[0]).pk,
+    }
+    scene.codes = {"accept_invitation": scene.challenge.invitation, "join_team": team.invitation}
+    return scene
+
+
+def requests(world):
+    """(name, method, address) of every URL but allauth's own."""
+    for entry in get_resolver().url_patterns:
+        in_api = isinstance(entry, URLResolver)
+        if in_api and entry.namespace != "api":
+            assert str(entry.pattern) == "accounts/"
+            continue
+        for pattern in entry.url_patterns if in_api else [entry]:
+            names = world.names | {"code": world.codes.get(pattern.name)}
+            address = reverse(
+                f"api:{pattern.name}" if in_api else pattern.name,
+                kwargs={key: names[key] for key in pattern.pattern.converters},
+            )
+            if in_api:
+                yield from (
+                    (route.name, route.method.lower(), address)
+                    for route in ROUTES
+                    if route.path == str(pattern.pattern)
+                )
+            else:
+                yield pattern.name, "get", address
+                if any(route.form and route.name == pattern.name for route in ROUTES):
+                    yield pattern.name, "post", address
+
+
+def answers(world, role):
+    """Each request is undone afterwards, so that all meet the same site."""
+    client = api(world.people[role])
+    cookies = copy.deepcopy(client.cookies)
+    for name, method, address in requests(world):
+        client.cookies = copy.deepcopy(cookies)
+        with transaction.atomic():
+            response = getattr(client, method)(address, world.query if method == "get" else None)
+            content = body(response)
+            transaction.set_rollback(True)
+        if content.startswith(b"PK"):
+            with zipfile.ZipFile(io.BytesIO(content)) as archive:
+                content = b"".join(name.encode() + archive.read(name) for name in archive.namelist())
+        yield name, method, address, response, content
+
+
+def secrets_of(world):
+    shown = {
+        f"{value:.4f}"
+        for one in Evaluation.objects.filter(part="public")
+        for value in one.metrics.values()
+        if value is not None
+    }
+    private = {
+        f"{one.metrics[key]:.4f}" for one in Evaluation.objects.filter(part="private") for key in ("vision", "ap")
+    }
+    exact = {f"{one.merit:.7f}"[:-1] for one in Evaluation.objects.all()}
+    assert len(private - shown) >= 3
+    originals = {image["file_name"][:-4] for image in world.documents["test"]["images"]}
+    return (
+        (private - shown)
+        | {digits for digits in exact if digits[-2:] != "00"}
+        | originals
+        | {str(HIDDEN_WIDTH), 'width="13.4"', world.track.version.digest[:16]}
+    )
+
+
+@pytest.mark.parametrize("visibility", ["public", "invitation"])
+def test_every_url_admits_just_its_roles_and_tells_the_others_no_secret(world, visibility):
+    organizing.updated(world.challenge, {"visibility": visibility})
+    seeing = EVERYONE if visibility == "public" else MEMBERS
+    table = [*ALLOWED, (seeing, SEEING), (seeing - {VISITOR}, SEEING_AND_LOGGED_IN)]
+    allowed = {name: roles for roles, names in table for name in names.split()}
+    assert {name for name, _, _ in requests(world)} == set(allowed), "Every URL must be listed above."
+    secrets, wrong, told = secrets_of(world), [], {role: set() for role in ROLES}
+    for role in ROLES:
+        for name, method, address, response, content in answers(world, role):
+            status = response.status_code
+            assert status < 500 or name == "healthz", (role, address)
+            admitted = status not in (401, 403, 404) and "/accounts/login/" not in response.get("Location", "")
+            if admitted != (role in allowed[name]):
+                wrong.append((role, method, address, status))
+            told[role] |= {(secret, address) for secret in secrets if secret.encode() in content}
+    assert not wrong, "\n".join(map(str, wrong))
+    assert {role: found for role, found in told.items() if found and role != ORGANIZER} == {}
+    assert {secret for secret, _ in told[ORGANIZER]} >= secrets - {
+        secret for secret in secrets if secret.startswith("frame")
+    }, "The search must be able to find them."
+    assert len(mail.outbox) == 2
+    assert [secret for secret in secrets for letter in mail.outbox if secret in letter.body + letter.subject] == []
+
+
+def test_changing_the_private_labels_changes_no_response_to_a_participant(world):
+    def responses():
+        numbers = (
+            rb'(-v|versions/|[Vv]ersion |"version": ?"?|"number":|"versions":\[)[12]|[A-Za-z0-9]{64}"|[0-9a-f-]{36}"'
+        )
+        return {
+            (name, "/api/" in address): (response.status_code, re.sub(numbers, rb"\1", content))
+            for name, method, address, response, content in answers(world, TEAMMATE)
+            if method == "get"
+        }
+
+    before, scores = responses(), world.board(world.organizer, part="private")
+    private = set(world.phase.split.images.filter(part="private").values_list("origin", flat=True))
+    document = world.documents["test"]
+    moved = {image["id"] for image in document["images"] if f"test/{image['file_name']}" in private}
+    document["annotations"] = [
+        one | {"category_id": 3 - one["category_id"]} if one["image_id"] in moved else one
+        for one in document["annotations"][2:]
+        + [one for one in document["annotations"][:2] if one["image_id"] not in moved]
+    ]
+    document["annotations"].sort(key=lambda one: one["id"])
+    save(world.folder / "test/_annotations.coco.json", document)
+    organizing.set_up_track(world.track, next_version(world.dataset, world.folder), {})
+    drain()
+    world.names["version"] = 2
+    assert [row["score"] for row in world.board(world.organizer, part="private")] != [row["score"] for row in scores]
+    after = responses()
+    assert [key for key in before if before[key] != after[key]] == []
+
+
+def test_another_challenges_organizer_can_neither_attach_nor_open_the_dataset(world):
+    theirs = api(world.people[OTHER_ORGANIZER])
+    track = {"slug": "stolen", "task": "box", "dataset": "cloth"}
+    hidden = "/api/v1/datasets/cloth/versions/1/splits/test/download/?hidden_labels=true"
+    assert theirs.post("/api/v1/challenges/other/tracks/", track).status_code == 403
+    assert (
+        theirs.post(
+            "/api/v1/challenges/from-preset/", {"preset": "vision", "slug": "mine", "dataset": "cloth"}
+        ).status_code
+        == 403
+    )
+    assert theirs.post("/api/v1/challenges/apply/", {"yaml": "slug: cloth\ntitle: Taken over"}).status_code == 409
+    assert theirs.get(hidden).status_code == 403
+    organizing.share(world.dataset, [world.challenge, world.people[OTHER_ORGANIZER].organized.get()])
+    assert theirs.post("/api/v1/challenges/other/tracks/", track).status_code == 201
+    assert theirs.get(hidden).status_code == 200
+    assert theirs.post("/api/v1/challenges/other/tracks/stolen/phases/", {"slug": "only"}).status_code == 201
+    assert theirs.post("/api/v1/challenges/other/tracks/stolen/phases/only/release/").status_code == 403
+
+
+def test_images_wait_for_the_terms_and_new_terms_need_a_new_acceptance(scene, ada):
+    picture, download = (
+        f"/api/v1/datasets/cloth/versions/1/splits/train/{rest}" for rest in ("images/1/thumbnail/", "download/")
+    )
+    organizing.updated(scene.dataset, {"terms": "Research only."})
+    assert [api(user).get(address).status_code for user in (None, ada) for address in (picture, download)] == [
+        401,
+        401,
+        403,
+        403,
+    ]
+    assert b"thumbnail" not in api().get("/").content
+    assert (
+        api(ada)
+        .get("/datasets/cloth/versions/1/splits/train/images/")
+        .url.startswith("/datasets/cloth/accept-terms/?next=")
+    )
+    versions.accept_terms(scene.dataset, ada)
+    assert api(ada).get(picture).status_code == 200
+    organizing.updated(scene.dataset, {"terms": "Nothing at all."})
+    assert api(ada).get(picture).status_code == 403
+
+
+def test_in_a_sealed_challenge_no_response_names_a_rival_or_gives_a_rank(world):
+    organizing.updated(world.challenge, {"visibility": "sealed"})
+    assert [address for _, _, address, _, content in answers(world, TEAMMATE) if b"rival" in content] == []
+    assert [(row["rank"], row["tied_with_leader"], row["mine"]) for row in world.board(world.people[TEAMMATE])] == [
+        (None, None, True)
+    ]
+    assert len(world.board(world.organizer)) == 2
+
+
+def test_a_preview_shows_an_organizer_what_a_participant_sees(world):
+    browser = api(world.organizer)
+    board = "/challenges/cloth/tracks/cloth/?part=private"
+    assert browser.get(board).status_code == 200
+    browser.get("/preview/")
+    assert [
+        browser.get(address).status_code for address in ("/challenges/cloth/", board, "/challenges/cloth/manage/")
+    ] == [200, 403, 403]
+    browser.get("/preview/")
+    assert browser.get(board).status_code == 200

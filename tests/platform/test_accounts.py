@@ -1,0 +1,59 @@
+"""Logging in: throttles, a second factor, single sign-on and lost passwords."""
+
+import re
+import time
+
+from allauth.mfa.totp.internal import auth as totp
+from django.core import mail
+
+from flawboard_site.accounts import people
+from tests.platform.scenes import api
+
+PASSWORD = "correct horse battery"
+
+
+def log_in(browser, password=PASSWORD):
+    return browser.post("/accounts/login/", {"login": "ada", "password": password})
+
+
+def test_guessing_passwords_is_throttled(db):
+    people.add_user("ada", password=PASSWORD)
+    browser = api()
+    for _ in range(5):
+        log_in(browser, "wrong")
+    assert "Too many failed login attempts" in log_in(browser).text
+    assert browser.get("/api/v1/me/").status_code == 401
+
+
+def test_signing_up_is_throttled_and_can_be_closed(db, settings):
+    assert [api().post("/accounts/signup/", {}).status_code for _ in range(22)][-1] == 429
+    settings.SIGNUP_OPEN = False
+    assert "password1" not in api().get("/accounts/signup/").text
+
+
+def test_a_second_factor_is_asked_for_until_an_operator_resets_the_account(db):
+    user, browser = people.add_user("ada", password=PASSWORD), api()
+    secret = totp.TOTP.activate(user, totp.generate_totp_secret()).instance.data["secret"]
+    assert log_in(browser).url == "/accounts/2fa/authenticate/"
+    assert browser.get("/api/v1/me/").status_code == 401
+    browser.post(
+        "/accounts/2fa/authenticate/", {"code": totp.format_hotp_value(totp.hotp_value(secret, int(time.time()) // 30))}
+    )
+    assert browser.get("/api/v1/me/").status_code == 200
+    assert log_in(api(), people.reset(user)).url == "/"
+    assert browser.get("/api/v1/me/").status_code == 401
+
+
+def test_a_lost_password_is_reset_by_mail_or_else_by_the_operator(ada, settings):
+    assert "flawboard user reset" in api().get("/accounts/password/reset/").text
+    settings.MAIL_IS_SET_UP, browser = True, api()
+    browser.post("/accounts/password/reset/", {"email": ada.email})
+    form = browser.get(re.search(r"/accounts/password/reset/key/\S+", mail.outbox[0].body)[0]).url
+    browser.post(form, {"password1": PASSWORD, "password2": PASSWORD})
+    assert log_in(api()).url == "/"
+
+
+def test_pages_allow_no_script_but_our_own_files(db):
+    policy = api().get("/")["Content-Security-Policy"]
+    assert policy.startswith("default-src 'self';")
+    assert "script-src" not in policy

@@ -1,0 +1,140 @@
+"""Reports, the error browser, comparisons and rescoring: all from stored evidence."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from flawboard_eval.explaining.stored import StoredEvidence
+from flawboard_site.challenges import organizing
+from flawboard_site.datasets.loading import dataset_of
+from flawboard_site.jobs import queue
+from flawboard_site.submissions import rescoring, scoring
+from flawboard_site.submissions.models import Evaluation
+from flawboard_workers.demo.simulating import predictions
+from tests.datasets import annotation, save
+from tests.platform.scenes import Scene, UserFactory, api, drain, next_version
+
+
+@pytest.mark.parametrize("task", ["box", "mask", "anomaly", "semantic"])
+def test_the_error_browsers_counts_add_up_to_the_reports_without_the_predictions_file(db, tmp_path, ada, task):
+    from flawboard_eval.synthetic.fabric import write_dataset
+
+    write_dataset(tmp_path, 1, {"val": 40, "test": 4}, 160, 96)
+    scene = Scene(tmp_path, task, documents={"generated": True})
+    name, content = predictions(dataset_of(scene.track.version.splits.get(name="val")), task, 0.3, seed=0)
+    entry = scene.enter(ada, content, name, purpose="practice")
+    entry.file.path.unlink()
+    client, at = api(ada), f"/api/v1/submissions/{entry.pk}/"
+    report = client.get(f"{at}report/").json()
+    outcomes, metrics = Counter(report["outcomes"]), report["figures"]["metrics"]
+    pages = [client.get(f"{at}errors/", {"page": page}).json() for page in (1, 2)]
+    items = [item for page in pages for item in page["results"]]
+    assert (len(items), sum((Counter(item["counts"]) for item in items), Counter())) == (40, +outcomes)
+    assert [item["wrongness"] for item in items] == sorted((item["wrongness"] for item in items), reverse=True)
+    for name, values in (("outcome", outcomes), ("contact", ["border", "interior"])):
+        assert (
+            sum((Counter(client.get(f"{at}errors/", {name: value}).json()["outcomes"]) for value in values), Counter())
+            == +outcomes
+        )
+    wrong = outcomes.total() - outcomes["found"]
+    assert min(outcomes["found"], wrong) > 0
+    if task == "semantic":
+        assert 1 - wrong / (40 * 160 * 96) == pytest.approx(metrics["pixel_accuracy"])
+    else:
+        assert 2 * outcomes["found"] / (2 * outcomes["found"] + wrong) == pytest.approx(
+            metrics["image_f1" if task == "anomaly" else "f1"]
+        )
+    worst = next(item for item in items if item["has_overlay"] or task == "box")
+    assert client.get(f"{at}errors/{worst['index']}/overlay/").status_code == (404 if task == "box" else 200)
+    for page in ("", "report/", "errors/", f"errors/{worst['index']}/"):
+        assert client.get(f"/submissions/{entry.pk}/{page}").status_code == 200
+    assert client.get(f"{at}report/classes/?format=tex").text.startswith(r"\begin{tabular}")
+
+
+def test_a_comparison_is_paired_and_goes_into_detail_only_where_the_labels_are_open(scene, ada, bo):
+    good, same, poor = scene.enter(ada), scene.enter(ada), scene.enter(bo, scene.predictions(0.1))
+
+    def compared(user, other):
+        return api(user).get(f"/api/v1/submissions/{good.pk}/compare/", {"other": other.pk}).json()
+
+    assert [compared(ada, same)[key] for key in ("difference", "interval", "real")] == [0, [0, 0], False]
+    ours, theirs = compared(ada, poor), compared(scene.organizer, poor)
+    assert (ours["real"], ours["better"], ours["classes"], ours["images"]) == (True, good.pk, [], [])
+    assert (
+        ours["difference"]
+        == round(theirs["difference"], 4)
+        == round(np.mean([row["difference"] for row in theirs["classes"]]), 4)
+    )
+    assert all(first["wrongness"] == 0 < second["wrongness"] for first, second in theirs["images"]) and theirs["images"]  # noqa: PT018
+    assert "error" in compared(ada, scene.enter(bo, []))  # A rival's entry that is not on the board.
+
+
+def test_suspect_labels_are_those_on_which_nearly_every_team_agrees(scene):
+    doubted, *rest = scene.predictions()
+    for at, user in enumerate(UserFactory.create_batch(4)):
+        unlabelled = annotation(doubted["image_id"], 1, [54 + at / 4, 38, 8, 8], score=0.9)
+        scene.enter(
+            user,
+            [*rest[:at], *rest[at + 1 :], unlabelled, annotation(rest[at]["image_id"], 2, [56, 0, 6, 6], score=0.9)],
+        )
+    found = api(scene.organizer).get(f"{scene.at}suspects/").json()["suspects"]
+    assert [(one["image"]["id"], one["missed"], one["box"], one["teams"]) for one in found] == [
+        (str(doubted["image_id"]), True, doubted["bbox"], 4),
+        (str(doubted["image_id"]), False, [54, 38, 8, 8], 4),
+    ]
+
+
+def corrected(scene):
+    """The next version, in which one test label has moved. Returns it, and that image's public name."""
+    label = scene.documents["test"]["annotations"][0]
+    label.update(annotation(label["image_id"], label["category_id"], [50, 36, 10, 10]))
+    save(scene.folder / "test/_annotations.coco.json", scene.documents["test"])
+    version = next_version(scene.dataset, scene.folder)
+    return version, version.splits.get(name="test").images.get(
+        origin=version.audit.changes["relabelled"]["examples"][0]
+    ).name
+
+
+def test_after_a_one_label_correction_rescoring_changes_only_that_images_evidence(scene, ada):
+    entry = scene.enter(ada)
+    version, name = corrected(scene)
+    assert {change: its["count"] for change, its in version.audit.changes.items()} == {"relabelled": 1}
+    assert api(scene.organizer).patch(scene.at, {"version": 2}).json()["rescoring"]
+    drain()
+
+    def marks(evaluations):
+        stored = [StoredEvidence(one.evidence.path) for one in evaluations]
+        return {
+            image: repr(one.marks.where(one.marks.image == at)) for one in stored for at, image in enumerate(one.images)
+        }
+
+    old, new = (
+        marks(entry.evaluations.filter(truth_hash=one.splits.get(name="test").truth_hash))
+        for one in scene.dataset.versions.order_by("number")
+    )
+    assert (len(old), [image for image in old if old[image] != new[image]]) == (24, [name])
+
+
+def test_the_board_switches_in_one_step_with_entries_that_arrived_meanwhile(scene, ada, bo, monkeypatch):
+    scene.enter(ada)
+    version, _ = corrected(scene)
+    organizing.set_up_track(scene.track, version, {})
+    examine, boards = scoring.examine, []
+
+    def watched(submission, basis):
+        if basis.split.version == version:
+            if not boards:
+                scene.enter(bo, score=False)
+                scoring.score(queue.claim_next("score", "test"))
+            boards.append([scene.board(scene.organizer, part=part)[0]["score"] for part in ("public", "private")])
+        return examine(submission, basis)
+
+    monkeypatch.setattr(scoring, "examine", watched)
+    rescoring.run(queue.claim_next("ingest", "test"))
+    assert boards == [[1, 1], [1, 1]]
+    assert {team for _, team in scene.ranking()} == {"ada", "bo"}
+    assert {one.evaluation.truth_hash for one in scene.phase.standings.all()} == {
+        version.splits.get(name="test").truth_hash
+    }
+    assert Evaluation.objects.count() == 8

@@ -1,0 +1,219 @@
+"""Many machines, on one: PostgreSQL, Redis and S3; backups; a TLS proxy; single sign-on."""
+
+import hashlib
+import json
+import os
+import re
+import subprocess
+import sys
+import tarfile
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from urllib.parse import parse_qs, urlsplit
+
+import httpx
+import pytest
+
+from tests.datasets import results, save, write_coco
+from tests.services import S3, Postgres, Redis, program
+from tests.sites import Site, run
+from tests.system import deployment
+
+REQUIRED = {
+    "FLAWBOARD_PUBLIC_URL": "https://bench.example.org",
+    "FLAWBOARD_SECRET_KEY": "k",
+    "POSTGRES_PASSWORD": "p",
+    "REDIS_PASSWORD": "r",
+}
+
+
+def test_the_compose_file_is_valid_and_no_secret_has_a_default():
+    def config(values):
+        command = [
+            program("docker-compose"),
+            "--file",
+            deployment.COMPOSE,
+            "--env-file",
+            os.devnull,
+            "--profile",
+            "gpu",
+            "config",
+            "--format",
+            "json",
+        ]
+        return subprocess.run(command, env=values, capture_output=True, text=True)
+
+    services = json.loads(config(REQUIRED).stdout)["services"]
+    assert set(services) == {"web", "worker", "scheduler", "gpu-worker", "postgres", "redis"}
+    assert all("healthcheck" in service for service in services.values())
+    for name in REQUIRED:
+        assert name in config({key: value for key, value in REQUIRED.items() if key != name}).stderr
+
+
+def test_a_backup_taken_under_load_restores_into_postgresql_and_s3_with_the_same_boards_and_files(tmp_path):
+    document = write_coco(tmp_path / "cloth")["test"]
+    with Site(tmp_path / "old") as old:
+        old.run("host", tmp_path / "cloth", "--task", "box", "--name", "cloth", "--keep-names")
+        admin, tokens, stop = (
+            old.add_user("admin", "--admin"),
+            [old.add_user(name) for name in ("ada", "bo")],
+            threading.Event(),
+        )
+        old.serve()
+
+        def load(token):
+            for seed in range(1000):
+                file = save(tmp_path / f"{token}.json", results(document, min(0.9, seed / 40), seed))
+                old.client(token).submit("cloth", file, wait=True)
+                if seed == 2:
+                    started.wait()
+                if stop.is_set():
+                    return
+
+        started = threading.Barrier(3)
+        with ThreadPoolExecutor(2) as pool:
+            loads = [pool.submit(load, token) for token in tokens]
+            started.wait(60)
+            old.run("backup", tmp_path / "backup.tar")
+            stop.set()
+        assert [one.result() for one in loads] == [None, None]
+        with (
+            Postgres() as postgres,
+            Redis() as redis,
+            S3() as s3,
+            deployment.on_servers(tmp_path / "new", postgres, redis, s3) as new,
+        ):
+            damaged = save(
+                tmp_path / "damaged.tar", (tmp_path / "backup.tar").read_bytes().replace(b"IDAT", b"IDAx", 1)
+            )
+            assert "does not match its checksum" in new.run("restore", damaged, status=1).stderr
+            new.run("restore", tmp_path / "backup.tar")
+            assert "holds data already" in new.run("restore", tmp_path / "backup.tar", status=1).stderr
+            with tarfile.open(tmp_path / "backup.tar") as archive:
+                listed = json.load(archive.extractfile("manifest.json"))["files"]
+            bucket = s3.client()
+            assert [
+                hashlib.sha256(bucket.get_object(Bucket="flawboard", Key=name)["Body"].read()).hexdigest()
+                for name in listed
+            ] == listed
+            for cached in (new.data / "files").glob("*/*"):  # As on another machine, which has only the bucket.
+                cached.unlink()
+            for service in ("web", "worker", "scheduler"):
+                deployment.start(new, service)
+            new.wait_until_healthy()
+            client, kept = new.client(admin), new.client(admin).submissions("cloth")
+            assert 6 <= len(kept) < len(old.client(admin).submissions("cloth"))
+            assert [client.wait(one["id"])["results"] for one in kept] == [
+                old.client(admin).wait(one["id"])["results"] for one in kept
+            ]
+            then = max(one["received_at"] for one in kept)
+            for part in ("public", "private"):
+                assert (
+                    client.leaderboard("cloth", part=part, as_of=then)
+                    == old.client(admin).leaderboard("cloth", part=part, as_of=then)
+                    != []
+                )
+            assert (
+                new.client(tokens[0]).submit("cloth", save(tmp_path / "best.json", results(document)), wait=True)[
+                    "rank"
+                ]
+                == 1
+            )
+            link = httpx.get(f"{new.url}/api/v1/datasets/cloth/versions/1/splits/train/download/").headers["Location"]
+            assert (
+                urlsplit(link).port,
+                parse_qs(urlsplit(link).query)["X-Amz-Expires"],
+                httpx.get(link.partition("?")[0]).status_code,
+            ) == (s3.port, ["300"], 403)
+            assert client.download("cloth", tmp_path / "copy") == ["train", "val", "test"]
+            assert new.run("doctor", "--files").stdout.count("ok  ") == 8
+
+
+def test_a_newer_data_folder_is_refused_and_the_doctor_misses_no_lost_file(tmp_path):
+    write_coco(tmp_path / "cloth")
+    site = Site(tmp_path)
+    site.run("host", "cloth", "--task", "box", "--name", "cloth")
+    next((site.data / "files").glob("*/*")).unlink()
+    assert re.findall(r"FAIL  (\w+)", site.run("doctor", status=1).stdout) == ["workers", "files"]
+    (site.data / "format").write_text("2\n")
+    assert "newer Flawboard" in site.run("serve", status=1).stderr
+
+
+class Provider(BaseHTTPRequestHandler):
+    """An OpenID Connect provider that vouches for one person."""
+
+    def do_GET(self):
+        here = f"http://127.0.0.1:{self.server.server_port}"
+        endpoints = {f"{name}_endpoint": f"{here}/{name}" for name in ("authorization", "token", "userinfo")}
+        answers = {
+            "/token": {"access_token": "granted", "token_type": "Bearer"},
+            "/userinfo": {"sub": "7", "preferred_username": "vouched"},
+        }
+        body = json.dumps(answers.get(self.path, endpoints | {"issuer": here})).encode()
+        self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.send_response(200)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    do_POST = do_GET
+
+
+@pytest.fixture
+def provider():
+    with HTTPServer(("127.0.0.1", 0), Provider) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+def test_behind_a_tls_proxy_with_single_sign_on(tmp_path, provider):
+    public = "https://bench.example.org"
+    with Site(
+        tmp_path, PUBLIC_URL=public, OIDC_URL=provider, OIDC_CLIENT_ID="id", OIDC_SECRET="secret", SIGNUP=False
+    ) as site:
+        run(
+            deployment.COMPOSE.with_name("manage.py"),
+            "check",
+            "--deploy",
+            "--fail-level",
+            "WARNING",
+            env=site.env,
+            command=sys.executable,
+        )
+        deployment.start(site, "web")
+        site.wait_until_healthy("?web")
+        cookies = {}
+
+        def proxied(method, path, **options):
+            """As the proxy hands a browser's request on."""
+            headers = {
+                "Host": "bench.example.org",
+                "X-Forwarded-Proto": "https",
+                "X-Forwarded-For": "127.0.0.1",
+                "Origin": public,
+            }
+            response = httpx.request(
+                method,
+                site.url + path,
+                headers=headers | {"Cookie": "; ".join(map("=".join, cookies.items()))},
+                **options,
+            )
+            assert all("; Secure" in cookie for cookie in response.headers.get_list("Set-Cookie"))
+            cookies.update(cookie.partition(";")[0].split("=", 1) for cookie in response.headers.get_list("Set-Cookie"))
+            return response
+
+        assert httpx.get(site.url, headers={"Host": "bench.example.org"}).headers["Location"] == f"{public}/"
+        assert "max-age" in proxied("GET", "/accounts/login/").headers["Strict-Transport-Security"]
+        asked = parse_qs(
+            urlsplit(
+                proxied(
+                    "POST", "/accounts/oidc/sso/login/", data={"csrfmiddlewaretoken": cookies["csrftoken"]}
+                ).headers["Location"]
+            ).query
+        )
+        assert asked["redirect_uri"] == [f"{public}/accounts/oidc/sso/login/callback/"]
+        proxied("GET", "/accounts/oidc/sso/login/callback/", params={"code": "granted", "state": asked["state"][0]})
+        assert proxied("GET", "/api/v1/me/").json()["username"] == "vouched"

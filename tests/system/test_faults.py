@@ -1,0 +1,125 @@
+"""A submission is scored exactly once whatever dies, and a bad one fails alone."""
+
+import shutil
+import signal
+import sqlite3
+from contextlib import closing
+
+import psutil
+import pytest
+
+from flawboard import ApiError
+from flawboard_eval.synthetic.fabric import write_dataset
+from tests.datasets import results, save, write_coco
+from tests.services import until
+from tests.sites import Site
+
+LEASE = 1.5
+
+
+def rows(site, query):
+    with closing(sqlite3.connect(site.data / "flawboard.sqlite3", timeout=30)) as database:
+        return database.execute(query.replace("FROM ", "FROM flawboard_site_")).fetchall()
+
+
+def prepared(site):
+    labels = results(write_coco(site.folder / "cloth")["test"])
+    site.run("host", "cloth", "--task", "mask", "--name", "cloth", "--keep-names")
+    site.token = site.add_user("ada", "--organizer")
+    site.quick = save(site.folder / "quick.json", labels)
+    site.slow = save(
+        site.folder / "slow.json", labels + [labels[0] | {"score": 0.01}] * 25_000
+    )  # Polygons take a while.
+    return site
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    with Site(tmp_path_factory.mktemp("faults"), LEASE_SECONDS=LEASE) as site:
+        yield prepared(site).serve("--workers", 1)
+
+
+def scored_once(site, submission):
+    assert site.client(site.token).wait(submission, timeout=90)["score"] == 1
+    assert sorted(rows(site, f"SELECT part FROM evaluation WHERE submission_id = {submission}")) == [
+        ("private",),
+        ("public",),
+    ]
+    return rows(site, f"SELECT expired_claims FROM job WHERE kind = 'score' AND subject = {submission}")
+
+
+@pytest.mark.parametrize("victim", ["worker", "runner"])
+def test_after_kill_9_in_mid_job_it_is_scored_exactly_once(site, victim):
+    site.wait_until_healthy()
+    submission = site.client(site.token).submit("cloth", site.slow)["id"]
+    until(lambda: rows(site, f"SELECT status FROM submission WHERE id = {submission}") == [("scoring",)])
+    for process in site.children(victim):
+        process.kill()
+    assert scored_once(site, submission) == [(1,)]
+
+
+@pytest.mark.parametrize("damage", ["lost", "empty"])
+def test_a_lost_or_empty_message_only_delays_it(site, damage):
+    site.wait_until_healthy()
+    (worker,) = site.children("worker")
+    worker.suspend()
+    submission = site.client(site.token).submit("cloth", site.quick)["id"]
+    messages = list((site.data / "broker").glob("*.score.msg"))
+    for message in messages:
+        message.unlink() if damage == "lost" else message.write_bytes(b"")
+    worker.resume()
+    assert messages
+    assert scored_once(site, submission) == [(0,)]
+    assert site.children("worker") == [worker]
+
+
+def test_a_backlog_that_lasts_ten_leases_fails_no_job(site):
+    site.wait_until_healthy()
+    (runner,), client = site.children("runner"), site.client(site.token)
+    runner.suspend()  # Its worker goes on renewing the lease, as it does for a long score.
+    submissions = [client.submit("cloth", site.quick)["id"] for _ in range(3)]
+    with pytest.raises(TimeoutError):
+        client.wait(submissions[-1], timeout=10 * LEASE)
+    runner.resume()
+    assert [scored_once(site, submission) for submission in submissions] == [[(0,)]] * 3
+
+
+def test_a_score_does_not_wait_for_an_import_and_a_killed_import_publishes_nothing(site):
+    write_dataset(site.folder / "big", 0, {"train": 900, "test": 300}, 256, 128)
+    hosting = site.spawn("host", "big", "--task", "box", "--name", "big")
+    until(lambda: rows(site, "SELECT count(*) FROM image")[0][0] > 36)
+    hosting.send_signal(signal.SIGKILL)
+    client = site.client(site.token)
+    assert ([one["slug"] for one in client.challenges()], site.client().call("GET", "datasets/")["count"]) == (
+        ["cloth"],
+        1,
+    )
+    assert rows(site, "SELECT status FROM version ORDER BY id") == [("published",), ("importing",)]
+    site.run("host", "big", "--task", "box", "--name", "big")
+    assert rows(site, "SELECT count(*) FROM image") == [(1236,)]
+    site.env["FLAWBOARD_TOKEN"] = site.token
+    importing = site.spawn(
+        "dataset", "import", "uploaded", shutil.make_archive(site.folder / "big", "zip", site.folder / "big")
+    )
+    del site.env["FLAWBOARD_TOKEN"]
+    until(lambda: rows(site, "SELECT id FROM job WHERE kind = 'import' AND stage = 'Reading images'"))
+    assert client.submit("cloth", site.quick, wait=True)["rank"] == 1
+    assert rows(site, "SELECT status FROM job WHERE kind = 'import'") == [("running",)]
+    max(site.children("runner"), key=psutil.Process.create_time).kill()
+    assert importing.wait(120) == 0
+    assert rows(site, "SELECT status, expired_claims FROM job WHERE kind = 'import'") == [("done", 1)]
+    assert rows(site, "SELECT count(*) FROM image") == [(2436,)]
+
+
+@pytest.mark.parametrize(
+    ("limit", "words"),
+    [({"SCORING_SECONDS": 2}, "longer than the 2 seconds"), ({"SCORING_MB": 150}, "more than the 150 MB")],
+)
+def test_a_file_that_exhausts_a_workers_time_or_memory_fails_alone(tmp_path, limit, words):
+    with Site(tmp_path, **limit) as site:
+        client = prepared(site).serve("--workers", 1).client(site.token)
+        heavy = save(tmp_path / "heavy.json", "[" + ",".join([site.quick.read_text()[1:-1]] * 25_000) + "]")
+        failing, fine = (client.submit("cloth", file)["id"] for file in (heavy, site.quick))
+        with pytest.raises(ApiError, match=f"{words}.*did not use up a submission"):
+            client.wait(failing, timeout=90)
+        assert scored_once(site, fine) == [(0,)]
