@@ -19,7 +19,7 @@ def sign_up(page, name):
     for field, value in {"username": name, "password1": PASSWORD, "password2": PASSWORD}.items():
         page.fill(f"[name={field}]", value)
     page.click("[type=submit]")
-    expect(page.get_by_role("link", name=name)).to_be_visible()
+    expect(page.get_by_role("link", name=name, exact=True)).to_be_visible()
     return page
 
 
@@ -31,9 +31,12 @@ def send(page, button, **fields):
     for name, value in fields.items():
         field = page.locator(f"[name='{name}']")
         kind = field.evaluate("field => field.type")
-        field.set_checked(value) if kind == "checkbox" else field.select_option(
-            value
-        ) if kind == "select-one" else field.fill(str(value))
+        if kind == "checkbox":
+            field.set_checked(value)
+        elif kind == "select-one":
+            field.select_option(value)
+        else:
+            field.fill(str(value))
     page.get_by_role("button", name=button, exact=True).click()
 
 
@@ -49,6 +52,5 @@ def submit(page, track, file, status="scored", purpose="entry"):
 
 def teams_on(page, address):
     page.goto(address)
-    return [
-        cell.split("\n")[0].strip().removesuffix(" you") for cell in page.locator("#board tbody th").all_inner_texts()
-    ]
+    names = page.locator("#board tbody th").all_inner_texts()
+    return [name.split("\n")[0].strip().removesuffix(" tied with leader").removesuffix(" you") for name in names]

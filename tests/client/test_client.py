@@ -62,11 +62,8 @@ def test_a_two_track_two_phase_challenge_from_creation_to_the_published_private_
         player.submit("cup/boxes", boxes("val", quality), wait=True)["rank"] for player, quality in ((bo, 0.2), (cy, 1))
     ] == [1, 1]
     assert ada.submit("cup/parts", scores("val", 1), wait=True)["score"] == 1
+    assert ada.submit("cup/parts", tmp_path / "data/sample-submission.csv", check=True, wait=True)["status"] == "valid"
     boss.apply(boss.export("cup").replace("paused: true", "paused: false"))
-    assert (
-        ada.submit("cup/parts", tmp_path / "data/sample-submission.csv", check=True, wait=True, phase="final")["status"]
-        == "valid"
-    )
     with pytest.raises(flawboard.Refused, match="is not an image of the `test` split"):
         ada.submit("cup/boxes", boxes("val", 1), wait=True)
     best, worst = (

@@ -1,4 +1,4 @@
-"""Score damaged copies of one good file, under a cap on memory. Anything but a score or a refusal ends it with a fault."""
+"""Score damaged copies of one good file, under a cap on memory. Only a score or a refusal will do."""
 
 import json
 import resource

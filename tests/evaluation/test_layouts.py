@@ -20,7 +20,8 @@ COCO = coco({1: "a.jpg", 2: "b.jpg"}, [annotation(1, 1, BOX)], [{"id": 1, "name"
 def voc(name="hole", difficult=0):
     box = "<bndbox><xmin>9</xmin><ymin>13</ymin><xmax>24</xmax><ymax>36</ymax></bndbox>"
     found = f"<object><name>{name}</name><difficult>{difficult}</difficult>{box}</object>" if name else ""
-    return f"<annotation><filename>stale</filename><size><width>{WIDTH}</width><height>{HEIGHT}</height></size>{found}</annotation>"
+    size = f"<size><width>{WIDTH}</width><height>{HEIGHT}</height></size>"
+    return f"<annotation><filename>stale</filename>{size}{found}</annotation>"
 
 
 def photos(folder):
@@ -77,7 +78,9 @@ LAYOUTS = {
         "pcb/Data/Images/Anomaly/0.JPG": PHOTO,
         "pcb/Data/Images/Normal/0.JPG": PHOTO,
         "pcb/Data/Masks/Anomaly/0.png": MASK // 85,
-        "split_csv/1cls.csv": "object,split,label,image,mask\npcb,test,hole,pcb/Data/Images/Anomaly/0.JPG,pcb/Data/Masks/Anomaly/0.png\npcb,test,normal,pcb/Data/Images/Normal/0.JPG,\n",
+        "split_csv/1cls.csv": "object,split,label,image,mask\n"
+        "pcb,test,hole,pcb/Data/Images/Anomaly/0.JPG,pcb/Data/Masks/Anomaly/0.png\n"
+        "pcb,test,normal,pcb/Data/Images/Normal/0.JPG,\n",
     },
 }
 

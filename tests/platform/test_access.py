@@ -32,7 +32,8 @@ ALLOWED = [
     (EVERYONE, "home healthz api_docs schema datasets list_datasets list_challenges list_recipes"),
     (
         USERS,
-        "account get_me edit_me export_me delete_me list_tokens add_token preview begin_upload apply_configuration accept_invitation",
+        "account get_me edit_me export_me delete_me list_tokens add_token preview begin_upload "
+        "apply_configuration accept_invitation",
     ),
     ({ORGANIZER, OTHER_ORGANIZER}, "add_challenge use_preset add_dataset queues get_queues"),
     (set(), "set_role get_metrics"),
@@ -44,21 +45,26 @@ ALLOWED = [
     ({RIVAL, TEAMMATE}, "get_team"),
     (
         {ORGANIZER},
-        "manage people events list_events edit_challenge renew_invitation export_configuration add_page edit_page delete_page "
-        "announce delete_announcement add_track edit_track delete_track add_phase edit_phase delete_phase publish_phase "
-        "release_labels add_reported delete_reported list_registrations decide_registration list_teams add_team exclude_team "
-        "grant_submissions exclude_submission verify_submission suspects get_suspects baselines run list_runs start_run "
-        "enter_unchanged get_run cancel_run edit_dataset import_version replan_version discard_version remedy_version "
-        "publish_version get_audit report get_report export_table errors error_image list_errors get_overlay",
+        "manage people events list_events edit_challenge renew_invitation export_configuration add_page edit_page "
+        "delete_page announce delete_announcement add_track edit_track delete_track add_phase edit_phase "
+        "delete_phase publish_phase release_labels add_reported delete_reported list_registrations "
+        "decide_registration list_teams add_team exclude_team grant_submissions exclude_submission "
+        "verify_submission suspects get_suspects baselines run list_runs start_run enter_unchanged get_run "
+        "cancel_run edit_dataset import_version replan_version discard_version remedy_version publish_version "
+        "get_audit report get_report export_table errors error_image list_errors get_overlay",
     ),
 ]
 # These are for whoever can see the challenge, and so depend on its visibility.
 SEEING = (
-    "challenge get_challenge text_page rules list_announcements board get_board export_board insights get_insights transfer "
-    "get_transfer export_transfer get_track data download_sample dataset get_dataset version get_version get_statistics "
-    "download_classes get_croissant images list_images image get_image get_picture download download_split"
+    "challenge get_challenge text_page rules list_announcements board get_board export_board insights "
+    "get_insights transfer get_transfer export_transfer get_track data download_sample dataset get_dataset "
+    "version get_version get_statistics download_classes get_croissant images list_images image get_image "
+    "get_picture download download_split"
 )
-SEEING_AND_LOGGED_IN = "team join_challenge name_team join_team leave_team submit submissions list_submissions export_submissions accept_terms"
+SEEING_AND_LOGGED_IN = (
+    "team join_challenge name_team join_team leave_team submit submissions list_submissions "
+    "export_submissions accept_terms"
+)
 HIDDEN_WIDTH = 13.371
 
 

@@ -38,7 +38,8 @@ from flawboard_site.submissions import scoring
 from flawboard_site.submissions.basis import Basis
 phase, best = Phase.objects.get(), {}
 for entry in phase.submissions.order_by("received_at"):
-    merit = next(one.merit for one in scoring.examine(entry, Basis.of(phase.track, phase.split))[0] if one.part == "public")
+    evaluations = scoring.examine(entry, Basis.of(phase.track, phase.split))[0]
+    merit = next(one.merit for one in evaluations if one.part == "public")
     if entry.team_id not in best or -merit < best[entry.team_id][0]:
         best[entry.team_id] = (-merit, entry.received_at, entry.pk)
 print(json.dumps({

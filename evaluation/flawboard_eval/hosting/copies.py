@@ -9,16 +9,17 @@ from PIL import Image
 from flawboard_eval.files.photos import decode_photo
 
 SIDE = 32
-SAME = 0.97  # The correlation of fine detail from which two pictures are one.
-Print = NDArray[np.uint8]  # (SIDE, SIDE) grey levels
+SAME = 0.95  # The correlation of fine detail from which two pictures are one.
+Print = NDArray[np.float16]  # (SIDE, SIDE) grey levels about their mean. Whole levels would drown plain cloth.
 
 
 def fingerprint(picture: Image.Image | bytes) -> Print:
     image = decode_photo(picture, "A thumbnail") if isinstance(picture, bytes) else picture
-    return np.asarray(image.resize((SIDE, SIDE), Image.Resampling.BILINEAR, reducing_gap=4).convert("L"))
+    grey = np.asarray(image.convert("F").resize((SIDE, SIDE), Image.Resampling.BILINEAR))
+    return np.asarray(grey - grey.mean(), np.float16)
 
 
-def _details(prints: Sequence[Print] | NDArray[np.uint8]) -> NDArray[np.float32]:
+def _details(prints: Sequence[Print] | Print) -> NDArray[np.float32]:
     grey = np.array(prints, np.float32).reshape(-1, SIDE, SIDE)
     around = (grey[:, :-2, 1:-1] + grey[:, 2:, 1:-1] + grey[:, 1:-1, :-2] + grey[:, 1:-1, 2:]) / 4
     detail = (grey[:, 1:-1, 1:-1] - around).reshape(-1, (SIDE - 2) ** 2)

@@ -70,7 +70,7 @@ def start(
     if study == TRANSFER:
         phases = [
             current_phase(list(track.phases.all()))
-            for track in phase.track.challenge.tracks.filter(task=recipe.task, generation=None)
+            for track in phase.track.challenge.tracks.filter(task=recipe.task, generation__isnull=True)
         ]
         by_dataset = {one.track.version.dataset_id: one for one in (*phases, phase) if one}
         if len(by_dataset) < 2:
