@@ -10,7 +10,7 @@ from anomalib.models.components import MemoryBankMixin
 from lightning.pytorch import Callback, LightningDataModule, Trainer
 from lightning.pytorch.plugins.environments import LightningEnvironment
 from torch import Tensor
-from torch.utils.data import DataLoader
+from torch.utils.data import DataLoader, DistributedSampler
 
 from flawboard_workers.baselines import loop
 from flawboard_workers.baselines.anomaly.squares import Squares
@@ -93,7 +93,9 @@ def fit(
             enable_model_summary=False,
             **module.trainer_arguments,
         )
-        images = _Images(loader(shelf, squares, batch, shuffle=True, drop_last=True))
+        # This sampler shuffles by seed and epoch alone, so a resumed run sees the batches of an unbroken one.
+        shuffled = DistributedSampler(shelf, num_replicas=1, rank=0, seed=training.seed)
+        images = _Images(loader(shelf, squares, batch, sampler=shuffled, generator=torch.Generator(), drop_last=True))
         resumed = keeper.checkpoint if keeper.checkpoint.exists() else None
         trainer.fit(module, datamodule=images, ckpt_path=resumed, weights_only=False)
         chooser.restore()
