@@ -25,7 +25,9 @@ def difference(first: float, second: float, first_draws: NDArray[Any], second_dr
     if not len(paired):
         return Difference(first - second, None)
     low, high = np.interp(np.array([0.025, 0.975]) * (len(paired) - 1), np.arange(len(paired)), paired).tolist()
-    return Difference(first - second, (low, high))
+    # The draws were shifted, which can carry an end further than two shares can be apart.
+    most = 1.0 if 0 <= min(first, second) <= max(first, second) <= 1 else np.inf
+    return Difference(first - second, (max(low, -most), min(high, most)))
 
 
 def rank_ranges(draws: NDArray[Any]) -> NDArray[np.int64]:

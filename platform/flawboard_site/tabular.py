@@ -9,7 +9,7 @@ from django.http import HttpResponse
 from flawboard_site import spreadsheets
 from flawboard_site.files.serving import attachment
 
-FORMATS = {"csv": "text/csv", "md": "text/markdown", "tex": "application/x-tex"}
+FORMATS = {"csv": "text/csv", "md": "text/markdown", "tex": "text/x-tex"}
 LATEX = {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",

@@ -47,10 +47,11 @@ def test_the_intervals_cover_the_true_score_between_90_and_99_per_cent_of_the_ti
         return [flawboard.score(truth, model(), resamples) for truth, model in scenes]
 
     true = np.mean([report.metrics["vision"] for report in reports(200, 0)])
-    coverage = np.mean(
-        [low <= true <= high for report in reports(200, 1000) for low, high in [report.intervals["vision"]]]
-    )
-    print(f"Coverage with {classes} classes: {coverage}")
+    truth, model = population(rng, 50 * images, classes)
+    unlimited = flawboard.score(truth, model(), 0).metrics["vision"]
+    low, high = np.array([report.intervals["vision"] for report in reports(200, 1000)]).T
+    coverage, of_unlimited = (np.mean((low <= value) & (value <= high)) for value in (true, unlimited))
+    print(f"Coverage with {classes} classes: {coverage}, and of the score on a set 50 times as large: {of_unlimited}")
     assert 0.90 <= coverage <= 0.99
 
 
@@ -103,3 +104,7 @@ def test_rank_ranges_span_the_teams_that_overlap():
     draws = np.array([[0.9], [0.5], [0.501], [0.1], [0.1]]) + noise
     draws[4] = draws[3]
     assert rank_ranges(draws).tolist() == [[1, 1], [2, 3], [2, 3], [4, 5], [4, 5]]
+
+
+def test_two_shares_differ_by_at_most_one():
+    assert difference(0.5, 0, np.linspace(0.02, 1.1, 1000), np.zeros(1000)).interval[1] == 1

@@ -131,3 +131,8 @@ class Scene:
 
     def ranking(self, user=None, **query):
         return [(row["rank"], row["team"]) for row in self.board(user, **query)]
+
+
+def hosted(folder, task):
+    """A scene on a dataset that is written already."""
+    return Scene(folder, task, documents={"test": None})

@@ -101,6 +101,7 @@ def test_after_a_one_label_correction_rescoring_changes_only_that_images_evidenc
     version, name = corrected(scene)
     assert {change: its["count"] for change, its in version.audit.changes.items()} == {"relabelled": 1}
     assert api(scene.organizer).patch(scene.at, {"version": 2}).json()["rescoring"]
+    assert "is being rescored" in api(scene.organizer).patch(scene.at, {"metric": "ap50"}).text
     drain()
 
     def marks(evaluations):

@@ -25,7 +25,11 @@ SETTINGS = """
 "path.submission" = 1
 "path.registration" = 1
 """
-CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+OPTIONS = """
+--checks not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance
+--phases fuzzing --max-examples 15 --seed 1 --suppress-health-check all
+--exclude-operation-id revoke_token --exclude-operation-id start_run
+"""
 
 
 def test_no_server_error_and_no_departure_from_the_schema(tmp_path):
@@ -34,32 +38,8 @@ def test_no_server_error_and_no_departure_from_the_schema(tmp_path):
         token = site.add_user("boss", "--organizer")
         site.run("host", "cloth", "--task", "box", "--name", "cloth", "--keep-names")
         site.serve("--workers", 1).client(token).submit("cloth", file, wait=True)
-        command = [
-            Path(sys.executable).with_name("schemathesis"),
-            "--config-file",
-            save(tmp_path / "schemathesis.toml", SETTINGS),
-            "run",
-            f"{site.url}/api/v1/schema/",
-        ]
-        command += [
-            "--header",
-            f"Authorization: Bearer {token}",
-            "--checks",
-            CHECKS,
-            "--phases",
-            "fuzzing",
-            "--max-examples",
-            "15",
-            "--seed",
-            "1",
-        ]
-        command += [
-            "--exclude-operation-id",
-            "revoke_token",
-            "--exclude-operation-id",
-            "start_run",
-            "--suppress-health-check",
-            "all",
-        ]
+        config = save(tmp_path / "schemathesis.toml", SETTINGS)
+        command = [Path(sys.executable).with_name("schemathesis"), "--config-file", config, "run"]
+        command += [f"{site.url}/api/v1/schema/", "--header", f"Authorization: Bearer {token}", *OPTIONS.split()]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout[-6000:] + site.log[-3000:]
+        assert done.returncode == 0, "\n".join(line[:400] for line in (done.stdout + site.log).splitlines())

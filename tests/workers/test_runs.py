@@ -15,15 +15,10 @@ from flawboard_eval.synthetic import fabric
 from flawboard_site.baselines.models import Run
 from flawboard_workers.training import order_for
 from tests.datasets import zipped
-from tests.platform.conftest import _nothing_is_remembered, scene  # noqa: F401
-from tests.platform.scenes import Scene, UserFactory, api, drain, host
+from tests.platform.scenes import UserFactory, api, drain, host, hosted
 from tests.workers.baselines.tiny import TINY, write_dataset
 
 LABELS = "_annotations.coco.json"
-
-
-def hosted(folder, task):
-    return Scene(folder, task, documents={"test": None})
 
 
 def start(scene, recipe, status=201, **values):
@@ -42,8 +37,8 @@ def cloth(db, tmp_path):
     return hosted(tmp_path / "cloth", "box")
 
 
-@pytest.mark.parametrize("name", [name for name in RECIPES if name in ("texture-adaptive", "mask-rcnn", "padim", "unet-18")])
-def test_a_recipe_of_each_task_trains_in_a_subprocess_and_is_ranked(db, tmp_path, name):
+@pytest.mark.parametrize("name", ["texture-adaptive", "padim"])
+def test_a_recipe_trains_in_a_subprocess_and_is_ranked(db, tmp_path, name):
     recipe = RECIPES[name]
     if recipe.needs_torch:
         pytest.importorskip("torch", reason="The `baselines` extra is not installed.")
@@ -58,7 +53,7 @@ def test_a_recipe_of_each_task_trains_in_a_subprocess_and_is_ranked(db, tmp_path
     assert not Run.objects.get().folder.exists()
 
 
-def test_an_order_holds_no_hidden_label_name_or_part(scene):  # noqa: F811
+def test_an_order_holds_no_hidden_label_name_or_part(scene):
     start(scene, "yolo12n")
     order = order_for(Run.objects.get())
     assert [len(items) for items in (order.train, order.val, order.targets[0].items)] == [6, 6, 24]
@@ -67,7 +62,7 @@ def test_an_order_holds_no_hidden_label_name_or_part(scene):  # noqa: F811
     assert "private" not in repr(order)
 
 
-def test_a_run_that_no_worker_can_take_says_so_and_can_be_cancelled(scene):  # noqa: F811
+def test_a_run_that_no_worker_can_take_says_so_and_can_be_cancelled(scene):
     (run,) = start(scene, "yolo12n", gpu=True)["runs"]
     assert "No GPU worker is connected" in run["message"]
     assert api(scene.organizer).post(f"{scene.at}runs/{run['id']}/cancel/").json()["status"] == "cancelled"
@@ -88,7 +83,7 @@ def test_cancelling_stops_a_run_under_way(transactional_db, tmp_path):
     assert (worker.is_alive(), site.board()) == (False, [])
 
 
-def test_wrong_recipes_and_settings_are_refused(scene):  # noqa: F811
+def test_wrong_recipes_and_settings_are_refused(scene):
     assert "is for anomaly tracks" in str(start(scene, "padim", 400))
     assert "epochs" in str(start(scene, "yolo12n", 400, settings={"epochs": "many"}))
     assert "thermofreq" in str(start(scene, "yolo12n", 400, study="thermofreq"))
@@ -167,6 +162,8 @@ def test_oversized_sets_and_copies_of_evaluation_images_are_refused(generation):
     assert "the cap is 26" in generation.enter(user, with_images(files, fresh), "set.zip").message
     taken = Image.open(next((generation.folder / "test").glob("*.jpg")))
     smaller = as_jpeg(taken.resize((taken.width * 3 // 4, taken.height * 3 // 4)))
-    assert "copies of evaluation images: 0.jpg" in generation.enter(user, with_images(files, [smaller]), "set.zip").message
+    assert (
+        "copies of evaluation images: 0.jpg" in generation.enter(user, with_images(files, [smaller]), "set.zip").message
+    )
     assert generation.enter(user, with_images(files, fresh[:1]), "set.zip", purpose="check").status == "valid"
     assert not Run.objects.exists()

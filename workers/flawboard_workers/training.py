@@ -76,6 +76,8 @@ def _trained(run: Run, job: Job) -> bool:
         raise Refused((run.folder / REFUSAL).read_text(encoding="utf-8"))
     if process.returncode:
         raise Refused("The recipe stopped with an error. Its log says where.")
+    if not (run.folder / OUTCOME).exists():  # Lightning exits with 0 when it is told to stop.
+        raise queue.Interrupted
     return True
 
 

@@ -9,12 +9,14 @@ class WebServer(BaseApplication):  # type: ignore[misc]
     def __init__(self, bind: str, processes: int) -> None:
         self.options = {
             "bind": bind,
+            "limit_request_line": 8190,  # Its most. A search in another script takes up to 12 bytes a letter.
             "workers": processes,
             "worker_class": "gthread",
             "threads": 16,
             "preload_app": True,
             "graceful_timeout": 3,
             "timeout": 120,
+            "keepalive": 75,  # Longer than clients and proxies keep theirs, or it closes one as a request sets out.
             "loglevel": "warning",
             "control_socket_disable": True,
         }

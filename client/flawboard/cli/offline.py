@@ -31,7 +31,7 @@ def score(
     escape_target: Annotated[float | None, option("The share of escapes allowed; 0.01 by default.")] = None,
     subsets: Annotated[str | None, option("Score only these.", metavar="A,B")] = None,
 ) -> None:
-    """Score predictions, exactly as a site would."""
+    """Score predictions, with the code that a site uses."""
     from flawboard_eval.dataset import WHOLE
     from flawboard_eval.scoring import evaluate, load_truth, submitted
 
@@ -81,7 +81,8 @@ def audit(
 ) -> None:
     """Report what importing a dataset would find, with its statistics.
 
-    With --resplit, it shows the new splits. The exit status is 0 even if a finding would block the import.
+    With --resplit, it shows new splits, which an import repeats under the same --seed.
+    The exit status is 0 even if a finding would block the import.
     """
     from flawboard_eval.files.tree import open_tree
     from flawboard_eval.hosting.auditing import audit_report

@@ -45,6 +45,8 @@ def join(
     client = site()
     registration = client.join(challenge, accept_rules=accept_rules, invitation=invitation, team=team)
     print(f"Your registration is {registration['status']}.")
+    if team:
+        print(f"You are in the team {registration['team']}.")
     if team_name:
         print(f"Others join your team with --team {client.name_team(challenge, team_name)['invitation']}")
 

@@ -180,4 +180,5 @@ def host(
         raise
     output.table(["Split", "Images", "Labels"], version.splits.values_list("name", "size", "access"))
     organizers = ", ".join(made.challenge.organizers.values_list("username", flat=True)) or "the administrators"
-    print(f"{name} is open at {made.get_absolute_url()}, ranked by {made.metric} and organized by {organizers}.")
+    print(f"{name} is open, ranked by {made.metric} and organized by {organizers}.")
+    print(f"Its page is {made.get_absolute_url()}, once `flawboard serve` is running.")

@@ -105,7 +105,7 @@ def _yolo(dataset: Dataset, points: Callable[[Instance], list[float]]) -> Iterat
             lines = (
                 " ".join([str(one.category), *(repr(value / sides[at % 2]) for at, value in enumerate(points(one)))])
                 for one in instances_of(sample.labels or Labels())
-                if not one.crowd
+                if not (one.crowd or one.difficult)
             )
             yield (
                 _path(subset.name, "labels", split, f"{sample.stem}.txt"),

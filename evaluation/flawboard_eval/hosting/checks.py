@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 import msgspec
 
 from flawboard_eval import rle
-from flawboard_eval.dataset import DECOY, Dataset, Instance, Sample
+from flawboard_eval.dataset import DECOY, WHOLE, Dataset, Instance, Sample
 from flawboard_eval.findings import Finding
 from flawboard_eval.hosting.inspection import Look
 from flawboard_eval.tasks import Options
@@ -86,5 +86,5 @@ def check_parts(dataset: Dataset, scored: set[str]) -> Iterator[Finding]:
                     "absent-class",
                     f"{subset}/{split}".removeprefix("/"),
                     split,
-                    f"No {category.name} in the {part} part.",
+                    f"No {category.name} in {'the split' if part == WHOLE else f'the {part} part'}.",
                 )

@@ -132,6 +132,8 @@ def set_up_track(track: Track, version: Version, values: Mapping[str, Any]) -> T
         phase.basis != Basis(splits[phase.split.name], task.name, metric, options).key for phase in track.phases.all()
     )
     if (stale or version != track.version) and track.pending != (target := scoring | {"version": version.pk}):
+        if track.pending:
+            raise Denied("The track is being rescored. Change its version, metric or options once that has finished.")
         values |= {"pending": target, "rescoring_fault": ""}
         queue.enqueue(queue.RESCORE, track.pk)
     return updated(track, values)

@@ -40,7 +40,7 @@ class DecisionIn(In):
 
 
 class ReasonIn(In):
-    reason = fields.line(1000, "The team is told this. Leave it empty to undo an exclusion.", required=True)
+    reason = fields.line(255, "The team is told this. Leave it empty to undo an exclusion.", required=True)
 
 
 class GrantIn(In):

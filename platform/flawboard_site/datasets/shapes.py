@@ -205,11 +205,11 @@ class StatisticsOut(Out):
 
 
 class ImageQuery(Out):
-    subset = fields.line(1000)
+    subset = fields.line(255)
     state = serializers.ChoiceField(["defective", "good"], required=False)
     size = serializers.ChoiceField(["small", "medium", "large"], required=False)
     contact = serializers.ChoiceField(["border", "interior"], required=False)
-    name = fields.line(1000, "A class.")
+    name = fields.line(255, "A class.")
 
 
 class ImageOut(Out):

@@ -21,7 +21,7 @@ class BoardQuery(PhaseQuery):
     part = serializers.ChoiceField(
         [PUBLIC, PRIVATE], required=False, help_text="By default private, once that is published."
     )
-    subset = fields.line(1000, "Rank the same entries on one subset.")
+    subset = fields.line(255, "Rank the same entries on one subset.")
     sort = fields.line(200, "Any shown metric. Ranks stay as they are.")
     q = fields.line(200, "Search team and method names.")
     as_of = Instant(required=False, help_text="The board as it stood at this time.")

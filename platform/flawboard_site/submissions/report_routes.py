@@ -38,7 +38,7 @@ class TableQuery(PartQuery):
 
 class ErrorQuery(PartQuery):
     outcome = serializers.ChoiceField(list(OUTCOMES), required=False)
-    name = fields.line(1000, "A class.")
+    name = fields.line(255, "A class.")
     contact = serializers.ChoiceField(["border", "interior"], required=False)
     page = fields.count(None, 1)
 

@@ -2,10 +2,15 @@ import msgspec
 import pytest
 
 from flawboard_eval.recipes import RECIPES
-from flawboard_eval.scoring import load_truth, score
-from flawboard_workers.baselines.offline import order_from_folder, run
+from flawboard_site.baselines import runs
+from flawboard_site.baselines.models import Run
+from flawboard_site.jobs import queue
+from flawboard_site.submissions.models import Evaluation
+from flawboard_workers.baselines.offline import run
 from flawboard_workers.baselines.orders import EVENTS, Event
-from tests.workers.baselines.tiny import TINY, write_dataset
+from flawboard_workers.training import order_for
+from tests.platform.scenes import drain, hosted
+from tests.workers.baselines.tiny import COUNTS, TINY, write_dataset
 
 WITHOUT_LOSS = ("padim", "patchcore", "texture-adaptive")
 
@@ -15,22 +20,27 @@ def test_every_recipe_has_tiny_settings():
 
 
 @pytest.mark.parametrize("name", RECIPES)
-def test_recipe_trains_predicts_and_is_accepted_by_the_scorer(name, tmp_path, request):
+def test_recipe_trains_predicts_and_lands_on_a_board(name, db, tmp_path, request):
+    """The site's order is carried out in this process, where the network is shut and torch is loaded already."""
     recipe = RECIPES[name]
     if recipe.needs_torch:
         request.getfixturevalue("torch")
-    data = write_dataset(tmp_path / "data", recipe.task)
+    site = hosted(write_dataset(tmp_path / "data", recipe.task, counts=COUNTS | {"test": 8}), recipe.task)
+    (started,) = runs.start(site.phase, name, TINY[name])
+    job = queue.claim_next(queue.TRAIN.queue, "test")
+    Run.objects.update(status=Run.Status.RUNNING)
 
-    outcome = run(order_from_folder(data, name, TINY[name], 0, "cpu"), tmp_path / "run")
+    outcome = run(order_for(started), started.folder)
+    runs.finish(started, [started.folder / outcome.files[0]], msgspec.to_builtins(outcome), job)
+    drain()
 
-    truth = load_truth(data, recipe.task)
-    report = score(truth, tmp_path / "run" / outcome.files[0], resamples=0)
-    assert report.metrics[truth.task.declared[0].key] is not None
-    events = msgspec.json.Decoder(Event).decode_lines((tmp_path / "run" / EVENTS).read_bytes())
-    assert events[-1] == Event("Predicting", 4, 4)
+    (row,) = site.board()
+    assert (row["rank"], row["team"], row["baseline"]) == (1, recipe.label, True)
+    events = msgspec.json.Decoder(Event).decode_lines((started.folder / EVENTS).read_bytes())
+    assert events[-1] == Event("Predicting", 8, 8)
     assert name in WITHOUT_LOSS or any(event.loss is not None for event in events)
     if recipe.needs_torch:
         assert (outcome.weights, "torch" in outcome.versions) == ("scratch", True)
         assert outcome.parameters > 1_000_000
     if recipe.task == "anomaly":
-        assert report.metrics["pixel_auroc"] is not None
+        assert Evaluation.objects.get(part="public").metrics["pixel_auroc"] is not None

@@ -1,0 +1,43 @@
+"""A crowded board against a small one, as a page and through the API."""
+
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import httpx
+
+from benchmarks import hosted
+from benchmarks.detection import folder_of
+from benchmarks.measure import Bench, Row, best_of
+from benchmarks.site import SMALL
+from tests.services import until
+
+TEAMS, FEW, EACH = 5000, 50, 20
+CROWD = f"import sys; sys.path.append({str(Path(__file__).parents[1])!r})\nfrom benchmarks.crowd import *\n"
+
+
+def run(bench: Bench) -> Iterator[Row]:
+    workload, sizes = folder_of(replace(bench, scale=1), SMALL), {"many": round(TEAMS * bench.scale), "few": FEW}
+    with hosted.new_site() as site:
+        (token,) = hosted.add_teams(site, 1)
+        for name in sizes:
+            hosted.host(site, workload, name)
+        client = site.serve().client(token)
+        for name, teams in sizes.items():
+            client.submit(name, workload / "predictions.json", wait=True)
+            site.python(f"{CROWD}fill({name!r}, {teams}, {EACH}, {bench.seed})")
+            board = f"challenges/{name}/tracks/{name}/leaderboard/"
+            until(lambda board=board: client.call("GET", board)["results"][-1]["rank_range"], 600, "rank ranges")
+        with httpx.Client(base_url=site.url) as visitor:
+            for label, path in {"page": "/{}", "API": "/api/v1/{}leaderboard/"}.items():
+                paths = [path.format(f"challenges/{name}/tracks/{name}/") for name in sizes]
+                for one in paths:
+                    visitor.get(one).raise_for_status()
+                many, few = (1000 * best_of(40, partial(visitor.get, one))[0] for one in paths)
+                work = f"Board {label}, {sizes['many']:,} teams and {sizes['many'] * EACH:,} submissions"
+                yield Row(work, many, f"the same at {FEW} teams", few, 1 / 1.5, 1 / 1.1, "ms")
+                counts = site.python(f"{CROWD}print(*map(queries, {paths!r}))").split()
+                if len(set(counts)) > 1:
+                    sys.exit(f"The board's {label} takes {' and '.join(counts)} queries.")

@@ -1,0 +1,46 @@
+"""Fill a site's boards with simulated teams, as copies of one scored entry under other scores."""
+
+import copy
+from datetime import timedelta
+
+import numpy as np
+from django.db import connection, transaction
+from django.test import Client
+from django.test.utils import CaptureQueriesContext
+
+from flawboard_site.challenges.models import Phase, Team
+from flawboard_site.leaderboards import standings
+from flawboard_site.submissions.models import Evaluation, Submission
+
+
+def _copy(row, **values):
+    twin = copy.copy(row)
+    for name, value in {"pk": None, **values}.items():
+        setattr(twin, name, value)
+    return twin
+
+
+@transaction.atomic
+def fill(challenge: str, teams: int, each: int, seed: int) -> None:
+    phase, rng = Phase.objects.get(track__challenge__slug=challenge), np.random.default_rng(seed)
+    entry = phase.submissions.get()
+    evaluations = list(entry.evaluations.all())
+    for number in range(teams):
+        team = Team.objects.create(challenge=phase.track.challenge, name=f"Simulated {number}")
+        times = (entry.received_at - timedelta(hours=hours) for hours in rng.uniform(0, 1000, each))
+        entries = Submission.objects.bulk_create(_copy(entry, team=team, author=None, received_at=at) for at in times)
+        rows = []
+        for twin, skill in zip(entries, rng.uniform(0.2, 1) * rng.uniform(0.8, 1, each), strict=True):
+            for one in evaluations:
+                metrics = {key: value and value * skill for key, value in one.metrics.items()}
+                draws = np.frombuffer(one.resampled, "<f4") * skill + rng.normal(0, 0.005, len(one.resampled) // 4)
+                values = {"merit": one.merit * skill, "metrics": metrics, "resampled": draws.astype("<f4").tobytes()}
+                rows.append(_copy(one, submission=twin, **values))
+        Evaluation.objects.bulk_create(rows)
+    standings.rebuild(phase)
+
+
+def queries(path: str) -> int:
+    with CaptureQueriesContext(connection) as captured:
+        Client(SERVER_NAME="127.0.0.1").get(path)
+    return len(captured)
