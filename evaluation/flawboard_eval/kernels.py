@@ -4,7 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, TypeVar, cast
 
 from numpy.typing import NDArray
@@ -33,6 +33,10 @@ def read_only(array: NDArray[Any]) -> NDArray[Any]:
 def spread(work: Callable[[Item], Result], items: Iterable[Item], batch: int = 1) -> Iterator[Result]:
     """`map` on all cores, in order, running only a few batches ahead so that results never pile up."""
     remaining = iter(items)
+    if len(first := list(islice(remaining, 2))) < 2:  # One needs no thread, and a process that is ending gets none.
+        yield from map(work, first)
+        return
+    remaining = chain(first, remaining)
     running: deque[Future[list[Result]]] = deque()
     with ThreadPoolExecutor(THREADS) as pool:
         while chunk := list(islice(remaining, batch)):
