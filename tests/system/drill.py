@@ -20,7 +20,7 @@ import psutil
 
 from flawboard import QuotaSpent
 from tests.datasets import results, save, write_coco
-from tests.services import Postgres, Redis
+from tests.services import Postgres, Redis, until
 from tests.sites import Site
 from tests.system import deployment
 
@@ -62,7 +62,9 @@ def embedded(folder, stack):
     def restart_everything():
         site.server.kill()
         site.server.wait()
-        time.sleep(1)  # Its children follow it, and free the port.
+        until(
+            lambda: not any(one.status == "LISTEN" and one.laddr.port == site.port for one in psutil.net_connections())
+        )
         site.server = site.spawn("serve", "--port", site.port)
 
     return (

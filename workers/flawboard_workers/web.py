@@ -1,8 +1,23 @@
 """The web server."""
 
+import os
 from typing import Any
 
 from gunicorn.app.base import BaseApplication
+from gunicorn.workers.gthread import ThreadWorker
+
+
+class Worker(ThreadWorker):  # type: ignore[misc]
+    """Ends with its grace period.
+
+    gunicorn's own closes its wake-up pipe then, and lets late requests run on. Each still writes a zero byte to the
+    pipe's number, which by then may be an upload's or the database's.
+    """
+
+    def run(self) -> None:
+        self.method_queue.close = lambda: None
+        super().run()
+        os._exit(0)
 
 
 class WebServer(BaseApplication):  # type: ignore[misc]
@@ -11,7 +26,7 @@ class WebServer(BaseApplication):  # type: ignore[misc]
             "bind": bind,
             "limit_request_line": 8190,  # Its most. A search in another script takes up to 12 bytes a letter.
             "workers": processes,
-            "worker_class": "gthread",
+            "worker_class": f"{__name__}.Worker",
             "threads": 16,
             "preload_app": True,
             "graceful_timeout": 3,

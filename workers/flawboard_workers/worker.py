@@ -59,6 +59,13 @@ class Slot:
             self.process.kill()
             self.process.wait()
 
+    def claim(self, served: str, worker: str) -> Job | None:
+        """A scoring runner warms up first, so that no submission is blamed for a death in that time."""
+        if self.scores:
+            self.start()
+            self.lifeline.poll(None)
+        return queue.claim_next(served, worker)
+
     def run(self, job: Job) -> None:
         self.start()
         orders, waited = self.orders, 0.0
@@ -115,7 +122,7 @@ def work(slots: Mapping[str, int]) -> None:
             slot = free[served].get(timeout=0.02)
             try:
                 close_old_connections()
-                while job := queue.claim_next(served, name):
+                while job := slot.claim(served, name):
                     slot.run(job)
             except Error:
                 connection.close()
