@@ -41,10 +41,14 @@ def test_from_the_report_through_the_error_browser_to_one_image(demo, visit, tra
     page.goto(f"/challenges/fabric/tracks/{track}/")
     follow(page, "Simulated E")
     follow(page, "Report")
-    missed = page.locator("#outcomes tr", has_text="Missed").locator(".number").inner_text()
+    counts = {
+        label: page.locator("#outcomes tr", has_text=label).locator(".number").inner_text()
+        for label in ("Missed", "False alarm")
+    }
+    commoner = max(counts, key=lambda label: int(counts[label].replace(",", "")))  # The parts differ with every demo.
     follow(page, "Errors")
-    page.select_option("[name=outcome]", "missed")
-    expect(page.locator("#totals .badge")).to_have_text([f"{missed} missed"])
+    page.select_option("[name=outcome]", label=commoner)
+    expect(page.locator("#totals .badge")).to_have_text([f"{counts[commoner]} {commoner.lower()}"])
     page.locator("a.tile").first.click()
     first, viewer = page.url, page.locator(".viewer")
     expect(viewer).to_have_attribute("style", re.compile("--unit"))

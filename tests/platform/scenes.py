@@ -3,6 +3,7 @@
 import io
 import json
 import zipfile
+import zlib
 from pathlib import Path
 
 import factory
@@ -16,7 +17,7 @@ from flawboard_site import hosting
 from flawboard_site.accounts.models import User
 from flawboard_site.challenges import teams
 from flawboard_site.datasets import importing, versions
-from flawboard_site.datasets.models import Image
+from flawboard_site.datasets.models import Dataset, Image
 from flawboard_site.files import store
 from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job
@@ -49,6 +50,8 @@ def drain(*queues):
 
 
 def host(folder, name="cloth", task="box", owner=None, labels=None, **plan):
+    secret = zlib.crc32(name.encode())  # So that every run deals the same parts.
+    Dataset.objects.get_or_create(slug=name, defaults={"title": name, "secret": secret})
     version = hosting.imported(name, Path(folder), labels, plan, LIGHT, quiet)
     assert version.status == "ready", version.audit.findings
     return hosting.open_track(version, name, {"slug": name, "task": task}, {}, owner)

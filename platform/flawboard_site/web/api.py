@@ -80,7 +80,8 @@ def _handler(route: Route) -> Callable[..., HttpResponseBase]:
 
     responses: dict[Any, Any] = {"4XX": Failure, 507: Failure}
     if route.media:
-        responses |= {(status, route.media): OpenApiTypes.BINARY for status in (200, 206)} | {202: None}
+        content = OpenApiTypes.OBJECT if route.media.endswith(("json", "yaml")) else OpenApiTypes.BINARY
+        responses |= {(status, route.media): content for status in (200, 206)} | {202: None}
     elif route.gives:
         responses[route.status] = route.gives(many=True) if route.many else route.gives
     else:
