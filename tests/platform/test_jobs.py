@@ -44,12 +44,12 @@ def test_only_expired_claims_count_toward_giving_up(scene, ada, settings):
         sweep.sweep()
     assert api(ada).get(f"/api/v1/submissions/{entry.pk}/").json()["place_in_queue"] == 1
     statuses = []
-    for _ in range(3):
+    for _ in range(10):
         queue.claim_next("score", "doomed")
         lapse()
         statuses.append(Job.objects.get().status)
     entry.refresh_from_db()
-    assert (statuses, entry.status) == (["waiting", "waiting", "failed"], "failed")
+    assert (statuses, entry.status) == (["waiting"] * 9 + ["failed"], "failed")
     assert "did not use up a submission" in entry.message
 
 

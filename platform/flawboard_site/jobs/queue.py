@@ -18,7 +18,7 @@ from django.utils import timezone
 from flawboard_site.jobs import broker
 from flawboard_site.jobs.models import Job, Worker
 
-MOST_EXPIRED_CLAIMS = 3
+MOST_EXPIRED_CLAIMS = 10  # The oldest job is taken first, so a run of restarts keeps striking the same one.
 LONGEST_DELAY = timedelta(seconds=30)
 
 
