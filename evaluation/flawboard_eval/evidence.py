@@ -14,7 +14,8 @@ from flawboard_eval.files.tree import Entry
 from flawboard_eval.tasks import Options
 
 # (images, draws): how many times each image of a cohort counts. The point score is the draw of all ones.
-Weights = NDArray[np.int32]
+# One byte each keeps a block of draws in the processor's cache. No image is ever drawn 256 times.
+Weights = NDArray[np.uint8]
 Values = NDArray[np.float64]  # One for each draw, in the last axis. NaN is undefined.
 
 
@@ -87,7 +88,7 @@ class Scorer(Protocol):
 
 
 def once_each(images: int) -> Weights:
-    return np.ones((images, 1), np.int32)
+    return np.ones((images, 1), np.uint8)
 
 
 def ratio(above: Any, below: Any) -> Values:

@@ -14,7 +14,7 @@ def draw(cohort: Cohort, seed: int, block: int, draws: int) -> Weights:
     groups = int(cohort.groups.max()) + 1
     picks = np.random.default_rng([seed, cohort.subset, block]).integers(groups, size=(draws, groups))
     times = np.bincount((picks * draws + np.arange(draws)[:, None]).ravel(), minlength=groups * draws)
-    return times.astype(np.int32).reshape(groups, draws)[cohort.groups]
+    return times.astype(np.uint8).reshape(groups, draws)[cohort.groups]
 
 
 def centred(values: Values, point: float) -> Values:

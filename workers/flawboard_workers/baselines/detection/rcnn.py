@@ -8,6 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 from torchvision.models import detection, get_model
+from torchvision.models.detection.anchor_utils import AnchorGenerator
 from torchvision.models.detection.backbone_utils import BackboneWithFPN
 from torchvision.models.detection.faster_rcnn import FastRCNNConvFCHead
 from torchvision.models.detection.mask_rcnn import MaskRCNNHeads, MaskRCNNPredictor
@@ -15,7 +16,9 @@ from torchvision.models.detection.rpn import RPNHead
 from torchvision.models.detection.transform import GeneralizedRCNNTransform
 from torchvision.ops import FrozenBatchNorm2d
 
+from flawboard_eval.dataset import Labels
 from flawboard_eval.refusals import Refused
+from flawboard_eval.shapes import instances_of
 from flawboard_workers.baselines import loop
 from flawboard_workers.baselines.choosing import Chooser
 from flawboard_workers.baselines.detection.views import LEAST_SCORE, MOST, Seen, Views, masks_of
@@ -44,6 +47,16 @@ def track2_rate(step: int, steps: int) -> float:
     return min(1.0, (step + 1) * 24 / steps) * 0.1 ** ((3 * step >= 2 * steps) + (12 * step >= 11 * steps))
 
 
+def anchor_shapes(training: Training) -> tuple[float, ...]:
+    """Three ratios of height to width, one for each third of the training boxes.
+
+    The stock ones, ½, 1 and 2, overlap no scratch or streak enough to be trained on it.
+    """
+    boxes = np.array([one.box for item in training.train for one in instances_of(item.labels or Labels())], float)
+    sides = np.maximum(boxes[:, 2:], 1)
+    return tuple(np.quantile(sides[:, 1] / sides[:, 0], (1 / 6, 1 / 2, 5 / 6)).tolist())
+
+
 class _Unresized(GeneralizedRCNNTransform):
     """Views come at their size already."""
 
@@ -55,7 +68,9 @@ def _train(training: Training, masks: bool, fixed: bool = False) -> Trained:
     settings, device = training.settings, training.device
     views, weights = Views.of(training, masks), Weights(training)
     loop.seed_torch(training.seed)
-    model = build(training, masks, weights).to(device)
+    model = build(training, masks, weights).to(device, memory_format=torch.channels_last)
+    if settings["weights"] != "pretrained" and not fixed:
+        model.rpn.anchor_generator = AnchorGenerator(model.rpn.anchor_generator.sizes, (anchor_shapes(training),) * 5)
 
     def loss(examples: list[Example]) -> Tensor:
         images = [batch_of([example["image"]], device)[0] for example in examples]
