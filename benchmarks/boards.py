@@ -13,23 +13,29 @@ from benchmarks.detection import folder_of
 from benchmarks.measure import Bench, Row, best_of
 from benchmarks.site import SMALL
 from tests.services import until
+from tests.sites import Site
 
 TEAMS, FEW, EACH = 5000, 50, 20
-CROWD = f"import sys; sys.path.append({str(Path(__file__).parents[1])!r})\nfrom benchmarks.crowd import *\n"
+
+
+def crowded(site: Site, token: str, name: str, workload: Path, teams: int, seed: int) -> None:
+    """Submit the workload, and fill its board with simulated teams."""
+    with site.client(token) as client:
+        client.submit(name, workload / "predictions.json", wait=True)
+        hosted.call(site, "crowd", f"fill({name!r}, {teams}, {EACH}, {seed})")
+        board = f"challenges/{name}/tracks/{name}/leaderboard/"
+        until(lambda: client.call("GET", board)["results"][-1]["rank_range"], 600, "rank ranges")
 
 
 def run(bench: Bench) -> Iterator[Row]:
     workload, sizes = folder_of(replace(bench, scale=1), SMALL), {"many": round(TEAMS * bench.scale), "few": FEW}
     with hosted.new_site() as site:
-        (token,) = hosted.add_teams(site, 1)
+        (token,) = site.add_simulated_users(1)
         for name in sizes:
             hosted.host(site, workload, name)
-        client = site.serve().client(token)
+        site.serve()
         for name, teams in sizes.items():
-            client.submit(name, workload / "predictions.json", wait=True)
-            site.python(f"{CROWD}fill({name!r}, {teams}, {EACH}, {bench.seed})")
-            board = f"challenges/{name}/tracks/{name}/leaderboard/"
-            until(lambda board=board: client.call("GET", board)["results"][-1]["rank_range"], 600, "rank ranges")
+            crowded(site, token, name, workload, teams, bench.seed)
         with httpx.Client(base_url=site.url) as visitor:
             for label, path in {"page": "/{}", "API": "/api/v1/{}leaderboard/"}.items():
                 paths = [path.format(f"challenges/{name}/tracks/{name}/") for name in sizes]
@@ -38,6 +44,6 @@ def run(bench: Bench) -> Iterator[Row]:
                 many, few = (1000 * best_of(40, partial(visitor.get, one))[0] for one in paths)
                 work = f"Board {label}, {sizes['many']:,} teams and {sizes['many'] * EACH:,} submissions"
                 yield Row(work, many, f"the same at {FEW} teams", few, 1 / 1.5, 1 / 1.1, "ms")
-                counts = site.python(f"{CROWD}print(*map(queries, {paths!r}))").split()
+                counts = hosted.call(site, "crowd", f"*map(queries, {paths!r})").split()
                 if len(set(counts)) > 1:
                     sys.exit(f"The board's {label} takes {' and '.join(counts)} queries.")

@@ -28,7 +28,10 @@ def fill(challenge: str, teams: int, each: int, seed: int) -> None:
     for number in range(teams):
         team = Team.objects.create(challenge=phase.track.challenge, name=f"Simulated {number}")
         times = (entry.received_at - timedelta(hours=hours) for hours in rng.uniform(0, 1000, each))
-        entries = Submission.objects.bulk_create(_copy(entry, team=team, author=None, received_at=at) for at in times)
+        about = {"team": team, "author": None, "parameters": int(rng.integers(10**6, 10**8)), "method": "Simulated"}
+        entries = Submission.objects.bulk_create(
+            _copy(entry, received_at=at, settings={"size": str(32 * step)}, **about) for step, at in enumerate(times)
+        )
         rows = []
         for twin, skill in zip(entries, rng.uniform(0.2, 1) * rng.uniform(0.8, 1, each), strict=True):
             for one in evaluations:

@@ -4,12 +4,15 @@ import contextlib
 import io
 import json
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
 from PIL import Image
 
 from tests.sites import Site
+
+TRAINING_IMAGES = 20
 
 
 @contextlib.contextmanager
@@ -18,27 +21,33 @@ def new_site() -> Iterator[Site]:
         yield site
 
 
-def host(site: Site, workload: Path, name: str) -> None:
-    """The workload's truth as a hidden split. Scoring reads no pixels, so its frames are blank."""
-    folder, truth = site.folder / name / "test", json.loads((workload / "truth.json").read_text())
-    folder.mkdir(parents=True)
+def host(site: Site, workload: Path, name: str) -> float:
+    """The workload's truth as a hidden split. Scoring reads no pixels, so its frames are blank.
+
+    A few of them are also the training split. Returns how long the command took.
+    """
+    truth = json.loads((workload / "truth.json").read_text())
     first = truth["images"][0]
     Image.new("L", (first["width"], first["height"])).save(blank := io.BytesIO(), "JPEG")
-    for image in truth["images"]:
-        image["file_name"] = f"{image['id']}.jpg"
-        (folder / image["file_name"]).write_bytes(blank.getvalue() + str(image["id"]).encode())  # No two are the same.
-    (folder / "_annotations.coco.json").write_text(json.dumps(truth))
-    site.run("host", folder.parent, "--task", "box", "--name", name, "--keep-names")
+    for split, count in (("test", None), ("train", TRAINING_IMAGES)):
+        (folder := site.folder / name / split).mkdir(parents=True)
+        images = [image | {"file_name": f"{image['id']}.jpg"} for image in truth["images"][:count]]
+        for image in images:
+            (folder / image["file_name"]).write_bytes(blank.getvalue() + f"{split}{image['id']}".encode())  # Unique.
+        annotations = [one for one in truth["annotations"] if one["image_id"] <= len(images)]
+        (folder / "_annotations.coco.json").write_text(
+            json.dumps(truth | {"images": images, "annotations": annotations})
+        )
+    start = time.perf_counter()
+    site.run("host", name, "--task", "box", "--name", name, "--keep-names")
+    return time.perf_counter() - start
 
 
-def add_teams(site: Site, count: int) -> list[str]:
-    """Returns their tokens."""
-    code = f"""
-from flawboard_site.accounts import people, tokens
-for number in range({count}):
-    print(tokens.issue(people.add_user(f"simulated{{number}}"), "benchmark")[1])
-"""
-    return list(site.python(code).split())
+def call(site: Site, module: str, expression: str) -> str:
+    """An expression's value, worked out in one of the benchmark's modules with this site's models at hand."""
+    root = str(Path(__file__).parents[1])
+    code = f"import sys; sys.path.append({root!r})\nfrom benchmarks.{module} import *\nprint({expression})"
+    return str(site.python(code)).strip()
 
 
 def session_of(site: Site, username: str) -> dict[str, str]:

@@ -87,7 +87,7 @@ def run(bench: Bench) -> Iterator[Row]:
         organizer = site.add_user("organizer", "--organizer")
         for name, folder in folders.items():
             hosted.host(site, folder, name)
-        tokens = hosted.add_teams(site, TEAMS)
+        tokens = site.add_simulated_users(TEAMS)
         site.serve("--workers", WORKERS)
         file = folders["large"] / "predictions.json"
         timings = [_upload_to_rank(site, token, "large", file) for token in tokens[:6]]

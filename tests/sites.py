@@ -16,11 +16,14 @@ from tests.services import free_port, until
 FLAWBOARD = str(Path(sys.executable).with_name("flawboard"))
 
 
+def _environment(own):
+    return {name: value for name, value in os.environ.items() if not name.startswith(("FLAWBOARD_", "DJANGO_"))} | own
+
+
 def run(*arguments, env=None, status=0, command=FLAWBOARD, **options):
     """Run the command line, and check its exit status."""
-    clean = {name: value for name, value in os.environ.items() if not name.startswith(("FLAWBOARD_", "DJANGO_"))}
     done = subprocess.run(
-        [command, *map(str, arguments)], env=clean | (env or {}), capture_output=True, text=True, **options
+        [command, *map(str, arguments)], env=_environment(env or {}), capture_output=True, text=True, **options
     )
     assert "Traceback" not in done.stderr, done.stderr
     assert done.returncode == status, done.stderr
@@ -50,11 +53,10 @@ class Site:
         ).stdout
 
     def spawn(self, *arguments):
-        clean = {name: value for name, value in os.environ.items() if not name.startswith(("FLAWBOARD_", "DJANGO_"))}
         with (self.folder / "log").open("ab") as log:
             options = {"stdout": log, "stderr": log, "cwd": self.folder, "start_new_session": True}
             self.processes.append(
-                subprocess.Popen([self.command, *map(str, arguments)], env=clean | self.env, **options)
+                subprocess.Popen([self.command, *map(str, arguments)], env=_environment(self.env), **options)
             )
         return self.processes[-1]
 
@@ -82,6 +84,15 @@ class Site:
         first, token = self.run("user", "add", name, *flags).stdout.splitlines()
         self.passwords[name] = first.split("password ")[1].split()[0]
         return token
+
+    def add_simulated_users(self, count):
+        """Returns their tokens."""
+        code = f"""
+from flawboard_site.accounts import people, tokens
+for number in range({count}):
+    print(tokens.issue(people.add_user(f"simulated{{number}}"), "simulated")[1])
+"""
+        return self.python(code).split()
 
     def client(self, token=None, **options):
         return Client(self.url, token, **options)

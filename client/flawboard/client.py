@@ -14,7 +14,7 @@ from urllib.parse import quote
 from flawboard import transfers
 from flawboard.connection import Connection, Json
 from flawboard.errors import ApiError, Unreachable
-from flawboard.progress import Progress, silent
+from flawboard_eval.progress import Progress, silent
 from flawboard_eval.refusals import Refused
 
 File = str | os.PathLike[str]

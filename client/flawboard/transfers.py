@@ -12,7 +12,7 @@ from typing import Any
 
 from flawboard.connection import Connection
 from flawboard.errors import ApiError
-from flawboard.progress import Progress, silent
+from flawboard_eval.progress import Progress, silent
 from flawboard_eval.refusals import Refused
 
 CHUNK_BYTES = 16 << 20

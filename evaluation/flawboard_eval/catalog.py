@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from flawboard_eval.dataset import WHOLE, Dataset, split_named
-from flawboard_eval.files.formats import PHOTO_SUFFIXES
-from flawboard_eval.layouts.coco import plain_id
+from flawboard_eval.files.coco_records import plain_id
+from flawboard_eval.files.names import PHOTO_SUFFIXES, under, without_suffix
 from flawboard_eval.refusals import Refused, brief, some
 
 ELSEWHERE = -1  # An image of another split.
@@ -21,7 +21,7 @@ SUFFIXES = (*PHOTO_SUFFIXES, ".npy", ".txt")
 
 
 def _no_suffix(name: str) -> str:
-    return name.rpartition(".")[0] if name.endswith(SUFFIXES) else name
+    return without_suffix(name, SUFFIXES)
 
 
 def _steps(path: str) -> list[str]:
@@ -39,7 +39,7 @@ class Catalog:
         self.subset = np.array([position[sample.subset] for sample in samples], np.int32)
         self.width = np.array([sample.width for sample in samples], np.int64)
         self.height = np.array([sample.height for sample in samples], np.int64)
-        self.names = [f"{sample.subset}/{sample.name}".removeprefix("/") for sample in samples]
+        self.names = [under(sample.subset, sample.name) for sample in samples]
         self.ids = [sample.id for sample in samples]
         self._subset_named = {_steps(name)[-1]: index for name, index in position.items() if name}
         self._by_id: dict[int | str, list[int]] = defaultdict(list)

@@ -18,13 +18,20 @@ class Difference:
         return self.interval is not None and not self.interval[0] <= 0 <= self.interval[1]
 
 
+def middle(draws: NDArray[Any]) -> tuple[float, float] | None:
+    """The ends of the middle 95% of the draws that are defined."""
+    rising = np.sort(draws[~np.isnan(draws)])
+    if not len(rising):
+        return None
+    low, high = np.interp(np.array([0.025, 0.975]) * (len(rising) - 1), np.arange(len(rising)), rising).tolist()
+    return low, high
+
+
 def difference(first: float, second: float, first_draws: NDArray[Any], second_draws: NDArray[Any]) -> Difference:
     """The first minus the second."""
-    paired = np.sort(first_draws - second_draws) if len(first_draws) == len(second_draws) else np.zeros(0)
-    paired = paired[~np.isnan(paired)]
-    if not len(paired):
+    if len(first_draws) != len(second_draws) or not (ends := middle(first_draws - second_draws)):
         return Difference(first - second, None)
-    low, high = np.interp(np.array([0.025, 0.975]) * (len(paired) - 1), np.arange(len(paired)), paired).tolist()
+    low, high = ends
     # The draws were shifted, which can carry an end further than two shares can be apart.
     most = 1.0 if 0 <= min(first, second) <= max(first, second) <= 1 else np.inf
     return Difference(first - second, (max(low, -most), min(high, most)))

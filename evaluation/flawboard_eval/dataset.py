@@ -8,7 +8,7 @@ from typing import Annotated
 
 import msgspec
 
-from flawboard_eval.files.formats import PHOTO_SUFFIXES
+from flawboard_eval.files.names import without_suffix
 from flawboard_eval.files.tree import Entry
 from flawboard_eval.findings import Finding
 from flawboard_eval.refusals import Refused, some
@@ -16,6 +16,7 @@ from flawboard_eval.refusals import Refused, some
 VISIBLE, THERMAL, MASK = "visible", "thermal", "mask"
 IGNORE = 255  # In a label map.
 WHOLE = "all"  # The split of a dataset that has none, and the one part of a split that is scored whole.
+PUBLIC, PRIVATE = "public", "private"  # The parts of a hidden split.
 DECOY = "decoy"  # The part that is never scored.
 
 Box = tuple[float, float, float, float]  # x, y, width, height in pixels
@@ -122,7 +123,7 @@ class Sample:
     @property
     def stem(self) -> str:
         """The name without its file ending."""
-        return self.name.rpartition(".")[0] if self.name.lower().endswith(PHOTO_SUFFIXES) else self.name
+        return without_suffix(self.name)
 
     @property
     def path(self) -> str:

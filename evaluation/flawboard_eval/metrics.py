@@ -13,6 +13,11 @@ class Metric:
     lowest: float = 0.0
     highest: float = 1.0
 
+    @property
+    def sign(self) -> int:
+        """What turns a value into a merit, of which more is better."""
+        return 1 if self.higher_is_better else -1
+
 
 def _shown(key: str, label: str, meaning: str, higher_is_better: bool = True) -> Metric:
     return Metric(key, label, meaning, ranks=False, higher_is_better=higher_is_better)

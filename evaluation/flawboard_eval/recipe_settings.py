@@ -30,3 +30,6 @@ class Setting:
         if not isinstance(value, str) and not low <= value <= high:
             raise Refused(f"The setting {name} must be between {low:g} and {high:g}.")
         return value
+
+
+SHARE = {"train_share": Setting(1.0, "The share of the training images to use, drawn by the seed.", 0.001, 1)}

@@ -5,10 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from flawboard_eval import texture_settings
-from flawboard_eval.recipe_settings import Setting, Value
+from flawboard_eval.recipe_settings import SHARE, Setting, Value
 from flawboard_eval.refusals import Refused, brief, some
-
-__all__ = ["RECIPES", "Recipe", "Setting", "Value", "recipe_named"]
 
 PACKAGE = "flawboard_workers.baselines"
 SQUARE = "Images are resized to a square of this side in pixels, rounded up to a multiple of 32."
@@ -53,7 +51,6 @@ def _backbone(*choices: str) -> dict[str, Setting]:
     return {"backbone": Setting(choices[0], "The network that extracts features.", choices=choices)}
 
 
-SHARE = {"train_share": Setting(1.0, "The share of the training images to use, drawn by the seed.", 0.001, 1)}
 WEIGHTS = {
     "weights": Setting("pretrained", "What training starts from.", choices=("pretrained", "scratch")),
     "weights_folder": Setting("", "A folder that holds the pretrained weights, in place of the hub.", server_path=True),

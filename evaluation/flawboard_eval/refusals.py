@@ -58,6 +58,11 @@ def brief(value: object, most: int = 120) -> str:
     return shown + "…" if len(text) > most else shown
 
 
+def misfit(error: Exception) -> str:
+    """What msgspec says of a value of the wrong shape, without its sign for the document's root."""
+    return brief(str(error).replace("$.", ""), 200)
+
+
 def some(values: Iterable[object], most: int = 8) -> str:
     """The first few values, for a message."""
     first = [brief(value) for value in islice(values, most + 1)]

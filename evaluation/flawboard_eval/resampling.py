@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from flawboard_eval.comparing import middle
 from flawboard_eval.evidence import Cohort, Values, Weights
 from flawboard_eval.metrics import Metric
 
@@ -28,8 +29,5 @@ def centred(values: Values, point: float) -> Values:
 
 def interval(values: Values, point: float, metric: Metric) -> tuple[float, float] | None:
     """The middle 95% of the centred values."""
-    defined = np.sort(values[~np.isnan(values)])
-    if not len(defined):
-        return None
-    low, high = np.interp(np.array([0.025, 0.975]) * (len(defined) - 1), np.arange(len(defined)), defined).tolist()
-    return min(max(low, metric.lowest), point), max(min(high, metric.highest), point)
+    ends = middle(values)
+    return ends and (min(max(ends[0], metric.lowest), point), max(min(ends[1], metric.highest), point))

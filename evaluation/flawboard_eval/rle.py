@@ -193,6 +193,10 @@ def edges_of(counts: str) -> NDArray[np.int64]:
     return edges[: max(0, decode_edges(text, 0, len(text), edges))]
 
 
+def area_of(edges: NDArray[np.int64]) -> int:
+    return int((edges[1::2] - edges[:-1:2]).sum())
+
+
 def bounds(counts: str, height: int, width: int) -> Box:
     x, y, across, down = coco.toBbox({"size": [height, width], "counts": counts}).tolist()
     return x, y, across, down

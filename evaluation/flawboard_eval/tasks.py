@@ -13,7 +13,7 @@ import msgspec
 from flawboard_eval import limits, metrics
 from flawboard_eval.dataset import Dataset, Labels, Subset
 from flawboard_eval.metrics import Metric
-from flawboard_eval.refusals import Refused, brief, some
+from flawboard_eval.refusals import Refused, brief, misfit, some
 
 if TYPE_CHECKING:
     from flawboard_eval.evidence import Scorer, Setting
@@ -61,7 +61,7 @@ class Task:
         try:
             return msgspec.convert(dict(given), Options, strict=False)
         except msgspec.ValidationError as error:
-            raise Refused(f"A scoring option is wrong: {str(error).replace('$.', '')}.") from error
+            raise Refused(f"A scoring option is wrong: {misfit(error)}.") from error
 
     def sample_submission(self, dataset: Dataset) -> tuple[str, bytes]:
         """The name and content of a valid file for one split. It is made without the labels, and scores badly."""

@@ -1,6 +1,6 @@
 """The texture-adaptive detector's settings. Defaults are from its paper's Table 4, wherever that gives one."""
 
-from flawboard_eval.recipe_settings import Setting
+from flawboard_eval.recipe_settings import SHARE, Setting
 
 SETTINGS: dict[str, Setting] = {
     "warp_class": Setting("", "The class of top-to-bottom streaks. Empty: the one whose boxes are most like them."),
@@ -25,5 +25,5 @@ SETTINGS: dict[str, Setting] = {
     "nnms": Setting(True, "Keep only the strongest of nearby outliers (NNMS)."),
     "outlier_index": Setting(True, "Give OutlierIndex as the confidence. Off: always 1."),
     "tuning": Setting(True, "Tune α for each direction on labelled images."),
-    "train_share": Setting(1.0, "The share of the training images to use, drawn by the seed.", 0.001, 1),
+    **SHARE,
 }

@@ -66,8 +66,15 @@ if not env.str("DATABASE_URL", ""):
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 BROKER_URL = env.str("BROKER_URL", "")  # Empty: a folder under DATA.
+# They hold only counts: of login attempts, which every process must share, and of API requests, which must be quick.
+# Django's default of 300 entries would forget a run of failed logins as soon as other visitors came.
+_ROOMY, _BACKENDS = {"OPTIONS": {"MAX_ENTRIES": 20_000}}, "django.core.cache.backends"
+CACHES: dict[str, Any] = {
+    "default": {"BACKEND": f"{_BACKENDS}.filebased.FileBasedCache", "LOCATION": DATA / "attempts", **_ROOMY},
+    "requests": {"BACKEND": f"{_BACKENDS}.locmem.LocMemCache", **_ROOMY},
+}
 if BROKER_URL.startswith("redis"):
-    CACHES = {"default": {"BACKEND": "django.core.cache.backends.redis.RedisCache", "LOCATION": BROKER_URL}}
+    CACHES = {name: {"BACKEND": f"{_BACKENDS}.redis.RedisCache", "LOCATION": BROKER_URL} for name in CACHES}
 
 MAIL_IS_SET_UP = bool(env.str("EMAIL_URL", ""))
 globals().update(env.email_url("EMAIL_URL", "dummymail://"))
@@ -143,9 +150,8 @@ FILES = DATA / "files"
 SCRATCH = FILE_UPLOAD_TEMP_DIR = DATA / "uploads"  # On the files' own disk, so that keeping one is a rename.
 SCRATCH.mkdir(exist_ok=True)
 STORAGES: dict[str, Any] = {"staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"}}
-if _bucket := env.str(
-    "S3_BUCKET", ""
-):  # boto3 finds the keys, in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY or a role.
+# boto3 finds the keys, in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY or a role.
+if _bucket := env.str("S3_BUCKET", ""):
     _options = {
         "bucket_name": _bucket,
         "endpoint_url": env.str("S3_URL", "") or None,

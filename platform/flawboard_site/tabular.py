@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.http import HttpResponse
+from rest_framework import serializers
 
 from flawboard_site import spreadsheets
 from flawboard_site.files.serving import attachment
+from flawboard_site.web.fields import Out
 
 FORMATS = {"csv": "text/csv", "md": "text/markdown", "tex": "text/x-tex"}
 LATEX = {
@@ -20,6 +22,10 @@ LATEX = {
     "[": "{[}",
     "*": "{*}",
 }
+
+
+class FormatQuery(Out):
+    format = serializers.ChoiceField(list(FORMATS), default="csv")
 
 
 def download(name: str, format: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> HttpResponse:

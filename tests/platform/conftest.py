@@ -1,15 +1,16 @@
 import pytest
-from django.core.cache import cache
+from django.core.cache import caches
 
-from flawboard_site.submissions import scoring
+from flawboard_site.submissions import truths
 from tests.platform.scenes import Scene, UserFactory
 
 
 @pytest.fixture(autouse=True)
 def _nothing_is_remembered():
     """Row ids come round again from test to test."""
-    scoring._truths.clear()
-    cache.clear()
+    truths._truths.clear()
+    for cache in caches.all():
+        cache.clear()
 
 
 @pytest.fixture

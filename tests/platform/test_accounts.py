@@ -1,13 +1,16 @@
 """Logging in: throttles, a second factor, single sign-on and lost passwords."""
 
 import re
+import sys
 import time
 
 from allauth.mfa.totp.internal import auth as totp
 from django.core import mail
+from django.core.cache import cache
 
 from flawboard_site.accounts import people
 from tests.platform.scenes import api
+from tests.sites import run
 
 PASSWORD = "correct horse battery"
 
@@ -23,6 +26,16 @@ def test_guessing_passwords_is_throttled(db):
         log_in(browser, "wrong")
     assert "Too many failed login attempts" in log_in(browser).text
     assert browser.get("/api/v1/me/").status_code == 401
+
+
+def test_failed_logins_are_counted_across_processes_and_outlast_a_crowd(db, settings):
+    people.add_user("ada", password=PASSWORD)
+    for _ in range(5):
+        log_in(api(), "wrong")
+    cache.set_many({f"visitor{number}": [] for number in range(400)})
+    assert "Too many failed login attempts" in log_in(api()).text
+    asking = "from django.core.cache import cache; import flawboard_site as s; s.setup(); print(cache.get('visitor0'))"
+    assert run("-c", asking, env={"FLAWBOARD_DATA": str(settings.DATA)}, command=sys.executable).stdout == "[]\n"
 
 
 def test_signing_up_is_throttled_and_can_be_closed(db, settings):

@@ -121,7 +121,7 @@ def test_the_board_switches_in_one_step_with_entries_that_arrived_meanwhile(scen
     scene.enter(ada)
     version, _ = corrected(scene)
     organizing.set_up_track(scene.track, version, {})
-    examine, boards = scoring.examine, []
+    examine, boards = rescoring.examine, []
 
     def watched(submission, basis):
         if basis.split.version == version:
@@ -131,7 +131,7 @@ def test_the_board_switches_in_one_step_with_entries_that_arrived_meanwhile(scen
             boards.append([scene.board(scene.organizer, part=part)[0]["score"] for part in ("public", "private")])
         return examine(submission, basis)
 
-    monkeypatch.setattr(scoring, "examine", watched)
+    monkeypatch.setattr(rescoring, "examine", watched)
     rescoring.run(queue.claim_next("ingest", "test"))
     assert boards == [[1, 1], [1, 1]]
     assert {team for _, team in scene.ranking()} == {"ada", "bo"}

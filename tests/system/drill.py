@@ -25,20 +25,15 @@ from tests.sites import Site
 from tests.system import deployment
 
 EXTRA = 1  # Each team also tries this many beyond its quota.
-SET_UP = """
-from flawboard_site.accounts import people, tokens
-for number in range({teams}):
-    print(tokens.issue(people.add_user(f"team{{number}}"), "drill")[1])
-"""
 AUDIT = """
 import json
 from flawboard_site.challenges.models import Phase
 from flawboard_site.jobs.models import Job
-from flawboard_site.submissions import scoring
+from flawboard_site.submissions.examining import examine
 from flawboard_site.submissions.basis import Basis
 phase, best = Phase.objects.get(), {}
 for entry in phase.submissions.order_by("received_at"):
-    evaluations = scoring.examine(entry, Basis.of(phase.track, phase.split))[0]
+    evaluations = examine(entry, Basis.of(phase.track, phase.split))[0]
     merit = next(one.merit for one in evaluations if one.part == "public")
     if entry.team_id not in best or -merit < best[entry.team_id][0]:
         best[entry.team_id] = (-merit, entry.received_at, entry.pk)
@@ -119,7 +114,7 @@ def drill(mode, folder, submissions=500, teams=50, pause=4.0):
         site, start, faults = {"embedded": embedded, "servers": servers}[mode](folder, stack)
         document, quota = write_coco(folder / "cloth", {"test": 60})["test"], submissions // teams
         site.run("host", "cloth", "--task", "mask", "--name", "cloth", "--keep-names", "--daily-quota", quota)
-        tokens = site.python(SET_UP.format(teams=teams)).split()
+        tokens = site.add_simulated_users(teams)
         start()
         began, done, suffered = time.monotonic(), threading.Event(), Counter()
         # Spread over at least one round of the faults.

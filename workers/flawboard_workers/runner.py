@@ -20,7 +20,7 @@ from flawboard_eval.refusals import Refused
 from flawboard_eval.warming import compile_kernels
 from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job
-from flawboard_site.submissions.scoring import load_open_truths
+from flawboard_site.submissions.truths import load_open_truths
 from flawboard_workers.tasks import TASKS
 
 IDLE_SECONDS = 1.0

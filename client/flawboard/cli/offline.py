@@ -9,6 +9,7 @@ import typer
 from flawboard.cli import output
 from flawboard.cli.app import AsJson, Classes, Colors, Labels, Task, app, given, items, option
 from flawboard.cli.plans import with_plan
+from flawboard_eval.files.names import under
 
 
 @app.command()
@@ -63,7 +64,7 @@ def score(
         print()
         output.table(
             ["Class", *keys],
-            ([f"{row['subset']}/{row['name']}".lstrip("/"), *map(row.get, keys)] for row in report.classes),
+            ([under(row["subset"], row["name"]), *map(row.get, keys)] for row in report.classes),
         )
     return output.advice(report.warnings, report.counts)
 

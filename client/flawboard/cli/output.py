@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from flawboard.progress import Progress
+from flawboard_eval.progress import Progress
 from flawboard_eval.refusals import Refused, brief
 
 

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from flawboard_eval import per_image
 from flawboard_eval.catalog import Catalog
 from flawboard_eval.evidence import Submitted
-from flawboard_eval.files.formats import TABLE_SUFFIXES
 from flawboard_eval.files.images import decoding, one_channel
-from flawboard_eval.files.tables import SCORES, Table, from_columns, read_table
+from flawboard_eval.files.names import TABLE_SUFFIXES
+from flawboard_eval.files.table_files import read_table
+from flawboard_eval.files.tables import SCORES, Table, from_columns
 from flawboard_eval.image_columns import image_keys
 from flawboard_eval.per_image import Picture
 from flawboard_eval.refusals import Faults, Refused, brief

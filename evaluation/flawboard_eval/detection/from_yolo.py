@@ -11,8 +11,8 @@ from flawboard_eval import limits
 from flawboard_eval.catalog import ELSEWHERE, Catalog
 from flawboard_eval.dataset import split_named
 from flawboard_eval.detection.records import ClassKey, Records, Shapes
+from flawboard_eval.files.coco_records import Segmentation
 from flawboard_eval.files.tree import Entry
-from flawboard_eval.layouts.coco import Segmentation
 from flawboard_eval.layouts.scan import CLASS_LISTS
 from flawboard_eval.layouts.yolo import numbers_of
 from flawboard_eval.refusals import Faults, Refused, brief

@@ -7,7 +7,7 @@ from flawboard_eval.detection import from_json, from_yolo
 from flawboard_eval.detection.records import Records
 from flawboard_eval.evidence import Submitted
 from flawboard_eval.files import jsons
-from flawboard_eval.files.formats import TABLE_SUFFIXES
+from flawboard_eval.files.names import TABLE_SUFFIXES
 from flawboard_eval.files.tree import Buffer, Entry
 from flawboard_eval.refusals import Refused, some
 
@@ -26,7 +26,8 @@ def read_records(submitted: Submitted, catalog: Catalog, masks: bool) -> Iterato
         yield from_yolo.read(labels, submitted.name, catalog, masks)
     elif tables := [entry for entry in files if entry.suffix in TABLE_SUFFIXES]:
         from flawboard_eval.detection import from_table
-        from flawboard_eval.files.tables import SCORES, read_table
+        from flawboard_eval.files.table_files import read_table
+        from flawboard_eval.files.tables import SCORES
 
         for entry in tables:
             yield from_table.read(read_table(entry, SCORES), catalog, catalog.subset_in(entry.path), masks)

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from flawboard_eval import rle
 from flawboard_eval.dataset import Rle
-from flawboard_eval.layouts.coco import Segmentation
+from flawboard_eval.files.coco_records import Segmentation
+from flawboard_eval.refusals import Faults
 
 
 @dataclass(frozen=True)
@@ -61,3 +62,10 @@ class Records:
     box: NDArray[np.float64] | None = None  # (n, 4) x, y, width, height in pixels
     shapes: Shapes | None = None
     warnings: list[str] = field(default_factory=list)
+
+    def blame(self, kind: str, causes: dict[int, str], codes: NDArray[Any], faults: Faults) -> None:
+        """One fault for each wrong key, at the first record that has it."""
+        if causes:
+            present, first = np.unique(codes, return_index=True)
+            for record in np.sort(first[np.isin(present, list(causes))]).tolist():
+                faults.add(kind, f"{self.place(record)}: {causes[int(codes[record])]}")

@@ -10,6 +10,7 @@ from flawboard_eval.detection.tally import DetectionEvidence
 from flawboard_eval.detection.truths import compile_truths
 from flawboard_eval.detection.validation import Predictions, validate
 from flawboard_eval.evidence import Evidence, Examined, Setting, Submitted
+from flawboard_eval.files.names import under
 from flawboard_eval.kernels import spread
 from flawboard_eval.refusals import Refused, some
 
@@ -63,7 +64,7 @@ class BoxScorer:
         counts: dict[str, int] = {}
         for subset, row in zip(self.catalog.subsets, read.tolist(), strict=True):
             names = ["defect"] if self.options.class_agnostic else [category.name for category in subset.classes]
-            counts |= {f"{subset.name}/{name}".removeprefix("/"): row[at] for at, name in enumerate(names)}
+            counts |= {under(subset.name, name): row[at] for at, name in enumerate(names)}
         return counts
 
     def _warnings(self, given: Predictions, dropped: int, read: NDArray[np.int64]) -> list[str]:

@@ -51,7 +51,7 @@ def compile_truths(cohort: Cohort, catalog: Catalog, masks: bool, class_agnostic
         rle.edges_of(rle.compress(instance.shape or [], int(down), int(across)))
         for instance, down, across in zip(instances if masks else (), height, width, strict=False)
     ]
-    mask_area = np.array([(one[1::2] - one[:-1:2]).sum() for one in edges], np.int64)
+    mask_area = np.array([rle.area_of(one) for one in edges], np.int64)
     stated = np.array([np.nan if instance.area is None else instance.area for instance in instances])
     area = np.where(np.isnan(stated), mask_area if masks else box[:, 2] * box[:, 3], stated)
     crowd = np.array([instance.crowd for instance in instances], bool)

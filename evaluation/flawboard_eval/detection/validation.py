@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from flawboard_eval import limits, rle
 from flawboard_eval.catalog import Catalog
-from flawboard_eval.dataset import Category
-from flawboard_eval.detection.records import ClassKey, Records, Shapes
+from flawboard_eval.detection.classes import classes_of
+from flawboard_eval.detection.records import Records, Shapes
+from flawboard_eval.files.coco_records import shape_of
 from flawboard_eval.kernels import kernel
-from flawboard_eval.layouts.coco import shape_of
-from flawboard_eval.refusals import Faults, Refused, brief, some
+from flawboard_eval.refusals import Faults, Refused
 
 NOT_FINITE, NEGATIVE, FAR_OUTSIDE, STICKS_OUT, NOT_CORNERS, NOT_FRACTIONS = (1 << bit for bit in range(6))
 
@@ -39,7 +39,7 @@ def validate(files: Iterable[Records], catalog: Catalog, masks: bool, class_agno
         if not len(records.score):
             continue
         image = _images(records, catalog, faults)
-        category = np.zeros_like(image) if class_agnostic else _classes(records, image, catalog, faults, warnings)
+        category = np.zeros_like(image) if class_agnostic else classes_of(records, image, catalog, faults, warnings)
         _check_scores(records, faults)
         where = _masks(records, image, catalog, faults) if masks else _boxes(records, image, catalog, faults, warnings)
         parts.append((image, category, records.score, where))
@@ -61,87 +61,12 @@ def _joined(columns: tuple[Any, ...]) -> Any:
     return np.concatenate(columns)
 
 
-def _add_keyed(kind: str, causes: dict[int, str], codes: NDArray[Any], records: Records, faults: Faults) -> None:
-    """One fault for each wrong key, at the first record that has it."""
-    if causes:
-        present, first = np.unique(codes, return_index=True)
-        for record in np.sort(first[np.isin(present, list(causes))]).tolist():
-            faults.add(kind, f"{records.place(record)}: {causes[int(codes[record])]}")
-
-
 def _images(records: Records, catalog: Catalog, faults: Faults) -> NDArray[np.int32]:
     """Each record's image; -1 where it has none."""
     found = catalog.identify(records.image_keys)
     causes = {code: str(image) for code, image in enumerate(found) if isinstance(image, Refused)}
-    _add_keyed("image", causes, records.image, records, faults)
+    records.blame("image", causes, records.image, faults)
     return np.array([-1 if isinstance(image, Refused) else image for image in found], np.int32).take(records.image)
-
-
-def _classes(
-    records: Records, image: NDArray[np.int32], catalog: Catalog, faults: Faults, warnings: list[str]
-) -> NDArray[np.int32]:
-    keys = records.class_keys
-    codes = records.category
-    if len(catalog.subsets) > 1:  # Each subset has its own classes. One more row takes the records without an image.
-        codes = np.append(catalog.subset, len(catalog.subsets))[image].astype(np.int64) * len(keys) + codes
-    used = np.flatnonzero(np.bincount(codes)).tolist()
-    meaning, causes = np.zeros(used[-1] + 1, np.int32), {}
-    for subset, about in enumerate(catalog.subsets):
-        its = {code: keys[code % len(keys)] for code in used if code // len(keys) == subset}
-        found = _class_indices(list(its.values()), about.classes, warnings)
-        hint = _shift_hint(list(its.values()), about.classes) if None in found else ""
-        for (code, key), index in zip(its.items(), found, strict=True):
-            meaning[code] = index or 0
-            if index is None:
-                causes[code] = _unknown_class(key, catalog, subset) + hint
-    _add_keyed("class", causes, codes, records, faults)
-    return meaning.take(codes)
-
-
-def _class_indices(keys: list[ClassKey], classes: list[Category], warnings: list[str]) -> list[int | None]:
-    by_id = {category.id: index for index, category in enumerate(classes)}
-    by_name = {category.name.casefold(): index for index, category in enumerate(classes)}
-    by_name |= {category.name: index for index, category in enumerate(classes)}
-
-    def named(name: Any) -> int | None:
-        return by_name.get(str(name).strip(), by_name.get(str(name).strip().casefold()))
-
-    def without_index(key: ClassKey) -> int | None:
-        if key == ClassKey():
-            return 0 if len(classes) == 1 else None
-        if key.id is None:
-            return None if key.name is None else named(key.name)
-        return named(key.id) if isinstance(key.id, str) else by_id.get(key.id)
-
-    plain = [without_index(key) for key in keys]
-    indexed = [
-        found if key.index is None else key.index if key.index in range(len(classes)) else None
-        for key, found in zip(keys, plain, strict=True)
-    ]
-    if None in indexed and None not in plain:
-        return plain  # It looks like Ultralytics' output, but only the track's own ids fit.
-    if indexed != plain and all(key.id is not None for key in keys):
-        warnings.append("category_id was read as Ultralytics writes it: the class's index plus 1.")
-    return indexed
-
-
-def _unknown_class(key: ClassKey, catalog: Catalog, subset: int) -> str:
-    owner = catalog.subsets[subset].name or "this track"
-    if key.id is None and key.index is not None:
-        table = some((f"{index} {one.name}" for index, one in enumerate(catalog.subsets[subset].classes)), 12)
-        return f"class index {brief(key.index)} is not a class of {owner} ({table})."
-    if key == ClassKey():
-        return f"there is no category_id. The classes of {owner} are {catalog.class_table(subset)}."
-    called = f"“{brief(key.name)}”" if key.id is None else f"category_id {brief(key.id)}"
-    return f"{called} is not a class of {owner} ({catalog.class_table(subset)})."
-
-
-def _shift_hint(keys: list[ClassKey], classes: list[Category]) -> str:
-    valid = {category.id for category in classes}
-    for shift, side, cure in ((1, "below", "add 1 to"), (-1, "above", "take 1 from")):
-        if all(isinstance(key.id, int) and key.id + shift in valid for key in keys):
-            return f" Every id in the file is one {side} a valid id; {cure} each."
-    return ""
 
 
 def _check_scores(records: Records, faults: Faults) -> None:

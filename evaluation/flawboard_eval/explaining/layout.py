@@ -6,6 +6,7 @@ from typing import Any
 from flawboard_eval import charts
 from flawboard_eval.charts import Series
 from flawboard_eval.explaining.marks import OUTCOMES
+from flawboard_eval.files.names import under
 from flawboard_eval.metrics import Metric
 
 COUNTS = {"truths": "Defects", "images": "Images", "pixels": "Pixels"}
@@ -58,7 +59,7 @@ def tables_of(
 
 
 def class_name(row: Mapping[str, Any]) -> str:
-    return f"{row['subset']}/{row['name']}".removeprefix("/")
+    return under(row["subset"], row["name"])
 
 
 def _charts(curves: list[dict[str, Any]]) -> list[dict[str, str]]:

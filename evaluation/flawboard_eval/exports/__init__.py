@@ -7,7 +7,7 @@ from typing import IO
 from flawboard_eval.dataset import Dataset, Rle, Sample
 from flawboard_eval.exports import writers
 from flawboard_eval.exports.writers import File
-from flawboard_eval.files.formats import PHOTO_SUFFIXES
+from flawboard_eval.files.names import PHOTO_SUFFIXES
 
 WRITERS: dict[str, Callable[[Dataset], Iterator[File]]] = {
     "coco": writers.coco,

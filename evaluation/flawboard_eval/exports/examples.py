@@ -9,9 +9,10 @@ from typing import Any
 import msgspec
 from PIL import Image
 
-from flawboard_eval.dataset import Dataset, Sample
+from flawboard_eval.dataset import Dataset
 from flawboard_eval.exports import write_zip
 from flawboard_eval.exports.writers import File
+from flawboard_eval.files.names import under
 from flawboard_eval.files.photos import as_png
 
 
@@ -44,20 +45,16 @@ def _results(dataset: Dataset, middle: Callable[[float, float], dict[str, Any]])
 def scores(dataset: Dataset) -> File:
     text = io.StringIO()
     # A leading "./" keeps a name that starts with "=" from being a formula in a spreadsheet.
-    names = (name if name[0].isalnum() else f"./{name}" for name in map(_name, dataset.samples))
+    names = (
+        name if name[0].isalnum() else f"./{name}" for name in (under(one.subset, one.name) for one in dataset.samples)
+    )
     csv.writer(text).writerows([("image", "score"), *((name, 0.5) for name in names)])
     return "sample-submission.csv", text.getvalue().encode()
 
 
 def label_maps(dataset: Dataset) -> File:
     blank = cache(lambda size: as_png(Image.new("L", size)))
-    return _zipped(
-        [(f"{one.subset}/{one.stem}.png".lstrip("/"), blank((one.width, one.height))) for one in dataset.samples]
-    )
-
-
-def _name(sample: Sample) -> str:
-    return f"{sample.subset}/{sample.name}".removeprefix("/")
+    return _zipped([(under(one.subset, f"{one.stem}.png"), blank((one.width, one.height))) for one in dataset.samples])
 
 
 def _zipped(files: list[File]) -> File:

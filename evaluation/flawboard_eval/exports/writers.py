@@ -60,7 +60,7 @@ def _annotation(id: int, sample: Sample, instance: Instance, subset: Subset) -> 
     area = instance.area
     if area is None and instance.shape is not None:
         edges = rle.edges_of(rle.compress(instance.shape, sample.height, sample.width))
-        area = float((edges[1::2] - edges[:-1:2]).sum())
+        area = float(rle.area_of(edges))
     return {
         "id": id,
         "image_id": sample.id,

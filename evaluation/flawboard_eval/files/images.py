@@ -21,6 +21,9 @@ from flawboard_eval.refusals import Refused, brief
 FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP")  # Pillow's others include some that start outside programs.
 TIFF_MAGIC = (b"II*\x00", b"MM\x00*", b"II+\x00", b"MM\x00+")
 
+NPY_MAGIC = b"\x93NUMPY"
+ARRAY_MAGIC = (*TIFF_MAGIC, NPY_MAGIC)  # Files that may hold values of any depth.
+
 Image.MAX_IMAGE_PIXELS = None  # `limits.PIXELS` takes its place.
 logging.getLogger("tifffile").disabled = True  # Damage is reported as a refusal.
 
@@ -70,7 +73,7 @@ def read_raster(entry: Entry, size: tuple[int, int] | None = None) -> Raster:
     """A mask or map with its values as saved. `size` is the height and width that it must have."""
     raw = entry.read()
     with decoding(entry):
-        if raw.startswith(b"\x93NUMPY"):
+        if raw.startswith(NPY_MAGIC):
             return Raster(_read_npy(raw, size, entry))
         if raw.startswith(TIFF_MAGIC):
             with tifffile.TiffFile(io.BytesIO(raw)) as tiff:

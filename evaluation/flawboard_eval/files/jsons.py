@@ -9,7 +9,7 @@ import msgspec
 
 from flawboard_eval import limits
 from flawboard_eval.files.tree import Buffer, Entry
-from flawboard_eval.refusals import Faults, Refused, brief
+from flawboard_eval.refusals import Faults, Refused, brief, misfit
 
 Record = TypeVar("Record")
 
@@ -49,7 +49,7 @@ def convert(value: Any, shape: type[Record], source: object) -> Record:
     try:
         return msgspec.convert(value, shape, strict=False)
     except (msgspec.ValidationError, UnicodeError) as error:
-        raise Refused(f"{source}: {brief(str(error).replace('$.', ''), 200)}.") from error
+        raise Refused(f"{source}: {misfit(error)}.") from error
 
 
 def decode_list(raw: Buffer, shape: type[Record], source: object) -> Iterator[list[Record]]:
@@ -101,7 +101,7 @@ def convert_each(values: list[Any], shape: type[Record], source: object, faults:
         try:
             records.append(msgspec.convert(value, shape, strict=False))
         except (msgspec.ValidationError, UnicodeError) as error:
-            cause = brief(str(error).replace("$.", ""), 200)
+            cause = misfit(error)
             faults.add(cause, f"{source}, record {number}: {cause}.")
     return records
 

@@ -9,7 +9,15 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps
 
 from flawboard_eval.files import png
-from flawboard_eval.files.images import TIFF_MAGIC, decoding, open_photo, orientation, read_raster
+from flawboard_eval.files.images import (
+    ARRAY_MAGIC,
+    NPY_MAGIC,
+    TIFF_MAGIC,
+    decoding,
+    open_photo,
+    orientation,
+    read_raster,
+)
 from flawboard_eval.files.tree import Entry
 from flawboard_eval.refusals import Refused
 
@@ -24,9 +32,9 @@ def decode_photo(raw: bytes, name: object, upright: bool = True) -> Image.Image:
         try:
             image = open_photo(raw, name)
         except Refused:
-            if not raw.startswith((*TIFF_MAGIC, b"\x93NUMPY")):
+            if not raw.startswith(ARRAY_MAGIC):
                 raise
-            return _stretched(read_raster(Entry(str(name), len(raw), lambda: raw)).pixels)
+            return _stretched(read_raster(Entry.of(str(name), raw)).pixels)
         image.load()
         if upright and orientation(image) != 1:
             image = ImageOps.exif_transpose(image)
@@ -79,10 +87,10 @@ def as_png(image: Image.Image) -> bytes:
 
 def scrubbed(raw: bytes, suffix: str, keep_orientation: bool = True) -> bytes:
     """The same pixels in a file of that ending, without names, dates, comments or previews."""
-    if raw.startswith(b"\x93NUMPY"):
+    if raw.startswith(NPY_MAGIC):
         return raw
     if suffix in (".tif", ".tiff") and raw.startswith(TIFF_MAGIC) and not _unusual_tiff(raw):
-        out, pixels = io.BytesIO(), read_raster(Entry("image", len(raw), lambda: raw))
+        out, pixels = io.BytesIO(), read_raster(Entry.of("image", raw))
         values = pixels.pixels if pixels.palette is None else pixels.palette[pixels.pixels]
         tifffile.imwrite(out, values, compression="zlib", metadata=None, software=False)
         return out.getvalue()

@@ -43,6 +43,10 @@ class Entry:
     load: Callable[[], bytes] = field(repr=False, compare=False)
     descriptor: int | None = field(default=None, repr=False, compare=False)  # If it is an open file, whole.
 
+    @classmethod
+    def of(cls, path: str, content: bytes) -> "Entry":
+        return cls(path, len(content), lambda: content)
+
     @property
     def name(self) -> str:
         return self.path.rpartition("/")[2]

@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import Any
 
 from flawboard_eval.dataset import split_order
-from flawboard_eval.explaining.layout import class_name
+from flawboard_eval.files.names import under
 from flawboard_eval.findings import Finding
 from flawboard_eval.hosting import checks, statistics
 from flawboard_eval.hosting.plan import Plan
@@ -30,11 +30,7 @@ def audit_report(prepared: Prepared, plan: Plan, task: Task | None) -> dict[str,
         ]
     return {
         "layout": dataset.layout,
-        "classes": [
-            class_name({"subset": subset.name, "name": one.name})
-            for subset in dataset.subsets
-            for one in subset.classes
-        ],
+        "classes": [under(subset.name, one.name) for subset in dataset.subsets for one in subset.classes],
         "images": len(dataset.samples),
         "leak_groups": len({sample.group for sample in dataset.samples}),
         "blocked": any(finding.blocks for finding in findings),

@@ -7,6 +7,7 @@ import msgspec
 
 from flawboard_eval import rle
 from flawboard_eval.dataset import DECOY, WHOLE, Dataset, Instance, Sample
+from flawboard_eval.files.names import under
 from flawboard_eval.findings import Finding
 from flawboard_eval.hosting.inspection import Look
 from flawboard_eval.tasks import Options
@@ -52,7 +53,7 @@ def _geometry(instance: Instance, sample: Sample) -> list[str]:
         return ["outside"]
     if instance.shape is not None:
         edges = rle.edges_of(rle.compress(instance.shape, sample.height, sample.width))
-        if not (edges[1::2] - edges[:-1:2]).any():
+        if not rle.area_of(edges):
             return ["zero-area"]
     return ["sticks-out"] if min(x, y, sample.width - x - across, sample.height - y - down) < -1 else []
 
@@ -84,7 +85,7 @@ def check_parts(dataset: Dataset, scored: set[str]) -> Iterator[Finding]:
             if index not in found:
                 yield Finding(
                     "absent-class",
-                    f"{subset}/{split}".removeprefix("/"),
+                    under(subset, split),
                     split,
                     f"No {category.name} in {'the split' if part == WHOLE else f'the {part} part'}.",
                 )

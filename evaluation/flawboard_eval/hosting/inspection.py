@@ -8,7 +8,7 @@ from PIL import ImageStat
 
 from flawboard_eval.dataset import THERMAL, VISIBLE, Instance, Sample
 from flawboard_eval.files import photos
-from flawboard_eval.files.images import TIFF_MAGIC, decoding, open_photo, orientation
+from flawboard_eval.files.images import ARRAY_MAGIC, decoding, open_photo, orientation
 from flawboard_eval.findings import Finding
 from flawboard_eval.hosting.copies import Print, fingerprint
 from flawboard_eval.hosting.descriptors import Descriptor, Vectors
@@ -52,7 +52,7 @@ def inspect(sample: Sample, keep: Keep | None, descriptor: Descriptor, upright: 
         raw, name = raws[VISIBLE], sample.files[VISIBLE]
         image = photos.decode_photo(raw, name, upright)
         with decoding(name):
-            turn = 1 if raw.startswith((*TIFF_MAGIC, b"\x93NUMPY")) else orientation(open_photo(raw, name))
+            turn = 1 if raw.startswith(ARRAY_MAGIC) else orientation(open_photo(raw, name))
         if THERMAL in raws:
             photos.decode_photo(raws[THERMAL], sample.files[THERMAL])
     except Refused as error:

@@ -8,17 +8,16 @@ from itertools import count
 import numpy as np
 
 from flawboard_eval.catalog import Catalog
-from flawboard_eval.dataset import DECOY, Category, Dataset, Sample, Subset, split_named
+from flawboard_eval.dataset import DECOY, PRIVATE, PUBLIC, Category, Dataset, Sample, Subset, split_named
+from flawboard_eval.files.coco_records import plain_id
 from flawboard_eval.hosting import checks, remedies
 from flawboard_eval.hosting.dealing import deal
 from flawboard_eval.hosting.names import revealing
 from flawboard_eval.hosting.plan import Plan
 from flawboard_eval.hosting.preparing import Prepared
 from flawboard_eval.hosting.splitting import held_out, resplit
-from flawboard_eval.layouts.coco import plain_id
 from flawboard_eval.refusals import Refused, some
 
-PUBLIC, PRIVATE = "public", "private"
 PARTS = (PUBLIC, PRIVATE)
 
 

@@ -8,7 +8,7 @@ import msgspec
 
 from flawboard_eval.findings import CHECKS
 from flawboard_eval.layouts import Hints
-from flawboard_eval.refusals import Refused, brief, some
+from flawboard_eval.refusals import Refused, brief, misfit, some
 
 ROBOFLOW_COPIES = r"^(.+)\.rf\.[0-9a-f]{32}"
 Amount = Annotated[float, msgspec.Meta(ge=0, le=1e9)]
@@ -44,7 +44,7 @@ class Plan(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_default
             plan = msgspec.convert(dict(given), cls, strict=False)
             re.compile(plan.serial)
         except msgspec.ValidationError as error:
-            raise Refused(f"An import option is wrong: {brief(str(error).replace('$.', ''), 200)}.") from error
+            raise Refused(f"An import option is wrong: {misfit(error)}.") from error
         except (re.error, OverflowError) as error:
             raise Refused(f"The serial pattern is not a regular expression: {error}.") from error
         for check, remedy in plan.remedies.items():

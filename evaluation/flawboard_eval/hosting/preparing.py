@@ -1,7 +1,6 @@
 """Read a dataset, look at every image, audit it and apply the remedies. `flawboard audit` stops here."""
 
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,9 +15,9 @@ from flawboard_eval.hosting.plan import Plan
 from flawboard_eval.hosting.separate_labels import with_labels
 from flawboard_eval.kernels import spread
 from flawboard_eval.layouts import read_dataset
+from flawboard_eval.progress import Progress, silent
 from flawboard_eval.refusals import Refused
 
-Progress = Callable[[str, int, int], None]  # What is being done, how much of it, out of how much.
 EXAMPLES = 20
 
 
@@ -46,7 +45,7 @@ def prepare(
     labels: list[Entry] | None = None,
     keep: Keep | None = None,
     descriptor: Descriptor = LIGHT,
-    progress: Progress = lambda stage, done, total: None,
+    progress: Progress = silent,
 ) -> Prepared:
     progress("Reading labels", 0, 0)
     dataset = read_dataset(entries, plan.hints)

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from flawboard_eval.dataset import MASK, THERMAL, VISIBLE, WHOLE, Sample, split_named
-from flawboard_eval.files.formats import PHOTO_SUFFIXES
 from flawboard_eval.files.images import upright_size
+from flawboard_eval.files.names import PHOTO_SUFFIXES, under, without_suffix
 from flawboard_eval.files.tree import Entry
 from flawboard_eval.findings import Finding
 from flawboard_eval.kernels import spread
@@ -60,7 +60,7 @@ class Partners:
     def of(self, file: Entry, role: str = MASK, stem: str | None = None) -> Entry | None:
         place = place_of(file.folders)
         whole = stem or file.stem
-        stems = dict.fromkeys(name.casefold() for name in (whole, _without_ending(whole, role), _no_suffix(whole)))
+        stems = dict.fromkeys(name.casefold() for name in (whole, _without_ending(whole, role), without_suffix(whole)))
         for name in stems:
             found = self._by_place.get((name, place.plain)) or self._by_stem.get(name, [])[:8]
             found = [photo for photo in found if photo != file]
@@ -75,10 +75,6 @@ class Partners:
 
 def _without_ending(stem: str, role: str) -> str:
     return match[1] if (match := ENDINGS[role].fullmatch(stem)) else stem
-
-
-def _no_suffix(name: str) -> str:
-    return name.rpartition(".")[0] if name.lower().endswith(PHOTO_SUFFIXES) else name
 
 
 @dataclass
@@ -123,7 +119,7 @@ class Scan:
             below = "/".join(place.below) if place.split else inner["/".join(place.below)]
             split = place.split or (listed.get(photo.stem.casefold(), "unlisted") if listed else WHOLE)
             files = {VISIBLE: photo} | ({THERMAL: thermal[photo]} if photo in thermal else {})
-            name = f"{below}/{photo.name}".removeprefix("/")
+            name = under(below, photo.name)
             samples[photo] = Sample(subsets[place.subset], split, name, files=files)
             if split == "unlisted":
                 self.note(samples[photo], "unlisted")
@@ -144,7 +140,7 @@ class Scan:
             if split := split_named(entry.stem):
                 for line in filter(None, map(str.strip, entry.text().splitlines())):
                     for name in (line, line.split()[0]):  # A second column may name the label file.
-                        stem = _no_suffix(re.split(r"[/\\]", name)[-1]).casefold()
+                        stem = without_suffix(re.split(r"[/\\]", name)[-1]).casefold()
                         # An image in two lists goes to the one that is held out.
                         listed[stem] = (
                             split if listed.get(stem, "train") == "train" or split == "test" else listed[stem]

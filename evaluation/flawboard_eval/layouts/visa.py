@@ -21,7 +21,7 @@ def read(scan: Scan) -> Dataset | None:
     for entry in sorted(scan.ending_in(".csv"), key=lambda entry: entry.stem != "1cls"):
         head = entry.text()[:2000].lower()
         if all(column in head for column in COLUMNS):
-            from flawboard_eval.files.tables import read_table  # Arrow is slow to import.
+            from flawboard_eval.files.table_files import read_table  # Arrow is slow to import.
 
             table = read_table(entry, ("split",))
             if set(COLUMNS) <= set(table.columns):

@@ -10,6 +10,7 @@ from flawboard_eval import limits, per_image
 from flawboard_eval.dataset import IGNORE, Category
 from flawboard_eval.evidence import Evidence, Examined, Setting, Submitted
 from flawboard_eval.explaining.pictures import label_picture
+from flawboard_eval.files.names import under
 from flawboard_eval.kernels import read_only, spread
 from flawboard_eval.refusals import Faults, Refused, some
 from flawboard_eval.semantic.reading import class_indices
@@ -54,7 +55,7 @@ class SemanticScorer:
                 faults.add("class", _not_a_class(picture.name, int(its[:, 1].max()), classes))
         faults.raise_any()
         counts = {
-            f"{subset.name}/{category.name}".removeprefix("/"): int(used[at] + (used[IGNORE] if at == 1 else 0))
+            under(subset.name, category.name): int(used[at] + (used[IGNORE] if at == 1 else 0))
             for subset, classes, used in zip(catalog.subsets, self.classes, painted, strict=True)
             for at, category in enumerate(classes)
         }

@@ -9,7 +9,7 @@ from flawboard_eval import charts
 from flawboard_eval.recipes import RECIPES, Recipe
 from flawboard_site.baselines import generation, runs
 from flawboard_site.baselines.models import Run
-from flawboard_site.datasets.content_routes import PhaseQuery
+from flawboard_site.challenges.shapes import PhaseQuery
 from flawboard_site.errors import Denied
 from flawboard_site.jobs import queue
 from flawboard_site.jobs.shapes import JobOut

@@ -118,8 +118,7 @@ def kind_of(run: Run) -> queue.Kind:
 
 def stalled(run: Run) -> str:
     """Why nobody will take a waiting run, if that is so."""
-    name = kind_of(run).queue
-    if run.status != Run.Status.WAITING or any(name in worker.queues for worker in queue.live_workers()):
+    if run.status != Run.Status.WAITING or queue.is_served(kind_of(run).queue):
         return ""
     if run.gpu:
         return "No GPU worker is connected. Start `flawboard worker --gpu`, or cancel this and run it on the CPU."
@@ -164,7 +163,7 @@ def finish(run: Run, files: list[Path], outcome: dict[str, Any], job: Job) -> No
         "parameters": outcome["parameters"],
         "milliseconds": outcome["milliseconds"],
         "outside_data": f"Starting weights: {outcome['weights']}"[:500]
-        if run.settings.get("weights") == "pretrained"
+        if run.settings.get("weights", "scratch") != "scratch"
         else "",
         "trained_on": run.phase.track.version.dataset.slug,
         "settings": declared | {"seed": str(run.seed)},

@@ -5,7 +5,6 @@ from django.http import HttpResponse
 from rest_framework import serializers
 from rest_framework.renderers import JSONRenderer
 
-from flawboard_site.access import Viewer
 from flawboard_site.challenges import configuration
 from flawboard_site.challenges.form_parts import dataset_choices, to_manage
 from flawboard_site.challenges.models import Challenge
@@ -41,7 +40,7 @@ class PresetIn(In):
 def _applied(scope: Scope, document: Values, action: str, only_new: bool) -> Challenge:
     challenge = configuration.apply(scope.viewer, document, only_new)
     record(scope, challenge, action, document)
-    scope.viewer = Viewer(scope.user)  # Who may now organize one more.
+    scope.renew_viewer()
     return challenge
 
 

@@ -4,7 +4,6 @@ from typing import Any
 
 from django.shortcuts import get_object_or_404
 
-from flawboard_site.access import Viewer
 from flawboard_site.challenges import organizing, publishing
 from flawboard_site.challenges.form_parts import dataset_choices, to_manage
 from flawboard_site.challenges.models import Announcement, Challenge, Page, Phase, Reported, Track, new_code
@@ -76,7 +75,7 @@ def add_challenge(scope: Scope, values: Values) -> Challenge:
     """
     challenge = organizing.save_challenge(scope.viewer, None, values)
     record(scope, challenge, "New challenge", values)
-    scope.viewer = Viewer(scope.user)  # Who now organizes one more.
+    scope.renew_viewer()
     return challenge
 
 

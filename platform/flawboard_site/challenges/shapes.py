@@ -113,6 +113,10 @@ class PhaseIn(In):
     publish_at_close = fields.flag("Publish the private board five minutes after closing, once all is scored.")
 
 
+class PhaseQuery(Out):
+    phase = fields.line(50, "By default the one that is open.")
+
+
 class ReportedIn(In):
     method = fields.line(required=True, allow_blank=False)
     citation = fields.line(500, "The paper, and the table that the figures are from.", required=True, allow_blank=False)

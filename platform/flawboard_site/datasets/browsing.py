@@ -6,7 +6,7 @@ from typing import Any
 import PIL.Image
 from django.db.models import Q, QuerySet
 
-from flawboard_eval.dataset import IGNORE, Labels, Rle, Subset
+from flawboard_eval.dataset import IGNORE, Subset
 from flawboard_eval.exports.writers import palette
 from flawboard_eval.files import photos
 from flawboard_eval.shapes import instances_of, paint
@@ -16,6 +16,7 @@ from flawboard_site.datasets.models import Image, Split, Version
 from flawboard_site.errors import Forbidden
 from flawboard_site.files.places import path_of
 
+LAYERS = ("thumbnail", "visible", "thermal", "mask")
 LARGEST = 8192  # Pixels along a side of a picture.
 SMALL = 1 << 19  # Up to this many pixels a picture is sent without loss, since it will be zoomed into.
 MOST_SHAPES = 500
@@ -69,8 +70,13 @@ def shapes(image: Image, split: Split) -> list[dict[str, Any]]:
     ]
 
 
-def has_masks(labels: Labels | None) -> bool:
-    return bool(labels and (labels.pixels or any(isinstance(one.shape, Rle | list) for one in labels.instances)))
+def layers_of(image: Image, labelled: bool) -> list[str]:
+    labels = labels_of(image) if labelled else None
+    has = {
+        "thermal": image.thermal_id or image.thermal_in_alpha,
+        "mask": labels and (labels.pixels or any(one.shape is not None for one in labels.instances)),
+    }
+    return [layer for layer in LAYERS if has.get(layer, True)]
 
 
 def picture(image: Image, layer: str, split: Split) -> tuple[bytes, str] | None:

@@ -5,21 +5,15 @@ from typing import Any
 from django.http import Http404, HttpResponse, HttpResponseBase, JsonResponse
 from django.shortcuts import get_object_or_404
 
+from flawboard_site.challenges.shapes import PhaseQuery
 from flawboard_site.datasets import browsing, croissant, packages
-from flawboard_site.datasets.loading import dataset_of, labels_of
+from flawboard_site.datasets.loading import dataset_of
 from flawboard_site.datasets.models import Audit, Package, Split, Version
 from flawboard_site.datasets.shapes import AuditOut, DownloadQuery, ImageDetailOut, ImageOut, ImageQuery, StatisticsOut
 from flawboard_site.errors import Denied, Forbidden
 from flawboard_site.files import serving
-from flawboard_site.web.fields import Out, line
 from flawboard_site.web.routes import Values, route
 from flawboard_site.web.scope import IMAGE, SPLIT, TRACK, VERSION, Scope, accepted_terms, logged_in
-
-LAYERS = ("thumbnail", "visible", "thermal", "mask")
-
-
-class PhaseQuery(Out):
-    phase = line(50, "By default the one that is open.")
 
 
 def keeps_secrets(scope: Scope) -> None:
@@ -58,10 +52,9 @@ def list_images(scope: Scope, values: Values) -> Any:
 def get_image(scope: Scope, values: Values) -> Values:
     """Get an image's labels, and which layers it has."""
     image, seen = scope.image, scope.viewer.sees_labels(scope.split)
-    has = {"thermal": image.thermal_id or image.thermal_in_alpha, "mask": seen and browsing.has_masks(labels_of(image))}
     return {
         "image": image,
-        "layers": [layer for layer in LAYERS if has.get(layer, True)],
+        "layers": browsing.layers_of(image, seen),
         "shapes": browsing.shapes(image, scope.split) if seen and image.labels is not None else None,
         "original": image.origin if seen and scope.split.access == Split.Access.HIDDEN else None,
         "part": image.part if seen and scope.split.access == Split.Access.HIDDEN else None,
@@ -72,7 +65,7 @@ def get_image(scope: Scope, values: Values) -> Values:
 def get_picture(scope: Scope, values: Values) -> HttpResponse:
     """Get a picture for the screen: thumbnail, visible, thermal or mask."""
     layer = scope.names["layer"]
-    allowed = layer in LAYERS and (layer != "mask" or scope.viewer.sees_labels(scope.split))
+    allowed = layer in browsing.LAYERS and (layer != "mask" or scope.viewer.sees_labels(scope.split))
     if not allowed or not (picture := browsing.picture(scope.image, layer, scope.split)):
         raise Http404
     # A draft's images may move when it is imported again.

@@ -19,7 +19,8 @@ from flawboard_eval.hosting.descriptors import Descriptor
 from flawboard_eval.hosting.inspection import THUMBNAIL
 from flawboard_eval.hosting.placing import History, Placed, Seat, place
 from flawboard_eval.hosting.plan import Plan
-from flawboard_eval.hosting.preparing import Prepared, Progress, prepare, summarise
+from flawboard_eval.hosting.preparing import Prepared, prepare, summarise
+from flawboard_eval.progress import Progress
 from flawboard_eval.shapes import border_distance
 from flawboard_eval.tasks import TASKS
 from flawboard_site.datasets import secrecy

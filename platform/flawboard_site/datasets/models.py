@@ -83,6 +83,10 @@ class Version(models.Model):
     def subsets(self) -> list[Subset]:
         return msgspec.convert(self.tables, list[Subset])
 
+    @property
+    def class_names(self) -> list[str]:
+        return sorted({category.name for subset in self.subsets for category in subset.classes})
+
 
 class Audit(models.Model):
     """What the import found. It speaks of hidden labels, so it is for owners and organizers."""

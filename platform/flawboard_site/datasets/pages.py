@@ -66,7 +66,7 @@ def version(scope: Scope) -> Values:
         "figures": figures.laid_out(statistics["splits"]),
         "audit": audit,
         "remedies": REMEDIES,
-        "class_names": sorted({str(row["name"]) for row in class_rows(scope.version)}),
+        "class_names": scope.version.class_names,
     }
 
 
@@ -80,7 +80,7 @@ def images(scope: Scope) -> Values:
         "filters": filters,
         "sizes": ("small", "medium", "large"),
         "onward": f"?{urlencode(filters)}" if filters else "",
-        "class_names": sorted({str(row["name"]) for row in class_rows(scope.version)}),
+        "class_names": scope.version.class_names,
     }
 
 

@@ -6,7 +6,6 @@ from typing import Any
 from django.db import transaction
 
 from flawboard_eval.refusals import Refused, some
-from flawboard_site.access import Viewer
 from flawboard_site.accounts.people import user_named
 from flawboard_site.challenges import organizing
 from flawboard_site.datasets import versions
@@ -35,7 +34,7 @@ def _saved(scope: Scope, dataset: Dataset, values: Values) -> Dataset:
         if unknown := set(slugs) - {challenge.slug for challenge in challenges}:
             raise Refused(f"You see no challenge called {some(sorted(unknown))}.")
         organizing.share(dataset, list(challenges))
-    scope.viewer = Viewer(scope.user)  # Who may now own one more.
+    scope.renew_viewer()
     return dataset
 
 

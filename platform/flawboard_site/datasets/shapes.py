@@ -193,7 +193,7 @@ class DatasetOut(DatasetBrief):
 class AuditOut(Out):
     digest = serializers.CharField(source="version.digest")
     plan = serializers.DictField(source="version.plan")
-    findings = serializers.ListField(child=serializers.DictField())
+    findings = fields.records()
     changes = serializers.DictField()
 
 
@@ -201,7 +201,7 @@ class StatisticsOut(Out):
     splits = serializers.DictField(
         child=serializers.DictField(), help_text="Of a hidden split, only the number of images."
     )
-    comparisons = serializers.ListField(child=serializers.DictField(), help_text="Kolmogorov-Smirnov tests.")
+    comparisons = fields.records(help_text="Kolmogorov-Smirnov tests.")
 
 
 class ImageQuery(Out):
@@ -224,9 +224,7 @@ class ImageOut(Out):
 class ImageDetailOut(Out):
     image = ImageOut()
     layers = serializers.ListField(child=serializers.CharField())
-    shapes = serializers.ListField(
-        child=serializers.DictField(), allow_null=True, help_text="Null where labels are hidden or unknown."
-    )
+    shapes = fields.records(allow_null=True, help_text="Null where labels are hidden or unknown.")
     original = serializers.CharField(allow_null=True)
     part = serializers.CharField(allow_null=True)
 

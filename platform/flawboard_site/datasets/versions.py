@@ -14,6 +14,7 @@ from flawboard_site.accounts.models import User
 from flawboard_site.datasets import importing, secrecy
 from flawboard_site.datasets.models import Dataset, Image, Split, Version
 from flawboard_site.errors import Denied
+from flawboard_site.files.models import StoredFile
 from flawboard_site.files.store import Received
 from flawboard_site.jobs import queue
 
@@ -33,15 +34,14 @@ def new_draft(
     version = Version(dataset=dataset, number=number + 1)
     version.plan = {key: before[key] for key in INHERITED if key in before} | dict(plan)
     Plan.of(version.plan)
-    version.source, version.source_name = (
-        (None, str(source)) if isinstance(source, Path) else (source.file, source.name)
-    )
-    if labels:
-        version.labels, version.labels_name = (
-            (None, str(labels)) if isinstance(labels, Path) else (labels.file, labels.name)
-        )
+    version.source, version.source_name = _file_and_name(source)
+    version.labels, version.labels_name = _file_and_name(labels) if labels else (None, "")
     version.save()
     return version
+
+
+def _file_and_name(source: Received | Path) -> tuple[StoredFile | None, str]:
+    return (None, str(source)) if isinstance(source, Path) else (source.file, source.name)
 
 
 def _idle_draft(version: Version) -> None:

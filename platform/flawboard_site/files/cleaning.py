@@ -9,6 +9,7 @@ from django.utils import timezone
 from flawboard_site.files import places
 from flawboard_site.files.models import Hold, StoredFile
 from flawboard_site.jobs.models import Job
+from flawboard_site.jobs.queue import IMPORT
 
 UNUSED_FOR = timedelta(days=1)
 
@@ -29,7 +30,7 @@ def forget_unused() -> None:
     before = timezone.now() - UNUSED_FOR
     unused: QuerySet[StoredFile] = StoredFile.objects.filter(~referred_to(), used_at__lt=before)
     # An import that died leaves files without rows. They get rows, so that they are deleted under the same lock.
-    if not Job.objects.filter(kind="import", finished_at=None).exists():
+    if not Job.objects.filter(kind=IMPORT.name, finished_at=None).exists():
         strays = set(places.older_than((before - UNUSED_FOR).timestamp())).difference(
             StoredFile.objects.values_list("pk", flat=True)
         )

@@ -107,6 +107,12 @@ def holding(job: Job | None, finish: bool = False) -> Iterator[None]:
         yield
 
 
+def finish(job: Job | None) -> None:
+    """For a job whose results are committed already."""
+    with holding(job, finish=True):
+        pass
+
+
 class Progress:
     """Reports to the job's row, a few times a second at most."""
 
@@ -140,6 +146,10 @@ def live_workers() -> QuerySet[Worker]:
     return Worker.objects.filter(seen_at__gt=timezone.now() - timedelta(seconds=settings.LEASE_SECONDS)).order_by(
         "name"
     )
+
+
+def is_served(queue: str) -> bool:
+    return any(queue in worker.queues for worker in live_workers())
 
 
 def place_in_queue(kind: Kind, subject: int) -> int | None:

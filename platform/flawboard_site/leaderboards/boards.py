@@ -9,6 +9,7 @@ from django.db.models import Max, QuerySet
 from django.db.models.fields.json import KeyTransform
 
 from flawboard_eval.comparing import difference
+from flawboard_eval.dataset import PRIVATE, PUBLIC
 from flawboard_eval.metrics import Metric
 from flawboard_eval.refusals import Refused, some
 from flawboard_site.access import Viewer
@@ -17,8 +18,8 @@ from flawboard_site.datasets.models import Split
 from flawboard_site.errors import Forbidden
 from flawboard_site.leaderboards import standings
 from flawboard_site.leaderboards.models import Standing
-from flawboard_site.leaderboards.ranges import draws_of
-from flawboard_site.submissions.models import PRIVATE, PUBLIC, Evaluation, Submission
+from flawboard_site.submissions.draws import draws_of
+from flawboard_site.submissions.models import Evaluation, Submission
 from flawboard_site.submissions.results import figures_of
 
 PAGE_SIZE = 50
@@ -155,7 +156,7 @@ def _sorted(phase: Phase, places: list[Place], key: str | None, subset: str | No
         }
     else:
         values = dict(_evaluations(places).values_list("id", KeyTransform(key, "metrics")))
-    sign = -1 if shown[key].higher_is_better else 1
+    sign = -shown[key].sign
     return sorted(
         places, key=lambda one: float("inf") if values[one.evaluation] is None else sign * values[one.evaluation]
     )

@@ -1,16 +1,14 @@
 from datetime import datetime, time
-from typing import Any
 
 from django.core.paginator import Paginator
 from django.utils import timezone
 from django.utils.dateparse import parse_date
 
-from flawboard_eval import charts
-from flawboard_eval.charts import Series
 from flawboard_eval.refusals import Refused
-from flawboard_site.datasets.content_routes import PhaseQuery
+from flawboard_site.challenges.shapes import PhaseQuery
 from flawboard_site.leaderboards import studies
 from flawboard_site.leaderboards.boards import Row
+from flawboard_site.leaderboards.figures import charts_of
 from flawboard_site.leaderboards.routes import BoardQuery, get_board, get_insights
 from flawboard_site.templatetags.figures import figure
 from flawboard_site.web.pages import page, query
@@ -71,49 +69,15 @@ def board(scope: Scope) -> Values:
     }
 
 
-def _series(name: str, points: list[Any], x: list[Any]) -> Series:
-    return Series(
-        name,
-        tuple(x),
-        tuple(point["score"] for point in points),
-        tuple((point["interval"][0], point["interval"][1]) for point in points),
-    )
-
-
 @page(f"{TRACK}insights/", "tracks/insights.html")
 def insights(scope: Scope) -> Values:
     values = query(scope, PhaseQuery)
-    found, label, drawn = get_insights(scope, values), scope.track.metrics[scope.track.metric].label, []
-    if records := found["records"]:
-        times = tuple(timezone.localtime(record["at"]).replace(tzinfo=None) for record in records)
-        line = Series("", times, tuple(record["score"] for record in records))
-        drawn.append({"title": "Best score over time", "svg": charts.lines((line,), "", label, steps=True)})
-    for key, title in (("parameters", "Parameters"), ("milliseconds", "Milliseconds per image")):
-        stated = sorted((point for point in found["costs"] if point[key]), key=lambda point: -point["score"])
-        series = [_series(point["team"], [point], [point[key]]) for point in stated[: charts.SERIES - 1]]
-        if rest := stated[charts.SERIES - 1 :]:
-            series.append(_series("Others" if len(rest) > 1 else rest[0]["team"], rest, [point[key] for point in rest]))
-        if series:
-            drawn.append(
-                {
-                    "title": f"{label} against {title.lower()}",
-                    "svg": charts.points(tuple(series), title, label, log=True),
-                }
-            )
-    for sweep in found["sweeps"][:12]:
-        lines = sweep["lines"][: charts.SERIES]
-        numeric = all(studies.as_number(point["value"]) is not None for line in lines for point in line["points"])
-        series = [
-            _series(
-                line["method"] or line["team"],
-                line["points"],
-                [float(one["value"]) if numeric else one["value"] for one in line["points"]],
-            )
-            for line in lines
-        ]
-        title = f"Sweep of {sweep['setting']}" + (f": {series[0].name}" if len(series) == 1 else "")
-        drawn.append({"title": title, "svg": charts.points(tuple(series), sweep["setting"], label, joined=True)})
-    return {"charts": drawn, "records": records[::-1][:10], "phase": scope.phase_called(values.get("phase"))}
+    found = get_insights(scope, values)
+    return {
+        "charts": list(charts_of(found, scope.track.metrics[scope.track.metric].label)),
+        "records": found["records"][::-1][:10],
+        "phase": scope.phase_called(values.get("phase")),
+    }
 
 
 @page(f"{CHALLENGE}transfer/", "challenges/transfer.html")

@@ -1,18 +1,14 @@
 """Each team's 95% range of ranks. It takes every team's resamples, so a job does it."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from flawboard_eval.comparing import rank_ranges
+from flawboard_eval.dataset import PRIVATE, PUBLIC
 from flawboard_site.challenges.models import Phase
 from flawboard_site.jobs.models import Job
-from flawboard_site.jobs.queue import holding
+from flawboard_site.jobs.queue import finish, holding
 from flawboard_site.leaderboards.models import Standing
-from flawboard_site.submissions.models import PRIVATE, PUBLIC
-
-
-def draws_of(stored: bytes | memoryview) -> NDArray[np.float32]:
-    return np.frombuffer(stored, "<f4")
+from flawboard_site.submissions.draws import draws_of
 
 
 def compute(phase: Phase, job: Job | None = None) -> None:
@@ -31,5 +27,4 @@ def compute(phase: Phase, job: Job | None = None) -> None:
         with holding(job):
             phase.lock()
             Standing.objects.bulk_update(changed[start : start + 200], ["best_rank", "worst_rank"])
-    with holding(job, finish=True):
-        pass
+    finish(job)

@@ -3,12 +3,12 @@ from typing import Any
 from django.http import HttpResponse
 from rest_framework import serializers
 
+from flawboard_eval.dataset import PRIVATE, PUBLIC
 from flawboard_site import tabular
-from flawboard_site.challenges.shapes import MetricOut, ReportedOut
-from flawboard_site.datasets.content_routes import PhaseQuery
+from flawboard_site.challenges.shapes import MetricOut, PhaseQuery, ReportedOut
 from flawboard_site.leaderboards import studies
 from flawboard_site.leaderboards.boards import Board, board_of
-from flawboard_site.submissions.models import PRIVATE, PUBLIC
+from flawboard_site.tabular import FormatQuery
 from flawboard_site.web import fields
 from flawboard_site.web.fields import Instant, Out
 from flawboard_site.web.routes import Values, route
@@ -27,10 +27,6 @@ class BoardQuery(PhaseQuery):
     as_of = Instant(required=False, help_text="The board as it stood at this time.")
     page = fields.count(None, 1)
     page_size = fields.count(None, 1, 500)
-
-
-class FormatQuery(Out):
-    format = serializers.ChoiceField(list(tabular.FORMATS), default="csv")
 
 
 class BoardExportQuery(BoardQuery, FormatQuery):
@@ -81,15 +77,13 @@ class BoardOut(Out):
 
 
 class InsightsOut(Out):
-    records = serializers.ListField(child=serializers.DictField(), help_text="Each entry that set a new best.")
-    costs = serializers.ListField(
-        child=serializers.DictField(), help_text="Standing entries that state their size or speed."
-    )
-    sweeps = serializers.ListField(child=serializers.DictField())
+    records = fields.records(help_text="Each entry that set a new best.")
+    costs = fields.records(help_text="Standing entries that state their size or speed.")
+    sweeps = fields.records()
 
 
 class TransferOut(Out):
-    matrices = serializers.ListField(child=serializers.DictField())
+    matrices = fields.records()
 
 
 @route("GET", f"{TRACK}leaderboard/", takes=BoardQuery, gives=BoardOut)

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 from django.db.models import F, Q, QuerySet
 
+from flawboard_eval.dataset import PRIVATE, PUBLIC
 from flawboard_site.challenges.models import Phase, Team
 from flawboard_site.jobs import queue
 from flawboard_site.leaderboards.models import Standing
-from flawboard_site.submissions.models import PRIVATE, PUBLIC, Evaluation, Submission
+from flawboard_site.submissions.models import Evaluation, Submission
 
 QUIET = timedelta(seconds=1)
 

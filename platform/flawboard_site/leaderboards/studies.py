@@ -6,10 +6,11 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 
+from flawboard_eval.dataset import PUBLIC
 from flawboard_site.access import Viewer
 from flawboard_site.challenges.models import Challenge, Phase, current_phase
 from flawboard_site.leaderboards import standings
-from flawboard_site.submissions.models import PUBLIC, Evaluation
+from flawboard_site.submissions.models import Evaluation
 from flawboard_site.submissions.results import DECIMALS, figures_of
 
 MOST_POINTS = 2000  # Of one study, the latest.
@@ -42,7 +43,7 @@ def _points(phase: Phase, evaluations: QuerySet[Evaluation]) -> list[dict[str, A
 
 def insights(viewer: Viewer, phase: Phase) -> dict[str, Any]:
     shown = _shown(viewer, phase)
-    sign = 1 if phase.track.metrics[phase.track.metric].higher_is_better else -1
+    sign = phase.track.metrics[phase.track.metric].sign
     records, best = [], -math.inf
     for merit, when, team in shown.order_by("submission__received_at").values_list(
         "merit", "submission__received_at", "submission__team__name"
@@ -111,22 +112,18 @@ def transfer(viewer: Viewer, challenge: Challenge) -> list[dict[str, Any]]:
                 order = sorted(
                     rows, key=lambda source: (columns.index(source) if source in columns else len(columns), source)
                 )
-                table = [_transfer_row(source, rows[source], columns, metric.higher_is_better) for source in order]
+                table = [_transfer_row(source, rows[source], columns, metric.sign) for source in order]
                 matrices.append(
                     {"team": team, "method": method, "metric": metric.label, "columns": columns, "rows": table}
                 )
     return matrices
 
 
-def _transfer_row(source: str, scores: dict[int, float], columns: list[str], higher_is_better: bool) -> dict[str, Any]:
+def _transfer_row(source: str, scores: dict[int, float], columns: list[str], sign: int) -> dict[str, Any]:
     home = scores.get(columns.index(source)) if source in columns else None
     cells = []
     for at, column in enumerate(columns):
         score = scores.get(at)
-        drop = (
-            None
-            if score is None or home is None or column == source
-            else round((home - score) * (1 if higher_is_better else -1), DECIMALS)
-        )
+        drop = None if score is None or home is None or column == source else round((home - score) * sign, DECIMALS)
         cells.append({"score": score, "in_domain": column == source, "drop": drop})
     return {"trained_on": source, "cells": cells}

@@ -22,7 +22,7 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.models import Model, QuerySet
 from django.utils import timezone
 
-from flawboard_eval.hosting.preparing import Progress
+from flawboard_eval.progress import Progress
 from flawboard_eval.refusals import Refused, brief
 from flawboard_site.accounts.models import User
 from flawboard_site.datasets.models import Dataset
@@ -105,13 +105,9 @@ def _rows_of(model: type[Model]) -> QuerySet[Any]:
     rows = model._base_manager.order_by("pk")
     if model._meta.app_label in NOT_KEPT or model in (Worker, Hold):
         return rows.none()
-    return (
-        rows.filter(cleaning.referred_to())
-        if model is StoredFile
-        else rows.exclude(file=None)
-        if model is Upload
-        else rows
-    )
+    if model is StoredFile:
+        return rows.filter(cleaning.referred_to())
+    return rows.exclude(file=None) if model is Upload else rows
 
 
 def _dump(model: type[Model], target: IO[bytes]) -> int:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from flawboard_eval import SCORER_VERSION
+from flawboard_eval.metrics import Metric
+from flawboard_eval.tasks import TASKS
 from flawboard_site.challenges.models import Track
 from flawboard_site.datasets.models import Split
 
@@ -20,6 +22,10 @@ class Basis:
     @classmethod
     def of(cls, track: Track, split: Split) -> "Basis":
         return cls(split, track.task, track.metric, track.options)
+
+    @property
+    def ranking(self) -> Metric:
+        return TASKS[self.task].metrics(self.split.version.subsets)[self.metric]
 
     @property
     def key(self) -> str:

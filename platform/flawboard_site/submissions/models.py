@@ -5,8 +5,6 @@ from flawboard_site.challenges.models import Phase, Team
 from flawboard_site.datasets.models import Split
 from flawboard_site.files.models import StoredFile
 
-PUBLIC, PRIVATE = "public", "private"
-
 
 class Submission(models.Model):
     """An uploaded file. The file never changes; what is said about it may."""

@@ -1,14 +1,14 @@
 from django.http import Http404
 from django.urls import reverse
 
+from flawboard_eval.dataset import PUBLIC
 from flawboard_eval.explaining.marks import OUTCOMES
+from flawboard_site.challenges.shapes import PhaseQuery
 from flawboard_site.datasets import browsing
-from flawboard_site.datasets.content_routes import PhaseQuery
-from flawboard_site.datasets.loading import labels_of
 from flawboard_site.jobs import queue
 from flawboard_site.leaderboards import standings
-from flawboard_site.submissions import reports
-from flawboard_site.submissions.models import PUBLIC, Submission
+from flawboard_site.submissions import comparisons
+from flawboard_site.submissions.models import Submission
 from flawboard_site.submissions.quotas import quota_of
 from flawboard_site.submissions.report_routes import (
     CompareQuery,
@@ -22,6 +22,7 @@ from flawboard_site.submissions.report_routes import (
 from flawboard_site.submissions.results import results_of, team_rank
 from flawboard_site.submissions.routes import list_submissions
 from flawboard_site.submissions.shapes import SubmissionQuery
+from flawboard_site.submissions.suspects import suspect_labels
 from flawboard_site.web.pages import page, paged, query
 from flawboard_site.web.routes import Values
 from flawboard_site.web.scope import SUBMISSION, TRACK, Scope, logged_in, organizer
@@ -76,7 +77,7 @@ def submission(scope: Scope) -> Values:
         "made_by": shown.made_by.first(),
         "rank": team_rank(shown, scope.viewer),
         "place": queue.place_in_queue(queue.SCORE, shown.pk) if shown.pending else None,
-        "no_worker": shown.pending and not any(queue.SCORE.queue in worker.queues for worker in queue.live_workers()),
+        "no_worker": shown.pending and not queue.is_served(queue.SCORE.queue),
     }
 
 
@@ -114,14 +115,13 @@ def error_image(scope: Scope) -> Values:
     steps = {} if place is None else {"previous": place - 1, "next": place + 1}
     (item,) = shown.images([index])
     image = item["image"]
-    has = {"thermal": image.thermal_id or image.thermal_in_alpha, "mask": browsing.has_masks(labels_of(image))}
     return _header(scope) | {
         "report": shown,
         "item": item,
         "image": image,
         "labels": OUTCOMES,
         "shapes": browsing.shapes(image, scope.submission.split),
-        "layers": [layer for layer, there in has.items() if there],
+        "layers": browsing.layers_of(image, labelled=True),
         **{
             way: reverse("error_image", args=[scope.submission.pk, order[at]], query=scope.request.GET)
             for way, at in steps.items()
@@ -149,11 +149,11 @@ def compare(scope: Scope) -> Values:
     if not scope.request.GET.get("other"):
         return context
     values = query(scope, CompareQuery)
-    comparison = reports.compare(shown, values["other"], scope.viewer, values.get("part"))
+    comparison = comparisons.compare(shown, values["other"], scope.viewer, values.get("part"))
     return context | values | {"comparison": comparison, "metric": scope.track.metrics[scope.track.metric]}
 
 
 @page(f"{TRACK}suspects/", "tracks/suspects.html", organizer)
 def suspects(scope: Scope) -> Values:
     phase = scope.phase_called(query(scope, PhaseQuery).get("phase"))
-    return reports.suspect_labels(phase) | {"phase": phase, "split": phase.split}
+    return suspect_labels(phase) | {"phase": phase, "split": phase.split}

@@ -5,17 +5,17 @@ from django.core.paginator import Paginator
 from django.http import Http404, HttpResponse
 from rest_framework import serializers
 
-from flawboard_eval.dataset import Labels
+from flawboard_eval.dataset import PRIVATE, PUBLIC, Labels
 from flawboard_eval.explaining.layout import tables_of
 from flawboard_eval.explaining.marks import OUTCOMES
 from flawboard_eval.explaining.pictures import overlay
 from flawboard_site import tabular
-from flawboard_site.datasets.content_routes import PhaseQuery
+from flawboard_site.challenges.shapes import PhaseQuery
 from flawboard_site.datasets.loading import labels_of
 from flawboard_site.datasets.shapes import ImageOut
-from flawboard_site.submissions import reports
-from flawboard_site.submissions.models import PRIVATE, PUBLIC
+from flawboard_site.submissions import comparisons, reports
 from flawboard_site.submissions.shapes import FiguresOut
+from flawboard_site.submissions.suspects import suspect_labels
 from flawboard_site.web import fields
 from flawboard_site.web.fields import Out
 from flawboard_site.web.routes import Values, route
@@ -24,16 +24,12 @@ from flawboard_site.web.scope import SUBMISSION, TRACK, Scope, accepted_terms, l
 PAGE_SIZE = 24
 
 
-def _dicts(**options: Any) -> serializers.ListField:
-    return serializers.ListField(child=serializers.DictField(), **options)
-
-
 class PartQuery(Out):
     part = serializers.ChoiceField([PUBLIC, PRIVATE], required=False)
 
 
-class TableQuery(PartQuery):
-    format = serializers.ChoiceField(list(tabular.FORMATS), default="csv")
+class TableQuery(PartQuery, tabular.FormatQuery):
+    pass
 
 
 class ErrorQuery(PartQuery):
@@ -52,10 +48,10 @@ class ReportOut(Out):
     unit = serializers.CharField(help_text="What the outcomes count.")
     basis = serializers.CharField()
     outcomes = serializers.DictField(child=serializers.IntegerField())
-    classes = _dicts()
-    curves = _dicts()
-    confusion = _dicts()
-    tables = _dicts()
+    classes = fields.records()
+    curves = fields.records()
+    confusion = fields.records()
+    tables = fields.records()
 
 
 class MarkedImageOut(Out):
@@ -64,7 +60,7 @@ class MarkedImageOut(Out):
     wrongness = serializers.FloatField()
     counts = serializers.DictField(child=serializers.IntegerField())
     has_overlay = serializers.BooleanField()
-    marks = _dicts()
+    marks = fields.records()
 
 
 class ErrorsOut(Out):
@@ -76,13 +72,13 @@ class ErrorsOut(Out):
 
 class ComparisonOut(Out):
     metric = serializers.CharField()
-    sides = _dicts()
+    sides = fields.records()
     difference = serializers.FloatField()
     interval = fields.interval()
     real = serializers.BooleanField(help_text="Whether the 95% interval leaves out zero.")
     better = serializers.IntegerField(allow_null=True)
     class_metric = serializers.CharField(allow_null=True)
-    classes = _dicts()
+    classes = fields.records()
     images = serializers.ListField(child=MarkedImageOut(many=True))
 
 
@@ -173,10 +169,10 @@ def get_overlay(scope: Scope, values: Values) -> HttpResponse:
 @route("GET", f"{SUBMISSION}compare/", allow=logged_in, takes=CompareQuery, gives=ComparisonOut)
 def get_comparison(scope: Scope, values: Values) -> Values:
     """Compare two submissions: this one minus the other, with the interval of the paired difference."""
-    return reports.compare(scope.submission, values["other"], scope.viewer, values.get("part"))
+    return comparisons.compare(scope.submission, values["other"], scope.viewer, values.get("part"))
 
 
 @route("GET", f"{TRACK}suspects/", allow=organizer, takes=PhaseQuery, gives=SuspectsOut)
 def get_suspects(scope: Scope, values: Values) -> Values:
     """List labels that nearly every team misses, and defects that nearly every team finds but that have no label."""
-    return reports.suspect_labels(scope.phase_called(values.get("phase")))
+    return suspect_labels(scope.phase_called(values.get("phase")))

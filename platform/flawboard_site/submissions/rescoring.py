@@ -11,9 +11,10 @@ from flawboard_site.datasets.models import Split
 from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job
 from flawboard_site.leaderboards import standings
-from flawboard_site.submissions import scoring
 from flawboard_site.submissions.basis import Basis
+from flawboard_site.submissions.examining import examine
 from flawboard_site.submissions.models import Evaluation, Submission
+from flawboard_site.submissions.truths import truth_for
 
 Status = Submission.Status
 
@@ -44,9 +45,9 @@ def run(job: Job) -> None:
         ]
         for done, (submission, basis) in enumerate(work):
             progress("Rescoring", done, len(work))
-            scoring.truth_for(basis)
+            truth_for(basis)
             try:
-                evaluations, _, _ = scoring.examine(submission, basis)
+                evaluations, _, _ = examine(submission, basis)
             except Refused as refusal:
                 unreadable[submission.pk] = str(refusal)
                 continue
@@ -55,8 +56,7 @@ def run(job: Job) -> None:
         with queue.holding(job):
             if _switch(track, target, unreadable):
                 break
-    with queue.holding(job, finish=True):
-        pass
+    queue.finish(job)
 
 
 def _switch(track: Track, target: dict[str, Any], unreadable: dict[int, str]) -> bool:

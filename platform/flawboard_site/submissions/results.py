@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, field
 
+from flawboard_eval.dataset import PRIVATE, PUBLIC
 from flawboard_site.access import Viewer
 from flawboard_site.challenges.models import Track
-from flawboard_site.submissions.models import PRIVATE, PUBLIC, Evaluation, Submission
+from flawboard_site.submissions.models import Evaluation, Submission
 
 DECIMALS = 4
 

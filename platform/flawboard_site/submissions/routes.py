@@ -5,6 +5,7 @@ from django.conf import settings
 from django.http import Http404, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404
 
+from flawboard_eval.dataset import PRIVATE, PUBLIC
 from flawboard_eval.refusals import Refused
 from flawboard_site import spreadsheets
 from flawboard_site.baselines import generation
@@ -12,7 +13,7 @@ from flawboard_site.challenges import teams
 from flawboard_site.challenges.team_routes import ReasonIn
 from flawboard_site.files import serving, store, uploads
 from flawboard_site.submissions import entering
-from flawboard_site.submissions.models import PRIVATE, PUBLIC, Submission
+from flawboard_site.submissions.models import Submission
 from flawboard_site.submissions.quotas import quota_of
 from flawboard_site.submissions.results import results_of
 from flawboard_site.submissions.shapes import (

@@ -1,108 +1,26 @@
 """Score one submission and record the result, all in one transaction."""
 
-import json
-from collections import OrderedDict, defaultdict
 from functools import partial
-from pathlib import Path
 
-import numpy as np
 from django.db import transaction
 
-from flawboard_eval import SCORER_VERSION
-from flawboard_eval.explaining import stored
+from flawboard_eval.dataset import PUBLIC
 from flawboard_eval.refusals import Refused
-from flawboard_eval.report import Report
-from flawboard_eval.resampling import RESAMPLES
-from flawboard_eval.scoring import Truth, evaluate, submitted
-from flawboard_eval.tasks import TASKS
 from flawboard_site.challenges.models import Phase, Team
-from flawboard_site.datasets.loading import dataset_of
-from flawboard_site.files import store
 from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job
 from flawboard_site.leaderboards import standings
-from flawboard_site.submissions import mail, seeds
+from flawboard_site.submissions import mail
 from flawboard_site.submissions.basis import Basis
-from flawboard_site.submissions.models import PUBLIC, Evaluation, Submission
+from flawboard_site.submissions.examining import examine
+from flawboard_site.submissions.models import Evaluation, Submission
+from flawboard_site.submissions.truths import truth_for
 
-TRUTHS_HELD = 12
 Status, Purpose = Submission.Status, Submission.Purpose
-
-_truths: OrderedDict[tuple[int, str, str, str], Truth] = OrderedDict()
 
 
 class BasisMoved(Exception):
     """The track was rescored while this submission was being scored."""
-
-
-def truth_for(basis: Basis) -> Truth:
-    """Compiled once in each worker."""
-    key = (basis.split.pk, basis.split.truth_hash, basis.task, json.dumps(basis.options, sort_keys=True))
-    if key not in _truths:
-        task = TASKS[basis.task]
-        _truths[key] = Truth(
-            dataset_of(basis.split), task, task.options(basis.options), basis.split.version.dataset.secret
-        )
-    _truths.move_to_end(key)
-    while len(_truths) > TRUTHS_HELD:
-        _truths.popitem(last=False)
-    return _truths[key]
-
-
-def load_open_truths() -> None:
-    phases = Phase.objects.filter(published_at=None).select_related("track", "split").order_by("-id")
-    for phase in [phase for phase in phases if phase.state == "open"][: TRUTHS_HELD // 2]:
-        truth_for(Basis.of(phase.track, phase.split))
-
-
-def examine(submission: Submission, basis: Basis) -> tuple[list[Evaluation], list[str], dict[str, int]]:
-    """Unsaved evaluations, with the warnings and counts. Raises Refused."""
-    if children := list(submission.children.order_by("id")):
-        return _mean_of(children, submission, basis), submission.warnings, submission.counts
-    assert submission.file
-    truth = truth_for(basis)
-    with submitted(submission.file.path, submission.file_name) as predictions:
-        if submission.purpose == Purpose.CHECK:
-            examined = truth.scorer.examine(predictions)
-            return [], examined.warnings, examined.counts
-        reports = evaluate(truth, predictions, explain=True)
-    evaluations = [_evaluation(submission, basis, part, report) for part, report in reports.items()]
-    # The warnings are advice on exporting predictions, which a recipe has no use for.
-    report = next(iter(reports.values()))
-    return evaluations, report.warnings if submission.author_id or submission.team.simulated else [], report.counts
-
-
-def _mean_of(children: list[Submission], entry: Submission, basis: Basis) -> list[Evaluation]:
-    by_part = defaultdict(list)
-    for child in children:
-        if not (evaluations := list(child.evaluations.filter(basis=basis.key))):
-            evaluations = Evaluation.objects.bulk_create(examine(child, basis)[0])  # The track has been rescored.
-        for evaluation in evaluations:
-            by_part[evaluation.part].append(evaluation)
-    metric = TASKS[basis.task].metrics(basis.split.version.subsets)[basis.metric]
-    return [seeds.averaged(entry, runs, metric) for runs in by_part.values()]
-
-
-def _evaluation(submission: Submission, basis: Basis, part: str, report: Report) -> Evaluation:
-    sign = 1 if TASKS[basis.task].metrics(basis.split.version.subsets)[basis.metric].higher_is_better else -1
-    score = report.metrics[basis.metric]
-    with store.scratch() as file:
-        stored.write(report, basis.metric, file)
-        file.flush()
-        evidence = store.keep(Path(file.name))
-    return Evaluation(
-        submission=submission,
-        part=part,
-        basis=basis.key,
-        truth_hash=basis.split.truth_hash,
-        scorer_version=SCORER_VERSION,
-        merit=None if score is None else sign * score,
-        metrics=report.metrics,
-        intervals=report.intervals,
-        subsets=report.subsets,
-        resampled=(sign * report.resampled.get(basis.metric, np.full(RESAMPLES, np.nan))).astype("<f4").tobytes(),
-        evidence=evidence,
-    )
 
 
 def score(job: Job) -> None:
@@ -114,8 +32,7 @@ def score(job: Job) -> None:
             return _score(submission, job)
         except BasisMoved:
             continue
-    with queue.holding(job, finish=True):  # It was cancelled.
-        return None
+    return queue.finish(job)  # It was cancelled.
 
 
 def _score(submission: Submission, job: Job) -> None:

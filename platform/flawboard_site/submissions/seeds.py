@@ -4,6 +4,7 @@ import numpy as np
 
 from flawboard_eval import resampling
 from flawboard_eval.metrics import Metric
+from flawboard_site.submissions.draws import draws_of, packed
 from flawboard_site.submissions.models import Evaluation, Submission
 
 
@@ -16,8 +17,8 @@ def averaged(entry: Submission, runs: list[Evaluation], metric: Metric) -> Evalu
     """From the runs' evaluations on one part. They share their draws, so the mean has an interval too."""
     first = runs[0]
     metrics = {key: _mean([run.metrics[key] for run in runs]) for key in first.metrics}
-    draws = np.mean([np.frombuffer(run.resampled, "<f4") for run in runs], axis=0)
-    score, sign = metrics[metric.key], 1 if metric.higher_is_better else -1
+    draws = np.mean([draws_of(run.resampled) for run in runs], axis=0)
+    score, sign = metrics[metric.key], metric.sign
     return Evaluation(
         submission=entry,
         part=first.part,
@@ -31,6 +32,6 @@ def averaged(entry: Submission, runs: list[Evaluation], metric: Metric) -> Evalu
             name: {key: _mean([run.subsets[name][key] for run in runs]) for key in keys}
             for name, keys in first.subsets.items()
         },
-        resampled=draws.astype("<f4").tobytes(),
+        resampled=packed(draws),
         seeds=[run.metrics[metric.key] for run in runs],
     )

@@ -6,8 +6,9 @@ from django.db.models import Prefetch, QuerySet
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
+from flawboard_eval.dataset import PUBLIC
 from flawboard_site.jobs import queue
-from flawboard_site.submissions.models import PUBLIC, Evaluation, Submission
+from flawboard_site.submissions.models import Evaluation, Submission
 from flawboard_site.submissions.results import Figures, results_of, team_rank
 from flawboard_site.web import fields
 from flawboard_site.web.fields import Finite, In, Out, Pairs

@@ -106,6 +106,10 @@ def figures(**options: Any) -> serializers.DictField:
     return serializers.DictField(child=serializers.FloatField(allow_null=True), **options)
 
 
+def records(**options: Any) -> serializers.ListField:
+    return serializers.ListField(child=serializers.DictField(), **options)
+
+
 def interval(**options: Any) -> serializers.ListField:
     return serializers.ListField(child=serializers.FloatField(), allow_null=True, **options)
 

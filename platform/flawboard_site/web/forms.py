@@ -29,12 +29,9 @@ def _fields(serializer: serializers.Serializer[Any], prefix: str = "") -> Iterat
     for name, field in serializer.fields.items():
         if isinstance(field, serializers.Serializer):
             yield from _fields(field, f"{prefix}{name}.")
-        elif (widget := field.style.get("widget")) != "none":
-            yield (
-                prefix + name,
-                field,
-                widget or next((its for kind, its in WIDGETS if isinstance(field, kind)), "text"),
-            )
+        else:
+            usual = next((its for kind, its in WIDGETS if isinstance(field, kind)), "text")
+            yield prefix + name, field, field.style.get("widget", usual)
 
 
 def _at(values: Mapping[str, Any], name: str) -> Any:
@@ -59,7 +56,7 @@ def describe(
     posted: Mapping[str, Any] | None,
     errors: Mapping[str, list[str]],
 ) -> list[dict[str, Any]]:
-    """What the template needs of each field. `choices` maps a name to its options; None as options leaves it out."""
+    """What the template needs of each field. `choices` maps a name to its options; without any, it is left out."""
     return [
         {
             "name": name,

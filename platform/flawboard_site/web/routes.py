@@ -7,7 +7,6 @@ changes goes into the challenge's audit log from here, so that no action can for
 import inspect
 import json
 from collections.abc import Callable, Mapping
-from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -68,7 +67,7 @@ class Route:
     def perform(self, scope: Scope, values: Values) -> Any:
         if self.method == "GET" or self.allow is not organizer:
             return self.run(scope, values)
-        with nullcontext() if "file" in values else transaction.atomic():  # Storing a file must not hold the database.
+        with transaction.atomic():
             result = self.run(scope, dict(values))
             record(scope, scope.challenge, self.title, values)
         return result

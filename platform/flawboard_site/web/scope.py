@@ -33,6 +33,10 @@ class Scope:
     def user(self) -> User:
         return self.viewer.require_user()
 
+    def renew_viewer(self) -> None:
+        """After an action that has given the caller more to organize or own."""
+        self.viewer = Viewer(self.user)
+
     @cached_property
     def challenge(self) -> Challenge:
         if "submission" in self.names:

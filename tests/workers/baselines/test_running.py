@@ -17,11 +17,11 @@ from flawboard_eval.recipes import RECIPES, SHARE, Recipe
 from flawboard_eval.refusals import Refused
 from flawboard_eval.scoring import load_truth, score
 from flawboard_eval.shapes import regions
-from flawboard_workers.baselines.offline import order_from_folder, read_folder, run
+from flawboard_workers.baselines.offline import read_folder, run
 from flawboard_workers.baselines.orders import ORDER, OUTCOME, REFUSAL, Anomaly, Detection, Outcome, Target, Trained
 from flawboard_workers.baselines.pictures import modalities, visible
 from flawboard_workers.baselines.running import share_of
-from tests.workers.baselines.tiny import write_dataset
+from tests.workers.baselines.tiny import order_from_folder, write_dataset
 
 
 def label_map(item):

@@ -10,9 +10,9 @@ from flawboard_eval.dataset import Labels
 from flawboard_eval.recipes import RECIPES
 from flawboard_eval.refusals import Refused
 from flawboard_eval.shapes import paint
-from flawboard_workers.baselines.offline import order_from_folder, run
+from flawboard_workers.baselines.offline import run
 from flawboard_workers.baselines.orders import Training
-from tests.workers.baselines.tiny import TINY, write_dataset
+from tests.workers.baselines.tiny import TINY, order_from_folder, write_dataset
 
 pytestmark = pytest.mark.usefixtures("torch")
 

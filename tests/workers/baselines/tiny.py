@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from flawboard_workers.baselines.offline import read_folder
+
 WIDTH, HEIGHT = 96, 64
 CLASSES = ("hole", "stain")
 COUNTS = {"train": 4, "val": 2, "test": 4}
@@ -100,3 +102,7 @@ def _thermal_with_label_maps(folder, split, count, random):
         for kind, values in (("images", pixels), ("thermal", heat.astype(np.uint8)), ("labels", labels)):
             _save(folder / kind / split / f"{split}{number}.png", values)
     (folder / "classes.txt").write_text("\n".join(("background", *CLASSES)))
+
+
+def order_from_folder(path, recipe, settings, seed, device, split=None):
+    return read_folder(path, seed, split).order(recipe, settings, seed, device)

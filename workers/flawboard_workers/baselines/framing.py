@@ -1,11 +1,14 @@
 """How a network sees a frame: whole and letterboxed, or as tiles at native resolution. And the way back."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
+
+from flawboard_eval.dataset import Box
 
 Corners = NDArray[np.float64]  # (n, 4): left, top, right, bottom
 STRIDE = 32  # Every network here halves its input five times.
@@ -63,6 +66,18 @@ class Window:
 
     def _clipped(self, boxes: Corners) -> Corners:
         return np.asarray(boxes.clip(0, (self.width, self.height) * 2))
+
+
+def corners_of(boxes: Sequence[Box] | NDArray[np.float64]) -> Corners:
+    """From x, y, width and height."""
+    sides = np.array(boxes, float).reshape(-1, 4)
+    return np.hstack([sides[:, :2], sides[:, :2] + sides[:, 2:]])
+
+
+def ious(a: Corners, b: Corners) -> NDArray[np.float64]:
+    shared = (np.minimum(a[:, None, 2:], b[:, 2:]) - np.maximum(a[:, None, :2], b[:, :2])).clip(0).prod(axis=2)
+    areas = [(boxes[:, 2:] - boxes[:, :2]).prod(axis=1) for boxes in (a, b)]
+    return np.asarray(shared / np.maximum(areas[0][:, None] + areas[1] - shared, 1e-9))
 
 
 def letterbox(width: int, height: int, size: int) -> Window:

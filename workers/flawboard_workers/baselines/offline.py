@@ -17,7 +17,7 @@ from flawboard_eval.tasks import task_named
 from flawboard_workers.baselines.orders import Item, Order, Target
 from flawboard_workers.baselines.running import run
 
-__all__ = ["Local", "order_from_folder", "read_folder", "run"]
+__all__ = ["Local", "read_folder", "run"]
 
 
 @dataclass(frozen=True)
@@ -77,15 +77,3 @@ def read_folder(path: Path | str, seed: int, split: str | None = None, plan: Pla
     if predicted.splits == ["train"]:
         raise Refused("A recipe learns from the `train` split, so it cannot be scored on it. Name another split.")
     return Local(root, dataset, predicted, as_stored)
-
-
-def order_from_folder(
-    path: Path | str,
-    recipe: Recipe | str,
-    settings: Mapping[str, Any],
-    seed: int,
-    device: str,
-    split: str | None = None,
-) -> Order:
-    """To score the result as well, keep what `read_folder` returns: its `truth` is in the same splits."""
-    return read_folder(path, seed, split).order(recipe, settings, seed, device)

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flawboard_eval.dataset import Box, Labels, Rle, Subset
-from flawboard_eval.recipes import Value
+from flawboard_eval.recipe_settings import Value
 
 ORDER, EVENTS, OUTCOME, REFUSAL = "order.msgpack", "events.jsonl", "outcome.json", "refusal.txt"
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from flawboard_eval.files import photos
-from flawboard_eval.files.images import TIFF_MAGIC, open_photo, read_raster
+from flawboard_eval.files.images import ARRAY_MAGIC, open_photo, read_raster
 from flawboard_eval.files.tree import Entry
 from flawboard_workers.baselines.orders import Item
 
@@ -36,8 +36,8 @@ def modalities(item: Item) -> tuple[Image.Image, NDArray[np.float32] | None]:
         thermal = np.asarray(photo.getchannel("A"), np.float32) if photo.mode == "RGBA" else None
         return photos.without_alpha(photo), thermal
     raw = Path(item.thermal).read_bytes()
-    if raw.startswith((*TIFF_MAGIC, b"\x93NUMPY")) or open_photo(raw, item.name).mode.startswith(("I", "F")):
-        values = read_raster(Entry(item.name, len(raw), lambda: raw)).pixels
+    if raw.startswith(ARRAY_MAGIC) or open_photo(raw, item.name).mode.startswith(("I", "F")):
+        values = read_raster(Entry.of(item.name, raw)).pixels
         values = values if values.ndim == 2 else values[..., :3].mean(axis=2)
     else:
         values = np.asarray(photos.decode_photo(raw, item.name, upright=not item.as_stored).convert("L"))

@@ -16,6 +16,7 @@ from PIL import Image
 from flawboard_eval.dataset import Subset
 from flawboard_eval.exports import write_zip
 from flawboard_eval.exports.writers import File
+from flawboard_eval.files.names import under
 from flawboard_eval.files.photos import as_png
 from flawboard_eval.refusals import Refused, brief
 from flawboard_workers.baselines.atomic import replacing
@@ -55,7 +56,7 @@ def class_map(trained: Subset, target: Subset) -> list[int]:
 
 
 def _path(item: Item) -> str:
-    return f"{item.subset}/{item.name}".removeprefix("/")
+    return under(item.subset, item.name)
 
 
 def _results(predictions: Iterable[tuple[Item, list[Detection]]], training: Training, target: Subset) -> Iterator[File]:

@@ -13,6 +13,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from flawboard_eval.hosting.descriptors import LIGHT
+from flawboard_eval.progress import silent
 from flawboard_eval.refusals import Refused
 from flawboard_eval.synthetic import fabric
 from flawboard_site import hosting
@@ -97,7 +98,7 @@ def _import(slug: str, seed: int, owner: User) -> None:
     title, sizes, frame = DATASETS[slug]
     with tempfile.TemporaryDirectory() as folder:
         fabric.write_dataset(Path(folder), seed, sizes, *frame)
-        version = versions.publish(hosting.imported(slug, Path(folder), None, {}, LIGHT, lambda *_: None))
+        version = versions.publish(hosting.imported(slug, Path(folder), None, {}, LIGHT, silent))
     description = "Synthetic woven fabric with holes, stains and broken threads. Its labels come from the generator."
     organizing.updated(
         version.dataset, {"title": title, "description": description, "synthetic": True, "licence": "CC0 1.0"}

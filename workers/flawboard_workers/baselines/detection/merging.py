@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
-from numpy.typing import NDArray
 
-from flawboard_workers.baselines.framing import Corners, Patch, Window
+from flawboard_workers.baselines.framing import Patch, Window, ious
 
 SAME = 0.5  # The IoU, within the area that two tiles share, from which two pieces are one defect.
 NEAR = 2  # Pixels from a tile's edge, within which a piece may have been cut by it.
@@ -53,14 +52,8 @@ def _alike(pieces: list[Piece]) -> Iterator[tuple[int, int]]:
         if (low < high).all():
             ours, theirs = np.array(members[first]), np.array(members[second])
             a, b = (boxes[its].clip(np.tile(low, 2), np.tile(high, 2)) for its in (ours, theirs))
-            rows, columns = np.nonzero((_iou(a, b) >= SAME) & (categories[ours, None] == categories[theirs]))
+            rows, columns = np.nonzero((ious(a, b) >= SAME) & (categories[ours, None] == categories[theirs]))
             yield from zip(ours[rows].tolist(), theirs[columns].tolist(), strict=True)
-
-
-def _iou(a: Corners, b: Corners) -> NDArray[np.float64]:
-    shared = (np.minimum(a[:, None, 2:], b[:, 2:]) - np.maximum(a[:, None, :2], b[:, :2])).clip(0).prod(axis=2)
-    areas = [(boxes[:, 2:] - boxes[:, :2]).prod(axis=1) for boxes in (a, b)]
-    return np.asarray(shared / np.maximum(areas[0][:, None] + areas[1] - shared, 1e-9))
 
 
 def _united(group: list[Piece], width: int, height: int) -> Piece:

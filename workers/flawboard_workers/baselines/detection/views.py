@@ -54,8 +54,7 @@ class Views:
         """For each view its image, boxes and categories, and its masks as `masks_of` reads them."""
         photo = visible(item)
         instances = [one for one in instances_of(item.labels or Labels()) if not one.crowd]
-        boxes = np.array([one.box for one in instances], float).reshape(-1, 4)
-        boxes[:, 2:] += boxes[:, :2]
+        boxes = framing.corners_of([one.box for one in instances])
         categories = np.array([one.category for one in instances], np.int64)
         for window in self.windows(item):
             shown = window.into_view(boxes)

@@ -15,9 +15,8 @@ def light_field(brightness: Values) -> Values:
     """
     powers = np.vander(np.linspace(-1, 1, len(brightness)), 3)
     lit = np.maximum(brightness, 1)
-    parabola, *_ = np.linalg.lstsq(
-        powers * lit[:, None], np.ones(len(lit))
-    )  # Relative errors, so dark lines count less.
+    # Relative errors, so dark lines count less.
+    parabola, *_ = np.linalg.lstsq(powers * lit[:, None], np.ones(len(lit)))
     return np.asarray(1 / np.clip(powers @ parabola, 1 / lit.max(), GREATEST_GAIN / lit.mean()))
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from flawboard_workers.baselines.framing import corners_of, ious
 from flawboard_workers.baselines.texture.detector import LEAST_ALPHA, Candidates
 from flawboard_workers.baselines.texture.profiles import Values
 
@@ -45,7 +46,7 @@ def gather_evidence(frames: Sequence[tuple[Candidates, Values]], least_iou: floa
     """Match each frame's candidates to its (n, 4) labelled boxes. Going strongest first makes that hold for every α."""
     strengths, correct = [], []
     for candidates, boxes in frames:
-        hits, overlaps = np.zeros(len(candidates.boxes), bool), _ious(candidates.boxes, boxes)
+        hits, overlaps = np.zeros(len(candidates.boxes), bool), ious(corners_of(candidates.boxes), corners_of(boxes))
         for index in np.flatnonzero((overlaps >= least_iou).any(axis=1)):
             best = overlaps[index].argmax()
             if overlaps[index, best] >= least_iou:
@@ -74,10 +75,3 @@ def tune_alpha(evidence: Evidence, start: float, gains: Gains) -> Tuning:
     least = min(losses)
     best = sorted(value for value, loss in zip(tried, losses, strict=True) if loss <= least + 1e-12)
     return Tuning(best[len(best) // 2], losses)  # Few labels leave many ties, and the middle one is the safest.
-
-
-def _ious(first: Values, second: Values) -> Values:
-    corners, sizes = first[:, None, :2], first[:, None, 2:]
-    sides = np.minimum(corners + sizes, second[:, :2] + second[:, 2:]) - np.maximum(corners, second[:, :2])
-    shared = np.maximum(sides, 0).prod(axis=2)
-    return np.asarray(shared / np.maximum(sizes.prod(axis=2) + second[:, 2:].prod(axis=1) - shared, 1e-9))

@@ -1,0 +1,129 @@
+"""Request every page and API route of a site, in this process. Each request is undone, so all meet the same site."""
+
+import copy
+import hashlib
+import json
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from django.db import transaction
+from django.test import Client
+from django.urls import reverse
+
+import flawboard_site.urls  # noqa: F401 - it declares the routes.
+from flawboard_site.accounts import tokens
+from flawboard_site.accounts.models import User
+from flawboard_site.baselines import runs
+from flawboard_site.challenges import teams
+from flawboard_site.challenges.models import Phase
+from flawboard_site.files import uploads
+from flawboard_site.web import pages
+from flawboard_site.web.routes import ROUTES
+
+CHUNK = b"[]"
+SLOW = 2.0  # Seconds, from which one request is not repeated.
+
+
+def _scene() -> tuple[User, dict[str, Any], dict[str, Any]]:
+    """An administrator who also takes part, the names in addresses, and what to send to each route."""
+    phase = Phase.objects.get()
+    challenge, entry = phase.track.challenge, phase.submissions.earliest("id")
+    user, slug = entry.author, challenge.slug
+    teams.register(challenge, rival := User.objects.create(username="rival"), accept_rules=False)
+    other, finished = teams.team_of(challenge, rival), uploads.begin(user, "none.json", len(CHUNK))
+    chunk = {"offset": 0, "sha256": hashlib.sha256(CHUNK).hexdigest()}
+    uploads.append(finished, chunk=CHUNK, **chunk)
+    names = {
+        **dict.fromkeys(("challenge", "track", "dataset"), slug),
+        "phase": phase.slug,
+        "version": 1,
+        "split": "test",
+        "image": 1,
+        "layer": "visible",
+        "table": "border",
+        "index": 0,
+        "team": phase.standings.get(part="public", rank=1).team_id,
+        "submission": entry.pk,
+        "page": challenge.pages.create(slug="faq", title="FAQ").slug,
+        "announcement": challenge.announcements.create(title="News").pk,
+        "reported": phase.track.reported.create(method="M", citation="C", metrics={"ap": 0.5}).pk,
+        "registration": other.members.get().pk,
+        "token": tokens.issue(user, "another")[0].pk,
+        "upload": uploads.begin(user, "more.json", 2 * len(CHUNK)).pk,
+        "run": runs.start(phase, "texture-adaptive", {})[0].pk,
+    }
+    sent = {
+        "accept_invitation": {"code": challenge.invitation},
+        "join_team": {"code": other.invitation},
+        "send_chunk": chunk,
+        **{name: {"other": phase.submissions.latest("id").pk} for name in ("compare", "get_comparison")},
+        **{name: {"slug": "more"} for name in ("add_challenge", "add_dataset", "add_page", "add_phase")},
+        **{name: {"name": "New"} for name in ("add_token", "name_team", "add_team")},
+        **{name: {"reason": "Why not"} for name in ("exclude_team", "exclude_submission")},
+        **{name: {"username": user.username} for name in ("delete_me", "set_role")},
+        "begin_upload": {"name": "a.zip", "size": 10},
+        "apply_configuration": {"yaml": f"slug: {slug}\ntitle: New"},
+        "use_preset": {"preset": "texture-adaptive", "slug": "more", "dataset": slug},
+        "announce": {"title": "News"},
+        "add_track": {"slug": "more", "task": "box", "dataset": slug},
+        "edit_track": {"metric": "ap"},
+        "edit_phase": {"final_entries": 3},
+        "add_reported": {"method": "M", "citation": "C", "metrics": {"ap": 0.5}},
+        "decide_registration": {"status": "rejected"},
+        "grant_submissions": {"phase": f"{slug}/{phase.slug}", "count": 1},
+        "import_version": {"upload": str(finished.pk)},
+        "remedy_version": {"check": "zero-area", "remedy": "drop"},
+        "submit": {"upload": str(finished.pk)},
+        "start_run": {"recipe": "texture-adaptive"},
+    }
+    return user, names, sent
+
+
+def _requests(names: dict[str, Any], sent: dict[str, Any]) -> Iterator[tuple[str, str, str, Any]]:
+    """Label, method, address and body."""
+    forms = [(one.name, "GET", one.name, one.path) for one in ROUTES if one.form]
+    shown = [(one.name, "GET", one.name, str(one.pattern)) for one in pages.PAGES]
+    first = {one.path: one.name for one in reversed(ROUTES)}
+    calls = [(one.name, one.method, f"api:{first[one.path]}", one.path) for one in ROUTES]
+    for name, method, url, path in (*shown, *forms, *calls):
+        values = dict(sent.get(name, {}))
+        known = names | {"code": values.pop("code", "")}
+        address = reverse(url, kwargs={key: value for key, value in known.items() if f":{key}>" in path})
+        label = f"API {name}" if url.startswith("api:") else f"page {name}"
+        if name == "send_chunk" or "compar" in name:
+            yield label, method, f"{address}?{'&'.join(f'{key}={value}' for key, value in values.items())}", CHUNK
+        else:
+            yield label, method, address, json.dumps(values)
+        for query in VIEWS.get(name, ()):
+            yield f"{label}?{query}", method, f"{address}?{query}", ""
+
+
+BOARDS = ("q=simulated+1", "sort=ap50", "as_of=2100-01-01T00:00Z", "part=private&page=99")
+VIEWS = {
+    **dict.fromkeys(("board", "get_board"), BOARDS),
+    **dict.fromkeys(("images", "list_images"), ("name=class+2&contact=border",)),
+    **dict.fromkeys(("errors", "list_errors"), ("outcome=missed&name=class+2",)),
+    **dict.fromkeys(("submissions", "list_submissions"), ("status=scored",)),
+    "people": ("show=registrations",),
+}
+
+
+@transaction.atomic
+def timings() -> str:
+    """As JSON: each request's status, and the best of three times in seconds."""
+    user, names, sent = _scene()
+    (client := Client(SERVER_NAME="127.0.0.1")).force_login(user)
+    cookies, found = copy.deepcopy(client.cookies), {}
+    for label, method, address, body in _requests(names, sent):
+        seconds: list[float] = []
+        while len(seconds) < 3 and min(seconds, default=0) < SLOW:
+            client.cookies, start = copy.deepcopy(cookies), time.perf_counter()
+            with transaction.atomic():
+                response = client.generic(method, address, "" if method == "GET" else body, "application/json")
+                response.getvalue()
+                seconds.append(time.perf_counter() - start)
+                transaction.set_rollback(True)
+        found[label] = (response.status_code, min(seconds))
+    transaction.set_rollback(True)
+    return json.dumps(found)

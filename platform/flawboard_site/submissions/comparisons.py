@@ -1,0 +1,88 @@
+"""Two submissions side by side."""
+
+from typing import Any
+
+import numpy as np
+
+from flawboard_eval import resampling
+from flawboard_eval.comparing import difference
+from flawboard_eval.dataset import PUBLIC
+from flawboard_eval.explaining.layout import class_name
+from flawboard_eval.refusals import Refused
+from flawboard_site.access import Viewer
+from flawboard_site.submissions.draws import draws_of
+from flawboard_site.submissions.models import Submission
+from flawboard_site.submissions.reports import Opened, opened
+from flawboard_site.submissions.results import DECIMALS, results_of
+
+DIFFERING_IMAGES = 6
+
+
+def compare(first: Submission, second_id: int, viewer: Viewer, part: str | None) -> dict[str, Any]:
+    """The first minus the second, which is either the viewer's own too or stands on a board that they can see."""
+    part, phase, track = part or PUBLIC, first.phase, first.phase.track
+    own = viewer.submissions().filter(pk=second_id, phase__track=track).first()
+    standing = phase.standings.filter(part=part, evaluation__submission=second_id)
+    if not viewer.sees_other_teams(track.challenge):
+        standing = standing.filter(team__baseline=True)
+    second = own or Submission.objects.filter(evaluations__standings__in=standing).first()
+    ours, theirs = (one and results_of(one, viewer).get(part) for one in (first, second))
+    if not second or not ours or not theirs:
+        raise Refused("Choose two scored submissions: your own, or one that stands on the board.")
+    if ours.evaluation.basis != theirs.evaluation.basis or ours.score is None or theirs.score is None:
+        raise Refused("These two were not scored on the same images, or one has no score, so they cannot be paired.")
+    labelled, sign = viewer.sees_labels(first.split), track.metrics[track.metric].sign
+    scores = (one.evaluation.metrics[track.metric] for one in (ours, theirs))
+    paired = difference(*scores, *(sign * draws_of(one.evaluation.resampled) for one in (ours, theirs)))
+    digits = 12 if labelled else DECIMALS
+    result: dict[str, Any] = {
+        "metric": track.metric,
+        "sides": [
+            {"id": one.pk, "team": one.team.name, "method": one.method, "score": its.score, "interval": its.interval}
+            for one, its in ((first, ours), (second, theirs))
+        ],
+        "difference": round(paired.value, digits),
+        "interval": paired.interval and [round(end, digits) for end in paired.interval],
+        "real": paired.real,
+        "better": (first.pk if sign * paired.value > 0 else second.pk) if paired.real else None,
+        "class_metric": None,
+        "classes": [],
+        "images": [],
+    }
+    if labelled and own and ours.evaluation.evidence_id and theirs.evaluation.evidence_id:
+        result |= _in_detail(opened(first, viewer, part), opened(second, viewer, part), viewer)
+    return result
+
+
+def _in_detail(ours: Opened, theirs: Opened, viewer: Viewer) -> dict[str, Any]:
+    figure, classes = ours.evidence.details["figure"], []
+    rows = zip(
+        *(one.evidence.details["classes"] for one in (ours, theirs)),
+        ours.evidence.class_draws,
+        theirs.evidence.class_draws,
+        strict=True,
+    )
+    for first, second, *draws in rows:
+        if first[figure] is not None and second[figure] is not None:
+            centred = (
+                resampling.centred(values.astype(np.float64), row[figure])
+                for values, row in zip(draws, (first, second), strict=True)
+            )
+            paired = difference(first[figure], second[figure], *centred)
+            classes.append(
+                {
+                    "name": class_name(first),
+                    "scores": [first[figure], second[figure]],
+                    "difference": paired.value,
+                    "interval": paired.interval,
+                    "real": paired.real,
+                }
+            )
+    apart = np.abs(ours.evidence.wrongness - theirs.evidence.wrongness)
+    most = [index for index in np.argsort(-apart, kind="stable")[:DIFFERING_IMAGES] if apart[index]]
+    shown = most if viewer.has_accepted(ours.submission.split.version.dataset) else []
+    return {
+        "class_metric": figure,
+        "classes": classes,
+        "images": list(map(list, zip(ours.images(shown), theirs.images(shown), strict=True))),
+    }

@@ -1,0 +1,16 @@
+"""An evaluation's merit in each shared resample, as the database holds it."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+STORED = "<f4"
+
+
+def packed(draws: NDArray[Any]) -> bytes:
+    return draws.astype(STORED).tobytes()
+
+
+def draws_of(stored: bytes | memoryview) -> NDArray[np.float32]:
+    return np.frombuffer(stored, STORED)
