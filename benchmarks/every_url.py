@@ -3,6 +3,7 @@
 import copy
 import hashlib
 import json
+import re
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -110,12 +111,14 @@ VIEWS = {
 
 
 @transaction.atomic
-def timings() -> str:
+def timings(only: str = "") -> str:
     """As JSON: each request's status, and the best of three times in seconds."""
     user, names, sent = _scene()
     (client := Client(SERVER_NAME="127.0.0.1")).force_login(user)
     cookies, found = copy.deepcopy(client.cookies), {}
     for label, method, address, body in _requests(names, sent):
+        if not re.search(only, label):
+            continue
         seconds: list[float] = []
         while len(seconds) < 3 and min(seconds, default=0) < SLOW:
             client.cookies, start = copy.deepcopy(cookies), time.perf_counter()

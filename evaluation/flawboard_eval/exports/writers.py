@@ -36,7 +36,7 @@ def _images(samples: list[Sample], visible: str, thermal: str) -> Iterator[File]
             files.append((_path(thermal, sample.stem + entry.suffix), entry.read()))
         return files
 
-    for files in spread(read, samples):
+    for files in spread(read, samples, batch=8):
         yield from files
 
 

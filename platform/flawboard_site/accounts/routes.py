@@ -12,7 +12,8 @@ from flawboard_site.access import Viewer
 from flawboard_site.accounts import people, tokens
 from flawboard_site.accounts.models import User
 from flawboard_site.files.serving import attachment
-from flawboard_site.submissions.shapes import SubmissionOut, for_listing
+from flawboard_site.submissions.listing import for_listing
+from flawboard_site.submissions.shapes import SubmissionOut
 from flawboard_site.web import fields
 from flawboard_site.web.fields import In, Out
 from flawboard_site.web.pages import PREVIEW, onward, page

@@ -32,7 +32,7 @@ def sample_of(image: Image, split: str, labelled: bool) -> Sample:
 
 
 def dataset_of(split: Split, labelled: bool = True) -> Dataset:
-    images = split.images.order_by("position").defer("boxes", "traits", "origin")
+    images = split.images.order_by("position").defer("boxes", "traits", "origin", *([] if labelled else ["labels"]))
     samples = [sample_of(image, split.name, labelled) for image in images.iterator()]
     present = {sample.subset for sample in samples}
     others = split.version.splits.exclude(pk=split.pk).values_list("name", flat=True)

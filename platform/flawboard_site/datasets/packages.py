@@ -23,7 +23,7 @@ from flawboard_site.files import store
 from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job
 
-AT_ONCE_BYTES = 128 << 20  # A larger archive is made in the background.
+AT_ONCE_BYTES, AT_ONCE_IMAGES = 128 << 20, 1000  # A larger archive is made in the background.
 
 
 def package_of(split: Split, layout: str | None, labelled: bool, good_only: bool) -> Package:
@@ -38,11 +38,12 @@ def package_of(split: Split, layout: str | None, labelled: bool, good_only: bool
         return package
     size = split.images.aggregate(size=Sum("visible__size", default=0))["size"]
     store.require_room(size, settings.DATASET_BYTES)
+    at_once = size <= AT_ONCE_BYTES and split.size <= AT_ONCE_IMAGES
     with transaction.atomic():
         package, created = split.packages.get_or_create(**key)
-        if created and size > AT_ONCE_BYTES:
+        if created and not at_once:
             queue.enqueue(queue.PACKAGE, package.pk)
-    if size <= AT_ONCE_BYTES:
+    if at_once:
         build(package)
     return package
 

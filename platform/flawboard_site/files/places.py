@@ -5,6 +5,7 @@ import os
 import shutil
 import tempfile
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -52,13 +53,19 @@ def is_kept(sha256: str) -> bool:
 
 
 def put(source: Path, sha256: str) -> None:
-    """Give a finished file its place, durably. The source keeps its own name, for its owner to remove."""
+    """Give a finished file its place, which `settle` makes last. The source keeps its name, for its owner to remove."""
     if (remote := bucket()) and not remote.exists(sha256):
         _prune_cache(int(time.time() // 3600))
         with source.open("rb") as file:
             remote.save(sha256, File(file))
     if not _local(sha256).exists():
         link(source, _local(sha256))
+
+
+def settle(sha256s: Iterable[str]) -> None:
+    """Make the names of files that were put outlast a power cut. Many at once cost little more than one."""
+    for folder in filter(Path.exists, {Path(settings.FILES), *(_local(sha256).parent for sha256 in sha256s)}):
+        sync(folder)
 
 
 def remove(sha256: str) -> None:
@@ -74,13 +81,12 @@ def older_than(instant: float) -> list[str]:
 
 def link(source: Path, target: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
-    _sync(source)
+    sync(source)
     with suppress(FileExistsError):
         target.hardlink_to(source)
-    _sync(target.parent)
 
 
-def _sync(path: Path) -> None:
+def sync(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

@@ -71,6 +71,7 @@ def register(sizes: Mapping[str, int]) -> None:
 
     It may ask a bucket about each, so call it outside any transaction.
     """
+    places.settle(sizes)
     rows = [StoredFile(sha256, size) for sha256, size in sorted(sizes.items())]
     StoredFile.objects.bulk_create(
         rows, update_conflicts=True, update_fields=["used_at", "size"], unique_fields=["sha256"]

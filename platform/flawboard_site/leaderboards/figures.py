@@ -9,7 +9,7 @@ from flawboard_eval import charts
 from flawboard_eval.charts import Series
 from flawboard_site.leaderboards import studies
 
-MOST_SWEEPS = 12
+MOST_SWEEPS, MOST_TEAMS = 12, 200
 COSTS = {"parameters": "Parameters", "milliseconds": "Milliseconds per image"}
 
 
@@ -29,10 +29,10 @@ def charts_of(insights: Mapping[str, Any], label: str) -> Iterator[dict[str, str
 
 
 def _costs(points: list[Any], key: str) -> tuple[Series, ...]:
-    """The best teams by name, and the rest as one."""
+    """The best teams by name, and the next as one series."""
     stated = sorted((point for point in points if point[key]), key=lambda point: -point["score"])
     series = [_series(point["team"], [point], [point[key]]) for point in stated[: charts.SERIES - 1]]
-    if rest := stated[charts.SERIES - 1 :]:
+    if rest := stated[charts.SERIES - 1 : MOST_TEAMS]:
         series.append(_series("Others" if len(rest) > 1 else rest[0]["team"], rest, [point[key] for point in rest]))
     return tuple(series)
 

@@ -4,15 +4,16 @@ import math
 from collections import defaultdict
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import F, Q, QuerySet
 
 from flawboard_eval.dataset import PUBLIC
 from flawboard_site.access import Viewer
 from flawboard_site.challenges.models import Challenge, Phase, current_phase
 from flawboard_site.leaderboards import standings
-from flawboard_site.submissions.models import Evaluation
-from flawboard_site.submissions.results import DECIMALS, figures_of
+from flawboard_site.submissions.models import Evaluation, Submission
+from flawboard_site.submissions.results import DECIMALS, rounded
 
+STATED = ("method", "parameters", "milliseconds", "trained_on", "settings")
 MOST_POINTS = 2000  # Of one study, the latest.
 
 
@@ -26,35 +27,36 @@ def _shown(viewer: Viewer, phase: Phase) -> QuerySet[Evaluation]:
 
 
 def _points(phase: Phase, evaluations: QuerySet[Evaluation]) -> list[dict[str, Any]]:
-    rows = evaluations.select_related("submission__team").defer("resampled").order_by("-id")[:MOST_POINTS]
+    stated = {name: F(f"submission__{name}") for name in STATED}
+    latest = evaluations.order_by("-id").values_list("id", flat=True)[:MOST_POINTS]
+    rows = Evaluation.objects.filter(pk__in=list(latest)).order_by("-id")
+    metric, points = phase.track.metric, []
+    for row in rows.values("metrics", "intervals", team=F("submission__team__name"), **stated):
+        score, interval = row.pop("metrics")[metric], row.pop("intervals").get(metric)
+        points.append(row | {"score": rounded(score), "interval": list(map(rounded, interval or [score] * 2))})
+    return points
+
+
+def _records(phase: Phase, evaluations: QuerySet[Evaluation]) -> list[dict[str, Any]]:
+    """Each entry that set a new best."""
+    merits, best = {}, -math.inf
+    for id, merit in evaluations.order_by("submission__received_at").values_list("submission", "merit"):
+        if merit is not None and merit > best:
+            merits[id] = best = merit
+    entries = Submission.objects.select_related("team").in_bulk(merits)
+    sign = phase.track.metrics[phase.track.metric].sign
     return [
-        {
-            "team": row.submission.team.name,
-            "method": row.submission.method,
-            "score": (figures := figures_of(row, phase.track, [phase.track.metric])).score,
-            "interval": figures.interval or [figures.score] * 2,
-            **{
-                name: getattr(row.submission, name) for name in ("parameters", "milliseconds", "trained_on", "settings")
-            },
-        }
-        for row in rows
+        {"at": entries[id].received_at, "team": entries[id].team.name, "score": rounded(sign * merit)}
+        for id, merit in merits.items()
     ]
 
 
 def insights(viewer: Viewer, phase: Phase) -> dict[str, Any]:
     shown = _shown(viewer, phase)
-    sign = phase.track.metrics[phase.track.metric].sign
-    records, best = [], -math.inf
-    for merit, when, team in shown.order_by("submission__received_at").values_list(
-        "merit", "submission__received_at", "submission__team__name"
-    ):
-        if merit is not None and merit > best:
-            best = merit
-            records.append({"at": when, "team": team, "score": round(sign * merit, DECIMALS)})
     stated = Q(submission__parameters__gt=0) | Q(submission__milliseconds__gt=0)
     return {
-        "records": records,
-        "costs": _points(phase, shown.filter(stated, standings__isnull=False)),
+        "records": _records(phase, shown),
+        "costs": _points(phase, shown.filter(stated, standings__phase=phase)),
         "sweeps": sweeps(_points(phase, shown.exclude(submission__settings={}))),
     }
 

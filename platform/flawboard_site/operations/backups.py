@@ -83,6 +83,7 @@ def write(target: Path, progress: Progress) -> tuple[int, int]:
                         hold.until = timezone.now() + HELD_FOR
                         hold.save()
             places.link(Path(draft.name), target.absolute())
+            places.sync(target.absolute().parent)
     finally:
         hold.delete()
     return count, len(files)
@@ -136,6 +137,7 @@ def restore(source: Path, progress: Progress) -> tuple[int, int]:
             for done, sha256 in enumerate(manifest.files):
                 progress("Copying files", done, len(manifest.files))
                 _restore_file(_member(archive, members[f"files/{sha256}"]), sha256, source)
+            places.settle(manifest.files)
             progress("Loading the database", 0, 0)
             _load(_member(archive, ROWS), manifest)
     except (tarfile.TarError, KeyError, EOFError, msgspec.DecodeError) as error:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from flawboard_eval.dataset import PRIVATE, PUBLIC
+from flawboard_eval.dataset import PUBLIC
 from flawboard_site.access import Viewer
 from flawboard_site.challenges.models import Track
 from flawboard_site.submissions.models import Evaluation, Submission
@@ -21,11 +21,16 @@ class Figures:
     evaluation: Evaluation = field(repr=False)
 
 
+def rounded(value: float | None) -> float | None:
+    """Full precision would help to read hidden labels out."""
+    return value if value is None else round(value, DECIMALS)
+
+
 def figures_of(evaluation: Evaluation, track: Track, columns: list[str] | None) -> Figures:
-    """Only those columns, rounded, since full precision would help to read hidden labels out. With None, all."""
+    """Only those columns, rounded. With None, all of them in full."""
 
     def shown(value: float | None) -> float | None:
-        return value if value is None or columns is None else round(value, DECIMALS)
+        return value if columns is None else rounded(value)
 
     keys = list(evaluation.metrics) if columns is None else columns
     metrics = {key: shown(evaluation.metrics.get(key)) for key in keys}
@@ -42,17 +47,22 @@ def figures_of(evaluation: Evaluation, track: Track, columns: list[str] | None) 
     )
 
 
+def is_shown(submission: Submission, viewer: Viewer, part: str, basis: str) -> bool:
+    """Whether the viewer gets the figures of its evaluation on that part, under that basis."""
+    if submission.purpose == Submission.Purpose.PRACTICE:
+        return True
+    phase = submission.phase
+    return basis == phase.basis and (viewer.sees_private(phase) or (part == PUBLIC and not submission.withheld))
+
+
 def results_of(submission: Submission, viewer: Viewer) -> dict[str, Figures]:
     """By part."""
-    phase, practice = submission.phase, submission.purpose == Submission.Purpose.PRACTICE
-    everything = viewer.sees_labels(submission.split)
-    private = practice or viewer.sees_private(phase)
-    shown = {PUBLIC: private or not submission.withheld, PRIVATE: private}
-    columns = None if everything else [metric.key for metric in phase.track.shown]
+    track = submission.phase.track
+    columns = None if viewer.sees_labels(submission.split) else [metric.key for metric in track.shown]
     return {
-        evaluation.part: figures_of(evaluation, phase.track, columns)
+        evaluation.part: figures_of(evaluation, track, columns)
         for evaluation in sorted(submission.evaluations.all(), key=lambda one: one.part != PUBLIC)
-        if shown[evaluation.part] and (practice or evaluation.basis == phase.basis)
+        if is_shown(submission, viewer, evaluation.part, evaluation.basis)
     }
 
 

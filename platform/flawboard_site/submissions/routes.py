@@ -2,20 +2,20 @@ import uuid
 from typing import Any
 
 from django.conf import settings
+from django.db.models import QuerySet
 from django.http import Http404, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404
 
-from flawboard_eval.dataset import PRIVATE, PUBLIC
 from flawboard_eval.refusals import Refused
 from flawboard_site import spreadsheets
 from flawboard_site.baselines import generation
 from flawboard_site.challenges import teams
 from flawboard_site.challenges.team_routes import ReasonIn
 from flawboard_site.files import serving, store, uploads
-from flawboard_site.submissions import entering
+from flawboard_site.submissions import entering, listing
+from flawboard_site.submissions.listing import for_listing
 from flawboard_site.submissions.models import Submission
 from flawboard_site.submissions.quotas import quota_of
-from flawboard_site.submissions.results import results_of
 from flawboard_site.submissions.shapes import (
     FinalIn,
     MethodIn,
@@ -24,7 +24,6 @@ from flawboard_site.submissions.shapes import (
     SubmissionQuery,
     SubmitIn,
     VerifiedIn,
-    for_listing,
 )
 from flawboard_site.web.routes import Form, Values, record, route, to_result
 from flawboard_site.web.scope import SUBMISSION, TRACK, Scope, logged_in, organizer, teammate
@@ -60,12 +59,16 @@ def _submit_page(scope: Scope) -> Values:
     }
 
 
+def _listed(scope: Scope, values: Values) -> QuerySet[Submission]:
+    phases = [phase for phase in scope.phases if values.get("phase", None) in (None, "", phase.slug)]
+    filters = {name: values[name] for name in ("status", "team") if values.get(name)}
+    return scope.viewer.submissions().filter(phase__in=phases, **filters).order_by("-id")
+
+
 @route("GET", f"{TRACK}submissions/", allow=logged_in, takes=SubmissionQuery, gives=SubmissionOut, many=True)
 def list_submissions(scope: Scope, values: Values) -> Any:
     """List my team's submissions, or as an organizer everyone's."""
-    lookups = {"phase": "phase__slug", "status": "status", "team": "team"}
-    filters = {lookups[name]: value for name, value in values.items() if value}
-    return for_listing(scope.viewer.submissions().filter(phase__track=scope.track, **filters))
+    return for_listing(_listed(scope, values))
 
 
 @route(
@@ -108,17 +111,7 @@ def submit(scope: Scope, values: Values) -> Submission:
 @route("GET", f"{TRACK}submissions/export/", allow=logged_in, takes=SubmissionQuery, media="text/csv")
 def export_submissions(scope: Scope, values: Values) -> HttpResponse:
     """Export the same list as CSV."""
-    about = ("id", "purpose", "status", "received_at", "file_name", "method", "final", "verified", "excluded_for")
-    keys = [metric.key for metric in scope.track.shown]
-    parts = (PUBLIC, PRIVATE) if any(map(scope.viewer.sees_private, scope.phases)) else (PUBLIC,)
-
-    def row(submission: Submission) -> list[Any]:
-        results = results_of(submission, scope.viewer)
-        figures = [results[part].metrics.get(key) if part in results else None for part in parts for key in keys]
-        return [submission.phase.slug, submission.team.name, *(getattr(submission, name) for name in about), *figures]
-
-    header = ["phase", "team", *about, *(f"{part}_{key}" for part in parts for key in keys)]
-    text = spreadsheets.as_csv(header, map(row, list_submissions(scope, values).iterator(2000)))
+    text = spreadsheets.as_csv(*listing.table_of(_listed(scope, values), scope.track, scope.phases, scope.viewer))
     return serving.attachment(text, f"{scope.track.slug}-submissions.csv", "text/csv; charset=utf-8")
 
 

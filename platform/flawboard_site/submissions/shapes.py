@@ -2,13 +2,12 @@
 
 from typing import Any
 
-from django.db.models import Prefetch, QuerySet
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from flawboard_eval.dataset import PUBLIC
 from flawboard_site.jobs import queue
-from flawboard_site.submissions.models import Evaluation, Submission
+from flawboard_site.submissions.models import Submission
 from flawboard_site.submissions.results import Figures, results_of, team_rank
 from flawboard_site.web import fields
 from flawboard_site.web.fields import Finite, In, Out, Pairs
@@ -82,13 +81,6 @@ class FiguresOut(Out):
     seeds = serializers.ListField(
         child=serializers.FloatField(allow_null=True), help_text="On a data-generation track, each run's score."
     )
-
-
-def for_listing(submissions: QuerySet[Submission]) -> QuerySet[Submission]:
-    """With all that a row shows, in the same number of queries for one as for many."""
-    related = ("phase__track__challenge", "phase__track__version", "phase__split__version__dataset", "practice_split")
-    evaluations = Prefetch("evaluations", Evaluation.objects.defer("resampled"))
-    return submissions.select_related("team", "author").prefetch_related(*related, evaluations).order_by("-id")
 
 
 class SubmissionOut(Out):

@@ -1,0 +1,52 @@
+"""Many submissions at once: a page of them, or all as one table."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from django.db.models import F, Prefetch, QuerySet
+
+from flawboard_eval.dataset import PRIVATE, PUBLIC
+from flawboard_site.access import Viewer
+from flawboard_site.challenges.models import Phase, Track
+from flawboard_site.submissions.models import Evaluation, Submission
+from flawboard_site.submissions.results import is_shown, rounded
+
+ABOUT = ("id", "purpose", "status", "received_at", "file_name", "method", "final", "verified", "excluded_for")
+BATCH = 2000
+
+
+def for_listing(submissions: QuerySet[Submission]) -> QuerySet[Submission]:
+    """With all that a row shows, in the same number of queries for one as for many."""
+    related = ("phase__track__challenge", "phase__track__version", "phase__split__version__dataset", "practice_split")
+    evaluations = Prefetch("evaluations", Evaluation.objects.defer("resampled"))
+    return submissions.select_related("team", "author").prefetch_related(*related, evaluations).order_by("-id")
+
+
+def table_of(
+    submissions: QuerySet[Submission], track: Track, phases: list[Phase], viewer: Viewer
+) -> tuple[list[str], Iterator[list[Any]]]:
+    """The header and the rows. It reads only their columns, since a track may have 100,000 submissions."""
+    keys, by_id = [metric.key for metric in track.shown], {phase.pk: phase for phase in phases}
+    parts = (PUBLIC, PRIVATE) if any(map(viewer.sees_private, phases)) else (PUBLIC,)
+    exact = {phase.pk: viewer.sees_labels(phase.split) for phase in phases}
+
+    def row(submission: Any, evaluations: list[Any]) -> list[Any]:
+        submission.phase = by_id[submission.phase_id]
+        shown = {part: its for part, basis, its in evaluations if is_shown(submission, viewer, part, basis)}
+        figures = [shown.get(part, {}).get(key) for part in parts for key in keys]
+        if not (submission.practice_split_id or exact[submission.phase_id]):
+            figures = list(map(rounded, figures))
+        return [submission.phase.slug, submission.team_name, *(getattr(submission, name) for name in ABOUT), *figures]
+
+    def rows() -> Iterator[list[Any]]:
+        narrow = submissions.only(*ABOUT, "phase", "practice_split", "withheld").annotate(team_name=F("team__name"))
+        remaining = narrow.iterator(BATCH)
+        while batch := list(islice(remaining, BATCH)):
+            evaluations, found = defaultdict(list), Evaluation.objects.filter(submission__in=[one.pk for one in batch])
+            for id, *evaluation in found.values_list("submission", "part", "basis", "metrics"):
+                evaluations[id].append(evaluation)
+            yield from (row(submission, evaluations[submission.pk]) for submission in batch)
+
+    return ["phase", "team", *ABOUT, *(f"{part}_{key}" for part in parts for key in keys)], rows()
