@@ -28,7 +28,7 @@ def main() -> int:
         for group in given.groups or GROUPS:
             for row in importlib.import_module(f"benchmarks.{group}").run(Bench(Path(folder), given.seed, given.scale)):
                 print(row, flush=True)
-                missed |= row.ratio < row.must
+                missed |= row.missed
     return int(missed)
 
 

@@ -1,13 +1,16 @@
 """A real site with a detection workload on it."""
 
-import contextlib
+import http.client
 import io
 import json
 import tempfile
 import time
 from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import cache
 from pathlib import Path
 
+import httpx
 from PIL import Image
 
 from tests.sites import Site
@@ -15,7 +18,7 @@ from tests.sites import Site
 TRAINING_IMAGES = 20
 
 
-@contextlib.contextmanager
+@contextmanager
 def new_site() -> Iterator[Site]:
     with tempfile.TemporaryDirectory() as folder, Site(folder, REQUESTS_PER_MINUTE=10**6) as site:
         yield site
@@ -60,3 +63,22 @@ print(*(f"{{name}} {{cookie.value}}" for name, cookie in browser.cookies.items()
 """
     name, value = site.python(code).split()
     return {name: value}
+
+
+def path_of(name: str) -> str:
+    return f"challenges/{name}/tracks/{name}/"
+
+
+@cache
+def _form(file: Path) -> tuple[bytes, str]:
+    request = httpx.Request("POST", "/", files={"file": (file.name, file.read_bytes())})
+    return request.read(), request.headers["Content-Type"]
+
+
+def upload(site: Site, token: str, name: str, file: Path) -> tuple[float, int]:
+    """When the last byte was sent, and the submission. It sends as cheaply as it can, since it shares our cores."""
+    body, kind = _form(file)
+    with closing(http.client.HTTPConnection("127.0.0.1", site.port, timeout=300)) as connection:
+        headers = {"Authorization": f"Bearer {token}", "Content-Type": kind}
+        connection.request("POST", f"/api/v1/{path_of(name)}submissions/", body, headers)
+        return time.perf_counter(), json.load(connection.getresponse())["id"]

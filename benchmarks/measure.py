@@ -34,7 +34,7 @@ class Row:
     ours: float
     against: str
     theirs: float
-    must: float  # The least acceptable value of theirs ÷ ours.
+    must: float | None  # The least acceptable value of theirs ÷ ours. None: the row only informs.
     aim: float | None = None
     unit: str = "s"
 
@@ -42,10 +42,18 @@ class Row:
     def ratio(self) -> float:
         return self.theirs / self.ours
 
+    @property
+    def missed(self) -> bool:
+        return self.ratio < (self.must or 0)
+
     def __str__(self) -> str:
-        verdict = "MISSED" if self.ratio < self.must else "aim" if self.aim and self.ratio >= self.aim else "must"
-        ours, theirs = (f"{value:.3g} {self.unit}" for value in (self.ours, self.theirs))
-        targets = f"{self.must:.2g}× / {f'{self.aim:.2g}×' if self.aim else '–'}"
+        verdict = "MISSED" if self.missed else "aim" if self.aim and self.ratio >= self.aim else "must"
+        ours, theirs = (
+            f"{value:,.0f} {self.unit}" if value >= 100 else f"{value:.3g} {self.unit}"
+            for value in (self.ours, self.theirs)
+        )
+        targets = " / ".join(f"{target:.2g}×" if target else "–" for target in (self.must, self.aim))
+        verdict = verdict if self.must else "–"
         return f"| {self.work} | {ours} | {self.against} | {theirs} | {self.ratio:.2f}× | {targets} | {verdict} |"
 
 

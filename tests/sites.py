@@ -17,7 +17,8 @@ FLAWBOARD = str(Path(sys.executable).with_name("flawboard"))
 
 
 def _environment(own):
-    return {name: value for name, value in os.environ.items() if not name.startswith(("FLAWBOARD_", "DJANGO_"))} | own
+    dropped = ("FLAWBOARD_", "DJANGO_", "PYTHONDONTWRITEBYTECODE")  # Without bytecode every command compiles afresh.
+    return {name: value for name, value in os.environ.items() if not name.startswith(dropped)} | own
 
 
 def run(*arguments, env=None, status=0, command=FLAWBOARD, **options):

@@ -204,3 +204,14 @@ def test_colour_label_maps_with_and_without_declared_colours(tmp_path):
 def test_truth_that_cannot_be_scored_is_refused(tmp_path, files, words):
     with pytest.raises(flawboard.Refused, match=words):
         flawboard.load_truth(written(tmp_path, files), "box")
+
+
+@pytest.mark.parametrize("spelling", ["CANDLE", "candle.", "ｃａｎｄｌｅ"])
+def test_one_object_of_a_visa_table_stays_one_however_it_is_typed(tmp_path, spelling):
+    for name in "ab":
+        save(tmp_path / f"candle/{name}.jpg", PHOTO)
+    rows = f"object,split,label,image\n{spelling},test,normal,candle/a.jpg\ncandle,test,anomaly,candle/b.jpg\n"
+    save(tmp_path / "1cls.csv", rows)
+    with open_tree(tmp_path) as entries:
+        samples = read_dataset(entries).samples
+    assert [(one.path, one.labels.defective) for one in samples] == [("test/a.jpg", False), ("test/b.jpg", True)]

@@ -1,6 +1,7 @@
 """VisA's split table: a row for each image, with its object, split, label and mask."""
 
 import re
+import unicodedata
 from typing import TYPE_CHECKING
 
 from flawboard_eval.dataset import MASK, VISIBLE, Dataset, Sample, split_named
@@ -29,6 +30,11 @@ def read(scan: Scan) -> Dataset | None:
     return None
 
 
+def _folded(name: str) -> str:
+    """`Candle`, `candle.` and `ｃａｎｄｌｅ` are one object."""
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+
+
 def _rows(table: "Table", scan: Scan) -> list[Marked]:
     files: dict[str, Entry] = {}  # By every tail of the path, since the table's paths start at the dataset's root.
     for entry in scan.entries:
@@ -43,6 +49,8 @@ def _rows(table: "Table", scan: Scan) -> list[Marked]:
         table.columns[name].to_pylist() if name in table.columns else [None] * len(table)
         for name in ("object", *COLUMNS, "mask")
     ]
+    spellings: dict[str, str] = {}
+    cells[0] = [subset and spellings.setdefault(_folded(subset), subset) for subset in cells[0]]
     several = len(set(cells[0])) > 1
     marked = {}
     for row, (subset, split, label, path, mask) in enumerate(zip(*cells, strict=True)):
@@ -50,7 +58,9 @@ def _rows(table: "Table", scan: Scan) -> list[Marked]:
             raise Refused(f"{table.place(row)}: split, label and image must all be filled in.")
         *folders, name = path.replace("\\", "/").removeprefix("./").split("/")
         place = place_of(tuple(folders))
-        name = "/".join(folder for folder in (*place.above, *place.below, name) if folder != subset)
+        name = "/".join(
+            folder for folder in (*place.above, *place.below, name) if _folded(folder) != _folded(subset or "")
+        )
         photo, mask_file = file_at(path), file_at(mask) if mask else None
         found = {role: file for role, file in ((VISIBLE, photo), (MASK, mask_file)) if file}
         sample = Sample(

@@ -1,12 +1,13 @@
 """What training promises beyond getting through: resuming, choosing, weights and the thermal settings."""
 
 import zipfile
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from msgspec.structs import replace as changed
 
-from flawboard_eval.dataset import Labels
+from flawboard_eval.dataset import Instance, Labels
 from flawboard_eval.recipes import RECIPES
 from flawboard_eval.refusals import Refused
 from flawboard_eval.shapes import paint
@@ -203,3 +204,11 @@ def test_mmsformer_learns_only_from_unsure_pixels(torch):
     true = torch.tensor([0.9, 0.75, 0.5, 0.25, 0.01])
     scores = torch.stack([true, 1 - true]).log().view(1, 2, 1, 5)
     assert hard_pixel_loss(scores, torch.tensor([[[0, 0, 0, 0, 255]]])).item() == pytest.approx(np.log(8) / 2)
+
+
+def test_anchors_take_the_shapes_of_the_training_boxes(torch):
+    from flawboard_workers.baselines.detection.rcnn import anchor_shapes
+
+    boxes = [(0, 0, 80, 10)] * 5 + [(0, 0, 20, 20)] * 5 + [(0, 0, 4, 48)] * 5
+    items = [SimpleNamespace(labels=Labels([Instance(0, box)])) for box in boxes]
+    assert anchor_shapes(SimpleNamespace(train=items)) == (1 / 8, 1, 12)
