@@ -172,6 +172,14 @@ def test_a_baseline_from_the_command_line(site):
     )
 
 
+def test_a_run_that_waits_for_a_gpu_says_so_and_can_be_cancelled(site):
+    waiting = site.run("baseline", "run", "texture-adaptive", "plain", "--gpu", token=site.boss).stdout
+    assert "No GPU worker" in waiting
+    assert "flawboard worker --gpu" in site.run("doctor", "--only", "workers", status=1).stdout
+    number = waiting.split()[1]
+    assert site.run("baseline", "cancel", "plain", number, token=site.boss).stdout == f"Run {number} is cancelled.\n"
+
+
 def test_a_port_that_is_taken_is_a_clear_refusal(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "Try another --port" in Site(tmp_path).run("serve", "--port", taken.getsockname()[1], status=1).stderr

@@ -178,6 +178,14 @@ def run(
 
 
 @baselines.command()
+def cancel(slug: Slug, run: Annotated[int, typer.Argument(help="The run's id.")]) -> None:
+    """Cancel a run that is waiting or training."""
+    client = site()
+    state = client.call("POST", f"{client.track(slug)['path']}runs/{run}/cancel/")
+    print(f"Run {run} is {state['status']}.")
+
+
+@baselines.command()
 def train(
     name: RecipeName,
     folder: Annotated[Path, typer.Argument(help="A dataset.")],

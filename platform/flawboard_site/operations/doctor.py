@@ -75,7 +75,8 @@ def _workers() -> str:
         for name in queue.QUEUES
         if name not in served and (name in ("score", "ingest") or queue.due(name).exists())
     ]:
-        raise Refused(f"No live worker serves: {some(missing)}. Start `flawboard serve` or `flawboard worker`.")
+        cure = "`flawboard worker --gpu`" if missing == ["gpu"] else "`flawboard serve` or `flawboard worker`"
+        raise Refused(f"No live worker serves: {some(missing)}. Start {cure}.")
     return f"They serve: {some(sorted(served))}."
 
 

@@ -14,7 +14,7 @@ from flawboard_eval.recipes import recipe_named
 from flawboard_eval.scoring import score
 from flawboard_workers.baselines.offline import read_folder, run
 
-SHOWN = ("vision", "ap", "ap50", "ar100", "miou")
+SHOWN = ("vision", "ap", "ap50", "ar100", "miou", "pixel_accuracy")
 
 
 def _train_and_score(local, recipe, settings, work):
@@ -22,6 +22,7 @@ def _train_and_score(local, recipe, settings, work):
     report = score(local.truth(recipe.task), work / outcome.files[0])
     for key in filter(report.metrics.__contains__, SHOWN):
         print("{} {:.3f} ({:.3f} to {:.3f})".format(key, report.metrics[key], *report.intervals[key]))
+    print(*(f"{row['name']} {row['iou']:.2f}" for row in report.classes if row.get("iou") is not None), sep=", ")
     print(outcome)
 
 
