@@ -2,6 +2,7 @@ from django.http import Http404
 from django.urls import reverse
 
 from flawboard_eval.dataset import PUBLIC
+from flawboard_eval.explaining.layout import CLASS_FIGURES
 from flawboard_eval.explaining.marks import OUTCOMES
 from flawboard_site.challenges.shapes import PhaseQuery
 from flawboard_site.datasets import browsing
@@ -150,7 +151,17 @@ def compare(scope: Scope) -> Values:
         return context
     values = query(scope, CompareQuery)
     comparison = comparisons.compare(shown, values["other"], scope.viewer, values.get("part"))
-    return context | values | {"comparison": comparison, "metric": scope.track.metrics[scope.track.metric]}
+    declared = scope.track.metrics
+    labels = CLASS_FIGURES | {key: metric.label for key, metric in declared.items()}
+    return (
+        context
+        | values
+        | {
+            "comparison": comparison,
+            "metric": declared[scope.track.metric],
+            "class_label": labels.get(comparison["class_metric"]),
+        }
+    )
 
 
 @page(f"{TRACK}suspects/", "tracks/suspects.html", organizer)
