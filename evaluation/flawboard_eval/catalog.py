@@ -111,17 +111,18 @@ class Catalog:
         """The image for each (name, id, subset), or why there is none. A name decides.
 
         Ids are read one way for the whole file: as COCO ids if they all are, and otherwise as stems, which is what
-        Ultralytics writes. A name that is no image's may likewise be an id.
+        Ultralytics writes. Leading zeros mark them as stems. A name that is no image's may likewise be an id.
         """
         if len(keys) > 4 * len(self) + 1000:
             raise Refused(f"The predictions name {len(keys):,} different images, but there are only {len(self):,}.")
         first = [self._attempt(name is not None, id if name is None else name, subset) for name, id, subset in keys]
-        if not any(isinstance(image, Refused) for image in first):
+        padded = any(name is None and re.match(r"0\d", str(id)) and id not in self._by_id for name, id, _ in keys)
+        if not padded and not any(isinstance(image, Refused) for image in first):
             return first
         second = [self._attempt(name is None, id if name is None else name, subset) for name, id, subset in keys]
         failures = [sum(isinstance(image, Refused) for image in reading) for reading in (first, second)]
         both = any(name is not None and id is not None for name, id, _ in keys)
-        return second if failures[1] < failures[0] and not both else first
+        return second if (failures[1] < failures[0] or (padded and not failures[1])) and not both else first
 
     def _attempt(self, as_name: bool, value: Any, subset: int | None) -> int | Refused:
         if not isinstance(value, (int, float, str)):

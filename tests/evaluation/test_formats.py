@@ -113,6 +113,10 @@ SAME = {
     + "".join(f'{at},{id},{kind},"{box}",{score}\n' for at, (id, kind, box, score) in enumerate(ROWS)),
     "corners.csv": "image_id,cls,xmin,ymin,xmax,ymax,conf\n"
     + "".join(f"{id},{kind - 1},{x},{y},{x + w},{y + h},{score:.1%}\n" for id, kind, (x, y, w, h), score in ROWS),
+    "excel-unicode.txt": table(separator="\t", end="\r\n").encode("utf-16"),
+    "beside-the-truth.csv": table(
+        "image,label,predicted_class,pred_x,pred_y,pred_w,pred_h,pred_score", category=lambda kind: f"{3 - kind},{kind}"
+    ),
     "book.xlsx": workbook(),
     "lists.parquet": parquet(CLEAN),
 }
@@ -121,6 +125,14 @@ SAME = {
 @pytest.mark.parametrize("name", SAME)
 def test_it_scores_as_the_clean_file_does(score, name):
     assert score(SAME[name], name).metrics == pytest.approx(score(CLEAN).metrics, abs=1e-9)
+
+
+def test_leading_zeros_mark_a_name_where_it_could_be_taken_for_an_id(score):
+    classes = [{"id": 1, "name": "002"}, {"id": 2, "name": "001"}]
+    document = coco({1: "002.png", 2: "001.png"}, [annotation(1, 1, [4, 4, 20, 16])], classes)
+    for image, name in (("002", "002"), ("1", "2")):
+        rows = f"image_id,class_name,x,y,w,h,score\n{image},{name},4,4,20,16,1"
+        assert score(rows, "p.csv", document=document).metrics["ap"] == 1
 
 
 @pytest.mark.parametrize("size", [1, 7, 60])

@@ -45,6 +45,16 @@ LAYOUTS = {
     },
     "yolo-flat-polygon": photos(".")
     | {"a.txt": "0 0.125 0.25 0.375 0.25 0.375 0.75 0.125 0.75", "classes.txt": "hole\r\n", "README.txt": "2 images"},
+    "yolo-pose": photos(".")
+    | {"a.txt": LINE.strip() + " .3 .4 2 .3 .5 2", "data.yaml": "kpt_shape: [2, 3]\nnames: [hole]"},
+    "yolo-photo-named-like-a-mask": {"a.jpg": PHOTO, "a_label.jpg": PHOTO, "a_label.txt": LINE, "classes.txt": "hole"},
+    "yolo-photo-named-like-a-split": {"a.jpg": PHOTO, "test.jpg": PHOTO, "test.txt": LINE, "classes.txt": "hole"},
+    "yolo-from-macos": {"e\u0301.jpg": PHOTO, "b.jpg": PHOTO, "\xe9.txt": LINE, "classes.txt": "hole"},
+    "coco-photo-named-like-a-mask": {
+        "test/b.jpg": PHOTO,
+        "test/b_gt.jpg": PHOTO,
+        "test/labels.json": coco({1: "b_gt.jpg", 2: "b.jpg"}, [annotation(1, 1, BOX)], [{"id": 1, "name": "hole"}]),
+    },
     "voc": photos("JPEGImages")
     | {"Annotations/a.xml": voc(), "Annotations/b.xml": voc(""), "ImageSets/Main/test.txt": "a\nb\n"},
     "voc-without-images": {"a.xml": voc(), "b.xml": voc("")},
@@ -115,6 +125,7 @@ def test_one_defective_and_one_good_image_in_every_layout(tmp_path, layout, pack
     assert [(subset.name, [one.name for one in subset.classes]) for subset in dataset.subsets] == [("", ["hole"])]
     assert sorted([one.box for one in instances_of(sample.labels)] for sample in dataset.samples) == [[], [BOX]]
     assert {(sample.width, sample.height) for sample in dataset.samples} == {(WIDTH, HEIGHT)}
+    assert all(sample.files for sample in dataset.samples) or layout == "voc-without-images"
     bad = next(sample.name for sample in dataset.samples if sample.labels.defective)
     assert (
         flawboard.score(flawboard.load_truth(source, "box"), [{"file_name": bad, "bbox": BOX, "score": 1}]).metrics[
@@ -196,6 +207,7 @@ def test_colour_label_maps_with_and_without_declared_colours(tmp_path):
             "`names` must be",
         ),
         ({"a.xml": '<!DOCTYPE a [<!ENTITY b "c">]><annotation>&b;</annotation>'}, "not Pascal VOC"),
+        ({"a.json": coco({1: "a.jpg"}, [annotation(1, 1, (0.1, 0.2, 0.3, 0.4))])}, "seem normalised"),
         ({"a.json": [1]}, "The truth comes first"),
         ({"train/a.json": COCO, "val/a.json": COCO}, "Name one with --split: train, val"),
         ({"inference/a.json": COCO | {"annotations": []}}, "has no labels"),
@@ -215,3 +227,14 @@ def test_one_object_of_a_visa_table_stays_one_however_it_is_typed(tmp_path, spel
     with open_tree(tmp_path) as entries:
         samples = read_dataset(entries).samples
     assert [(one.path, one.labels.defective) for one in samples] == [("test/a.jpg", False), ("test/b.jpg", True)]
+
+
+def test_xml_is_read_in_the_encoding_that_it_declares(tmp_path):
+    text = '<?xml version="1.0" encoding="GB2312"?>' + voc("划痕")
+    assert read(written(tmp_path, {"a.xml": text.encode("gb2312")})).subsets[0].classes[0].name == "划痕"
+
+
+@pytest.mark.parametrize("spelt", ["café".encode(), "café".encode("cp437") + b"_"], ids=["macos", "windows"])
+def test_a_zip_that_does_not_say_how_its_names_are_spelt(tmp_path, spelt):
+    with open_tree(save(tmp_path / "a.zip", zipped({"XXXXX.jpg": ""}).replace(b"XXXXX", spelt))) as entries:
+        assert entries[0].name.startswith("café")

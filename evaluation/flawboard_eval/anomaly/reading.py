@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from flawboard_eval import per_image
 from flawboard_eval.catalog import Catalog
 from flawboard_eval.evidence import Submitted
+from flawboard_eval.files.drawings import on_black
 from flawboard_eval.files.images import decoding, one_channel
 from flawboard_eval.files.names import TABLE_SUFFIXES
 from flawboard_eval.files.table_files import read_table
@@ -81,7 +82,7 @@ def _scores(tables: list[tuple[Table, int | None]], catalog: Catalog, faults: Fa
                 f"{table.source} has {len(table):,} rows for {len(catalog):,} images. Give one score for each."
             )
         codes, keys = image_keys(table, catalog, subset)
-        images, scores = catalog.identify(keys), table.numbers(table.require(SCORES)).tolist()
+        images, scores = catalog.identify(keys), table.scores().tolist()
         rows += ((table.place(row), images[code], scores[row]) for row, code in enumerate(codes.tolist()))
     return _one_each(rows, catalog, faults)
 
@@ -102,9 +103,9 @@ def _one_each(rows: list[tuple[str, int | Refused, float]], catalog: Catalog, fa
     return scores
 
 
-def grey_values(picture: Picture) -> NDArray[Any]:
-    """A map's values, flat."""
-    raster = picture.read()
+def grey_values(picture: Picture, drawn: bool = False) -> NDArray[Any]:
+    """A map's values, flat. In a mask that may have been `drawn`, transparency counts."""
+    raster = on_black(picture.read()) if drawn else picture.read()
     grey = one_channel(raster.pixels)
     if grey is not None and raster.palette is not None:
         grey = one_channel(raster.palette[grey])

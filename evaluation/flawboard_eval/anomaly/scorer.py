@@ -137,7 +137,7 @@ class AnomalyScorer:
 
 
 def _black_and_white(picture: Picture) -> NDArray[Any]:
-    values = reading.grey_values(picture)
+    values = reading.grey_values(picture, drawn=True)
     if (top := values.max()) not in (0, 1, 255) or np.count_nonzero(values) != np.count_nonzero(values == (top or 1)):
         raise Refused(f"{picture.name} is not black and white. A thresholded mask holds only 0 and 255.")
     return values

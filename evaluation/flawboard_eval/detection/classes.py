@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from flawboard_eval.catalog import Catalog
 from flawboard_eval.dataset import Category
 from flawboard_eval.detection.records import ClassKey, Records
+from flawboard_eval.files.coco_records import plain_id
 from flawboard_eval.refusals import Faults, brief, some
 
 
@@ -34,7 +35,8 @@ def classes_of(
 
 def _class_indices(keys: list[ClassKey], classes: list[Category], warnings: list[str]) -> list[int | None]:
     by_id = {category.id: index for index, category in enumerate(classes)}
-    by_name = {category.name.casefold(): index for index, category in enumerate(classes)}
+    by_name = {str(plain_id(category.name)): index for index, category in enumerate(classes)}  # Excel makes 007 a 7.
+    by_name |= {category.name.casefold(): index for index, category in enumerate(classes)}
     by_name |= {category.name: index for index, category in enumerate(classes)}
 
     def named(name: Any) -> int | None:

@@ -1,6 +1,7 @@
 """Predictions from a table with a row for each."""
 
 import ast
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -13,7 +14,7 @@ from flawboard_eval.catalog import Catalog
 from flawboard_eval.detection.records import ClassKey, Records, Shapes
 from flawboard_eval.files.coco_records import Segmentation, plain_id
 from flawboard_eval.files.images import decoding
-from flawboard_eval.files.tables import IMAGE_IDS, IMAGE_NAMES, SCORES, Table
+from flawboard_eval.files.tables import IMAGE_IDS, IMAGE_NAMES, Table
 from flawboard_eval.image_columns import image_keys
 from flawboard_eval.refusals import Faults, Refused, brief, some
 
@@ -23,9 +24,11 @@ SIZES = (("w", "h"), ("width", "height"), ("bbox_w", "bbox_h"), ("bbox_width", "
 NEAR_CORNERS = (("x", "y"), ("x1", "y1"), ("xmin", "ymin"), ("x_min", "y_min"), ("left", "top"), ("bbox_x", "bbox_y"))
 FAR_CORNERS = (("x2", "y2"), ("xmax", "ymax"), ("x_max", "y_max"), ("right", "bottom"))
 CENTRES = (("cx", "cy"), ("xc", "yc"), ("x_center", "y_center"), ("xcenter", "ycenter"), ("center_x", "center_y"))
+BOX_HEADINGS = {"bbox", *chain(*SIZES, *NEAR_CORNERS, *FAR_CORNERS, *CENTRES)}
 
 
 def read(table: Table, catalog: Catalog, subset: int | None, masks: bool) -> Records:
+    table = table.predicted(CLASS_IDS + CLASS_INDICES).predicted(("segmentation",) if masks else BOX_HEADINGS)
     image, images = image_keys(table, catalog, subset)
     by_id = table.find(CLASS_IDS)
     by_index = None if by_id == "category_id" else table.find(CLASS_INDICES)
@@ -33,8 +36,9 @@ def read(table: Table, catalog: Catalog, subset: int | None, masks: bool) -> Rec
     by_name = table.find(("class_name", "category_name", *(("name",) if table.find(IMAGE_NAMES + IMAGE_IDS) else ())))
     heading = by_id if by_id == "category_id" else by_name or by_index or by_id
     category, values = table.distinct(heading)
-    cells = [plain_id(cell) if isinstance(cell, int | float | str) else cell for (cell,) in values]
     field = "id" if heading is None else {by_name: "name", by_index: "index"}.get(heading, "id")
+    numeric = int | float if field == "name" else int | float | str
+    cells = [plain_id(cell) if isinstance(cell, numeric) else cell for (cell,) in values]
     return Records(
         table.source,
         table.place,
@@ -42,7 +46,7 @@ def read(table: Table, catalog: Catalog, subset: int | None, masks: bool) -> Rec
         images,
         category,
         [ClassKey(**{field: cell}) for cell in cells],
-        table.numbers(table.require(SCORES)),
+        table.scores(),
         None if masks else _boxes(table),
         _shapes(table) if masks else None,
     )

@@ -9,11 +9,10 @@ from numpy.typing import NDArray
 
 from flawboard_eval import limits
 from flawboard_eval.catalog import ELSEWHERE, Catalog
-from flawboard_eval.dataset import split_named
 from flawboard_eval.detection.records import ClassKey, Records, Shapes
 from flawboard_eval.files.coco_records import Segmentation
 from flawboard_eval.files.tree import Entry
-from flawboard_eval.layouts.scan import CLASS_LISTS
+from flawboard_eval.layouts.scan import is_listing
 from flawboard_eval.layouts.yolo import numbers_of
 from flawboard_eval.refusals import Faults, Refused, brief
 
@@ -24,10 +23,7 @@ def label_files(files: list[Entry]) -> list[Entry]:
     return [
         entry
         for entry in files
-        if entry.suffix == ".txt"
-        and not (
-            entry.name.lower() in CLASS_LISTS or entry.name.lower().startswith("readme") or split_named(entry.stem)
-        )
+        if entry.suffix == ".txt" and not (entry.name.lower().startswith("readme") or is_listing(entry))
     ]
 
 

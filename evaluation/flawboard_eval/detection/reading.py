@@ -1,5 +1,6 @@
 """Find the predictions among the submitted files, and hand each to the reader of its format."""
 
+import re
 from collections.abc import Iterator
 
 from flawboard_eval.catalog import Catalog
@@ -10,6 +11,8 @@ from flawboard_eval.files import jsons
 from flawboard_eval.files.names import TABLE_SUFFIXES
 from flawboard_eval.files.tree import Buffer, Entry
 from flawboard_eval.refusals import Refused, some
+
+SCORE_HEADING = re.compile(r"^[^#\n]*(score|conf|prob)", re.IGNORECASE | re.MULTILINE)
 
 
 def read_records(submitted: Submitted, catalog: Catalog, masks: bool) -> Iterator[Records]:
@@ -22,9 +25,9 @@ def read_records(submitted: Submitted, catalog: Catalog, masks: bool) -> Iterato
     elif documents := _documents(files, masks):
         for entry in documents:
             yield from_json.read(jsons.read_json(entry), str(entry), catalog.subset_in(entry.path), masks)
-    elif labels := from_yolo.label_files(files):
+    elif not _is_text_table(files) and (labels := from_yolo.label_files(files)):
         yield from_yolo.read(labels, submitted.name, catalog, masks)
-    elif tables := [entry for entry in files if entry.suffix in TABLE_SUFFIXES]:
+    elif tables := [entry for entry in files if entry.suffix in TABLE_SUFFIXES or _is_text_table(files)]:
         from flawboard_eval.detection import from_table
         from flawboard_eval.files.table_files import read_table
         from flawboard_eval.files.tables import SCORES
@@ -36,6 +39,11 @@ def read_records(submitted: Submitted, catalog: Catalog, masks: bool) -> Iterato
             f"{submitted.name} holds no predictions, only {some(files, 4)}. "
             "Send COCO results (.json), YOLO labels (.txt) or a table (.csv, .parquet, .xlsx)."
         )
+
+
+def _is_text_table(files: list[Entry]) -> bool:
+    """Excel saves tab-separated tables as .txt. A YOLO file has no headings."""
+    return len(files) == 1 and files[0].suffix == ".txt" and bool(SCORE_HEADING.search(files[0].text()[:4096]))
 
 
 def _documents(files: list[Entry], masks: bool) -> list[Entry]:

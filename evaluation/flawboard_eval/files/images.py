@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import tifffile
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from flawboard_eval import limits
 from flawboard_eval.files import png
@@ -70,7 +70,7 @@ def upright_size(entry: Entry) -> tuple[int, int]:
 
 
 def read_raster(entry: Entry, size: tuple[int, int] | None = None) -> Raster:
-    """A mask or map with its values as saved. `size` is the height and width that it must have."""
+    """A mask or map with its values as saved, upright. `size` is the height and width that it must have."""
     raw = entry.read()
     with decoding(entry):
         if raw.startswith(NPY_MAGIC):
@@ -78,12 +78,18 @@ def read_raster(entry: Entry, size: tuple[int, int] | None = None) -> Raster:
         if raw.startswith(TIFF_MAGIC):
             with tifffile.TiffFile(io.BytesIO(raw)) as tiff:
                 shape = _require_size(tiff.series[0].shape, size, entry)
-                return Raster(_numeric(tiff.asarray(maxworkers=1).reshape(shape), entry))
+                pixels, page = _numeric(tiff.asarray(maxworkers=1).reshape(shape), entry), tiff.pages.first
+                # tifffile tags the booleans that it writes in the same way, and means them as they are.
+                inverted = page.photometric == tifffile.PHOTOMETRIC.MINISWHITE and not tiff.is_shaped
+                return Raster(
+                    (1 << page.bitspersample) - 1 - pixels if inverted and pixels.dtype.kind == "u" else pixels
+                )
         image = open_photo(raw, entry)
+        if turned := orientation(image) != 1:
+            image = ImageOps.exif_transpose(image)
         _require_size((image.height, image.width), size, entry)
-        pixels = (
-            png.one_byte_pixels(raw, *image.size[::-1]) if png.is_one_byte(raw) else _numeric(np.asarray(image), entry)
-        )
+        quick = png.is_one_byte(raw) and not turned
+        pixels = png.one_byte_pixels(raw, *image.size[::-1]) if quick else _numeric(np.asarray(image), entry)
         if image.mode != "P":
             return Raster(pixels)
         colors = bytes(image.palette.palette if image.format == "PNG" and image.palette else image.getpalette() or [])

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from flawboard_eval import limits
 from flawboard_eval.files.images import decoding
-from flawboard_eval.files.tables import Table, by_heading, from_columns, heading_of, in_one_piece
+from flawboard_eval.files.tables import PREDICTED, Table, by_heading, from_columns, heading_of, in_one_piece
 from flawboard_eval.files.tree import Entry
 from flawboard_eval.refusals import Faults, Refused, brief
 
@@ -89,7 +89,9 @@ def _sheet_as_csv(entry: Entry) -> str:
 
 def _read_csv(text: str, source: str, key: Collection[str], bare: tuple[str, ...]) -> Table:
     lines = [line[:65536].rstrip("\n") for line in islice(io.StringIO(text[: 1 << 20], newline=None), TITLE_LINES)]
-    header = _find_line(lines, lambda cells: len(cells) > 1 and any(heading_of(cell) in key for cell in cells))
+    header = _find_line(
+        lines, lambda cells: len(cells) > 1 and any(PREDICTED.sub("", heading_of(cell)) in key for cell in cells)
+    )
     if header:
         line, separator, names = header
         first = line + 1

@@ -1,8 +1,8 @@
 """A table's columns, by heading and as numbers, however people spell either."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,8 @@ from flawboard_eval.refusals import Faults, Refused, brief, some
 
 IMAGE_NAMES = ("file_name", "filename", "image_name", "image_path", "image_file", "image", "img", "file", "path")
 IMAGE_IDS = ("image_id", "imageid", "img_id")
-SCORES = ("score", "anomaly_score", "pred_score", "image_score", "confidence", "conf", "scores", "probability", "prob")
+SCORES = ("score", "anomaly_score", "image_score", "confidence", "conf", "scores", "probability", "prob")
+PREDICTED = re.compile(r"^pred(icted|iction)?_|_pred(icted)?$")
 SUBSETS = ("subset", "object", "product")
 
 
@@ -43,6 +44,17 @@ class Table:
     def find(self, headings: Iterable[str]) -> str | None:
         return next((heading for heading in headings if heading in self.columns), None)
 
+    def predicted(self, headings: Collection[str]) -> "Table":
+        """Beside `pred_class`, a `label` column is the truth. So such columns displace all the plain ones of a kind."""
+        plain = {name: PREDICTED.sub("", name) for name in self.columns}
+        marked = {
+            plain[name]: column
+            for name, column in self.columns.items()
+            if name != plain[name] and plain[name] in headings
+        }
+        others = {name: column for name, column in self.columns.items() if name not in headings}
+        return replace(self, columns=others | marked) if marked else self
+
     def require(self, headings: tuple[str, ...]) -> str:
         if found := self.find(headings):
             return found
@@ -69,6 +81,10 @@ class Table:
                 split = (divmod(pair, len(cells)) for pair in pairs.dictionary.to_pylist())
                 codes, combinations = pairs.indices.to_numpy(), [(*combinations[i], cells[j]) for i, j in split]
         return codes, combinations
+
+    def scores(self) -> NDArray[np.float64]:
+        table = self.predicted(SCORES)
+        return table.numbers(table.require(SCORES))
 
     def numbers(self, heading: str) -> NDArray[np.float64]:
         """A column as floats, whichever way it spells them. An empty cell is NaN."""

@@ -8,16 +8,18 @@ import os
 import stat
 import tarfile
 import tempfile
+import unicodedata
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import IO
 
 from charset_normalizer import from_bytes
+from charset_normalizer.utils import any_specified_encoding
 
 from flawboard_eval import limits
 from flawboard_eval.refusals import Refused, brief
@@ -42,6 +44,7 @@ class Entry:
     size: int
     load: Callable[[], bytes] = field(repr=False, compare=False)
     descriptor: int | None = field(default=None, repr=False, compare=False)  # If it is an open file, whole.
+    location: str | None = field(default=None, repr=False, compare=False)  # If it lies in a folder.
 
     @classmethod
     def of(cls, path: str, content: bytes) -> "Entry":
@@ -80,7 +83,9 @@ class Entry:
         return mmap.mmap(self.descriptor, self.size, access=mmap.ACCESS_READ)
 
     def text(self, most: int = limits.FILE_BYTES) -> str:
-        text = from_bytes(self.read(most), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+        raw = self.read(most)
+        encodings = ["utf_8", "utf_16", "cp1252", any_specified_encoding(raw, 200) or "ascii"]
+        text = from_bytes(raw, cp_isolation=encodings, threshold=1.0).best()
         if text is None:
             raise Refused(f"{self} is not text. Save it as UTF-8.")
         return str(text)
@@ -122,7 +127,7 @@ def _within_limits(found: Iterator[Entry], name: str) -> list[Entry]:
         parts = [part for part in entry.path.replace("\\", "/").split("/") if part not in ("", ".", "..")]
         if not parts or entry.path.endswith(("/", "\\")) or any(map(_is_junk, parts)):
             continue
-        path = "/".join(parts)
+        path = unicodedata.normalize("NFC", "/".join(parts))  # macOS spells é as two characters.
         if path in entries:
             raise Refused(f"{brief(name)} holds {brief(path)} twice. Make the archive afresh instead of adding to it.")
         entries[path] = entry if path == entry.path else replace(entry, path=path)
@@ -144,7 +149,7 @@ def _folder(root: Path | str, prefix: str = "", above: tuple[int, ...] = ()) -> 
             continue
         status = found.stat()
         if stat.S_ISREG(status.st_mode):
-            yield Entry(prefix + found.name, status.st_size, partial(_read_file, found.path))
+            yield Entry(prefix + found.name, status.st_size, partial(_read_file, found.path), location=found.path)
         elif status.st_ino not in above:  # Linked folders are followed, but not in circles.
             yield from _folder(found.path, f"{prefix}{found.name}/", (*above, status.st_ino))
 
@@ -175,12 +180,19 @@ def _file(path: Path, name: str, cleanup: ExitStack) -> Iterator[Entry]:
     if head.startswith((b"PK\x03\x04", b"PK\x05\x06")) and not name.lower().endswith(".xlsx"):
         archive = zipfile.ZipFile(file)
         for info in archive.infolist():
-            yield Entry(info.filename, info.file_size, partial(_read_member, archive, info))
+            yield Entry(_name_of(info), info.file_size, partial(_read_member, archive, info))
     elif head[257:262] == b"ustar":
         yield from _tar(file, name)
     else:
         size = os.fstat(file.fileno()).st_size
         yield Entry(name.lstrip(".") or "file", size, partial(os.pread, file.fileno(), size, 0), file.fileno())
+
+
+def _name_of(info: zipfile.ZipInfo) -> str:
+    """macOS writes names in UTF-8 without saying so, and zipfile then reads them as DOS's."""
+    with suppress(UnicodeError):
+        return info.filename.encode("cp437").decode()
+    return info.filename
 
 
 def _read_member(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> bytes:

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -24,6 +25,7 @@ from flawboard_eval.dataset import (
 )
 from flawboard_eval.files import jsons
 from flawboard_eval.files.coco_records import CocoAnnotation, CocoCategory, CocoFile, CocoImage, plain_id, shape_of
+from flawboard_eval.files.names import PHOTO_SUFFIXES
 from flawboard_eval.files.tree import Buffer, Entry
 from flawboard_eval.findings import Finding
 from flawboard_eval.layouts.places import place_of, short_names
@@ -70,8 +72,11 @@ def read(scan: Scan) -> Dataset | None:
     if not sources:
         return None
     photos: dict[str, list[Entry]] = defaultdict(list)
-    for photo in scan.pictures[VISIBLE]:
-        photos[photo.name.casefold()].append(photo)
+    visible = set(scan.pictures[VISIBLE])
+    # Whatever the ending of its name suggests, a picture that a file lists is a photo.
+    for photo in scan.ending_in(*PHOTO_SUFFIXES):
+        if place_of(photo.folders).role in (None, VISIBLE) or photo in visible:
+            photos[photo.name.casefold()].append(photo)
     tables: dict[str, ClassTable] = defaultdict(ClassTable)
     samples: dict[str, Sample] = {}
     for source in sources:
@@ -85,10 +90,11 @@ def read(scan: Scan) -> Dataset | None:
     index = {subset.name: {category.id: at for at, category in enumerate(subset.classes)} for subset in subsets}
     found = [_by_index(sample, index[sample.subset]) for sample in samples.values()]
     found += _unlisted(scan, found, sources)
+    listed = {sample.files.get(VISIBLE) for sample in found}
     thermal = scan.thermal_of(scan.pictures[VISIBLE])
     for sample in found:
-        if VISIBLE in sample.files and sample.files[VISIBLE] in thermal:
-            sample.files[THERMAL] = thermal[sample.files[VISIBLE]]
+        if VISIBLE in sample.files and (frame := thermal.get(sample.files[VISIBLE])) and frame not in listed:
+            sample.files[THERMAL] = frame
     return Dataset("COCO", subsets, found)
 
 
@@ -121,6 +127,9 @@ def _read_file(source: Source, table: ClassTable, photos: dict[str, list[Entry]]
         raise Refused(f"{source.entry} is a list, like predictions. The truth comes first, and has `images`.")
     document = jsons.decode(raw, CocoFile, source.entry)
     annotations = document.annotations or []
+    sides = [side for annotation in annotations for side in annotation.bbox or ()]
+    if max(sides, default=2) <= 1.01 and any(side % 1 for side in sides):
+        raise Refused(f"{source.entry}: every bbox lies within 0 to 1, so they seem normalised. COCO's are in pixels.")
     used = {annotation.category_id for annotation in annotations}
     if len({category.id for category in document.categories}) < len(document.categories):
         raise Refused(f"{source.entry}: two categories have the same id. Give each its own.")
@@ -195,6 +204,7 @@ def _photo(path: str, source: Source, photos: dict[str, list[Entry]]) -> Entry |
             f"/{photo.path}".endswith(f"/{path}"),
         )
 
+    path = unicodedata.normalize("NFC", path)
     ranked = sorted(photos.get(path.rpartition("/")[2].casefold(), []), key=nearness, reverse=True)
     if not ranked or (len(ranked) > 1 and nearness(ranked[0]) == nearness(ranked[1])):
         return None

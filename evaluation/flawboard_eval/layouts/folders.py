@@ -1,5 +1,6 @@
 """Datasets whose labels are their folders and masks: MVTec AD and AD 2, good and defective folders, label maps."""
 
+import re
 from collections import defaultdict
 from dataclasses import replace
 
@@ -7,11 +8,13 @@ from flawboard_eval.dataset import MASK, VISIBLE, Dataset, Sample
 from flawboard_eval.files.tree import Entry
 from flawboard_eval.layouts.masks import Marked, with_masks
 from flawboard_eval.layouts.places import is_good, place_of, short_names
-from flawboard_eval.layouts.scan import Partners, Scan
+from flawboard_eval.layouts.scan import Hints, Partners, Scan
 
 
 def read(scan: Scan) -> Dataset | None:
     photos, masks = scan.pictures[VISIBLE], scan.pictures[MASK]
+    if not scan.hints.classes and not scan.hints.colors:
+        scan.hints = _declared_colors(scan)
     if not masks:
         photos, masks = _masks_beside(photos)
     # A mask gives the size, so without images each stands for its own.
@@ -38,6 +41,17 @@ def read(scan: Scan) -> Dataset | None:
         marked.append(Marked(replace(sample, files=files), masks_of[photo], folder is not None, kind))
     layout = "images and masks" if level is None else "good and defective folders"
     return with_masks(layout if masks or level is not None else "images without labels", marked, scan)
+
+
+def _declared_colors(scan: Scan) -> Hints:
+    """From CVAT's labelmap.txt, whose lines begin `name:red,green,blue`."""
+    text = next((entry.text() for entry in scan.entries if entry.name.lower() == "labelmap.txt"), "")
+    rows = re.findall(r"^([^#:\n]+):(\d{1,3}),(\d{1,3}),(\d{1,3})", text, re.MULTILINE)
+    colors = {name: "".join(f"{int(level):02x}" for level in levels) for name, *levels in rows}
+    if colors and "000000" not in colors.values():
+        colors.setdefault("background", "000000")
+    names = sorted(colors, key=lambda name: (name.lower() != "background", colors[name] != "000000"))
+    return Hints.parse(names, [colors[name] for name in names])
 
 
 def _masks_beside(pictures: list[Entry]) -> tuple[list[Entry], list[Entry]]:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from flawboard_eval import limits
 from flawboard_eval.dataset import IGNORE, Category, Dataset, LabelMap, Labels, Sample, Subset
+from flawboard_eval.files.drawings import as_drawn
 from flawboard_eval.files.images import one_channel, packed_colors, read_raster
 from flawboard_eval.files.tree import Entry
 from flawboard_eval.kernels import spread
@@ -36,6 +37,11 @@ class Painted:
     width: int
     ends: NDArray[np.uint32]
     values: NDArray[np.uint32]
+    shown: dict[int, int]  # The colour of each value, where the file has a palette.
+
+    def in_color(self) -> "Painted":
+        colors = np.array([self.shown.get(index, 0) + COLOR for index in range(256)], np.uint32)
+        return replace(self, values=colors[self.values]) if self.shown else self
 
 
 @dataclass(frozen=True)
@@ -55,7 +61,7 @@ def with_masks(layout: str, marked: list[Marked], scan: Scan) -> Dataset:
     if by_folder or declared:  # Otherwise the classes are whatever the masks of all the splits hold.
         wanted = scan.wants(item.sample.split for item in marked)
         marked = [item for item in marked if item.sample.split in wanted]
-    painted = list(spread(lambda item: _read(item, scan), marked, batch=16))
+    painted = _with_one_palette(list(spread(lambda item: _read(item, scan), marked, batch=16)))
     values = sorted({int(value) for mask in painted if isinstance(mask, Painted) for value in np.unique(mask.values)})
     coding = _two_tone(values, ["background", "defect"]) if by_folder else _coding(values, declared, scan.hints.colors)
     names = {
@@ -95,11 +101,12 @@ def _subset(name: str, names: list[str], colors: list[int] | None) -> Subset:
 
 def _read(item: Marked, scan: Scan) -> Painted | Refused | None:
     """One image's masks, laid over one another."""
-    pixels = None
+    pixels = palette = None
     try:
         for file in item.masks:
             raster = read_raster(file, None if pixels is None else (pixels.shape[0], pixels.shape[1]))
-            layer = one_channel(raster.pixels)
+            raster = as_drawn(raster, file, bool(scan.hints.colors))
+            layer, palette = one_channel(raster.pixels), raster.palette
             if layer is None:
                 layer = packed_colors(raster.pixels) + np.uint32(COLOR)
             elif raster.palette is not None and scan.hints.colors:
@@ -116,7 +123,18 @@ def _read(item: Marked, scan: Scan) -> Painted | Refused | None:
     if pixels is None:
         return None
     ends, values = runs_of(pixels)
-    return Painted(pixels.shape[0], pixels.shape[1], ends, values.astype(np.uint32))
+    shown = {}
+    if palette is not None and len(item.masks) == 1 and not scan.hints.colors:
+        shown = {index: int(packed_colors(palette[index])) for index in np.unique(values).tolist()}
+    return Painted(pixels.shape[0], pixels.shape[1], ends, values.astype(np.uint32), shown)
+
+
+def _with_one_palette(painted: list[Painted | Refused | None]) -> list[Painted | Refused | None]:
+    """Indices are classes only if each has one colour throughout. An optimiser gives every file its own palette."""
+    pairs = {pair for mask in painted if isinstance(mask, Painted) for pair in mask.shown.items()}
+    if len(dict(pairs)) == len(pairs):
+        return painted
+    return [mask.in_color() if isinstance(mask, Painted) else mask for mask in painted]
 
 
 def _brightness(value: int) -> int:

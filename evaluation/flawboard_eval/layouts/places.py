@@ -7,11 +7,14 @@ from functools import lru_cache
 
 from flawboard_eval.dataset import MASK, THERMAL, VISIBLE, WHOLE, split_named
 
+# Pictures that exporters add beside the masks. They show the labels, so they must not pass for photos.
+EXTRA = "extra"
 ROLES = {
+    EXTRA: r"segmentation ?object( ?(png|npy))?|(segmentation ?(class|object) ?)?visuali[sz]ations?",
     VISIBLE: r"(jpeg|rgb|visible)? ?(images?|imgs?)( dir)?|rgb|visible|vis|photos?|data",
     THERMAL: r"(thermal|infrared|ir|tir|lwir)( ?(images?|imgs?))?",
-    MASK: r"(masks?|labels?|label ?maps?|annotations?|anns?|annos?|ground ?truths?|gts?|segmentation ?(class)?|xmls?)"
-    r"( (images?|imgs?|dir))?",
+    MASK: r"(masks?|labels?|label ?maps?|annotations?|anns?|annos?|ground ?truths?|gts?|xmls?"
+    r"|segmentation ?(class( ?(png|npy))?)?)( (images?|imgs?|dir))?",
 }
 GOOD = re.compile(
     r"(\S+ )?(good|ok|normal|free|(no|non|not|without) ?(defects?|defective|anomaly|anomalous)|defect ?free|negatives?"

@@ -21,6 +21,12 @@ ENDINGS = {
     VISIBLE: re.compile(r"(.+?)[_.-](rgb|vis|visible|v)", re.IGNORECASE),
 }
 CLASS_LISTS = ("classes.txt", "class_names.txt", "classes.names", "obj.names", "_darknet.labels")
+LABEL_LINE = re.compile(r"\s*\d+(\.0*)?([ \t,;]+-?[\d.,eE+-]+){4}")
+
+
+def is_listing(entry: Entry) -> bool:
+    """Whether a text file lists classes or a split's images. An image called test.jpg has labels called test.txt."""
+    return bool(entry.name.lower() in CLASS_LISTS or split_named(entry.stem)) and not LABEL_LINE.match(entry.text())
 
 
 @dataclass(frozen=True)
@@ -94,12 +100,14 @@ class Scan:
         by_role: dict[str, list[Entry]] = {VISIBLE: [], THERMAL: [], MASK: []}
         for entry in self.ending_in(*PHOTO_SUFFIXES, ".npy"):
             role = place_of(entry.folders).role or VISIBLE
-            if role != VISIBLE or entry.suffix != ".npy":
+            if role in by_role and (role != VISIBLE or entry.suffix != ".npy"):
                 by_role[role].append(entry)
         partners = Partners(by_role[VISIBLE])
+        labelled = {entry.stem.casefold() for entry in self.ending_in(".txt", ".xml")}
         photos: list[Entry] = []
         for entry in by_role[VISIBLE]:
-            roles = (role for role in (MASK, THERMAL) if ENDINGS[role].fullmatch(entry.stem))
+            possible = () if entry.stem.casefold() in labelled else (MASK, THERMAL)
+            roles = (role for role in possible if ENDINGS[role].fullmatch(entry.stem))
             role = next((role for role in roles if partners.of(entry, role)), VISIBLE)
             (photos if role == VISIBLE else by_role[role]).append(entry)
         if not photos and by_role[THERMAL]:  # A thermal camera alone.
@@ -137,7 +145,7 @@ class Scan:
         """The split of each stem, from files such as train.txt and ImageSets/Main/val.txt."""
         listed: dict[str, str] = {}
         for entry in self.ending_in(".txt"):
-            if split := split_named(entry.stem):
+            if (split := split_named(entry.stem)) and is_listing(entry):
                 for line in filter(None, map(str.strip, entry.text().splitlines())):
                     for name in (line, line.split()[0]):  # A second column may name the label file.
                         stem = without_suffix(re.split(r"[/\\]", name)[-1]).casefold()
@@ -148,7 +156,7 @@ class Scan:
         return listed
 
     def class_list(self) -> tuple[str, ...]:
-        files = [entry for entry in self.entries if entry.name.lower() in CLASS_LISTS]
+        files = [entry for entry in self.entries if entry.name.lower() in CLASS_LISTS and is_listing(entry)]
         return self.hints.classes or (_items(files[0].text().splitlines()) if files else ())
 
     def wants(self, splits: Iterable[str]) -> set[str]:

@@ -3,29 +3,30 @@
 import math
 import re
 from dataclasses import replace
+from typing import NamedTuple
 
 import yaml
 
 from flawboard_eval import rle
-from flawboard_eval.dataset import MASK, VISIBLE, Category, Dataset, Instance, Labels, Sample, Subset, split_named
+from flawboard_eval.dataset import MASK, VISIBLE, Category, Dataset, Instance, Labels, Sample, Subset
 from flawboard_eval.files.tree import Entry
 from flawboard_eval.layouts.places import place_of
-from flawboard_eval.layouts.scan import CLASS_LISTS, Partners, Scan
+from flawboard_eval.layouts.scan import LABEL_LINE, Partners, Scan, is_listing
 from flawboard_eval.refusals import Refused, brief
 from flawboard_eval.shapes import polygon_bounds
 
 MOST_CLASSES = 10_000
-LABEL_LINE = re.compile(r"\s*\d+(\.0*)?([ \t,;]+-?[\d.,eE+-]+){4}")
+
+
+class Description(NamedTuple):
+    names: dict[int, str]
+    keypoints: bool  # They follow each box, and would pass for a polygon.
 
 
 def read(scan: Scan) -> Dataset | None:
     samples = scan.samples(scan.pictures[VISIBLE])
     partners = Partners(samples)
-    texts = [
-        entry
-        for entry in scan.ending_in(".txt")
-        if entry.name.lower() not in CLASS_LISTS and not split_named(entry.stem)
-    ]
+    texts = [entry for entry in scan.ending_in(".txt") if not is_listing(entry)]
     photo_of = {entry: partners.of(entry) for entry in texts}
     files = {photo: entry for entry, photo in photo_of.items() if photo}
     if not any(LABEL_LINE.match(entry.text()) for entry in files.values()):
@@ -35,36 +36,40 @@ def read(scan: Scan) -> Dataset | None:
             scan.orphan(entry)
     labelled = {(samples[photo].subset, samples[photo].split) for photo in files}
     wanted = scan.wants(sample.split for sample in samples.values())
-    names = {subset: _class_names(scan, subset) for subset in sorted({sample.subset for sample in samples.values()})}
+    described = {subset: _description(scan, subset) for subset in sorted({one.subset for one in samples.values()})}
     found = []
     for sample in scan.measure([sample for sample in samples.values() if sample.split in wanted]):
         labels = None
         if file := files.get(sample.files[VISIBLE]):
-            labels = _labels(file, sample, scan)
+            labels = _labels(file, sample, scan, described[sample.subset].keypoints)
         elif (sample.subset, sample.split) in labelled:
             scan.note(sample, "no-label-file")
             labels = Labels()
         found.append(replace(sample, labels=labels))
-    subsets = [_subset(name, declared, found, scan) for name, declared in names.items()]
+    subsets = [_subset(name, about.names, found, scan) for name, about in described.items()]
     return Dataset("YOLO", subsets, found)
 
 
-def _class_names(scan: Scan, subset: str) -> dict[int, str]:
-    """Only `names` is read from a YAML. Its paths are often stale, and its `download` is a program."""
+def _description(scan: Scan, subset: str) -> Description:
+    """Little is read from a YAML. Its paths are often stale, and its `download` is a program."""
+    keypoints = False
     files = sorted(scan.ending_in(".yaml", ".yml"), key=lambda entry: not "/".join(entry.folders).endswith(subset))
-    for entry in [] if scan.hints.classes else files:
+    for entry in files:
         try:
             # BaseLoader builds only strings, lists and dicts, so a class called `no` or `1.10` keeps its name.
             document = yaml.load(entry.read(1 << 20), yaml.BaseLoader)
         except (yaml.YAMLError, RecursionError) as error:
+            if scan.hints.classes:
+                continue
             raise Refused(f"{entry} is not valid YAML: {brief(' '.join(str(error).split()), 200)}") from error
-        names = document.get("names") if isinstance(document, dict) else None
-        if isinstance(names, list | dict):
+        document = document if isinstance(document, dict) else {}
+        keypoints |= "kpt_shape" in document
+        if isinstance(names := document.get("names"), list | dict) and not scan.hints.classes:
             pairs = list(names.items() if isinstance(names, dict) else enumerate(names))
             if not all(re.fullmatch(r"[0-9]{1,4}", str(key)) and isinstance(name, str) for key, name in pairs):
                 raise Refused(f"{entry}: `names` must be a list of names, or map each index to a name.")
-            return {int(key): name for key, name in pairs}
-    return dict(enumerate(scan.class_list()))
+            return Description({int(key): name for key, name in pairs}, keypoints)
+    return Description(dict(enumerate(scan.class_list())), keypoints)
 
 
 def _subset(name: str, declared: dict[int, str], samples: list[Sample], scan: Scan) -> Subset:
@@ -85,13 +90,13 @@ def numbers_of(line: str) -> list[float]:
     return [float(cell.replace(",", ".")) for cell in line.split(";" if ";" in line else ",") if cell.strip()]
 
 
-def _labels(file: Entry, sample: Sample, scan: Scan) -> Labels | None:
+def _labels(file: Entry, sample: Sample, scan: Scan, keypoints: bool) -> Labels | None:
     instances = []
     try:
         for number, line in enumerate(file.text().splitlines(), 1):
             if line.strip() and not line.lstrip().startswith("#"):
                 try:
-                    instances.append(_instance(numbers_of(line), sample))
+                    instances.append(_instance(numbers_of(line)[: 5 if keypoints else None], sample))
                 except ValueError as error:
                     cause = str(error) if isinstance(error, Refused) else f"“{brief(line, 60)}” is not all numbers."
                     raise Refused(f"{file}, line {number}: {cause}") from error

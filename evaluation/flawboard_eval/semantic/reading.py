@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flawboard_eval.dataset import Category
+from flawboard_eval.files.drawings import as_drawn
 from flawboard_eval.files.images import one_channel, packed_colors
 from flawboard_eval.per_image import Picture
 from flawboard_eval.refusals import Refused, some
@@ -13,8 +14,8 @@ from flawboard_eval.shapes import runs_of
 
 
 def class_indices(picture: Picture, classes: list[Category]) -> NDArray[np.uint8]:
-    raster = picture.read()
     index_of = {category.color: index for index, category in enumerate(classes) if category.color is not None}
+    raster = as_drawn(picture.read(), picture.name, bool(index_of))
     grey = one_channel(raster.pixels)
     if grey is None:
         ends, colors = runs_of(packed_colors(raster.pixels))

@@ -52,7 +52,7 @@ def anomalib(local, recipe, settings, work):
     for number, sample in enumerate(local.dataset.samples):
         link = work / f"{sample.split}-{'bad' if sample.labels.defective else 'good'}" / f"{number}.jpg"
         link.parent.mkdir(exist_ok=True)
-        link.symlink_to(local.root / sample.files["visible"].path)
+        link.symlink_to(sample.files["visible"].location)
     folders = {"normal_dir": "train-good", "normal_test_dir": "test-good", "abnormal_dir": "test-bad"}
     images = data.Folder("direct", root=work, val_split_mode="none", num_workers=0, **folders)
     settings, kind = recipe.settings_with(settings), {"padim": models.Padim, "patchcore": models.Patchcore}[recipe.name]

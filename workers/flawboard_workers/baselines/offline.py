@@ -24,7 +24,6 @@ __all__ = ["Local", "read_folder", "run"]
 class Local:
     """A folder's dataset, in the splits that a run uses."""
 
-    root: Path
     dataset: Dataset
     predicted: Dataset  # One split of it.
     as_stored: set[str]  # The paths of the samples whose orientation tag is to be ignored.
@@ -49,7 +48,7 @@ class Local:
         return Truth(self.predicted, task_named(task)) if labelled else None
 
     def _item(self, sample: Sample) -> Item:
-        paths = {role: str(self.root / entry.path) for role, entry in sample.files.items()}
+        paths = {role: str(entry.location) for role, entry in sample.files.items()}
         return Item(
             *(sample.subset, sample.name, sample.id, sample.width, sample.height),
             *(paths[VISIBLE], paths.get(THERMAL), sample.labels, sample.path in self.as_stored),
@@ -76,4 +75,4 @@ def read_folder(path: Path | str, seed: int, split: str | None = None, plan: Pla
     predicted = dataset.only(split or held_out(dataset))
     if predicted.splits == ["train"]:
         raise Refused("A recipe learns from the `train` split, so it cannot be scored on it. Name another split.")
-    return Local(root, dataset, predicted, as_stored)
+    return Local(dataset, predicted, as_stored)
