@@ -1,5 +1,6 @@
 """HTTP to one site: errors as exceptions, and retries where repeating a request is safe."""
 
+import re
 import time
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
@@ -83,11 +84,9 @@ class Connection:
 
     def call(self, method: str, path: str, **values: Any) -> Any:
         """Any route of the API, such as `call("POST", "submissions/7/verify/", verified=True)`."""
-        method = method.upper()
+        method, path = method.upper(), re.sub(r"^/*([^?]*?)/*(?=\?|$)", r"\1/", path, count=1)
         options = {"params": values} if method == "GET" else {"json": values}
-        response = self.retrying(
-            lambda: self.send(method, path.lstrip("/"), **options), safe=method in ("GET", "PUT", "PATCH")
-        )
+        response = self.retrying(lambda: self.send(method, path, **options), safe=method in ("GET", "PUT", "PATCH"))
         if response.status_code == 204:
             return None
         return response.json() if "json" in response.headers.get("Content-Type", "") else response.text

@@ -2,6 +2,8 @@
 
 from datetime import datetime
 
+from django.http import Http404
+
 from flawboard_eval.refusals import Refused
 
 
@@ -15,6 +17,10 @@ class Denied(Refused):
 
 class Forbidden(Denied):
     status, code = 403, "forbidden"
+
+
+class Missing(Http404):
+    """It names what was not found, in the same words whether that is absent or hidden."""
 
 
 class LoginNeeded(Denied):

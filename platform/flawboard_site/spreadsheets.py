@@ -14,6 +14,12 @@ def as_csv(header: Iterable[str], rows: Iterable[Iterable[Any]]) -> str:
     return text.getvalue()
 
 
+def for_spreadsheets(header: Iterable[str], rows: Iterable[Iterable[Any]]) -> str:
+    """Without a byte-order mark, Excel garbles whatever is not ASCII."""
+    text = as_csv(header, rows)
+    return text if text.isascii() else f"\ufeff{text}"
+
+
 def _inert(cell: Any) -> Any:
     """A spreadsheet would run a cell that begins like a formula."""
     return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.http import HttpResponse
-from rest_framework import serializers
 
 from flawboard_site import spreadsheets
 from flawboard_site.files.serving import attachment
+from flawboard_site.web import fields
 from flawboard_site.web.fields import Out
 
 FORMATS = {"csv": "text/csv", "md": "text/markdown", "tex": "text/x-tex"}
@@ -25,11 +25,11 @@ LATEX = {
 
 
 class FormatQuery(Out):
-    format = serializers.ChoiceField(list(FORMATS), default="csv")
+    format = fields.Choice(list(FORMATS), default="csv")
 
 
 def download(name: str, format: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> HttpResponse:
-    text = {"csv": spreadsheets.as_csv, "md": _markdown, "tex": _latex}[format](columns, rows)
+    text = {"csv": spreadsheets.for_spreadsheets, "md": _markdown, "tex": _latex}[format](columns, rows)
     return attachment(text, f"{name}.{format}", f"{FORMATS[format]}; charset=utf-8")
 
 

@@ -30,3 +30,9 @@ def test_host_says_how_to_remedy_what_blocks_and_leaves_nothing_behind(tmp_path)
     assert "--remedy unreadable-image=exclude" in run(*host, env=env, status=1).stderr
     assert "test   23      hidden" in run(*host, "--remedy", "unreadable-image=exclude", env=env).stdout
     assert "hosted already" in run(*host, env=env, status=1).stderr
+
+
+def test_a_backup_of_a_mistyped_data_folder_fails(tmp_path):
+    failed = run("backup", tmp_path / "site.tar", env={"FLAWBOARD_DATA": str(tmp_path / "typo")}, status=1)
+    assert "has no users or datasets" in failed.stderr
+    assert not (tmp_path / "site.tar").exists()

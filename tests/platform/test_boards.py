@@ -106,6 +106,41 @@ def test_the_ladder_shows_only_figures_that_beat_the_best_by_the_margin(scene, a
     assert scene.board()[0]["score"] == 1
 
 
+def test_a_withheld_entry_stands_in_for_an_excluded_one(scene, ada):
+    scene.set(ladder_margin=1)
+    first, better, best = (scene.enter(ada, scene.predictions(quality)) for quality in (0.2, 0.8, 1))
+    entering.exclude(first, "Copied")
+    best.refresh_from_db()
+    assert (scene.board()[0]["submission"], best.withheld) == (better.pk, True)
+
+
+def test_no_entry_looks_chosen_without_counting(scene, ada, bo):
+    def chosen():
+        return set(Submission.objects.filter(final=True, excluded_for=""))
+
+    good, weak = (entering.choose_final(scene.enter(ada, scene.predictions(quality)), True) for quality in (1, 0.2))
+    organizing.save_phase(scene.track, scene.phase, {"final_entries": 1})
+    assert chosen() == {good}
+    entering.exclude(good, "Copied")
+    entering.choose_final(weak, True)
+    entering.exclude(good, "")
+    assert chosen() == {weak}
+    theirs = entering.choose_final(scene.enter(bo), True)
+    teams.join(teams.team_of(scene.challenge, ada), bo, False)
+    assert chosen() == {theirs}
+
+
+def test_a_published_board_is_not_reordered_by_another_metric(scene, ada):
+    scene.enter(ada)
+    boss = api(scene.organizer)
+    boss.patch(scene.at, {"metric": "ap"})
+    assert "being rescored" in boss.post(f"{scene.at}phases/main/publish/").json()["error"]["message"]
+    drain()
+    assert boss.post(f"{scene.at}phases/main/publish/").status_code == 200
+    assert [boss.patch(scene.at, {"metric": key}).status_code for key in ("ap50", "ap")] == [409, 200]
+    assert boss.patch(f"{scene.at}phases/main/", {"closes_at": "2099-01-01T00:00Z"}).status_code == 409
+
+
 def test_a_lower_is_better_metric_ranks_upward_and_an_undefined_score_never_ranks(scene, ada, bo):
     organizing.set_up_track(scene.track, scene.track.version, {"metric": "overkill_at_escape"})
     scene.enter(ada, []), scene.enter(bo)

@@ -1,7 +1,9 @@
 """Challenges as files and as forms; registrations; accounts."""
 
+import codecs
 import re
 from datetime import UTC, datetime
+from functools import partial
 
 import pytest
 import yaml
@@ -42,7 +44,7 @@ def apply(user, text):
 
 
 def test_a_configuration_applies_exports_and_applies_again_unchanged(scene):
-    phases = apply(scene.organizer, FILE).json()["tracks"][0]["phases"]
+    phases = apply(scene.organizer, FILE.replace("task: box", "task: Box")).json()["tracks"][0]["phases"]
     assert [phases[0]["closes_at"], phases[1]["opens_at"]] == ["2099-03-02T11:59:00Z", "2099-03-02T11:00:00.123456Z"]
     exported = api(scene.organizer).get("/api/v1/challenges/cup/configuration/").text
     assert (
@@ -63,6 +65,12 @@ def test_a_configuration_applies_exports_and_applies_again_unchanged(scene):
         (FILE.replace(" AoE", ""), "Give a time with its zone"),
         (FILE.replace("split: val", "split: valley"), "Track boxes: .*no labelled split"),
         (FILE.replace("task: box", "task: anomaly"), "no option"),
+        (FILE.replace("slug: final", "slug: warm-up"), "tracks.0.phases: The slug “warm-up” is given 2 times"),
+        (FILE.replace("slug: final", "slug: Warm-up"), "“Warm-up” is taken"),
+        (FILE + "title: Again", "Line 20: `title` is given twice"),
+        (FILE.replace("2099-03-02T", "2099-02-30T"), "phases.1.opens_at: Give a time"),
+        (FILE.replace("2099-03-01", "2019-03-01").replace("daily_quota: 3", "publish_at_close: true"), "has passed"),
+        (FILE.replace("task: box", "task: boxes"), "“boxes” is not one of: box, mask"),
         ("a: &a [1]\nb: *a", "aliases"),
         ("slug: !!python/object/apply:os.getpid []", "not YAML"),
         ("[" * 5000, "nests too deeply"),
@@ -136,6 +144,36 @@ def test_rules_invitation_and_approval_stand_between_a_stranger_and_a_submission
         "Approve or decline a registration",
     ]
     assert (log[0]["actor"], log[0]["details"]["reason"]) == (scene.organizer.username, "Two accounts")
+    boss.post(f"/api/v1/challenges/cloth/teams/{log[0]['details']['team']}/exclude/", {"reason": ""})
+    assert boss.get("/api/v1/challenges/cloth/events/").json()["results"][0]["action"] == "Readmit a team"
+
+
+def test_what_is_missing_is_named_alike_whether_it_is_absent_or_hidden(scene):
+    def message(address):
+        return api().get(address).json()["error"]["message"]
+
+    assert message(f"{scene.at}leaderboard/?phase=last") == "There is no phase “last”. This track has: main."
+    organizing.updated(scene.challenge, {"visibility": "draft"})
+    assert message(scene.at) == "There is no challenge “cloth”, or none that you may see."
+    assert message(scene.at.replace("cloth", "felt")) == "There is no challenge “felt”, or none that you may see."
+
+
+def test_a_teams_name_can_be_seen_and_survives_excel(scene, ada):
+    scene.enter(ada)
+    rename = partial(api(ada).put, "/api/v1/challenges/cloth/team/")
+    assert rename({"name": "\u200b"}).status_code == 400
+    assert rename({"name": "\u202eТкань\n 2"}).json()["name"] == "Ткань 2"
+    for export in ("leaderboard", "submissions"):
+        content = api(ada).get(f"{scene.at}{export}/export/").content
+        assert content.startswith(codecs.BOM_UTF8)
+        assert "Ткань 2" in content.decode()
+
+
+def test_a_team_does_not_keep_the_name_of_a_deleted_account(scene, ada, bo):
+    teams.join(teams.team_of(scene.challenge, ada), bo, False)
+    scene.enter(ada)
+    api(ada).post("/api/v1/me/delete/", {"username": "ada"})
+    assert scene.ranking() == [(1, "bo")]
 
 
 def test_every_organizer_action_has_a_page_as_well():

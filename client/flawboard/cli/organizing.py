@@ -109,6 +109,10 @@ def apply(file: Path) -> None:
     client = site()
     challenge = client.apply(Entry(file.name, file.stat().st_size, file.read_bytes).text())
     print(f"{client.url}/challenges/{challenge['slug']}/")
+    for track in challenge["tracks"]:
+        for phase in track["phases"]:
+            deadline = phase["closes_at"] or "none"
+            print(f"{track['slug']}, phase {phase['slug']}: {phase['state']}; deadline: {deadline}")
 
 
 @challenges.command("publish")

@@ -66,6 +66,6 @@ def delete_account(user: User) -> None:
     if alone:
         raise Denied(f"Nobody else looks after {some(alone)}. Add a co-organizer or owner first.")
     for registration in user.registrations.select_related("team"):
-        if registration.team and registration.team.members.count() == 1:
-            teams.dissolve(registration.team)
+        if registration.team:
+            teams.forget(registration.team, user)
     user.delete()

@@ -26,8 +26,8 @@ RUN = f"{RUNS}<int:run>/"
 
 
 class RunIn(In):
-    recipe = serializers.ChoiceField(list(RECIPES))
-    study = serializers.ChoiceField(
+    recipe = fields.Choice(list(RECIPES))
+    study = fields.Choice(
         [("", "One run"), *((name, study.label) for name, study in runs.STUDIES.items())],
         required=False,
         allow_blank=True,
@@ -65,7 +65,7 @@ class RunOut(Out):
     settings = serializers.DictField()
     seed = serializers.IntegerField()
     gpu = serializers.BooleanField()
-    status = serializers.ChoiceField(Run.Status.values)
+    status = fields.Choice(Run.Status.values)
     pending = serializers.BooleanField()
     message = serializers.SerializerMethodField(help_text="Why it failed, or why no worker takes it.")
     job = serializers.SerializerMethodField()

@@ -1,11 +1,13 @@
 """A challenge's whole configuration as one YAML file."""
 
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import yaml
 from django.db import transaction
+from rest_framework.serializers import ListSerializer, ValidationError
 
 from flawboard_eval.refusals import Refused, brief
 from flawboard_site.access import Viewer
@@ -17,14 +19,20 @@ from flawboard_site.web.failures import flattened, in_words
 PRESETS = {path.stem: path for path in sorted((Path(__file__).parent / "presets").glob("*.yaml"))}
 
 
+def _distinct_slugs(rows: list[Mapping[str, Any]]) -> None:
+    for slug, count in Counter(row["slug"] for row in rows).most_common(1):
+        if count > 1:
+            raise ValidationError(f"The slug “{slug}” is given {count} times. Give each its own.")
+
+
 class TrackFile(TrackIn):
-    phases = PhaseIn(many=True, required=False)
+    phases: ListSerializer[Any] = ListSerializer(child=PhaseIn(), required=False, validators=[_distinct_slugs])
     reported = ReportedIn(many=True, required=False)
 
 
 class ChallengeFile(ChallengeIn):
-    pages = PageIn(many=True, required=False)
-    tracks = TrackFile(many=True, required=False)
+    pages: ListSerializer[Any] = ListSerializer(child=PageIn(), required=False, validators=[_distinct_slugs])
+    tracks: ListSerializer[Any] = ListSerializer(child=TrackFile(), required=False, validators=[_distinct_slugs])
 
 
 def _picked(given: Mapping[str, Any], shape: type[Any]) -> dict[str, Any]:
@@ -54,6 +62,20 @@ class _Dumper(yaml.SafeDumper):
         return super().represent_scalar(tag, value, "|" if "\n" in value else style)
 
 
+class _Loader(yaml.SafeLoader):
+    # Times stay text, so that a wrong one is refused under its key.
+    yaml_constructors = yaml.SafeLoader.yaml_constructors | {
+        "tag:yaml.org,2002:timestamp": yaml.SafeLoader.construct_yaml_str
+    }
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        first: dict[str, yaml.Node] = {}
+        for key, _ in node.value:
+            if first.setdefault(str(key.value), key) is not key:
+                raise Refused(f"Line {key.start_mark.line + 1}: `{brief(key.value)}` is given twice. Keep one.")
+        return super().construct_mapping(node, deep)
+
+
 def parse(text: str) -> dict[str, Any]:
     try:
         depth = 0
@@ -61,7 +83,7 @@ def parse(text: str) -> dict[str, Any]:
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
             if isinstance(event, yaml.AliasEvent) or depth > 10:  # A few lines of either can unfold without bound.
                 raise Refused("The file uses YAML aliases or nests too deeply. Spell each value out.")
-        document = yaml.safe_load(text)
+        document = yaml.load(text, _Loader)
     except (yaml.YAMLError, ValueError) as error:
         raise (
             error

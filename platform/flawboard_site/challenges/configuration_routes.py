@@ -2,7 +2,6 @@ import json
 
 from django.db import transaction
 from django.http import HttpResponse
-from rest_framework import serializers
 from rest_framework.renderers import JSONRenderer
 
 from flawboard_site.challenges import configuration
@@ -29,7 +28,7 @@ class ConfigurationIn(In):
 
 
 class PresetIn(In):
-    preset = serializers.ChoiceField(
+    preset = fields.Choice(
         [(name, configuration.parse(path.read_text())["title"]) for name, path in configuration.PRESETS.items()]
     )
     slug = fields.slug()

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 import msgspec
 from django.db import models, transaction
+from django.utils import timezone
 
 from flawboard_eval.refusals import Refused, brief, some
 from flawboard_eval.tasks import TASKS
@@ -17,6 +18,7 @@ from flawboard_site.errors import Denied, Forbidden
 from flawboard_site.jobs import queue
 from flawboard_site.leaderboards import standings
 from flawboard_site.submissions.basis import Basis
+from flawboard_site.submissions.entering import GRACE
 
 Row = TypeVar("Row", bound=models.Model)
 RESERVED = ("new", "apply", "from-preset")  # They are pages' addresses.
@@ -27,8 +29,8 @@ def updated(row: Row, values: Mapping[str, Any], siblings: Any = None) -> Row:
     slug = values.get("slug")
     if row.pk and slug not in (None, getattr(row, "slug", None)):
         raise Refused("A slug cannot be changed, because links and scripts rely on it.")
-    if not row.pk and slug and (slug in RESERVED or siblings.filter(slug=slug).exists()):
-        raise Denied(f"The name “{slug}” is taken. Choose another.")
+    if not row.pk and slug and (slug in RESERVED or siblings.filter(slug__iexact=slug).exists()):
+        raise Denied(f"The name “{slug}” is taken, whatever its letter case. Choose another.")
     for name, value in {**({"title": slug} if slug and not row.pk else {}), **values}.items():
         setattr(row, name, value)
     row.save()
@@ -128,6 +130,10 @@ def set_up_track(track: Track, version: Version, values: Mapping[str, Any]) -> T
         for phase in track.phases.all():
             save_phase(track, phase, {"split": splits[phase.split.name].name})
         return track
+    if (metric, options) != (track.metric, track.options) and track.phases.filter(published_at__isnull=False).exists():
+        raise Denied(
+            "A final board is published, so the track keeps its metric and options. Add another track instead."
+        )
     stale = any(
         phase.basis != Basis(splits[phase.split.name], task.name, metric, options).key for phase in track.phases.all()
     )
@@ -166,9 +172,7 @@ def save_phase(track: Track, phase: Phase | None, values: Mapping[str, Any]) -> 
     else:
         raise Denied("A phase with submissions keeps its split. Add another phase instead.")
     phase = phase or Phase(track=track)
-    opens, closes = (values.get(name, getattr(phase, name)) for name in ("opens_at", "closes_at"))
-    if opens and closes and opens > closes:
-        raise Refused("A phase must open before it closes.")
+    _require_sound_window(phase, values)
     refinals = phase.pk and values.get("final_entries", phase.final_entries) != phase.final_entries
     if refinals and phase.published_at:
         raise Denied("The private board is published, so the number of final entries is fixed.")
@@ -176,6 +180,22 @@ def save_phase(track: Track, phase: Phase | None, values: Mapping[str, Any]) -> 
     if refinals:
         standings.rebuild(phase)
     return phase
+
+
+def _require_sound_window(phase: Phase, values: Mapping[str, Any]) -> None:
+    opens, closes, publishes = (
+        values.get(name, getattr(phase, name)) for name in ("opens_at", "closes_at", "publish_at_close")
+    )
+    if opens and closes and opens > closes:
+        raise Refused("A phase must open before it closes.")
+    if phase.published_at and closes != phase.closes_at:
+        raise Denied("The private board is published, so the phase stays closed. Add another phase instead.")
+    edited = (closes, publishes) != (phase.closes_at, phase.publish_at_close)
+    if edited and publishes and not phase.published_at and closes and closes < timezone.now() - GRACE:
+        raise Refused(
+            f"{closes:%Y-%m-%d %H:%M %Z} has passed, so the private board would be published at once, and for good. "
+            "Correct `closes_at`, or turn `publish_at_close` off and publish it yourself."
+        )
 
 
 @transaction.atomic

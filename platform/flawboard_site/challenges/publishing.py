@@ -3,7 +3,7 @@
 from django.db import transaction
 from django.utils import timezone
 
-from flawboard_site.challenges.models import Phase
+from flawboard_site.challenges.models import Phase, Track
 from flawboard_site.errors import Denied
 from flawboard_site.submissions.entering import GRACE
 from flawboard_site.submissions.models import Submission
@@ -16,6 +16,8 @@ def publish(phase: Phase) -> Phase:
         raise Denied("This phase has not opened yet.")
     if waiting := phase.submissions.filter(status__in=Submission.PENDING, purpose=Submission.Purpose.ENTRY).count():
         raise Denied(f"{waiting} entries that came in on time are still being scored. Pause the phase and try again.")
+    if Track.objects.filter(pk=phase.track_id, pending__isnull=False).exists():
+        raise Denied("The track is being rescored, so its ranks may still change. Try again once that has finished.")
     phase.published_at = phase.published_at or timezone.now()
     phase.save()
     return phase

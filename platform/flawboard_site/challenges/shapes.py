@@ -19,7 +19,7 @@ class ChallengeIn(In):
     summary = fields.line(300, "One sentence, for the home page.")
     description = fields.text("Markdown.")
     rules = fields.text("Markdown. If there are any, participants accept them before they submit.")
-    visibility = serializers.ChoiceField(Challenge.Visibility.choices, required=False)
+    visibility = fields.Choice(Challenge.Visibility.choices, required=False)
     needs_approval = fields.flag("An organizer approves each registration.")
     max_team_size = fields.count(None, 1, 1000, label="Largest team")
     organizers = fields.names("Usernames. They see the hidden labels of the challenge's datasets.")
@@ -63,7 +63,7 @@ class OptionsIn(In):
 
 
 class GenerationIn(In):
-    recipe = serializers.ChoiceField(
+    recipe = fields.Choice(
         [("", "No: entries are predictions"), *RECIPES],
         allow_blank=True,
         label="Fixed recipe",
@@ -85,7 +85,7 @@ class TrackIn(In):
     slug = fields.slug()
     title = fields.line(allow_blank=False)
     description = fields.text("Markdown.")
-    task = serializers.ChoiceField([(task.name, task.label) for task in TASKS.values()])
+    task = fields.Choice([(task.name, task.label) for task in TASKS.values()])
     dataset = fields.slug("One that you own, or that its owner has shared with this challenge.")
     version = fields.count("The latest by default. A change rescores every entry, and then switches the boards.", 1)
     metric = fields.line(label="Ranking metric", help_text="By default the task's own.")
@@ -165,7 +165,7 @@ class PhaseOut(Out):
     slug = serializers.CharField()
     title = serializers.CharField()
     split = serializers.CharField(source="split.name")
-    state = serializers.ChoiceField(["upcoming", "open", "paused", "closed"])
+    state = fields.Choice(["upcoming", "open", "paused", "closed"])
     opens_at = serializers.DateTimeField(allow_null=True)
     closes_at = serializers.DateTimeField(allow_null=True)
     paused = serializers.BooleanField()

@@ -16,6 +16,7 @@ from flawboard_site.web.fields import In, Out
 from flawboard_site.web.routes import Form, Values, route
 from flawboard_site.web.scope import CHALLENGE, TEAM, Scope, logged_in, organizer
 
+JOINERS = "\u200c\u200d"
 OWN_TEAM = f"{CHALLENGE}team/"
 
 
@@ -25,6 +26,13 @@ class JoinIn(In):
 
 class NameIn(In):
     name = fields.line(100, required=True, allow_blank=False)
+
+    def validate_name(self, name: str) -> str:
+        """Unseen characters would let two teams look alike. Joiners stay, since scripts and emoji need them."""
+        seen = "".join(one for one in name if one.isprintable() or one.isspace() or one in JOINERS)
+        if not (name := " ".join(seen.split()).strip(f" {JOINERS}")):
+            raise serializers.ValidationError("Give a name that can be seen.")
+        return name
 
 
 class NewTeamIn(NameIn):
@@ -36,7 +44,7 @@ class MergeIn(In):
 
 
 class DecisionIn(In):
-    status = serializers.ChoiceField([("approved", "Approve"), ("rejected", "Decline")])
+    status = fields.Choice([("approved", "Approve"), ("rejected", "Decline")])
 
 
 class ReasonIn(In):
@@ -79,8 +87,8 @@ def to_people(scope: Scope, result: Any) -> str:
 
 
 def _invited_to(scope: Scope) -> Challenge:
-    return get_object_or_404(
-        Challenge.objects.exclude(visibility=Challenge.Visibility.DRAFT), invitation=scope.names["code"]
+    return scope.one(
+        "code", Challenge.objects.exclude(visibility=Challenge.Visibility.DRAFT), invitation=scope.names["code"]
     )
 
 
@@ -147,7 +155,7 @@ def name_team(scope: Scope, values: Values) -> Team:
 
 
 def _inviting_team(scope: Scope) -> Team:
-    return get_object_or_404(scope.challenge.teams.exclude(members=None), invitation=scope.names["code"])
+    return scope.one("code", scope.challenge.teams.exclude(members=None), invitation=scope.names["code"])
 
 
 @route(
@@ -228,6 +236,7 @@ def _about_team(scope: Scope) -> Values:
     takes=ReasonIn,
     gives=TeamOut,
     form=Form(to_people, initial=lambda scope: {"reason": scope.team.excluded_for}, context=_about_team),
+    logged_as=lambda values: "Exclude a team" if values["reason"] else "Readmit a team",
 )
 def exclude_team(scope: Scope, values: Values) -> Team:
     """Exclude a team.

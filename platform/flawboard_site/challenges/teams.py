@@ -1,5 +1,6 @@
 """Joining a challenge and forming teams. Spent quota follows people, and nothing here erases it."""
 
+import re
 from itertools import count
 
 from django.db import transaction
@@ -53,11 +54,15 @@ def team_of(challenge: Challenge, user: User) -> Team:
 
 
 def _start_team(registration: Registration) -> Team:
-    challenge, name = registration.challenge, registration.user.username
-    names = (f"{name} {number}" if number > 1 else name for number in count(1))
-    registration.team = challenge.teams.create(name=next(one for one in names if not _taken(challenge, one)))
+    registration.team = registration.challenge.teams.create(name=_named_after(registration))
     registration.save()
     return registration.team
+
+
+def _named_after(registration: Registration) -> str:
+    name = registration.user.username
+    names = (f"{name} {number}" if number > 1 else name for number in count(1))
+    return next(one for one in names if not _taken(registration.challenge, one))
 
 
 def _taken(challenge: Challenge, name: str, but: Team | None = None) -> bool:
@@ -146,7 +151,17 @@ def exclude(team: Team, reason: str) -> Team:
     return team
 
 
-def dissolve(team: Team) -> None:
+def forget(team: Team, user: User) -> None:
+    """A member is deleting their account. A team that goes on must not go on under their name."""
+    if not (heir := team.members.exclude(user=user).first()):
+        _dissolve(team)
+    elif re.fullmatch(rf"{re.escape(user.username)}( \d+)?", team.name, re.IGNORECASE):
+        _lock(team.challenge)
+        team.name = _named_after(heir)
+        team.save(update_fields=["name"])
+
+
+def _dissolve(team: Team) -> None:
     """Erase a team whose last member is going. Bare rows stay, since former teammates' quotas count them."""
     exclude(team, "Its last member deleted their account.")
     team.name = f"Deleted team {new_code()[:8]}"

@@ -49,7 +49,7 @@ class PlanIn(In):
     hide = fields.names("The splits to hide; by default the test split.")
     public_share = Finite(required=False, min_value=0, max_value=1, help_text="Of a hidden split. 0.5 by default.")
     parts = Pairs(
-        child=serializers.ChoiceField(["public", "private", "decoy"]),
+        child=fields.Choice(["public", "private", "decoy"]),
         required=False,
         help_text="Your own lists, in place of a deal: image = public, private or decoy.",
     )
@@ -62,9 +62,7 @@ class PlanIn(In):
         help_text="A regular expression. Names that match alike are one unit. By default, Roboflow's copies.",
         allow_blank=False,
     )
-    descriptor = serializers.ChoiceField(
-        [("light", "Light"), ("dinov2", "DINOv2 (needs the baselines extra)")], required=False
-    )
+    descriptor = fields.Choice([("light", "Light"), ("dinov2", "DINOv2 (needs the baselines extra)")], required=False)
     similarity = Finite(required=False, help_text="From which two defects count as the same. Above 1 turns that off.")
     seed = fields.count("By default a secret one.", 0, 1 << 53)
     classes = fields.names(
@@ -104,8 +102,8 @@ class VersionIn(In):
 
 
 class RemedyIn(In):
-    check = serializers.ChoiceField([key for key, check in CHECKS.items() if check.remedies])
-    remedy = serializers.ChoiceField(list(REMEDIES.items()))
+    check = fields.Choice([key for key, check in CHECKS.items() if check.remedies])
+    remedy = fields.Choice(list(REMEDIES.items()))
     label = fields.line(help_text="The class to remap or drop.")  # type: ignore[assignment]
     to = fields.line(help_text="The class to remap it to.")
 
@@ -206,9 +204,9 @@ class StatisticsOut(Out):
 
 class ImageQuery(Out):
     subset = fields.line(255)
-    state = serializers.ChoiceField(["defective", "good"], required=False)
-    size = serializers.ChoiceField(["small", "medium", "large"], required=False)
-    contact = serializers.ChoiceField(["border", "interior"], required=False)
+    state = fields.Choice(["defective", "good"], required=False)
+    size = fields.Choice(["small", "medium", "large"], required=False)
+    contact = fields.Choice(["border", "interior"], required=False)
     name = fields.line(255, "A class.")
 
 

@@ -18,9 +18,7 @@ EVERY_ROW = 1 << 30
 
 
 class BoardQuery(PhaseQuery):
-    part = serializers.ChoiceField(
-        [PUBLIC, PRIVATE], required=False, help_text="By default private, once that is published."
-    )
+    part = fields.Choice([PUBLIC, PRIVATE], required=False, help_text="By default private, once that is published.")
     subset = fields.line(255, "Rank the same entries on one subset.")
     sort = fields.line(200, "Any shown metric. Ranks stay as they are.")
     q = fields.line(200, "Search team and method names.")

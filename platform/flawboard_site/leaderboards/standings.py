@@ -58,13 +58,24 @@ def finals(own: Iterable[Entry], most: int) -> list[int]:
     return [entry.submission for entry in sorted(public, key=lambda entry: (not entry.final, entry.order))[:most]]
 
 
-def best(candidates: list[Entry], phase: Phase) -> dict[str, list[Entry]]:
-    """For each part, each team's standing entry, in order of rank."""
+def _by_team(candidates: Iterable[Entry]) -> Iterable[list[Entry]]:
     by_team = defaultdict(list)
     for entry in candidates:
         by_team[entry.team].append(entry)
+    return by_team.values()
+
+
+def _unmark_surplus_finals(candidates: list[Entry], phase: Phase) -> None:
+    """A merge or a lower limit can leave too many chosen. None may look chosen and yet not count."""
+    for marked in _by_team(entry for entry in candidates if entry.final):
+        if surplus := {entry.submission for entry in marked}.difference(finals(marked, phase.final_entries)):
+            Submission.objects.filter(pk__in=surplus).update(final=False)
+
+
+def best(candidates: list[Entry], phase: Phase) -> dict[str, list[Entry]]:
+    """For each part, each team's standing entry, in order of rank."""
     boards: dict[str, list[Entry]] = {PUBLIC: [], PRIVATE: []}
-    for own in by_team.values():
+    for own in _by_team(candidates):
         chosen = finals(own, phase.final_entries)
         for part, board in boards.items():
             eligible = (
@@ -84,7 +95,8 @@ def _standing(phase: Phase, entry: Entry, rank: int) -> Standing:
 
 def refresh(team: Team, phase: Phase) -> None:
     """Move one team to where its entries now put it."""
-    for part, found in best(entries(counting(phase).filter(submission__team=team)), phase).items():
+    _unmark_surplus_finals(own := entries(counting(phase).filter(submission__team=team)), phase)
+    for part, found in best(own, phase).items():
         board = phase.standings.filter(part=part)
         old = board.filter(team=team).first()
         if [entry.evaluation for entry in found] == ([old.evaluation_id] if old else []):
@@ -110,6 +122,7 @@ def refresh_everywhere(team: Team) -> None:
 
 def rebuild(phase: Phase) -> None:
     phase.standings.all().delete()
-    boards = best(entries(counting(phase)), phase).values()
+    _unmark_surplus_finals(candidates := entries(counting(phase)), phase)
+    boards = best(candidates, phase).values()
     Standing.objects.bulk_create(_standing(phase, one, rank) for board in boards for rank, one in enumerate(board, 1))
     queue.enqueue_once(queue.RANK, phase.pk, QUIET)

@@ -31,7 +31,7 @@ def _points(phase: Phase, evaluations: QuerySet[Evaluation]) -> list[dict[str, A
     latest = evaluations.order_by("-id").values_list("id", flat=True)[:MOST_POINTS]
     rows = Evaluation.objects.filter(pk__in=list(latest)).order_by("-id")
     metric, points = phase.track.metric, []
-    for row in rows.values("metrics", "intervals", team=F("submission__team__name"), **stated):
+    for row in map(dict[str, Any], rows.values("metrics", "intervals", team=F("submission__team__name"), **stated)):
         score, interval = row.pop("metrics")[metric], row.pop("intervals").get(metric)
         points.append(row | {"score": rounded(score), "interval": list(map(rounded, interval or [score] * 2))})
     return points

@@ -52,10 +52,18 @@ class Batch(msgspec.Struct):
     rows: list[list[Any]]
 
 
+def _holds_data() -> bool:
+    return User.objects.exists() or Dataset.objects.exists()
+
+
 def write(target: Path, progress: Progress) -> tuple[int, int]:
     """Returns how many rows and files. The archive gets its name only once it is whole."""
     if target.exists():
         raise Refused(f"{target} exists already. Name a new file.")
+    if not target.absolute().parent.is_dir():
+        raise Refused(f"The folder {target.parent} does not exist.")
+    if not _holds_data():
+        raise Refused(f"The site at {settings.DATA} has no users or datasets. Set FLAWBOARD_DATA as for the server.")
     hold = Hold.objects.create(until=timezone.now() + HELD_FOR)
     try:
         with (
@@ -123,7 +131,7 @@ def _dump(model: type[Model], target: IO[bytes]) -> int:
 
 def restore(source: Path, progress: Progress) -> tuple[int, int]:
     """All or nothing: the rows go in last, in one transaction, once every checksum has held."""
-    if User.objects.exists() or Dataset.objects.exists():
+    if _holds_data():
         raise Refused("This site holds data already. Restore into a new FLAWBOARD_DATA, or an empty database.")
     try:
         with tarfile.open(source) as archive:
@@ -141,7 +149,7 @@ def restore(source: Path, progress: Progress) -> tuple[int, int]:
             progress("Loading the database", 0, 0)
             _load(_member(archive, ROWS), manifest)
     except (tarfile.TarError, KeyError, EOFError, msgspec.DecodeError) as error:
-        raise Refused(f"{source} is not a whole Flawboard backup ({brief(error)}).") from error
+        raise Refused(f"{source} is not a whole Flawboard backup. It is another file, or was cut short.") from error
     return manifest.rows, len(manifest.files)
 
 

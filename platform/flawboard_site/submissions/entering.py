@@ -16,7 +16,7 @@ from flawboard_site.errors import Denied, Forbidden, PhaseClosed, TooLarge
 from flawboard_site.files.store import Received
 from flawboard_site.jobs import queue
 from flawboard_site.leaderboards import standings
-from flawboard_site.submissions import quotas
+from flawboard_site.submissions import ladder, quotas
 from flawboard_site.submissions.models import Submission
 
 GRACE = timedelta(minutes=5)  # Between the end of a resumable upload and the request that enters it.
@@ -137,6 +137,11 @@ def cancel(submission: Submission) -> Submission:
     return submission
 
 
+def _has_room_as_final(submission: Submission) -> bool:
+    others = submission.team.submissions.filter(phase=submission.phase, final=True, excluded_for="")
+    return others.exclude(pk=submission.pk).count() < submission.phase.final_entries
+
+
 @transaction.atomic
 def choose_final(submission: Submission, final: bool) -> Submission:
     team, phase = submission.team, submission.phase
@@ -150,8 +155,7 @@ def choose_final(submission: Submission, final: bool) -> Submission:
         "",
     ):
         raise Denied("Only a scored entry can be final.")
-    others = team.submissions.filter(phase=phase, final=True, excluded_for="").exclude(pk=submission.pk)
-    if final and others.count() >= phase.final_entries:
+    if final and not _has_room_as_final(submission):
         raise Denied(f"A team chooses at most {phase.final_entries} final entries. Unmark one first.")
     submission.final = final
     submission.save(update_fields=["final"])
@@ -161,10 +165,13 @@ def choose_final(submission: Submission, final: bool) -> Submission:
 
 @transaction.atomic
 def exclude(submission: Submission, reason: str) -> Submission:
-    """Take an entry off the boards. An empty reason puts it back."""
+    """Take an entry off the boards. An empty reason puts it back, as final only if its place is still free."""
     submission.team.lock()
     submission.phase.lock()
     submission.excluded_for = reason
-    submission.save(update_fields=["excluded_for"])
+    submission.refresh_from_db(fields=["final"])
+    submission.final &= _has_room_as_final(submission)
+    submission.save(update_fields=["excluded_for", "final"])
+    ladder.reconsider(submission.phase, submission.team)
     standings.refresh(submission.team, submission.phase)
     return submission

@@ -25,7 +25,7 @@ PAGE_SIZE = 24
 
 
 class PartQuery(Out):
-    part = serializers.ChoiceField([PUBLIC, PRIVATE], required=False)
+    part = fields.Choice([PUBLIC, PRIVATE], required=False)
 
 
 class TableQuery(PartQuery, tabular.FormatQuery):
@@ -33,9 +33,9 @@ class TableQuery(PartQuery, tabular.FormatQuery):
 
 
 class ErrorQuery(PartQuery):
-    outcome = serializers.ChoiceField(list(OUTCOMES), required=False)
+    outcome = fields.Choice(list(OUTCOMES), required=False)
     name = fields.line(255, "A class.")
-    contact = serializers.ChoiceField(["border", "interior"], required=False)
+    contact = fields.Choice(["border", "interior"], required=False)
     page = fields.count(None, 1)
 
 

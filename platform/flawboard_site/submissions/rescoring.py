@@ -11,6 +11,7 @@ from flawboard_site.datasets.models import Split
 from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job
 from flawboard_site.leaderboards import standings
+from flawboard_site.submissions import ladder
 from flawboard_site.submissions.basis import Basis
 from flawboard_site.submissions.examining import examine
 from flawboard_site.submissions.models import Evaluation, Submission
@@ -83,6 +84,7 @@ def _switch(track: Track, target: dict[str, Any], unreadable: dict[int, str]) ->
         phase.submissions.filter(status=Status.SCORED, evaluations__basis=basis.key).exclude(message="").update(
             message=""
         )
+        ladder.reconsider(phase)
         standings.rebuild(phase)
     return True
 

@@ -111,7 +111,9 @@ def submit(scope: Scope, values: Values) -> Submission:
 @route("GET", f"{TRACK}submissions/export/", allow=logged_in, takes=SubmissionQuery, media="text/csv")
 def export_submissions(scope: Scope, values: Values) -> HttpResponse:
     """Export the same list as CSV."""
-    text = spreadsheets.as_csv(*listing.table_of(_listed(scope, values), scope.track, scope.phases, scope.viewer))
+    text = spreadsheets.for_spreadsheets(
+        *listing.table_of(_listed(scope, values), scope.track, scope.phases, scope.viewer)
+    )
     return serving.attachment(text, f"{scope.track.slug}-submissions.csv", "text/csv; charset=utf-8")
 
 
@@ -180,6 +182,7 @@ def choose_final(scope: Scope, values: Values) -> Submission:
     takes=ReasonIn,
     gives=SubmissionDetailOut,
     form=Form(to_result, initial=lambda scope: {"reason": scope.submission.excluded_for}),
+    logged_as=lambda values: "Exclude an entry" if values["reason"] else "Readmit an entry",
 )
 def exclude_submission(scope: Scope, values: Values) -> Submission:
     """Exclude an entry.

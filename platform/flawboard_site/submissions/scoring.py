@@ -6,11 +6,11 @@ from django.db import transaction
 
 from flawboard_eval.dataset import PUBLIC
 from flawboard_eval.refusals import Refused
-from flawboard_site.challenges.models import Phase, Team
+from flawboard_site.challenges.models import Team
 from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job
 from flawboard_site.leaderboards import standings
-from flawboard_site.submissions import mail
+from flawboard_site.submissions import ladder, mail
 from flawboard_site.submissions.basis import Basis
 from flawboard_site.submissions.examining import examine
 from flawboard_site.submissions.models import Evaluation, Submission
@@ -53,7 +53,7 @@ def _score(submission: Submission, job: Job) -> None:
             for evaluation in evaluations:
                 evaluation.basis = phase.basis
                 if evaluation.part == PUBLIC:
-                    outcome["withheld"] = _stays_on_the_ladder(evaluation, team, phase)
+                    outcome["withheld"] = ladder.withholds(evaluation.merit, team, phase)
         if Submission.objects.filter(pk=submission.pk, status=Status.SCORING).update(**outcome):
             Evaluation.objects.bulk_create(evaluations)
             standings.refresh(team, phase)
@@ -76,14 +76,6 @@ def _locked_team(submission: Submission) -> Team:
     while not (team := Team.objects.select_for_update(no_key=True, of=["self"]).filter(submissions=submission).first()):
         pass
     return team
-
-
-def _stays_on_the_ladder(evaluation: Evaluation, team: Team, phase: Phase) -> bool:
-    """Blum and Hardt's rule: new public figures are shown only when they beat the team's best by the margin."""
-    standing = phase.standings.filter(team=team, part=PUBLIC).first()
-    if phase.ladder_margin is None or standing is None:
-        return False
-    return evaluation.merit is None or evaluation.merit <= standing.merit + phase.ladder_margin
 
 
 def fail(submission: int, message: str) -> None:

@@ -45,7 +45,7 @@ class FileIn(In):
         required=False, help_text="A finished upload, in place of `file`.", style={"widget": "hidden"}
     )
     phase = fields.line(50, "By default the one that is open.")
-    purpose = serializers.ChoiceField(Submission.Purpose.choices[:3], required=False)
+    purpose = fields.Choice(Submission.Purpose.choices[:3], required=False)
     split = fields.line(100, "For practice: a split with open labels, by default `val`.")
     team = fields.count("For organizers: submit on behalf of the team with this id.", 1, 1 << 62)
     idempotency_key = fields.line(
@@ -68,7 +68,7 @@ class VerifiedIn(In):
 
 class SubmissionQuery(Out):
     phase = fields.line(50)
-    status = serializers.ChoiceField(Submission.Status.values, required=False)
+    status = fields.Choice(Submission.Status.values, required=False)
     team = fields.count(None, 1, 1 << 62)
 
 
@@ -90,10 +90,10 @@ class SubmissionOut(Out):
     phase = serializers.CharField(source="phase.slug")
     team = serializers.CharField(source="team.name")
     author = serializers.CharField(source="author.username", allow_null=True)
-    purpose = serializers.ChoiceField(Submission.Purpose.values)
+    purpose = fields.Choice(Submission.Purpose.values)
     file_name = serializers.CharField()
     received_at = serializers.DateTimeField()
-    status = serializers.ChoiceField(Submission.Status.values)
+    status = fields.Choice(Submission.Status.values)
     pending = serializers.BooleanField()
     message = serializers.CharField(help_text="Why it was refused or failed.")
     warnings = serializers.ListField(child=serializers.CharField())

@@ -14,9 +14,8 @@ from rest_framework import exceptions, serializers
 from rest_framework.response import Response
 
 from flawboard_eval.refusals import Refused
-from flawboard_site.errors import Denied, LoginNeeded
+from flawboard_site.errors import Denied, LoginNeeded, Missing
 
-NOT_FOUND = "There is nothing here, or nothing that you may see."
 log = logging.getLogger(__name__)
 
 
@@ -54,6 +53,10 @@ def in_words(fields: dict[str, list[str]]) -> str:
     return "\n".join(f"{name}: {' '.join(messages)}".removeprefix(": ") for name, messages in fields.items())
 
 
+def _what_is_missing(error: Exception) -> str:
+    return str(error) if isinstance(error, Missing) else "There is nothing here, or nothing that you may see."
+
+
 def api_failure(error: Exception, context: dict[str, Any]) -> Response | None:
     challenge = {"WWW-Authenticate": "Bearer"}
     if isinstance(error, Denied):
@@ -63,7 +66,7 @@ def api_failure(error: Exception, context: dict[str, Any]) -> Response | None:
     if isinstance(error, Refused):
         return Response(_body("refused", str(error)), 400)
     if isinstance(error, Http404):
-        return Response(_body("not_found", NOT_FOUND), 404)
+        return Response(_body("not_found", _what_is_missing(error)), 404)
     if isinstance(error, OperationalError | InterfaceError):
         log.warning("The database did not answer: %s", type(error).__name__)
         return Response(_body("unavailable", "The database is not answering just now. Try again."), 503)
@@ -91,7 +94,7 @@ def refused_page(request: HttpRequest, error: Refused) -> HttpResponse:
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
-    return _failure(request, 404, "not_found", "Not found", NOT_FOUND)
+    return _failure(request, 404, "not_found", "Not found", _what_is_missing(exception))
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:

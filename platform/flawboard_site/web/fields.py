@@ -39,6 +39,19 @@ class Instant(serializers.DateTimeField):
         return when.astimezone(UTC)
 
 
+class Choice(serializers.ChoiceField):
+    """In any letter case. A refusal lists the choices."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        if data == "" and self.allow_blank:
+            return ""
+        for choice in self.choices:
+            if str(choice).casefold() == str(data).strip().casefold():
+                return choice
+        choices = some(filter(None, self.choices), 40)
+        raise serializers.ValidationError(f"“{brief(data, 50)}” is not one of: {choices}.", "invalid_choice")
+
+
 class Finite(serializers.FloatField):
     def to_internal_value(self, data: Any) -> float:
         if not math.isfinite(value := super().to_internal_value(data)):

@@ -51,6 +51,7 @@ class Route:
     status: int = 200
     throttled: bool = True
     form: Form | None = None
+    logged_as: Callable[[Values], str] | None = None  # Where the title would misstate what was done.
 
     @property
     def name(self) -> str:
@@ -69,7 +70,7 @@ class Route:
             return self.run(scope, values)
         with transaction.atomic():
             result = self.run(scope, dict(values))
-            record(scope, scope.challenge, self.title, values)
+            record(scope, scope.challenge, self.logged_as(values) if self.logged_as else self.title, values)
         return result
 
 

@@ -1,17 +1,21 @@
 """The objects that a URL names, each looked up among those that the viewer may see; and the guards of routes."""
 
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
+from django.db.models import Manager, Model, QuerySet
 from django.http import Http404, HttpRequest
 from django.shortcuts import get_object_or_404
 
+from flawboard_eval.refusals import brief, some
 from flawboard_site.access import Viewer
 from flawboard_site.accounts.models import User
 from flawboard_site.challenges.models import Challenge, Phase, Team, Track, current_phase
 from flawboard_site.datasets.models import Dataset, Image, Split, Version
-from flawboard_site.errors import Denied, Forbidden
+from flawboard_site.errors import Denied, Forbidden, Missing
 from flawboard_site.submissions.models import Submission
+
+Row = TypeVar("Row", bound=Model)
 
 CHALLENGE = "challenges/<slug:challenge>/"
 TRACK = f"{CHALLENGE}tracks/<slug:track>/"
@@ -37,17 +41,24 @@ class Scope:
         """After an action that has given the caller more to organize or own."""
         self.viewer = Viewer(self.user)
 
+    def one(self, kind: str, rows: "QuerySet[Row] | Manager[Row]", **match: Any) -> Row:
+        """The row that the URL's part called `kind` names."""
+        try:
+            return get_object_or_404(rows, **match)
+        except Http404:
+            raise Missing(f"There is no {kind} “{brief(self.names[kind])}”, or none that you may see.") from None
+
     @cached_property
     def challenge(self) -> Challenge:
         if "submission" in self.names:
             return self.track.challenge
-        return get_object_or_404(self.viewer.challenges(), slug=self.names["challenge"])
+        return self.one("challenge", self.viewer.challenges(), slug=self.names["challenge"])
 
     @cached_property
     def track(self) -> Track:
         if "submission" in self.names:
             return self.submission.phase.track
-        return get_object_or_404(self.challenge.tracks.select_related("version__dataset"), slug=self.names["track"])
+        return self.one("track", self.challenge.tracks.select_related("version__dataset"), slug=self.names["track"])
 
     @cached_property
     def phases(self) -> list[Phase]:
@@ -60,11 +71,15 @@ class Scope:
     def phase_called(self, slug: str | None) -> Phase:
         if phase := current_phase([phase for phase in self.phases if slug in (None, "", phase.slug)]):
             return phase
-        raise Http404 if slug else Denied("This track has no phase yet, so it has no board and takes no submissions.")
+        if slug:
+            raise Missing(
+                f"There is no phase “{brief(slug)}”. This track has: {some(one.slug for one in self.phases)}."
+            )
+        raise Denied("This track has no phase yet, so it has no board and takes no submissions.")
 
     @cached_property
     def team(self) -> Team:
-        return get_object_or_404(self.challenge.teams, pk=self.names["team"])
+        return self.one("team", self.challenge.teams, pk=self.names["team"])
 
     @cached_property
     def submission(self) -> Submission:
@@ -74,24 +89,24 @@ class Scope:
             "phase__track__version__dataset",
             "phase__split__version__dataset",
         )
-        return get_object_or_404(self.viewer.submissions().select_related(*related), pk=self.names["submission"])
+        return self.one("submission", self.viewer.submissions().select_related(*related), pk=self.names["submission"])
 
     @cached_property
     def dataset(self) -> Dataset:
-        return get_object_or_404(self.viewer.datasets(), slug=self.names["dataset"])
+        return self.one("dataset", self.viewer.datasets(), slug=self.names["dataset"])
 
     @cached_property
     def version(self) -> Version:
         versions = self.viewer.versions().select_related("dataset")
-        return get_object_or_404(versions, dataset__slug=self.names["dataset"], number=self.names["version"])
+        return self.one("version", versions, dataset__slug=self.names["dataset"], number=self.names["version"])
 
     @cached_property
     def split(self) -> Split:
-        return get_object_or_404(self.version.splits, name=self.names["split"])
+        return self.one("split", self.version.splits, name=self.names["split"])
 
     @cached_property
     def image(self) -> Image:
-        return get_object_or_404(self.split.images, position=self.names["image"])
+        return self.one("image", self.split.images, position=self.names["image"])
 
 
 def anyone(scope: Scope) -> None:
