@@ -4,7 +4,6 @@ import json
 import os
 import time
 import uuid
-import zipfile
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
@@ -97,8 +96,8 @@ class Client(Connection):
             transfers.download(
                 self, f"{version}splits/{split}/download/", query, archive, partial(_prefixed, progress, split)
             )
-            with zipfile.ZipFile(archive) as files:
-                files.extractall(target)
+            record = quote(f"{track['dataset']}-{split}-{layout or 'own'}-{query['good_only']}", safe="")
+            transfers.unpack(archive, target / f".{record}.json")
             archive.unlink()
         if track["phases"] and not track["generation"]:
             sample = self.retrying(lambda: self.send("GET", f"{track['path']}sample/"))

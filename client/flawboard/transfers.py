@@ -1,9 +1,11 @@
 """Large files up and down: resumable, and checked by their SHA-256."""
 
 import hashlib
+import json
 import tempfile
 import time
 import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -92,3 +94,18 @@ def download(site: Connection, path: str, query: dict[str, Any], target: Path, p
             return
         target.unlink()
     raise ApiError("The download does not match its checksum.", "download_damaged")
+
+
+def unpack(archive: Path, record: Path) -> None:
+    """Into the record's folder. What the last such download wrote and this one lacks goes, unless it was edited."""
+    folder = record.parent.resolve()
+    with zipfile.ZipFile(archive) as files:
+        written = {
+            Path(files.extract(member, folder)).relative_to(folder).as_posix(): member.CRC
+            for member in files.infolist()
+        }
+    for name, checksum in (json.loads(record.read_bytes()) if record.exists() else {}).items():
+        stale = folder / name
+        if name not in written and stale.is_file() and zlib.crc32(stale.read_bytes()) == checksum:
+            stale.unlink()
+    record.write_text(json.dumps(written))

@@ -16,7 +16,7 @@ from flawboard_eval.files.coco_records import plain_id
 from flawboard_eval.files.names import PHOTO_SUFFIXES, under, without_suffix
 from flawboard_eval.refusals import Refused, brief, some
 
-ELSEWHERE = -1  # An image of another split.
+ELSEWHERE = -1  # An image of another split, or a subset that is not scored.
 SUFFIXES = (*PHOTO_SUFFIXES, ".npy", ".txt")
 
 
@@ -41,7 +41,8 @@ class Catalog:
         self.height = np.array([sample.height for sample in samples], np.int64)
         self.names = [under(sample.subset, sample.name) for sample in samples]
         self.ids = [sample.id for sample in samples]
-        self._subset_named = {_steps(name)[-1]: index for name, index in position.items() if name}
+        self._subset_named = {_steps(name)[-1]: ELSEWHERE for name in dataset.other_subsets if name}
+        self._subset_named |= {_steps(name)[-1]: index for name, index in position.items() if name}
         self._by_id: dict[int | str, list[int]] = defaultdict(list)
         self._by_tail: dict[tuple[str | int, ...], list[int]] = defaultdict(list)
         for index, sample in enumerate(samples):
@@ -61,6 +62,8 @@ class Catalog:
 
     def subset_in(self, path: str) -> int | None:
         """The subset that a file's name or folders give: Cable.segm.json, or Cable/predictions.json."""
+        if not self._subset_named:
+            return None
         *folders, name = _steps(path)
         stems = [name.rsplit(".", cuts)[0] for cuts in range(3)]
         return self._first_subset([*stems, *reversed(folders)])
@@ -76,6 +79,8 @@ class Catalog:
         """The image that a name, stem or path means. Folders count only as far as they tell images apart."""
         *folders, name = _steps(value if isinstance(value, str) else str(plain_id(value)))
         subset = self._first_subset(reversed(folders)) if subset is None else subset
+        if subset == ELSEWHERE:
+            raise Refused(f"“{brief(value)}” is in a subset that is not scored. Leave that subset out.")
         folders = [folder for folder in folders if not split_named(folder)][-8:]
         stem = _no_suffix(name)
         for depth in range(len(folders) + 1):

@@ -138,6 +138,7 @@ class Dataset:
     samples: list[Sample]
     findings: list[Finding] = field(default_factory=list)
     other_splits: tuple[str, ...] = ()  # Those that were left out of `samples`.
+    other_subsets: tuple[str, ...] = ()  # Likewise.
 
     @property
     def splits(self) -> list[str]:
@@ -148,7 +149,9 @@ class Dataset:
         if unknown := set(names) - {subset.name for subset in subsets}:
             known = some((subset.name for subset in self.subsets if subset.name), 20) or "none"
             raise Refused(f"There is no subset called {some(sorted(unknown))}. The subsets are: {known}.")
-        return replace(self, subsets=subsets, samples=[sample for sample in self.samples if sample.subset in names])
+        samples = [sample for sample in self.samples if sample.subset in names]
+        others = tuple(subset.name for subset in self.subsets if subset.name not in names)
+        return replace(self, subsets=subsets, samples=samples, other_subsets=others)
 
     def only(self, split: str | None) -> "Dataset":
         """One split: by default `test`, or the only one, or the only labelled test split."""

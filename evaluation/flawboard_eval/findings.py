@@ -25,6 +25,10 @@ class Check:
     remedies: tuple[str, ...] = ()
 
 
+LAYOUTS_READ = (
+    "Labels are read from COCO JSON, YOLO text, Pascal VOC XML, masks, or class folders beside one called `good`. "
+    "Export any other format as COCO."
+)
 KEPT_FOR_TRAINING = "Kept, since they are in the training split."
 CHECKS = {
     "unreadable-image": Check("Images that cannot be read", "", (EXCLUDE,)),
@@ -33,6 +37,7 @@ CHECKS = {
     "undeclared-class": Check("Labels of an undeclared class", "", (REMAP, DROP, EXCLUDE)),
     "wrong-size": Check("Sizes that disagree with the labels", "", (EXCLUDE,)),
     "wrong-orientation": Check("EXIF orientations that disagree with the labels", "", (IGNORE_TAG, EXCLUDE)),
+    "no-labels": Check("Datasets in which no labels were found", ""),
     "too-coarse": Check("Labels that say too little for the task", ""),
     "all-crowd": Check("Splits in which every label is flagged as a crowd", KEPT_FOR_TRAINING, (UNFLAG,)),
     "zero-area": Check("Boxes or masks without area", KEPT_FOR_TRAINING, (DROP, EXCLUDE)),
@@ -55,11 +60,18 @@ CHECKS = {
     "empty-mask": Check(
         "Defective images with an empty mask", "Kept as defective, with no defective pixel.", (EXCLUDE,)
     ),
+    "missing-mask": Check(
+        "Defective images without a mask", "Kept as defective. Their part gets no pixel metrics.", (EXCLUDE,)
+    ),
     "duplicate": Check("Identical images within a split", "Kept, in one leak group.", (EXCLUDE,)),
     "duplicate-across": Check("Identical images in two splits", "Kept. A re-split removes the leak.", (EXCLUDE,)),
     "duplicate-dropped": Check("Identical images", "Dropped by the re-split; the first of each is kept."),
     "leak": Check("Held-out images related to one in another split", "Kept. A re-split removes the leak.", (EXCLUDE,)),
     "absent-class": Check("Classes absent from a scored part", "Left out of that part's means."),
+    "one-sided-part": Check(
+        "Scored parts without good or without defective images",
+        "Kept. Image AUROC is undefined there, and cannot rank.",
+    ),
     "excluded": Check("Images excluded by name", "Left out."),
     "edited": Check("Labels remapped or dropped by class", "Changed as asked."),
 }

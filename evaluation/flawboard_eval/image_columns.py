@@ -5,9 +5,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from flawboard_eval.catalog import Catalog
+from flawboard_eval.catalog import ELSEWHERE, Catalog
 from flawboard_eval.files.tables import IMAGE_IDS, IMAGE_NAMES, SUBSETS, Table
 from flawboard_eval.refusals import Refused, brief, some
+
+
+def scored_rows(table: Table, catalog: Catalog) -> Table:
+    """Without the rows of subsets that are not scored."""
+    if not (heading := table.find(SUBSETS)):
+        return table
+    codes, names = table.distinct(heading)
+    scored = np.array([catalog.subset_in(str(name)) != ELSEWHERE for (name,) in names], bool)
+    return table if scored.all() else table.only(scored[codes])
 
 
 def image_keys(

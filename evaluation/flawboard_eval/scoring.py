@@ -11,15 +11,15 @@ from typing import Any
 import numpy as np
 
 from flawboard_eval import limits, resampling
-from flawboard_eval.catalog import Catalog
+from flawboard_eval.catalog import ELSEWHERE, Catalog
 from flawboard_eval.dataset import DECOY, WHOLE, Dataset, Sample
-from flawboard_eval.evidence import Cohort, Setting, Submitted, Tally, Weights
+from flawboard_eval.evidence import Cohort, Examined, Setting, Submitted, Tally, Weights
 from flawboard_eval.files.tree import open_tree
-from flawboard_eval.findings import CHECKS
+from flawboard_eval.findings import CHECKS, LAYOUTS_READ
 from flawboard_eval.joining import Tallied, explained, report_of
 from flawboard_eval.kernels import spread
 from flawboard_eval.layouts import Hints, read_dataset
-from flawboard_eval.refusals import Faults, Refused, brief
+from flawboard_eval.refusals import Faults, Refused, brief, some
 from flawboard_eval.report import Report
 from flawboard_eval.resampling import BLOCK, RESAMPLES
 from flawboard_eval.tasks import Options, Task, task_named
@@ -38,6 +38,14 @@ class Truth:
         self.scorer = task.compile(Setting(self.catalog, self.cohorts, options or Options()))
         self.warnings: list[str] = []
         self._draws: dict[tuple[int, int, int], Weights] = {}
+
+    def examine(self, submitted: Submitted) -> Examined:
+        """Files for subsets that are not scored are passed over."""
+        files = [entry for entry in submitted.files if self.catalog.subset_in(entry.path) != ELSEWHERE]
+        if submitted.files and not files:
+            scored = some(subset.name for subset in self.catalog.subsets)
+            raise Refused(f"{submitted.name} is for other subsets. Only these are scored: {scored}.")
+        return self.scorer.examine(replace(submitted, files=files))
 
     def draws(self, cohort: int, block: int, count: int) -> Weights:
         key = (cohort, block, count)
@@ -68,7 +76,7 @@ def _cohorts(dataset: Dataset, task: Task, catalog: Catalog) -> list[Cohort]:
             f"The {task.name} task needs {task.needs}, which {len(lacking):,} images lack, such as {example}."
         )
     if not members:
-        raise Refused(f"The `{catalog.split}` split has no labels, so nothing can be scored against it.")
+        raise Refused(f"The `{catalog.split}` split has no labels, so nothing can be scored against it. {LAYOUTS_READ}")
     cohorts = []
     for (subset, part), images in sorted(members.items()):
         samples = [dataset.samples[index] for index in images]
@@ -129,7 +137,7 @@ def evaluate(
     """A report for each part of the split. With `explain`, each also lists the mistakes."""
     if not 0 <= resamples <= limits.RESAMPLES:
         raise Refused(f"The number of resamples must be between 0 and {limits.RESAMPLES:,}.")
-    examined = truth.scorer.examine(replace(predictions, pictured=explain))
+    examined = truth.examine(replace(predictions, pictured=explain))
     blocks = [(block, min(BLOCK, resamples - start)) for block, start in enumerate(range(0, resamples, BLOCK))]
 
     def tally(work: tuple[int, tuple[int, int] | None]) -> Tally:

@@ -58,8 +58,9 @@ class Task:
         if unknown := set(given) - set(self.settable):
             allowed = some(self.settable) or "none"
             raise Refused(f"The {self.name} task has no option {some(sorted(unknown))}. Its options are: {allowed}.")
+        plain = {key: value.tolist() if hasattr(value, "tolist") else value for key, value in given.items()}
         try:
-            return msgspec.convert(dict(given), Options, strict=False)
+            return msgspec.convert(plain, Options, strict=False)
         except msgspec.ValidationError as error:
             raise Refused(f"A scoring option is wrong: {misfit(error)}.") from error
 

@@ -197,3 +197,35 @@ def test_maps_scaled_one_by_one_are_scored_with_a_warning(tmp_path):
     )
     assert report.metrics["image_auroc"] == 0.5
     assert "Every map peaks at 1" in report.warnings[0]
+
+
+class Tensor:
+    """Like torch's, its `size` is a method."""
+
+    def __init__(self, values):
+        self.values = values
+
+    def __array__(self, dtype=None, copy=None):
+        return np.asarray(self.values, dtype)
+
+    def size(self):
+        return np.shape(self.values)
+
+
+def test_scores_and_maps_as_other_tools_hand_them_over(tmp_path):
+    masks, maps = scene(tmp_path / "truth", 0)
+    truth, scores = flawboard.load_truth(tmp_path / "truth", "anomaly"), {name: maps[name].max() for name in maps}
+    for name in maps:
+        save(tmp_path / f"out/threshold 0.5/{name}.npy", npy(maps[name]))
+    lines = "".join(f"{name},good,0.{90 + at},{score}\n" for at, (name, score) in enumerate(scores.items()))
+    expected = sklearn.roc_auc_score([mask.any() for mask in masks.values()], list(scores.values()))
+    for given in (
+        {name: Tensor(one) for name, one in maps.items()},
+        {name: Tensor(one) for name, one in scores.items()},
+        [{"image": name, "score": score} for name, score in scores.items()],
+        tmp_path / "out",
+        save(tmp_path / "a.csv", f"image,pred_label,pred_confidence,anomaly_score\n{lines}"),
+    ):
+        assert flawboard.score(truth, given, resamples=0).metrics["image_auroc"] == pytest.approx(expected)
+    with pytest.raises(flawboard.Refused, match="how sure the predicted label is"):
+        flawboard.score(truth, save(tmp_path / "b.csv", f"image,pred_label,confidence,other\n{lines}"))

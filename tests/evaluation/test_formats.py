@@ -46,8 +46,11 @@ def table(header="image,category_id,x,y,w,h,score", separator=",", point=".", im
     return end.join([header.replace(",", separator), *map(separator.join, rows)]) + end
 
 
-def workbook():
+def workbook(other_sheet=("Summary", "visible")):
     book = openpyxl.Workbook()
+    other = book.create_sheet()
+    other.append([other_sheet[0], "image"])
+    other.sheet_state = other_sheet[1]
     for row in [
         ["My results"],
         [],
@@ -55,6 +58,8 @@ def workbook():
         *([NAMES[id], kind, *box, score] for id, kind, box, score in ROWS),
     ]:
         book.active.append(row)
+    book.move_sheet(other, -1)
+    book.active = 1
     book.save(file := io.BytesIO())
     return file.getvalue()
 
@@ -117,7 +122,14 @@ SAME = {
     "beside-the-truth.csv": table(
         "image,label,predicted_class,pred_x,pred_y,pred_w,pred_h,pred_score", category=lambda kind: f"{3 - kind},{kind}"
     ),
+    "beside-the-truth-2.csv": table("image,label,prediction,x,y,w,h,score", category=lambda kind: f"{3 - kind},{kind}"),
+    "image-size.csv": table(
+        "image,class,width,height,box_x,box_y,box_w,box_h,score", category=lambda kind: f"{kind},{WIDTH},{HEIGHT}"
+    ),
+    "roboflow.csv": "image_id,class,x,y,width,height,confidence,detection_id\n"
+    + "".join(f"{id},{kind},{x + w / 2},{y + h / 2},{w},{h},{score},a\n" for id, kind, (x, y, w, h), score in ROWS),
     "book.xlsx": workbook(),
+    "hidden-sheet.xlsx": workbook(("score", "hidden")),
     "lists.parquet": parquet(CLEAN),
 }
 
@@ -281,3 +293,23 @@ def test_subsets_that_share_ids_need_a_file_each(tmp_path):
     )
     assert report.metrics["ap"] == report.subsets["Cable"]["ap"] / 2 > 0
     assert report.warnings == ["There are no predictions for Wood."]
+
+
+def test_what_could_mean_two_things_is_refused(score):
+    with pytest.raises(flawboard.Refused, match="tables on several sheets"):
+        score(workbook(("score", "visible")), "book.xlsx")
+    with pytest.raises(flawboard.Refused, match="bbox_mode"):
+        score([one | {"bbox_mode": 0} for one in CLEAN])
+
+
+def test_predictions_for_a_subset_that_is_not_scored_earn_nothing(tmp_path, score):
+    for subset in ("Cable", "Wood"):
+        save(tmp_path / f"both/{subset}/val/_annotations.coco.json", coco(NAMES, TRUTHS))
+    truth = flawboard.load_truth(tmp_path / "both", "box", subsets=["Cable"], cap=np.int64(100))
+    files = zipped({"Cable.json": CLEAN[:1], "Wood.json": CLEAN[1:]})
+    rows = parquet([one | {"subset": "Wood" if at else "Cable"} for at, one in enumerate(CLEAN)])
+    for name, content in (("a.zip", files), ("a.parquet", rows)):
+        assert flawboard.score(truth, save(tmp_path / name, content)).metrics["ap"] == score(CLEAN[:1]).metrics["ap"]
+    for wrong in (save(tmp_path / "Wood.json", CLEAN), [CLEAN[0] | {"file_name": "Wood/0001.png"}]):
+        with pytest.raises(flawboard.Refused, match="subset"):
+            flawboard.score(truth, wrong)

@@ -11,7 +11,8 @@ from scipy.stats import ks_2samp
 from flawboard import Refused
 from flawboard_eval.files.tree import open_tree
 from flawboard_eval.hosting.auditing import audit_report
-from flawboard_eval.hosting.placing import History, place
+from flawboard_eval.hosting.history import History
+from flawboard_eval.hosting.placing import place
 from flawboard_eval.hosting.plan import Plan
 from flawboard_eval.hosting.preparing import prepare
 from flawboard_eval.synthetic.fabric import weave
@@ -161,12 +162,16 @@ def test_splits_follow_ratios_or_caps_for_each_class_and_the_seed_decides_them(t
     assert placed(tmp_path).origins == placed(tmp_path).origins != placed(tmp_path, secret=2).origins
 
 
-@pytest.mark.parametrize("name", ["{kind}_{id}.png", "{id}_00{code}.png", "{folder}/{id}.png"])
+@pytest.mark.parametrize("name", ["{kind}_{id}.png", "{id}_00{code}.png", "{folder}/{id}.png", "{id}.{ending}"])
 def test_names_that_reveal_labels_cannot_be_kept(tmp_path, name):
     kinds = {id: id % 3 for id in range(45)}
     names = {
         id: name.format(
-            id=id + 10, kind=["x", "hole", "stain"][kind], code=kind, folder=["ok", "b", "c"][kind]
+            id=id + 10,
+            kind=["x", "hole", "stain"][kind],
+            code=kind,
+            folder=["ok", "b", "c"][kind],
+            ending=["bmp", "png", "png"][kind],
         ).replace("/", "-")
         for id, kind in kinds.items()
     }
@@ -221,3 +226,12 @@ def test_magnetic_tiles_cross_our_splits_far_less_than_random_ones(real_data):
     )
     print(f"Tiles across splits, defective and good: ours {ours}, random {random}")
     assert ours[0] < 0.2 < 0.7 < random[0]
+
+
+def test_labels_in_a_format_that_is_not_read_block_with_the_formats_that_are(tmp_path):
+    save(tmp_path / "a.png", noise(0))
+    save(tmp_path / "a.json", {"shapes": [], "imagePath": "a.png"})
+    save(tmp_path / "annotations.xml", "<annotations><image name='a.png'/></annotations>")
+    report = audit_report(prepared(tmp_path), Plan(), None)
+    assert report["blocked"]
+    assert "Export any other format as COCO" in report["findings"][0]["examples"][0]["detail"]

@@ -159,6 +159,7 @@ def test_outlines_serve_the_mask_semantic_and_pixel_metrics(tmp_path, layout):
         ("Normal", "Abnormal"),
         ("good", "not good"),
         ("Non-Defective", "Defective"),
+        ("Non-cracked", "Cracked"),
     ],
 )
 def test_good_and_defective_folders_for_each_product(tmp_path, good, bad):
@@ -222,7 +223,7 @@ def test_truth_that_cannot_be_scored_is_refused(tmp_path, files, words):
 def test_one_object_of_a_visa_table_stays_one_however_it_is_typed(tmp_path, spelling):
     for name in "ab":
         save(tmp_path / f"candle/{name}.jpg", PHOTO)
-    rows = f"object,split,label,image\n{spelling},test,normal,candle/a.jpg\ncandle,test,anomaly,candle/b.jpg\n"
+    rows = f"object,split,label,image\n{spelling},test,0.0,candle/a.jpg\ncandle,test,1.0,candle/b.jpg\n"
     save(tmp_path / "1cls.csv", rows)
     with open_tree(tmp_path) as entries:
         samples = read_dataset(entries).samples

@@ -159,7 +159,7 @@ def test_scrubbing_a_jpeg_keeps_its_pixels_and_orientation(db, tmp_path):
     for kind in ("good", "bad"):
         (tmp_path / "test" / kind).mkdir(parents=True)
         Picture.fromarray(noise(len(kind))).save(
-            tmp_path / f"test/{kind}/a.jpg", exif=exif, comment="SECRET", progressive=kind == "bad"
+            tmp_path / f"test/{kind}/a.jpg", exif=exif, comment="SECRET", dpi=(300, 300), progressive=kind == "bad"
         )
     split = host(tmp_path, task="anomaly").version.splits.get()
     files = unzipped(api().get(f"{V1}splits/test/download/"))
@@ -170,6 +170,7 @@ def test_scrubbing_a_jpeg_keeps_its_pixels_and_orientation(db, tmp_path):
             False,
             (48, 64),
         )
+        assert served.info["jfif_density"] == (1, 1)
         assert np.array_equal(served, Picture.open(tmp_path / image.origin))
 
 

@@ -15,9 +15,12 @@ from flawboard_eval.files.images import decoding, one_channel
 from flawboard_eval.files.names import TABLE_SUFFIXES
 from flawboard_eval.files.table_files import read_table
 from flawboard_eval.files.tables import SCORES, Table, from_columns
-from flawboard_eval.image_columns import image_keys
+from flawboard_eval.image_columns import image_keys, scored_rows
+from flawboard_eval.layouts.places import short_names
 from flawboard_eval.per_image import Picture
 from flawboard_eval.refusals import Faults, Refused, brief
+
+VERDICTS = ("label", "class")
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,8 @@ def read(submitted: Submitted, catalog: Catalog) -> Given:
         given = _from_values(submitted.values, submitted.name, catalog, faults)
     else:
         pictures = per_image.picture_files(submitted.files)
-        masks = [entry for entry in pictures if any("threshold" in folder.lower() for folder in entry.folders)]
+        inner = short_names({"/".join(entry.folders) for entry in submitted.files})
+        masks = [entry for entry in pictures if "threshold" in inner["/".join(entry.folders)].lower()]
         maps = sorted(set(pictures) - set(masks), key=str)
         suffixes = (*TABLE_SUFFIXES, ".txt", "") if len(submitted.files) == 1 else TABLE_SUFFIXES
         tables = [
@@ -60,7 +64,8 @@ def _from_values(values: Any, source: str, catalog: Catalog, faults: Faults) -> 
     if not isinstance(values, Mapping) or ("score" in values and np.ndim(values["score"]) == 1):
         return Given(_scores([(from_columns(values, source), None)], catalog, faults), {}, {})
     if not all(isinstance(part, Mapping) for part in values.values()):
-        values = {"maps" if np.size(next(iter(values.values()))) > 1 else "scores": values}
+        with decoding(source):
+            values = {"maps" if np.asarray(next(iter(values.values()))).size > 1 else "scores": values}
     scores = None
     if by_image := values.get("scores"):
         with decoding(source):
@@ -76,15 +81,29 @@ def _from_values(values: Any, source: str, catalog: Catalog, faults: Faults) -> 
 
 def _scores(tables: list[tuple[Table, int | None]], catalog: Catalog, faults: Faults) -> NDArray[np.float64]:
     rows: list[tuple[str, int | Refused, float]] = []
-    for table, subset in tables:
+    for whole, subset in tables:
+        table = scored_rows(whole, catalog)
         if len(table) > 10 * len(catalog) + 1000:
             raise Refused(
                 f"{table.source} has {len(table):,} rows for {len(catalog):,} images. Give one score for each."
             )
         codes, keys = image_keys(table, catalog, subset)
-        images, scores = catalog.identify(keys), table.scores().tolist()
+        images, scores = catalog.identify(keys), _score_column(table).tolist()
         rows += ((table.place(row), images[code], scores[row]) for row, code in enumerate(codes.tolist()))
     return _one_each(rows, catalog, faults)
+
+
+def _score_column(table: Table) -> NDArray[np.float64]:
+    if "anomaly_score" not in table.columns or "pred_anomaly_score" in table.columns:
+        table = table.predicted(SCORES)
+    scores = table.numbers(heading := table.find(("anomaly_score",)) or table.require(SCORES))
+    verdict = table.predicted(VERDICTS, "label").find(VERDICTS)
+    if verdict and "score" not in heading and len(scores) and 0.5 <= scores.min() < scores.max() <= 1:
+        raise Refused(
+            f"{table.source}: `{heading}` is never below 0.5, so it seems to be how sure the predicted {verdict} is, "
+            "good or not. Give the probability of a defect, under the heading `score`."
+        )
+    return scores
 
 
 def _one_each(rows: list[tuple[str, int | Refused, float]], catalog: Catalog, faults: Faults) -> NDArray[np.float64]:

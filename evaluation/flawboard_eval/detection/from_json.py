@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import count
 from struct import pack
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 import numpy as np
@@ -34,6 +34,7 @@ class Result(msgspec.Struct, kw_only=True, gc=False):
 
 class BoxResult(Result, gc=False):
     bbox: Bbox
+    bbox_mode: Literal[1] = 1  # Detectron2's other modes are not x, y, width, height.
 
 
 class MaskResult(Result, gc=False):

@@ -14,21 +14,31 @@ from flawboard_eval.catalog import Catalog
 from flawboard_eval.detection.records import ClassKey, Records, Shapes
 from flawboard_eval.files.coco_records import Segmentation, plain_id
 from flawboard_eval.files.images import decoding
-from flawboard_eval.files.tables import IMAGE_IDS, IMAGE_NAMES, Table
-from flawboard_eval.image_columns import image_keys
+from flawboard_eval.files.tables import IMAGE_IDS, IMAGE_NAMES, SCORES, Table
+from flawboard_eval.image_columns import image_keys, scored_rows
 from flawboard_eval.refusals import Faults, Refused, brief, some
 
 CLASS_IDS = ("category_id", "class_id", "class", "category", "label", "labels", "class_name", "category_name")
 CLASS_INDICES = ("class_index", "class_idx", "cls")
-SIZES = (("w", "h"), ("width", "height"), ("bbox_w", "bbox_h"), ("bbox_width", "bbox_height"))
-NEAR_CORNERS = (("x", "y"), ("x1", "y1"), ("xmin", "ymin"), ("x_min", "y_min"), ("left", "top"), ("bbox_x", "bbox_y"))
+_SIZES = (("w", "h"), ("width", "height"))
+SIZES = (*((f"{of}_{across}", f"{of}_{down}") for of in ("bbox", "box") for across, down in _SIZES), *_SIZES)
+NEAR_CORNERS = (
+    ("x", "y"),
+    ("x1", "y1"),
+    ("xmin", "ymin"),
+    ("x_min", "y_min"),
+    ("left", "top"),
+    ("bbox_x", "bbox_y"),
+    ("box_x", "box_y"),
+)
 FAR_CORNERS = (("x2", "y2"), ("xmax", "ymax"), ("x_max", "y_max"), ("right", "bottom"))
 CENTRES = (("cx", "cy"), ("xc", "yc"), ("x_center", "y_center"), ("xcenter", "ycenter"), ("center_x", "center_y"))
 BOX_HEADINGS = {"bbox", *chain(*SIZES, *NEAR_CORNERS, *FAR_CORNERS, *CENTRES)}
 
 
 def read(table: Table, catalog: Catalog, subset: int | None, masks: bool) -> Records:
-    table = table.predicted(CLASS_IDS + CLASS_INDICES).predicted(("segmentation",) if masks else BOX_HEADINGS)
+    table = scored_rows(table, catalog).predicted(SCORES).predicted(CLASS_IDS + CLASS_INDICES, "class")
+    table = table.predicted(("segmentation",) if masks else BOX_HEADINGS)
     image, images = image_keys(table, catalog, subset)
     by_id = table.find(CLASS_IDS)
     by_index = None if by_id == "category_id" else table.find(CLASS_INDICES)
@@ -46,7 +56,7 @@ def read(table: Table, catalog: Catalog, subset: int | None, masks: bool) -> Rec
         images,
         category,
         [ClassKey(**{field: cell}) for cell in cells],
-        table.scores(),
+        table.numbers(table.require(SCORES)),
         None if masks else _boxes(table),
         _shapes(table) if masks else None,
     )
@@ -66,7 +76,8 @@ def _boxes(table: Table) -> NDArray[np.float64]:
     with np.errstate(invalid="ignore", over="ignore"):
         # Beside two corners, `width` and `height` are the image's.
         size = [far[0] - near[0], far[1] - near[1]] if near and far else _pair(table, SIZES)
-        if not near and size and (centre := _pair(table, CENTRES)):
+        roboflow = "detection_id" in table.columns and {"x", "width"} <= set(table.columns)  # Its x and y are centres.
+        if size and (centre := near if roboflow else None if near else _pair(table, CENTRES)):
             near = [centre[0] - size[0] / 2, centre[1] - size[1] / 2]
     if near is None or size is None:
         raise Refused(

@@ -1,7 +1,9 @@
 """Write a split out again, in its own kind of layout or another. The splits of a dataset unpack into one folder."""
 
 import zipfile
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from typing import IO
 
 from flawboard_eval.dataset import Dataset, Rle, Sample
@@ -28,6 +30,18 @@ def layouts_for(layout: str, samples: Iterable[Sample]) -> list[str]:
     own = "yolo-seg" if layout == "YOLO" and polygons else OWN.get(layout, "folders")
     others = ["coco", "yolo", *(["yolo-seg"] if polygons else [])] if all(one.located for one in labels) else []
     return list(dict.fromkeys([own, *others]))
+
+
+def files_of(dataset: Dataset, layout: str) -> Iterator[File]:
+    """x.jpg and x.png would share one label file, so they become x.jpg.jpg and x.png.png, which readers know too."""
+    stems = Counter((sample.subset, sample.stem.casefold()) for sample in dataset.samples)
+    samples = [
+        replace(one, name=one.name + one.name.removeprefix(one.stem))
+        if layout != "coco" and stems[one.subset, one.stem.casefold()] > 1
+        else one
+        for one in dataset.samples
+    ]
+    return WRITERS[layout](replace(dataset, samples=samples))
 
 
 def write_zip(files: Iterable[File], target: IO[bytes]) -> None:

@@ -22,7 +22,8 @@ from flawboard_eval.files.tree import Entry
 from flawboard_eval.refusals import Refused
 
 # JPEG segments and PNG chunks that change how the pixels are read. Everything else optional is metadata.
-JPEG_KEPT = (b"JFIF\0", b"ICC_PROFILE", b"Adobe")
+JPEG_KEPT = (b"ICC_PROFILE", b"Adobe")
+PLAIN_JFIF = b"\xff\xe0\0\x10JFIF\0\1\1\0\0\1\0\1\0\0"  # Without a resolution or a preview.
 PNG_KEPT = (b"IHDR", b"PLTE", b"IDAT", b"IEND", b"tRNS", b"gAMA", b"cHRM", b"sRGB", b"sBIT")
 
 
@@ -126,5 +127,7 @@ def _scrubbed_jpeg(raw: bytes, turn: int) -> bytes:
         end = at + 1 if raw[at + 1] == 0xFF else at + 2 + int.from_bytes(raw[at + 2 : at + 4])
         if raw[at + 1] < 0xE0 or raw[at + 4 : end].startswith(JPEG_KEPT):
             kept.append(raw[at:end])
+        elif raw[at + 4 : end].startswith(b"JFIF\0"):
+            kept.append(PLAIN_JFIF)
         at = end
     return b"".join([*kept, raw[at:].partition(b"\xff\xd9")[0], b"\xff\xd9"])

@@ -19,7 +19,7 @@ from flawboard_eval import limits
 from flawboard_eval.files.images import decoding
 from flawboard_eval.files.tables import PREDICTED, Table, by_heading, from_columns, heading_of, in_one_piece
 from flawboard_eval.files.tree import Entry
-from flawboard_eval.refusals import Faults, Refused, brief
+from flawboard_eval.refusals import Faults, Refused, brief, some
 
 SEPARATORS = (",", ";", "\t", "|", " ")
 TITLE_LINES = 30  # How far down a header is looked for.
@@ -31,7 +31,7 @@ def read_table(entry: Entry, key: Collection[str], bare: tuple[str, ...] = ()) -
     with decoding(entry):
         if entry.suffix in (".parquet", ".pq"):
             return _read_parquet(entry)
-        return _read_csv(_sheet_as_csv(entry) if entry.suffix == ".xlsx" else entry.text(), str(entry), key, bare)
+        return _read_csv(_sheet_as_csv(entry, key) if entry.suffix == ".xlsx" else entry.text(), str(entry), key, bare)
 
 
 def _require_rows(count: int, source: object) -> None:
@@ -75,24 +75,39 @@ def _longest_text(array: Any) -> int:
     return int(pc.max(pc.binary_length(array.dictionary)).as_py() or 0) if pa.types.is_dictionary(array.type) else 0
 
 
-def _sheet_as_csv(entry: Entry) -> str:
+def _sheet_as_csv(entry: Entry, key: Collection[str]) -> str:
+    """The one visible sheet that has the header, or else the one that has anything."""
     import openpyxl  # Slow to import, and seldom needed.
 
     file = io.BytesIO(entry.read())
     if sum(member.file_size for member in zipfile.ZipFile(file).infolist()) > limits.SHEET_BYTES:
         raise Refused(f"{entry} unpacks to more than {limits.SHEET_BYTES:,} bytes. Save it as CSV or Parquet.")
-    sheet = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets[0]
-    text = io.StringIO()
-    csv.writer(text).writerows(sheet.iter_rows(max_col=min(sheet.max_column or 50, 50), values_only=True))
-    return text.getvalue()
+    texts = {}
+    for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
+        if sheet.sheet_state == "visible":
+            text = io.StringIO()
+            csv.writer(text).writerows(sheet.iter_rows(max_col=min(sheet.max_column or 50, 50), values_only=True))
+            texts[sheet.title] = text.getvalue()
+    headed = [title for title, text in texts.items() if _header(_first_lines(text), key)]
+    titles = headed or [title for title, text in texts.items() if text.strip(',"\r\n')]
+    if len(titles) > 1:
+        raise Refused(f"{entry} has tables on several sheets: {some(titles)}. Put all the predictions on one.")
+    return texts[titles[0]] if titles else ""
+
+
+def _first_lines(text: str) -> list[str]:
+    return [line[:65536].rstrip("\n") for line in islice(io.StringIO(text[: 1 << 20], newline=None), TITLE_LINES)]
+
+
+def _header(lines: list[str], key: Collection[str]) -> tuple[int, str, list[str]] | None:
+    return _find_line(
+        lines, lambda cells: len(cells) > 1 and any(PREDICTED.sub("", heading_of(cell)) in key for cell in cells)
+    )
 
 
 def _read_csv(text: str, source: str, key: Collection[str], bare: tuple[str, ...]) -> Table:
-    lines = [line[:65536].rstrip("\n") for line in islice(io.StringIO(text[: 1 << 20], newline=None), TITLE_LINES)]
-    header = _find_line(
-        lines, lambda cells: len(cells) > 1 and any(PREDICTED.sub("", heading_of(cell)) in key for cell in cells)
-    )
-    if header:
+    lines = _first_lines(text)
+    if header := _header(lines, key):
         line, separator, names = header
         first = line + 1
     elif bare and (found := _find_line(lines, lambda cells: len(cells) == len(bare) and _is_number(cells[-1]))):
@@ -111,7 +126,7 @@ def _read_csv(text: str, source: str, key: Collection[str], bare: tuple[str, ...
             keep |= pc.is_valid(column).to_numpy(zero_copy_only=False)
             repeats_header &= pc.fill_null(pc.equal(column, name.strip()), False).to_numpy(zero_copy_only=False)
     keep &= ~repeats_header  # Files joined end to end repeat their header.
-    return Table(source, {name: column.filter(keep) for name, column in named.items()}, rows[keep], separator)
+    return Table(source, named, rows, separator).only(keep)
 
 
 def _find_line(lines: list[str], fits: Callable[[list[str]], bool]) -> tuple[int, str, list[str]] | None:

@@ -16,6 +16,7 @@ from flawboard_eval.refusals import Faults, Refused, brief, some
 IMAGE_NAMES = ("file_name", "filename", "image_name", "image_path", "image_file", "image", "img", "file", "path")
 IMAGE_IDS = ("image_id", "imageid", "img_id")
 SCORES = ("score", "anomaly_score", "image_score", "confidence", "conf", "scores", "probability", "prob")
+PREDICTION = ("prediction", "predicted", "pred", "y_pred")
 PREDICTED = re.compile(r"^pred(icted|iction)?_|_pred(icted)?$")
 SUBSETS = ("subset", "object", "product")
 
@@ -41,12 +42,19 @@ class Table:
     def place(self, record: int) -> str:
         return f"{self.source}, row {record + 1 if self.rows is None else self.rows[record]}"
 
+    def only(self, kept: NDArray[np.bool_]) -> "Table":
+        rows = np.arange(1, len(self) + 1) if self.rows is None else self.rows
+        return replace(self, columns={name: its.filter(kept) for name, its in self.columns.items()}, rows=rows[kept])
+
     def find(self, headings: Iterable[str]) -> str | None:
         return next((heading for heading in headings if heading in self.columns), None)
 
-    def predicted(self, headings: Collection[str]) -> "Table":
-        """Beside `pred_class`, a `label` column is the truth. So such columns displace all the plain ones of a kind."""
-        plain = {name: PREDICTED.sub("", name) for name in self.columns}
+    def predicted(self, headings: Collection[str], unnamed: str = "") -> "Table":
+        """Beside `pred_class`, a `label` column is the truth. So such columns displace all the plain ones of a kind.
+
+        `unnamed` is what a column holds that is only called `prediction`.
+        """
+        plain = {name: unnamed if name in PREDICTION else PREDICTED.sub("", name) for name in self.columns}
         marked = {
             plain[name]: column
             for name, column in self.columns.items()
@@ -81,10 +89,6 @@ class Table:
                 split = (divmod(pair, len(cells)) for pair in pairs.dictionary.to_pylist())
                 codes, combinations = pairs.indices.to_numpy(), [(*combinations[i], cells[j]) for i, j in split]
         return codes, combinations
-
-    def scores(self) -> NDArray[np.float64]:
-        table = self.predicted(SCORES)
-        return table.numbers(table.require(SCORES))
 
     def numbers(self, heading: str) -> NDArray[np.float64]:
         """A column as floats, whichever way it spells them. An empty cell is NaN."""
@@ -130,8 +134,10 @@ def heading_of(cell: str) -> str:
 
 
 def from_columns(columns: Any, source: str) -> Table:
-    """A dict of arrays or lists, a data frame or an Arrow table."""
+    """A dict of arrays or lists, a list of rows as dicts, a data frame or an Arrow table."""
     with decoding(source):
+        if isinstance(columns, list | tuple):
+            columns = {name: [row[name] for row in columns] for name in columns[0]}
         if isinstance(columns, dict):
             arrays = {name: np.asarray(values) for name, values in columns.items()}
             columns = {name: _arrow(values) for name, values in arrays.items()}

@@ -5,7 +5,7 @@ from typing import Any
 
 from flawboard_eval.dataset import split_order
 from flawboard_eval.files.names import under
-from flawboard_eval.findings import Finding
+from flawboard_eval.findings import LAYOUTS_READ, Finding
 from flawboard_eval.hosting import checks, statistics
 from flawboard_eval.hosting.plan import Plan
 from flawboard_eval.hosting.preparing import Prepared, summarise
@@ -23,6 +23,8 @@ def audit_report(prepared: Prepared, plan: Plan, task: Task | None) -> dict[str,
         members[sample.split].append((sample, prepared.instances(sample, origin), prepared.looks[origin]))
     described = {name: statistics.describe(members[name], dataset.subsets) for name in sorted(members, key=split_order)}
     findings = [*dataset.findings, *checks.check_parts(dataset, {held_out(dataset) or ""})]
+    if all(sample.labels is None for sample in dataset.samples):
+        findings.append(Finding("no-labels", dataset.layout, detail=LAYOUTS_READ))
     if task:
         lacking = (sample for sample in dataset.samples if sample.labels and not task.can_score(sample.labels))
         findings += [

@@ -76,9 +76,16 @@ def check_duplicates(samples: list[Sample], looks: Mapping[str, Look]) -> Iterat
 
 def check_parts(dataset: Dataset, scored: set[str]) -> Iterator[Finding]:
     present: dict[tuple[str, str, str], set[int]] = defaultdict(set)
+    states: dict[tuple[str, str], dict[str, set[bool]]] = defaultdict(lambda: defaultdict(set))
     for sample in dataset.samples:
         if sample.split in scored and sample.part != DECOY and sample.labels:
+            states[sample.subset, sample.split][sample.part].add(sample.labels.defective)
             present[sample.subset, sample.split, sample.part] |= sample.labels.categories
+    for (subset, split), parts in sorted(states.items()):
+        for part, found_states in sorted(parts.items()):
+            for state in set().union(*parts.values()) - found_states:
+                detail = f"No {'defective' if state else 'good'} image in the {part} part."
+                yield Finding("one-sided-part", under(subset, split), split, detail)
     classes = {subset.name: subset.classes for subset in dataset.subsets}
     for (subset, split, part), found in sorted(present.items()):
         for index, category in enumerate(classes[subset]):

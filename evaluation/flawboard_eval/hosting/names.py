@@ -17,7 +17,7 @@ def revealing(samples: list[Sample], subset: Subset) -> str | None:
     classes = [one.labels.categories or {-1} if one.labels else set() for one in samples]
     holders: dict[str, list[int]] = defaultdict(list)
     for index, sample in enumerate(samples):
-        fields = re.findall(r"[^\W\d_]+|\d+", sample.stem.casefold())
+        fields = re.findall(r"[^\W\d_]+|\d+", sample.name.casefold())
         for token in {
             *(field for field in fields if not field.isdigit()),
             *(f"{field} {at}" for at, field in enumerate(fields)),

@@ -1,8 +1,9 @@
 """Give each image its split, part, id and public name. The deal belongs to the dataset, and outlives a version."""
 
+import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Set
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from itertools import count
 
 import numpy as np
@@ -10,8 +11,10 @@ import numpy as np
 from flawboard_eval.catalog import Catalog
 from flawboard_eval.dataset import DECOY, PRIVATE, PUBLIC, Category, Dataset, Sample, Subset, split_named
 from flawboard_eval.files.coco_records import plain_id
+from flawboard_eval.findings import LAYOUTS_READ
 from flawboard_eval.hosting import checks, remedies
 from flawboard_eval.hosting.dealing import deal
+from flawboard_eval.hosting.history import History, Seat, seats_of
 from flawboard_eval.hosting.names import revealing
 from flawboard_eval.hosting.plan import Plan
 from flawboard_eval.hosting.preparing import Prepared
@@ -19,24 +22,6 @@ from flawboard_eval.hosting.splitting import held_out, resplit
 from flawboard_eval.refusals import Refused, some
 
 PARTS = (PUBLIC, PRIVATE)
-
-
-@dataclass(frozen=True)
-class Seat:
-    """Where an image sat in an earlier version."""
-
-    origin: str  # Its path in the files that were imported.
-    sha256: str
-    sample: Sample  # Its split, public name, id, part and group.
-    hidden: bool
-
-
-@dataclass(frozen=True)
-class History:
-    seats: list[Seat] = field(default_factory=list)  # The oldest first.
-    subsets: list[Subset] = field(default_factory=list)
-    hidden_elsewhere: Set[str] = frozenset()  # SHA-256s that a new split must not open.
-    open_elsewhere: Set[str] = frozenset()  # And those whose labels are out, which it should not hide.
 
 
 @dataclass(frozen=True)
@@ -50,8 +35,8 @@ class Placed:
 def place(prepared: Prepared, plan: Plan, secret: int, history: History) -> Placed:
     dataset, looks = prepared.dataset, prepared.looks
     if not any(sample.labels is not None for sample in dataset.samples):
-        raise Refused("No image has labels, so there is nothing to score against.")
-    seats = _seats(prepared, history)
+        raise Refused(f"No image has labels, so there is nothing to score against. {LAYOUTS_READ}")
+    seats = seats_of(prepared, history)
     origins = [sample.path for sample in dataset.samples]
     if plan.resplit or not (plan.hide or held_out(dataset)):
         settled = {path: "train" for path in origins if looks[path].sha256 in history.open_elsewhere}
@@ -60,7 +45,8 @@ def place(prepared: Prepared, plan: Plan, secret: int, history: History) -> Plac
         if "test" not in settled.values() and len(settled) == len(origins):
             settled = {}  # Every label is out already. A new split can only be as good as any other.
         dataset, origins = resplit(dataset, looks, plan, secret if plan.seed is None else plan.seed, settled)
-    ranked = [split_named(split) or split for split in plan.hide] or [held_out(dataset) or "test"]
+    tested = held_out(dataset) or "test"
+    ranked = [split_named(split) or split for split in plan.hide] or [tested]
     labelled = {sample.split for sample in dataset.samples if sample.labels is not None and sample.part != DECOY}
     if missing := set(ranked) - labelled:
         raise Refused(
@@ -79,42 +65,31 @@ def place(prepared: Prepared, plan: Plan, secret: int, history: History) -> Plac
     for split, members in sorted(by_split.items()):
         paths, samples = [origin for origin, _ in members], [sample for _, sample in members]
         earlier = {at: seats[path] for at, path in enumerate(paths) if path in seats}
+        # Releasing one split shows how it was shuffled and dealt, so no other split or version may share its luck.
+        luck = int.from_bytes(hashlib.sha256(f"{secret} {split} {len(history.seats)}".encode()).digest())
+        for at, seat in earlier.items():
+            if seat.sample.part == DECOY and seat.labelled and seat.sample.split == split and not plan.parts:
+                samples[at] = replace(samples[at], part=DECOY)
         if split in hidden:
             earlier = {at: seat for at, seat in earlier.items() if seat.hidden}
-            samples = _dealt(replace(dataset, samples=samples), earlier, plan, secret, history)
+            samples = _dealt(replace(dataset, samples=samples), earlier, plan, luck, history)
         else:
             samples = [
                 replace(one, part=DECOY if one.labels is None or one.part == DECOY else PUBLIC) for one in samples
             ]
         if split in hidden and not plan.keep_names:
-            samples = _renamed(samples, earlier, numbers, secret)
+            samples = _renamed(samples, earlier, numbers, luck)
         else:
             _require_silent_names(samples if split in hidden else [], dataset.subsets)
             samples = _with_ids(samples, {at: seat for at, seat in earlier.items() if seat.sample.split == split})
         placed += sorted(zip(paths, samples, strict=True), key=lambda pair: _public_order(pair[1]))
     dataset = replace(dataset, samples=[sample for _, sample in placed])
     dataset = replace(dataset, findings=[*dataset.findings, *checks.check_parts(dataset, set(ranked))])
-    return Placed(dataset, [origin for origin, _ in placed], hidden, ranked[0])
+    return Placed(dataset, [origin for origin, _ in placed], hidden, tested if tested in ranked else ranked[0])
 
 
 def _public_order(sample: Sample) -> tuple[str, int, str]:
     return sample.subset, sample.id if isinstance(sample.id, int) else 0, sample.name
-
-
-def _seats(prepared: Prepared, history: History) -> dict[str, Seat]:
-    """Each image's last seat: by its path, or by its bytes if it has been renamed."""
-    by_origin = {seat.origin: seat for seat in history.seats}
-    seats = {one.path: by_origin[one.path] for one in prepared.dataset.samples if one.path in by_origin}
-    taken = {(seat.sample.path, seat.hidden) for seat in seats.values()}
-    vacant = {
-        (seat.sample.subset, seat.sha256): seat
-        for seat in history.seats
-        if (seat.sample.path, seat.hidden) not in taken
-    }
-    for sample in prepared.dataset.samples:
-        if sample.path not in seats and (seat := vacant.pop((sample.subset, prepared.looks[sample.path].sha256), None)):
-            seats[sample.path] = seat
-    return seats
 
 
 def _class_tables(dataset: Dataset, plan: Plan, history: History) -> list[Subset]:
@@ -137,7 +112,7 @@ def _class_tables(dataset: Dataset, plan: Plan, history: History) -> list[Subset
     return tables
 
 
-def _dealt(split: Dataset, earlier: Mapping[int, Seat], plan: Plan, secret: int, history: History) -> list[Sample]:
+def _dealt(split: Dataset, earlier: Mapping[int, Seat], plan: Plan, luck: int, history: History) -> list[Sample]:
     """The hidden split's samples in their parts. An image whose labels are unknown is a decoy."""
     samples = split.samples
     parts = {at: DECOY for at, sample in enumerate(samples) if sample.labels is None or sample.part == DECOY}
@@ -154,7 +129,7 @@ def _dealt(split: Dataset, earlier: Mapping[int, Seat], plan: Plan, secret: int,
     alone = count(1 + max(sample.group or 0 for sample in samples))
     samples = [replace(one, group=next(alone)) if groups[one.subset] == 1 else one for one in samples]
     fixed = {position: PARTS.index(kept[at]) for position, at in enumerate(scored) if at in kept}
-    bins = deal([samples[at] for at in scored], (plan.public_share, 1 - plan.public_share), secret + 1, fixed)
+    bins = deal([samples[at] for at in scored], (plan.public_share, 1 - plan.public_share), luck, fixed)
     parts |= {at: PARTS[chosen] for at, chosen in zip(scored, bins, strict=True)}
     if PUBLIC not in parts.values():
         raise Refused("No labelled image is in the public part, so the board would be empty.")
@@ -171,13 +146,13 @@ def _dealt(split: Dataset, earlier: Mapping[int, Seat], plan: Plan, secret: int,
     ]
 
 
-def _renamed(samples: list[Sample], earlier: Mapping[int, Seat], numbers: "count[int]", secret: int) -> list[Sample]:
+def _renamed(samples: list[Sample], earlier: Mapping[int, Seat], numbers: "count[int]", luck: int) -> list[Sample]:
     """Shuffled numbers, under one file ending. The stem is the id, so Ultralytics' output works as it is."""
     endings: dict[str, set[str]] = defaultdict(set)
     for sample in samples:
         endings[sample.subset].add(sample.name.removeprefix(sample.stem).lower().replace(".jpeg", ".jpg"))
     renamed = list(samples)
-    for at in np.random.default_rng([secret, 2]).permutation(len(samples)).tolist():
+    for at in np.random.default_rng([luck, 2]).permutation(len(samples)).tolist():
         sample, seat = samples[at], earlier.get(at)
         id = seat.sample.id if seat and seat.sample.stem == str(seat.sample.id) else next(numbers)
         ending = min(endings[sample.subset]) if len(endings[sample.subset]) == 1 else ".png"

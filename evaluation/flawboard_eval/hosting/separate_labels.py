@@ -10,6 +10,8 @@ from flawboard_eval.files.tree import Entry
 from flawboard_eval.findings import Finding
 from flawboard_eval.hosting.remedies import moved
 from flawboard_eval.layouts import Hints, read_dataset
+from flawboard_eval.layouts.places import place_of
+from flawboard_eval.layouts.scan import is_listing
 from flawboard_eval.refusals import Refused
 
 
@@ -57,12 +59,25 @@ def with_labels(dataset: Dataset, files: list[Entry], hints: Hints) -> Dataset:
 def _read(files: list[Entry], waiting: list[Sample], dataset: Dataset, hints: Hints) -> list[tuple[str, Dataset]]:
     if documents := [entry for entry in files if entry.suffix == ".json"]:
         return [(entry.path, read_dataset([entry], hints)) for entry in documents]
+    if dataset.layout == "images and masks":
+        return [("", _read_masks(files, dataset.subsets[0], hints))]
     if dataset.layout != "YOLO":
         return [("", read_dataset(files, hints))]
     # YOLO's labels have neither sizes nor names of their own.
     names = hints.classes or tuple(category.name for category in dataset.subsets[0].classes)
     photos = [sample.files[VISIBLE] for sample in waiting]
     return [("", read_dataset([*files, *photos], replace(hints, classes=names)))]
+
+
+def _read_masks(files: list[Entry], subset: Subset, hints: Hints) -> Dataset:
+    """Their values mean what they do in the dataset's own masks, and they need no folder to say that they are masks."""
+    classes = [subset.background, *subset.classes]
+    if not hints.classes and not any(map(is_listing, files)):
+        colors = tuple(one.color for one in classes if one.color is not None)
+        hints = Hints(tuple(one.name for one in classes), colors)
+    if not any(place_of(entry.folders).role for entry in files):
+        files = [replace(entry, path=f"masks/{entry.path}") for entry in files]
+    return read_dataset(files, hints)
 
 
 def _index(category: Category, table: list[Category]) -> int:

@@ -84,6 +84,8 @@ def with_masks(layout: str, marked: list[Marked], scan: Scan) -> Dataset:
                 kind = None
             sample = replace(sample, width=mask.width, height=mask.height, labels=Labels(pixels=pixels, kind=kind))
         elif item.sorted_by_folder:
+            if kind is not None and (sample.subset, sample.split) in masked:
+                scan.note(sample, "missing-mask")
             sample = replace(sample, labels=Labels(kind=kind))
         elif (sample.subset, sample.split) in masked:
             scan.note(sample, "missing-labels")

@@ -17,8 +17,8 @@ ROLES = {
     r"|segmentation ?(class( ?(png|npy))?)?)( (images?|imgs?|dir))?",
 }
 GOOD = re.compile(
-    r"(\S+ )?(good|ok|normal|free|(no|non|not|without) ?(defects?|defective|anomaly|anomalous)|defect ?free|negatives?"
-    r"|pass(ed)?|nominal|flawless)( \S+)?"
+    r"(\S+ )?(good|ok|normal|free|(no|non|not|without) ?(defect|anomal|crack|damage|fault|flaw)\w*|defect ?free"
+    r"|un(cracked|damaged)|negatives?|pass(ed)?|nominal|flawless)( \S+)?"
 )
 NOT_GOOD = re.compile(r"(not?|non|ab) ?(good|ok|normal)( \S+)?|free .*")
 

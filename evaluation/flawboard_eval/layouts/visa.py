@@ -5,6 +5,7 @@ import unicodedata
 from typing import TYPE_CHECKING
 
 from flawboard_eval.dataset import MASK, VISIBLE, Dataset, Sample, split_named
+from flawboard_eval.files.coco_records import plain_id
 from flawboard_eval.files.tree import Entry
 from flawboard_eval.layouts.masks import Marked, with_masks
 from flawboard_eval.layouts.places import is_good, place_of
@@ -73,7 +74,7 @@ def _rows(table: "Table", scan: Scan) -> list[Marked]:
             raise Refused(f"{table.place(row)}: {brief(path)} is listed twice.")
         if mask and not mask_file:
             scan.note(sample, "unreadable-labels", f"{table.place(row)}: {brief(mask)} does not exist.")
-        good = is_good(label) or label.lower() in ("0", "false")
-        kind = None if good else "anomaly" if label.lower() in ("1", "true") else label.lower()
+        word = str(plain_id(label)).lower()
+        kind = None if is_good(label) or word in ("0", "false") else "anomaly" if word in ("1", "true") else word
         marked[sample.path] = Marked(sample, [mask_file] if mask_file else [], sorted_by_folder=True, kind=kind)
     return list(marked.values())

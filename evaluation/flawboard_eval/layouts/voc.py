@@ -1,6 +1,7 @@
 """Pascal VOC: one XML file of boxes for each image."""
 
 import math
+import re
 from dataclasses import dataclass, replace
 from xml.etree.ElementTree import Element, ParseError
 
@@ -12,6 +13,8 @@ from flawboard_eval.files.tree import Entry
 from flawboard_eval.layouts.scan import Partners, Scan
 from flawboard_eval.refusals import Refused, brief
 
+ROOT = re.compile(r"<annotation\b")  # CVAT's own XML has <annotations>.
+
 
 @dataclass(frozen=True)
 class Annotation:
@@ -22,7 +25,7 @@ class Annotation:
 
 
 def read(scan: Scan) -> Dataset | None:
-    texts = {entry: text for entry in scan.ending_in(".xml") if "<annotation" in (text := entry.text())}
+    texts = {entry: text for entry in scan.ending_in(".xml") if ROOT.search(text := entry.text())}
     if not texts:
         return None
     photos = scan.pictures[VISIBLE]

@@ -16,8 +16,9 @@ from flawboard_eval.dataset import DECOY, MASK, THERMAL, VISIBLE, Instance, Samp
 from flawboard_eval.files.tree import Entry, open_tree
 from flawboard_eval.hosting import statistics
 from flawboard_eval.hosting.descriptors import Descriptor
+from flawboard_eval.hosting.history import History, Seat
 from flawboard_eval.hosting.inspection import THUMBNAIL
-from flawboard_eval.hosting.placing import History, Placed, Seat, place
+from flawboard_eval.hosting.placing import Placed, place
 from flawboard_eval.hosting.plan import Plan
 from flawboard_eval.hosting.preparing import Prepared, prepare, summarise
 from flawboard_eval.progress import Progress
@@ -89,17 +90,19 @@ def _hash(items: Iterable[Any]) -> str:
 
 def _history(version: Version, prepared: Prepared) -> History:
     earlier = version.dataset.versions.filter(status=Version.Status.PUBLISHED).order_by("number")
-    seats: dict[tuple[str, str], Seat] = {}
+    seats: dict[tuple[object, ...], Seat] = {}
     for split in Split.objects.filter(version__in=earlier).order_by("version__number"):
+        hidden = split.access == Split.Access.HIDDEN
         for image in split.images.defer("labels", "boxes", "traits").iterator():
             public = sample_of(image, split.name, labelled=False)
             sample = Sample(public.subset, public.split, public.name, public.id, part=image.part, group=image.group)
-            seats.pop((image.origin, split.name), None)  # So that the newest goes last.
-            seats[image.origin, split.name] = Seat(image.origin, image.visible_id, sample, split.access == "hidden")
+            key = (split.name, image.subset, image.public_id, hidden)
+            seats.pop(key, None)  # So that the newest goes last.
+            seats[key] = Seat(image.origin, image.visible_id, sample, hidden, image.defective is not None)
     last = earlier.last()
     ours = {look.sha256 for look in prepared.looks.values()}
-    hidden, opened = (ours.intersection(images.iterator()) for images in (secrecy.still_hidden(), secrecy.opened()))
-    return History(list(seats.values()), last.subsets if last else [], hidden - opened, opened)
+    secret, opened = (ours.intersection(images.iterator()) for images in (secrecy.still_hidden(), secrecy.opened()))
+    return History(list(seats.values()), last.subsets if last else [], secret - opened, opened)
 
 
 def _write(version: Version, prepared: Prepared, placed: Placed, progress: Progress, job: Job | None) -> list[Any]:

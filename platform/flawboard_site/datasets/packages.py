@@ -77,7 +77,7 @@ def _files(package: Package) -> Iterator[File]:
     ]
     yield "classes.csv", class_table(split.version).encode()
     yield f"{split.name}-images.csv", _image_table(split, samples, hidden and package.labelled).encode()
-    yield from exports.WRITERS[package.layout](_sorted_into_folders(replace(dataset, samples=samples), package))
+    yield from exports.files_of(_sorted_into_folders(replace(dataset, samples=samples), package), package.layout)
 
 
 def _cleaned(sample: Sample, as_stored: bool) -> Sample:

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from flawboard_eval import SCORER_VERSION
+from flawboard_eval.dataset import PUBLIC
 from flawboard_eval.explaining import stored
 from flawboard_eval.report import Report
 from flawboard_eval.resampling import RESAMPLES
@@ -26,13 +27,17 @@ def examine(submission: Submission, basis: Basis) -> tuple[list[Evaluation], lis
     truth = truth_for(basis)
     with submitted(submission.file.path, submission.file_name) as predictions:
         if submission.purpose == Submission.Purpose.CHECK:
-            examined = truth.scorer.examine(predictions)
+            examined = truth.examine(predictions)
             return [], examined.warnings, examined.counts
         reports = evaluate(truth, predictions, explain=True)
     evaluations = [_evaluation(submission, basis, part, report) for part, report in reports.items()]
     # The warnings are advice on exporting predictions, which a recipe has no use for.
     report = next(iter(reports.values()))
-    return evaluations, report.warnings if submission.author_id or submission.team.simulated else [], report.counts
+    warnings = report.warnings if submission.author_id or submission.team.simulated else []
+    if PUBLIC in reports and reports[PUBLIC].metrics[basis.metric] is None:
+        cause = "The file or the labels lack what it needs"
+        warnings = [*warnings, f"{basis.ranking.label} is undefined, so this cannot rank. {cause}."]
+    return evaluations, warnings, report.counts
 
 
 def _mean_of(children: list[Submission], entry: Submission, basis: Basis) -> list[Evaluation]:
