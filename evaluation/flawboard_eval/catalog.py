@@ -17,6 +17,7 @@ from flawboard_eval.files.names import PHOTO_SUFFIXES, under, without_suffix
 from flawboard_eval.refusals import Refused, brief, some
 
 ELSEWHERE = -1  # An image of another split, or a subset that is not scored.
+PADDED = re.compile(r"0\d")
 SUFFIXES = (*PHOTO_SUFFIXES, ".npy", ".txt")
 
 
@@ -121,7 +122,9 @@ class Catalog:
         if len(keys) > 4 * len(self) + 1000:
             raise Refused(f"The predictions name {len(keys):,} different images, but there are only {len(self):,}.")
         first = [self._attempt(name is not None, id if name is None else name, subset) for name, id, subset in keys]
-        padded = any(name is None and re.match(r"0\d", str(id)) and id not in self._by_id for name, id, _ in keys)
+        padded = any(
+            PADDED.match(id) and id not in self._by_id for name, id, _ in keys if name is None and isinstance(id, str)
+        )
         if not padded and not any(isinstance(image, Refused) for image in first):
             return first
         second = [self._attempt(name is None, id if name is None else name, subset) for name, id, subset in keys]

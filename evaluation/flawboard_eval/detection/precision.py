@@ -24,12 +24,13 @@ class Outcomes:
     def of(
         cls,
         class_start: NDArray[np.int64],
+        order: NDArray[np.int32],
         image: NDArray[np.int32],
         hits: NDArray[np.uint32],
         alarms: NDArray[np.uint32],
     ) -> "Outcomes":
-        """Takes `hits` and `alarms` over."""
-        return cls(*_bearing(class_start, image, hits, alarms))
+        """`order` lists the rows of the other three by class, and then by falling score."""
+        return cls(*_bearing(class_start, order, image, hits, alarms))
 
     def averages(self, weights: Weights, truths: Values, levels: int) -> tuple[Values, Values]:
         """Precision averaged over recall, and the recall reached: (classes, levels, draws), NaN without truths."""
@@ -47,19 +48,25 @@ class Outcomes:
 
 @kernel
 def _bearing(
-    class_start: NDArray[np.int64], image: NDArray[np.int32], hits: NDArray[np.uint32], alarms: NDArray[np.uint32]
+    class_start: NDArray[np.int64],
+    order: NDArray[np.int32],
+    image: NDArray[np.int32],
+    hits: NDArray[np.uint32],
+    alarms: NDArray[np.uint32],
 ) -> tuple[NDArray[np.int64], NDArray[np.int32], NDArray[np.uint32], NDArray[np.uint32]]:
     """Leave out the predictions that are ignored, and those that rank below their class's last hit."""
-    kept_start, kept_image, count = np.zeros_like(class_start), np.empty_like(image), 0
+    kept_start, rows, count = np.zeros_like(class_start), np.empty_like(order), 0
+    hit, counted = hits > 0, (hits | alarms) > 0  # A byte each, so that reading them out of order stays in the cache.
     for category in range(len(class_start) - 1):
         end = class_start[category + 1]
-        while end > class_start[category] and hits[end - 1] == 0:
+        while end > class_start[category] and not hit[order[end - 1]]:
             end -= 1
-        for row in range(class_start[category], end):
-            kept_image[count], hits[count], alarms[count] = image[row], hits[row], alarms[row]
-            count += (hits[row] | alarms[row]) > 0
+        for row in order[class_start[category] : end]:
+            rows[count] = row
+            count += counted[row]
         kept_start[category + 1] = count
-    return kept_start, kept_image[:count], hits[:count], alarms[:count]
+    rows = rows[:count]
+    return kept_start, image[rows], hits[rows], alarms[rows]
 
 
 @kernel

@@ -30,9 +30,8 @@ class DetectionEvidence:
         kept, matches = self.kept, self.matches
         by_class = grouped(order, kept.category, self.classes) if self.classes > 1 else order
         class_start = np.append(0, np.cumsum(np.bincount(kept.category, minlength=self.classes)))
-        image = kept.image.take(by_class)
         return [
-            Outcomes.of(class_start, image, hits.take(by_class), alarms.take(by_class))
+            Outcomes.of(class_start, by_class, kept.image, hits, alarms)
             for hits, alarms in zip(matches.hits, matches.alarms, strict=True)
         ]
 
