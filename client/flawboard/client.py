@@ -6,6 +6,7 @@ import time
 import uuid
 from collections.abc import Callable, Mapping
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote
@@ -180,8 +181,9 @@ class Client(Connection):
             time.sleep(min(2, 0.04 + (time.monotonic() - began) / 20))
         return dict(state)
 
-    def submissions(self, slug: str, **query: Any) -> list[Json]:
-        return list(self.every(f"{self._path(slug)}submissions/", **query))
+    def submissions(self, slug: str, latest: int | None = None, **query: Any) -> list[Json]:
+        """The newest first: all of them, or the `latest` so many."""
+        return list(islice(self.every(f"{self._path(slug)}submissions/", **query), latest))
 
     def choose_final(self, submission: int, final: bool = True) -> Json:
         chosen: Json = self.call("POST", f"submissions/{int(submission)}/final/", final=final)

@@ -118,7 +118,7 @@ def through(client, transport):
 def test_a_submission_whose_answer_is_lost_is_retried_and_counts_once(site, tmp_path):
     client = through(site.client(site.add_user("retries")), Flaky(lambda sent: len(sent) in (2, 3)))
     assert client.submit("plain", save(tmp_path / "a.json", results(site.documents["test"])), wait=True)["score"] == 1
-    assert len(client.submissions("plain")) == 1
+    assert (len(client.submissions("plain")), client.submissions("plain", latest=0)) == (1, [])
 
 
 def test_a_large_upload_that_is_cut_goes_on_where_it_stopped(site, tmp_path, monkeypatch):

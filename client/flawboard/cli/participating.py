@@ -11,6 +11,8 @@ from flawboard.cli.app import AsJson, Phase, Slug, app, given, option, pairs
 if TYPE_CHECKING:
     from flawboard.client import Client
 
+LISTED = 500  # An organizer's list may run to 100,000.
+
 SubmissionId = Annotated[int, typer.Argument(help="The submission's id.")]
 
 
@@ -130,11 +132,13 @@ def wait_for(submission: SubmissionId, as_json: AsJson = False) -> None:
 def submissions(slug: Slug, as_json: AsJson = False) -> None:
     """List your team's submissions, with the quota that is left."""
     client = site()
-    rows = client.submissions(slug)
+    rows = client.submissions(slug, None if as_json else LISTED)
     if as_json:
         return output.as_json(rows)
     keys = ("id", "phase", "team", "purpose", "status", "score", "final", "method")
     output.table(keys, ([row[key] for key in keys] for row in rows))
+    if len(rows) == LISTED:
+        output.note(f"These are the latest {LISTED}. --json gives all.")
     for phase in client.track(slug)["phases"]:
         if phase["state"] == "open" and phase["quota"]["left"] is not None:
             output.note(f"{phase['quota']['left']} left in {phase['slug']}.")

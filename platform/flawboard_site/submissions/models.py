@@ -102,4 +102,6 @@ class Evaluation(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
+        # Ranking reads this alone, and so skips rows of several kilobytes each.
+        indexes = [models.Index(name="merits", fields=["submission", "basis", "part", "merit"])]
         constraints = [models.UniqueConstraint(name="scored_once", fields=["submission", "basis", "part"])]
