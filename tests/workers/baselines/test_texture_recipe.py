@@ -7,8 +7,9 @@ import pytest
 
 from flawboard_eval.dataset import Category, Instance, Labels, Subset
 from flawboard_eval.refusals import Refused
-from flawboard_eval.scoring import load_truth, score
+from flawboard_eval.scoring import Truth, score
 from flawboard_eval.synthetic.fabric import write_dataset
+from flawboard_eval.tasks import TASKS, Options
 from flawboard_eval.texture_settings import SETTINGS
 from flawboard_workers.baselines.offline import read_folder, run
 from flawboard_workers.baselines.orders import EVENTS, ORDER, Item
@@ -58,7 +59,8 @@ def test_an_order_is_carried_out_without_torch_and_finds_both_kinds_of_streak(fa
         "import runpy, sys; sys.modules['torch'] = None; runpy.run_module(sys.argv.pop(1), None, '__main__')"
     )
     subprocess.run([sys.executable, "-c", without_torch, "flawboard_workers.baselines", tmp_path], check=True)
-    report = score(load_truth(fabric.root, "box", iou_thresholds=[0.5]), tmp_path / "predictions.json", 0)
+    truth = Truth(fabric.predicted, TASKS["box"], Options(iou_thresholds=(0.5,)))
+    report = score(truth, tmp_path / "predictions.json", 0)
     found = {row["name"]: row["ap"] for row in report.classes}
     assert (report.counts["hole"], report.counts["stain"]) == (0, 0)
     assert min(found["broken warp"], found["broken weft"]) > 0.4
