@@ -179,6 +179,16 @@ def test_a_board_for_each_subset(db, tmp_path, ada, bo):
         (1, "bo", 1),
         (2, "ada", 0),
     ]
+    assert [row["move"] for row in scene.board(scene.organizer, part="private", subset="Wood")] == [0, 0]
+
+
+def test_a_past_private_board_moves_against_the_public_board_of_that_date(scene, ada, bo):
+    scene.enter(ada, scene.predictions(only="public")[:1])
+    scene.enter(bo, scene.predictions(only="private"))
+    Submission.objects.update(received_at=timezone.now() - timedelta(days=3))
+    scene.enter(bo)
+    rows = scene.board(scene.organizer, part="private", as_of=(timezone.now() - timedelta(days=1)).isoformat())
+    assert [(row["team"], row["public_rank"], row["move"]) for row in rows] == [("bo", 2, 1), ("ada", 1, -1)]
 
 
 def test_a_burst_of_submissions_causes_one_recomputation_of_the_rank_ranges(scene):

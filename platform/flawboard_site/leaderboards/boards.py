@@ -1,6 +1,6 @@
 """A board as one viewer sees it: a page of rows, perhaps searched, sorted, for one subset or as of a past date."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
@@ -91,8 +91,11 @@ def board_of(viewer: Viewer, phase: Phase, query: Mapping[str, Any]) -> Board:
         page = min(query.get("page") or 1, max(1, -(-count // size)))
         shown = _places(stored.filter(rank__gt=(page - 1) * size, rank__lte=page * size))
         leader, own = _places(stored.filter(rank=1)), _places(stored.filter(team=team)) if team else []
+        teams = [place.team for place in (*own, *shown)]
+        public = _places(phase.standings.filter(part=PUBLIC, team__in=teams)) if part == PRIVATE else []
     else:
-        places = _ranked(phase, part, query.get("as_of"), query.get("subset"))
+        boards = _ranked(phase, {PUBLIC, part}, query.get("as_of"), query.get("subset"))
+        places, public = boards[part], boards[PUBLIC] if part == PRIVATE and open_field else []
         if not open_field:
             seen = {*challenge.teams.filter(baseline=True).values_list("id", flat=True), team and team.pk}
             places = [Place(None, place.evaluation, place.team) for place in places if place.team in seen]
@@ -102,7 +105,7 @@ def board_of(viewer: Viewer, phase: Phase, query: Mapping[str, Any]) -> Board:
         count = len(places)
         page = min(query.get("page") or 1, max(1, -(-count // size)))
         shown = places[(page - 1) * size : page * size]
-    rows = _rows(viewer, phase, part, [*own, *shown], leader, query.get("subset"))
+    rows = _rows(viewer, phase, [*own, *shown], leader, public, query.get("subset"))
     return Board(
         phase,
         part,
@@ -116,19 +119,23 @@ def board_of(viewer: Viewer, phase: Phase, query: Mapping[str, Any]) -> Board:
     )
 
 
-def _ranked(phase: Phase, part: str, as_of: datetime | None, subset: str | None) -> list[Place]:
+def _ranked(phase: Phase, parts: set[str], as_of: datetime | None, subset: str | None) -> dict[str, list[Place]]:
+    """By part. A move compares two boards of the same date and subset."""
     if as_of:
-        earlier = standings.counting(phase).filter(submission__received_at__lte=as_of, part__in={PUBLIC, part})
-        best = standings.best(standings.entries(earlier), phase)[part]
-        places = [Place(rank, entry.evaluation, entry.team) for rank, entry in enumerate(best, 1)]
+        earlier = standings.counting(phase).filter(submission__received_at__lte=as_of, part__in=parts)
+        best = standings.best(standings.entries(earlier), phase)
+        boards = {part: _numbered(best[part]) for part in parts}
     else:
-        places = _places(phase.standings.filter(part=part))
+        boards = {part: _places(phase.standings.filter(part=part)) for part in parts}
     if not subset:
-        return places
+        return boards
     if subset not in (names := [one.name for one in phase.track.version.subsets]):
         raise Refused(f"The subsets are: {some(filter(None, names), 20) or 'none'}.")
-    ordered = _sorted(phase, places, phase.track.metric, subset)
-    return [Place(rank, place.evaluation, place.team) for rank, place in enumerate(ordered, 1)]
+    return {part: _numbered(_sorted(phase, places, phase.track.metric, subset)) for part, places in boards.items()}
+
+
+def _numbered(ordered: Iterable[Place | standings.Entry]) -> list[Place]:
+    return [Place(rank, one.evaluation, one.team) for rank, one in enumerate(ordered, 1)]
 
 
 def _evaluations(places: list[Place]) -> QuerySet[Evaluation]:
@@ -163,13 +170,12 @@ def _sorted(phase: Phase, places: list[Place], key: str | None, subset: str | No
 
 
 def _rows(
-    viewer: Viewer, phase: Phase, part: str, places: list[Place], leader: list[Place], subset: str | None
+    viewer: Viewer, phase: Phase, places: list[Place], leader: list[Place], public: list[Place], subset: str | None
 ) -> list[Row]:
     track, team = phase.track, viewer.team_in(phase.track.challenge)
     evaluations = _evaluations([*leader, *places]).select_related("submission__team").in_bulk()
     keys, exact = [metric.key for metric in track.shown], viewer.sees_labels(phase.split)
-    public = phase.standings.filter(part=PUBLIC, team__in=[place.team for place in places])
-    public_ranks = dict(public.values_list("team", "rank")) if part == PRIVATE and leader else {}
+    public_ranks = {place.team: place.rank for place in public}
     rows = []
     for place in places:
         evaluation, tied = evaluations[place.evaluation], None
