@@ -169,6 +169,8 @@ def test_arrays_from_a_training_loop(score):
     records = [{key: np.array(value) for key, value in one.items()} for one in CLEAN]
     for values in (outputs, columns, records, pa.Table.from_pylist(CLEAN)):
         assert score(values, None).metrics == score(CLEAN).metrics
+    with pytest.raises(flawboard.Refused, match="Join them into one list"):
+        score({"Cable": CLEAN}, None)
 
 
 def test_masks_in_every_container(score):

@@ -63,6 +63,22 @@ def test_it_is_the_plain_mask_as_truth_and_as_prediction(tmp_path, name):
     assert miou(tmp_path / "1", odd, plain) == miou(tmp_path / "2", plain, odd) == 1
 
 
+@pytest.mark.parametrize("name", SAVED)
+@pytest.mark.parametrize("classes", [None, "good,bad"])
+def test_it_mixes_with_plain_masks_in_one_truth(tmp_path, name, classes):
+    truths = {f"a{name[-4:]}": SAVED[name], "b.png": MASK}
+    assert miou(tmp_path, truths, {"a.png": MASK // 255, "b.png": MASK * 0}, classes=classes) == pytest.approx(
+        (0.5 + (2 * MASK.size - 512) / (2 * MASK.size - 256)) / 2
+    )
+
+
+def test_ones_in_some_masks_and_255_in_others_need_the_classes_named(tmp_path):
+    files = {"a.png": MASK // 255, "b.png": MASK}, {"a.png": MASK // 255, "b.png": MASK * 0}
+    with pytest.raises(flawboard.Refused, match="defects or pixels to ignore"):
+        miou(tmp_path, *files)
+    assert miou(tmp_path, *files, classes="background,defect") == 1
+
+
 def test_an_optimised_label_map_keeps_its_classes(tmp_path):
     classes = MASK // 255 * 2
     classes[-3:] = 1

@@ -19,6 +19,8 @@ def read(values: Any, source: str, catalog: Catalog, masks: bool) -> Records:
     """A list of COCO results; or {image: torchvision's output}; or columns, as a dict or a data frame."""
     if isinstance(values, Mapping) and all(isinstance(output, Mapping) for output in values.values()):
         values = [result for image, output in values.items() for result in _results(image, output, masks)]
+    if isinstance(values, Mapping) and any(map(_is_results, values.values())):
+        raise Refused(f"{source} holds lists of results. Join them into one list, with `file_name` as SUBSET/NAME.")
     if not isinstance(values, list | tuple):
         return from_table.read(from_columns(values, source), catalog, None, masks)
     with decoding(source):
@@ -28,6 +30,10 @@ def read(values: Any, source: str, catalog: Catalog, masks: bool) -> Records:
         if isinstance(shape, dict) and isinstance(shape.get("counts"), bytes):  # As pycocotools returns them.
             shape["counts"] = shape["counts"].decode(errors="replace")
     return from_json.from_dicts(list(plain), source, masks)
+
+
+def _is_results(value: Any) -> bool:
+    return isinstance(value, list) and any(isinstance(first, Mapping) and "score" in first for first in value[:1])
 
 
 def _results(image: Any, output: Mapping[str, Any], masks: bool) -> list[dict[str, Any]]:

@@ -1,5 +1,7 @@
 """Masks as paint programs and PNG optimisers save them, brought back to the values that they show."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from flawboard_eval.files.images import Raster, one_channel
@@ -34,11 +36,11 @@ def _by_greys(raster: Raster, name: object) -> Raster:
     shown = greys[0, areas > 0].tolist()
     faint = set(shown) - {0, WHITE}
     if len(set(shown)) < len(shown) or not (greys[0, 0] or (faint and max(faint) < UNSEEN)):
-        return raster
+        return replace(raster, bilevel=greys[0, :2].tolist() == [0, WHITE] and not areas[2:].any())
     if greys[0, 0] >= UNSEEN and 2 * areas[0] > areas.sum():
         raise Refused(
             f"{name} is mostly palette index 0, which is not black, so it is unclear which pixels are the background. "
             "Save it in greyscale, with 0 for the background."
         )
     # Black and white become 0 and 1, as in the palette pictures beside it that happen to list black first.
-    return Raster((greys[0] if faint else greys[0] // WHITE)[raster.pixels])
+    return Raster((greys[0] if faint else greys[0] // WHITE)[raster.pixels], bilevel=not faint)

@@ -32,6 +32,7 @@ logging.getLogger("tifffile").disabled = True  # Damage is reported as a refusal
 class Raster:
     pixels: NDArray[Any]  # (height, width) or (height, width, channels)
     palette: NDArray[np.uint8] | None = None  # (256, 3), when the pixels index one
+    bilevel: bool = False  # It is a black-and-white picture, whose 1 is white.
 
 
 @contextmanager
@@ -81,9 +82,9 @@ def read_raster(entry: Entry, size: tuple[int, int] | None = None) -> Raster:
                 pixels, page = _numeric(tiff.asarray(maxworkers=1).reshape(shape), entry), tiff.pages.first
                 # tifffile tags the booleans that it writes in the same way, and means them as they are.
                 inverted = page.photometric == tifffile.PHOTOMETRIC.MINISWHITE and not tiff.is_shaped
-                return Raster(
-                    (1 << page.bitspersample) - 1 - pixels if inverted and pixels.dtype.kind == "u" else pixels
-                )
+                if inverted and pixels.dtype.kind == "u":
+                    pixels = (1 << page.bitspersample) - 1 - pixels
+                return Raster(pixels, bilevel=page.bitspersample == 1)
         image = open_photo(raw, entry)
         if turned := orientation(image) != 1:
             image = ImageOps.exif_transpose(image)
@@ -91,7 +92,7 @@ def read_raster(entry: Entry, size: tuple[int, int] | None = None) -> Raster:
         quick = png.is_one_byte(raw) and not turned
         pixels = png.one_byte_pixels(raw, *image.size[::-1]) if quick else _numeric(np.asarray(image), entry)
         if image.mode != "P":
-            return Raster(pixels)
+            return Raster(pixels, bilevel=image.mode == "1")
         colors = bytes(image.palette.palette if image.format == "PNG" and image.palette else image.getpalette() or [])
         colors = colors[:768].ljust(768, b"\0")
         return Raster(pixels, np.frombuffer(colors, np.uint8).reshape(256, 3))

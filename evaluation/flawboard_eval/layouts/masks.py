@@ -38,6 +38,7 @@ class Painted:
     ends: NDArray[np.uint32]
     values: NDArray[np.uint32]
     shown: dict[int, int]  # The colour of each value, where the file has a palette.
+    bilevel: bool  # Its 1 is white.
 
     def in_color(self) -> "Painted":
         colors = np.array([self.shown.get(index, 0) + COLOR for index in range(256)], np.uint32)
@@ -63,7 +64,10 @@ def with_masks(layout: str, marked: list[Marked], scan: Scan) -> Dataset:
         marked = [item for item in marked if item.sample.split in wanted]
     painted = _with_one_palette(list(spread(lambda item: _read(item, scan), marked, batch=16)))
     values = sorted({int(value) for mask in painted if isinstance(mask, Painted) for value in np.unique(mask.values)})
-    coding = _two_tone(values, ["background", "defect"]) if by_folder else _coding(values, declared, scan.hints.colors)
+    if by_folder or (values[-2:] == [1, IGNORE] and len(declared) <= 2 and _both_mark_defects(painted, declared)):
+        coding = _two_tone(values, ["background", "defect"] if by_folder or not declared else declared)
+    else:
+        coding = _coding(values, declared, scan.hints.colors)
     names = {
         subset: declared or ["background", *sorted(found)] if by_folder else coding.names
         for subset, found in sorted(kinds.items())
@@ -128,7 +132,7 @@ def _read(item: Marked, scan: Scan) -> Painted | Refused | None:
     shown = {}
     if palette is not None and len(item.masks) == 1 and not scan.hints.colors:
         shown = {index: int(packed_colors(palette[index])) for index in np.unique(values).tolist()}
-    return Painted(pixels.shape[0], pixels.shape[1], ends, values.astype(np.uint32), shown)
+    return Painted(pixels.shape[0], pixels.shape[1], ends, values.astype(np.uint32), shown, raster.bilevel)
 
 
 def _with_one_palette(painted: list[Painted | Refused | None]) -> list[Painted | Refused | None]:
@@ -137,6 +141,19 @@ def _with_one_palette(painted: list[Painted | Refused | None]) -> list[Painted |
     if len(dict(pairs)) == len(pairs):
         return painted
     return [mask.in_color() if isinstance(mask, Painted) else mask for mask in painted]
+
+
+def _both_mark_defects(painted: list[Painted | Refused | None], declared: list[str]) -> bool:
+    """Whether 1 and 255 are two ways to save white. Otherwise 255 is to be ignored."""
+    ones = [mask for mask in painted if isinstance(mask, Painted) and 1 in mask.values]
+    if all(mask.bilevel for mask in ones):
+        return True
+    if not declared and not any(IGNORE in mask.values for mask in ones):
+        raise Refused(
+            "Some masks hold 1 and others 255, so 255 could mark defects or pixels to ignore. "
+            "Save every defect with the same value, or give --classes background,defect to have 255 ignored."
+        )
+    return False
 
 
 def _brightness(value: int) -> int:

@@ -75,9 +75,10 @@ class Route:
 
 
 def record(scope: Scope, challenge: Challenge, action: str, values: Mapping[str, Any]) -> None:
+    named = {"team_name": scope.team.name} if "team" in scope.names else {}  # A merge may end the team and its id.
     details = {
         key: brief(value if isinstance(value, str) else json.dumps(value, default=str), 300)
-        for key, value in {**scope.names, **values}.items()
+        for key, value in {**scope.names, **named, **values}.items()
         if key != "challenge"
     }
     challenge.events.create(actor=scope.user, action=action, details=details)
