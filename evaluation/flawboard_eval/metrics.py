@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+GOOD, DEFECTIVE, LOCATED = "defect-free images", "defective images", "images with masks"
+
 
 @dataclass(frozen=True)
 class Metric:
@@ -12,6 +14,7 @@ class Metric:
     higher_is_better: bool = True
     lowest: float = 0.0
     highest: float = 1.0
+    needs: tuple[str, ...] = ()  # The kinds of image without which it is undefined.
 
     @property
     def sign(self) -> int:
@@ -28,6 +31,7 @@ OVERKILL_AT_ESCAPE = Metric(
     "Overkill at escape target",
     "Share of good parts rejected at the highest threshold that keeps escapes within the target.",
     higher_is_better=False,
+    needs=(GOOD, DEFECTIVE),
 )
 
 DETECTION = (
@@ -71,15 +75,34 @@ DETECTION = (
 )
 
 ANOMALY = (
-    Metric("image_auroc", "Image AUROC", "The chance that a defective image scores above a good one."),
-    Metric("image_ap", "Image AP", "Average precision in picking out the defective images."),
-    Metric("image_f1", "Image F1", "F1 in picking out the defective images, at the best threshold."),
+    Metric(
+        "image_auroc",
+        "Image AUROC",
+        "The chance that a defective image scores above a good one.",
+        needs=(GOOD, DEFECTIVE),
+    ),
+    Metric("image_ap", "Image AP", "Average precision in picking out the defective images.", needs=(DEFECTIVE,)),
+    Metric(
+        "image_f1", "Image F1", "F1 in picking out the defective images, at the best threshold.", needs=(DEFECTIVE,)
+    ),
     OVERKILL_AT_ESCAPE,
-    Metric("pixel_auroc", "Pixel AUROC", "The chance that a defective pixel scores above a good one."),
-    Metric("pixel_ap", "Pixel AP", "Average precision in picking out the defective pixels."),
-    Metric("aupro30", "AUPRO 30%", "Mean overlap with each defect region, up to 30% of good pixels flagged."),
-    Metric("aupro05", "AUPRO 5%", "Mean overlap with each defect region, up to 5% of good pixels flagged."),
-    Metric("seg_f1", "Pixel F1", "F1 of the submitted black-and-white masks, over all pixels."),
+    Metric(
+        "pixel_auroc", "Pixel AUROC", "The chance that a defective pixel scores above a good one.", needs=(LOCATED,)
+    ),
+    Metric("pixel_ap", "Pixel AP", "Average precision in picking out the defective pixels.", needs=(LOCATED,)),
+    Metric(
+        "aupro30",
+        "AUPRO 30%",
+        "Mean overlap with each defect region, up to 30% of good pixels flagged.",
+        needs=(LOCATED,),
+    ),
+    Metric(
+        "aupro05",
+        "AUPRO 5%",
+        "Mean overlap with each defect region, up to 5% of good pixels flagged.",
+        needs=(LOCATED,),
+    ),
+    Metric("seg_f1", "Pixel F1", "F1 of the submitted black-and-white masks, over all pixels.", needs=(LOCATED,)),
 )
 
 SEMANTIC = (

@@ -5,9 +5,17 @@ from typing import Any
 
 import msgspec
 
-from flawboard_eval.refusals import Refused, some
+from flawboard_eval.refusals import Refused, brief, some
+from flawboard_eval.typed import SWITCHES
 
 Value = bool | int | float | str
+WANTED = {bool: "on or off", int: "a whole number", float: "a number such as 0.5", str: "text"}
+
+
+def _untyped(text: str, kind: type) -> Any:
+    if kind is bool:
+        return SWITCHES[text.strip().lower()]
+    return text if kind is str else int(number) if (number := float(text)).is_integer() else number
 
 
 @dataclass(frozen=True)
@@ -20,11 +28,12 @@ class Setting:
     server_path: bool = False  # It names a folder on the worker, which only an administrator may do.
 
     def read(self, name: str, given: Any) -> Value:
+        kind = type(self.default)
         try:
-            value: Value = msgspec.convert(given, type(self.default), strict=False)
-        except msgspec.ValidationError as error:
-            raise Refused(f"The setting {name} is wrong: {error}.") from error
-        if self.choices and value not in self.choices:
+            value: Value = msgspec.convert(_untyped(given, kind) if isinstance(given, str) else given, kind)
+        except (ValueError, KeyError) as error:
+            raise Refused(f"The setting {name} must be {WANTED[kind]}, not “{brief(given)}”.") from error
+        if self.choices and (value := str(value).strip().lower()) not in self.choices:
             raise Refused(f"The setting {name} must be one of: {some(self.choices)}.")
         low, high = -1e18 if self.lowest is None else self.lowest, 1e18 if self.highest is None else self.highest
         if not isinstance(value, str) and not low <= value <= high:

@@ -1,6 +1,6 @@
 """The baseline recipes as plain declarations, so that the site can list and check them without loading any."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -21,12 +21,21 @@ class Recipe:
     model: str  # Where the function is that trains it: see flawboard_workers.baselines.orders.Train.
     settings: Mapping[str, Setting] = field(default_factory=dict)
     needs_torch: bool = True
+    check: Callable[[Mapping[str, Value]], None] = lambda settings: None  # Refuses settings that do not go together.
 
     def settings_with(self, given: Mapping[str, Any]) -> dict[str, Value]:
         """Every setting, with its default where none is given."""
+        given = {name.strip().lower().replace("-", "_"): value for name, value in given.items()}
         if unknown := set(given) - set(self.settings):
             raise Refused(f"{self.name} has no setting {some(sorted(unknown))}. It has: {some(self.settings, 30)}.")
-        return {name: one.read(name, given.get(name, one.default)) for name, one in self.settings.items()}
+        settings = {name: one.read(name, given.get(name, one.default)) for name, one in self.settings.items()}
+        self.check(settings)
+        return settings
+
+
+def _require_coco_shape(settings: Mapping[str, Value]) -> None:
+    if settings["weights"] == "pretrained" and (settings["backbone"], settings["channels"]) != ("resnet50", 256):
+        raise Refused("COCO weights exist only for resnet50 with 256 channels. Set weights to imagenet.")
 
 
 def _of_training(epochs: int, batch: int) -> dict[str, Setting]:
@@ -133,6 +142,7 @@ _DECLARED = (
         "A two-stage detector on ResNet-50 with a feature pyramid (v2).",
         f"{PACKAGE}.detection.rcnn:faster",
         DETECTOR | RCNN,
+        check=_require_coco_shape,
     ),
     Recipe(
         "mask-rcnn",
@@ -141,6 +151,7 @@ _DECLARED = (
         "A two-stage instance segmenter on ResNet-50 with a feature pyramid.",
         f"{PACKAGE}.detection.rcnn:mask",
         DETECTOR | RCNN,
+        check=_require_coco_shape,
     ),
     Recipe(
         "yolo11n-seg",
@@ -157,6 +168,7 @@ _DECLARED = (
         "The fixed Mask R-CNN of a data-generation track: a set schedule, and its last checkpoint.",
         f"{PACKAGE}.detection.rcnn:track2",
         TRACK2,
+        check=_require_coco_shape,
     ),
     _anomaly("padim", "PaDiM", "A Gaussian of features at each position.", "library:padim", _SMALL_FIRST, _ONE_PASS),
     _anomaly(
@@ -268,6 +280,6 @@ RECIPES: dict[str, Recipe] = {recipe.name: recipe for recipe in _DECLARED}
 
 
 def recipe_named(name: str) -> Recipe:
-    if name not in RECIPES:
+    if name.lower() not in RECIPES:
         raise Refused(f"“{brief(name)}” is not a recipe. Choose one of: {some(RECIPES, 40)}.")
-    return RECIPES[name]
+    return RECIPES[name.lower()]

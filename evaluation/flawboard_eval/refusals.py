@@ -53,7 +53,7 @@ class Faults:
 
 def brief(value: object, most: int = 120) -> str:
     """A user's value as it may appear in a message: short, on one line, without control characters."""
-    text = str(value)
+    text = str(value).replace("\n", " ").replace("\t", " ")
     shown = "".join(character if character.isprintable() else "?" for character in text[:most])
     return shown + "…" if len(text) > most else shown
 

@@ -10,11 +10,9 @@ from urllib.parse import urlsplit
 import environ
 
 from flawboard_site import TEMPLATE_FOLDER
+from flawboard_site import environment as env
 
-env = environ.Env()
-env.prefix = "FLAWBOARD_"
-
-DATA = Path(env.str("DATA", "flawboard-data")).expanduser().absolute()
+DATA = Path(env.text("DATA", "flawboard-data")).expanduser().absolute()
 DATA.mkdir(mode=0o700, parents=True, exist_ok=True)  # It holds hidden labels.
 
 
@@ -30,42 +28,50 @@ def _generated_key() -> str:
     return path.read_text()
 
 
-SECRET_KEY = env.str("SECRET_KEY", "") or _generated_key()
-DEBUG = env.bool("DEBUG", False)
+SECRET_KEY = env.text("SECRET_KEY") or _generated_key()
+if len(SECRET_KEY) < 32:
+    raise env.wrong("SECRET_KEY", "32 characters or more. `openssl rand -hex 32` makes one")
+DEBUG = env.switch("DEBUG", False)
 
-PUBLIC_URL = env.str("PUBLIC_URL", "").rstrip("/")
+PUBLIC_URL = env.url("PUBLIC_URL", "https://bench.example.org", ("http", "https")).rstrip("/").lower()
+if PUBLIC_URL and urlsplit(PUBLIC_URL).netloc != PUBLIC_URL.partition("://")[2]:
+    raise env.wrong("PUBLIC_URL", "without a path, since the site needs a host name of its own")
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *filter(None, [urlsplit(PUBLIC_URL).hostname])]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
 if PUBLIC_URL.startswith("https://"):  # Then a proxy ends TLS.
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
-    SECURE_REDIRECT_EXEMPT = ["^healthz$"]  # It is asked from behind the proxy.
+    SECURE_REDIRECT_EXEMPT = ["^healthz$", "^api/v1/metrics/$"]  # They are asked from behind the proxy.
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
 # HSTS for subdomains and for browsers' preload lists would bind other sites of the same domain.
 SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
-PROXIES = ALLAUTH_TRUSTED_PROXY_COUNT = env.int("PROXIES", int(PUBLIC_URL.startswith("https://")))
+PROXIES = ALLAUTH_TRUSTED_PROXY_COUNT = env.count("PROXIES", int(PUBLIC_URL.startswith("https://")))
 
-SIGNUP_OPEN = env.bool("SIGNUP", True)
-SUBMISSION_BYTES = env.int("SUBMISSION_MB", 65_536) << 20
-DATASET_BYTES = env.int("DATASET_MB", 131_072) << 20
-DISK_RESERVE_BYTES = env.int("DISK_RESERVE_MB", 256) << 20
-SCORING_SECONDS = env.float("SCORING_SECONDS", 1800)
-SCORING_BYTES = env.int("SCORING_MB", 16_384) << 20
-LEASE_SECONDS = env.float("LEASE_SECONDS", 15)
-REFUSALS_PER_HOUR = env.int("REFUSALS_PER_HOUR", 100)
-FREE_RUNS_PER_HOUR = env.int("FREE_RUNS_PER_HOUR", 100)
+SIGNUP_OPEN = env.switch("SIGNUP", True)
+SUBMISSION_BYTES = env.megabytes("SUBMISSION", 65_536)
+DATASET_BYTES = env.megabytes("DATASET", 131_072)
+DISK_RESERVE_BYTES = env.megabytes("DISK_RESERVE", 256, 0)
+SCORING_SECONDS = env.number("SCORING_SECONDS", 1800)
+SCORING_BYTES = env.megabytes("SCORING", 16_384)
+LEASE_SECONDS = env.number("LEASE_SECONDS", 15)
+REFUSALS_PER_HOUR = env.count("REFUSALS_PER_HOUR", 100, 1)
+FREE_RUNS_PER_HOUR = env.count("FREE_RUNS_PER_HOUR", 100)
 
+_database = env.url("DATABASE_URL", "postgres://USER:PASSWORD@HOST:5432/NAME", ("postgres", "postgresql"))
 DATABASES = {
-    "default": env.db_url("DATABASE_URL", "sqlite://:memory:") | {"CONN_MAX_AGE": 60, "CONN_HEALTH_CHECKS": True}
+    "default": environ.Env.db_url_config(_database or "sqlite://:memory:")
+    | {"CONN_MAX_AGE": 60, "CONN_HEALTH_CHECKS": True}
 }
-if not env.str("DATABASE_URL", ""):
+if not _database:
+    if not (DATA / "flawboard.sqlite3").exists():  # A folder that was there already may be open to others.
+        (DATA / "flawboard.sqlite3").touch(0o600)
     DATABASES["default"] |= {
         "NAME": DATA / "flawboard.sqlite3",
         "OPTIONS": {"transaction_mode": "IMMEDIATE", "timeout": 60, "init_command": "PRAGMA journal_mode=WAL"},
     }
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
-BROKER_URL = env.str("BROKER_URL", "")  # Empty: a folder under DATA.
+BROKER_URL = env.url("BROKER_URL", "redis://:PASSWORD@HOST:6379/0", ("redis", "rediss"))  # Empty: a folder under DATA.
 # They hold only counts: of login attempts, which every process must share, and of API requests, which must be quick.
 # Django's default of 300 entries would forget a run of failed logins as soon as other visitors came.
 _ROOMY, _BACKENDS = {"OPTIONS": {"MAX_ENTRIES": 20_000}}, "django.core.cache.backends"
@@ -73,20 +79,21 @@ CACHES: dict[str, Any] = {
     "default": {"BACKEND": f"{_BACKENDS}.filebased.FileBasedCache", "LOCATION": DATA / "attempts", **_ROOMY},
     "requests": {"BACKEND": f"{_BACKENDS}.locmem.LocMemCache", **_ROOMY},
 }
-if BROKER_URL.startswith("redis"):
+if BROKER_URL:
     CACHES = {name: {"BACKEND": f"{_BACKENDS}.redis.RedisCache", "LOCATION": BROKER_URL} for name in CACHES}
 
-MAIL_IS_SET_UP = bool(env.str("EMAIL_URL", ""))
-globals().update(env.email_url("EMAIL_URL", "dummymail://"))
-DEFAULT_FROM_EMAIL = env.str("EMAIL_FROM", "flawboard@localhost")
+_mail = env.url("EMAIL_URL", "smtp+tls://USER:PASSWORD@HOST:587", list(environ.Env.EMAIL_SCHEMES))
+MAIL_IS_SET_UP = bool(_mail)
+globals().update(environ.Env.email_url_config(_mail or "dummymail://"))
+DEFAULT_FROM_EMAIL = env.text("EMAIL_FROM", "flawboard@localhost")
 EMAIL_TIMEOUT = 10
 
-if _oidc_url := env.str("OIDC_URL", ""):
+if _oidc_url := env.url("OIDC_URL", "https://login.example.org", ("http", "https")):
     _provider = {
         "provider_id": "sso",
-        "name": env.str("OIDC_NAME", "single sign-on"),
-        "client_id": env.str("OIDC_CLIENT_ID"),
-        "secret": env.str("OIDC_SECRET"),
+        "name": env.text("OIDC_NAME", "single sign-on"),
+        "client_id": env.required("OIDC_CLIENT_ID", "FLAWBOARD_OIDC_URL is"),
+        "secret": env.required("OIDC_SECRET", "FLAWBOARD_OIDC_URL is"),
         "settings": {"server_url": _oidc_url, "oauth_pkce_enabled": True},
     }
     SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [_provider]}}
@@ -148,13 +155,15 @@ TIME_ZONE = "UTC"
 
 FILES = DATA / "files"
 SCRATCH = FILE_UPLOAD_TEMP_DIR = DATA / "uploads"  # On the files' own disk, so that keeping one is a rename.
-SCRATCH.mkdir(exist_ok=True)
+RUNS = DATA / "runs"
+for _folder in (FILES, SCRATCH, RUNS):
+    _folder.mkdir(0o700, exist_ok=True)
 STORAGES: dict[str, Any] = {"staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"}}
 # boto3 finds the keys, in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY or a role.
-if _bucket := env.str("S3_BUCKET", ""):
+if _bucket := env.text("S3_BUCKET"):
     _options = {
         "bucket_name": _bucket,
-        "endpoint_url": env.str("S3_URL", "") or None,
+        "endpoint_url": env.url("S3_URL", "https://s3.example.org", ("http", "https")) or None,
         "signature_version": "s3v4",
         "max_memory_size": 64 << 20,
     }
@@ -175,7 +184,7 @@ ACCOUNT_EMAIL_VERIFICATION = "optional" if MAIL_IS_SET_UP else "none"
 ACCOUNT_EMAIL_SUBJECT_PREFIX = "[Flawboard] "
 ACCOUNT_SESSION_REMEMBER = True
 MFA_TOTP_ISSUER = "Flawboard"
-MFA_ALLOW_UNVERIFIED_EMAIL = not MAIL_IS_SET_UP  # Without mail, no address can ever be verified.
+MFA_ALLOW_UNVERIFIED_EMAIL = True  # People log in by name, so no account is claimed through its address.
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
@@ -184,7 +193,7 @@ REST_FRAMEWORK = {
     ],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_THROTTLE_CLASSES": ["flawboard_site.web.throttling.Throttle"],
-    "DEFAULT_THROTTLE_RATES": {"user": f"{env.int('REQUESTS_PER_MINUTE', 1200)}/minute"},
+    "DEFAULT_THROTTLE_RATES": {"user": f"{env.count('REQUESTS_PER_MINUTE', 1200, 1)}/minute"},
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
     "EXCEPTION_HANDLER": "flawboard_site.web.failures.api_failure",
     "NUM_PROXIES": PROXIES,
@@ -206,6 +215,9 @@ LOGGING = {
     "disable_existing_loggers": False,
     "formatters": {"json": {"()": "flawboard_site.operations.logs.JsonLines"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
-    "root": {"handlers": ["stderr"], "level": env.str("LOG_LEVEL", "WARNING")},
+    "root": {
+        "handlers": ["stderr"],
+        "level": env.choice("LOG_LEVEL", "WARNING", ("DEBUG", "INFO", "WARNING", "ERROR")),
+    },
     "loggers": {"django": {"handlers": []}, "django.request": {"level": "ERROR"}, "celery": {"level": "WARNING"}},
 }

@@ -1,4 +1,4 @@
-"""Bring a data folder up to date, and refuse one that a newer release has written."""
+"""Bring a data folder up to date, and refuse one that a newer release or another database has written."""
 
 import fcntl
 from pathlib import Path
@@ -9,6 +9,7 @@ from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 
 from flawboard_eval.refusals import Refused, brief
+from flawboard_site.files.models import Keeper
 
 FORMAT = 1  # Of the data folder's layout. The database's is its list of migrations.
 NEWER = "was written by a newer Flawboard. Upgrade to open it; nothing has been changed."
@@ -34,3 +35,17 @@ def migrate() -> None:
             raise Refused(f"The database {NEWER}")
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             call_command("migrate", verbosity=0, skip_checks=True)
+        _require_own_files()
+
+
+def _require_own_files() -> None:
+    """To another database every file in the folder is a stray, which cleaning would delete."""
+    marker, name = Path(settings.DATA, "database-id"), str(Keeper.objects.get_or_create(pk=1)[0].name)
+    if marker.exists() and marker.read_text().strip() == name:
+        return
+    if marker.exists() and any(Path(settings.FILES).glob("*/*")):
+        raise Refused(
+            f"The files in {settings.DATA} belong to another database. Set FLAWBOARD_DATABASE_URL as it was, "
+            "or give this database a FLAWBOARD_DATA of its own."
+        )
+    marker.write_text(f"{name}\n")

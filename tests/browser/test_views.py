@@ -117,3 +117,15 @@ def test_the_offline_report_is_one_page_that_asks_for_nothing(demo, visit, tmp_p
     expect(page.locator("output")).to_contain_text("you catch")
     expect(page.get_by_text("Border and interior defects")).to_be_visible()
     assert len(asked) == 1
+
+
+def test_a_date_is_typed_whole_and_a_form_outlasts_a_change_of_time_zone(demo, visit):
+    page = visit(demo, "demo-organizer", locale="en-US")
+    page.goto(TRACK)
+    page.locator("[name=on]").press_sequentially("12302090", delay=200)
+    expect(page).to_have_url(re.compile("on=2090-12-30"))
+    page.goto(f"{TRACK}phases/new/")
+    page.fill("[name=title]", "Finals")
+    page.select_option("#zone", "Etc/GMT+12")
+    expect(page.locator("label", has_text="Closes")).to_contain_text("Anywhere on Earth")
+    expect(page.locator("[name=title]")).to_have_value("Finals")

@@ -8,8 +8,9 @@ from allauth.mfa.totp.internal import auth as totp
 from django.core import mail
 from django.core.cache import cache
 
-from flawboard_site.accounts import people
+from flawboard_site.accounts import people, tokens
 from tests.platform.scenes import api
+from tests.services import free_port
 from tests.sites import run
 
 PASSWORD = "correct horse battery"
@@ -70,3 +71,21 @@ def test_pages_allow_no_script_but_our_own_files(db):
     policy = api().get("/")["Content-Security-Policy"]
     assert policy.startswith("default-src 'self';")
     assert "script-src" not in policy
+
+
+def test_a_disabled_user_loses_password_sessions_and_tokens_until_reset(db):
+    user, browser = people.add_user("ada", password=PASSWORD), api()
+    log_in(browser)
+    token = {"Authorization": f"Bearer {tokens.issue(user, 'script')[1]}"}
+    people.disable(user)
+    assert log_in(api()).status_code == 200
+    assert log_in(api(), people.reset(user)).url == "/"
+    assert [browser.get("/api/v1/me/").status_code, api().get("/api/v1/me/", headers=token).status_code] == [401, 401]
+
+
+def test_signing_up_outlasts_a_mail_server_that_is_away(db, settings):
+    settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
+    settings.EMAIL_HOST, settings.EMAIL_PORT, settings.ACCOUNT_EMAIL_VERIFICATION = "127.0.0.1", free_port(), "optional"
+    form = {"username": "ada", "email": "ada@example.org", "password1": PASSWORD, "password2": PASSWORD}
+    page = api().post("/accounts/signup/", form, follow=True)
+    assert (page.status_code, "could not be sent" in page.text, page.context["user"].username) == (200, True, "ada")

@@ -122,13 +122,13 @@ def test_a_hidden_splits_archive_thumbnails_names_order_and_dates_reveal_neither
     images = list(split.images.order_by("position"))
     download = api().get(f"{V1}splits/test/download/")
     with zipfile.ZipFile(io.BytesIO(archive := body(download))) as files:
-        assert files.namelist() == ["classes.csv", "test-images.csv", *(f"test/{id}.png" for id in range(1, 61))]
+        assert files.namelist() == ["classes.csv", "test-images.csv", *(f"test/{id}.png" for id in range(101, 161))]
         assert (
             len({(entry.date_time, entry.external_attr, entry.extra, entry.comment) for entry in files.infolist()}) == 1
         )
         assert files.read("test-images.csv").decode().splitlines()[:2] == [
             "subset,id,file_name,width,height",
-            ",1,1.png,64,48",
+            ",101,101.png,64,48",
         ]
         for image in images[:6]:
             assert np.array_equal(
@@ -161,7 +161,9 @@ def test_scrubbing_a_jpeg_keeps_its_pixels_and_orientation(db, tmp_path):
         Picture.fromarray(noise(len(kind))).save(
             tmp_path / f"test/{kind}/a.jpg", exif=exif, comment="SECRET", dpi=(300, 300), progressive=kind == "bad"
         )
-    split = host(tmp_path, task="anomaly").version.splits.get()
+    split = host(
+        tmp_path, task="anomaly", parts=dict.fromkeys(("good/a.jpg", "bad/a.jpg"), "public")
+    ).version.splits.get()
     files = unzipped(api().get(f"{V1}splits/test/download/"))
     for image in split.images.all():
         served = Picture.open(io.BytesIO(files[f"test/{image.name}"]))
@@ -195,7 +197,7 @@ def test_an_image_keeps_its_id_and_part_and_a_class_its_id_across_versions(scene
     new = seats(version)
     assert (len(old.items() & new.items()), [name for name, _ in (new[key] for key in new.keys() - old.keys())]) == (
         23,
-        ["25.png"],
+        ["1025.png"],
     )
     assert [(one.id, one.name) for one in version.subsets[0].classes] == [(1, "hole"), (2, "stain"), (3, "crease")]
     assert StoredFile.objects.count() == stored + 2  # The new image and its thumbnail.
@@ -274,7 +276,7 @@ def test_thermal_pairs_tiffs_and_very_wide_frames(db, tmp_path):
         == (tmp_path / "train/thermal/a.tiff").read_bytes()
     )
     hidden = unzipped(api().get(f"{V1}splits/test/download/"))
-    assert np.array_equal(tifffile.imread(io.BytesIO(hidden["thermal/test/1.tiff"])), heat + ord("b"))
+    assert np.array_equal(tifffile.imread(io.BytesIO(hidden["thermal/test/11.tiff"])), heat + ord("b"))
     assert not any(b"SECRET" in content for content in hidden.values())
 
 

@@ -32,10 +32,11 @@ def test_the_error_browsers_counts_add_up_to_the_reports_without_the_predictions
     items = [item for page in pages for item in page["results"]]
     assert (len(items), sum((Counter(item["counts"]) for item in items), Counter())) == (40, +outcomes)
     assert [item["wrongness"] for item in items] == sorted((item["wrongness"] for item in items), reverse=True)
-    for name, values in (("outcome", outcomes), ("contact", ["border", "interior"])):
+    placed = outcomes - Counter(false_alarm=outcomes["false_alarm"] * (task == "anomaly"))  # Those are whole images.
+    for name, values, total in (("outcome", outcomes, +outcomes), ("contact", ["border", "interior"], placed)):
         assert (
             sum((Counter(client.get(f"{at}errors/", {name: value}).json()["outcomes"]) for value in values), Counter())
-            == +outcomes
+            == total
         )
     wrong = outcomes.total() - outcomes["found"]
     assert min(outcomes["found"], wrong) > 0

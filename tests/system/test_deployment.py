@@ -127,15 +127,37 @@ def test_a_backup_taken_under_load_restores_into_postgresql_and_s3_with_the_same
                 httpx.get(link.partition("?")[0]).status_code,
             ) == (s3.port, ["300"], 403)
             assert client.download("cloth", tmp_path / "copy") == ["train", "val", "test"]
-            assert new.run("doctor", "--files").stdout.count("ok  ") == 8
+            assert new.run("doctor", "--files").stdout.count("ok  ") == 9
+            bucket.put_object(Bucket="flawboard", Key=listed[0], Body=b"junk")
+            assert "1 are missing or damaged" in new.run("doctor", "--files", "--only", "files", status=1).stdout
+            outlasts_outages(new, tokens[0], tmp_path / "best.json", postgres, redis)
 
 
-def test_a_newer_data_folder_is_refused_and_the_doctor_misses_no_lost_file(tmp_path):
+def outlasts_outages(site, token, file, postgres, redis):
+    with httpx.Client(base_url=site.url) as browser:
+        browser.get("/accounts/login/")
+        login = {"login": "ada", "password": "wrong", "csrfmiddlewaretoken": browser.cookies["csrftoken"]}
+        redis.stop()
+        client = site.client(token)
+        assert client.wait(client.submit("cloth", file)["id"], timeout=60)["status"] == "scored"
+        assert browser.post("/accounts/login/", data=login).status_code == 503
+        postgres.stop()
+        page = browser.get("/invitations/secret-code/", headers={"Cookie": f"sessionid={'a' * 32}"})
+    assert (page.status_code, "The database is not answering" in page.text) == (503, True)
+    assert "secret-code" not in site.log
+
+
+def test_a_lost_file_another_database_and_a_newer_data_folder_are_each_named(tmp_path):
     write_coco(tmp_path / "cloth")
     site = Site(tmp_path)
     site.run("host", "cloth", "--task", "box", "--name", "cloth")
     next((site.data / "files").glob("*/*")).unlink()
     assert re.findall(r"FAIL  (\w+)", site.run("doctor", status=1).stdout) == ["workers", "files"]
+    assert "1 of the site's files are missing" in site.run("backup", "site.tar", status=1).stderr
+    saved = Site(tmp_path / "saved")
+    assert "and skipped 1." in saved.run("restore", tmp_path / "site.tar", "--skip-damaged").stdout
+    (saved.data / "flawboard.sqlite3").replace(site.data / "flawboard.sqlite3")
+    assert "belong to another database" in site.run("scheduler", status=1).stderr
     (site.data / "format").write_text("2\n")
     assert "newer Flawboard" in site.run("serve", status=1).stderr
 

@@ -57,7 +57,7 @@ def test_wagon_annotations_rank_first_with_1_through_curl_and_the_command_line(t
         first, second = site.add_user("first"), site.add_user("second")
         site.run("download", "shuffled", "copy", token=first)
         assert sorted(path.name for path in (tmp_path / "copy/test").glob("*.jpg")) == sorted(
-            f"{id}.jpg" for id in range(1, 11)
+            f"{id}.jpg" for id in range(1001, 1011)
         )
         keyed = save(
             tmp_path / "keyed.json",

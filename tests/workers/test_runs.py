@@ -11,10 +11,11 @@ from django.db import connection
 from PIL import Image
 
 from flawboard_eval.recipes import RECIPES
+from flawboard_eval.refusals import Refused
 from flawboard_eval.synthetic import fabric
 from flawboard_site.baselines.models import Run
 from flawboard_workers.training import order_for
-from tests.datasets import zipped
+from tests.datasets import write_coco, zipped
 from tests.platform.scenes import UserFactory, api, drain, host, hosted
 from tests.workers.baselines.tiny import TINY, write_dataset
 
@@ -87,6 +88,7 @@ def test_wrong_recipes_and_settings_are_refused(scene):
     assert "is for anomaly tracks" in str(start(scene, "padim", 400))
     assert "epochs" in str(start(scene, "yolo12n", 400, settings={"epochs": "many"}))
     assert "thermofreq" in str(start(scene, "yolo12n", 400, study="thermofreq"))
+    assert "leave that setting out" in str(start(scene, "yolo12n", 400, study="input-size", settings={"size": "64"}))
     assert not Run.objects.exists()
 
 
@@ -167,3 +169,55 @@ def test_oversized_sets_and_copies_of_evaluation_images_are_refused(generation):
     )
     assert generation.enter(user, with_images(files, fresh[:1]), "set.zip", purpose="check").status == "valid"
     assert not Run.objects.exists()
+
+
+def test_a_set_in_folders_of_real_and_synthetic_images_is_one_set(generation):
+    files = training_set(generation)
+    document = json.loads(files[LABELS])
+    folders = {}
+    for folder, images in (("real", document["images"][:12]), ("synthetic", document["images"][12:])):
+        labels = [one for one in document["annotations"] if one["image_id"] in {image["id"] for image in images}]
+        folders |= {f"{folder}/{image['file_name']}": files[image["file_name"]] for image in images}
+        folders[f"{folder}/{LABELS}"] = document | {"images": images, "annotations": labels}
+    entry = generation.enter(UserFactory(), zipped(folders), "set.zip")
+    assert (entry.status, entry.counts) == ("scored", {"images": 24})
+    assert "takes a training set" in generation.enter(UserFactory(), []).message
+
+
+def test_a_fixed_recipe_is_checked_when_set_and_locked_only_by_entries_that_count(generation):
+    def fix(**fixed):
+        return api(generation.organizer).patch(generation.at, {"generation": fixed}, format="json")
+
+    assert "COCO weights exist only" in fix(recipe="faster-rcnn", settings={"channels": "32"}).text
+    assert generation.enter(UserFactory(), []).status == "refused"
+    assert fix(recipe="texture-adaptive", seeds=1).status_code == 200
+    generation.enter(UserFactory(), zipped(training_set(generation)), "set.zip", score=False)
+    assert [fix(recipe="texture-adaptive", seeds=seeds, gpu=True).status_code for seeds in (2, 1)] == [409, 200]
+
+
+@pytest.mark.parametrize(("names", "status"), [(("HOLE", "Stain"), 201), (("Loch", "stain"), 400)])
+def test_a_transfer_study_needs_the_same_classes_in_any_letter_case_or_else_one_class(scene, tmp_path, names, status):
+    write_coco(tmp_path / "linen", seed=9)
+    host(tmp_path / "linen", "linen", owner=scene.organizer, remap=dict(zip(("hole", "stain"), names, strict=True)))
+    boss, at = api(scene.organizer), "/api/v1/challenges/cloth/tracks/"
+    boss.post(at, {"slug": "linen", "task": "box", "dataset": "linen"})
+    boss.post(f"{at}linen/phases/", {"slug": "main"})
+    start(scene, "texture-adaptive", status, study="transfer")
+    for track in ("cloth", "linen"):
+        boss.patch(f"{at}{track}/", {"options": {"class_agnostic": True}}, format="json")
+    start(scene, "texture-adaptive", study="transfer")
+
+
+def test_publishing_cancels_the_runs_that_could_no_longer_enter(scene):
+    (run,) = start(scene, "yolo12n", gpu=True)["runs"]
+    api(scene.organizer).post(f"{scene.at}phases/main/publish/")
+    assert state(scene, run)["status"] == "cancelled"
+
+
+def test_settings_are_read_as_people_type_them():
+    typed = {"Tiles": "ON", "rectangular": "no", "overlap": ".1", "epochs": "1e1", "weights": "Scratch"}
+    read = RECIPES["yolo12n"].settings_with(typed)
+    assert [read[name.lower()] for name in typed] == [True, False, 0.1, 10, "scratch"]
+    for name, value in (("tiles", "maybe"), ("overlap", "0,1"), ("epochs", "2.5"), ("rate", "nan")):
+        with pytest.raises(Refused, match=f"{name} must be"):
+            RECIPES["yolo12n"].settings_with({name: value})

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -26,6 +27,7 @@ from flawboard_workers.baselines.orders import EVENTS, ORDER, OUTCOME, REFUSAL, 
 from flawboard_workers.processes import die_with_parent
 
 LOG, LOG_BYTES, MOST_LOSSES = "log.txt", 20_000, 400
+UNPRINTED = re.compile(r"\x00|\x1b\[[\d;?]*[A-Za-z]")  # PostgreSQL takes no NUL, and a page no terminal codes.
 
 
 def train(job: Job) -> None:
@@ -93,14 +95,14 @@ def _report(run: Run, job: Job) -> bool:
     losses = [event.loss for event in events if event.loss is not None and math.isfinite(event.loss)]
     with (run.folder / LOG).open("rb") as file:
         file.seek(max(0, (run.folder / LOG).stat().st_size - LOG_BYTES))
-        log = file.read().decode(errors="replace").replace("\0", "")
+        log = UNPRINTED.sub("", file.read().decode(errors="replace"))
     thinned = losses[:: len(losses) // MOST_LOSSES + 1]
     return bool(Run.objects.filter(pk=run.pk, status=Run.Status.RUNNING).update(losses=thinned, log=log))
 
 
 def order_for(run: Run) -> Order:
     track, phases = run.phase.track, runs.phases_of(run)
-    subsets = generation.subsets_of(track)
+    subsets = track.scored_subsets
     names = [subset.name for subset in subsets]
     predicted = [phase.split_id for phase in phases]
     open_splits = track.version.splits.filter(access=Split.Access.LABELLED).exclude(pk__in=predicted)
@@ -112,7 +114,7 @@ def order_for(run: Run) -> Order:
         train = [item for item in train if item.labels and not item.labels.defective]
     targets = []
     for phase in phases:
-        its = generation.subsets_of(phase.track)
+        its = phase.track.scored_subsets
         targets.append(Target(its, _items(phase.split, [subset.name for subset in its], False)))
     train = _uploaded_items(run, names) if run.entry else train
     return Order(run.recipe, run.settings, run.seed, "cuda" if run.gpu else "cpu", subsets, train, val, targets)

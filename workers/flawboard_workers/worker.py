@@ -8,8 +8,9 @@ import sys
 import threading
 import time
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from datetime import timedelta
 from multiprocessing import Pipe
 from queue import Empty, SimpleQueue
 
@@ -22,6 +23,7 @@ from flawboard_eval.refusals import Refused
 from flawboard_site.jobs import broker, queue
 from flawboard_site.jobs.models import Job, Worker
 
+OVERDUE = timedelta(seconds=2)
 log = logging.getLogger(__name__)
 
 
@@ -116,7 +118,6 @@ def work(slots: Mapping[str, int]) -> None:
         for slot in its:
             free[served].put(slot)
 
-    @broker.app.task(name=broker.WAKE, shared=False)
     def wake(served: str) -> None:
         with suppress(Empty):  # With every slot busy there is nothing to do: each takes the next job by itself.
             slot = free[served].get(timeout=0.02)
@@ -129,6 +130,8 @@ def work(slots: Mapping[str, int]) -> None:
             finally:
                 free[served].put(slot)
 
+    broker.app.task(name=broker.WAKE, shared=False)(wake)
+    threading.Thread(target=_outlast_the_broker, args=(free, wake), daemon=True).start()
     warm = every.get(queue.SCORE.queue, [])
     threading.Thread(
         target=_beat, args=(name, {served: len(its) for served, its in every.items()}, warm), daemon=True
@@ -149,6 +152,18 @@ def work(slots: Mapping[str, int]) -> None:
         for its in every.values():
             for slot in its:
                 slot.stop()
+
+
+def _outlast_the_broker(free: Mapping[str, SimpleQueue[Slot]], wake: Callable[[str], None]) -> None:
+    """While the broker is away no message comes, so idle slots take jobs that have waited too long."""
+    while threading.main_thread().is_alive():
+        time.sleep(OVERDUE.total_seconds())
+        try:
+            for served, slots in free.items():
+                for _ in queue.due(served).filter(due_at__lt=timezone.now() - OVERDUE)[: slots.qsize()]:
+                    threading.Thread(target=wake, args=(served,), daemon=True).start()
+        except Error:
+            connection.close()
 
 
 def _beat(name: str, slots: dict[str, int], warm: list[Slot]) -> None:

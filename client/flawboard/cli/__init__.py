@@ -5,7 +5,8 @@ import sys
 from flawboard.cli import offline, operating, organizing, participating, serving  # noqa: F401 - they add the commands.
 from flawboard.cli.app import app
 from flawboard.errors import ApiError, QuotaSpent, Unreachable
-from flawboard_eval.refusals import Refused
+from flawboard_eval.refusals import Refused, brief
+from flawboard_site.outages import failed_service
 
 REFUSED, QUOTA_SPENT, UNREACHABLE = 1, 3, 4  # 2 is a mistake on the command line.
 
@@ -22,6 +23,10 @@ def main() -> None:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), REFUSED)
     except MemoryError:
         _fail("There is not enough memory for this input.", REFUSED)
+    except Exception as error:
+        if not (service := failed_service(error)):
+            raise
+        _fail(f"{service} failed: {brief(error, 300)}", REFUSED)
 
 
 def _fail(message: str, status: int) -> None:

@@ -1,5 +1,6 @@
 """Commands for whoever keeps a site running."""
 
+import signal
 from pathlib import Path
 from typing import Annotated
 
@@ -17,20 +18,24 @@ def backup(file: Annotated[Path, typer.Argument(help="The archive to write. It h
     flawboard_site.migrated()
     from flawboard_site.operations import backups
 
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that it clears up, as after Ctrl-C.
     with output.progress() as progress:
         rows, files = backups.write(file, progress)
     print(f"Wrote {rows:,} rows and {files:,} files to {file}.")
 
 
 @app.command()
-def restore(file: Path) -> None:
+def restore(
+    file: Path,
+    skip_damaged: Annotated[bool, option("Go on without files that are missing or damaged.", "--skip-damaged")] = False,
+) -> None:
     """Verify a backup, and load it into an empty site of any database and storage."""
     flawboard_site.migrated()
     from flawboard_site.operations import backups
 
     with output.progress() as progress:
-        rows, files = backups.restore(file, progress)
-    print(f"Restored {rows:,} rows and {files:,} files.")
+        rows, files, lost = backups.restore(file, progress, skip_damaged)
+    print(f"Restored {rows:,} rows and {files:,} files" + (f", and skipped {lost:,}." if lost else "."))
 
 
 @app.command()
@@ -38,7 +43,7 @@ def doctor(
     files: Annotated[bool, option("Also verify every stored file's checksum.", "--files")] = False,
     only: Annotated[list[str] | None, option("Run only this check. Repeat for more.", metavar="CHECK")] = None,
 ) -> None:
-    """Check the database, broker, storage, workers and boards."""
+    """Check the database, broker, storage, mail, workers and boards."""
     flawboard_site.migrated()
     from flawboard_site.operations.doctor import examine
 

@@ -207,9 +207,13 @@ def train(
     recipe = recipe_named(name)
     chosen = recipe.settings_with(pairs(settings))
     local = offline.read_folder(folder, seed, split)
+    truth = local.truth(recipe.task)
     out.mkdir(parents=True, exist_ok=True)
-    outcome = offline.run(local.order(recipe, chosen, seed, "cuda" if gpu else "cpu"), out)
+    try:
+        outcome = offline.run(local.order(recipe, chosen, seed, "cuda" if gpu else "cpu"), out)
+    except SystemExit:  # Lightning exits with 0 when it is told to stop.
+        raise Refused("It was stopped. Run it again to go on.") from None
     print(f"Predictions: {out / outcome.files[0]}")
-    if truth := local.truth(recipe.task):
+    if truth:
         report = score(truth, out / outcome.files[0])
         output.scores(report.metrics, report.intervals)

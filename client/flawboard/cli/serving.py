@@ -14,7 +14,7 @@ from flawboard.cli.app import Labels, Task, app, given, group, option, pairs
 from flawboard.cli.plans import with_plan
 from flawboard_eval.refusals import Refused
 
-users = group("user", "Add users on the server.")
+users = group("user", "Look after users, on the server.")
 
 Port = Annotated[int, typer.Option(help="0 takes a free one.")]
 Host = Annotated[
@@ -127,11 +127,21 @@ def add(
 
 @users.command()
 def reset(name: str) -> None:
-    """Give a locked-out user a new password, and turn their second factor off. This needs no mail."""
+    """Give a user a new password, turn their second factor off, and enable them. This needs no mail."""
     flawboard_site.migrated()
     from flawboard_site.accounts import people
 
     print(f"The new password of {name} is\n{people.reset(people.user_named(name))}")
+
+
+@users.command()
+def disable(name: str) -> None:
+    """Shut a user out, and revoke their sessions and tokens. `user reset` lets them in again."""
+    flawboard_site.migrated()
+    from flawboard_site.accounts import people
+
+    people.disable(people.user_named(name))
+    print(f"{name} is shut out.")
 
 
 @app.command()

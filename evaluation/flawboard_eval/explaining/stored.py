@@ -10,7 +10,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from flawboard_eval.explaining.marks import OUTCOMES, Marks
+from flawboard_eval.explaining.marks import FALSE_ALARM, OUTCOMES, Marks
+from flawboard_eval.files.names import under
 from flawboard_eval.refusals import Refused
 from flawboard_eval.report import Report
 
@@ -96,10 +97,15 @@ class StoredEvidence:
             pictures.seek(start)
             return pictures.read(stop - start)
 
-    def worst_first(self, outcome: str = "", name: str = "", contact: str = "") -> tuple[NDArray[np.int64], Marks]:
+    def worst_first(
+        self, outcome: str = "", name: str = "", contact: str = "", subset: str = ""
+    ) -> tuple[NDArray[np.int64], Marks]:
         """The images with such marks, the most wrong first, and those marks. Without a filter, every image."""
         marks = self.marks
-        chosen = np.ones(len(marks.image), bool)
+        within = np.array(
+            [image.startswith(under(subset, "")) for image in self.images] if subset else [True] * len(self.wrongness)
+        )
+        chosen = within[marks.image]
         if outcome:
             chosen &= marks.outcome == list(OUTCOMES).index(outcome)
         if name:
@@ -107,6 +113,7 @@ class StoredEvidence:
                 marks.category, [at for at, row in enumerate(self.details["classes"]) if row["name"] == name]
             )
         if contact:
-            chosen &= marks.border == (contact == "border")
-        images = np.unique(marks.image[chosen]) if outcome or name or contact else np.arange(len(self.wrongness))
+            placed = (marks.category >= 0) | (marks.outcome != FALSE_ALARM)  # A good part that is flagged has no place.
+            chosen &= placed & (marks.border == (contact == "border"))
+        images = np.unique(marks.image[chosen]) if outcome or name or contact else np.flatnonzero(within)
         return images[np.argsort(-self.wrongness[images], kind="stable")].astype(np.int64), marks.where(chosen)

@@ -26,32 +26,53 @@ JPEG_KEPT = (b"ICC_PROFILE", b"Adobe")
 PLAIN_JFIF = b"\xff\xe0\0\x10JFIF\0\1\1\0\0\1\0\1\0\0"  # Without a resolution or a preview.
 PNG_KEPT = (b"IHDR", b"PLTE", b"IDAT", b"IEND", b"tRNS", b"gAMA", b"cHRM", b"sRGB", b"sBIT")
 
+Span = tuple[float, float]  # The values that become black and white.
 
-def decode_photo(raw: bytes, name: object, upright: bool = True) -> Image.Image:
-    """The image in 8 bits: L, RGB or RGBA. Deeper values, such as raw thermal readings, are stretched to be seen."""
+
+def decode_photo(raw: bytes, name: object, upright: bool = True, span: Span | None = None) -> Image.Image:
+    """The image in 8 bits: L, RGB or RGBA. Deeper values are spread over `span`, or else stretched to be seen."""
     with decoding(name):
-        try:
-            image = open_photo(raw, name)
-        except Refused:
-            if not raw.startswith(ARRAY_MAGIC):
-                raise
-            return _stretched(read_raster(Entry.of(str(name), raw)).pixels)
-        image.load()
-        if upright and orientation(image) != 1:
-            image = ImageOps.exif_transpose(image)
-        if image.mode in ("F", "I") or image.mode.startswith("I;"):
-            return _stretched(np.asarray(image))
-        return (
-            image if image.mode in ("L", "RGB", "RGBA") else image.convert("L" if image.mode in ("1", "LA") else "RGB")
-        )
+        decoded = _decoded(raw, name, upright)
+        if isinstance(decoded, Image.Image):
+            return decoded
+        low, high = span or np.percentile(decoded[::4, ::4], (0.1, 99.9))
+        return Image.fromarray(((decoded - low) * (255 / (high - low or 1))).round().clip(0, 255).astype(np.uint8))
 
 
-def _stretched(values: NDArray[Any]) -> Image.Image:
+def deep_span(raw: bytes, name: object) -> Span | None:
+    """Where its values lie, stray pixels aside, if it has more than 8 bits."""
+    with decoding(name):
+        if not raw.startswith(ARRAY_MAGIC) and not _is_deep(open_photo(raw, name)):
+            return None
+        if isinstance(decoded := _decoded(raw, name, False), Image.Image):
+            return None
+        low, high = np.percentile(decoded, (0.01, 99.99))
+        return float(low), float(high)
+
+
+def _is_deep(image: Image.Image) -> bool:
+    return image.mode.startswith(("F", "I"))
+
+
+def _decoded(raw: bytes, name: object, upright: bool) -> Image.Image | NDArray[np.float32]:
+    try:
+        image = open_photo(raw, name)
+    except Refused:
+        if not raw.startswith(ARRAY_MAGIC):
+            raise
+        return _finite(read_raster(Entry.of(str(name), raw)).pixels)
+    image.load()
+    if upright and orientation(image) != 1:
+        image = ImageOps.exif_transpose(image)
+    if _is_deep(image):
+        return _finite(np.asarray(image))
+    return image if image.mode in ("L", "RGB", "RGBA") else image.convert("L" if image.mode in ("1", "LA") else "RGB")
+
+
+def _finite(values: NDArray[Any]) -> NDArray[np.float32]:
     if values.ndim == 3:
         values = values[..., :3] if values.shape[2] > 2 else values[..., 0]
-    values = np.nan_to_num(values.astype(np.float32), posinf=0, neginf=0)
-    low, high = np.percentile(values[::4, ::4], (0.1, 99.9))
-    return Image.fromarray(((values - low) * (255 / (high - low or 1))).clip(0, 255).astype(np.uint8))
+    return np.nan_to_num(values.astype(np.float32), posinf=0, neginf=0)
 
 
 def thermal_in_alpha(image: Image.Image) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from flawboard_eval.files.photos import decode_photo
+from flawboard_eval.files.photos import decode_photo, without_alpha
 
 SIDE = 32
 SAME = 0.95  # The correlation of fine detail from which two pictures are one.
@@ -14,7 +14,7 @@ Print = NDArray[np.float16]  # (SIDE, SIDE) grey levels about their mean. Whole 
 
 
 def fingerprint(picture: Image.Image | bytes) -> Print:
-    image = decode_photo(picture, "A thumbnail") if isinstance(picture, bytes) else picture
+    image = without_alpha(decode_photo(picture, "A picture")) if isinstance(picture, bytes) else picture
     grey = np.asarray(image.convert("F").resize((SIDE, SIDE), Image.Resampling.BILINEAR))
     return np.asarray(grey - grey.mean(), np.float16)
 

@@ -58,9 +58,7 @@ def place(prepared: Prepared, plan: Plan, secret: int, history: History) -> Plac
     by_split: dict[str, list[tuple[str, Sample]]] = defaultdict(list)
     for origin, sample in zip(origins, dataset.samples, strict=True):
         by_split[sample.split].append((origin, sample))
-    numbers = count(
-        1 + max((id for seat in history.seats if seat.hidden and isinstance(id := seat.sample.id, int)), default=0)
-    )
+    numbers = _hidden_numbers(dataset.samples, hidden, history)
     placed: list[tuple[str, Sample]] = []
     for split, members in sorted(by_split.items()):
         paths, samples = [origin for origin, _ in members], [sample for _, sample in members]
@@ -86,6 +84,19 @@ def place(prepared: Prepared, plan: Plan, secret: int, history: History) -> Plac
     dataset = replace(dataset, samples=[sample for _, sample in placed])
     dataset = replace(dataset, findings=[*dataset.findings, *checks.check_parts(dataset, set(ranked))])
     return Placed(dataset, [origin for origin, _ in placed], hidden, tested if tested in ranked else ranked[0])
+
+
+def _hidden_numbers(samples: list[Sample], hidden: set[str], history: History) -> "count[int]":
+    """From 101, 1001 or so: clear of the open splits', so that predictions for one of those cannot pass for these."""
+    if used := [id for seat in history.seats if seat.hidden and isinstance(id := seat.sample.id, int)]:
+        return count(1 + max(used))
+    known = (
+        key for one in samples if one.split not in hidden for key in (one.id, plain_id(one.stem.rpartition("/")[2]))
+    )
+    taken, start = [key for key in known if isinstance(key, int)], 10 ** len(str(len(samples)))
+    while any(start < key <= start + len(samples) for key in taken):
+        start *= 10
+    return count(1 + start)
 
 
 def _public_order(sample: Sample) -> tuple[str, int, str]:

@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from flawboard_eval import limits, per_image
 from flawboard_eval.dataset import IGNORE, Category
@@ -36,13 +37,14 @@ class SemanticScorer:
         catalog, faults = self.catalog, Faults()
         pictures = self._pictures(submitted, faults)
         faults.raise_any()
-        cells, drawings = [], []
+        cells, drawings, rims = [], [], []
         for result in spread(lambda item: self._compare(*item, submitted.pictured), pictures.items(), batch=16):
             if isinstance(result, Refused):
                 faults.add(str(result)[-20:], str(result))
             else:
                 cells.append(result[0])
                 drawings.append(result[1])
+                rims.append(result[2])
         faults.raise_any()
         painted = np.zeros((len(self.classes), 256), np.int64)  # Of all pixels, so that it says nothing of the labels.
         for image, its in enumerate(cells):
@@ -50,7 +52,7 @@ class SemanticScorer:
         for image, (picture, its) in enumerate(zip(pictures.values(), cells, strict=True)):
             classes, used = self.classes[catalog.subset[image]], painted[catalog.subset[image]]
             if len(classes) == 2 and not used[1:IGNORE].any():  # Black and white.
-                its[:, 1] = its[:, 1] > 0
+                its[:, 1], rims[image][1] = its[:, 1] > 0, rims[image][1:].any()
             elif its[:, 1].max() >= len(classes):
                 faults.add("class", _not_a_class(picture.name, int(its[:, 1].max()), classes))
         faults.raise_any()
@@ -63,7 +65,7 @@ class SemanticScorer:
             SemanticEvidence.of(
                 [category.name for category in self.classes[cohort.subset]],
                 [cells[image] for image in cohort.images],
-                border,
+                np.stack([border, np.array([rims[image][: len(border)] for image in cohort.images]).T]),
                 [drawings[image] for image in cohort.images],
             )
             for cohort, border in zip(self.cohorts, self.borders, strict=True)
@@ -79,7 +81,10 @@ class SemanticScorer:
             return per_image.from_files(files, self.catalog, "label map", faults)
         raise Refused(f"{submitted.name} holds no label maps. Send one PNG for each image, named after it.")
 
-    def _compare(self, image: int, picture: per_image.Picture, pictured: bool) -> tuple[Cells, bytes] | Refused:
+    def _compare(
+        self, image: int, picture: per_image.Picture, pictured: bool
+    ) -> tuple[Cells, bytes, NDArray[np.bool_]] | Refused:
+        """Its cells, its picture, and which values lie on its edge."""
         classes = self.classes[self.catalog.subset[image]]
         try:
             predicted = class_indices(picture, classes)
@@ -88,7 +93,11 @@ class SemanticScorer:
         runs: tuple[Any, Any] | None = self.runs.get(image)
         ends, values = runs or (np.array([predicted.size], np.uint32), np.array([IGNORE], np.uint8))
         cells = confusion_cells(read_only(ends), read_only(values), read_only(predicted.ravel()), len(classes))
-        return cells, msgspec.msgpack.encode(label_picture(predicted)) if pictured else b""
+        rim = np.zeros(256, bool)
+        if not pictured:
+            return cells, b"", rim
+        rim[predicted[[0, -1]]] = rim[predicted[:, [0, -1]]] = True
+        return cells, msgspec.msgpack.encode(label_picture(predicted)), rim
 
 
 def _not_a_class(name: str, value: int, classes: list[Category]) -> str:

@@ -47,7 +47,7 @@ class SemanticEvidence:
     counts: NDArray[np.float64]  # (3, classes, images): pixels that are right, in the truth, and predicted
     confusion: NDArray[np.int64]  # (classes, classes)
     cells: NDArray[np.int64]  # (n, 4): image, and then as `Cells`
-    border: NDArray[np.bool_]  # (classes, images) whether the truth touches the edge
+    border: NDArray[np.bool_]  # (2, classes, images) whether the truth, and the prediction, touches the edge
     pictures: list[bytes]
 
     @classmethod
@@ -91,7 +91,12 @@ class SemanticEvidence:
         category = np.where(true > 0, true, predicted)
         of_class = self.counts[np.where(true > 0, 1, 2), category, image]
         marks = Marks.of(
-            image, outcome, category, self.border[true, image], amount=pixels, whole=pixels >= MOSTLY * of_class
+            image,
+            outcome,
+            category,
+            self.border[np.where(true > 0, 0, 1), category, image],
+            amount=pixels,
+            whole=pixels >= MOSTLY * of_class,
         )
         right, total, _ = self.counts.sum(axis=1)
         return Explanation(

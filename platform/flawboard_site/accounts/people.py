@@ -18,11 +18,21 @@ def new_password() -> str:
 
 
 def reset(user: User) -> str:
-    """A new password, for someone who has lost theirs or their second factor."""
+    """A new password, for someone who has lost theirs or their second factor, or who was disabled."""
+    user.is_active = True
     user.set_password(password := new_password())
     user.save()
     Authenticator.objects.filter(user=user).delete()
     return password
+
+
+@transaction.atomic
+def disable(user: User) -> None:
+    """Their password goes, and with it their sessions. So do their tokens. Their entries stay."""
+    user.is_active = False
+    user.set_unusable_password()
+    user.save()
+    user.tokens.all().delete()
 
 
 def add_user(name: str, *, password: str | None = None, organizer: bool = False, admin: bool = False) -> User:

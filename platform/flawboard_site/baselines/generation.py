@@ -1,20 +1,22 @@
 """The data-generation track, as VISION's Track 2: an entry is a training set, and the model is fixed."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import timedelta
+from math import prod
 
 import msgspec
 import numpy as np
 from django.db import transaction
 from django.utils import timezone
 
-from flawboard_eval.dataset import Dataset, Subset
+from flawboard_eval.dataset import Dataset
 from flawboard_eval.files.tree import open_tree
 from flawboard_eval.hosting import remedies
 from flawboard_eval.hosting.copies import copied, fingerprint
-from flawboard_eval.hosting.inspection import Keep
+from flawboard_eval.hosting.inspection import THUMBNAIL_SIZE, Keep
 from flawboard_eval.hosting.plan import Plan
 from flawboard_eval.hosting.preparing import Prepared, prepare, summarise
 from flawboard_eval.kernels import spread
@@ -37,15 +39,10 @@ UNCHANGED = "Unchanged training set"
 Status = Submission.Status
 
 
-def subsets_of(track: Track) -> list[Subset]:
-    named = track.options.get("subsets")
-    return [subset for subset in track.version.subsets if not named or subset.name in named]
-
-
 def most_images(track: Track) -> int:
     assert track.generation
     original = Image.objects.filter(
-        split__version=track.version, split__name="train", subset__in=[one.name for one in subsets_of(track)]
+        split__version=track.version, split__name="train", subset__in=[one.name for one in track.scored_subsets]
     )
     return int(track.generation["size_cap"] * original.count())
 
@@ -66,6 +63,8 @@ def training_set(entry: Submission, keep: Keep | None = None) -> Iterator[tuple[
     assert entry.file
     track = entry.phase.track
     with open_tree(entry.file.path, entry.file_name) as files:
+        if len(files) == 1:
+            raise Refused(f"{entry.file_name} is one file. This track takes a training set: images and labels, zipped.")
         whole = Image.objects.filter(split__version=track.version, split__name="train").count()
         if len(files) > 4 * max(most_images(track), whole) + 100:  # Before any is decoded.
             raise Refused(f"{entry.file_name} holds {len(files):,} files; the cap is {most_images(track):,} images.")
@@ -79,43 +78,49 @@ def training_set(entry: Submission, keep: Keep | None = None) -> Iterator[tuple[
 
 
 def _fitted(dataset: Dataset, track: Track) -> Dataset:
-    wanted = {subset.name: subset for subset in subsets_of(track)}
-    samples = [
-        one for one in dataset.samples if one.labels is not None and (len(dataset.subsets) == 1 or one.subset in wanted)
-    ]
+    wanted = {subset.name: subset for subset in track.scored_subsets}
+    # Whoever starts from the whole download may leave the other subsets in.
+    others = {one.name for one in track.version.subsets if len(dataset.subsets) > 1} - set(wanted)
+    subsets = [one for one in dataset.subsets if one.name not in others]
+    samples = [one for one in dataset.samples if one.labels is not None and one.subset not in others]
     if len(samples) > most_images(track):
         raise Refused(f"It holds {len(samples):,} labelled images; the cap is {most_images(track):,}.")
-    if len(dataset.subsets) > 1:  # Whoever starts from the whole download may leave the other subsets in.
-        dataset = replace(dataset, subsets=[one for one in dataset.subsets if one.name in wanted])
-    lone = len(wanted) == len(dataset.subsets) == 1
-    tables = [
-        msgspec.structs.replace(*wanted.values(), name=one.name) if lone else wanted.get(one.name)
-        for one in dataset.subsets
-    ]
-    if None in tables or len(tables) != len(wanted):
-        raise Refused(f"It needs a folder for each of these subsets: {some(wanted, 20)}.")
-    for given, table in zip(dataset.subsets, tables, strict=True):
-        known = [category.name for category in table.classes] if table else []
-        labels = [one.labels for one in samples if one.subset == given.name and one.labels]
-        used = {given.classes[index].name for its in labels for index in its.categories}
-        if not used or not used <= set(known):
-            raise Refused(
-                f"It labels {some(sorted(used - set(known))) or 'nothing'}, but the classes are: {some(known, 20)}."
-            )
-        if not all(map(track.kind.can_score, labels)):
-            raise Refused(f"The {track.task} task needs {track.kind.needs} for every defect.")
-    return remedies.with_classes(replace(dataset, samples=samples), [table for table in tables if table])
+    # With one subset to train, folders such as real/ and synthetic/ are all for it.
+    serves = {one.name: next(iter(wanted)) if len(wanted) == 1 else one.name for one in subsets}
+    if set(serves.values()) != set(wanted):
+        raise Refused(f"It needs a folder for each of these subsets, and no other: {some(wanted, 20)}.")
+    names = {one.name: one.classes for one in subsets}
+    used: dict[str, set[str]] = defaultdict(set)
+    for sample in samples:
+        assert sample.labels
+        used[serves[sample.subset]] |= {names[sample.subset][index].name for index in sample.labels.categories}
+        if not track.kind.can_score(sample.labels):
+            raise Refused(f"The {track.task} task needs {track.kind.needs}, which {brief(sample.path, 200)} lacks.")
+    for name, table in wanted.items():
+        known = [category.name for category in table.classes]
+        if not used[name]:
+            raise Refused(f"{name or 'It'} has no labelled defect to learn from.")
+        if strange := sorted(used[name] - set(known)):
+            raise Refused(f"It labels {some(strange)}, but the classes are: {some(known, 20)}.")
+    tables = [msgspec.structs.replace(wanted[serves[one.name]], name=one.name) for one in subsets]
+    return remedies.with_classes(replace(dataset, subsets=subsets, samples=samples), tables)
 
 
 def _require_no_copies(dataset: Dataset, prepared: Prepared, phase: Phase) -> None:
     """Every evaluation image counts, decoys too, so the refusal says nothing of parts or labels."""
 
     def prints(images: list[Image]) -> list[np.ndarray]:
-        return list(spread(lambda image: fingerprint(path_of(image.thumbnail_id).read_bytes()), images, batch=32))
+        """Of a small image, the thumbnail's compression would show in its print."""
+        files = [
+            one.visible_id if one.width * one.height <= prod(THUMBNAIL_SIZE) else one.thumbnail_id for one in images
+        ]
+        return list(spread(lambda file: fingerprint(path_of(file).read_bytes()), files, batch=32))
 
-    held_out = list(phase.split.images.only("visible", "thumbnail"))
+    held_out = list(phase.split.images.only("visible", "thumbnail", "width", "height"))
     given = list(
-        Image.objects.filter(split__version=phase.track.version, split__name="train").only("visible", "thumbnail")
+        Image.objects.filter(split__version=phase.track.version, split__name="train").only(
+            "visible", "thumbnail", "width", "height"
+        )
     )
     looks = [prepared.looks[sample.path] for sample in dataset.samples]
     same = {image.visible_id for image in held_out} - {image.visible_id for image in given}

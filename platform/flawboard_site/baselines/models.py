@@ -48,4 +48,4 @@ class Run(models.Model):
     @property
     def folder(self) -> Path:
         """On the shared volume, so that any worker can go on from its checkpoint."""
-        return Path(settings.DATA, "runs", str(self.pk))
+        return Path(settings.RUNS, str(self.pk))

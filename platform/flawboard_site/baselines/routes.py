@@ -141,7 +141,10 @@ def start_run(scope: Scope, values: Values) -> Values:
     It learns from the open splits, and its predictions are entered like anyone's, marked as a baseline.
     """
     if scope.track.generation:
-        raise Denied("This track's model is fixed. Its baseline is the unchanged training set.")
+        raise Denied(
+            "This track's model is fixed. Its baseline is the unchanged training set: enter it on the Baselines page, "
+            f"or with `flawboard api POST {scope.track.get_absolute_url()[1:]}unchanged-entry/`."
+        )
     phase, recipe, settings = (
         scope.phase_called(values.pop("phase", None)),
         values.pop("recipe"),

@@ -1,18 +1,23 @@
 """Starting, cancelling and finishing training runs, singly or as a study."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import permutations
 from pathlib import Path
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from flawboard_eval.recipes import RECIPES, Recipe, recipe_named
 from flawboard_eval.refusals import Refused, some
+from flawboard_eval.transferring import namesakes, teacher
 from flawboard_site.baselines.models import Run
 from flawboard_site.challenges import teams
-from flawboard_site.challenges.models import Phase, Team, current_phase
+from flawboard_site.challenges.models import Phase, Team, Track, current_phase
+from flawboard_site.datasets.models import Image
 from flawboard_site.errors import Denied, Forbidden
 from flawboard_site.files import store
 from flawboard_site.jobs import queue
@@ -26,13 +31,14 @@ class Study:
     label: str
     setting: str = ""  # The one that is swept.
     values: tuple[Any, ...] = ()
+    thermal: bool = False  # Whether it needs thermal frames.
 
 
 TRANSFER = "transfer"
 STUDIES = {
     "input-size": Study("Input size", "size", (256, 384, 512, 640)),
-    "thermofreq": Study("ThermoFreq's t", "thermofreq", (0, 0.5, 1, 5, 10)),
-    "thermal-noise": Study("Robustness to thermal noise", "test_thermal_noise", (0, 0.05, 0.1, 0.25, 0.5)),
+    "thermofreq": Study("ThermoFreq's t", "thermofreq", (0, 0.5, 1, 5, 10), True),
+    "thermal-noise": Study("Robustness to thermal noise", "test_thermal_noise", (0, 0.05, 0.1, 0.25, 0.5), True),
     "training-size": Study("Training-set size", "train_share", (0.1, 0.25, 0.5, 1)),
     TRANSFER: Study("Train × test matrix, over this challenge's tracks of the same task"),
 }
@@ -75,6 +81,8 @@ def start(
         by_dataset = {one.track.version.dataset_id: one for one in (*phases, phase) if one}
         if len(by_dataset) < 2:
             raise Refused(f"A transfer study needs {recipe.task} tracks on two or more datasets in this challenge.")
+        for source, target in permutations(by_dataset.values(), 2):
+            _require_transferable(source.track, target.track)
         return [
             queued(one, recipe, settings, seed, gpu, also=[other for other in by_dataset.values() if other != one])
             for one in by_dataset.values()
@@ -84,10 +92,30 @@ def start(
     swept = STUDIES[study]
     if swept.setting not in settings:
         raise Refused(f"{name} has no `{swept.setting}` setting to sweep.")
+    if settings[swept.setting] != recipe.settings[swept.setting].default:
+        raise Refused(f"This study sweeps `{swept.setting}`, so leave that setting out.")
+    images = Image.objects.filter(split__version=phase.track.version)
+    if swept.thermal and not images.filter(Q(thermal__isnull=False) | Q(thermal_in_alpha=True)).exists():
+        raise Refused("This study needs thermal frames, and the dataset has none.")
     return [
         queued(phase, recipe, recipe.settings_with(settings | {swept.setting: value}), seed, gpu)
         for value in swept.values
     ]
+
+
+def _require_transferable(source: Track, target: Track) -> None:
+    """Classes that merely have other names would pass for a gap between the domains."""
+    between = f"From {source.slug} to {target.slug}"
+    for subset in target.scored_subsets:
+        try:
+            trained = teacher(source.scored_subsets, subset)
+        except Refused as error:
+            raise Refused(f"{between}: {error}") from error
+        as_one = len(subset.classes) == 1 or target.kind.one_class or target.options.get("class_agnostic")
+        lacking = [one.name for one, at in zip(trained.classes, namesakes(trained, subset), strict=True) if at is None]
+        if lacking and not as_one:
+            cure = ", or make the tracks class-agnostic" * ("class_agnostic" in target.kind.settable)
+            raise Refused(f"{between}: the latter has no class {some(lacking)}. Name them alike with --remap{cure}.")
 
 
 def queued(
@@ -99,8 +127,8 @@ def queued(
     also: Sequence[Phase] = (),
     entry: Submission | None = None,
 ) -> Run:
-    if any(one.published_at for one in (phase, *also)):
-        raise Denied("The private board is published, so the phase takes no more entries.")
+    if published := [one.track.slug for one in (phase, *also) if one.published_at]:
+        raise Denied(f"The private board of {some(published)} is published, so it takes no more entries.")
     if (
         entry is None
         and not phase.track.version.splits.filter(name="train", access="labelled").exclude(pk=phase.split_id).exists()
@@ -135,6 +163,12 @@ def cancel(run: Run) -> Run:
     _end_entry(run, "An organizer cancelled its training.")
     run.refresh_from_db()
     return run
+
+
+def cancel_those_for(phase: Phase) -> None:
+    for run in Run.objects.filter(Q(phase=phase) | Q(also=phase), status__in=Run.PENDING).distinct():
+        with suppress(Denied):
+            cancel(run)
 
 
 def fail(run: int, message: str) -> None:

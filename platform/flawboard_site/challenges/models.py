@@ -6,6 +6,7 @@ from django.db.models.functions import Lower
 from django.urls import reverse
 from django.utils import timezone
 
+from flawboard_eval.dataset import Subset
 from flawboard_eval.metrics import Metric
 from flawboard_eval.tasks import TASKS, Task
 from flawboard_site.accounts.models import User
@@ -92,6 +93,11 @@ class Track(models.Model):
     @property
     def kind(self) -> Task:
         return TASKS[self.task]
+
+    @property
+    def scored_subsets(self) -> list[Subset]:
+        named = self.options.get("subsets")
+        return [subset for subset in self.version.subsets if not named or subset.name in named]
 
     @property
     def metrics(self) -> dict[str, Metric]:

@@ -5,8 +5,11 @@ from typing import Any, TypeVar
 
 import msgspec
 from django.db import models, transaction
+from django.db.models import Q
 from django.utils import timezone
 
+from flawboard_eval.dataset import PUBLIC
+from flawboard_eval.metrics import DEFECTIVE, GOOD, LOCATED
 from flawboard_eval.refusals import Refused, brief, some
 from flawboard_eval.tasks import TASKS
 from flawboard_site.access import Viewer
@@ -19,9 +22,15 @@ from flawboard_site.jobs import queue
 from flawboard_site.leaderboards import standings
 from flawboard_site.submissions.basis import Basis
 from flawboard_site.submissions.entering import GRACE
+from flawboard_site.submissions.models import Submission
 
 Row = TypeVar("Row", bound=models.Model)
 RESERVED = ("new", "apply", "from-preset")  # They are pages' addresses.
+KINDS_OF_IMAGE = {
+    GOOD: Q(defective=False),
+    DEFECTIVE: Q(defective=True),
+    LOCATED: Q(traits__contains=" border ") | Q(traits__contains=" interior "),
+}
 
 
 def updated(row: Row, values: Mapping[str, Any], siblings: Any = None) -> Row:
@@ -103,8 +112,12 @@ def set_up_track(track: Track, version: Version, values: Mapping[str, Any]) -> T
     task = TASKS[values.pop("task", track.task)]
     if has_entries and (task.name != track.task or version.dataset_id != track.version.dataset_id):
         raise Denied("A track with submissions keeps its task and its dataset. Add another track instead.")
-    if has_entries and values.get("generation", track.generation) != track.generation:
-        raise Denied("A track with submissions keeps its fixed recipe. Add another track instead.")
+    before, after = (
+        {**(one or {}), "gpu": None} for one in (track.generation, values.get("generation", track.generation))
+    )
+    counted = (*Submission.PENDING, Submission.Status.SCORED)
+    if has_entries and before != after and track.phases.filter(submissions__status__in=counted).exists():
+        raise Denied("A track with scored or waiting submissions keeps its fixed recipe. Add another track instead.")
     same_task = task.name == track.task
     metrics = task.metrics(version.subsets)
     metric = values.pop("metric", track.metric if same_task else "") or task.declared[0].key
@@ -120,7 +133,7 @@ def set_up_track(track: Track, version: Version, values: Mapping[str, Any]) -> T
     if unknown := set(values.get("columns", ())) - set(metrics):
         raise Refused(f"There is no metric called {some(unknown)}. Choose from: {some(metrics, 40)}.")
     names = {phase.split.name for phase in track.phases.all()} if track.pk else {version.ranked_split}
-    splits = {name: _scorable_split(version, name, task.name) for name in names}
+    splits = {name: _scorable_split(version, name, task.name, metric) for name in names}
     version.dataset.challenges.add(track.challenge)
     scoring = {"metric": metric, "options": options}
     if not has_entries:
@@ -145,13 +158,17 @@ def set_up_track(track: Track, version: Version, values: Mapping[str, Any]) -> T
     return updated(track, values)
 
 
-def _scorable_split(version: Version, name: str, task: str) -> Split:
+def _scorable_split(version: Version, name: str, task: str, metric: str) -> Split:
     splits = {split.name: split for split in version.splits.all() if split.tasks}
     if name not in splits:
         raise Refused(f"Version {version.number} has no labelled split “{brief(name)}”. It has: {some(splits)}.")
     if task not in splits[name].tasks:
         possible = some(splits[name].tasks)
         raise Refused(f"The {task} task needs {TASKS[task].needs}, which `{name}` lacks. It can serve: {possible}.")
+    ranking = TASKS[task].metrics(version.subsets)[metric]
+    for kind in ranking.needs:
+        if not splits[name].images.filter(KINDS_OF_IMAGE[kind], part=PUBLIC).exists():
+            raise Refused(f"{ranking.label} cannot rank: it needs {kind}, and the public part of `{name}` has none.")
     return splits[name]
 
 
@@ -160,11 +177,10 @@ def save_phase(track: Track, phase: Phase | None, values: Mapping[str, Any]) -> 
     values = dict(values)
     if phase:
         phase.lock()
-    split = _scorable_split(
-        track.version, values.get("split") or (phase.split.name if phase else track.version.ranked_split), track.task
-    )
+    name = values.get("split") or (phase.split.name if phase else track.version.ranked_split)
+    split = _scorable_split(track.version, name, track.task, track.metric)
     if track.pending:
-        _scorable_split(Version.objects.get(pk=track.pending["version"]), split.name, track.task)
+        _scorable_split(Version.objects.get(pk=track.pending["version"]), name, track.task, track.pending["metric"])
     if phase is None or not phase.submissions.exists():
         values |= {"split": split, "basis": Basis.of(track, split).key}
     elif split == phase.split:
@@ -209,6 +225,9 @@ def remove(part: Track | Phase) -> None:
 def add_reported(track: Track, values: Mapping[str, Any]) -> Reported:
     if unknown := [key for key in values["metrics"] if key not in track.metrics]:
         raise Refused(f"There is no metric called {some(unknown)}. Choose from: {some(track.metrics, 40)}.")
+    for key, value in values["metrics"].items():
+        if not (metric := track.metrics[key]).lowest <= value <= metric.highest:
+            raise Refused(f"{key} runs from {metric.lowest:g} to {metric.highest:g}. Divide a percentage by 100.")
     return track.reported.create(**values)
 
 

@@ -3,6 +3,7 @@
 from django.db import transaction
 from django.utils import timezone
 
+from flawboard_site.baselines import runs
 from flawboard_site.challenges.models import Phase, Track
 from flawboard_site.errors import Denied
 from flawboard_site.submissions.entering import GRACE
@@ -20,6 +21,7 @@ def publish(phase: Phase) -> Phase:
         raise Denied("The track is being rescored, so its ranks may still change. Try again once that has finished.")
     phase.published_at = phase.published_at or timezone.now()
     phase.save()
+    runs.cancel_those_for(phase)
     return phase
 
 

@@ -11,6 +11,7 @@ from flawboard_eval.refusals import Refused, some
 from flawboard_site.challenges import organizing, teams
 from flawboard_site.challenges.models import Challenge, Phase, Registration, Team
 from flawboard_site.errors import NotRegistered
+from flawboard_site.submissions.models import Submission
 from flawboard_site.web import fields
 from flawboard_site.web.fields import In, Out
 from flawboard_site.web.routes import Form, Values, route
@@ -49,6 +50,12 @@ class DecisionIn(In):
 
 class ReasonIn(In):
     reason = fields.line(255, "The team is told this. Leave it empty to undo an exclusion.", required=True)
+
+
+def reason_for(subject: Team | Submission, values: Values) -> str:
+    if not values["reason"] and not subject.excluded_for:
+        raise Refused("Give a reason. Without one an exclusion is undone, and there is none to undo.")
+    return str(values["reason"])
 
 
 class GrantIn(In):
@@ -243,7 +250,7 @@ def exclude_team(scope: Scope, values: Values) -> Team:
 
     It leaves the boards and can no longer submit.
     """
-    return teams.exclude(scope.team, values["reason"])
+    return teams.exclude(scope.team, reason_for(scope.team, values))
 
 
 def _phases(scope: Scope) -> dict[str, Phase]:

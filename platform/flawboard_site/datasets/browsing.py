@@ -65,6 +65,7 @@ def shapes(image: Image, split: Split) -> list[dict[str, Any]]:
             "box": one.box,
             "polygons": one.shape if isinstance(one.shape, list) else [],
             "crowd": one.crowd,
+            "difficult": one.difficult,
         }
         for one in (instances_of(labels) if labels else [])[:MOST_SHAPES]
     ]

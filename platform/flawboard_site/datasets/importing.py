@@ -164,7 +164,11 @@ def _rows(split: Split, members: list[tuple[Sample, str]], prepared: Prepared) -
             labels=None if sample.labels is None else msgspec.msgpack.encode(sample.labels),
             defective=None if sample.labels is None else sample.labels.defective,
             traits=_traits(sample, instances),
-            boxes=[[round(side, 1) for side in instance.box] for instance in instances[:MOST_BOXES]],
+            boxes=[
+                [round(side, 1) for side in instance.box]
+                for instance in instances[:MOST_BOXES]
+                if not (instance.crowd or instance.difficult)
+            ],
         )
 
 

@@ -99,6 +99,11 @@ def _source(scope: Scope, upload: Any, path: str | None) -> Received | Path | No
     return Path(path) if path else uploads.finished(scope.user, upload) if upload else None
 
 
+def _about_a_draft(scope: Scope) -> str:
+    draft = scope.dataset.versions.exclude(status=Version.Status.PUBLISHED).first()
+    return f"**Publish or discard [version {draft.number}]({draft.get_absolute_url()}) first.**" if draft else ""
+
+
 def _inherited(scope: Scope) -> Values:
     last = scope.dataset.versions.order_by("number").last()
     return {"plan": {key: value for key, value in (last.plan if last else {}).items() if key in versions.INHERITED}}
@@ -117,6 +122,7 @@ def _inherited(scope: Scope) -> Values:
         "Import",
         _inherited,
         lambda scope: {} if scope.viewer.is_admin else {"path": {}, "labels_path": {}},
+        _about_a_draft,
     ),
 )
 def import_version(scope: Scope, values: Values) -> Version:

@@ -39,3 +39,9 @@ class Hold(models.Model):
     """While one lasts, no file is deleted: a backup needs them all as they were when it began."""
 
     until = models.DateTimeField()
+
+
+class Keeper(models.Model):
+    """One row, whose name is also in each data folder that holds this database's files."""
+
+    name = models.UUIDField(default=uuid.uuid4)

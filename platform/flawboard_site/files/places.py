@@ -18,6 +18,10 @@ from django.core.files.storage import storages
 CACHED_SECONDS = 7 * 24 * 3600
 
 
+class Damaged(OSError):
+    pass
+
+
 def bucket() -> Any:
     return storages["bucket"] if "bucket" in settings.STORAGES else None
 
@@ -38,7 +42,7 @@ def path_of(sha256: str) -> Path:
                 shutil.copyfileobj(source, copy, 1 << 20)
                 copy.flush()
                 if sha256_of(Path(copy.name)) != sha256:
-                    raise OSError(f"The bucket's copy of {sha256} is damaged.") from None
+                    raise Damaged(f"The bucket's copy of {sha256} is damaged.") from None
                 link(Path(copy.name), path)
     return path
 
@@ -50,6 +54,17 @@ def sha256_of(path: Path) -> str:
 
 def is_kept(sha256: str) -> bool:
     return bool(remote.exists(sha256)) if (remote := bucket()) else _local(sha256).exists()
+
+
+def is_sound(sha256: str) -> bool:
+    """Whether it is kept, with its checksum. With a bucket that is the bucket's copy, whatever the cache holds."""
+    if not is_kept(sha256):
+        return False
+    with remote.open(sha256) if (remote := bucket()) else _local(sha256).open("rb") as file:
+        digest = hashlib.sha256()
+        while block := file.read(1 << 20):
+            digest.update(block)
+    return digest.hexdigest() == sha256
 
 
 def put(source: Path, sha256: str) -> None:

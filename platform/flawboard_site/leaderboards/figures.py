@@ -1,6 +1,7 @@
 """A board's insights as the charts of their page."""
 
 from collections.abc import Iterator, Mapping
+from datetime import timedelta
 from typing import Any
 
 from django.utils import timezone
@@ -17,7 +18,10 @@ def charts_of(insights: Mapping[str, Any], label: str) -> Iterator[dict[str, str
     """`label` is the ranking metric's."""
     if records := insights["records"]:
         times = tuple(timezone.localtime(record["at"]).replace(tzinfo=None) for record in records)
-        line = Series("", times, tuple(record["score"] for record in records))
+        scores = tuple(record["score"] for record in records)
+        if times[-1] == times[0]:  # The axis around one instant would span years.
+            times, scores = (*times, times[0] + timedelta(hours=1)), (*scores, scores[-1])
+        line = Series("", times, scores)
         yield {"title": "Best score over time", "svg": charts.lines((line,), "", label, steps=True)}
     for key, title in COSTS.items():
         if series := _costs(insights["costs"], key):
@@ -40,10 +44,11 @@ def _costs(points: list[Any], key: str) -> tuple[Series, ...]:
 def _sweep(lines: list[Any]) -> tuple[Series, ...]:
     numeric = all(studies.as_number(point["value"]) is not None for line in lines for point in line["points"])
     read = float if numeric else str
-    return tuple(
-        _series(line["method"] or line["team"], line["points"], [read(one["value"]) for one in line["points"]])
-        for line in lines
-    )
+    return tuple(_series(_name(line), line["points"], [read(one["value"]) for one in line["points"]]) for line in lines)
+
+
+def _name(line: Mapping[str, Any]) -> str:
+    return str(line["team"] if line["method"] in ("", line["team"]) else f"{line['team']}: {line['method']}")
 
 
 def _series(name: str, points: list[Any], x: list[Any]) -> Series:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db.models import F, Q, QuerySet
 
@@ -56,6 +56,16 @@ def finals(own: Iterable[Entry], most: int) -> list[int]:
     """
     public = [entry._replace(merit=None) if entry.withheld else entry for entry in own if entry.part == PUBLIC]
     return [entry.submission for entry in sorted(public, key=lambda entry: (not entry.final, entry.order))[:most]]
+
+
+def final_submissions(phases: Iterable[Phase], teams: Iterable[int] | QuerySet[Any]) -> set[int]:
+    """Those teams' `finals` in those phases."""
+    return {
+        submission
+        for phase in phases
+        for own in _by_team(entries(counting(phase).filter(submission__team__in=teams, part=PUBLIC)))
+        for submission in finals(own, phase.final_entries)
+    }
 
 
 def _by_team(candidates: Iterable[Entry]) -> Iterable[list[Entry]]:

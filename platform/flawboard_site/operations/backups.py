@@ -27,7 +27,7 @@ from flawboard_eval.refusals import Refused, brief
 from flawboard_site.accounts.models import User
 from flawboard_site.datasets.models import Dataset
 from flawboard_site.files import cleaning, places, store
-from flawboard_site.files.models import Hold, StoredFile, Upload
+from flawboard_site.files.models import Hold, Keeper, StoredFile, Upload
 from flawboard_site.jobs.models import Worker
 from flawboard_site.upgrading import NEWER
 
@@ -60,11 +60,14 @@ def write(target: Path, progress: Progress) -> tuple[int, int]:
     """Returns how many rows and files. The archive gets its name only once it is whole."""
     if target.exists():
         raise Refused(f"{target} exists already. Name a new file.")
+    if target.suffix.lower() in (".gz", ".tgz", ".zip", ".zst", ".xz", ".bz2") or target.name == "-":
+        raise Refused("A backup is a plain tar file, since images hardly compress. Give a name such as site.tar.")
     if not target.absolute().parent.is_dir():
         raise Refused(f"The folder {target.parent} does not exist.")
     if not _holds_data():
         raise Refused(f"The site at {settings.DATA} has no users or datasets. Set FLAWBOARD_DATA as for the server.")
     hold = Hold.objects.create(until=timezone.now() + HELD_FOR)
+    lost = []
     try:
         with (
             store.scratch() as rows,
@@ -86,7 +89,10 @@ def write(target: Path, progress: Progress) -> tuple[int, int]:
                 archive.add(rows.name, ROWS)
                 for done, sha256 in enumerate(files):
                     progress("Copying files", done, len(files))
-                    archive.add(places.path_of(sha256), f"files/{sha256}")
+                    if path := _verified(sha256):
+                        archive.add(path, f"files/{sha256}")
+                    else:
+                        lost.append(sha256)
                     if hold.until - timezone.now() < HELD_FOR / 2:
                         hold.until = timezone.now() + HELD_FOR
                         hold.save()
@@ -94,7 +100,20 @@ def write(target: Path, progress: Progress) -> tuple[int, int]:
             places.sync(target.absolute().parent)
     finally:
         hold.delete()
+    if lost:
+        raise Refused(
+            f"{len(lost):,} of the site's files are missing or damaged, such as {lost[0]}. {target} holds the rest, "
+            "and `restore` takes it with --skip-damaged. Keep your older backups: their `files/` may have sound copies."
+        )
     return count, len(files)
+
+
+def _verified(sha256: str) -> Path | None:
+    try:
+        path = places.path_of(sha256)
+        return path if places.sha256_of(path) == sha256 else None
+    except (FileNotFoundError, places.Damaged):
+        return None
 
 
 @contextmanager
@@ -112,7 +131,7 @@ def _snapshot() -> Iterator[None]:
 
 def _rows_of(model: type[Model]) -> QuerySet[Any]:
     rows = model._base_manager.order_by("pk")
-    if model._meta.app_label in NOT_KEPT or model in (Worker, Hold):
+    if model._meta.app_label in NOT_KEPT or model in (Worker, Hold, Keeper):
         return rows.none()
     if model is StoredFile:
         return rows.filter(cleaning.referred_to())
@@ -129,8 +148,8 @@ def _dump(model: type[Model], target: IO[bytes]) -> int:
     return count
 
 
-def restore(source: Path, progress: Progress) -> tuple[int, int]:
-    """All or nothing: the rows go in last, in one transaction, once every checksum has held."""
+def restore(source: Path, progress: Progress, skip_damaged: bool = False) -> tuple[int, int, int]:
+    """The rows go in last, in one transaction. Returns how many rows and files, and how many files were skipped."""
     if _holds_data():
         raise Refused("This site holds data already. Restore into a new FLAWBOARD_DATA, or an empty database.")
     try:
@@ -142,15 +161,23 @@ def restore(source: Path, progress: Progress) -> tuple[int, int]:
             if file_digest(_member(archive, ROWS), "sha256").hexdigest() != manifest.rows_sha256:  # type: ignore[call-overload]
                 raise Refused(f"{source} is damaged: its rows do not match their checksum.")
             members = {member.name: member for member in archive}
+            lost = 0
             for done, sha256 in enumerate(manifest.files):
                 progress("Copying files", done, len(manifest.files))
-                _restore_file(_member(archive, members[f"files/{sha256}"]), sha256, source)
+                member = members.get(f"files/{sha256}")
+                if member is None or not _restored(_member(archive, member), sha256):
+                    lost += 1
+                    if not skip_damaged:
+                        raise Refused(
+                            f"{source} is damaged: the file {brief(sha256)} is missing or does not match its checksum. "
+                            "Use another backup, or restore all else with --skip-damaged."
+                        )
             places.settle(manifest.files)
             progress("Loading the database", 0, 0)
             _load(_member(archive, ROWS), manifest)
     except (tarfile.TarError, KeyError, EOFError, msgspec.DecodeError) as error:
         raise Refused(f"{source} is not a whole Flawboard backup. It is another file, or was cut short.") from error
-    return manifest.rows, len(manifest.files)
+    return manifest.rows, len(manifest.files) - lost, lost
 
 
 def _member(archive: tarfile.TarFile, member: str | tarfile.TarInfo) -> IO[bytes]:
@@ -159,13 +186,16 @@ def _member(archive: tarfile.TarFile, member: str | tarfile.TarInfo) -> IO[bytes
     return file
 
 
-def _restore_file(content: IO[bytes], sha256: str, source: Path) -> None:
+def _restored(content: IO[bytes], sha256: str) -> bool:
     with tempfile.NamedTemporaryFile(dir=settings.SCRATCH) as copy:
         shutil.copyfileobj(content, copy, 1 << 20)
         copy.flush()
         if places.sha256_of(Path(copy.name)) != sha256:
-            raise Refused(f"{source} is damaged: the file {brief(sha256)} does not match its checksum.")
+            return False
+        if places.is_kept(sha256) and not places.is_sound(sha256):  # A bucket may have been in use before.
+            places.remove(sha256)
         places.put(Path(copy.name), sha256)
+    return True
 
 
 def _load(rows: IO[bytes], manifest: Manifest) -> None:

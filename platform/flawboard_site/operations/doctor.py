@@ -4,13 +4,17 @@ import shutil
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from datetime import timedelta
+from itertools import filterfalse
 
 from django.conf import settings
+from django.core.mail import get_connection
 from django.db import connection, transaction
 from django.utils import timezone
 
 from flawboard_eval.refusals import Refused, brief, some
+from flawboard_site.accounts.models import User
 from flawboard_site.challenges.models import Phase
+from flawboard_site.datasets.models import Dataset
 from flawboard_site.files import cleaning, places, store
 from flawboard_site.files.models import StoredFile
 from flawboard_site.jobs import broker, queue
@@ -24,6 +28,7 @@ def examine(verify_files: bool, only: Sequence[str] = ()) -> Iterator[tuple[str,
         "database": _database,
         "broker": _broker,
         "storage": _storage,
+        "mail": _mail,
         "disk": _disk,
         "workers": _workers,
         "sweep": _sweep,
@@ -31,7 +36,7 @@ def examine(verify_files: bool, only: Sequence[str] = ()) -> Iterator[tuple[str,
         "files": lambda: _files(verify_files),
     }
     if unknown := set(only) - set(checks):
-        raise Refused(f"There is no check called {some(unknown)}. The checks are: {some(checks)}.")
+        raise Refused(f"There is no check called {some(unknown)}. The checks are: {some(checks, 20)}.")
     for name in only or checks:
         try:
             yield name, True, checks[name]()
@@ -44,7 +49,8 @@ def _database() -> str:
         with connection.cursor() as cursor:
             if (verdict := cursor.execute("PRAGMA quick_check").fetchone()[0]) != "ok":
                 raise Refused(f"SQLite reports: {verdict}")
-    return f"{connection.display_name} answers, and is migrated."
+    held = f"{User.objects.count():,} users and {Dataset.objects.count():,} datasets"
+    return f"{connection.display_name} answers, and holds {held}."
 
 
 def _broker() -> str:
@@ -61,6 +67,11 @@ def _storage() -> str:
     finally:
         places.remove(sha256)
     return f"A file was written to {'the bucket' if places.bucket() else settings.FILES}, read and deleted."
+
+
+def _mail() -> str:
+    with get_connection():
+        return "The mail server answers." if settings.MAIL_IS_SET_UP else "None is set up."
 
 
 def _disk() -> str:
@@ -105,10 +116,6 @@ def _boards() -> str:
 
 def _files(verify: bool) -> str:
     names = list(StoredFile.objects.filter(cleaning.referred_to()).values_list("pk", flat=True))
-    if lost := [
-        name
-        for name in names
-        if not places.is_kept(name) or (verify and places.sha256_of(places.path_of(name)) != name)
-    ]:
+    if lost := list(filterfalse(places.is_sound if verify else places.is_kept, names)):
         raise Refused(f"{len(lost):,} are missing or damaged, such as {lost[0]}. Restore a backup.")
     return f"All {len(names):,} are there{', with the right checksums' * verify}."

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from django.db.models import QuerySet
 
 from flawboard_eval import resampling
 from flawboard_eval.comparing import difference
@@ -10,6 +11,7 @@ from flawboard_eval.dataset import PUBLIC
 from flawboard_eval.explaining.layout import class_name
 from flawboard_eval.refusals import Refused
 from flawboard_site.access import Viewer
+from flawboard_site.leaderboards.models import Standing
 from flawboard_site.submissions.draws import draws_of
 from flawboard_site.submissions.models import Submission
 from flawboard_site.submissions.reports import Opened, opened
@@ -18,17 +20,31 @@ from flawboard_site.submissions.results import DECIMALS, results_of
 DIFFERING_IMAGES = 6
 
 
+def _standing(first: Submission, viewer: Viewer, part: str) -> QuerySet[Standing]:
+    board = first.phase.standings.filter(part=part)
+    return board if viewer.sees_other_teams(first.phase.track.challenge) else board.filter(team__baseline=True)
+
+
+def candidates(first: Submission, viewer: Viewer, part: str) -> list[Submission]:
+    """What to offer for comparing: the top of that part's board, and then the viewer's latest."""
+    top = _standing(first, viewer, part).select_related("evaluation__submission__team").order_by("rank")
+    own = viewer.submissions().filter(
+        phase=first.phase, status=Submission.Status.SCORED, practice_split=first.practice_split
+    )
+    own = own if viewer.sees_private(first.phase) else own.filter(withheld=False)
+    found = [one.evaluation.submission for one in top[: 0 if first.practice_split else 50]]
+    return [one for one in dict.fromkeys([*found, *own.select_related("team").order_by("-id")[:100]]) if one != first]
+
+
 def compare(first: Submission, second_id: int, viewer: Viewer, part: str | None) -> dict[str, Any]:
     """The first minus the second, which is either the viewer's own too or stands on a board that they can see."""
-    part, phase, track = part or PUBLIC, first.phase, first.phase.track
+    part, track = part or PUBLIC, first.phase.track
     own = viewer.submissions().filter(pk=second_id, phase__track=track).first()
-    standing = phase.standings.filter(part=part, evaluation__submission=second_id)
-    if not viewer.sees_other_teams(track.challenge):
-        standing = standing.filter(team__baseline=True)
+    standing = _standing(first, viewer, part).filter(evaluation__submission=second_id)
     second = own or Submission.objects.filter(evaluations__standings__in=standing).first()
     ours, theirs = (one and results_of(one, viewer).get(part) for one in (first, second))
     if not second or not ours or not theirs:
-        raise Refused("Choose two scored submissions: your own, or one that stands on the board.")
+        raise Refused(f"Choose two scored submissions: your own, or one that stands on the {part} board.")
     if ours.evaluation.basis != theirs.evaluation.basis or ours.score is None or theirs.score is None:
         raise Refused("These two were not scored on the same images, or one has no score, so they cannot be paired.")
     labelled, sign = viewer.sees_labels(first.split), track.metrics[track.metric].sign

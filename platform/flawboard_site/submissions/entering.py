@@ -154,7 +154,7 @@ def choose_final(submission: Submission, final: bool) -> Submission:
         Submission.Status.SCORED,
         "",
     ):
-        raise Denied("Only a scored entry can be final.")
+        raise Denied("Only a scored entry can be final: not a check, a practice run, one seed or an excluded entry.")
     if final and not _has_room_as_final(submission):
         raise Denied(f"A team chooses at most {phase.final_entries} final entries. Unmark one first.")
     submission.final = final

@@ -10,6 +10,8 @@ from django.db.models import F, Prefetch, QuerySet
 from flawboard_eval.dataset import PRIVATE, PUBLIC
 from flawboard_site.access import Viewer
 from flawboard_site.challenges.models import Phase, Track
+from flawboard_site.datasets.models import Split
+from flawboard_site.leaderboards import standings
 from flawboard_site.submissions.models import Evaluation, Submission
 from flawboard_site.submissions.results import is_shown, rounded
 
@@ -31,6 +33,8 @@ def table_of(
     keys, by_id = [metric.key for metric in track.shown], {phase.pk: phase for phase in phases}
     parts = (PUBLIC, PRIVATE) if any(map(viewer.sees_private, phases)) else (PUBLIC,)
     exact = {phase.pk: viewer.sees_labels(phase.split) for phase in phases}
+    split_names = dict(Split.objects.filter(version__dataset=track.version.dataset_id).values_list("id", "name"))
+    finals = standings.final_submissions(phases, submissions.values("team"))
 
     def row(submission: Any, evaluations: list[Any]) -> list[Any]:
         submission.phase = by_id[submission.phase_id]
@@ -38,7 +42,9 @@ def table_of(
         figures = [shown.get(part, {}).get(key) for part in parts for key in keys]
         if not (submission.practice_split_id or exact[submission.phase_id]):
             figures = list(map(rounded, figures))
-        return [submission.phase.slug, submission.team_name, *(getattr(submission, name) for name in ABOUT), *figures]
+        split = split_names.get(submission.practice_split_id, submission.phase.split.name)
+        about = (getattr(submission, name) for name in ABOUT)
+        return [submission.phase.slug, split, submission.team_name, *about, submission.pk in finals, *figures]
 
     def rows() -> Iterator[list[Any]]:
         narrow = submissions.only(*ABOUT, "phase", "practice_split", "withheld").annotate(team_name=F("team__name"))
@@ -49,4 +55,11 @@ def table_of(
                 evaluations[id].append(evaluation)
             yield from (row(submission, evaluations[submission.pk]) for submission in batch)
 
-    return ["phase", "team", *ABOUT, *(f"{part}_{key}" for part in parts for key in keys)], rows()
+    return [
+        "phase",
+        "split",
+        "team",
+        *ABOUT,
+        "counts_as_final",
+        *(f"{part}_{key}" for part in parts for key in keys),
+    ], rows()

@@ -4,6 +4,8 @@ from django.urls import reverse
 from flawboard_eval.dataset import PUBLIC
 from flawboard_eval.explaining.layout import CLASS_FIGURES
 from flawboard_eval.explaining.marks import OUTCOMES
+from flawboard_eval.refusals import Refused
+from flawboard_site.baselines.runs import stalled
 from flawboard_site.challenges.shapes import PhaseQuery
 from flawboard_site.datasets import browsing
 from flawboard_site.jobs import queue
@@ -37,6 +39,7 @@ def _header(scope: Scope) -> Values:
         "explained": shown.status == Submission.Status.SCORED
         and scope.viewer.sees_labels(shown.split)
         and not shown.runs.exists(),
+        "comparable": not shown.withheld or scope.viewer.sees_private(shown.phase),
         "ours": scope.viewer.team_in(scope.challenge) == shown.team,
     }
 
@@ -47,13 +50,7 @@ def submissions(scope: Scope) -> Values:
         paged(scope, list_submissions(scope, query(scope, SubmissionQuery))),
         scope.viewer.team_in(scope.challenge),
     )
-    counting = {
-        id
-        for phase in (scope.phases if team else ())
-        for id in standings.finals(
-            standings.entries(standings.counting(phase).filter(submission__team=team)), phase.final_entries
-        )
-    }
+    counting = standings.final_submissions(scope.phases, {one.team_id for one in shown})
     rows = [(one, results_of(one, scope.viewer)) for one in shown]
     return {
         "page": shown,
@@ -70,11 +67,12 @@ def submissions(scope: Scope) -> Values:
 def submission(scope: Scope) -> Values:
     shown, results = scope.submission, results_of(scope.submission, scope.viewer)
     keys = [metric.key for metric in scope.track.shown]
-    keys += [key for figures in results.values() for key in figures.metrics]
+    keys += [key for key in scope.track.metrics if any(key in figures.metrics for figures in results.values())]
     return _header(scope) | {
         "results": results,
-        "metrics": [scope.track.metrics[key] for key in dict.fromkeys(keys) if key in scope.track.metrics],
+        "metrics": [scope.track.metrics[key] for key in dict.fromkeys(keys)],
         "runs": shown.runs.order_by("seed").prefetch_related("submissions"),
+        "untrained": any(map(stalled, shown.runs.all())),
         "made_by": shown.made_by.first(),
         "rank": team_rank(shown, scope.viewer),
         "place": queue.place_in_queue(queue.SCORE, shown.pk) if shown.pending else None,
@@ -101,6 +99,7 @@ def errors(scope: Scope) -> Values:
             "labels": OUTCOMES,
             "details": details,
             "class_names": sorted({row["name"] for row in details["classes"]}),
+            "subsets": sorted({row["subset"] for row in details["classes"]} - {""}),
         }
     )
 
@@ -133,24 +132,17 @@ def error_image(scope: Scope) -> Values:
 
 @page(f"{SUBMISSION}compare/", "submissions/compare.html", logged_in)
 def compare(scope: Scope) -> Values:
-    shown = scope.submission
-    own = scope.viewer.submissions().filter(
-        phase=shown.phase, status=Submission.Status.SCORED, practice_split=shown.practice_split
-    )
-    standing = shown.phase.standings.filter(part=PUBLIC, rank__lte=50)
-    if shown.practice_split or not scope.viewer.sees_other_teams(scope.challenge):
-        standing = standing.filter(team__baseline=True) if not shown.practice_split else standing.none()
-    others = [
-        one.evaluation.submission for one in standing.select_related("evaluation__submission__team").order_by("rank")
-    ]
-    others = [
-        one for one in dict.fromkeys([*others, *own.select_related("team").order_by("-id")[:100]]) if one != shown
-    ]
-    context = _header(scope) | {"others": others, "labels": OUTCOMES, "parts": list(results_of(shown, scope.viewer))}
+    shown, part = scope.submission, query(scope, PartQuery).get("part") or PUBLIC
+    parts = list(results_of(shown, scope.viewer))
+    others = comparisons.candidates(shown, scope.viewer, part) if part in parts else []
+    context = _header(scope) | {"others": others, "labels": OUTCOMES, "parts": parts, "part": part}
     if not scope.request.GET.get("other"):
         return context
     values = query(scope, CompareQuery)
-    comparison = comparisons.compare(shown, values["other"], scope.viewer, values.get("part"))
+    try:
+        comparison = comparisons.compare(shown, values["other"], scope.viewer, part)
+    except Refused as error:  # Another entry may stand on the other part's board.
+        return context | {"fault": str(error)}
     declared = scope.track.metrics
     labels = CLASS_FIGURES | {key: metric.label for key, metric in declared.items()}
     return (

@@ -35,6 +35,7 @@ class TableQuery(PartQuery, tabular.FormatQuery):
 class ErrorQuery(PartQuery):
     outcome = fields.Choice(list(OUTCOMES), required=False)
     name = fields.line(255, "A class.")
+    subset = fields.line(255)
     contact = fields.Choice(["border", "interior"], required=False)
     page = fields.count(None, 1)
 
@@ -126,7 +127,9 @@ def export_table(scope: Scope, values: Values) -> HttpResponse:
 
 
 def worst_first(report: reports.Opened, values: Values) -> tuple[Sequence[int], Any]:
-    images, marks = report.evidence.worst_first(*(values.get(name, "") for name in ("outcome", "name", "contact")))
+    images, marks = report.evidence.worst_first(
+        *(values.get(name, "") for name in ("outcome", "name", "contact", "subset"))
+    )
     return images.tolist(), marks
 
 

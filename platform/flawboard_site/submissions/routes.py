@@ -10,7 +10,7 @@ from flawboard_eval.refusals import Refused
 from flawboard_site import spreadsheets
 from flawboard_site.baselines import generation
 from flawboard_site.challenges import teams
-from flawboard_site.challenges.team_routes import ReasonIn
+from flawboard_site.challenges.team_routes import ReasonIn, reason_for
 from flawboard_site.files import serving, store, uploads
 from flawboard_site.submissions import entering, listing
 from flawboard_site.submissions.listing import for_listing
@@ -189,7 +189,7 @@ def exclude_submission(scope: Scope, values: Values) -> Submission:
 
     The team's next best takes its place.
     """
-    return entering.exclude(scope.submission, values["reason"])
+    return entering.exclude(scope.submission, reason_for(scope.submission, values))
 
 
 @route(

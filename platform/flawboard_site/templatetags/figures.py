@@ -3,6 +3,7 @@
 import json
 from datetime import datetime
 from typing import Any
+from urllib.parse import urlencode
 
 import nh3
 from django import template
@@ -29,6 +30,8 @@ def figure(value: Any) -> Any:
 
 @register.filter
 def span(ends: list[float] | None) -> str:
+    if ends and ends[0] == ends[1] not in (0, 1):  # One image decides it, so every resample agrees.
+        return "too few for an interval"
     return f"{ends[0]:.4f} to {ends[1]:.4f}" if ends else ""
 
 
@@ -90,10 +93,12 @@ def on(name: str, subject: Any, *more: Any) -> str:
 
 
 @register.simple_tag(takes_context=True)
-def tab(context: template.Context, address: str, label: str, *also: str) -> SafeString:
-    """A link that knows whether it leads to this page, or to one of those named in `also`."""
+def tab(context: template.Context, address: str, label: str, *also: str, keep: str = "") -> SafeString:
+    """A link that knows whether it leads to this page, or to one named in `also`. `keep` is query to take along."""
     request = context["request"]
     here = request.path == address or request.resolver_match.url_name in also
+    if kept := {name: request.GET[name] for name in keep.split() if request.GET.get(name)}:
+        address += f"?{urlencode(kept)}"
     return format_html('<a href="{}"{}>{}</a>', address, mark_safe(' aria-current="page"' if here else ""), label)
 
 

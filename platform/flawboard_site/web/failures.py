@@ -2,20 +2,22 @@
 
 import logging
 import math
+import sys
 from typing import Any
 
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import SuspiciousOperation
-from django.db import InterfaceError, OperationalError
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import render
+from django.template.loader import render_to_string
 from django.utils import timezone
 from rest_framework import exceptions, serializers
 from rest_framework.response import Response
 
 from flawboard_eval.refusals import Refused
 from flawboard_site.errors import Denied, LoginNeeded, Missing
+from flawboard_site.outages import failed_service
 
+AWAY = "{} is not answering just now. Try again in a minute."
 log = logging.getLogger(__name__)
 
 
@@ -67,9 +69,9 @@ def api_failure(error: Exception, context: dict[str, Any]) -> Response | None:
         return Response(_body("refused", str(error)), 400)
     if isinstance(error, Http404):
         return Response(_body("not_found", _what_is_missing(error)), 404)
-    if isinstance(error, OperationalError | InterfaceError):
-        log.warning("The database did not answer: %s", type(error).__name__)
-        return Response(_body("unavailable", "The database is not answering just now. Try again."), 503)
+    if service := failed_service(error):
+        log.warning("%s did not answer: %s", service, type(error).__name__)
+        return Response(_body("unavailable", AWAY.format(service)), 503)
     if isinstance(error, SuspiciousOperation | RecursionError):
         return Response(_body("invalid", "The request is too large, or too deeply nested."), 400)
     if isinstance(error, exceptions.ValidationError):
@@ -84,7 +86,9 @@ def api_failure(error: Exception, context: dict[str, Any]) -> Response | None:
 def _failure(request: HttpRequest, status: int, code: str, title: str, message: str) -> HttpResponse:
     if request.path.startswith("/api/"):
         return JsonResponse(_body(code, message), status=status)
-    return render(request, "error.html", {"title": title, "message": message}, status=status)
+    context = {"title": title, "message": message}
+    # With the request, the page would ask the database who is logged in, and that may be what failed.
+    return HttpResponse(render_to_string("error.html", context, request if status < 500 else None), status=status)
 
 
 def refused_page(request: HttpRequest, error: Refused) -> HttpResponse:
@@ -103,4 +107,6 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
+    if service := failed_service(sys.exception()):
+        return _failure(request, 503, "unavailable", "Back soon", AWAY.format(service))
     return _failure(request, 500, "server_error", "Something went wrong", "The fault is ours, and it has been logged.")

@@ -1,17 +1,17 @@
 """A serializer as an HTML form, and that form's answer as the data that the API would take."""
 
+import hashlib
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
-from zoneinfo import ZoneInfo
 
-from django.http import HttpRequest
 from django.utils import timezone
 from django.utils.dateparse import parse_datetime
 from rest_framework import serializers
 
-from flawboard_site.web.middleware import zone_named
+from flawboard_eval.refusals import brief
 
 LOCAL = "%Y-%m-%dT%H:%M"
 WIDGETS: tuple[tuple[Any, str], ...] = (
@@ -46,7 +46,37 @@ def _spelt(value: Any, widget: str) -> str:
         return timezone.localtime(parse_datetime(str(value))).strftime(LOCAL)
     if widget == "pairs":
         return "\n".join(f"{key} = {inner}" for key, inner in value.items())
-    return ", ".join(map(str, value)) if widget == "list" else str(value)
+    return ", ".join(map(str, value)) if widget == "list" else str(value).replace("\r\n", "\n")
+
+
+def _mark(spelt: str) -> str:
+    return hashlib.sha256(spelt.encode()).hexdigest()[:16]
+
+
+def _typed(posted: Mapping[str, Any], name: str, widget: str) -> str:
+    typed: str = posted.get(name, "").replace("\r\n", "\n")
+    return _spelt(bool(typed), widget) if widget == "checkbox" else typed
+
+
+@dataclass(frozen=True)
+class Edits:
+    posted: dict[str, str]  # The form, with every untouched field brought up to date.
+    changed: set[str]  # The serializer's own fields among those that were touched.
+    clashes: dict[str, list[str]]
+
+
+def edits(serializer: serializers.Serializer[Any], posted: Mapping[str, Any], present: Mapping[str, Any]) -> Edits:
+    """What its user changed in an edit form. A tab that was left open must not undo what others have saved since."""
+    found = Edits({}, set(), {})
+    for name, _, widget in _fields(serializer):
+        typed, now, was = _typed(posted, name, widget), _spelt(_at(present, name), widget), posted.get(f"{name}.was")
+        untouched = was is None or _mark(typed) == was or typed == now
+        found.posted[name] = now if untouched else typed
+        if not untouched:
+            found.changed.add(name.partition(".")[0])
+            if _mark(now) != was:
+                found.clashes[name] = [f"Meanwhile this was changed to “{brief(now)}”. Save again to replace that."]
+    return found
 
 
 def describe(
@@ -66,7 +96,7 @@ def describe(
             "widget": "select" if name in choices else widget,
             "required": field.required,
             "value": _spelt(_at(initial, name), widget) if posted is None else posted.get(name, ""),
-            "instant": _at(initial, name) if widget == "datetime-local" else None,
+            "was": _mark(_spelt(_at(initial, name), widget)),
             "choices": [(str(key), label) for key, label in choices.get(name, getattr(field, "choices", {})).items()],
             "errors": [message for key, its in errors.items() if f"{key}.".startswith(f"{name}.") for message in its],
         }
@@ -75,17 +105,17 @@ def describe(
     ]
 
 
-def answer(serializer: serializers.Serializer[Any], request: HttpRequest) -> dict[str, Any]:
+def answer(serializer: serializers.Serializer[Any], posted: Mapping[str, Any]) -> dict[str, Any]:
     data: dict[str, Any] = {}
     for name, field, widget in _fields(serializer):
-        typed = request.POST.get(name, "").replace("\r\n", "\n")
+        typed = "" if widget == "file" else _typed(posted, name, widget)
         value: Any = typed
         if widget == "checkbox":
             value = bool(typed)
-        elif widget == "file" and name in request.FILES:
-            value = request.FILES[name]
-        elif name not in request.POST:
+        elif name not in posted:
             continue
+        elif widget == "file" and posted[name]:
+            value = posted[name]
         elif widget == "list":
             value = [item for item in map(str.strip, re.split(r"[,\n]", typed)) if item]
         elif widget == "pairs":
@@ -96,19 +126,16 @@ def answer(serializer: serializers.Serializer[Any], request: HttpRequest) -> dic
                 continue
             value = None
         elif widget == "datetime-local":
-            value = _instant(typed, request.POST.get(f"{name}.was", ""), zone_named(request.POST.get("zone", "")))
+            value = _instant(typed)
         first, _, rest = name.partition(".")
         (data.setdefault(first, {}) if rest else data)[rest or first] = value
     return data
 
 
-def _instant(typed: str, was: str, zone: ZoneInfo) -> str:
-    """A time that was not touched keeps its instant, to the microsecond, even in the hour that clocks repeat."""
+def _instant(typed: str) -> str:
     try:
-        if (before := parse_datetime(was)) and before.astimezone(zone).strftime(LOCAL) == typed:
-            return was
-        return datetime.fromisoformat(typed).replace(tzinfo=zone).isoformat()
-    except (ValueError, OverflowError):
+        return datetime.fromisoformat(typed).replace(tzinfo=timezone.get_current_timezone()).isoformat()
+    except ValueError:
         return typed
 
 

@@ -16,6 +16,7 @@ from flawboard_eval.refusals import Refused
 from flawboard_site.errors import LoginNeeded, TermsNeeded
 from flawboard_site.web import forms
 from flawboard_site.web.failures import flattened, in_words, refused_page
+from flawboard_site.web.middleware import zone_named
 from flawboard_site.web.routes import ROUTES, Form, Route, Shape, Values
 from flawboard_site.web.scope import Scope, anyone
 
@@ -81,39 +82,59 @@ def paged(scope: Scope, items: Any, size: int = 50) -> Page[Any]:
 
 def _form_page(route: Route, form: Form) -> Callable[[Scope], HttpResponseBase]:
     def respond(scope: Scope) -> HttpResponseBase:
-        request, posted = scope.request, scope.request.method == "POST"
-        blank, errors, status = route.takes() if route.takes else None, {}, 200
-        if posted:
-            serializer = route.takes(data=forms.answer(blank, request)) if route.takes and blank is not None else None
-            try:
-                if serializer is None or serializer.is_valid():
-                    result = route.perform(scope, dict(serializer.validated_data) if serializer is not None else {})
-                    if message := form.done(result):
-                        messages.success(request, message)
-                    return redirect(onward(request) or form.then(scope, result))
-                errors, status = flattened(serializer.errors), 400
-            except (LoginNeeded, TermsNeeded):
-                raise
-            except Refused as error:
-                errors, status = {"": [str(error)]}, getattr(error, "status", 400)
-        initial = {**form.initial(scope)}
-        fields = (
-            []
-            if blank is None
-            else forms.describe(blank, initial, form.choices(scope), request.POST if posted else None, errors)
-        )
-        context = {
-            "route": route,
-            "zone": str(timezone.get_current_timezone()),  # Django's name for a fixed offset is not the zone's key.
-            "form": form,
-            "fields": fields,
-            "sections": forms.in_sections(fields),
-            "faults": errors.get("", []),
-            "preface": form.preface(scope),
-        }
-        return _render(scope, form.template, {**context, **form.context(scope)}, status)
+        if scope.request.method != "POST":
+            return _show_form(scope, route, form, None, {}, 200)
+        # Its times were shown and typed in that zone, whichever the browser has chosen since.
+        with timezone.override(zone_named(scope.request.POST.get("zone", ""))):
+            return _take_form(scope, route, form)
 
     return respond
+
+
+def _take_form(scope: Scope, route: Route, form: Form) -> HttpResponseBase:
+    request, values = scope.request, {}
+    posted: dict[str, Any] = request.POST.dict()
+    if route.takes:
+        blank, editing = route.takes(), route.method == "PATCH"
+        if editing:
+            edits = forms.edits(blank, posted, form.initial(scope))
+            posted = edits.posted
+            if edits.clashes:
+                return _show_form(scope, route, form, posted, edits.clashes, 409)
+        data = forms.answer(blank, posted | request.FILES.dict())
+        data = {name: value for name, value in data.items() if not editing or name in edits.changed}
+        serializer = route.takes(data=data, partial=editing)
+        if not serializer.is_valid():
+            return _show_form(scope, route, form, posted, flattened(serializer.errors), 400)
+        values = dict(serializer.validated_data)
+    try:
+        result = route.perform(scope, values)
+    except (LoginNeeded, TermsNeeded):
+        raise
+    except Refused as error:
+        saved = Scope(request, scope.names, scope.viewer.previewing)  # The rows in hand may hold what was refused.
+        return _show_form(saved, route, form, posted, {"": [str(error)]}, getattr(error, "status", 400))
+    if message := form.done(result):
+        messages.success(request, message)
+    return redirect(onward(request) or form.then(scope, result))
+
+
+def _show_form(
+    scope: Scope, route: Route, form: Form, posted: Values | None, errors: dict[str, list[str]], status: int
+) -> HttpResponseBase:
+    fields = (
+        forms.describe(route.takes(), form.initial(scope), form.choices(scope), posted, errors) if route.takes else []
+    )
+    context = {
+        "route": route,
+        "zone": str(timezone.get_current_timezone()),  # Django's name for a fixed offset is not the zone's key.
+        "form": form,
+        "fields": fields,
+        "sections": forms.in_sections(fields),
+        "faults": errors.get("", []),
+        "preface": form.preface(scope),
+    }
+    return _render(scope, form.template, {**context, **form.context(scope)}, status)
 
 
 def onward(request: HttpRequest) -> str | None:

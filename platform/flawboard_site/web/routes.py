@@ -70,7 +70,8 @@ class Route:
             return self.run(scope, values)
         with transaction.atomic():
             result = self.run(scope, dict(values))
-            record(scope, scope.challenge, self.logged_as(values) if self.logged_as else self.title, values)
+            if values or self.method != "PATCH":
+                record(scope, scope.challenge, self.logged_as(values) if self.logged_as else self.title, values)
         return result
 
 

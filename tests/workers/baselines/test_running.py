@@ -173,3 +173,17 @@ def test_the_process_writes_a_refusal_and_exits_with_1(tmp_path):
     assert in_a_process(changed(order, targets=[]), tmp_path).returncode == 1
     assert (tmp_path / REFUSAL).read_text() == "There are no images to predict on."
     assert not (tmp_path / OUTCOME).exists()
+
+
+@pytest.mark.parametrize(("gain", "offset"), [(257, 0), (16, 0), (1, 30_000)])
+def test_deep_images_share_one_scale_so_that_a_dark_one_stays_dark(tmp_path, monkeypatch, gain, offset):
+    model, random = Thresholding(monkeypatch, "anomaly"), np.random.default_rng(0)
+    model.predict = lambda item: Anomaly(-float(np.mean(visible(item))), np.zeros((2, 2), np.float32))
+    for folder, level in {"train/good": 120, "test/good": 120, "test/dark": 110}.items():
+        (tmp_path / "data" / folder).mkdir(parents=True)
+        for number in range(12):
+            values = random.normal(level, 5, (32, 32)).round() * gain + offset
+            Image.fromarray(values.astype(np.uint16)).save(tmp_path / f"data/{folder}/{number}.png")
+    local = read_folder(tmp_path / "data", 0)
+    outcome = run(local.order("threshold", {}, 0, "cpu"), tmp_path / "run")
+    assert score(local.truth("anomaly"), tmp_path / "run" / outcome.files[0]).metrics["image_auroc"] == 1

@@ -34,10 +34,11 @@ class Item(msgspec.Struct, frozen=True):
     thermal: str | None = None  # A path. Without one, the visible file's alpha channel may hold it.
     labels: Labels | None = None
     as_stored: bool = False  # Its EXIF orientation is to be ignored.
+    span: tuple[float, float] | None = None  # For more than 8 bits: the values that a model sees as black and white.
 
 
 class Target(msgspec.Struct, frozen=True):
-    """Images to predict on, without their labels. Classes go by name; one that a target lacks becomes its first."""
+    """Images to predict on, without their labels. Classes go by name."""
 
     subsets: list[Subset]
     items: list[Item]

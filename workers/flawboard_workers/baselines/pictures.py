@@ -1,7 +1,9 @@
 """An item's pixels."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
@@ -9,11 +11,36 @@ from PIL import Image
 from flawboard_eval.files import photos
 from flawboard_eval.files.images import ARRAY_MAGIC, open_photo, read_raster
 from flawboard_eval.files.tree import Entry
+from flawboard_eval.kernels import spread
 from flawboard_workers.baselines.orders import Item
+
+MEASURED = 200  # Images, at most, that the scale is taken from.
 
 
 def _decoded(item: Item) -> Image.Image:
-    return photos.decode_photo(Path(item.visible).read_bytes(), item.name, upright=not item.as_stored)
+    return photos.decode_photo(Path(item.visible).read_bytes(), item.name, not item.as_stored, item.span)
+
+
+def common_span(items: Sequence[Item]) -> photos.Span | None:
+    """One scale for all deep images, since stretching each by itself would hide that one is too dark.
+
+    It leaves as much room again around their values, for defects.
+    """
+    sample = items[:: len(items) // MEASURED + 1]
+    spans = list(
+        filter(None, spread(lambda item: photos.deep_span(Path(item.visible).read_bytes(), item.name), sample))
+    )
+    if not spans:
+        return None
+    low, high = float(np.min(spans)), float(np.max(spans))
+    room = (high - low) / 2
+    if low >= 0 and high <= (top := np.iinfo(np.uint16).max):
+        return max(low - room, 0), min(high + room, top)
+    return low - room, high + room
+
+
+def on_span(items: Sequence[Item], span: photos.Span | None) -> list[Item]:
+    return [msgspec.structs.replace(item, span=span) for item in items]
 
 
 def visible(item: Item) -> Image.Image:

@@ -16,9 +16,10 @@ import numpy as np
 
 from flawboard_eval.dataset import Subset
 from flawboard_eval.recipes import Recipe, recipe_named
-from flawboard_eval.refusals import Refused, brief, some
+from flawboard_eval.refusals import Refused, brief
 from flawboard_eval.tasks import task_named
-from flawboard_workers.baselines import submissions
+from flawboard_eval.transferring import teacher
+from flawboard_workers.baselines import pictures, submissions
 from flawboard_workers.baselines.atomic import replacing
 from flawboard_workers.baselines.orders import (
     EVENTS,
@@ -59,7 +60,7 @@ def run(order: Order, folder: Path, watch: Watch = print_event) -> Outcome:
         raise Refused("There are no images to predict on.")
     train, device = _trainer(recipe), _device_name(order.device if recipe.needs_torch else "cpu")
     work = _work_folder(order, folder)
-    served = {_teacher(order, one).name for target in order.targets for one in _present(target)}
+    served = {teacher(order.subsets, one).name for target in order.targets for one in _present(target)}
     finished = []
     for index, subset in enumerate(order.subsets):
         if subset.name in served:
@@ -98,6 +99,9 @@ def _work_folder(order: Order, folder: Path) -> Path:
         (folder / EVENTS).unlink(missing_ok=True)
         work.mkdir(parents=True)
         stamp.write_bytes(spelt)
+    with suppress(FileNotFoundError, msgspec.DecodeError):
+        for name in msgspec.json.decode((folder / OUTCOME).read_bytes(), type=Outcome).files:
+            (folder / Path(name).name).unlink(missing_ok=True)
     (folder / OUTCOME).unlink(missing_ok=True)
     return work
 
@@ -138,15 +142,6 @@ def _present(target: Target) -> list[Subset]:
     return [subset for subset in target.subsets if subset.name in names]
 
 
-def _teacher(order: Order, subset: Subset) -> Subset:
-    """The subset whose model predicts on this one: its namesake, or the only one."""
-    choices = [one for one in order.subsets if one.name == subset.name] or order.subsets
-    if len(choices) != 1:
-        trained = some(one.name for one in order.subsets)
-        raise Refused(f"No model fits the subset “{brief(subset.name)}”. Those trained would be for: {trained}.")
-    return choices[0]
-
-
 def _part(work: Path, number: int, target: Target, subset: Subset) -> Path:
     return work / f"target-{number}-{target.subsets.index(subset)}.zip"
 
@@ -172,7 +167,17 @@ def _training(order: Order, recipe: Recipe, subset: Subset, folder: Path, watch:
 
     folder.mkdir(exist_ok=True)
     train = share_of(train, float(order.settings.get("train_share", 1)), order.seed)
-    return Training(subset, train, val, order.settings, order.seed, order.device, folder, report)
+    span = pictures.common_span(train or val)
+    return Training(
+        subset,
+        pictures.on_span(train, span),
+        pictures.on_span(val, span),
+        order.settings,
+        order.seed,
+        order.device,
+        folder,
+        report,
+    )
 
 
 def share_of(items: list[Item], share: float, seed: int) -> list[Item]:
@@ -188,8 +193,10 @@ def _train_and_predict(order: Order, train: Train, training: Training, work: Pat
     seconds: list[float] = []
     for number, target in enumerate(order.targets):
         for subset in _present(target):
-            if _teacher(order, subset) == training.subset:
+            if teacher(order.subsets, subset) == training.subset:
                 items = [item for item in target.items if item.subset == subset.name]
+                span = next((item.span for item in (*training.train, *training.val)), None)
+                items = pictures.on_span(items, span or pictures.common_span(items))
                 predictions = _timed(trained, items, training, seconds)
                 task = recipe_named(order.recipe).task
                 submissions.write_part(task, predictions, training, subset, _part(work, number, target, subset))

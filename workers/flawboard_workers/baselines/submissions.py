@@ -19,6 +19,7 @@ from flawboard_eval.exports.writers import File
 from flawboard_eval.files.names import under
 from flawboard_eval.files.photos import as_png
 from flawboard_eval.refusals import Refused, brief
+from flawboard_eval.transferring import namesakes
 from flawboard_workers.baselines.atomic import replacing
 from flawboard_workers.baselines.orders import Anomaly, Detection, Item, Training
 from flawboard_workers.baselines.pictures import stretched
@@ -48,11 +49,10 @@ def join(parts: list[Path], folder: Path, number: int) -> str:
 
 
 def class_map(trained: Subset, target: Subset) -> list[int]:
-    """For each class that was trained on, its index in the target: by name, or else the first."""
+    """Each trained class's index in the target: by name, or where all count as one the first."""
     if trained.classes and not target.classes:
         raise Refused(f"{brief(target.name) or 'The dataset to predict on'} has no classes.")
-    index = {category.name: at for at, category in enumerate(target.classes)}
-    return [index.get(category.name, 0) for category in trained.classes]
+    return [index or 0 for index in namesakes(trained, target)]
 
 
 def _path(item: Item) -> str:

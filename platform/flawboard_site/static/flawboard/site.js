@@ -15,7 +15,23 @@ if (OWN_ZONE !== "UTC") zones.prepend(new Option(OWN_ZONE, OWN_ZONE));
 zones.value = savedZone || OWN_ZONE;
 zones.addEventListener("change", () => {
   saveZone(zones.value);
-  location.reload();
+  sessionStorage.typed = JSON.stringify(typed);
+  location.assign(location.pathname + location.search);
 });
 
-document.addEventListener("change", (event) => event.target.closest("form[data-live]")?.requestSubmit());
+// What was typed into a form outlasts that reload.
+const typed = JSON.parse(sessionStorage.typed ?? "{}");
+const holder = (field) => (field.type === "checkbox" ? "checked" : "value");
+delete sessionStorage.typed;
+for (const field of document.querySelectorAll(".field [id]:not([type=file], [type=password])")) {
+  if (field.id in typed) field[holder(field)] = typed[field.id];
+  field.addEventListener("input", () => (typed[field.id] = field[holder(field)]));
+}
+
+let pending;
+document.addEventListener("change", ({ target }) => {
+  const form = target.closest("form[data-live]");
+  clearTimeout(pending);
+  // A date changes with each digit that is typed.
+  if (form) pending = setTimeout(() => form.checkValidity() && form.submit(), target.type === "date" ? 1000 : 0);
+});

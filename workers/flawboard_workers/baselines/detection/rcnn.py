@@ -17,7 +17,6 @@ from torchvision.models.detection.transform import GeneralizedRCNNTransform
 from torchvision.ops import FrozenBatchNorm2d
 
 from flawboard_eval.dataset import Labels
-from flawboard_eval.refusals import Refused
 from flawboard_eval.shapes import instances_of
 from flawboard_workers.baselines import loop
 from flawboard_workers.baselines.choosing import Chooser
@@ -97,8 +96,6 @@ def build(training: Training, masks: bool, weights: Weights) -> Any:
     """At the default settings, torchvision's maskrcnn_resnet50_fpn or fasterrcnn_resnet50_fpn_v2."""
     settings, classes = training.settings, len(training.subset.classes) + 1
     channels, regions, from_coco = settings["channels"], settings["regions"], settings["weights"] == "pretrained"
-    if from_coco and (settings["backbone"], channels) != ("resnet50", 256):
-        raise Refused("COCO weights exist only for resnet50 with 256 channels. Set weights to imagenet.")
     # Mask R-CNN trains on batches too small for batch norm. Its COCO weights were made with an epsilon of 0.
     frozen = partial(FrozenBatchNorm2d, eps=0.0 if from_coco else 1e-5)
     body = get_model(settings["backbone"], norm_layer=frozen if masks and weights.wanted else nn.BatchNorm2d)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from flawboard_eval.kernels import spread
+from flawboard_eval.refusals import Refused
 from flawboard_workers.baselines import pictures
 from flawboard_workers.baselines.orders import Detection, Item, Trained, Training
 from flawboard_workers.baselines.texture.classes import class_for, defects_of
@@ -22,6 +23,8 @@ MOST_DETECTIONS = 100  # In each direction. COCO's figures count no more.
 def train(training: Training) -> Trained:
     settings, subset = training.settings, training.subset
     labelled = training.train or training.val
+    if not labelled:
+        print("There are no labelled training images, so alpha is not tuned, and classes go by name alone.", flush=True)
     classes = [class_for(way, subset, labelled, settings[f"{way.name.lower()}_class"]) for way in Direction]
     detector = detector_from(settings)
     if settings["tuning"]:
@@ -33,6 +36,8 @@ def train(training: Training) -> Trained:
         )
 
     def predict(item: Item) -> list[Detection]:
+        if 2 * detector.border >= max(item.width, item.height):
+            raise Refused(f"A border of {detector.border} leaves nothing of a {item.width}×{item.height} image.")
         return [
             Detection(category, score, tuple(box))
             for category, streaks in zip(classes, detect(np.asarray(pictures.visible(item)), detector), strict=True)
