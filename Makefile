@@ -10,7 +10,7 @@ demo: install
 install: .venv/has-base
 
 test: .venv/has-test
-	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/has-lint .venv/has-baselines
 	$(BIN)/ruff check .

@@ -20,6 +20,12 @@ def real_data():
     return REAL_DATA
 
 
+def pytest_collection_modifyitems(items):
+    """The scorers' tests compile the kernels for all. Then the slowest go first, so that the processes end together."""
+    first = {"evaluation": 0, "system": 1, "browser": 2, "workers": 3, "baselines": 3}
+    items.sort(key=lambda item: first.get(item.path.parent.name, len(first)))
+
+
 def _fail_skips_in_ci(report):
     if report.skipped and os.environ.get("CI"):
         report.outcome, report.longrepr = "failed", f"Nothing may be skipped in CI: {report.longrepr}"

@@ -4,7 +4,7 @@ from django.urls import include, path
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
 from flawboard_site.jobs.health import healthz
-from flawboard_site.web import api, failures, pages
+from flawboard_site.web import api, failures, form_pages, pages
 
 # Importing these declares their routes. Fixed addresses such as challenges/apply/ come before those with a slug.
 for module in (
@@ -34,6 +34,7 @@ urlpatterns = [
     path("api/v1/", SpectacularSwaggerSplitView.as_view(url_name="schema"), name="api_docs"),
     path("api/v1/schema/", SpectacularAPIView.as_view(), name="schema"),
     path("api/v1/", include((api.patterns(), "api"))),
-    *pages.patterns(),
+    *form_pages.patterns(),  # First, since `challenges/new/` would otherwise be taken for a challenge.
+    *pages.PAGES,
 ]
 handler400, handler404, handler500 = failures.bad_request, failures.not_found, failures.server_error
