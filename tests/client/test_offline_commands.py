@@ -1,6 +1,7 @@
 import json
 
 import flawboard
+from flawboard_eval.synthetic.fabric import write_dataset
 from tests.datasets import results, save, write_coco
 from tests.sites import run
 
@@ -30,6 +31,14 @@ def test_host_says_how_to_remedy_what_blocks_and_leaves_nothing_behind(tmp_path)
     assert "--remedy unreadable-image=exclude" in run(*host, env=env, status=1).stderr
     assert "test   23      hidden" in run(*host, "--remedy", "unreadable-image=exclude", env=env).stdout
     assert "hosted already" in run(*host, env=env, status=1).stderr
+
+
+def test_offline_training_takes_the_remedies_of_an_import(tmp_path):
+    write_dataset(tmp_path / "cloth", 11, {"train": 12, "test": 6})
+    save(min((tmp_path / "cloth").rglob("*.jpg")), "not a picture")
+    train = ("baseline", "train", "texture-adaptive", tmp_path / "cloth", "--out", tmp_path / "out")
+    assert "Images that cannot be read (1)" in run(*train, status=1).stderr
+    assert "ap50" in run(*train, "--remedy", "unreadable-image=exclude").stdout
 
 
 def test_a_backup_of_a_mistyped_data_folder_fails(tmp_path):

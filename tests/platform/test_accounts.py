@@ -41,8 +41,10 @@ def test_failed_logins_are_counted_across_processes_and_outlast_a_crowd(db, sett
 
 def test_signing_up_is_throttled_and_can_be_closed(db, settings):
     assert [api().post("/accounts/signup/", {}).status_code for _ in range(22)][-1] == 429
+    assert api().get("/accounts/login/").text.count("/accounts/signup/") == 2
     settings.SIGNUP_OPEN = False
     assert "password1" not in api().get("/accounts/signup/").text
+    assert "/accounts/signup/" not in api().get("/accounts/login/").text
 
 
 def test_a_second_factor_is_asked_for_until_an_operator_resets_the_account(db):

@@ -70,7 +70,7 @@ def score(
 
 
 @app.command()
-@with_plan
+@with_plan()
 def audit(
     plan: dict[str, Any],
     path: Annotated[Path, typer.Argument(help="A folder or archive.")],

@@ -10,7 +10,7 @@ import typer
 from flawboard.cli import output
 from flawboard.cli.app import AsJson, Labels, Phase, Settings, Slug, app, given, group, option, pairs
 from flawboard.cli.participating import show_submission, site
-from flawboard.cli.plans import with_plan
+from flawboard.cli.plans import HIDING, with_plan
 from flawboard_eval.refusals import Refused
 
 datasets = group("dataset", "Import and publish datasets.")
@@ -38,7 +38,7 @@ def _show_version(version: dict[str, Any], as_json: bool) -> None:
 
 
 @datasets.command("import")
-@with_plan
+@with_plan()
 def import_dataset(
     plan: dict[str, Any],
     name: str,
@@ -54,7 +54,7 @@ def import_dataset(
 
 
 @datasets.command()
-@with_plan
+@with_plan()
 def revise(plan: dict[str, Any], name: str, number: int, publish: Publish = False, as_json: AsJson = False) -> None:
     """Import a draft again with other options, without uploading it again."""
     client = site()
@@ -190,7 +190,9 @@ def cancel(slug: Slug, run: Annotated[int, typer.Argument(help="The run's id.")]
 
 
 @baselines.command()
+@with_plan(without=(*HIDING, "descriptor", "seed"))
 def train(
+    plan: dict[str, Any],
     name: RecipeName,
     folder: Annotated[Path, typer.Argument(help="A dataset.")],
     out: Annotated[Path, option("Where its checkpoint and predictions go. Run it again to resume.", metavar="DIR")],
@@ -200,13 +202,14 @@ def train(
     gpu: Gpu = False,
 ) -> None:
     """Train a recipe on a folder, without a site, and score it."""
+    from flawboard_eval.hosting.plan import Plan
     from flawboard_eval.recipes import recipe_named
     from flawboard_eval.scoring import score
     from flawboard_workers.baselines import offline
 
     recipe = recipe_named(name)
     chosen = recipe.settings_with(pairs(settings))
-    local = offline.read_folder(folder, seed, split)
+    local = offline.read_folder(folder, seed, split, Plan.of(plan))
     truth = local.truth(recipe.task)
     out.mkdir(parents=True, exist_ok=True)
     try:

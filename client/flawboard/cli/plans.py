@@ -1,13 +1,16 @@
-"""The options of an import, shared by `host`, `audit` and `dataset import`."""
+"""The options of an import, shared by `host`, `audit`, `dataset import` and `baseline train`."""
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Annotated, Any
 
 from flawboard.cli.app import Classes, Colors, given, items, option, pairs
 from flawboard_eval.refusals import Refused
+
+Command = Callable[..., None]
+HIDING = ("open", "keep_names", "hide", "public_share", "parts")
 
 
 def plan_of(
@@ -77,16 +80,20 @@ def _parts(path: Path) -> dict[str, str]:
     return {str(image): str(part).lower() for image, part in zip(images, parts, strict=True)}
 
 
-def with_plan(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command all the options above, which reach it gathered as `plan`."""
-    shared = inspect.signature(plan_of).parameters
-    own = [parameter for name, parameter in inspect.signature(command).parameters.items() if name != "plan"]
+def with_plan(without: Collection[str] = ()) -> Callable[[Command], Command]:
+    """Give a command the options above, which reach it gathered as `plan`."""
+    shared = {name: one for name, one in inspect.signature(plan_of).parameters.items() if name not in without}
 
-    @functools.wraps(command)
-    def gathered(**values: Any) -> None:
-        command(plan=plan_of(**{name: values.pop(name) for name in shared}), **values)
+    def extend(command: Command) -> Command:
+        own = [parameter for name, parameter in inspect.signature(command).parameters.items() if name != "plan"]
 
-    parameters = [one.replace(kind=inspect.Parameter.KEYWORD_ONLY) for one in (*own, *shared.values())]
-    gathered.__dict__["__signature__"] = inspect.Signature(parameters)
-    gathered.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return gathered
+        @functools.wraps(command)
+        def gathered(**values: Any) -> None:
+            command(plan=plan_of(**{name: values.pop(name) for name in shared}), **values)
+
+        parameters = [one.replace(kind=inspect.Parameter.KEYWORD_ONLY) for one in (*own, *shared.values())]
+        gathered.__dict__["__signature__"] = inspect.Signature(parameters)
+        gathered.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return gathered
+
+    return extend

@@ -145,7 +145,7 @@ def disable(name: str) -> None:
 
 
 @app.command()
-@with_plan
+@with_plan()
 def host(
     plan: dict[str, Any],
     task: Task,

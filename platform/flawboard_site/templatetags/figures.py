@@ -131,3 +131,8 @@ def zone_name(zone: str) -> str:
 @register.simple_tag
 def mail_is_set_up() -> bool:
     return bool(settings.MAIL_IS_SET_UP)
+
+
+@register.simple_tag
+def signup_is_open() -> bool:
+    return bool(settings.SIGNUP_OPEN)

@@ -67,7 +67,7 @@ def read_folder(path: Path | str, seed: int, split: str | None = None, plan: Pla
     if prepared.blocked:
         faults = (one for one in summarise(prepared.dataset.findings, 1) if one["blocks"])
         lines = (f"{one['title']} ({one['count']:,}), such as {brief(one['examples'][0]['path'])}." for one in faults)
-        raise Refused("\n".join((*lines, "Mend or remove those files; `flawboard audit` lists them all.")))
+        raise Refused("\n".join((*lines, "`flawboard audit` lists them all, each with its `--remedy`.")))
     dataset, as_stored = prepared.dataset, prepared.as_stored
     if plan.resplit or not (held_out(dataset) or (split in dataset.splits and "train" in dataset.splits)):
         dataset, origins = resplit(dataset, prepared.looks, plan, seed, {})
