@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from django.db.models import F, Prefetch, QuerySet
+import msgspec
+from django.db.models import F, Prefetch, QuerySet, TextField
+from django.db.models.functions import Cast
 
 from flawboard_eval.dataset import PRIVATE, PUBLIC
 from flawboard_site.access import Viewer
@@ -38,7 +40,11 @@ def table_of(
 
     def row(submission: Any, evaluations: list[Any]) -> list[Any]:
         submission.phase = by_id[submission.phase_id]
-        shown = {part: its for part, basis, its in evaluations if is_shown(submission, viewer, part, basis)}
+        shown = {
+            part: msgspec.json.decode(metrics)  # Several times as fast as the field's own decoding.
+            for part, basis, metrics in evaluations
+            if is_shown(submission, viewer, part, basis)
+        }
         figures = [shown.get(part, {}).get(key) for part in parts for key in keys]
         if not (submission.practice_split_id or exact[submission.phase_id]):
             figures = list(map(rounded, figures))
@@ -51,7 +57,7 @@ def table_of(
         remaining = narrow.iterator(BATCH)
         while batch := list(islice(remaining, BATCH)):
             evaluations, found = defaultdict(list), Evaluation.objects.filter(submission__in=[one.pk for one in batch])
-            for id, *evaluation in found.values_list("submission", "part", "basis", "metrics"):
+            for id, *evaluation in found.values_list("submission", "part", "basis", Cast("metrics", TextField())):
                 evaluations[id].append(evaluation)
             yield from (row(submission, evaluations[submission.pk]) for submission in batch)
 
