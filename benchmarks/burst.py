@@ -14,10 +14,15 @@ from benchmarks.measure import Row
 from flawboard import transfers
 from tests.sites import Site
 
-BURST, TEAMS, WORKERS = 200, 20, 2
-JOB_SECONDS = """
+BURST, TEAMS, WORKERS, SAMPLES = 200, 20, 2, 10
+JOB_SECONDS = f"""
 from flawboard_site.jobs.models import Job
-print(min((job.finished_at - job.started_at).total_seconds() for job in Job.objects.filter(kind="score")))
+jobs = Job.objects.filter(kind="score").order_by("-id")[:{SAMPLES}]
+print(*((job.finished_at - job.started_at).total_seconds() for job in jobs))
+"""
+LAST_RANKED = """
+from flawboard_site.jobs.models import Job
+print(Job.objects.filter(kind="score").latest("finished_at").finished_at.timestamp())
 """
 
 
@@ -32,31 +37,44 @@ def _drained(site: Site, name: str, organizer: str, enter: Callable[[int], int],
                 answers.append(answer.elapsed.total_seconds())
 
     with ThreadPoolExecutor(at_once + 1) as pool, site.client(organizer) as client:
-        watching, start = pool.submit(watch), time.perf_counter()
+        watching, start = pool.submit(watch), time.time()
         try:
             for submission in sorted(pool.map(enter, range(BURST)), reverse=True):
                 client.wait(submission)
         finally:
             done.set()
-        seconds = time.perf_counter() - start
         watching.result()
-    return seconds, statistics.quantiles(answers, n=20)[-1]
+    return float(site.python(LAST_RANKED)) - start, statistics.quantiles(answers, n=20)[-1]
+
+
+def _alone(site: Site, organizer: str, enter: Callable[[int], int]) -> list[float]:
+    """The times of a few scoring jobs, one after another on the idle site."""
+    with site.client(organizer) as client:
+        for number in range(SAMPLES):
+            submission = enter(number)
+            time.sleep(1.5)  # Asking meanwhile would slow the job, which flatters the ratio.
+            client.wait(submission)
+    return list(map(float, site.python(JOB_SECONDS).split()))
 
 
 def rows(site: Site, name: str, organizer: str, tokens: list[str], file: Path) -> Iterator[Row]:
     """The site has scored this file a few times already, and is idle."""
-    ideal = float(site.python(JOB_SECONDS)) * BURST / WORKERS
-    against, clients = f"one's scoring time × {BURST} ÷ {WORKERS}", [site.client(token) for token in tokens]
+    clients = [site.client(token) for token in tokens]
     uploads = [transfers.upload(client, file) for client in clients]
 
     def enter_uploaded(number: int) -> int:
         path, team = f"{hosted.path_of(name)}submissions/", number % TEAMS
         return int(clients[team].call("POST", path, upload=uploads[team])["id"])
 
+    alone = _alone(site, organizer, enter_uploaded)
     seconds, slow = _drained(site, name, organizer, enter_uploaded, BURST)
-    yield Row(f"{BURST} line-scan submissions at once, from their last byte", seconds, against, ideal, 1 / 1.5, 1 / 1.1)
+    alone += _alone(site, organizer, enter_uploaded)
+    each, times = BURST / WORKERS, f"× {BURST} ÷ {WORKERS}"
+    ideal = f"one's mean scoring time {times}", statistics.mean(alone) * each
+    yield Row(f"{BURST} line-scan submissions at once, from their last byte", seconds, *ideal, 1 / 1.5, 1 / 1.1)
+    yield Row("The same", seconds, f"one's fastest scoring time {times}", min(alone) * each, None)
     seconds, slower = _drained(
         site, name, organizer, lambda number: hosted.upload(site, tokens[number % TEAMS], name, file)[1], TEAMS
     )
-    yield Row("The same from their first byte, sent and received on those cores too", seconds, against, ideal, None)
+    yield Row("The same from their first byte, sent and received on those cores too", seconds, *ideal, None)
     yield Row("Board page during those, 95th percentile", 1000 * max(slow, slower), "one second", 1000, 1, unit="ms")
