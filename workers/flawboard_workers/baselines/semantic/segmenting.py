@@ -1,6 +1,7 @@
 """What the semantic recipes share: visible and thermal frames into a network, and its output into label maps."""
 
 import zlib
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -26,13 +27,13 @@ from flawboard_workers.baselines.weights import Weights
 THERMAL_SETTINGS = ("thermofreq", "thermal_noise", "thermal_occlusion", "test_thermal_noise")
 
 
-class Segmenter(nn.Module):
+class Segmenter(nn.Module, ABC):
     """Takes (n, 3 or 4, side, side), thermal last. Gives a score for each class, on a grid of any size."""
 
     longest_gradient: float | None = None
 
-    def loss(self, frames: Tensor, labels: Tensor) -> Tensor:
-        raise NotImplementedError
+    @abstractmethod
+    def loss(self, frames: Tensor, labels: Tensor) -> Tensor: ...
 
     def parameter_groups(self, rate: float) -> Any:
         return self.parameters()
