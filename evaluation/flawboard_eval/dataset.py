@@ -68,7 +68,7 @@ class Labels(msgspec.Struct, frozen=True, omit_defaults=True):
     def defective(self) -> bool:
         return bool(self.categories)
 
-    def agree_with(self, other: "Labels | None") -> bool:
+    def agree_with(self, other: Labels | None) -> bool:
         """Whether they mark the same defects, to the pixel: exporters round two copies of an image differently."""
         if other is None or (self.kind, self.pixels, len(self.instances)) != (
             other.kind,
@@ -95,6 +95,7 @@ class Category(msgspec.Struct, frozen=True, omit_defaults=True):
     id: int  # What predictions call it.
     name: str
     color: int | None = None  # 0xRRGGBB in label maps.
+    palette_color: int | None = None  # How the truth's palette shows it, where its indices are the classes.
 
 
 class Subset(msgspec.Struct, frozen=True):
@@ -144,7 +145,7 @@ class Dataset:
     def splits(self) -> list[str]:
         return sorted({sample.split for sample in self.samples}, key=split_order)
 
-    def only_subsets(self, names: Sequence[str]) -> "Dataset":
+    def only_subsets(self, names: Sequence[str]) -> Dataset:
         subsets = [subset for subset in self.subsets if subset.name in names]
         if unknown := set(names) - {subset.name for subset in subsets}:
             known = some((subset.name for subset in self.subsets if subset.name), 20) or "none"
@@ -153,7 +154,7 @@ class Dataset:
         others = tuple(subset.name for subset in self.subsets if subset.name not in names)
         return replace(self, subsets=subsets, samples=samples, other_subsets=others)
 
-    def only(self, split: str | None) -> "Dataset":
+    def only(self, split: str | None) -> Dataset:
         """One split: by default `test`, or the only one, or the only labelled test split."""
         splits = self.splits
         if split is None:

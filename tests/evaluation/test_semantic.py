@@ -1,6 +1,7 @@
 """Label maps, against scikit-learn."""
 
 import io
+import itertools
 
 import numpy as np
 import pytest
@@ -62,6 +63,13 @@ def test_figures_matrix_and_resamples_equal_scikit_learn(tmp_path, seed):
     assert {key: drawn[key][0] for key in expected} == pytest.approx(expected, abs=1e-12)
 
 
+def in_palette(indices, colors, order):
+    """The picture that `colors[indices]` shows, with class k at palette index `order[k]`."""
+    image = Image.fromarray(np.array(order, np.uint8)[indices])
+    image.putpalette(np.array(colors, np.uint8)[np.argsort(order)].tobytes())
+    return image
+
+
 def paletted(indices):
     image = Image.fromarray(indices)
     image.putpalette(bytes(range(30, 45)))
@@ -74,7 +82,7 @@ def paletted(indices):
         lambda indices: Image.fromarray(indices.astype(np.uint16)),
         lambda indices: Image.fromarray(COLORS[indices]),
         lambda indices: Image.fromarray(COLORS[indices]).convert("RGBA"),
-        lambda indices: Image.fromarray(COLORS[indices]).quantize(8),  # An optimiser's palette, in its own order.
+        lambda indices: in_palette(indices, COLORS, [3, 2, 0, 4, 1]),  # An optimiser's palette, in its own order.
         lambda indices: Image.fromarray(indices).convert("RGB"),
         paletted,
     ],
@@ -88,6 +96,57 @@ def test_indices_and_colours_score_the_same(tmp_path, picture):
         tmp_path / "truth", "semantic", classes=CLASSES, colors=[color.tobytes().hex() for color in COLORS]
     )
     assert flawboard.score(truth, tmp_path / "out", 0).metrics == flawboard.score(truth, predictions, 0).metrics
+
+
+def miou_or_refusal(truth, pictures, folder):
+    folder.mkdir(exist_ok=True)
+    for name, picture in pictures.items():
+        picture.save(folder / f"{name}.png")
+    try:
+        return flawboard.score(truth, folder, 0).metrics["miou"]
+    except flawboard.Refused as error:
+        return str(error)
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations(range(4))))
+def test_no_order_of_a_palette_changes_a_score(tmp_path, order):
+    _, predictions = scene(tmp_path / "truth", 0)
+    spelt = [color.tobytes().hex() for color in COLORS]
+    plain = flawboard.load_truth(tmp_path / "truth", "semantic", classes=CLASSES)
+    colored = flawboard.load_truth(tmp_path / "truth", "semantic", classes=CLASSES, colors=spelt)
+    right = flawboard.score(plain, predictions, 0).metrics["miou"]
+
+    def outcome(truth, colors):
+        pictures = {name: in_palette(indices, colors, order) for name, indices in predictions.items()}
+        return miou_or_refusal(truth, pictures, tmp_path / "out")
+
+    assert outcome(colored, COLORS[:4]) == right
+    assert outcome(plain, [[level] * 3 for level in range(4)]) == right
+    lossy = outcome(colored, [[0, 0, 1], [0, 3, 250], [251, 0, 0], [90, 200, 90]])
+    voc = outcome(plain, [[0, 0, 0], [128, 0, 0], [0, 128, 0], [128, 128, 0]])
+    for result in (lossy, voc):
+        assert result == right if order == (0, 1, 2, 3) else "two ways" in result
+
+
+def test_a_palette_whose_colours_an_optimiser_merged_is_refused(tmp_path):
+    _, predictions = scene(tmp_path / "truth", 0)
+    spelt = [color.tobytes().hex() for color in COLORS]
+    truth = flawboard.load_truth(tmp_path / "truth", "semantic", classes=CLASSES, colors=spelt)
+    merged = [[4, 4, 4], [0, 0, 255], [255, 0, 0]]  # Black and 090909 have become one.
+    pictures = {name: in_palette(indices % 3, merged, [0, 2, 1]) for name, indices in predictions.items()}
+    assert "two ways: its palette shows index 0 as 040404" in miou_or_refusal(truth, pictures, tmp_path / "out")
+
+
+def test_palettes_that_disagree_with_each_other_or_with_the_truths_are_refused(tmp_path):
+    indices, colors = np.arange(12, dtype=np.uint8).reshape(3, 4) % 3, [[0, 0, 0], [200, 10, 10], [10, 10, 200]]
+    usual, swapped = in_palette(indices, colors, [0, 1, 2]), in_palette(indices, colors, [0, 2, 1])
+    (tmp_path / "truth/labels").mkdir(parents=True)
+    for name in "ab":
+        usual.save(tmp_path / f"truth/labels/{name}.png")
+    truth = flawboard.load_truth(tmp_path / "truth", "semantic")
+    assert miou_or_refusal(truth, {"a": usual, "b": usual}, tmp_path / "out") == 1
+    assert "in one file and as" in miou_or_refusal(truth, {"a": usual, "b": swapped}, tmp_path / "out")
+    assert "stands for class 2" in miou_or_refusal(truth, {"a": swapped, "b": swapped}, tmp_path / "out")
 
 
 def test_one_bit_files_are_two_classes_but_a_mix_of_1_and_255_is_refused(tmp_path):

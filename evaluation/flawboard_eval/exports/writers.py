@@ -10,11 +10,12 @@ from PIL import Image
 
 from flawboard_eval import rle
 from flawboard_eval.dataset import IGNORE, THERMAL, VISIBLE, Dataset, Instance, Labels, Sample, Subset
+from flawboard_eval.files.palettes import OKABE_ITO
 from flawboard_eval.files.photos import as_png
 from flawboard_eval.kernels import spread
 from flawboard_eval.shapes import instances_of, paint
 
-File = tuple[str, bytes]
+type File = tuple[str, bytes]
 
 
 def _path(*steps: str) -> str:
@@ -172,12 +173,9 @@ def masks(dataset: Dataset) -> Iterator[File]:
         yield from _images(samples, f"{subset.name}/images/{split}", f"{subset.name}/thermal/{split}")
 
 
-DISTINCT = (0xE69F00, 0x56B4E9, 0x009E73, 0xF0E442, 0x0072B2, 0xD55E00, 0xCC79A7, 0x999999)  # Okabe and Ito's
-
-
 def palette(subset: Subset) -> bytes:
     """The classes' own colours, or else ones that can be told apart. The pixels are indices either way."""
-    colors = [DISTINCT[(index - 1) % len(DISTINCT)] if index else 0 for index in range(IGNORE)] + [0xFFFFFF]
+    colors = [OKABE_ITO[(index - 1) % len(OKABE_ITO)] if index else 0 for index in range(IGNORE)] + [0xFFFFFF]
     for index, category in enumerate((subset.background, *subset.classes)[:IGNORE]):
         colors[index] = colors[index] if category.color is None else category.color
     return b"".join(color.to_bytes(3) for color in colors)

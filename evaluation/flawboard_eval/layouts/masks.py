@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 
 from flawboard_eval import limits
 from flawboard_eval.dataset import IGNORE, Category, Dataset, LabelMap, Labels, Sample, Subset
-from flawboard_eval.files.drawings import as_drawn
+from flawboard_eval.files.drawings import on_black
 from flawboard_eval.files.images import one_channel, packed_colors, read_raster
+from flawboard_eval.files.palettes import Shown, doubt_about_indices, resolve_palette, shown_colors
 from flawboard_eval.files.tree import Entry
 from flawboard_eval.kernels import spread
 from flawboard_eval.layouts.scan import Scan
@@ -37,12 +38,12 @@ class Painted:
     width: int
     ends: NDArray[np.uint32]
     values: NDArray[np.uint32]
-    shown: dict[int, int]  # The colour of each value, where the file has a palette.
+    shown: Shown  # The colour of each value, where the file has a palette.
     bilevel: bool  # Its 1 is white.
 
-    def in_color(self) -> "Painted":
+    def in_color(self) -> Painted:
         colors = np.array([self.shown.get(index, 0) + COLOR for index in range(256)], np.uint32)
-        return replace(self, values=colors[self.values]) if self.shown else self
+        return replace(self, values=colors[self.values], shown={}) if self.shown else self
 
 
 @dataclass(frozen=True)
@@ -94,31 +95,36 @@ def with_masks(layout: str, marked: list[Marked], scan: Scan) -> Dataset:
         elif (sample.subset, sample.split) in masked:
             scan.note(sample, "missing-labels")
         samples.append(sample)
-    subsets = [_subset(subset, classes, coding.colors) for subset, classes in names.items()]
+    shown = {
+        index: color
+        for mask in painted
+        if isinstance(mask, Painted) and not by_folder
+        for index, color in mask.shown.items()
+        if coding.meaning.get(index) == index
+    }
+    subsets = [_subset(subset, classes, coding.colors, shown) for subset, classes in names.items()]
     return Dataset(layout, subsets, scan.measure(samples))
 
 
-def _subset(name: str, names: list[str], colors: list[int] | None) -> Subset:
+def _subset(name: str, names: list[str], colors: list[int] | None, shown: Shown) -> Subset:
     if len(names) > limits.LABEL_MAP_CLASSES:
         raise Refused(f"Label maps hold at most {limits.LABEL_MAP_CLASSES} classes, not {len(names)}.")
-    background, *classes = (Category(at, label, colors[at] if colors else None) for at, label in enumerate(names))
+    background, *classes = (
+        Category(at, label, colors[at] if colors else None, shown.get(at)) for at, label in enumerate(names)
+    )
     return Subset(name, classes, background)
 
 
 def _read(item: Marked, scan: Scan) -> Painted | Refused | None:
     """One image's masks, laid over one another."""
-    pixels = palette = None
+    pixels = None
     try:
         for file in item.masks:
             raster = read_raster(file, None if pixels is None else (pixels.shape[0], pixels.shape[1]))
-            raster = as_drawn(raster, file, bool(scan.hints.colors))
-            layer, palette = one_channel(raster.pixels), raster.palette
+            raster = on_black(resolve_palette(raster, file, scan.hints.colors, len(scan.hints.classes)))
+            layer = one_channel(raster.pixels)
             if layer is None:
                 layer = packed_colors(raster.pixels) + np.uint32(COLOR)
-            elif raster.palette is not None and scan.hints.colors:
-                colors = packed_colors(raster.palette)
-                if set(colors[np.unique(runs_of(layer)[1])].tolist()) <= set(scan.hints.colors):
-                    layer = (colors + np.uint32(COLOR))[layer]
             elif raster.pixels.ndim == 3 and scan.hints.colors and int(layer.max()) * 0x010101 in scan.hints.colors:
                 layer = layer.astype(np.uint32) * np.uint32(0x010101) + np.uint32(COLOR)
             elif layer.dtype.kind != "u" and not (layer.min() >= 0 and layer.max() < COLOR and (layer % 1 == 0).all()):
@@ -129,16 +135,13 @@ def _read(item: Marked, scan: Scan) -> Painted | Refused | None:
     if pixels is None:
         return None
     ends, values = runs_of(pixels)
-    shown = {}
-    if palette is not None and len(item.masks) == 1 and not scan.hints.colors:
-        shown = {index: int(packed_colors(palette[index])) for index in np.unique(values).tolist()}
+    shown = shown_colors(raster) if len(item.masks) == 1 and not scan.hints.colors else {}
     return Painted(pixels.shape[0], pixels.shape[1], ends, values.astype(np.uint32), shown, raster.bilevel)
 
 
 def _with_one_palette(painted: list[Painted | Refused | None]) -> list[Painted | Refused | None]:
     """Indices are classes only if each has one colour throughout. An optimiser gives every file its own palette."""
-    pairs = {pair for mask in painted if isinstance(mask, Painted) for pair in mask.shown.items()}
-    if len(dict(pairs)) == len(pairs):
+    if not doubt_about_indices(mask.shown for mask in painted if isinstance(mask, Painted)):
         return painted
     return [mask.in_color() if isinstance(mask, Painted) else mask for mask in painted]
 

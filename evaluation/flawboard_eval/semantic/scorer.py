@@ -12,6 +12,7 @@ from flawboard_eval.dataset import IGNORE, Category
 from flawboard_eval.evidence import Evidence, Examined, Setting, Submitted
 from flawboard_eval.explaining.pictures import label_picture
 from flawboard_eval.files.names import under
+from flawboard_eval.files.palettes import CURE, Shown, doubt_about_indices
 from flawboard_eval.kernels import read_only, spread
 from flawboard_eval.refusals import Faults, Refused, some
 from flawboard_eval.semantic.reading import class_indices
@@ -37,7 +38,7 @@ class SemanticScorer:
         catalog, faults = self.catalog, Faults()
         pictures = self._pictures(submitted, faults)
         faults.raise_any()
-        cells, drawings, rims = [], [], []
+        cells, drawings, rims, palettes = [], [], [], []
         for result in spread(lambda item: self._compare(*item, submitted.pictured), pictures.items(), batch=16):
             if isinstance(result, Refused):
                 faults.add(str(result)[-20:], str(result))
@@ -45,7 +46,9 @@ class SemanticScorer:
                 cells.append(result[0])
                 drawings.append(result[1])
                 rims.append(result[2])
+                palettes.append(result[3])
         faults.raise_any()
+        self._require_plain_palettes(palettes, submitted.name)
         painted = np.zeros((len(self.classes), 256), np.int64)  # Of all pixels, so that it says nothing of the labels.
         for image, its in enumerate(cells):
             np.add.at(painted[catalog.subset[image]], its[:, 1], its[:, 2])
@@ -74,6 +77,13 @@ class SemanticScorer:
             evidence, [] if painted[:, 1:].any() else ["Every pixel is predicted as the background."], counts
         )
 
+    def _require_plain_palettes(self, palettes: list[Shown], name: str) -> None:
+        for subset, classes in enumerate(self.classes):
+            known = {one.palette_color: at for at, one in enumerate(classes) if one.palette_color is not None}
+            members = np.flatnonzero(self.catalog.subset == subset)
+            if doubt := doubt_about_indices((palettes[image] for image in members), known):
+                raise Refused(f"{name} holds palette pictures that can be read two ways: {doubt}. {CURE}.")
+
     def _pictures(self, submitted: Submitted, faults: Faults) -> dict[int, per_image.Picture]:
         if isinstance(submitted.values, Mapping):
             return per_image.from_arrays(submitted.values, self.catalog, "label map", faults)
@@ -83,11 +93,11 @@ class SemanticScorer:
 
     def _compare(
         self, image: int, picture: per_image.Picture, pictured: bool
-    ) -> tuple[Cells, bytes, NDArray[np.bool_]] | Refused:
-        """Its cells, its picture, and which values lie on its edge."""
+    ) -> tuple[Cells, bytes, NDArray[np.bool_], Shown] | Refused:
+        """Its cells, its picture, which values lie on its edge, and its palette."""
         classes = self.classes[self.catalog.subset[image]]
         try:
-            predicted = class_indices(picture, classes)
+            predicted, shown = class_indices(picture, classes)
         except Refused as error:
             return error
         runs: tuple[Any, Any] | None = self.runs.get(image)
@@ -95,9 +105,9 @@ class SemanticScorer:
         cells = confusion_cells(read_only(ends), read_only(values), read_only(predicted.ravel()), len(classes))
         rim = np.zeros(256, bool)
         if not pictured:
-            return cells, b"", rim
+            return cells, b"", rim, shown
         rim[predicted[[0, -1]]] = rim[predicted[:, [0, -1]]] = True
-        return cells, msgspec.msgpack.encode(label_picture(predicted)), rim
+        return cells, msgspec.msgpack.encode(label_picture(predicted)), rim, shown
 
 
 def _not_a_class(name: str, value: int, classes: list[Category]) -> str:

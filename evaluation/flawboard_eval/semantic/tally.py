@@ -11,7 +11,7 @@ from flawboard_eval.kernels import kernel
 from flawboard_eval.metrics import class_iou
 
 MOSTLY = 0.8  # An error that takes this share of a class in an image is about a whole defect.
-Cells = NDArray[np.int64]  # (cells, 3): true class, predicted value and pixels, wherever there are any
+type Cells = NDArray[np.int64]  # (cells, 3): true class, predicted value and pixels, wherever there are any
 
 
 @kernel
@@ -53,7 +53,7 @@ class SemanticEvidence:
     @classmethod
     def of(
         cls, class_names: list[str], images: list[Cells], border: NDArray[np.bool_], pictures: list[bytes]
-    ) -> "SemanticEvidence":
+    ) -> SemanticEvidence:
         classes, cells = len(class_names), np.concatenate(images)
         image = np.repeat(np.arange(len(images)), list(map(len, images)))[cells[:, 0] < classes]
         true, predicted, pixels = cells[cells[:, 0] < classes].T
