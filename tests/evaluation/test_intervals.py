@@ -8,6 +8,7 @@ import pytest
 import flawboard
 from flawboard_eval.comparing import difference, rank_ranges
 from flawboard_eval.dataset import Category, Dataset, Instance, Labels, Sample, Subset
+from flawboard_eval.resampling import stable_integers
 from flawboard_eval.tasks import TASKS
 
 
@@ -108,3 +109,17 @@ def test_rank_ranges_span_the_teams_that_overlap():
 
 def test_two_shares_differ_by_at_most_one():
     assert difference(0.5, 0, np.linspace(0.02, 1.1, 1000), np.zeros(1000)).interval[1] == 1
+
+
+def test_the_draws_are_those_of_the_first_release():
+    """The figures are numpy 2.4.6's `default_rng(seed).integers(bound, size=count)`, which 0.1.0 used."""
+    assert stable_integers([5, 0, 1], 27, 6).tolist() == [24, 20, 15, 10, 23, 18]
+    assert stable_integers([2305843009213693955, 2, 0], 3000000000, 5).tolist() == [
+        1585093420,
+        1221399398,
+        2893728119,
+        1581980545,
+        1396335750,
+    ]
+    assert stable_integers([0, 0, 0], 1, 3).tolist() == [0, 0, 0]
+    assert stable_integers([9, 1, 3], 2512, 628_000)[-4:].tolist() == [1153, 621, 1946, 1714]
