@@ -1,4 +1,4 @@
-FROM python:3.11-slim
+FROM python:3.14-slim
 
 # The gpu profile builds with EXTRAS=postgres,s3,baselines.
 ARG EXTRAS=postgres,s3

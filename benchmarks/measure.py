@@ -7,9 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
-
-Result = TypeVar("Result")
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -60,7 +58,7 @@ class Row:
 HEADER = "| Work | Flawboard | Against | Theirs | Theirs ÷ ours | Must / aim | Met |\n|---|---|---|---|---|---|---|"
 
 
-def best_of(times: int, work: Callable[[], Result]) -> tuple[float, Result]:
+def best_of[Result](times: int, work: Callable[[], Result]) -> tuple[float, Result]:
     """The shortest of several runs, and the last one's result."""
     seconds = []
     for _ in range(times):
@@ -71,13 +69,13 @@ def best_of(times: int, work: Callable[[], Result]) -> tuple[float, Result]:
     return min(seconds), result
 
 
-def alone(work: Callable[..., Result], *arguments: Any) -> tuple[Result, float]:
+def alone[Result](work: Callable[..., Result], *arguments: Any) -> tuple[Result, float]:
     """Run in a fresh process, so that nobody inherits another's heap. Returns the result and the peak memory in MB."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(_with_peak, work, *arguments).result()
 
 
-def _with_peak(work: Callable[..., Result], *arguments: Any) -> tuple[Result, float]:
+def _with_peak[Result](work: Callable[..., Result], *arguments: Any) -> tuple[Result, float]:
     result = work(*arguments)
     status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
     return result, int(status["VmHWM"].split()[0]) / 1024

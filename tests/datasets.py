@@ -2,6 +2,7 @@
 
 import io
 import json
+import tarfile
 import zipfile
 
 import numpy as np
@@ -23,9 +24,17 @@ def save(path, content):
     return path
 
 
-def zipped(files):
+def tarred(name, content, mode):
+    member = tarfile.TarInfo(name)
+    member.size = len(content)
+    with tarfile.open(fileobj=(file := io.BytesIO()), mode=mode) as archive:
+        archive.addfile(member, io.BytesIO(content))
+    return file.getvalue()
+
+
+def zipped(files, method=zipfile.ZIP_DEFLATED):
     archive = io.BytesIO()
-    with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as out:
+    with zipfile.ZipFile(archive, "w", method) as out:
         for name, content in files.items():
             out.writestr(name, content if isinstance(content, bytes | str) else json.dumps(content))
     return archive.getvalue()

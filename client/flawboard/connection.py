@@ -3,15 +3,14 @@
 import re
 import time
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import httpx
 
 from flawboard import credentials
 from flawboard.errors import ApiError, QuotaSpent, Unreachable
 
-Json = dict[str, Any]
-Result = TypeVar("Result")
+type Json = dict[str, Any]
 
 TRANSIENT = (502, 503, 504)
 PATIENCE = 60.0  # Seconds of failures after which a site that has answered before is given up.
@@ -35,7 +34,7 @@ class Connection:
     def close(self) -> None:
         self._http.close()
 
-    def retrying(self, attempt: Callable[[], Result], safe: bool = True) -> Result:
+    def retrying[Result](self, attempt: Callable[[], Result], safe: bool = True) -> Result:
         """Without `safe`, it is tried again only when the site certainly did not act on it."""
         pause, deadline = 0.1, None
         while True:
@@ -65,7 +64,7 @@ class Connection:
         try:
             error = response.json()["error"]
             code, message = error["code"], error["message"]
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             code, message = (
                 "unexpected",
                 f"{self.url} answered {response.status_code} {response.reason_phrase}. Is it a Flawboard site?",

@@ -42,7 +42,7 @@ class Series:
     ranges: tuple[tuple[float, float], ...] = ()
 
 
-def _svg(draw: Callable[["Axes"], None], x: str, y: str, names: Sequence[str] = ()) -> str:
+def _svg(draw: Callable[[Axes], None], x: str, y: str, names: Sequence[str] = ()) -> str:
     import matplotlib  # Slow to import, and most pages have no chart.
     from matplotlib.figure import Figure
 
@@ -74,7 +74,7 @@ def _svg(draw: Callable[["Axes"], None], x: str, y: str, names: Sequence[str] = 
 
 @lru_cache(256)
 def lines(series: tuple[Series, ...], x: str, y: str, steps: bool = False, unit_square: bool = False) -> str:
-    def draw(axes: "Axes") -> None:
+    def draw(axes: Axes) -> None:
         for at, one in enumerate(series):
             style = {"drawstyle": "steps-post", "marker": ".", "markersize": 5} if steps else {}
             axes.plot(one.x, one.y, color=COLORS[at % SERIES], linestyle=DASHES[at % 4], linewidth=1.8, **style)  # type: ignore[arg-type]
@@ -88,7 +88,7 @@ def lines(series: tuple[Series, ...], x: str, y: str, steps: bool = False, unit_
 def points(series: tuple[Series, ...], x: str, y: str, joined: bool = False, log: bool = False) -> str:
     """Values with their intervals. `log` allows a logarithmic x axis, where the values span enough for one."""
 
-    def draw(axes: "Axes") -> None:
+    def draw(axes: Axes) -> None:
         from matplotlib.ticker import EngFormatter, NullFormatter
 
         for at, one in enumerate(series):
@@ -113,7 +113,7 @@ def points(series: tuple[Series, ...], x: str, y: str, joined: bool = False, log
 
 @lru_cache(256)
 def bars(series: tuple[Series, ...], x: str, y: str) -> str:
-    def draw(axes: "Axes") -> None:
+    def draw(axes: Axes) -> None:
         width = 0.8 / len(series)
         for at, one in enumerate(series):
             places = [index + (at + 0.5) * width - 0.4 for index in range(len(one.x))]

@@ -15,8 +15,8 @@ from flawboard_eval.tasks import Options
 
 # (images, draws): how many times each image of a cohort counts. The point score is the draw of all ones.
 # One byte each keeps a block of draws in the processor's cache. No image is ever drawn 256 times.
-Weights = NDArray[np.uint8]
-Values = NDArray[np.float64]  # One for each draw, in the last axis. NaN is undefined.
+type Weights = NDArray[np.uint8]
+type Values = NDArray[np.float64]  # One for each draw, in the last axis. NaN is undefined.
 
 
 @dataclass(frozen=True)

@@ -88,8 +88,8 @@ class Finding(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @classmethod
     def about(
-        cls, sample: "Sample", check: str, detail: str = "", label: str = "", instance: int | None = None
-    ) -> "Finding":
+        cls, sample: Sample, check: str, detail: str = "", label: str = "", instance: int | None = None
+    ) -> Finding:
         return cls(check, sample.path, sample.split, detail, label, instance)
 
     @property

@@ -5,18 +5,14 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from numpy.typing import NDArray
-
-Function = TypeVar("Function", bound=Callable[..., object])
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 THREADS = min(8, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., object]](function: Function) -> Function:
     """Compile with numba. The kernel frees the GIL, and 0/0 in it is NaN, as in numpy."""
     from numba import njit  # Here, so that modules which only spread work do not load a compiler.
 
@@ -30,7 +26,7 @@ def read_only(array: NDArray[Any]) -> NDArray[Any]:
     return view
 
 
-def spread(work: Callable[[Item], Result], items: Iterable[Item], batch: int = 1) -> Iterator[Result]:
+def spread[Item, Result](work: Callable[[Item], Result], items: Iterable[Item], batch: int = 1) -> Iterator[Result]:
     """`map` on all cores, in order, running only a few batches ahead so that results never pile up."""
     remaining = iter(items)
     if len(first := list(islice(remaining, 2))) < 2:  # One needs no thread, and a process that is ending gets none.
@@ -47,7 +43,7 @@ def spread(work: Callable[[Item], Result], items: Iterable[Item], batch: int = 1
             yield from running.popleft().result()
 
 
-def together(first: Callable[[], Item], second: Callable[[], Result]) -> tuple[Item, Result]:
+def together[Item, Result](first: Callable[[], Item], second: Callable[[], Result]) -> tuple[Item, Result]:
     """Do two things at once."""
     with ThreadPoolExecutor(1) as pool:
         other = pool.submit(second)

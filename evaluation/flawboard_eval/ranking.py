@@ -36,7 +36,7 @@ class Ranked:
     positive: NDArray[np.bool_]  # (n,)
 
     @classmethod
-    def of(cls, score: NDArray[np.float64], image: NDArray[np.int32], positive: NDArray[np.bool_]) -> "Ranked":
+    def of(cls, score: NDArray[np.float64], image: NDArray[np.int32], positive: NDArray[np.bool_]) -> Ranked:
         """The items must already be in order of falling score."""
         if not len(score):
             return cls(score, np.zeros(0, np.int64), image, positive)
@@ -47,11 +47,11 @@ class Ranked:
         return cls(score[starts + lengths - 1], np.repeat(np.arange(len(starts)), lengths), image, positive)
 
     @classmethod
-    def of_images(cls, score: NDArray[np.float64], defective: NDArray[np.bool_]) -> "Ranked":
+    def of_images(cls, score: NDArray[np.float64], defective: NDArray[np.bool_]) -> Ranked:
         order = np.argsort(-score, kind="stable").astype(np.int32)
         return cls.of(score[order], order, defective[order])
 
-    def sweep(self, weights: Weights, positives: Values | None = None, escape_target: float = 0.0) -> "Sweep":
+    def sweep(self, weights: Weights, positives: Values | None = None, escape_target: float = 0.0) -> Sweep:
         steps = len(self.thresholds)
         both = pool(weights, self.image, self.step + steps * self.positive, 2 * steps)
         return sweep(both[steps:], both[:steps], positives, escape_target)

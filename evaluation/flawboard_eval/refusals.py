@@ -33,7 +33,7 @@ class Faults:
         if len(lines) < SHOWN_PER_KIND:
             lines.append(line)
 
-    def add_where(self, kind: str, wrong: "NDArray[np.bool_]", describe: Callable[[int], str]) -> None:
+    def add_where(self, kind: str, wrong: NDArray[np.bool_], describe: Callable[[int], str]) -> None:
         """Add a fault for each true element of `wrong`, describing only those that will be shown."""
         rows = wrong.nonzero()[0]
         for row in rows[:SHOWN_PER_KIND]:

@@ -13,7 +13,7 @@ from flawboard_eval.dataset import Box, Polygons, Rle
 from flawboard_eval.kernels import kernel, read_only, spread
 from flawboard_eval.refusals import Refused
 
-Shape = Polygons | Rle
+type Shape = Polygons | Rle
 
 
 class Masks(NamedTuple):
@@ -28,14 +28,14 @@ class Masks(NamedTuple):
     last: NDArray[np.int64]  # (n,) flat position after the last one
 
     @classmethod
-    def of(cls, text: NDArray[np.uint8], start: NDArray[np.int64], stop: NDArray[np.int64]) -> "Masks":
+    def of(cls, text: NDArray[np.uint8], start: NDArray[np.int64], stop: NDArray[np.int64]) -> Masks:
         text, measures = read_only(text), np.zeros((4, len(start)), np.int64)
         blocks = [(low, min(low + 8192, len(start))) for low in range(0, len(start), 8192)]
         list(spread(lambda block: _measure(text, start, stop, block[0], block[1], measures), blocks))
         return cls(text, start, stop, *measures)
 
     @classmethod
-    def joined(cls, parts: Sequence["Masks"]) -> "Masks":
+    def joined(cls, parts: Sequence[Masks]) -> Masks:
         offsets = np.cumsum([0, *(len(part.text) for part in parts)])
         moved = [
             (part.text, part.start + offset, part.stop + offset, part.pixels, part.area, part.first, part.last)

@@ -54,7 +54,7 @@ def regions(inside: NDArray[np.bool_]) -> Iterator[tuple[NDArray[np.bool_], int,
         return
     top, left = int(rows[0]), int(columns[0])
     numbered, _ = ndimage.label(inside[top : rows[-1] + 1, left : columns[-1] + 1], np.ones((3, 3), bool))
-    for number, (down, across) in enumerate(ndimage.find_objects(numbered), 1):
+    for number, (down, across) in enumerate(filter(None, ndimage.find_objects(numbered)), 1):
         yield numbered[down, across] == number, top + down.start, left + across.start
 
 

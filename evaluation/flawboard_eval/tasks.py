@@ -69,7 +69,7 @@ class Task:
         sample: tuple[str, bytes] = pkgutil.resolve_name(self.example)(dataset)
         return sample
 
-    def compile(self, setting: "Setting") -> "Scorer":
+    def compile(self, setting: Setting) -> Scorer:
         scorer: Scorer = pkgutil.resolve_name(self.scorer)(setting)
         return scorer
 

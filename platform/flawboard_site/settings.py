@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import environ
+from django.utils.csp import CSP
 
 from flawboard_site import TEMPLATE_FOLDER
 from flawboard_site import environment as env
@@ -69,7 +70,6 @@ if not _database:
         "NAME": DATA / "flawboard.sqlite3",
         "OPTIONS": {"transaction_mode": "IMMEDIATE", "timeout": 60, "init_command": "PRAGMA journal_mode=WAL"},
     }
-DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 BROKER_URL = env.url("BROKER_URL", "redis://:PASSWORD@HOST:6379/0", ("redis", "rediss"))  # Empty: a folder under DATA.
 # They hold only counts: of login attempts, which every process must share, and of API requests, which must be quick.
@@ -82,11 +82,29 @@ CACHES: dict[str, Any] = {
 if BROKER_URL:
     CACHES = {name: {"BACKEND": f"{_BACKENDS}.redis.RedisCache", "LOCATION": BROKER_URL} for name in CACHES}
 
+
+def _mailer(url: str) -> dict[str, Any]:
+    parsed = environ.Env.email_url_config(url)
+    options = {}
+    if url.startswith("smtp"):
+        options = {
+            "host": parsed["EMAIL_HOST"] or "localhost",
+            "port": parsed["EMAIL_PORT"],
+            "username": parsed["EMAIL_HOST_USER"],
+            "password": parsed["EMAIL_HOST_PASSWORD"],
+            "use_tls": parsed.get("EMAIL_USE_TLS"),
+            "use_ssl": parsed.get("EMAIL_USE_SSL"),
+            "timeout": 10,
+        }
+    elif url.startswith("filemail"):
+        options = {"file_path": parsed["EMAIL_FILE_PATH"]}
+    return {"BACKEND": parsed["EMAIL_BACKEND"], "OPTIONS": options}
+
+
 _mail = env.url("EMAIL_URL", "smtp+tls://USER:PASSWORD@HOST:587", list(environ.Env.EMAIL_SCHEMES))
 MAIL_IS_SET_UP = bool(_mail)
-globals().update(environ.Env.email_url_config(_mail or "dummymail://"))
+MAILERS = {"default": _mailer(_mail or "dummymail://")}
 DEFAULT_FROM_EMAIL = env.text("EMAIL_FROM", "flawboard@localhost")
-EMAIL_TIMEOUT = 10
 
 if _oidc_url := env.url("OIDC_URL", "https://login.example.org", ("http", "https")):
     _provider = {
@@ -129,8 +147,16 @@ MIDDLEWARE = [
     "allauth.account.middleware.AccountMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "flawboard_site.web.middleware.viewer_zone",
-    "flawboard_site.web.middleware.content_policy",
+    "flawboard_site.web.middleware.private_by_default",
+    "django.middleware.csp.ContentSecurityPolicyMiddleware",
 ]
+SECURE_CSP = {
+    "default-src": [CSP.SELF],  # No script runs but our own files.
+    "img-src": [CSP.SELF, "data:"],
+    "style-src-attr": [CSP.UNSAFE_INLINE],  # Style attributes carry bar lengths and chart colours.
+    "base-uri": [CSP.NONE],
+    "frame-ancestors": [CSP.NONE],
+}
 ROOT_URLCONF = "flawboard_site.urls"
 TEMPLATES = [
     {

@@ -4,6 +4,8 @@ import gzip
 import io
 import json
 import re
+import zipfile
+from compression import zstd
 
 import numpy as np
 import openpyxl
@@ -14,7 +16,7 @@ from pycocotools import mask as coco_mask
 
 import flawboard
 from flawboard_eval.files import jsons
-from tests.datasets import HEIGHT, WIDTH, annotation, coco, ring, save, zipped
+from tests.datasets import HEIGHT, WIDTH, annotation, coco, ring, save, tarred, zipped
 
 NAMES = {7: "0001.png", 8: "café 2.png", 9: "x.y.png"}
 TRUTHS = [annotation(7, 1, [4, 4, 20, 16]), annotation(8, 2, [30, 10, 16, 24]), annotation(9, 1, [0, 8, 12, 12])]
@@ -95,6 +97,9 @@ SAME = {
     "wrapped.json": {"annotations": CLEAN},
     "no-ending": json.dumps(CLEAN),
     "predictions.json.gz": gzip.compress(json.dumps(CLEAN).encode()),
+    "predictions.json.zst": zstd.compress(json.dumps(CLEAN).encode()),
+    "predictions.tar.zst": tarred("run/predictions.json", json.dumps(CLEAN).encode(), "w:zst"),
+    "zstd.zip": zipped({"predictions.json": CLEAN}, zipfile.ZIP_ZSTANDARD),
     "folder.zip": zipped(
         {"run/predictions.json": CLEAN, "run/args.json": {"seed": 1}, "__MACOSX/run/._predictions.json": "x"}
     ),

@@ -86,8 +86,8 @@ def test_a_disabled_user_loses_password_sessions_and_tokens_until_reset(db):
 
 
 def test_signing_up_outlasts_a_mail_server_that_is_away(db, settings):
-    settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
-    settings.EMAIL_HOST, settings.EMAIL_PORT, settings.ACCOUNT_EMAIL_VERIFICATION = "127.0.0.1", free_port(), "optional"
+    settings.MAILERS = {"default": {"OPTIONS": {"host": "127.0.0.1", "port": free_port()}}}
+    settings.ACCOUNT_EMAIL_VERIFICATION = "optional"
     form = {"username": "ada", "email": "ada@example.org", "password1": PASSWORD, "password2": PASSWORD}
     page = api().post("/accounts/signup/", form, follow=True)
     assert (page.status_code, "could not be sent" in page.text, page.context["user"].username) == (200, True, "ada")

@@ -337,7 +337,7 @@ def test_a_one_class_download_holds_only_defect_free_images(scene):
 
 
 def test_mlcroissant_accepts_the_metadata(scene, tmp_path):
-    import mlcroissant
+    mlcroissant = pytest.importorskip("mlcroissant", reason="It comes with the `croissant` extra.")
 
     document = api().get(f"{V1}croissant/").json()
     archive = save(tmp_path / "val.zip", body(api().get(f"{V1}splits/val/download/")))

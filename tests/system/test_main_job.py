@@ -4,7 +4,6 @@ import json
 import os
 import signal
 import subprocess
-import sys
 from pathlib import Path
 
 import httpx
@@ -122,12 +121,23 @@ def main_job(command, folder):
         site.run("score", "cloth", file, "--task", "box", "--html", "report.html")
 
 
-def test_a_wheel_installed_outside_the_checkout_runs_the_main_job(tmp_path):
-    subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
+@pytest.mark.parametrize("version", ["3.14", "3.15"])
+def test_a_wheel_installed_outside_the_checkout_runs_the_main_job(tmp_path, version):
+    subprocess.run([program(f"python{version}"), "-m", "venv", tmp_path / "venv"], check=True)
     pip = [tmp_path / "venv/bin/pip", "--quiet", "--disable-pip-version-check"]
     subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT], check=True)
     subprocess.run(
-        [*pip, "install", "--no-compile", "--constraint", ROOT / "constraints.txt", *tmp_path.glob("*.whl")], check=True
+        [
+            *pip,
+            "install",
+            "--only-binary",
+            ":all:",
+            "--no-compile",
+            "--constraint",
+            ROOT / "constraints.txt",
+            *tmp_path.glob("*.whl"),
+        ],
+        check=True,
     )
     main_job(str(tmp_path / "venv/bin/flawboard"), tmp_path)
 

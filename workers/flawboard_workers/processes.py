@@ -18,5 +18,5 @@ def die_with_parent() -> None:
 def signal_group(leader: int, number: int) -> None:
     try:
         os.killpg(leader, number)
-    except (ProcessLookupError, PermissionError):
+    except ProcessLookupError, PermissionError:
         return

@@ -84,7 +84,7 @@ class Slot:
                 if not _renewed(job):
                     return self.stop()
             orders.recv()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             log.warning("The runner of job %d died.", job.pk)
             self.stop()
         if Job.objects.filter(pk=job.pk, claim=job.claim, status=Job.Status.RUNNING).exists():

@@ -16,7 +16,7 @@ LISTED = 500  # An organizer's list may run to 100,000.
 SubmissionId = Annotated[int, typer.Argument(help="The submission's id.")]
 
 
-def site(url: str | None = None, token: str | None = None) -> "Client":
+def site(url: str | None = None, token: str | None = None) -> Client:
     from flawboard.client import Client
 
     return Client(url, token)

@@ -30,7 +30,7 @@ class Regions:
     share: NDArray[np.float64]  # What one pixel is of its connected region; 0 where it is ignored.
 
     @classmethod
-    def of(cls, labels: Labels, height: int, width: int) -> "Regions":
+    def of(cls, labels: Labels, height: int, width: int) -> Regions:
         if not labels.instances and not (labels.pixels and any(labels.pixels.values)):
             return cls(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0))
         painted = paint(labels, height, width)
@@ -86,15 +86,13 @@ class DefectScores:
     overlap: NDArray[np.float64]
 
     @classmethod
-    def of(
-        cls, values: NDArray[Any], pixels: NDArray[np.float64] | None, overlap: NDArray[np.float64]
-    ) -> "DefectScores":
+    def of(cls, values: NDArray[Any], pixels: NDArray[np.float64] | None, overlap: NDArray[np.float64]) -> DefectScores:
         distinct, which = np.unique(values.astype(np.float64), return_inverse=True)
         counts = np.bincount(which, pixels, len(distinct)).astype(np.float64)
         return cls(distinct, counts, np.bincount(which, overlap, len(distinct)).astype(np.float64))
 
     @classmethod
-    def joined(cls, parts: list["DefectScores"]) -> "DefectScores":
+    def joined(cls, parts: list[DefectScores]) -> DefectScores:
         columns = zip(*((part.values, part.pixels, part.overlap) for part in parts), strict=True)
         return parts[0] if len(parts) == 1 else cls.of(*map(np.concatenate, columns))
 

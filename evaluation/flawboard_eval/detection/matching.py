@@ -19,7 +19,7 @@ class Thresholds:
     averaged: int  # AP and AR average over the first so many. The rest are there for AP50 and AP75.
 
     @classmethod
-    def of(cls, chosen: tuple[float, ...]) -> "Thresholds":
+    def of(cls, chosen: tuple[float, ...]) -> Thresholds:
         own = sorted(set(chosen)) or np.linspace(0.5, 0.95, 10).tolist()
         return cls(np.array([*own, *(value for value in (0.5, 0.75) if value not in own)]), len(own))
 

@@ -31,7 +31,7 @@ NEAR_MISS = 0.1  # The IoU from which a false alarm counts as a poorly placed fi
 MOST_MASKS = 50  # Drawn on one image.
 
 
-def explain(evidence: "DetectionEvidence") -> Explanation:
+def explain(evidence: DetectionEvidence) -> Explanation:
     kept, truths, matches = evidence.kept, evidence.truths, evidence.matches
     rows = np.flatnonzero(evidence.confident & (evidence.hit | evidence.alarm))
     hit, image, category = evidence.hit[rows], kept.image[rows], kept.category[rows]
@@ -75,7 +75,7 @@ def explain(evidence: "DetectionEvidence") -> Explanation:
     )
 
 
-def _kinds_of_alarm(evidence: "DetectionEvidence", rows: NDArray[np.int64]) -> tuple[NDArray[Any], NDArray[np.int64]]:
+def _kinds_of_alarm(evidence: DetectionEvidence, rows: NDArray[np.int64]) -> tuple[NDArray[Any], NDArray[np.int64]]:
     """What each prediction would be as an alarm, and a truth of another class that it lies on."""
     kept, truths, needed = evidence.kept, evidence.truths, evidence.thresholds.values[0]
     any_class = replace(kept, image=kept.image[rows], category=np.zeros(len(rows), np.int32), row=kept.row[rows])
@@ -92,7 +92,7 @@ def _kinds_of_alarm(evidence: "DetectionEvidence", rows: NDArray[np.int64]) -> t
     return outcome, mistaken_for
 
 
-def _drawings(evidence: "DetectionEvidence", rows: NDArray[np.int64]) -> tuple[NDArray[np.float64], list[bytes]]:
+def _drawings(evidence: DetectionEvidence, rows: NDArray[np.int64]) -> tuple[NDArray[np.float64], list[bytes]]:
     kept, pictures = evidence.kept, [b""] * evidence.images
     if not isinstance(masks := kept.where, rle.Masks):
         return masks[kept.row[rows]], pictures
@@ -112,7 +112,7 @@ def _share(part: float, whole: float) -> float | None:
     return float(part / whole) if whole else None
 
 
-def _by_size(evidence: "DetectionEvidence", found: NDArray[np.bool_]) -> dict[str, Any]:
+def _by_size(evidence: DetectionEvidence, found: NDArray[np.bool_]) -> dict[str, Any]:
     rows = [
         [name, int(counts.sum()), int(found[counts].sum()), _share(found[counts].sum(), counts.sum())]
         for name, counts in zip(("Small", "Medium", "Large"), evidence.truths.counts.T[1:], strict=True)
@@ -125,7 +125,7 @@ def _by_size(evidence: "DetectionEvidence", found: NDArray[np.bool_]) -> dict[st
     }
 
 
-def _by_border(evidence: "DetectionEvidence") -> dict[str, Any]:
+def _by_border(evidence: DetectionEvidence) -> dict[str, Any]:
     """LUSITANOv2's Table 5, and the same at one pixel from the border."""
     total = {key: values.sum() for key, values in evidence.per_image.items()}
     rows = []

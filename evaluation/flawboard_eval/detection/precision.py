@@ -28,7 +28,7 @@ class Outcomes:
         image: NDArray[np.int32],
         hits: NDArray[np.uint32],
         alarms: NDArray[np.uint32],
-    ) -> "Outcomes":
+    ) -> Outcomes:
         """`order` lists the rows of the other three by class, and then by falling score."""
         return cls(*_bearing(class_start, order, image, hits, alarms))
 

@@ -33,14 +33,14 @@ class Shapes:
     others: dict[int, Segmentation]  # The records that spell their mask another way.
 
     @classmethod
-    def of(cls, shapes: Sequence[Segmentation]) -> "Shapes":
+    def of(cls, shapes: Sequence[Segmentation]) -> Shapes:
         others = {at: one for at, one in enumerate(shapes) if type(one) is not Rle or type(one.counts) is not str}
         plain: Any = [Rle((0, 0), "") if at in others else one for at, one in enumerate(shapes)] if others else shapes
         size = np.fromiter(chain.from_iterable([shape.size for shape in plain]), np.int64, 2 * len(plain))
         return cls(*rle.end_to_end([shape.counts for shape in plain]), size.reshape(-1, 2), others)
 
     @classmethod
-    def joined(cls, parts: Sequence["Shapes"]) -> "Shapes":
+    def joined(cls, parts: Sequence[Shapes]) -> Shapes:
         firsts = np.cumsum([0, *(len(part.size) for part in parts)]).tolist()
         return cls(
             np.concatenate([part.text for part in parts]),

@@ -130,7 +130,7 @@ class DetectionEvidence:
                 "kind": "precision_recall",
                 "name": name,
                 "x": RECALL_POINTS.tolist(),
-                "y": self.outcomes[0].curve(at, total),
+                "y": self.outcomes[0].curve(at, int(total)),
             }
             for at, (name, total) in enumerate(zip(truths.class_names, totals, strict=True))
             if total

@@ -30,7 +30,7 @@ class Marks:
     box: NDArray[np.float32]  # (n, 4) the prediction's, or a missed truth's; NaN for none
 
     @classmethod
-    def of(cls, image: NDArray[Any], outcome: Any, category: Any, border: Any, **given: Any) -> "Marks":
+    def of(cls, image: NDArray[Any], outcome: Any, category: Any, border: Any, **given: Any) -> Marks:
         given = {
             "outcome": outcome,
             "category": category,
@@ -49,14 +49,14 @@ class Marks:
         return cls(image.astype(np.int32), box=box, **columns)
 
     @classmethod
-    def joined(cls, parts: Sequence["Marks"]) -> "Marks":
+    def joined(cls, parts: Sequence[Marks]) -> Marks:
         return cls(**{name: np.concatenate([part.columns[name] for part in parts]) for name in parts[0].columns})
 
     @property
     def columns(self) -> dict[str, NDArray[Any]]:
         return {column.name: getattr(self, column.name) for column in fields(self)}
 
-    def where(self, chosen: NDArray[Any]) -> "Marks":
+    def where(self, chosen: NDArray[Any]) -> Marks:
         return Marks(**{name: values[chosen] for name, values in self.columns.items()})
 
     def totals(self) -> dict[str, int]:

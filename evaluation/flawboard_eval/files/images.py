@@ -40,7 +40,7 @@ def decoding(name: object) -> Iterator[None]:
     """Turn whatever a decoder raises on damaged bytes into a refusal."""
     try:
         yield
-    except (Refused, MemoryError):
+    except Refused, MemoryError:
         raise
     except Exception as error:
         cause = "not an image" if isinstance(error, UnidentifiedImageError) else brief(error)

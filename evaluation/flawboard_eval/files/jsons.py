@@ -3,15 +3,13 @@
 import json
 import re
 from collections.abc import Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
 from flawboard_eval import limits
 from flawboard_eval.files.tree import Buffer, Entry
 from flawboard_eval.refusals import Faults, Refused, brief, misfit
-
-Record = TypeVar("Record")
 
 SLICE_BYTES = 1 << 16  # Its objects stay in the processor's cache.
 BETWEEN_OBJECTS = re.compile(rb"\}\s*,\s*\{")
@@ -31,7 +29,7 @@ def first_token(raw: Buffer) -> bytes:
     return match[1] if match else b""
 
 
-def decode(raw: Buffer, shape: type[Record], source: object) -> Record:
+def decode[Record](raw: Buffer, shape: type[Record], source: object) -> Record:
     """Decode a whole document."""
     try:
         return msgspec.json.decode(raw, type=shape, strict=False)
@@ -45,14 +43,14 @@ def decode(raw: Buffer, shape: type[Record], source: object) -> Record:
         raise error if isinstance(error, Refused) else _malformed(error, source) from None
 
 
-def convert(value: Any, shape: type[Record], source: object) -> Record:
+def convert[Record](value: Any, shape: type[Record], source: object) -> Record:
     try:
         return msgspec.convert(value, shape, strict=False)
     except (msgspec.ValidationError, UnicodeError) as error:
         raise Refused(f"{source}: {misfit(error)}.") from error
 
 
-def decode_list(raw: Buffer, shape: type[Record], source: object) -> Iterator[list[Record]]:
+def decode_list[Record](raw: Buffer, shape: type[Record], source: object) -> Iterator[list[Record]]:
     """Decode a list of objects in slices.
 
     A slice is cut where one object seems to end and the next to begin. It parses only if that was so; if not, the
@@ -95,7 +93,9 @@ def decode_list(raw: Buffer, shape: type[Record], source: object) -> Iterator[li
     faults.raise_any()
 
 
-def convert_each(values: list[Any], shape: type[Record], source: object, faults: Faults, done: int = 0) -> list[Record]:
+def convert_each[Record](
+    values: list[Any], shape: type[Record], source: object, faults: Faults, done: int = 0
+) -> list[Record]:
     records = []
     for number, value in enumerate(values, done + 1):
         try:

@@ -26,7 +26,7 @@ JPEG_KEPT = (b"ICC_PROFILE", b"Adobe")
 PLAIN_JFIF = b"\xff\xe0\0\x10JFIF\0\1\1\0\0\1\0\1\0\0"  # Without a resolution or a preview.
 PNG_KEPT = (b"IHDR", b"PLTE", b"IDAT", b"IEND", b"tRNS", b"gAMA", b"cHRM", b"sRGB", b"sBIT")
 
-Span = tuple[float, float]  # The values that become black and white.
+type Span = tuple[float, float]  # The values that become black and white.
 
 
 def decode_photo(raw: bytes, name: object, upright: bool = True, span: Span | None = None) -> Image.Image:

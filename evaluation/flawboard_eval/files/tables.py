@@ -42,14 +42,14 @@ class Table:
     def place(self, record: int) -> str:
         return f"{self.source}, row {record + 1 if self.rows is None else self.rows[record]}"
 
-    def only(self, kept: NDArray[np.bool_]) -> "Table":
+    def only(self, kept: NDArray[np.bool_]) -> Table:
         rows = np.arange(1, len(self) + 1) if self.rows is None else self.rows
         return replace(self, columns={name: its.filter(kept) for name, its in self.columns.items()}, rows=rows[kept])
 
     def find(self, headings: Iterable[str]) -> str | None:
         return next((heading for heading in headings if heading in self.columns), None)
 
-    def predicted(self, headings: Collection[str], unnamed: str = "") -> "Table":
+    def predicted(self, headings: Collection[str], unnamed: str = "") -> Table:
         """Beside `pred_class`, a `label` column is the truth. So such columns displace all the plain ones of a kind.
 
         `unnamed` is what a column holds that is only called `prediction`.

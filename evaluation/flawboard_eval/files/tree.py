@@ -12,9 +12,11 @@ import unicodedata
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from compression import zstd
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
+from io import BufferedIOBase
 from pathlib import Path
 from typing import IO
 
@@ -24,16 +26,27 @@ from charset_normalizer.utils import any_specified_encoding
 from flawboard_eval import limits
 from flawboard_eval.refusals import Refused, brief
 
-Buffer = bytes | mmap.mmap
+type Buffer = bytes | mmap.mmap
 
 JUNK = {"__macosx", "thumbs.db", "desktop.ini", "__pycache__"}
-COMPRESSORS: dict[bytes, Callable[[Path], gzip.GzipFile | bz2.BZ2File | lzma.LZMAFile]] = {
+COMPRESSORS: dict[bytes, Callable[[Path], BufferedIOBase]] = {
     b"\x1f\x8b": gzip.GzipFile,
     b"BZh": bz2.BZ2File,
     b"\xfd7zXZ": lzma.LZMAFile,
+    b"\x28\xb5\x2f\xfd": zstd.ZstdFile,
 }
 # RuntimeError is how zipfile reports a password or an unknown compression method.
-DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError)
+DAMAGE = (
+    OSError,
+    EOFError,
+    ValueError,
+    RuntimeError,
+    zipfile.BadZipFile,
+    tarfile.TarError,
+    zlib.error,
+    lzma.LZMAError,
+    zstd.ZstdError,
+)
 
 
 @dataclass(frozen=True)
@@ -47,7 +60,7 @@ class Entry:
     location: str | None = field(default=None, repr=False, compare=False)  # If it lies in a folder.
 
     @classmethod
-    def of(cls, path: str, content: bytes) -> "Entry":
+    def of(cls, path: str, content: bytes) -> Entry:
         return cls(path, len(content), lambda: content)
 
     @property
@@ -174,7 +187,7 @@ def _file(path: Path, name: str, cleanup: ExitStack) -> Iterator[Entry]:
                     _require_unpacked_size(file.tell(), name)
             file.flush()
             head = os.pread(file.fileno(), 512, 0)
-            name = name.removesuffix(".gz").removesuffix(".bz2").removesuffix(".xz")
+            name = name.removesuffix(".gz").removesuffix(".bz2").removesuffix(".xz").removesuffix(".zst")
             break
     file.seek(0)
     if head.startswith((b"PK\x03\x04", b"PK\x05\x06")) and not name.lower().endswith(".xlsx"):
@@ -196,11 +209,12 @@ def _name_of(info: zipfile.ZipInfo) -> str:
 
 
 def _read_member(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> bytes:
-    if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        # zipfile puts no bound on what one read of bzip2 or LZMA data expands to.
+    if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_ZSTANDARD):
         raise Refused(f"{brief(info.filename)} is zipped with an unusual method. Use Deflate, the usual one.")
+    # Some releases of zipfile bound what one read expands to only for Deflate. A small block of zstd bounds itself.
+    block = 1 << 13 if info.compress_type == zipfile.ZIP_ZSTANDARD else info.file_size + 1
     with archive.open(info) as member:
-        return member.read(info.file_size + 1)
+        return b"".join(iter(partial(member.read, block), b""))
 
 
 def _tar(file: IO[bytes], name: str) -> Iterator[Entry]:

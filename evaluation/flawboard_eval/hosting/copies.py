@@ -10,7 +10,7 @@ from flawboard_eval.files.photos import decode_photo, without_alpha
 
 SIDE = 32
 SAME = 0.95  # The correlation of fine detail from which two pictures are one.
-Print = NDArray[np.float16]  # (SIDE, SIDE) grey levels about their mean. Whole levels would drown plain cloth.
+type Print = NDArray[np.float16]  # (SIDE, SIDE) grey levels about their mean. Whole levels would drown plain cloth.
 
 
 def fingerprint(picture: Image.Image | bytes) -> Print:

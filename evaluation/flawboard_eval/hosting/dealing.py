@@ -10,7 +10,7 @@ from flawboard_eval.dataset import Sample
 GOOD = -1  # Defect-free images are dealt as a class of their own.
 LEFT_OVER = -1
 
-Stratum = tuple[str, int]  # subset, class
+type Stratum = tuple[str, int]  # subset, class
 
 
 def deal(

@@ -9,7 +9,7 @@ from PIL import Image
 
 from flawboard_eval.dataset import Box
 
-Vectors = NDArray[np.float32]
+type Vectors = NDArray[np.float32]
 SIDE = 24
 
 

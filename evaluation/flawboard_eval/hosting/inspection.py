@@ -19,7 +19,7 @@ THUMBNAIL = "thumbnail"
 THUMBNAIL_SIZE = (512, 256)
 MOST_CROPS = 16  # Of one image, the largest first.
 
-Keep = Callable[[bytes], str]  # Stores a file, and returns its SHA-256.
+type Keep = Callable[[bytes], str]  # Stores a file, and returns its SHA-256.
 
 
 def only_hash(raw: bytes) -> str:

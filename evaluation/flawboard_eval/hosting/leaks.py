@@ -18,7 +18,7 @@ SIBLINGS = 16  # Beyond so many, the look-alikes of a defect are taken for stran
 STANDS_OUT = 0.45  # Two crops link only at this share of the distance to their strangers, or less.
 NEAR_COPY = 0.97  # However many there are of these, they link.
 
-Links = tuple[NDArray[np.int64], NDArray[np.int64]]
+type Links = tuple[NDArray[np.int64], NDArray[np.int64]]
 
 
 def leak_groups(samples: list[Sample], looks: Mapping[str, Look], serial: str, similarity: float) -> list[int]:

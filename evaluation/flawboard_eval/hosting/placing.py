@@ -86,7 +86,7 @@ def place(prepared: Prepared, plan: Plan, secret: int, history: History) -> Plac
     return Placed(dataset, [origin for origin, _ in placed], hidden, tested if tested in ranked else ranked[0])
 
 
-def _hidden_numbers(samples: list[Sample], hidden: set[str], history: History) -> "count[int]":
+def _hidden_numbers(samples: list[Sample], hidden: set[str], history: History) -> count[int]:
     """From 101, 1001 or so: clear of the open splits', so that predictions for one of those cannot pass for these."""
     if used := [id for seat in history.seats if seat.hidden and isinstance(id := seat.sample.id, int)]:
         return count(1 + max(used))
@@ -157,7 +157,7 @@ def _dealt(split: Dataset, earlier: Mapping[int, Seat], plan: Plan, luck: int, h
     ]
 
 
-def _renamed(samples: list[Sample], earlier: Mapping[int, Seat], numbers: "count[int]", luck: int) -> list[Sample]:
+def _renamed(samples: list[Sample], earlier: Mapping[int, Seat], numbers: count[int], luck: int) -> list[Sample]:
     """Shuffled numbers, under one file ending. The stem is the id, so Ultralytics' output works as it is."""
     endings: dict[str, set[str]] = defaultdict(set)
     for sample in samples:

@@ -39,7 +39,7 @@ class Plan(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_default
     parts: dict[str, Literal["public", "private", "decoy"]] = {}  # By image, in place of a deal.
 
     @classmethod
-    def of(cls, given: Mapping[str, Any]) -> "Plan":
+    def of(cls, given: Mapping[str, Any]) -> Plan:
         try:
             plan = msgspec.convert(dict(given), cls, strict=False)
             re.compile(plan.serial)

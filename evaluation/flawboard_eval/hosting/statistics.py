@@ -16,7 +16,7 @@ GRID = 32  # Cells along each side of the heat map.
 COVERAGE_EDGES = (0, 0.001, 0.005, 0.01, 0.02, 0.05, 0.1, 0.25, 0.5, 1)
 MOST_DEFECTS = 10  # The last bar counts the images with this many or more.
 
-Item = tuple[Sample, list[Instance], Look]
+type Item = tuple[Sample, list[Instance], Look]
 
 
 @dataclass(frozen=True)

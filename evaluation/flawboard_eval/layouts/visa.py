@@ -36,7 +36,7 @@ def _folded(name: str) -> str:
     return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
 
 
-def _rows(table: "Table", scan: Scan) -> list[Marked]:
+def _rows(table: Table, scan: Scan) -> list[Marked]:
     files: dict[str, Entry] = {}  # By every tail of the path, since the table's paths start at the dataset's root.
     for entry in scan.entries:
         steps = entry.path.casefold().split("/")

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 
-Plane = NDArray[np.float32]
+type Plane = NDArray[np.float32]
 
 # For each weave, how many weft threads a warp thread passes over and then under. Each neighbour starts one later.
 WEAVES = {"plain": (1, 1), "twill": (2, 2), "denim": (3, 1)}

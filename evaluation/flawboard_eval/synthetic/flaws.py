@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from flawboard_eval.synthetic.cloth import Cloth, Plane, mottle
 
-Outline = NDArray[np.float64]
+type Outline = NDArray[np.float64]
 
 BACKING = np.array((24, 23, 26), np.float32)[:, None, None]
 SPILLS = (

@@ -1,7 +1,7 @@
 """Creating and changing challenges, tracks and phases. Forms, the API and configuration files all come here."""
 
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from django.db import models, transaction
@@ -24,7 +24,6 @@ from flawboard_site.submissions.basis import Basis
 from flawboard_site.submissions.entering import GRACE
 from flawboard_site.submissions.models import Submission
 
-Row = TypeVar("Row", bound=models.Model)
 RESERVED = ("new", "apply", "from-preset")  # They are pages' addresses.
 KINDS_OF_IMAGE = {
     GOOD: Q(defective=False),
@@ -33,7 +32,7 @@ KINDS_OF_IMAGE = {
 }
 
 
-def updated(row: Row, values: Mapping[str, Any], siblings: Any = None) -> Row:
+def updated[Row: models.Model](row: Row, values: Mapping[str, Any], siblings: Any = None) -> Row:
     """Save the values on a row. Its slug must be free among its `siblings`, and never changes: scripts rely on it."""
     slug = values.get("slug")
     if row.pk and slug not in (None, getattr(row, "slug", None)):

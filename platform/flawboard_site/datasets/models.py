@@ -13,7 +13,7 @@ def new_secret() -> int:
     return secrets.randbits(62)
 
 
-def _file() -> "models.ForeignKey[StoredFile | None, StoredFile | None]":
+def _file() -> models.ForeignKey[StoredFile | None, StoredFile | None]:
     return models.ForeignKey(StoredFile, models.PROTECT, null=True, related_name="+")
 
 

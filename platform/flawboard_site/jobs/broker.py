@@ -32,7 +32,7 @@ class Channel(filesystem.Channel):
                 text = path.read_bytes()
                 path.unlink()  # Of two workers, only one can.
                 return json.loads(text)
-            except (FileNotFoundError, ValueError):
+            except FileNotFoundError, ValueError:
                 continue  # The sweep wakes whatever job it was for.
         raise Empty
 

@@ -112,7 +112,7 @@ def _verified(sha256: str) -> Path | None:
     try:
         path = places.path_of(sha256)
         return path if places.sha256_of(path) == sha256 else None
-    except (FileNotFoundError, places.Damaged):
+    except FileNotFoundError, places.Damaged:
         return None
 
 

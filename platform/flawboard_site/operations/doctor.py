@@ -7,7 +7,7 @@ from datetime import timedelta
 from itertools import filterfalse
 
 from django.conf import settings
-from django.core.mail import get_connection
+from django.core.mail import mailers
 from django.db import connection, transaction
 from django.utils import timezone
 
@@ -70,7 +70,7 @@ def _storage() -> str:
 
 
 def _mail() -> str:
-    with get_connection():
+    with mailers.default:
         return "The mail server answers." if settings.MAIL_IS_SET_UP else "None is set up."
 
 

@@ -20,7 +20,7 @@ class Basis:
     options: dict[str, Any]
 
     @classmethod
-    def of(cls, track: Track, split: Split) -> "Basis":
+    def of(cls, track: Track, split: Split) -> Basis:
         return cls(split, track.task, track.metric, track.options)
 
     @property

@@ -49,7 +49,7 @@ def _take_form(scope: Scope, route: Route, form: Form) -> HttpResponseBase:
         values = dict(serializer.validated_data)
     try:
         result = route.perform(scope, values)
-    except (LoginNeeded, TermsNeeded):
+    except LoginNeeded, TermsNeeded:
         raise
     except Refused as error:
         saved = Scope(request, scope.names, scope.viewer.previewing)  # The rows in hand may hold what was refused.

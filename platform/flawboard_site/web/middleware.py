@@ -6,12 +6,7 @@ from zoneinfo import ZoneInfo, available_timezones
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
-Respond = Callable[[HttpRequest], HttpResponse]
-
-# Style attributes carry bar lengths and chart colours. No script runs but our own files.
-POLICY = (
-    "default-src 'self'; img-src 'self' data:; style-src-attr 'unsafe-inline'; base-uri 'none'; frame-ancestors 'none'"
-)
+type Respond = Callable[[HttpRequest], HttpResponse]
 
 
 @cache
@@ -34,11 +29,12 @@ def viewer_zone(respond: Respond) -> Respond:
     return in_zone
 
 
-def content_policy(respond: Respond) -> Respond:
-    def with_policy(request: HttpRequest) -> HttpResponse:
+def private_by_default(respond: Respond) -> Respond:
+    """What a page holds depends on who asks, so no shared cache may keep it."""
+
+    def with_cache_control(request: HttpRequest) -> HttpResponse:
         response = respond(request)
-        response.headers.setdefault("Content-Security-Policy", POLICY)
-        response.headers.setdefault("Cache-Control", "private, no-cache")  # What a page holds depends on who asks.
+        response.headers.setdefault("Cache-Control", "private, no-cache")
         return response
 
-    return with_policy
+    return with_cache_control

@@ -1,7 +1,7 @@
 """Pages that show something, and what every page shares."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from django.core.paginator import Page, Paginator
 from django.http import HttpRequest, HttpResponseBase
@@ -16,7 +16,6 @@ from flawboard_site.web.failures import flattened, in_words, refused_page
 from flawboard_site.web.routes import Shape, Values
 from flawboard_site.web.scope import Scope, anyone
 
-Show = TypeVar("Show", bound=Callable[[Scope], Any])
 PREVIEW = "previewing"  # A key of the session.
 PAGES: list[URLPattern] = []
 
@@ -50,7 +49,9 @@ def framed(scope: Scope, template: str, context: Values, status: int = 200) -> H
     return render(scope.request, template, context, status=status)
 
 
-def page(address: str, template: str, allow: Callable[[Scope], None] = anyone) -> Callable[[Show], Show]:
+def page[Show: Callable[[Scope], Any]](
+    address: str, template: str, allow: Callable[[Scope], None] = anyone
+) -> Callable[[Show], Show]:
     """The function returns the template's context, and its name is the URL's."""
 
     def declare(show: Show) -> Show:

@@ -8,7 +8,7 @@ import inspect
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from django.db import transaction
 from rest_framework.serializers import Serializer
@@ -17,9 +17,8 @@ from flawboard_eval.refusals import brief
 from flawboard_site.challenges.models import Challenge
 from flawboard_site.web.scope import Scope, anyone, organizer
 
-Values = dict[str, Any]
-Run = TypeVar("Run", bound=Callable[[Scope, Values], Any])
-Shape = type[Serializer[Any]]
+type Values = dict[str, Any]
+type Shape = type[Serializer[Any]]
 
 
 @dataclass(frozen=True)
@@ -88,7 +87,7 @@ def record(scope: Scope, challenge: Challenge, action: str, values: Mapping[str,
 ROUTES: list[Route] = []
 
 
-def route(method: str, path: str, **options: Any) -> Callable[[Run], Run]:
+def route[Run: Callable[[Scope, Values], Any]](method: str, path: str, **options: Any) -> Callable[[Run], Run]:
     def declare(run: Run) -> Run:
         ROUTES.append(Route(method, path, run, **options))
         return run

@@ -1,7 +1,7 @@
 """The objects that a URL names, each looked up among those that the viewer may see; and the guards of routes."""
 
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 from django.db.models import Manager, Model, QuerySet
 from django.http import Http404, HttpRequest
@@ -14,8 +14,6 @@ from flawboard_site.challenges.models import Challenge, Phase, Team, Track, curr
 from flawboard_site.datasets.models import Dataset, Image, Split, Version
 from flawboard_site.errors import Denied, Forbidden, Missing
 from flawboard_site.submissions.models import Submission
-
-Row = TypeVar("Row", bound=Model)
 
 CHALLENGE = "challenges/<slug:challenge>/"
 TRACK = f"{CHALLENGE}tracks/<slug:track>/"
@@ -41,7 +39,7 @@ class Scope:
         """After an action that has given the caller more to organize or own."""
         self.viewer = Viewer(self.user)
 
-    def one(self, kind: str, rows: "QuerySet[Row] | Manager[Row]", **match: Any) -> Row:
+    def one[Row: Model](self, kind: str, rows: QuerySet[Row] | Manager[Row], **match: Any) -> Row:
         """The row that the URL's part called `kind` names."""
         try:
             return get_object_or_404(rows, **match)

@@ -10,7 +10,7 @@ from PIL import Image
 
 from flawboard_eval.dataset import Box
 
-Corners = NDArray[np.float64]  # (n, 4): left, top, right, bottom
+type Corners = NDArray[np.float64]  # (n, 4): left, top, right, bottom
 STRIDE = 32  # Every network here halves its input five times.
 PADDING = 114  # The grey that the pretrained detectors know as padding.
 

@@ -105,7 +105,7 @@ class Anomaly:
 
 
 # By task: box and mask; anomaly; semantic, as a label map of the image's size.
-Prediction = list[Detection] | Anomaly | NDArray[np.uint8]
+type Prediction = list[Detection] | Anomaly | NDArray[np.uint8]
 
 
 @dataclass(frozen=True)
@@ -116,4 +116,4 @@ class Trained:
     libraries: tuple[str, ...]  # The distributions whose versions are recorded.
 
 
-Train = Callable[[Training], Trained]  # What a recipe's `model` names. It raises Refused for data it cannot use.
+type Train = Callable[[Training], Trained]  # What a recipe's `model` names. It raises Refused for data it cannot use.

@@ -35,7 +35,7 @@ from flawboard_workers.baselines.orders import (
     Training,
 )
 
-Watch = Callable[[Event], None]
+type Watch = Callable[[Event], None]
 
 
 def print_event(event: Event) -> None:

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from flawboard_eval.kernels import spread
 from flawboard_workers.baselines.orders import Item, Training
 
-Example = dict[str, NDArray[Any]]
-Prepare = Callable[[Item], Iterable[Example]]  # One image may give several, such as its tiles.
+type Example = dict[str, NDArray[Any]]
+type Prepare = Callable[[Item], Iterable[Example]]  # One image may give several, such as its tiles.
 
 
 def prepared(training: Training, items: list[Item], prepare: Prepare) -> Iterable[Example]:

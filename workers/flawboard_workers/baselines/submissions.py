@@ -24,7 +24,7 @@ from flawboard_workers.baselines.atomic import replacing
 from flawboard_workers.baselines.orders import Anomaly, Detection, Item, Training
 from flawboard_workers.baselines.pictures import stretched
 
-Predictions = Iterable[tuple[Item, Any]]
+type Predictions = Iterable[tuple[Item, Any]]
 
 
 def write_part(task: str, predictions: Predictions, training: Training, target: Subset, path: Path) -> None:

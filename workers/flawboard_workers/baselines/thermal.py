@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-Frame = NDArray[np.float32]  # (height, width)
+type Frame = NDArray[np.float32]  # (height, width)
 OCCLUDED = (0.1, 0.2)  # The least and the most of a frame.
 
 

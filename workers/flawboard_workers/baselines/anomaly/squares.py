@@ -26,7 +26,7 @@ class Squares:
     standardise: bool
 
     @classmethod
-    def of(cls, training: Training, standardise: bool = True) -> "Squares":
+    def of(cls, training: Training, standardise: bool = True) -> Squares:
         if len(training.train) < 2:
             raise Refused("An anomaly recipe needs at least two defect-free training images.")
         return cls(rounded_up(training.settings["size"]), training.device, standardise)

@@ -40,7 +40,7 @@ class Views:
     masks: bool
 
     @classmethod
-    def of(cls, training: Training, masks: bool) -> "Views":
+    def of(cls, training: Training, masks: bool) -> Views:
         if not any(item.labels and item.labels.defective for item in training.train):
             raise Refused("A detector learns from labelled defects, and the training images hold none.")
         return cls(training.settings, masks)

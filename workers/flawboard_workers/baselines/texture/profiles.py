@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from flawboard_eval.kernels import kernel, read_only
 
-Values = NDArray[np.float64]
+type Values = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
