@@ -15,7 +15,7 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.measure import Bench, Row, alone
-from flawboard_eval.files.photos import as_jpeg
+from flawboard_eval.io.photos import as_jpeg
 from flawboard_eval.synthetic.fabric import CLASSES, weave
 
 FRAMES, WIDTH, HEIGHT, WEAVES = 2000, 4096, 1024, 8
@@ -54,7 +54,7 @@ def _ours(folder: Path) -> float:
         import flawboard_site
 
         flawboard_site.migrated()
-        from flawboard_eval.hosting.descriptors import LIGHT
+        from flawboard_eval.datasets.audit.descriptors import LIGHT
         from flawboard_site import hosting
 
         start = time.perf_counter()

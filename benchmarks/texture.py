@@ -6,7 +6,7 @@ import imagecodecs
 import numpy as np
 
 from benchmarks.measure import Bench, Row, best_of
-from flawboard_eval.files.photos import as_jpeg, decode_photo
+from flawboard_eval.io.photos import as_jpeg, decode_photo
 from flawboard_eval.synthetic.fabric import BROKEN_WARP, BROKEN_WEFT, CLASSES, weave
 from flawboard_workers.baselines.texture.detector import Detector, Direction, detect
 

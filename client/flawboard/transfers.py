@@ -33,7 +33,7 @@ def as_file(path: Path, progress: Progress) -> Iterator[Path]:
     if not path.is_dir():
         yield path
         return
-    from flawboard_eval.files.tree import open_tree
+    from flawboard_eval.io.tree import open_tree
 
     with tempfile.TemporaryDirectory() as scratch, open_tree(path) as entries:
         packed = Path(scratch, f"{path.resolve().name}.zip")

@@ -7,10 +7,10 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from flawboard_eval.catalog import Catalog
-from flawboard_eval.dataset import Labels
+from flawboard_eval.datasets.catalog import Catalog
+from flawboard_eval.datasets.model import Labels
 from flawboard_eval.explaining.marks import Explanation
-from flawboard_eval.files.tree import Entry
+from flawboard_eval.io.tree import Entry
 from flawboard_eval.tasks import Options
 
 # (images, draws): how many times each image of a cohort counts. The point score is the draw of all ones.

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from flawboard_eval.catalog import ELSEWHERE, Catalog
-from flawboard_eval.files.tables import IMAGE_IDS, IMAGE_NAMES, SUBSETS, Table
+from flawboard_eval.datasets.catalog import ELSEWHERE, Catalog
+from flawboard_eval.io.tables import IMAGE_IDS, IMAGE_NAMES, SUBSETS, Table
 from flawboard_eval.refusals import Refused, brief, some
 
 

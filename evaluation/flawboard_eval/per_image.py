@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from flawboard_eval.catalog import ELSEWHERE, Catalog
-from flawboard_eval.files.images import Raster, as_raster, decoding, read_raster
-from flawboard_eval.files.names import PHOTO_SUFFIXES
-from flawboard_eval.files.tree import Entry
+from flawboard_eval.datasets.catalog import ELSEWHERE, Catalog
+from flawboard_eval.io.images import Raster, as_raster, decoding, read_raster
+from flawboard_eval.io.names import PHOTO_SUFFIXES
+from flawboard_eval.io.tree import Entry
 from flawboard_eval.refusals import Faults, Refused, brief, some
 
 

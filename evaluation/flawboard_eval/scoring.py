@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 
 from flawboard_eval import limits, resampling
-from flawboard_eval.catalog import ELSEWHERE, Catalog
-from flawboard_eval.dataset import DECOY, WHOLE, Dataset, Sample
+from flawboard_eval.datasets.catalog import ELSEWHERE, Catalog
+from flawboard_eval.datasets.findings import CHECKS, LAYOUTS_READ
+from flawboard_eval.datasets.model import DECOY, WHOLE, Dataset, Sample
+from flawboard_eval.datasets.readers import Hints, read_dataset
 from flawboard_eval.evidence import Cohort, Examined, Setting, Submitted, Tally, Weights
-from flawboard_eval.files.tree import open_tree
-from flawboard_eval.findings import CHECKS, LAYOUTS_READ
+from flawboard_eval.io.tree import open_tree
 from flawboard_eval.joining import Tallied, explained, report_of
 from flawboard_eval.kernels import spread
-from flawboard_eval.layouts import Hints, read_dataset
 from flawboard_eval.refusals import Faults, Refused, brief, some
 from flawboard_eval.report import Report
 from flawboard_eval.resampling import BLOCK, RESAMPLES

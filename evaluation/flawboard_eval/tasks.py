@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import msgspec
 
 from flawboard_eval import limits, metrics
-from flawboard_eval.dataset import Dataset, Labels, Subset
+from flawboard_eval.datasets.model import Dataset, Labels, Subset
 from flawboard_eval.metrics import Metric
 from flawboard_eval.refusals import Refused, brief, misfit, some
 
@@ -88,7 +88,7 @@ TASKS = {
             columns=_DETECTION_COLUMNS,
             settable=_DETECTION_OPTIONS,
             scorer="flawboard_eval.detection.scorer:BoxScorer",
-            example="flawboard_eval.exports.examples:boxes",
+            example="flawboard_eval.datasets.export.examples:boxes",
             can_score=lambda labels: labels.located,
             needs="boxes or masks",
         ),
@@ -100,7 +100,7 @@ TASKS = {
             columns=_DETECTION_COLUMNS,
             settable=_DETECTION_OPTIONS,
             scorer="flawboard_eval.detection.scorer:MaskScorer",
-            example="flawboard_eval.exports.examples:masks",
+            example="flawboard_eval.datasets.export.examples:masks",
             can_score=lambda labels: labels.outlined,
             needs="masks or polygons",
         ),
@@ -112,7 +112,7 @@ TASKS = {
             columns=("image_auroc", "image_ap", "overkill_at_escape", "pixel_auroc", "aupro30"),
             settable=("escape_target", "subsets"),
             scorer="flawboard_eval.anomaly.scorer:AnomalyScorer",
-            example="flawboard_eval.exports.examples:scores",
+            example="flawboard_eval.datasets.export.examples:scores",
             can_score=lambda labels: True,
             needs="labels",
             one_class=True,
@@ -125,7 +125,7 @@ TASKS = {
             columns=("miou", "mean_precision", "mean_recall", "mean_f1"),
             settable=("subsets",),
             scorer="flawboard_eval.semantic.scorer:SemanticScorer",
-            example="flawboard_eval.exports.examples:label_maps",
+            example="flawboard_eval.datasets.export.examples:label_maps",
             can_score=lambda labels: labels.outlined,
             needs="label maps, masks or polygons",
             per_class=metrics.class_iou,

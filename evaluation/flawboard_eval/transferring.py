@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from flawboard_eval.dataset import Subset
+from flawboard_eval.datasets.model import Subset
 from flawboard_eval.refusals import Refused, brief, some
 
 

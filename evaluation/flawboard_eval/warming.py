@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from flawboard_eval import rle
-from flawboard_eval.dataset import Category, Dataset, Instance, Labels, Sample, Subset
+from flawboard_eval.datasets.model import Category, Dataset, Instance, Labels, Sample, Subset
 from flawboard_eval.evidence import Submitted
-from flawboard_eval.files.images import read_raster
-from flawboard_eval.files.tree import Entry
+from flawboard_eval.io import rle
+from flawboard_eval.io.images import read_raster
+from flawboard_eval.io.tree import Entry
 from flawboard_eval.scoring import Truth, evaluate
 from flawboard_eval.tasks import TASKS
 

@@ -8,7 +8,7 @@ from django.core.exceptions import ValidationError
 from django.core.validators import validate_slug
 from django.db import transaction
 
-from flawboard_eval.hosting.descriptors import Descriptor
+from flawboard_eval.datasets.audit.descriptors import Descriptor
 from flawboard_eval.progress import Progress
 from flawboard_eval.refusals import Refused, brief
 from flawboard_site.accounts.models import User

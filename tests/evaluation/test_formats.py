@@ -15,7 +15,7 @@ import pytest
 from pycocotools import mask as coco_mask
 
 import flawboard
-from flawboard_eval.files import jsons
+from flawboard_eval.io import jsons
 from tests.datasets import HEIGHT, WIDTH, annotation, coco, ring, save, tarred, zipped
 
 NAMES = {7: "0001.png", 8: "café 2.png", 9: "x.y.png"}

@@ -9,12 +9,12 @@ from PIL import Image
 from scipy.stats import ks_2samp
 
 from flawboard import Refused
-from flawboard_eval.files.tree import open_tree
-from flawboard_eval.hosting.auditing import audit_report
-from flawboard_eval.hosting.history import History
-from flawboard_eval.hosting.placing import place
-from flawboard_eval.hosting.plan import Plan
-from flawboard_eval.hosting.preparing import prepare
+from flawboard_eval.datasets.audit.preparing import prepare
+from flawboard_eval.datasets.audit.report import audit_report
+from flawboard_eval.datasets.plan import Plan
+from flawboard_eval.datasets.splitting.assignment import place
+from flawboard_eval.datasets.splitting.history import History
+from flawboard_eval.io.tree import open_tree
 from flawboard_eval.synthetic.fabric import weave
 from tests.datasets import HEIGHT, WIDTH, annotation, coco, noise, save, write_coco
 

@@ -7,7 +7,7 @@ import pytest
 
 import flawboard
 from flawboard_eval.comparing import difference, rank_ranges
-from flawboard_eval.dataset import Category, Dataset, Instance, Labels, Sample, Subset
+from flawboard_eval.datasets.model import Category, Dataset, Instance, Labels, Sample, Subset
 from flawboard_eval.resampling import stable_integers
 from flawboard_eval.tasks import TASKS
 

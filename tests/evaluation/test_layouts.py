@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import flawboard
-from flawboard_eval.files.tree import open_tree
-from flawboard_eval.layouts import Hints, read_dataset
-from flawboard_eval.shapes import instances_of
+from flawboard_eval.datasets.readers import Hints, read_dataset
+from flawboard_eval.datasets.shapes import instances_of
+from flawboard_eval.io.tree import open_tree
 from tests.datasets import HEIGHT, WIDTH, annotation, coco, noise, save, zipped
 
 BOX = (8.0, 12.0, 16.0, 24.0)

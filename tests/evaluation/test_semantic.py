@@ -10,8 +10,8 @@ from sklearn import metrics as sklearn
 
 import flawboard
 from flawboard_eval.evidence import Submitted
-from flawboard_eval.files.images import read_raster
-from flawboard_eval.files.tree import Entry
+from flawboard_eval.io.images import read_raster
+from flawboard_eval.io.tree import Entry
 from tests.datasets import save
 
 CLASSES = ["background", "garment", "damage", "rare", "absent"]

@@ -11,7 +11,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 from rest_framework.test import APIClient
 
-from flawboard_eval.hosting.descriptors import LIGHT
+from flawboard_eval.datasets.audit.descriptors import LIGHT
 from flawboard_eval.refusals import Refused
 from flawboard_site import hosting
 from flawboard_site.accounts.models import User

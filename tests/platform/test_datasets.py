@@ -18,9 +18,9 @@ from PIL import PngImagePlugin
 from scipy.stats import mannwhitneyu
 
 import flawboard
-from flawboard_eval.files.tree import open_tree
-from flawboard_eval.layouts import read_dataset
-from flawboard_eval.shapes import instances_of, paint
+from flawboard_eval.datasets.readers import read_dataset
+from flawboard_eval.datasets.shapes import instances_of, paint
+from flawboard_eval.io.tree import open_tree
 from flawboard_site.challenges import publishing
 from flawboard_site.datasets import packages
 from flawboard_site.datasets.loading import dataset_of

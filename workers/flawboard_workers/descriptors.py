@@ -1,6 +1,6 @@
 from importlib.util import find_spec
 
-from flawboard_eval.hosting.descriptors import LIGHT, Descriptor
+from flawboard_eval.datasets.audit.descriptors import LIGHT, Descriptor
 from flawboard_eval.refusals import Refused
 
 

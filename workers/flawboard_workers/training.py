@@ -12,8 +12,8 @@ from pathlib import Path
 
 import msgspec
 
-from flawboard_eval.dataset import THERMAL, VISIBLE
-from flawboard_eval.hosting.inspection import only_hash
+from flawboard_eval.datasets.audit.inspection import only_hash
+from flawboard_eval.datasets.model import THERMAL, VISIBLE
 from flawboard_eval.recipes import RECIPES
 from flawboard_eval.refusals import Refused
 from flawboard_site.baselines import generation, runs

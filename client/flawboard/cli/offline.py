@@ -9,7 +9,7 @@ import typer
 from flawboard.cli import output
 from flawboard.cli.app import AsJson, Classes, Colors, Labels, Task, app, given, items, option
 from flawboard.cli.plans import with_plan
-from flawboard_eval.files.names import under
+from flawboard_eval.io.names import under
 
 
 @app.command()
@@ -33,7 +33,7 @@ def score(
     subsets: Annotated[str | None, option("Score only these.", metavar="A,B")] = None,
 ) -> None:
     """Score predictions, with the code that a site uses."""
-    from flawboard_eval.dataset import WHOLE
+    from flawboard_eval.datasets.model import WHOLE
     from flawboard_eval.scoring import evaluate, load_truth, submitted
 
     options = given(score_threshold=score_threshold, iou_thresholds=items(iou_thresholds), cap=cap)
@@ -85,10 +85,10 @@ def audit(
     With --resplit, it shows new splits, which an import repeats under the same --seed.
     The exit status is 0 even if a finding would block the import.
     """
-    from flawboard_eval.files.tree import open_tree
-    from flawboard_eval.hosting.auditing import audit_report
-    from flawboard_eval.hosting.plan import Plan
-    from flawboard_eval.hosting.preparing import prepare
+    from flawboard_eval.datasets.audit.preparing import prepare
+    from flawboard_eval.datasets.audit.report import audit_report
+    from flawboard_eval.datasets.plan import Plan
+    from flawboard_eval.io.tree import open_tree
     from flawboard_eval.tasks import task_named
     from flawboard_workers.descriptors import descriptor_named
 

@@ -104,7 +104,7 @@ def export(name: str) -> None:
 @challenges.command()
 def apply(file: Path) -> None:
     """Create or update a challenge from a YAML file."""
-    from flawboard_eval.files.tree import Entry
+    from flawboard_eval.io.tree import Entry
 
     client = site()
     challenge = client.apply(Entry(file.name, file.stat().st_size, file.read_bytes).text())
@@ -202,7 +202,7 @@ def train(
     gpu: Gpu = False,
 ) -> None:
     """Train a recipe on a folder, without a site, and score it."""
-    from flawboard_eval.hosting.plan import Plan
+    from flawboard_eval.datasets.plan import Plan
     from flawboard_eval.recipes import recipe_named
     from flawboard_eval.scoring import score
     from flawboard_workers.baselines import offline

@@ -66,9 +66,9 @@ def plan_of(
 
 
 def _parts(path: Path) -> dict[str, str]:
-    from flawboard_eval.files.table_files import read_table
-    from flawboard_eval.files.tables import IMAGE_NAMES
-    from flawboard_eval.files.tree import open_tree
+    from flawboard_eval.io.table_files import read_table
+    from flawboard_eval.io.tables import IMAGE_NAMES
+    from flawboard_eval.io.tree import open_tree
 
     with open_tree(path) as entries:
         if len(entries) != 1:

@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flawboard_eval.anomaly.levels import place_among
-from flawboard_eval.dataset import IGNORE, Labels
+from flawboard_eval.datasets.model import IGNORE, Labels
+from flawboard_eval.datasets.shapes import paint, regions, runs_of
 from flawboard_eval.evidence import Values, Weights, ratio
 from flawboard_eval.kernels import kernel
 from flawboard_eval.ranking import sweep
-from flawboard_eval.shapes import paint, regions, runs_of
 
 QUANTILES = 256  # No bin holds more than this share of the defects' pixels or of their overlap, ties aside.
 PRO_LIMITS = {"aupro30": 0.3, "aupro05": 0.05}

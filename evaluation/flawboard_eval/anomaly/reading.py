@@ -8,15 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flawboard_eval import per_image
-from flawboard_eval.catalog import Catalog
+from flawboard_eval.datasets.catalog import Catalog
+from flawboard_eval.datasets.readers.places import short_names
 from flawboard_eval.evidence import Submitted
-from flawboard_eval.files.drawings import on_black
-from flawboard_eval.files.images import decoding, one_channel
-from flawboard_eval.files.names import TABLE_SUFFIXES
-from flawboard_eval.files.table_files import read_table
-from flawboard_eval.files.tables import SCORES, Table, from_columns
 from flawboard_eval.image_columns import image_keys, scored_rows
-from flawboard_eval.layouts.places import short_names
+from flawboard_eval.io.drawings import on_black
+from flawboard_eval.io.images import decoding, one_channel
+from flawboard_eval.io.names import TABLE_SUFFIXES
+from flawboard_eval.io.table_files import read_table
+from flawboard_eval.io.tables import SCORES, Table, from_columns
 from flawboard_eval.per_image import Picture
 from flawboard_eval.refusals import Faults, Refused, brief
 

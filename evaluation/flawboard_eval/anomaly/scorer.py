@@ -11,13 +11,13 @@ from flawboard_eval.anomaly import reading
 from flawboard_eval.anomaly.levels import sorted_with_counts
 from flawboard_eval.anomaly.pixels import DefectScores, PixelCounts, Regions
 from flawboard_eval.anomaly.tally import AnomalyEvidence, ImageLabels
-from flawboard_eval.dataset import Labels
+from flawboard_eval.datasets.model import Labels
+from flawboard_eval.datasets.shapes import at_the_border
 from flawboard_eval.evidence import Cohort, Evidence, Examined, Setting, Submitted
 from flawboard_eval.explaining.pictures import HeatPicture, heat_picture
 from flawboard_eval.kernels import spread
 from flawboard_eval.per_image import Picture
 from flawboard_eval.refusals import Faults, Refused
-from flawboard_eval.shapes import at_the_border
 
 ENOUGH_TO_JUDGE = 10  # Images, before their scores say anything about how they were made.
 NO_REGIONS = Regions.of(Labels(), 0, 0)

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from flawboard_eval.catalog import Catalog
-from flawboard_eval.dataset import Category
+from flawboard_eval.datasets.catalog import Catalog
+from flawboard_eval.datasets.model import Category
 from flawboard_eval.detection.records import ClassKey, Records
-from flawboard_eval.files.coco_records import plain_id
+from flawboard_eval.io.coco_records import plain_id
 from flawboard_eval.refusals import Faults, brief, some
 
 

@@ -6,12 +6,12 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from flawboard_eval import rle
-from flawboard_eval.catalog import Catalog
+from flawboard_eval.datasets.catalog import Catalog
 from flawboard_eval.detection import from_json, from_table
 from flawboard_eval.detection.records import Records
-from flawboard_eval.files.images import decoding
-from flawboard_eval.files.tables import from_columns
+from flawboard_eval.io import rle
+from flawboard_eval.io.images import decoding
+from flawboard_eval.io.tables import from_columns
 from flawboard_eval.refusals import Refused, brief
 
 

@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flawboard_eval.detection.records import ClassKey, Records, Shapes
-from flawboard_eval.files import jsons
-from flawboard_eval.files.coco_records import CocoCategory, CocoImage, Id, Segmentation, plain_id
-from flawboard_eval.files.tree import Buffer
+from flawboard_eval.io import jsons
+from flawboard_eval.io.coco_records import CocoCategory, CocoImage, Id, Segmentation, plain_id
+from flawboard_eval.io.tree import Buffer
 from flawboard_eval.refusals import Faults, Refused, brief
 
 

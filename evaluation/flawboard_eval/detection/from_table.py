@@ -10,12 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from flawboard_eval.catalog import Catalog
+from flawboard_eval.datasets.catalog import Catalog
 from flawboard_eval.detection.records import ClassKey, Records, Shapes
-from flawboard_eval.files.coco_records import Segmentation, plain_id
-from flawboard_eval.files.images import decoding
-from flawboard_eval.files.tables import IMAGE_IDS, IMAGE_NAMES, SCORES, Table
 from flawboard_eval.image_columns import image_keys, scored_rows
+from flawboard_eval.io.coco_records import Segmentation, plain_id
+from flawboard_eval.io.images import decoding
+from flawboard_eval.io.tables import IMAGE_IDS, IMAGE_NAMES, SCORES, Table
 from flawboard_eval.refusals import Faults, Refused, brief, some
 
 CLASS_IDS = ("category_id", "class_id", "class", "category", "label", "labels", "class_name", "category_name")

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flawboard_eval import limits
-from flawboard_eval.catalog import ELSEWHERE, Catalog
+from flawboard_eval.datasets.catalog import ELSEWHERE, Catalog
+from flawboard_eval.datasets.readers.scan import is_listing
+from flawboard_eval.datasets.readers.yolo import numbers_of
 from flawboard_eval.detection.records import ClassKey, Records, Shapes
-from flawboard_eval.files.coco_records import Segmentation
-from flawboard_eval.files.tree import Entry
-from flawboard_eval.layouts.scan import is_listing
-from flawboard_eval.layouts.yolo import numbers_of
+from flawboard_eval.io.coco_records import Segmentation
+from flawboard_eval.io.tree import Entry
 from flawboard_eval.refusals import Faults, Refused, brief
 
 FILE_BYTES = 64 << 20  # Python's floats take several times the room of their text.

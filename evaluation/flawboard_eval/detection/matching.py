@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from flawboard_eval import rle
 from flawboard_eval.detection.truths import SIZE_BOUNDS, Truths
+from flawboard_eval.io import rle
+from flawboard_eval.io.rle import decode_edges, shared_pixels
 from flawboard_eval.kernels import kernel
-from flawboard_eval.rle import decode_edges, shared_pixels
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pycocotools import mask as coco
 
-from flawboard_eval import rle
+from flawboard_eval.datasets.shapes import border_distance
 from flawboard_eval.detection.matching import overlaps
 from flawboard_eval.detection.truths import BORDER
 from flawboard_eval.explaining.marks import (
@@ -22,7 +22,7 @@ from flawboard_eval.explaining.marks import (
     Marks,
 )
 from flawboard_eval.explaining.pictures import MaskPicture
-from flawboard_eval.shapes import border_distance
+from flawboard_eval.io import rle
 
 if TYPE_CHECKING:
     from flawboard_eval.detection.tally import DetectionEvidence

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from flawboard_eval.catalog import Catalog
+from flawboard_eval.datasets.catalog import Catalog
 from flawboard_eval.detection import from_json, from_yolo
 from flawboard_eval.detection.records import Records
 from flawboard_eval.evidence import Submitted
-from flawboard_eval.files import jsons
-from flawboard_eval.files.names import TABLE_SUFFIXES
-from flawboard_eval.files.tree import Buffer, Entry
+from flawboard_eval.io import jsons
+from flawboard_eval.io.names import TABLE_SUFFIXES
+from flawboard_eval.io.tree import Buffer, Entry
 from flawboard_eval.refusals import Refused, some
 
 SCORE_HEADING = re.compile(r"^[^#\n]*(score|conf|prob)", re.IGNORECASE | re.MULTILINE)
@@ -29,8 +29,8 @@ def read_records(submitted: Submitted, catalog: Catalog, masks: bool) -> Iterato
         yield from_yolo.read(labels, submitted.name, catalog, masks)
     elif tables := [entry for entry in files if entry.suffix in TABLE_SUFFIXES or _is_text_table(files)]:
         from flawboard_eval.detection import from_table
-        from flawboard_eval.files.table_files import read_table
-        from flawboard_eval.files.tables import SCORES
+        from flawboard_eval.io.table_files import read_table
+        from flawboard_eval.io.tables import SCORES
 
         for entry in tables:
             yield from_table.read(read_table(entry, SCORES), catalog, catalog.subset_in(entry.path), masks)

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from flawboard_eval import rle
-from flawboard_eval.dataset import Rle
-from flawboard_eval.files.coco_records import Segmentation
+from flawboard_eval.io import rle
+from flawboard_eval.io.coco_records import Segmentation
+from flawboard_eval.io.geometry import Rle
 from flawboard_eval.refusals import Faults
 
 

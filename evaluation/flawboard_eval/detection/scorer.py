@@ -10,7 +10,7 @@ from flawboard_eval.detection.tally import DetectionEvidence
 from flawboard_eval.detection.truths import compile_truths
 from flawboard_eval.detection.validation import Predictions, validate
 from flawboard_eval.evidence import Evidence, Examined, Setting, Submitted
-from flawboard_eval.files.names import under
+from flawboard_eval.io.names import under
 from flawboard_eval.kernels import spread
 from flawboard_eval.refusals import Refused, some
 

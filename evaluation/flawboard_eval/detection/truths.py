@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from flawboard_eval import rle
-from flawboard_eval.catalog import Catalog
-from flawboard_eval.dataset import Instance
+from flawboard_eval.datasets.catalog import Catalog
+from flawboard_eval.datasets.model import Instance
+from flawboard_eval.datasets.shapes import border_distance, instances_of
 from flawboard_eval.evidence import Cohort
+from flawboard_eval.io import rle
 from flawboard_eval.kernels import spread
-from flawboard_eval.shapes import border_distance, instances_of
 
 # COCO's ranges of area, in pixels. Both ends belong to a range.
 SIZES = {"": (0.0, np.inf), "_small": (0.0, 32.0**2), "_medium": (32.0**2, 96.0**2), "_large": (96.0**2, np.inf)}

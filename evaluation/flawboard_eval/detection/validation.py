@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from flawboard_eval import limits, rle
-from flawboard_eval.catalog import Catalog
+from flawboard_eval import limits
+from flawboard_eval.datasets.catalog import Catalog
 from flawboard_eval.detection.classes import classes_of
 from flawboard_eval.detection.records import Records, Shapes
-from flawboard_eval.files.coco_records import shape_of
+from flawboard_eval.io import rle
+from flawboard_eval.io.coco_records import shape_of
 from flawboard_eval.kernels import kernel
 from flawboard_eval.refusals import Faults, Refused
 

@@ -6,7 +6,7 @@ from typing import Any
 from flawboard_eval import charts
 from flawboard_eval.charts import Series
 from flawboard_eval.explaining.marks import OUTCOMES
-from flawboard_eval.files.names import under
+from flawboard_eval.io.names import under
 from flawboard_eval.metrics import Metric
 
 COUNTS = {"truths": "Defects", "images": "Images", "pixels": "Pixels"}

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from flawboard_eval import rle
-from flawboard_eval.dataset import IGNORE, Labels
-from flawboard_eval.files.photos import as_png
-from flawboard_eval.shapes import paint
+from flawboard_eval.datasets.model import IGNORE, Labels
+from flawboard_eval.datasets.shapes import paint
+from flawboard_eval.io import rle
+from flawboard_eval.io.photos import as_png
 
 HEAT_SIDE, LABEL_SIDE, OVERLAY_SIDE = 192, 640, 2048
 PREDICTED, MISSED, CONFUSED = (255, 140, 0), (0, 200, 255), (230, 60, 220)

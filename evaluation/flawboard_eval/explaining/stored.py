@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flawboard_eval.explaining.marks import FALSE_ALARM, OUTCOMES, Marks
-from flawboard_eval.files.names import under
+from flawboard_eval.io.names import under
 from flawboard_eval.refusals import Refused
 from flawboard_eval.report import Report
 

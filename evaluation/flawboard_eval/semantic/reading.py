@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from flawboard_eval.dataset import Category
-from flawboard_eval.files.drawings import on_black
-from flawboard_eval.files.images import Raster, one_channel, packed_colors
-from flawboard_eval.files.palettes import BLACK, GREY_STEP, Shown, resolve_palette, shown_colors
+from flawboard_eval.datasets.model import Category
+from flawboard_eval.datasets.shapes import runs_of
+from flawboard_eval.io.drawings import on_black
+from flawboard_eval.io.images import Raster, one_channel, packed_colors
+from flawboard_eval.io.palettes import BLACK, GREY_STEP, Shown, resolve_palette, shown_colors
 from flawboard_eval.per_image import Picture
 from flawboard_eval.refusals import Refused, some
-from flawboard_eval.shapes import runs_of
 
 
 def class_indices(picture: Picture, classes: list[Category]) -> tuple[NDArray[np.uint8], Shown]:

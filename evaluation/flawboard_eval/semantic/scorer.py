@@ -8,16 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flawboard_eval import limits, per_image
-from flawboard_eval.dataset import IGNORE, Category
+from flawboard_eval.datasets.model import IGNORE, Category
+from flawboard_eval.datasets.shapes import at_the_border, label_map_of, unpack
 from flawboard_eval.evidence import Evidence, Examined, Setting, Submitted
 from flawboard_eval.explaining.pictures import label_picture
-from flawboard_eval.files.names import under
-from flawboard_eval.files.palettes import CURE, Shown, doubt_about_indices
+from flawboard_eval.io.names import under
+from flawboard_eval.io.palettes import CURE, Shown, doubt_about_indices
 from flawboard_eval.kernels import read_only, spread
 from flawboard_eval.refusals import Faults, Refused, some
 from flawboard_eval.semantic.reading import class_indices
 from flawboard_eval.semantic.tally import Cells, SemanticEvidence, confusion_cells
-from flawboard_eval.shapes import at_the_border, label_map_of, unpack
 
 
 class SemanticScorer:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from flawboard_eval.dataset import Instance
+from flawboard_eval.datasets.model import Instance
 from flawboard_eval.kernels import spread
 from flawboard_eval.synthetic.cloth import WEAVES, make_cloth, photograph
 from flawboard_eval.synthetic.flaws import Outline, break_thread, spill_stain, tear_hole

@@ -12,13 +12,13 @@ import numpy as np
 from django.db import transaction
 from django.utils import timezone
 
-from flawboard_eval.dataset import Dataset
-from flawboard_eval.files.tree import open_tree
-from flawboard_eval.hosting import remedies
-from flawboard_eval.hosting.copies import copied, fingerprint
-from flawboard_eval.hosting.inspection import THUMBNAIL_SIZE, Keep
-from flawboard_eval.hosting.plan import Plan
-from flawboard_eval.hosting.preparing import Prepared, prepare, summarise
+from flawboard_eval.datasets.audit import remedies
+from flawboard_eval.datasets.audit.copies import copied, fingerprint
+from flawboard_eval.datasets.audit.inspection import THUMBNAIL_SIZE, Keep
+from flawboard_eval.datasets.audit.preparing import Prepared, prepare, summarise
+from flawboard_eval.datasets.model import Dataset
+from flawboard_eval.datasets.plan import Plan
+from flawboard_eval.io.tree import open_tree
 from flawboard_eval.kernels import spread
 from flawboard_eval.recipes import RECIPES
 from flawboard_eval.refusals import Faults, Refused, brief, some

@@ -6,7 +6,7 @@ from django.db.models.functions import Lower
 from django.urls import reverse
 from django.utils import timezone
 
-from flawboard_eval.dataset import Subset
+from flawboard_eval.datasets.model import Subset
 from flawboard_eval.metrics import Metric
 from flawboard_eval.tasks import TASKS, Task
 from flawboard_site.accounts.models import User

@@ -8,7 +8,7 @@ from django.db import models, transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from flawboard_eval.dataset import PUBLIC
+from flawboard_eval.datasets.model import PUBLIC
 from flawboard_eval.metrics import DEFECTIVE, GOOD, LOCATED
 from flawboard_eval.refusals import Refused, brief, some
 from flawboard_eval.tasks import TASKS

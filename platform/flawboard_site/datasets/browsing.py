@@ -6,10 +6,10 @@ from typing import Any
 import PIL.Image
 from django.db.models import Q, QuerySet
 
-from flawboard_eval.dataset import IGNORE, Subset
-from flawboard_eval.exports.writers import palette
-from flawboard_eval.files import photos
-from flawboard_eval.shapes import instances_of, paint
+from flawboard_eval.datasets.export.writers import palette
+from flawboard_eval.datasets.model import IGNORE, Subset
+from flawboard_eval.datasets.shapes import instances_of, paint
+from flawboard_eval.io import photos
 from flawboard_site.access import Viewer
 from flawboard_site.datasets.loading import labels_of
 from flawboard_site.datasets.models import Image, Split, Version

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.urls import reverse
 
-from flawboard_eval.files.names import PHOTO_SUFFIXES
+from flawboard_eval.io.names import PHOTO_SUFFIXES
 from flawboard_site.datasets import packages
 from flawboard_site.datasets.models import Package, Version
 

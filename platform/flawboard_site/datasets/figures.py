@@ -10,7 +10,7 @@ from PIL import Image
 from flawboard_eval import charts
 from flawboard_eval.charts import Series
 from flawboard_eval.explaining.layout import class_name
-from flawboard_eval.files.photos import as_png
+from flawboard_eval.io.photos import as_png
 
 SHARES = {
     "small": "Small: under 32 × 32 pixels",

@@ -11,18 +11,18 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from flawboard_eval import exports
-from flawboard_eval.dataset import DECOY, MASK, THERMAL, VISIBLE, Instance, Sample, split_order
-from flawboard_eval.files.tree import Entry, open_tree
-from flawboard_eval.hosting import statistics
-from flawboard_eval.hosting.descriptors import Descriptor
-from flawboard_eval.hosting.history import History, Seat
-from flawboard_eval.hosting.inspection import THUMBNAIL
-from flawboard_eval.hosting.placing import Placed, place
-from flawboard_eval.hosting.plan import Plan
-from flawboard_eval.hosting.preparing import Prepared, prepare, summarise
+from flawboard_eval.datasets import export
+from flawboard_eval.datasets.audit import statistics
+from flawboard_eval.datasets.audit.descriptors import Descriptor
+from flawboard_eval.datasets.audit.inspection import THUMBNAIL
+from flawboard_eval.datasets.audit.preparing import Prepared, prepare, summarise
+from flawboard_eval.datasets.model import DECOY, MASK, THERMAL, VISIBLE, Instance, Sample, split_order
+from flawboard_eval.datasets.plan import Plan
+from flawboard_eval.datasets.shapes import border_distance
+from flawboard_eval.datasets.splitting.assignment import Placed, place
+from flawboard_eval.datasets.splitting.history import History, Seat
+from flawboard_eval.io.tree import Entry, open_tree
 from flawboard_eval.progress import Progress
-from flawboard_eval.shapes import border_distance
 from flawboard_eval.tasks import TASKS
 from flawboard_site.datasets import secrecy
 from flawboard_site.datasets.loading import sample_of
@@ -51,7 +51,7 @@ def run(version: Version, descriptor: Descriptor, progress: Progress, job: Job |
         placed = place(prepared, plan, version.dataset.secret, _history(version, prepared))
         dataset, audit.comparisons = placed.dataset, _write(version, prepared, placed, progress, job)
         audit.changes = _changes(version)
-        version.ranked_split, version.layouts = placed.ranked, exports.layouts_for(dataset.layout, dataset.samples)
+        version.ranked_split, version.layouts = placed.ranked, export.layouts_for(dataset.layout, dataset.samples)
     audit.findings = summarise(dataset.findings, MOST_EXAMPLES)
     version.layout, version.tables = dataset.layout, msgspec.to_builtins(dataset.subsets)
     version.digest = _hash([version.tables, *version.splits.values_list("name", "access", "truth_hash")])

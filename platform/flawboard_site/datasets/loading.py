@@ -4,9 +4,9 @@ from functools import partial
 
 import msgspec
 
-from flawboard_eval.dataset import THERMAL, VISIBLE, Dataset, Labels, Sample
-from flawboard_eval.files.coco_records import plain_id
-from flawboard_eval.files.tree import Entry
+from flawboard_eval.datasets.model import THERMAL, VISIBLE, Dataset, Labels, Sample
+from flawboard_eval.io.coco_records import plain_id
+from flawboard_eval.io.tree import Entry
 from flawboard_site.datasets.models import Image, Split
 from flawboard_site.files.places import path_of
 

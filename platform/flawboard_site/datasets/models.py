@@ -5,7 +5,7 @@ import msgspec
 from django.db import models
 from django.urls import reverse
 
-from flawboard_eval.dataset import Subset
+from flawboard_eval.datasets.model import Subset
 from flawboard_site.files.models import StoredFile
 
 

@@ -10,11 +10,11 @@ from django.conf import settings
 from django.db import transaction
 from django.db.models import Sum
 
-from flawboard_eval import exports
-from flawboard_eval.dataset import Dataset, Sample
-from flawboard_eval.exports.writers import File
-from flawboard_eval.files.photos import scrubbed
-from flawboard_eval.files.tree import Entry
+from flawboard_eval.datasets import export
+from flawboard_eval.datasets.export.writers import File
+from flawboard_eval.datasets.model import Dataset, Sample
+from flawboard_eval.io.photos import scrubbed
+from flawboard_eval.io.tree import Entry
 from flawboard_eval.refusals import Refused, some
 from flawboard_site import spreadsheets
 from flawboard_site.datasets.loading import dataset_of
@@ -55,7 +55,7 @@ def file_name(package: Package) -> str:
 
 def build(package: Package, job: Job | None = None) -> None:
     with store.scratch() as file:
-        exports.write_zip(_files(package), file)
+        export.write_zip(_files(package), file)
         file.flush()
         package.file = store.keep(Path(file.name))
     with queue.holding(job, finish=True):
@@ -77,7 +77,7 @@ def _files(package: Package) -> Iterator[File]:
     ]
     yield "classes.csv", class_table(split.version).encode()
     yield f"{split.name}-images.csv", _image_table(split, samples, hidden and package.labelled).encode()
-    yield from exports.files_of(_sorted_into_folders(replace(dataset, samples=samples), package), package.layout)
+    yield from export.files_of(_sorted_into_folders(replace(dataset, samples=samples), package), package.layout)
 
 
 def _cleaned(sample: Sample, as_stored: bool) -> Sample:

@@ -4,7 +4,7 @@ from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.http import urlencode
 
-from flawboard_eval.findings import REMEDIES
+from flawboard_eval.datasets.findings import REMEDIES
 from flawboard_site.datasets import browsing, figures
 from flawboard_site.datasets.content_routes import get_image, get_statistics, list_images, package_for
 from flawboard_site.datasets.models import Audit, Version

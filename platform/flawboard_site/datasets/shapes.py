@@ -5,7 +5,7 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from flawboard_eval.findings import CHECKS, REMEDIES
+from flawboard_eval.datasets.findings import CHECKS, REMEDIES
 from flawboard_site.datasets.models import Dataset, Split, Version
 from flawboard_site.datasets.packages import class_rows
 from flawboard_site.jobs import queue
@@ -40,7 +40,7 @@ def _three(help_text: str, **options: Any) -> serializers.ListField:
 
 
 class PlanIn(In):
-    """See flawboard_eval.hosting.plan."""
+    """See flawboard_eval.datasets.plan."""
 
     open = fields.flag(
         "Keep every label public, and rank on the whole test split, as papers do.", style={"section": "Hiding"}

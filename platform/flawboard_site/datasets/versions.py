@@ -7,8 +7,8 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Max
 
-from flawboard_eval.findings import REMAP
-from flawboard_eval.hosting.plan import Plan
+from flawboard_eval.datasets.findings import REMAP
+from flawboard_eval.datasets.plan import Plan
 from flawboard_eval.refusals import Refused
 from flawboard_site.accounts.models import User
 from flawboard_site.datasets import importing, secrecy

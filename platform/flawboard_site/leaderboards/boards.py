@@ -9,7 +9,7 @@ from django.db.models import Max, QuerySet
 from django.db.models.fields.json import KeyTransform
 
 from flawboard_eval.comparing import difference
-from flawboard_eval.dataset import PRIVATE, PUBLIC
+from flawboard_eval.datasets.model import PRIVATE, PUBLIC
 from flawboard_eval.metrics import Metric
 from flawboard_eval.refusals import Refused, some
 from flawboard_site.access import Viewer

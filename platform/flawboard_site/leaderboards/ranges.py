@@ -3,7 +3,7 @@
 import numpy as np
 
 from flawboard_eval.comparing import rank_ranges
-from flawboard_eval.dataset import PRIVATE, PUBLIC
+from flawboard_eval.datasets.model import PRIVATE, PUBLIC
 from flawboard_site.challenges.models import Phase
 from flawboard_site.jobs.models import Job
 from flawboard_site.jobs.queue import finish, holding

@@ -3,7 +3,7 @@ from typing import Any
 from django.http import HttpResponse
 from rest_framework import serializers
 
-from flawboard_eval.dataset import PRIVATE, PUBLIC
+from flawboard_eval.datasets.model import PRIVATE, PUBLIC
 from flawboard_site import tabular
 from flawboard_site.challenges.shapes import MetricOut, PhaseQuery, ReportedOut
 from flawboard_site.leaderboards import studies

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from django.db.models import F, Q, QuerySet
 
-from flawboard_eval.dataset import PRIVATE, PUBLIC
+from flawboard_eval.datasets.model import PRIVATE, PUBLIC
 from flawboard_site.challenges.models import Phase, Team
 from flawboard_site.jobs import queue
 from flawboard_site.leaderboards.models import Standing

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db.models import F, Q, QuerySet
 
-from flawboard_eval.dataset import PUBLIC
+from flawboard_eval.datasets.model import PUBLIC
 from flawboard_site.access import Viewer
 from flawboard_site.challenges.models import Challenge, Phase, current_phase
 from flawboard_site.leaderboards import standings

@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 
 from flawboard_eval import resampling
 from flawboard_eval.comparing import difference
-from flawboard_eval.dataset import PUBLIC
+from flawboard_eval.datasets.model import PUBLIC
 from flawboard_eval.explaining.layout import class_name
 from flawboard_eval.refusals import Refused
 from flawboard_site.access import Viewer

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from flawboard_eval import SCORER_VERSION
-from flawboard_eval.dataset import PUBLIC
+from flawboard_eval.datasets.model import PUBLIC
 from flawboard_eval.explaining import stored
 from flawboard_eval.report import Report
 from flawboard_eval.resampling import RESAMPLES

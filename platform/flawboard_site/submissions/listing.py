@@ -9,7 +9,7 @@ import msgspec
 from django.db.models import F, Prefetch, QuerySet, TextField
 from django.db.models.functions import Cast
 
-from flawboard_eval.dataset import PRIVATE, PUBLIC
+from flawboard_eval.datasets.model import PRIVATE, PUBLIC
 from flawboard_site.access import Viewer
 from flawboard_site.challenges.models import Phase, Track
 from flawboard_site.datasets.models import Split

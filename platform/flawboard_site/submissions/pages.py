@@ -1,7 +1,7 @@
 from django.http import Http404
 from django.urls import reverse
 
-from flawboard_eval.dataset import PUBLIC
+from flawboard_eval.datasets.model import PUBLIC
 from flawboard_eval.explaining.layout import CLASS_FIGURES
 from flawboard_eval.explaining.marks import OUTCOMES
 from flawboard_eval.refusals import Refused

@@ -5,7 +5,7 @@ from django.core.paginator import Paginator
 from django.http import Http404, HttpResponse
 from rest_framework import serializers
 
-from flawboard_eval.dataset import PRIVATE, PUBLIC, Labels
+from flawboard_eval.datasets.model import PRIVATE, PUBLIC, Labels
 from flawboard_eval.explaining.layout import tables_of
 from flawboard_eval.explaining.marks import OUTCOMES
 from flawboard_eval.explaining.pictures import overlay

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from flawboard_eval.dataset import PUBLIC
+from flawboard_eval.datasets.model import PUBLIC
 from flawboard_eval.explaining.layout import laid_out
 from flawboard_eval.explaining.marks import OUTCOMES, Marks
 from flawboard_eval.explaining.stored import StoredEvidence
-from flawboard_eval.files.names import under
+from flawboard_eval.io.names import under
 from flawboard_site.access import Viewer
 from flawboard_site.datasets.models import Image, Split
 from flawboard_site.errors import Denied, Forbidden

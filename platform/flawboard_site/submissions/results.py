@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from flawboard_eval.dataset import PUBLIC
+from flawboard_eval.datasets.model import PUBLIC
 from flawboard_site.access import Viewer
 from flawboard_site.challenges.models import Track
 from flawboard_site.submissions.models import Evaluation, Submission

@@ -4,7 +4,7 @@ from functools import partial
 
 from django.db import transaction
 
-from flawboard_eval.dataset import PUBLIC
+from flawboard_eval.datasets.model import PUBLIC
 from flawboard_eval.refusals import Refused
 from flawboard_site.challenges.models import Team
 from flawboard_site.jobs import queue

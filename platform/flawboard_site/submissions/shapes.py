@@ -5,7 +5,7 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from flawboard_eval.dataset import PUBLIC
+from flawboard_eval.datasets.model import PUBLIC
 from flawboard_site.jobs import queue
 from flawboard_site.submissions.models import Submission
 from flawboard_site.submissions.results import Figures, results_of, team_rank

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from flawboard_eval.dataset import PUBLIC
+from flawboard_eval.datasets.model import PUBLIC
 from flawboard_eval.explaining.stored import StoredEvidence
 from flawboard_eval.explaining.suspects import suspects
 from flawboard_site.challenges.models import Phase

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
-from flawboard_eval.files.tree import open_tree
-from flawboard_eval.hosting.leaks import leak_groups
-from flawboard_eval.hosting.plan import Plan
-from flawboard_eval.hosting.preparing import prepare
+from flawboard_eval.datasets.audit.leaks import leak_groups
+from flawboard_eval.datasets.audit.preparing import prepare
+from flawboard_eval.datasets.plan import Plan
+from flawboard_eval.io.tree import open_tree
 from flawboard_workers.baselines.dinov2 import descriptor
 
 

@@ -12,11 +12,11 @@ import pytest
 from msgspec.structs import replace as changed
 from PIL import Image
 
-from flawboard_eval.dataset import Category, Subset
+from flawboard_eval.datasets.model import Category, Subset
+from flawboard_eval.datasets.shapes import regions
 from flawboard_eval.recipes import RECIPES, SHARE, Recipe
 from flawboard_eval.refusals import Refused
 from flawboard_eval.scoring import load_truth, score
-from flawboard_eval.shapes import regions
 from flawboard_workers.baselines.offline import read_folder, run
 from flawboard_workers.baselines.orders import ORDER, OUTCOME, REFUSAL, Anomaly, Detection, Outcome, Target, Trained
 from flawboard_workers.baselines.pictures import modalities, visible

@@ -5,7 +5,7 @@ import sys
 import msgspec
 import pytest
 
-from flawboard_eval.dataset import Category, Instance, Labels, Subset
+from flawboard_eval.datasets.model import Category, Instance, Labels, Subset
 from flawboard_eval.refusals import Refused
 from flawboard_eval.scoring import Truth, score
 from flawboard_eval.synthetic.fabric import write_dataset

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from msgspec.structs import replace as changed
 
-from flawboard_eval.dataset import Instance, Labels
+from flawboard_eval.datasets.model import Instance, Labels
+from flawboard_eval.datasets.shapes import paint
 from flawboard_eval.recipes import RECIPES
 from flawboard_eval.refusals import Refused
-from flawboard_eval.shapes import paint
 from flawboard_workers.baselines.offline import run
 from flawboard_workers.baselines.orders import Training
 from tests.workers.baselines.tiny import TINY, order_from_folder, write_dataset

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from flawboard_eval import rle
-from flawboard_eval.dataset import Instance, Labels
-from flawboard_eval.shapes import regions
+from flawboard_eval.datasets.model import Instance, Labels
+from flawboard_eval.datasets.shapes import regions
+from flawboard_eval.io import rle
 from flawboard_workers.baselines.detection.merging import Piece, merged
 from flawboard_workers.baselines.detection.views import Seen, Views, masks_of
 from flawboard_workers.baselines.framing import letterbox, tiles

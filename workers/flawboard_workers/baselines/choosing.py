@@ -7,7 +7,7 @@ from typing import Any
 
 from torch import nn
 
-from flawboard_eval.dataset import Dataset, Sample
+from flawboard_eval.datasets.model import Dataset, Sample
 from flawboard_eval.scoring import Truth, score
 from flawboard_eval.tasks import task_named
 from flawboard_workers.baselines import submissions

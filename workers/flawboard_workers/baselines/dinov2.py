@@ -8,7 +8,7 @@ import torch
 from PIL import Image
 from transformers import AutoModel
 
-from flawboard_eval.hosting.descriptors import Descriptor, Vectors, unit
+from flawboard_eval.datasets.audit.descriptors import Descriptor, Vectors, unit
 from flawboard_eval.refusals import Refused, brief
 from flawboard_workers.baselines.tensors import batch_of, standardised
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from flawboard_eval.dataset import Box
+from flawboard_eval.io.geometry import Box
 
 type Corners = NDArray[np.float64]  # (n, 4): left, top, right, bottom
 STRIDE = 32  # Every network here halves its input five times.

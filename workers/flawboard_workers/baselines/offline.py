@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from flawboard_eval.dataset import THERMAL, VISIBLE, Dataset, Sample
-from flawboard_eval.files.tree import open_tree
-from flawboard_eval.hosting.plan import Plan
-from flawboard_eval.hosting.preparing import prepare, summarise
-from flawboard_eval.hosting.splitting import held_out, resplit
+from flawboard_eval.datasets.audit.preparing import prepare, summarise
+from flawboard_eval.datasets.model import THERMAL, VISIBLE, Dataset, Sample
+from flawboard_eval.datasets.plan import Plan
+from flawboard_eval.datasets.splitting.resplitting import held_out, resplit
+from flawboard_eval.io.tree import open_tree
 from flawboard_eval.recipes import Recipe, recipe_named
 from flawboard_eval.refusals import Refused, brief
 from flawboard_eval.scoring import Truth

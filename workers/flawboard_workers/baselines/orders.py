@@ -16,7 +16,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from flawboard_eval.dataset import Box, Labels, Rle, Subset
+from flawboard_eval.datasets.model import Labels, Subset
+from flawboard_eval.io.geometry import Box, Rle
 from flawboard_eval.recipe_settings import Value
 
 ORDER, EVENTS, OUTCOME, REFUSAL = "order.msgpack", "events.jsonl", "outcome.json", "refusal.txt"

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from flawboard_eval.files import photos
-from flawboard_eval.files.images import ARRAY_MAGIC, open_photo, read_raster
-from flawboard_eval.files.tree import Entry
+from flawboard_eval.io import photos
+from flawboard_eval.io.images import ARRAY_MAGIC, open_photo, read_raster
+from flawboard_eval.io.tree import Entry
 from flawboard_eval.kernels import spread
 from flawboard_workers.baselines.orders import Item
 

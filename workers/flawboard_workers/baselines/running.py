@@ -14,7 +14,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from flawboard_eval.dataset import Subset
+from flawboard_eval.datasets.model import Subset
 from flawboard_eval.recipes import Recipe, recipe_named
 from flawboard_eval.refusals import Refused, brief
 from flawboard_eval.tasks import task_named

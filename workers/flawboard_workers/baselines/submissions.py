@@ -13,11 +13,11 @@ import numpy as np
 import tifffile
 from PIL import Image
 
-from flawboard_eval.dataset import Subset
-from flawboard_eval.exports import write_zip
-from flawboard_eval.exports.writers import File
-from flawboard_eval.files.names import under
-from flawboard_eval.files.photos import as_png
+from flawboard_eval.datasets.export import write_zip
+from flawboard_eval.datasets.export.writers import File
+from flawboard_eval.datasets.model import Subset
+from flawboard_eval.io.names import under
+from flawboard_eval.io.photos import as_png
 from flawboard_eval.refusals import Refused, brief
 from flawboard_eval.transferring import namesakes
 from flawboard_workers.baselines.atomic import replacing

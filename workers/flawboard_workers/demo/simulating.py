@@ -10,11 +10,12 @@ import msgspec
 import numpy as np
 from PIL import Image, ImageFilter
 
-from flawboard_eval import rle
-from flawboard_eval.dataset import Dataset, Instance, Labels, Rle, Sample
-from flawboard_eval.exports import write_zip
-from flawboard_eval.files.photos import as_png
-from flawboard_eval.shapes import border_distance, paint
+from flawboard_eval.datasets.export import write_zip
+from flawboard_eval.datasets.model import Dataset, Instance, Labels, Sample
+from flawboard_eval.datasets.shapes import border_distance, paint
+from flawboard_eval.io import rle
+from flawboard_eval.io.geometry import Rle
+from flawboard_eval.io.photos import as_png
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
-from flawboard_eval.hosting.descriptors import LIGHT
+from flawboard_eval.datasets.audit.descriptors import LIGHT
 from flawboard_eval.progress import silent
 from flawboard_eval.refusals import Refused
 from flawboard_eval.synthetic import fabric

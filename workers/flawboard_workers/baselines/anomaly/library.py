@@ -12,7 +12,7 @@ from anomalib import models
 from anomalib.models.image.efficient_ad.lightning_model import WEIGHTS_DOWNLOAD_INFO
 from PIL import Image
 
-from flawboard_eval.files.names import PHOTO_SUFFIXES
+from flawboard_eval.io.names import PHOTO_SUFFIXES
 from flawboard_eval.refusals import Refused
 from flawboard_workers.baselines.anomaly.lightning_loop import fit, loader
 from flawboard_workers.baselines.anomaly.simplenet import BACKBONES

@@ -16,8 +16,8 @@ from torchvision.models.detection.rpn import RPNHead
 from torchvision.models.detection.transform import GeneralizedRCNNTransform
 from torchvision.ops import FrozenBatchNorm2d
 
-from flawboard_eval.dataset import Labels
-from flawboard_eval.shapes import instances_of
+from flawboard_eval.datasets.model import Labels
+from flawboard_eval.datasets.shapes import instances_of
 from flawboard_workers.baselines import loop
 from flawboard_workers.baselines.choosing import Chooser
 from flawboard_workers.baselines.detection.views import LEAST_SCORE, MOST, Seen, Views, masks_of

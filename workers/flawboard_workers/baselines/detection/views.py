@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from flawboard_eval import rle
-from flawboard_eval.dataset import Instance, Labels, Rle
+from flawboard_eval.datasets.model import Instance, Labels
+from flawboard_eval.datasets.shapes import instances_of
+from flawboard_eval.io import rle
+from flawboard_eval.io.geometry import Rle
 from flawboard_eval.refusals import Refused
-from flawboard_eval.shapes import instances_of
 from flawboard_workers.baselines import framing
 from flawboard_workers.baselines.detection.merging import Piece, merged
 from flawboard_workers.baselines.framing import Corners, Window

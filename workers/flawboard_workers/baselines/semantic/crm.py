@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from transformers import Mask2FormerConfig, Mask2FormerForUniversalSegmentation, SwinConfig
 
-from flawboard_eval.dataset import IGNORE
+from flawboard_eval.datasets.model import IGNORE
 from flawboard_workers.baselines.orders import Trained, Training
 from flawboard_workers.baselines.semantic import segmenting
 from flawboard_workers.baselines.semantic.segmenting import Frames, Segmenter

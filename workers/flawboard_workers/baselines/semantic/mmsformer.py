@@ -11,7 +11,7 @@ from torch.nn import functional
 from transformers import SegformerConfig, SegformerModel
 from transformers.models.segformer.modeling_segformer import SegformerDecodeHead
 
-from flawboard_eval.dataset import IGNORE
+from flawboard_eval.datasets.model import IGNORE
 from flawboard_workers.baselines.orders import Trained, Training
 from flawboard_workers.baselines.semantic import segmenting
 from flawboard_workers.baselines.semantic.segmenting import Frames, Segmenter

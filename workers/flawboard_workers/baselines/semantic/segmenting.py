@@ -13,9 +13,9 @@ from PIL import Image
 from torch import Tensor, nn
 from torch.nn import functional
 
-from flawboard_eval.dataset import Labels
+from flawboard_eval.datasets.model import Labels
+from flawboard_eval.datasets.shapes import paint
 from flawboard_eval.refusals import Refused, brief
-from flawboard_eval.shapes import paint
 from flawboard_workers.baselines import loop, pictures, thermal
 from flawboard_workers.baselines.choosing import Chooser
 from flawboard_workers.baselines.framing import rounded_up

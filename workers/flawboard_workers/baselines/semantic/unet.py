@@ -6,7 +6,7 @@ import segmentation_models_pytorch as smp
 from torch import Tensor
 from torch.nn import functional
 
-from flawboard_eval.dataset import IGNORE
+from flawboard_eval.datasets.model import IGNORE
 from flawboard_workers.baselines.orders import Trained, Training
 from flawboard_workers.baselines.semantic import segmenting
 from flawboard_workers.baselines.semantic.segmenting import Frames, Segmenter

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from flawboard_eval.dataset import Instance, Subset
+from flawboard_eval.datasets.model import Instance, Subset
 from flawboard_eval.refusals import Refused, brief, some
 from flawboard_workers.baselines.orders import Item
 from flawboard_workers.baselines.texture.detector import Direction

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw
 
-from flawboard_eval.files.photos import decode_photo
+from flawboard_eval.io.photos import decode_photo
 from flawboard_eval.refusals import Refused
 from flawboard_workers.baselines.texture.detector import Detector, Streaks, detect
 

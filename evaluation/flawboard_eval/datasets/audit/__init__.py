@@ -1,0 +1,1 @@
+"""What an import checks, and the remedies for what it finds."""

@@ -1,0 +1,80 @@
+"""One pass over each image's bytes, for all that an import needs of them. Only small results are held."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from PIL import ImageStat
+
+from flawboard_eval.datasets.audit.copies import Print, fingerprint
+from flawboard_eval.datasets.audit.descriptors import Descriptor, Vectors
+from flawboard_eval.datasets.findings import Finding
+from flawboard_eval.datasets.model import THERMAL, VISIBLE, Instance, Sample
+from flawboard_eval.datasets.shapes import instances_of
+from flawboard_eval.io import photos
+from flawboard_eval.io.images import ARRAY_MAGIC, decoding, open_photo, orientation
+from flawboard_eval.refusals import Refused
+
+THUMBNAIL = "thumbnail"
+THUMBNAIL_SIZE = (512, 256)
+MOST_CROPS = 16  # Of one image, the largest first.
+
+type Keep = Callable[[bytes], str]  # Stores a file, and returns its SHA-256.
+
+
+def only_hash(raw: bytes) -> str:
+    return hashlib.sha256(raw).hexdigest()
+
+
+@dataclass(frozen=True)
+class Look:
+    files: dict[str, tuple[str, int]]  # SHA-256 and size, by role.
+    size: tuple[int, int]  # Width and height, upright.
+    turn: int  # The EXIF orientation.
+    thermal_in_alpha: bool
+    brightness: float  # The mean grey level, 0 to 255.
+    contrast: float  # Its standard deviation.
+    instances: list[Instance]  # Those of the labels as read, or else of the masks.
+    vectors: Vectors | None  # A row for each defect.
+    fingerprint: Print
+
+    @property
+    def sha256(self) -> str:
+        return self.files[VISIBLE][0]
+
+
+def inspect(sample: Sample, keep: Keep | None, descriptor: Descriptor, upright: bool) -> Look | Finding:
+    """Without `keep` nothing is stored."""
+    if VISIBLE not in sample.files:
+        return Finding.about(sample, "missing-image")
+    try:
+        raws = {role: entry.read() for role, entry in sample.files.items()}
+        raw, name = raws[VISIBLE], sample.files[VISIBLE]
+        image = photos.decode_photo(raw, name, upright)
+        with decoding(name):
+            turn = 1 if raw.startswith(ARRAY_MAGIC) else orientation(open_photo(raw, name))
+        if THERMAL in raws:
+            photos.decode_photo(raws[THERMAL], sample.files[THERMAL])
+    except Refused as error:
+        return Finding.about(sample, "unreadable-image", str(error))
+    in_alpha = THERMAL not in raws and photos.thermal_in_alpha(image)
+    image = photos.without_alpha(image)
+    thumbnail = photos.shrunk(image, *THUMBNAIL_SIZE)
+    if keep:
+        raws[THUMBNAIL] = photos.as_jpeg(thumbnail, 80)
+    # Picking pixels keeps their spread, which averaging them would shrink.
+    step = max(1, round((image.width * image.height / 65536) ** 0.5))
+    levels = ImageStat.Stat(image.resize((-(-image.width // step), -(-image.height // step)), 0).convert("L"))
+    instances = instances_of(sample.labels) if sample.labels else []
+    largest = sorted(instances, key=lambda one: -one.box[2] * one.box[3])[:MOST_CROPS]
+    return Look(
+        {role: ((keep or only_hash)(content), len(content)) for role, content in raws.items()},
+        image.size,
+        turn,
+        in_alpha,
+        levels.mean[0],
+        levels.stddev[0],
+        instances,
+        descriptor.vectors(image, [instance.box for instance in largest]),
+        fingerprint(thumbnail),
+    )

@@ -1,0 +1,111 @@
+"""Read a dataset, look at every image, audit it and apply the remedies. `flawboard audit` stops here."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from typing import Any
+
+from flawboard_eval.datasets.audit import checks, remedies
+from flawboard_eval.datasets.audit.descriptors import LIGHT, Descriptor
+from flawboard_eval.datasets.audit.inspection import Keep, Look, inspect
+from flawboard_eval.datasets.audit.leaks import check_leaks, leak_groups
+from flawboard_eval.datasets.findings import CHECKS, IGNORE_TAG, Finding
+from flawboard_eval.datasets.model import VISIBLE, Dataset, Instance, Sample
+from flawboard_eval.datasets.plan import Plan
+from flawboard_eval.datasets.readers import read_dataset
+from flawboard_eval.datasets.readers.separate_labels import with_labels
+from flawboard_eval.io.tree import Entry
+from flawboard_eval.kernels import spread
+from flawboard_eval.progress import Progress, silent
+from flawboard_eval.refusals import Refused
+
+EXAMPLES = 20
+
+
+@dataclass(frozen=True)
+class Prepared:
+    dataset: Dataset  # With leak groups, and all the findings.
+    looks: dict[str, Look]  # By each sample's path.
+    as_stored: set[str]  # The paths whose orientation tag is to be ignored.
+
+    @property
+    def blocked(self) -> bool:
+        return any(finding.blocks for finding in self.dataset.findings)
+
+    def instances(self, sample: Sample, path: str | None = None) -> list[Instance]:
+        """The labelled instances as remedied, or those that the inspection derived from the masks."""
+        if sample.labels is None or sample.labels.pixels is None:
+            return sample.labels.instances if sample.labels else []
+        return self.looks[path or sample.path].instances
+
+
+def prepare(
+    entries: list[Entry],
+    plan: Plan,
+    *,
+    labels: list[Entry] | None = None,
+    keep: Keep | None = None,
+    descriptor: Descriptor = LIGHT,
+    progress: Progress = silent,
+) -> Prepared:
+    progress("Reading labels", 0, 0)
+    dataset = read_dataset(entries, plan.hints)
+    dataset = remedies.by_name(dataset if labels is None else with_labels(dataset, labels, plan.hints), plan)
+    dataset = remedies.by_check(replace(dataset, findings=[]), [*dataset.findings, *checks.check_labels(dataset)], plan)
+    reported = {finding.path for finding in dataset.findings if finding.check == "unreadable-image"}
+    looks: dict[str, Look] = {}
+    findings: list[Finding] = []
+    as_stored: set[str] = set()
+
+    def look_at(sample: Sample) -> tuple[Look | Finding, list[Finding]]:
+        look = inspect(sample, keep, descriptor, upright=True)
+        found = [] if isinstance(look, Finding) else list(checks.check_image(sample, look))
+        if any(plan.remedies.get(finding.check) == IGNORE_TAG for finding in found):
+            as_stored.add(sample.path)
+            look = inspect(sample, keep, descriptor, upright=False)
+        return look, found
+
+    samples = []
+    for sample, (look, found) in zip(dataset.samples, spread(look_at, dataset.samples, batch=4), strict=True):
+        if isinstance(look, Finding):
+            findings += [] if sample.path in reported else [look]
+        else:
+            looks[sample.path] = look
+            findings += [*found, *checks.check_cap(sample, look.instances)]
+            samples.append(_with_size(sample, look))
+        progress("Reading images", len(looks), len(dataset.samples))
+    if not any(VISIBLE in sample.files for sample in dataset.samples):
+        raise Refused("Labels were found, but none of their images. Give the folder or archive that holds both.")
+    dataset = remedies.by_check(replace(dataset, samples=samples), findings, plan)
+    dataset = remedies.by_check(dataset, checks.check_duplicates(dataset.samples, looks), plan)
+    if dataset.samples:
+        progress("Looking for leaks", 0, 0)
+        groups = leak_groups(dataset.samples, looks, plan.serial, plan.similarity or descriptor.similarity)
+        samples = [replace(sample, group=group) for sample, group in zip(dataset.samples, groups, strict=True)]
+        dataset = remedies.by_check(replace(dataset, samples=samples), check_leaks(samples), plan)
+    return Prepared(dataset, looks, as_stored)
+
+
+def _with_size(sample: Sample, look: Look) -> Sample:
+    """Where the sizes differ, the labels keep theirs until the finding is remedied, unless they place nothing."""
+    placed = sample.labels is not None and (sample.labels.instances or sample.labels.pixels)
+    return sample if placed and sample.width else replace(sample, width=look.size[0], height=look.size[1])
+
+
+def summarise(findings: list[Finding], examples: int = EXAMPLES) -> list[dict[str, Any]]:
+    """The findings by check and outcome, those that block first."""
+    grouped: dict[tuple[bool, int, str], list[Finding]] = defaultdict(list)
+    for finding in findings:
+        grouped[not finding.blocks, list(CHECKS).index(finding.check), finding.outcome].append(finding)
+    return [
+        {
+            "check": same[0].check,
+            "title": CHECKS[same[0].check].title,
+            "count": len(same),
+            "blocks": same[0].blocks,
+            "outcome": outcome,
+            "remedies": [] if same[0].remedy else list(CHECKS[same[0].check].remedies),
+            "labels": sorted({finding.label for finding in same} - {""}),
+            "examples": [{"path": one.path, "detail": one.detail or one.label} for one in same[:examples]],
+        }
+        for (_, _, outcome), same in sorted(grouped.items())
+    ]

@@ -1,0 +1,144 @@
+"""What participants can see of a split: its images and classes.
+
+Readers of predictions are given this and never the labels, so that no refusal can depend on one.
+"""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from flawboard_eval.datasets.model import WHOLE, Dataset, split_named
+from flawboard_eval.io.coco_records import plain_id
+from flawboard_eval.io.names import PHOTO_SUFFIXES, under, without_suffix
+from flawboard_eval.refusals import Refused, brief, some
+
+ELSEWHERE = -1  # An image of another split, or a subset that is not scored.
+PADDED = re.compile(r"0\d")
+SUFFIXES = (*PHOTO_SUFFIXES, ".npy", ".txt")
+
+
+def _no_suffix(name: str) -> str:
+    return without_suffix(name, SUFFIXES)
+
+
+def _steps(path: str) -> list[str]:
+    return [step for step in re.split(r"[/\\]", unicodedata.normalize("NFC", path).strip().casefold()) if step] or [""]
+
+
+class Catalog:
+    """A split's images, in the order of `dataset.samples`, and ways to find one from what a file calls it."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        samples = dataset.samples
+        self.subsets = dataset.subsets
+        self.split, self.other_splits = samples[0].split, set(dataset.other_splits)
+        position = {subset.name: index for index, subset in enumerate(self.subsets)}
+        self.subset = np.array([position[sample.subset] for sample in samples], np.int32)
+        self.width = np.array([sample.width for sample in samples], np.int64)
+        self.height = np.array([sample.height for sample in samples], np.int64)
+        self.names = [under(sample.subset, sample.name) for sample in samples]
+        self.ids = [sample.id for sample in samples]
+        self._subset_named = {_steps(name)[-1]: ELSEWHERE for name in dataset.other_subsets if name}
+        self._subset_named |= {_steps(name)[-1]: index for name, index in position.items() if name}
+        self._by_id: dict[int | str, list[int]] = defaultdict(list)
+        self._by_tail: dict[tuple[str | int, ...], list[int]] = defaultdict(list)
+        for index, sample in enumerate(samples):
+            if sample.id is not None:
+                self._by_id[sample.id].append(index)
+            *folders, name = _steps(sample.name)
+            stem = _no_suffix(name)
+            for last in {name, stem, plain_id(stem)}:  # Spreadsheets and Ultralytics turn 0007 into 7.
+                for depth in range(len(folders) + 1):
+                    self._by_tail[*folders[depth:], last].append(index)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def size(self, image: int) -> tuple[int, int]:
+        return int(self.height[image]), int(self.width[image])
+
+    def subset_in(self, path: str) -> int | None:
+        """The subset that a file's name or folders give: Cable.segm.json, or Cable/predictions.json."""
+        if not self._subset_named:
+            return None
+        *folders, name = _steps(path)
+        stems = [name.rsplit(".", cuts)[0] for cuts in range(3)]
+        return self._first_subset([*stems, *reversed(folders)])
+
+    def _first_subset(self, steps: Iterable[str]) -> int | None:
+        return next((self._subset_named[step] for step in steps if step in self._subset_named), None)
+
+    def by_id(self, value: Any, subset: int | None = None) -> int:
+        found = self._by_id.get(value) or self._by_id.get(plain_id(value), [])
+        return self._one(found, subset, "image_id {}", value)
+
+    def by_name(self, value: Any, subset: int | None = None) -> int:
+        """The image that a name, stem or path means. Folders count only as far as they tell images apart."""
+        *folders, name = _steps(value if isinstance(value, str) else str(plain_id(value)))
+        subset = self._first_subset(reversed(folders)) if subset is None else subset
+        if subset == ELSEWHERE:
+            raise Refused(f"“{brief(value)}” is in a subset that is not scored. Leave that subset out.")
+        folders = [folder for folder in folders if not split_named(folder)][-8:]
+        stem = _no_suffix(name)
+        for depth in range(len(folders) + 1):
+            for last in (name, stem, _no_suffix(stem), plain_id(stem)):
+                found = self._by_tail.get((*folders[depth:], last), [])
+                if found and (subset is None or subset in self.subset[found]):
+                    return self._one(found, subset, "“{}”", value)
+        return self._one([], subset, "“{}”", value)
+
+    def by_path(self, path: str) -> int:
+        """As `by_name`, for a file in an archive that may hold other splits as well."""
+        splits = [split for folder in _steps(path)[:-1] if (split := split_named(folder))]
+        return ELSEWHERE if splits and splits[-1] in self.other_splits else self.by_name(path)
+
+    def _one(self, found: Sequence[int], subset: int | None, spelling: str, value: Any) -> int:
+        found = found if subset is None else [image for image in found if self.subset[image] == subset]
+        if len(found) == 1:
+            return found[0]
+        called = spelling.format(brief(value))
+        if len(found) > 1:
+            apart = len({self.subset[image] for image in found}) > 1
+            cure = "Send a file or folder for each subset, named after it" if apart else "Include its folder"
+            raise Refused(f"{called} could be any of {some((self.names[image] for image in found), 3)}. {cure}.")
+        example = int(np.searchsorted(self.subset, subset or 0))
+        its_id = "" if self.ids[example] is None else f", id {brief(self.ids[example])}"
+        split = "the truth" if self.split == WHOLE else f"the `{self.split}` split"
+        raise Refused(
+            f"{called} is not an image of {split}, whose first is {brief(self.names[example])}{its_id}. "
+            "Predict on those images, and keep their file names."
+        )
+
+    def identify(self, keys: Sequence[tuple[Any, Any, int | None]]) -> list[int | Refused]:
+        """The image for each (name, id, subset), or why there is none. A name decides.
+
+        Ids are read one way for the whole file: as COCO ids if they all are, and otherwise as stems, which is what
+        Ultralytics writes. Leading zeros mark them as stems. A name that is no image's may likewise be an id.
+        """
+        if len(keys) > 4 * len(self) + 1000:
+            raise Refused(f"The predictions name {len(keys):,} different images, but there are only {len(self):,}.")
+        first = [self._attempt(name is not None, id if name is None else name, subset) for name, id, subset in keys]
+        padded = any(
+            PADDED.match(id) and id not in self._by_id for name, id, _ in keys if name is None and isinstance(id, str)
+        )
+        if not padded and not any(isinstance(image, Refused) for image in first):
+            return first
+        second = [self._attempt(name is None, id if name is None else name, subset) for name, id, subset in keys]
+        failures = [sum(isinstance(image, Refused) for image in reading) for reading in (first, second)]
+        both = any(name is not None and id is not None for name, id, _ in keys)
+        return second if (failures[1] < failures[0] or (padded and not failures[1])) and not both else first
+
+    def _attempt(self, as_name: bool, value: Any, subset: int | None) -> int | Refused:
+        if not isinstance(value, (int, float, str)):
+            return Refused("it names no image. Give image_id or file_name.")
+        try:
+            return self.by_name(value, subset) if as_name else self.by_id(value, subset)
+        except Refused as error:
+            return error.with_traceback(None)
+
+    def class_table(self, subset: int) -> str:
+        return some((f"{category.id} {category.name}" for category in self.subsets[subset].classes), 12)

@@ -1,0 +1,105 @@
+"""What can be wrong with a dataset, and what is done about it."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import msgspec
+
+if TYPE_CHECKING:
+    from flawboard_eval.datasets.model import Sample
+
+EXCLUDE, REMAP, DROP, UNFLAG, IGNORE_TAG = "exclude", "remap", "drop", "unflag", "ignore-tag"
+REMEDIES = {
+    EXCLUDE: "Exclude the image",
+    REMAP: "Remap the label to another class",
+    DROP: "Drop the label",
+    UNFLAG: "Count them as ordinary defects",
+    IGNORE_TAG: "Ignore the orientation tag",
+}
+
+
+@dataclass(frozen=True)
+class Check:
+    title: str
+    outcome: str = ""  # What is done about it, where it does not block. Without one, it always blocks.
+    remedies: tuple[str, ...] = ()
+
+
+LAYOUTS_READ = (
+    "Labels are read from COCO JSON, YOLO text, Pascal VOC XML, masks, or class folders beside one called `good`. "
+    "Export any other format as COCO."
+)
+KEPT_FOR_TRAINING = "Kept, since they are in the training split."
+CHECKS = {
+    "unreadable-image": Check("Images that cannot be read", "", (EXCLUDE,)),
+    "unreadable-labels": Check("Labels that cannot be read", "", (EXCLUDE,)),
+    "missing-image": Check("Labelled images whose file is missing", "", (EXCLUDE,)),
+    "undeclared-class": Check("Labels of an undeclared class", "", (REMAP, DROP, EXCLUDE)),
+    "wrong-size": Check("Sizes that disagree with the labels", "", (EXCLUDE,)),
+    "wrong-orientation": Check("EXIF orientations that disagree with the labels", "", (IGNORE_TAG, EXCLUDE)),
+    "no-labels": Check("Datasets in which no labels were found", ""),
+    "too-coarse": Check("Labels that say too little for the task", ""),
+    "all-crowd": Check("Splits in which every label is flagged as a crowd", KEPT_FOR_TRAINING, (UNFLAG,)),
+    "zero-area": Check("Boxes or masks without area", KEPT_FOR_TRAINING, (DROP, EXCLUDE)),
+    "outside": Check("Boxes outside their image", KEPT_FOR_TRAINING, (DROP, EXCLUDE)),
+    "repeated": Check("Labels that are repeated exactly", KEPT_FOR_TRAINING, (DROP, EXCLUDE)),
+    "sticks-out": Check("Boxes that reach past their image", "Kept as they are.", (DROP, EXCLUDE)),
+    "crowd": Check("Labels flagged as crowds", "Kept. As in COCO, they are neither found nor missed.", (UNFLAG, DROP)),
+    "over-cap": Check(
+        "Images with over 100 defects of one class", "Kept. Raise the track's cap to find them all.", (EXCLUDE,)
+    ),
+    "turned": Check("Images that an EXIF tag turns", "Shown upright, which is how the labels are read.", (IGNORE_TAG,)),
+    "missing-labels": Check("Images without labels", "Kept as unlabelled, and never scored.", (EXCLUDE,)),
+    "no-label-file": Check("Images without a label file", "Taken as defect-free, as YOLO defines it.", (EXCLUDE,)),
+    "orphan-labels": Check("Labels without an image", "Left out."),
+    "stray-image": Check("Images outside every subset and split", "Left out."),
+    "second-label-file": Check("Images labelled differently in two files", "The file nearest the images is used."),
+    "unlisted": Check("Images in no split list", "Kept in a split called `unlisted`.", (EXCLUDE,)),
+    "unused-parent": Check("Parent categories without labels", "Left out of the class table."),
+    "grey-edges": Check("Masks with grey edges", "Cut at half of full brightness."),
+    "empty-mask": Check(
+        "Defective images with an empty mask", "Kept as defective, with no defective pixel.", (EXCLUDE,)
+    ),
+    "missing-mask": Check(
+        "Defective images without a mask", "Kept as defective. Their part gets no pixel metrics.", (EXCLUDE,)
+    ),
+    "duplicate": Check("Identical images within a split", "Kept, in one leak group.", (EXCLUDE,)),
+    "duplicate-across": Check("Identical images in two splits", "Kept. A re-split removes the leak.", (EXCLUDE,)),
+    "duplicate-dropped": Check("Identical images", "Dropped by the re-split; the first of each is kept."),
+    "leak": Check("Held-out images related to one in another split", "Kept. A re-split removes the leak.", (EXCLUDE,)),
+    "absent-class": Check("Classes absent from a scored part", "Left out of that part's means."),
+    "one-sided-part": Check(
+        "Scored parts without good or without defective images",
+        "Kept. Image AUROC is undefined there, and cannot rank.",
+    ),
+    "excluded": Check("Images excluded by name", "Left out."),
+    "edited": Check("Labels remapped or dropped by class", "Changed as asked."),
+}
+
+
+class Finding(msgspec.Struct, frozen=True, omit_defaults=True):
+    check: str  # A key of CHECKS.
+    path: str  # The image, or failing that the file.
+    split: str = ""
+    detail: str = ""
+    label: str = ""  # The class, where the remedy is to remap or drop it.
+    instance: int | None = None  # Which of the image's labels, where it is about one.
+    remedy: str = ""  # The one that was applied.
+
+    @classmethod
+    def about(
+        cls, sample: Sample, check: str, detail: str = "", label: str = "", instance: int | None = None
+    ) -> Finding:
+        return cls(check, sample.path, sample.split, detail, label, instance)
+
+    @property
+    def blocks(self) -> bool:
+        """Whether scores would be wrong if it were left as it is."""
+        outcome = CHECKS[self.check].outcome
+        return not self.remedy and (not outcome or (outcome == KEPT_FOR_TRAINING and self.split != "train"))
+
+    @property
+    def outcome(self) -> str:
+        if self.blocks:
+            return "Scores would be wrong, so this blocks until it is remedied."
+        return f"Remedied: {REMEDIES[self.remedy].lower()}." if self.remedy else CHECKS[self.check].outcome

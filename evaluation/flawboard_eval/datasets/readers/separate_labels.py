@@ -1,0 +1,88 @@
+"""Hidden truth that comes apart from its images, as VISION's does for its `inference` images."""
+
+from dataclasses import replace
+
+import msgspec
+
+from flawboard_eval.datasets.audit.remedies import moved
+from flawboard_eval.datasets.catalog import Catalog
+from flawboard_eval.datasets.findings import Finding
+from flawboard_eval.datasets.model import MASK, VISIBLE, Category, Dataset, Sample, Subset
+from flawboard_eval.datasets.readers import Hints, read_dataset
+from flawboard_eval.datasets.readers.places import place_of
+from flawboard_eval.datasets.readers.scan import is_listing
+from flawboard_eval.io.tree import Entry
+from flawboard_eval.refusals import Refused
+
+
+def with_labels(dataset: Dataset, files: list[Entry], hints: Hints) -> Dataset:
+    """Give unlabelled images the labels in `files`, matching images and classes by name. The rest stay unknown."""
+    waiting = [sample for sample in dataset.samples if sample.labels is None]
+    if not waiting:
+        raise Refused("Separate labels were given, but every image has labels already.")
+    catalog = Catalog(replace(dataset, samples=waiting))
+    tables = {subset.name: list(subset.classes) for subset in dataset.subsets}
+    labelled: dict[str, Sample] = {}
+    findings = list(dataset.findings)
+    for source, truth in _read(files, waiting, dataset, hints):
+        classes = {subset.name: subset.classes for subset in truth.subsets}
+        findings += [finding for finding in truth.findings if finding.blocks]
+        for given in truth.samples:
+            if given.labels is None:
+                continue
+            try:
+                sample = waiting[catalog.by_name(f"{given.subset}/{given.name}", catalog.subset_in(source))]
+            except Refused as error:
+                findings.append(Finding("orphan-labels", source or given.name, detail=str(error)))
+                continue
+            indices = [_index(category, tables[sample.subset]) for category in classes[given.subset]]
+            mask = {MASK: given.files[MASK]} if MASK in given.files else {}
+            labelled[sample.path] = replace(
+                sample,
+                labels=moved(given.labels, list(indices)),
+                width=given.width,
+                height=given.height,
+                files=sample.files | mask,
+            )
+    if not labelled:
+        raise Refused("None of the separate labels is for an unlabelled image of the dataset. Check the file names.")
+    splits = {sample.split for sample in labelled.values()}
+    findings = [one for one in findings if one.check != "missing-labels"] + [
+        Finding.about(sample, "missing-labels")
+        for sample in waiting
+        if sample.path not in labelled and sample.split in splits
+    ]
+    subsets = [Subset(subset.name, tables[subset.name], subset.background) for subset in dataset.subsets]
+    return Dataset(dataset.layout, subsets, [labelled.get(one.path, one) for one in dataset.samples], findings)
+
+
+def _read(files: list[Entry], waiting: list[Sample], dataset: Dataset, hints: Hints) -> list[tuple[str, Dataset]]:
+    if documents := [entry for entry in files if entry.suffix == ".json"]:
+        return [(entry.path, read_dataset([entry], hints)) for entry in documents]
+    if dataset.layout == "images and masks":
+        return [("", _read_masks(files, dataset.subsets[0], hints))]
+    if dataset.layout != "YOLO":
+        return [("", read_dataset(files, hints))]
+    # YOLO's labels have neither sizes nor names of their own.
+    names = hints.classes or tuple(category.name for category in dataset.subsets[0].classes)
+    photos = [sample.files[VISIBLE] for sample in waiting]
+    return [("", read_dataset([*files, *photos], replace(hints, classes=names)))]
+
+
+def _read_masks(files: list[Entry], subset: Subset, hints: Hints) -> Dataset:
+    """Their values mean what they do in the dataset's own masks, and they need no folder to say that they are masks."""
+    classes = [subset.background, *subset.classes]
+    if not hints.classes and not any(map(is_listing, files)):
+        colors = tuple(one.color for one in classes if one.color is not None)
+        hints = Hints(tuple(one.name for one in classes), colors)
+    if not any(place_of(entry.folders).role for entry in files):
+        files = [replace(entry, path=f"masks/{entry.path}") for entry in files]
+    return read_dataset(files, hints)
+
+
+def _index(category: Category, table: list[Category]) -> int:
+    names = [known.name for known in table]
+    if category.name not in names:
+        table.append(msgspec.structs.replace(category, id=max((known.id for known in table), default=0) + 1))
+        return len(names)
+    return names.index(category.name)

@@ -1,0 +1,1 @@
+"""Splits, the parts of a hidden split, and the names and ids that participants see."""

@@ -1,0 +1,197 @@
+"""Give each image its split, part, id and public name. The deal belongs to the dataset, and outlives a version."""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from itertools import count
+
+import numpy as np
+
+from flawboard_eval.datasets.audit import checks, remedies
+from flawboard_eval.datasets.audit.preparing import Prepared
+from flawboard_eval.datasets.catalog import Catalog
+from flawboard_eval.datasets.findings import LAYOUTS_READ
+from flawboard_eval.datasets.model import DECOY, PRIVATE, PUBLIC, Category, Dataset, Sample, Subset, split_named
+from flawboard_eval.datasets.plan import Plan
+from flawboard_eval.datasets.splitting.history import History, Seat, seats_of
+from flawboard_eval.datasets.splitting.names import revealing
+from flawboard_eval.datasets.splitting.resplitting import held_out, resplit
+from flawboard_eval.datasets.splitting.stratification import deal
+from flawboard_eval.io.coco_records import plain_id
+from flawboard_eval.refusals import Refused, some
+
+PARTS = (PUBLIC, PRIVATE)
+
+
+@dataclass(frozen=True)
+class Placed:
+    dataset: Dataset  # As participants know it: under public names, and in an order that says nothing.
+    origins: list[str]  # For each sample.
+    hidden: set[str]  # Splits.
+    ranked: str  # The split that a track ranks on, unless it says otherwise.
+
+
+def place(prepared: Prepared, plan: Plan, secret: int, history: History) -> Placed:
+    dataset, looks = prepared.dataset, prepared.looks
+    if not any(sample.labels is not None for sample in dataset.samples):
+        raise Refused(f"No image has labels, so there is nothing to score against. {LAYOUTS_READ}")
+    seats = seats_of(prepared, history)
+    origins = [sample.path for sample in dataset.samples]
+    if plan.resplit or not (plan.hide or held_out(dataset)):
+        settled = {path: "train" for path in origins if looks[path].sha256 in history.open_elsewhere}
+        settled |= {path: "test" for path in origins if looks[path].sha256 in history.hidden_elsewhere}
+        settled |= {path: seat.sample.split for path, seat in seats.items()}
+        if "test" not in settled.values() and len(settled) == len(origins):
+            settled = {}  # Every label is out already. A new split can only be as good as any other.
+        dataset, origins = resplit(dataset, looks, plan, secret if plan.seed is None else plan.seed, settled)
+    tested = held_out(dataset) or "test"
+    ranked = [split_named(split) or split for split in plan.hide] or [tested]
+    labelled = {sample.split for sample in dataset.samples if sample.labels is not None and sample.part != DECOY}
+    if missing := set(ranked) - labelled:
+        raise Refused(
+            f"There is no labelled split called {some(missing)}; there are only {some(sorted(labelled))}. "
+            "If it was to be dealt, there are too few unrelated images for it."
+        )
+    hidden = set() if plan.open else set(ranked)
+    dataset = remedies.with_classes(dataset, _class_tables(dataset, plan, history))
+    by_split: dict[str, list[tuple[str, Sample]]] = defaultdict(list)
+    for origin, sample in zip(origins, dataset.samples, strict=True):
+        by_split[sample.split].append((origin, sample))
+    numbers = _hidden_numbers(dataset.samples, hidden, history)
+    placed: list[tuple[str, Sample]] = []
+    for split, members in sorted(by_split.items()):
+        paths, samples = [origin for origin, _ in members], [sample for _, sample in members]
+        earlier = {at: seats[path] for at, path in enumerate(paths) if path in seats}
+        # Releasing one split shows how it was shuffled and dealt, so no other split or version may share its luck.
+        luck = int.from_bytes(hashlib.sha256(f"{secret} {split} {len(history.seats)}".encode()).digest())
+        for at, seat in earlier.items():
+            if seat.sample.part == DECOY and seat.labelled and seat.sample.split == split and not plan.parts:
+                samples[at] = replace(samples[at], part=DECOY)
+        if split in hidden:
+            earlier = {at: seat for at, seat in earlier.items() if seat.hidden}
+            samples = _dealt(replace(dataset, samples=samples), earlier, plan, luck, history)
+        else:
+            samples = [
+                replace(one, part=DECOY if one.labels is None or one.part == DECOY else PUBLIC) for one in samples
+            ]
+        if split in hidden and not plan.keep_names:
+            samples = _renamed(samples, earlier, numbers, luck)
+        else:
+            _require_silent_names(samples if split in hidden else [], dataset.subsets)
+            samples = _with_ids(samples, {at: seat for at, seat in earlier.items() if seat.sample.split == split})
+        placed += sorted(zip(paths, samples, strict=True), key=lambda pair: _public_order(pair[1]))
+    dataset = replace(dataset, samples=[sample for _, sample in placed])
+    dataset = replace(dataset, findings=[*dataset.findings, *checks.check_parts(dataset, set(ranked))])
+    return Placed(dataset, [origin for origin, _ in placed], hidden, tested if tested in ranked else ranked[0])
+
+
+def _hidden_numbers(samples: list[Sample], hidden: set[str], history: History) -> count[int]:
+    """From 101, 1001 or so: clear of the open splits', so that predictions for one of those cannot pass for these."""
+    if used := [id for seat in history.seats if seat.hidden and isinstance(id := seat.sample.id, int)]:
+        return count(1 + max(used))
+    known = (
+        key for one in samples if one.split not in hidden for key in (one.id, plain_id(one.stem.rpartition("/")[2]))
+    )
+    taken, start = [key for key in known if isinstance(key, int)], 10 ** len(str(len(samples)))
+    while any(start < key <= start + len(samples) for key in taken):
+        start *= 10
+    return count(1 + start)
+
+
+def _public_order(sample: Sample) -> tuple[str, int, str]:
+    return sample.subset, sample.id if isinstance(sample.id, int) else 0, sample.name
+
+
+def _class_tables(dataset: Dataset, plan: Plan, history: History) -> list[Subset]:
+    """A class keeps its index and id for good. New ones are numbered index + 1, as Ultralytics writes them.
+
+    Data that is already distributed keeps the ids that it was distributed with.
+    """
+    before = {subset.name: subset.classes for subset in history.subsets}
+    tables = []
+    for subset in dataset.subsets:
+        classes = list(before.get(subset.name, []))
+        for category in subset.classes:
+            if category.name not in {known.name for known in classes}:
+                ids = {known.id for known in classes}
+                keeps = (plan.keep_names or plan.open) and category.id not in ids
+                classes.append(
+                    Category(category.id if keeps else max(ids, default=0) + 1, category.name, category.color)
+                )
+        tables.append(Subset(subset.name, classes, subset.background))
+    return tables
+
+
+def _dealt(split: Dataset, earlier: Mapping[int, Seat], plan: Plan, luck: int, history: History) -> list[Sample]:
+    """The hidden split's samples in their parts. An image whose labels are unknown is a decoy."""
+    samples = split.samples
+    parts = {at: DECOY for at, sample in enumerate(samples) if sample.labels is None or sample.part == DECOY}
+    if plan.parts:
+        catalog = Catalog(split)
+        listed = {catalog.by_name(name): part for name, part in plan.parts.items()}
+        parts = {at: parts.get(at) or listed.get(at, DECOY) for at in range(len(samples))}
+    kept = {at: seat.sample.part for at, seat in earlier.items() if seat.sample.part in PARTS}
+    if moved := [samples[at].path for at, part in kept.items() if parts.get(at, DECOY) not in (part, DECOY)]:
+        raise Refused(f"An image keeps its part across versions, but the lists move {some(moved, 3)}.")
+    scored = [at for at in range(len(samples)) if at not in parts]
+    groups = Counter(subset for subset, _ in {(samples[at].subset, samples[at].group) for at in scored})
+    # A subset that is one leak group cannot be dealt or resampled by groups, so its images stand alone.
+    alone = count(1 + max(sample.group or 0 for sample in samples))
+    samples = [replace(one, group=next(alone)) if groups[one.subset] == 1 else one for one in samples]
+    fixed = {position: PARTS.index(kept[at]) for position, at in enumerate(scored) if at in kept}
+    bins = deal([samples[at] for at in scored], (plan.public_share, 1 - plan.public_share), luck, fixed)
+    parts |= {at: PARTS[chosen] for at, chosen in zip(scored, bins, strict=True)}
+    if PUBLIC not in parts.values():
+        raise Refused("No labelled image is in the public part, so the board would be empty.")
+    # Groups come from labels, so they are kept too: a corrected private label must not move a public interval.
+    offset = 1 + max((seat.sample.group or 0 for seat in history.seats), default=-1)
+    known = {samples[at].group: seat.sample.group for at, seat in earlier.items()}
+    return [
+        replace(
+            sample,
+            part=parts[at],
+            group=earlier[at].sample.group if at in earlier else known.get(sample.group, offset + (sample.group or 0)),
+        )
+        for at, sample in enumerate(samples)
+    ]
+
+
+def _renamed(samples: list[Sample], earlier: Mapping[int, Seat], numbers: count[int], luck: int) -> list[Sample]:
+    """Shuffled numbers, under one file ending. The stem is the id, so Ultralytics' output works as it is."""
+    endings: dict[str, set[str]] = defaultdict(set)
+    for sample in samples:
+        endings[sample.subset].add(sample.name.removeprefix(sample.stem).lower().replace(".jpeg", ".jpg"))
+    renamed = list(samples)
+    for at in np.random.default_rng([luck, 2]).permutation(len(samples)).tolist():
+        sample, seat = samples[at], earlier.get(at)
+        id = seat.sample.id if seat and seat.sample.stem == str(seat.sample.id) else next(numbers)
+        ending = min(endings[sample.subset]) if len(endings[sample.subset]) == 1 else ".png"
+        renamed[at] = replace(sample, id=id, name=f"{id}{ending or '.png'}")
+    return renamed
+
+
+def _require_silent_names(samples: list[Sample], subsets: list[Subset]) -> None:
+    for subset in subsets:
+        if how := revealing([one for one in samples if one.subset == subset.name and one.labels is not None], subset):
+            raise Refused(f"The names cannot be kept, because they reveal the labels: {how}. Leave out --keep-names.")
+
+
+def _with_ids(samples: list[Sample], earlier: Mapping[int, Seat]) -> list[Sample]:
+    """Every image gets an id: its earlier one, its own, its stem if all are distinct numbers, or the next free one."""
+    result = list(samples)
+    for subset in {sample.subset for sample in samples}:
+        members = [at for at, sample in enumerate(samples) if sample.subset == subset]
+        stems = {at: plain_id(samples[at].stem.rpartition("/")[2]) for at in members}
+        numeric = len({stem for stem in stems.values() if isinstance(stem, int)}) == len(members)
+        ids = {at: earlier[at].sample.id for at in members if at in earlier}
+        taken, free = set(ids.values()), count(1)
+        for at in sorted(set(members) - set(ids), key=lambda at: (samples[at].id is None, samples[at].name)):
+            id = samples[at].id if samples[at].id is not None else stems[at] if numeric else None
+            while id is None or id in taken:
+                id = next(free)
+            ids[at] = id
+            taken.add(id)
+        for at in members:
+            result[at] = replace(samples[at], id=ids[at])
+    return result

@@ -1,0 +1,126 @@
+"""JSON with typed records. Long lists are decoded a slice at a time, which halves the time and bounds the memory."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from flawboard_eval import limits
+from flawboard_eval.io.tree import Buffer, Entry
+from flawboard_eval.refusals import Faults, Refused, brief, misfit
+
+SLICE_BYTES = 1 << 16  # Its objects stay in the processor's cache.
+BETWEEN_OBJECTS = re.compile(rb"\}\s*,\s*\{")
+FIRST_TOKEN = re.compile(rb"\s*(.?)", re.DOTALL)
+MALFORMED = (ValueError, RecursionError)  # msgspec's errors are ValueErrors too.
+
+
+def read_json(entry: Entry) -> Buffer:
+    """The file as UTF-8 without a byte-order mark."""
+    raw = entry.view()
+    encoding = json.detect_encoding(raw[:4])
+    return raw if encoding == "utf-8" else str(raw, encoding, "replace").encode()
+
+
+def first_token(raw: Buffer) -> bytes:
+    match = FIRST_TOKEN.match(raw)
+    return match[1] if match else b""
+
+
+def decode[Record](raw: Buffer, shape: type[Record], source: object) -> Record:
+    """Decode a whole document."""
+    try:
+        return msgspec.json.decode(raw, type=shape, strict=False)
+    except MALFORMED:
+        pass  # Python writes NaN, which only its own parser reads. That parser also names the line of a fault.
+    try:
+        return convert(json.loads(raw[:]), shape, source)
+    except (json.JSONDecodeError, UnicodeError, RecursionError) as error:
+        raise _malformed(error, source) from error
+    except ValueError as error:
+        raise error if isinstance(error, Refused) else _malformed(error, source) from None
+
+
+def convert[Record](value: Any, shape: type[Record], source: object) -> Record:
+    try:
+        return msgspec.convert(value, shape, strict=False)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise Refused(f"{source}: {misfit(error)}.") from error
+
+
+def decode_list[Record](raw: Buffer, shape: type[Record], source: object) -> Iterator[list[Record]]:
+    """Decode a list of objects in slices.
+
+    A slice is cut where one object seems to end and the next to begin. It parses only if that was so; if not, the
+    slice is lengthened. So the parser alone decides what the text means.
+    """
+    decoder = msgspec.json.Decoder(list[shape], strict=False)  # type: ignore[valid-type]
+    view, faults = memoryview(raw), Faults()
+    start, span, count = raw.find(b"[") + 1, SLICE_BYTES, 0
+    while True:
+        cut = BETWEEN_OBJECTS.search(raw, start + span)
+        end = cut.start() + 1 if cut else len(raw)
+        if end - start > limits.JSON_RECORD_BYTES:
+            raise Refused(f"{source}, record {count + 1}: not valid JSON, or over {limits.JSON_RECORD_BYTES:,} bytes.")
+        text = b"".join((b"[", view[start:end], b"]" if cut else b""))
+        try:
+            records = decoder.decode(text)
+            count += len(records)
+        except MALFORMED:
+            try:
+                values = json.loads(text)
+            except MALFORMED as error:
+                # A wrong cut shows at the slice's end or as an open string. Anything earlier is a real fault.
+                at_end = isinstance(error, json.JSONDecodeError) and (
+                    error.pos >= len(error.doc) - 1 or error.msg.startswith("Unterminated")
+                )
+                if cut and at_end:
+                    span = 2 * (end - start)
+                    continue
+                raise _malformed(error, source, raw[:start].count(b"\n")) from error
+            records = convert_each(values, shape, source, faults, count)
+            count += len(values)
+        if count > limits.RECORDS:
+            raise Refused(f"{source} holds more than {limits.RECORDS:,} records, which is the limit.")
+        if faults and count > 10_000 + len(records):
+            break  # Enough has been seen to say what is wrong.
+        yield records
+        if not cut:
+            break
+        start, span = cut.end() - 1, SLICE_BYTES
+    faults.raise_any()
+
+
+def convert_each[Record](
+    values: list[Any], shape: type[Record], source: object, faults: Faults, done: int = 0
+) -> list[Record]:
+    records = []
+    for number, value in enumerate(values, done + 1):
+        try:
+            records.append(msgspec.convert(value, shape, strict=False))
+        except (msgspec.ValidationError, UnicodeError) as error:
+            cause = misfit(error)
+            faults.add(cause, f"{source}, record {number}: {cause}.")
+    return records
+
+
+def _malformed(error: Exception, source: object, lines_above: int = 0) -> Refused:
+    if isinstance(error, json.JSONDecodeError):
+        near = brief(error.doc[max(0, error.pos - 30) : error.pos + 20].strip())
+        ended = error.pos >= len(error.doc.rstrip()) or error.msg.startswith("Unterminated")
+        cause = "it is cut short" if ended else f"line {error.lineno + lines_above}, near “{near}”: {error.msg}"
+    else:
+        cause = "it is nested too deeply" if isinstance(error, RecursionError) else brief(error)
+    return Refused(f"{source} is not valid JSON: {cause}. Write it with one call of json.dump.")
+
+
+def respell(value: Any) -> bytes:
+    """Python's spelling, in which NaN survives to be refused by name."""
+    return json.dumps(value).encode()
+
+
+def has_key(raw: Buffer, *keys: str) -> bool:
+    """Whether this is an object that mentions one of the keys. It spares decoding files that are something else."""
+    return first_token(raw) == b"{" and any(raw.find(f'"{key}"'.encode()) >= 0 for key in keys)
