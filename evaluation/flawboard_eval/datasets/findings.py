@@ -9,12 +9,14 @@ if TYPE_CHECKING:
     from flawboard_eval.datasets.model import Sample
 
 EXCLUDE, REMAP, DROP, UNFLAG, IGNORE_TAG = "exclude", "remap", "drop", "unflag", "ignore-tag"
+ACCEPT = "accept"
 REMEDIES = {
     EXCLUDE: "Exclude the image",
     REMAP: "Remap the label to another class",
     DROP: "Drop the label",
     UNFLAG: "Count them as ordinary defects",
     IGNORE_TAG: "Ignore the orientation tag",
+    ACCEPT: "Accept it as it is",
 }
 
 
@@ -31,6 +33,12 @@ LAYOUTS_READ = (
 )
 KEPT_FOR_TRAINING = "Kept, since they are in the training split."
 CHECKS = {
+    "unexplained-picture": Check("Pictures that no rule of the layout explains", "", (EXCLUDE,)),
+    "label-like-picture": Check("Photos that look like masks or label maps", "", (EXCLUDE, ACCEPT)),
+    "marked-picture": Check("Photos that look like another with marks drawn on it", "", (EXCLUDE, ACCEPT)),
+    "telltale-files": Check("Hidden files that give their labels away without being looked at", "", (ACCEPT,)),
+    "opens-hidden-labels": Check("Open images that are hidden in an unfinished phase", "", (EXCLUDE,)),
+    "wrong-frame-size": Check("Thermal or range frames of another size than their photo", "", (EXCLUDE, ACCEPT)),
     "unreadable-image": Check("Images that cannot be read", "", (EXCLUDE,)),
     "unreadable-labels": Check("Labels that cannot be read", "", (EXCLUDE,)),
     "missing-image": Check("Labelled images whose file is missing", "", (EXCLUDE,)),
@@ -53,6 +61,11 @@ CHECKS = {
     "no-label-file": Check("Images without a label file", "Taken as defect-free, as YOLO defines it.", (EXCLUDE,)),
     "orphan-labels": Check("Labels without an image", "Left out."),
     "stray-image": Check("Images outside every subset and split", "Left out."),
+    "missing-frame": Check("Photos without the thermal or range frame that others have", "Kept.", (EXCLUDE,)),
+    "merged-names": Check("Class names that look alike", "Taken as one class."),
+    "unread-archive": Check("Archives inside the dataset", "Left out. Unpack them if they hold part of it."),
+    "suggestive-files": Check("Hidden files that hint at their labels without being looked at", "Kept."),
+    "empty-class": Check("Classes without any label", "Kept in the class table.", (DROP,)),
     "second-label-file": Check("Images labelled differently in two files", "The file nearest the images is used."),
     "unlisted": Check("Images in no split list", "Kept in a split called `unlisted`.", (EXCLUDE,)),
     "unused-parent": Check("Parent categories without labels", "Left out of the class table."),
@@ -75,6 +88,7 @@ CHECKS = {
     "excluded": Check("Images excluded by name", "Left out."),
     "edited": Check("Labels remapped or dropped by class", "Changed as asked."),
 }
+LEAKS = ("unexplained-picture", "label-like-picture", "marked-picture", "telltale-files", "opens-hidden-labels")
 
 
 class Finding(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -101,5 +115,6 @@ class Finding(msgspec.Struct, frozen=True, omit_defaults=True):
     @property
     def outcome(self) -> str:
         if self.blocks:
-            return "Scores would be wrong, so this blocks until it is remedied."
+            harm = "Labels could leak" if self.check in LEAKS else "Scores would be wrong"
+            return f"{harm}, so this blocks until it is remedied."
         return f"Remedied: {REMEDIES[self.remedy].lower()}." if self.remedy else CHECKS[self.check].outcome

@@ -8,12 +8,13 @@ from dataclasses import dataclass, field, replace
 import msgspec
 
 from flawboard_eval.datasets.findings import Finding
+from flawboard_eval.datasets.roles import FileRole
 from flawboard_eval.io.geometry import Box, Polygons, Rle
 from flawboard_eval.io.names import without_suffix
 from flawboard_eval.io.tree import Entry
 from flawboard_eval.refusals import Refused, some
 
-VISIBLE, THERMAL, MASK = "visible", "thermal", "mask"
+VISIBLE, THERMAL, RANGE, MASK = "visible", "thermal", "range", "mask"  # The keys of a sample's files.
 IGNORE = 255  # In a label map.
 WHOLE = "all"  # The split of a dataset that has none, and the one part of a split that is scored whole.
 PUBLIC, PRIVATE = "public", "private"  # The parts of a hidden split.
@@ -77,7 +78,7 @@ class Labels(msgspec.Struct, frozen=True, omit_defaults=True):
     @property
     def outlined(self) -> bool:
         """Whether they say so to the pixel."""
-        return self.located and all(instance.shape is not None for instance in self.instances)
+        return self.pixels is not None or (self.located and all(one.shape is not None for one in self.instances))
 
 
 class Category(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -129,6 +130,8 @@ class Dataset:
     findings: list[Finding] = field(default_factory=list)
     other_splits: tuple[str, ...] = ()  # Those that were left out of `samples`.
     other_subsets: tuple[str, ...] = ()  # Likewise.
+    roles: dict[str, FileRole] = field(default_factory=dict)  # Of every file that it was read from, by path.
+    layout_file: str = ""  # The YAML that gave those roles.
 
     @property
     def splits(self) -> list[str]:

@@ -8,6 +8,7 @@ import msgspec
 
 from flawboard_eval.datasets.findings import CHECKS
 from flawboard_eval.datasets.readers import Hints
+from flawboard_eval.datasets.roles import Role
 from flawboard_eval.refusals import Refused, brief, misfit, some
 
 ROBOFLOW_COPIES = r"^(.+)\.rf\.[0-9a-f]{32}"
@@ -18,6 +19,8 @@ class Plan(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_default
     # Reading
     classes: tuple[str, ...] = ()
     colors: tuple[str, ...] = ()
+    layout_file: Annotated[str, msgspec.Meta(max_length=1 << 20)] = ""  # Its text. By default the layout is detected.
+    roles: dict[str, Role] = {}  # What the pictures are that match each pattern, whatever the layout says.
     # Remedies
     exclude: tuple[str, ...] = ()  # Images, by path or pattern.
     remap: dict[str, str] = {}  # From one class name to another.
@@ -58,9 +61,9 @@ class Plan(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_default
             raise Refused("The test split needs a share above 0.")
         if plan.open and (plan.hide or plan.parts):
             raise Refused("An open dataset has no hidden split and no parts.")
-        Hints.parse(plan.classes, plan.colors)
+        Hints.parse(plan.classes, plan.colors, plan.layout_file, plan.roles)
         return plan
 
     @property
     def hints(self) -> Hints:
-        return Hints.parse(self.classes, self.colors)
+        return Hints.parse(self.classes, self.colors, self.layout_file, self.roles)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -76,6 +77,12 @@ def instances_of(labels: Labels) -> list[Instance]:
     ]
 
 
+def outlines_of(labels: Labels) -> list[Instance]:
+    """As `instances_of`, but where bare boxes come with a label map, the map's regions."""
+    bare = labels.pixels and any(instance.shape is None for instance in labels.instances)
+    return instances_of(Labels(pixels=labels.pixels) if bare else labels)
+
+
 def polygon_bounds(polygons: Polygons) -> Box:
     xs = [x for ring in polygons for x in ring[0::2]] or [0.0]
     ys = [y for ring in polygons for y in ring[1::2]] or [0.0]
@@ -99,3 +106,21 @@ def at_the_border(labels: Labels, height: int, width: int) -> set[int]:
         return {value - 1 for value in set(values[touching].tolist()) - {0, IGNORE}}
     distances = border_distance(np.array([one.box for one in labels.instances]), width, height)
     return {one.category for one, distance in zip(labels.instances, distances, strict=True) if distance <= 0}
+
+
+def moved(labels: Labels, to: list[int | None]) -> Labels:
+    """The labels with each class index replaced. None drops it."""
+    if to == list(range(len(to))):
+        return labels
+    instances = [
+        msgspec.structs.replace(one, category=index)
+        for one in labels.instances
+        if (index := to[one.category]) is not None
+    ]
+    pixels = labels.pixels
+    if pixels:
+        table = np.zeros(256, np.uint8)
+        table[1 : len(to) + 1], table[IGNORE] = [0 if index is None else index + 1 for index in to], IGNORE
+        ends, values = unpack(pixels)
+        pixels = pack(pixels.height, pixels.width, ends, table[values])
+    return Labels(instances, pixels, None if labels.kind is None else to[labels.kind])

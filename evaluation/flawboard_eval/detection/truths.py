@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from flawboard_eval.datasets.catalog import Catalog
 from flawboard_eval.datasets.model import Instance
-from flawboard_eval.datasets.shapes import border_distance, instances_of
+from flawboard_eval.datasets.shapes import border_distance, instances_of, outlines_of
 from flawboard_eval.evidence import Cohort
 from flawboard_eval.io import rle
 from flawboard_eval.kernels import spread
@@ -40,7 +40,7 @@ class Truths:
 def compile_truths(cohort: Cohort, catalog: Catalog, masks: bool, class_agnostic: bool) -> Truths:
     found: list[tuple[int, Instance]] = [
         (image, instance)
-        for image, instances in enumerate(spread(instances_of, cohort.labels, batch=64))
+        for image, instances in enumerate(spread(outlines_of if masks else instances_of, cohort.labels, batch=64))
         for instance in (instances if class_agnostic else sorted(instances, key=lambda one: one.category))
     ]
     image = np.array([at for at, _ in found], np.int32)

@@ -6,12 +6,11 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 
 import msgspec
-import numpy as np
 
 from flawboard_eval.datasets.findings import DROP, EXCLUDE, REMAP, UNFLAG, Finding
-from flawboard_eval.datasets.model import IGNORE, Category, Dataset, Labels, Sample, Subset
+from flawboard_eval.datasets.model import Category, Dataset, Sample, Subset
 from flawboard_eval.datasets.plan import Plan
-from flawboard_eval.datasets.shapes import pack, unpack
+from flawboard_eval.datasets.shapes import moved
 from flawboard_eval.refusals import Refused, brief, some
 
 
@@ -65,24 +64,6 @@ def with_classes(dataset: Dataset, subsets: list[Subset], names: dict[str, str] 
         for sample in dataset.samples
     ]
     return replace(dataset, subsets=subsets, samples=samples)
-
-
-def moved(labels: Labels, to: list[int | None]) -> Labels:
-    """The labels with each class index replaced. None drops it."""
-    if to == list(range(len(to))):
-        return labels
-    instances = [
-        msgspec.structs.replace(one, category=index)
-        for one in labels.instances
-        if (index := to[one.category]) is not None
-    ]
-    pixels = labels.pixels
-    if pixels:
-        table = np.zeros(256, np.uint8)
-        table[1 : len(to) + 1], table[IGNORE] = [0 if index is None else index + 1 for index in to], IGNORE
-        ends, values = unpack(pixels)
-        pixels = pack(pixels.height, pixels.width, ends, table[values])
-    return Labels(instances, pixels, None if labels.kind is None else to[labels.kind])
 
 
 def by_check(dataset: Dataset, found: Iterable[Finding], plan: Plan) -> Dataset:

@@ -37,7 +37,13 @@ class Hints:
     colors: tuple[int, ...] = ()  # 0xRRGGBB for each class, background first.
 
     @classmethod
-    def parse(cls, classes: str | Iterable[str] | None = None, colors: str | Iterable[str] | None = None) -> Hints:
+    def parse(
+        cls,
+        classes: str | Iterable[str] | None = None,
+        colors: str | Iterable[str] | None = None,
+        layout_file: str = "",
+        roles: object = None,
+    ) -> Hints:
         names, spelt = _items(classes), [color.removeprefix("#") for color in _items(colors)]
         for color in spelt:
             if not re.fullmatch(r"[0-9a-fA-F]{6}", color):

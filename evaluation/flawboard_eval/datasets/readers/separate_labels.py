@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import msgspec
 
-from flawboard_eval.datasets.audit.remedies import moved
 from flawboard_eval.datasets.catalog import Catalog
 from flawboard_eval.datasets.findings import Finding
 from flawboard_eval.datasets.model import MASK, VISIBLE, Category, Dataset, Sample, Subset
 from flawboard_eval.datasets.readers import Hints, read_dataset
 from flawboard_eval.datasets.readers.places import place_of
 from flawboard_eval.datasets.readers.scan import is_listing
+from flawboard_eval.datasets.shapes import moved
 from flawboard_eval.io.tree import Entry
 from flawboard_eval.refusals import Refused
 
