@@ -16,7 +16,7 @@ from flawboard_site.datasets.models import Image, Split, Version
 from flawboard_site.errors import Forbidden
 from flawboard_site.files.places import path_of
 
-LAYERS = ("thumbnail", "visible", "thermal", "mask")
+LAYERS = ("thumbnail", "visible", "thermal", "range", "mask")
 LARGEST = 8192  # Pixels along a side of a picture.
 SMALL = 1 << 19  # Up to this many pixels a picture is sent without loss, since it will be zoomed into.
 MOST_SHAPES = 500
@@ -75,6 +75,7 @@ def layers_of(image: Image, labelled: bool) -> list[str]:
     labels = labels_of(image) if labelled else None
     has = {
         "thermal": image.thermal_id or image.thermal_in_alpha,
+        "range": image.range_id,
         "mask": labels and (labels.pixels or any(one.shape is not None for one in labels.instances)),
     }
     return [layer for layer in LAYERS if has.get(layer, True)]
@@ -92,9 +93,9 @@ def picture(image: Image, layer: str, split: Split) -> tuple[bytes, str] | None:
         overlay.putpalette(palette(subset_of(image, split)))
         overlay.putpalette(_see_through(overlay.getpalette() or []), "RGBA")
         return photos.as_png(overlay), "image/png"
-    if layer == "thermal" and not (image.thermal_id or image.thermal_in_alpha):
+    if layer not in layers_of(image, labelled=False):
         return None
-    file = (image.thermal_id if layer == "thermal" else None) or image.visible_id
+    file = {"thermal": image.thermal_id, "range": image.range_id}.get(layer) or image.visible_id
     shown = photos.decode_photo(path_of(file).read_bytes(), image.name, upright=not image.as_stored)
     shown = shown.getchannel("A") if layer == "thermal" and image.thermal_in_alpha else photos.without_alpha(shown)
     if shown.width * shown.height <= SMALL:

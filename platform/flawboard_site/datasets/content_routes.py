@@ -63,7 +63,7 @@ def get_image(scope: Scope, values: Values) -> Values:
 
 @route("GET", f"{IMAGE}<slug:layer>/", allow=accepted_terms, media="image/*", throttled=False)
 def get_picture(scope: Scope, values: Values) -> HttpResponse:
-    """Get a picture for the screen: thumbnail, visible, thermal or mask."""
+    """Get a picture for the screen: thumbnail, visible, thermal, range or mask."""
     layer = scope.names["layer"]
     allowed = layer in browsing.LAYERS and (layer != "mask" or scope.viewer.sees_labels(scope.split))
     if not allowed or not (picture := browsing.picture(scope.image, layer, scope.split)):

@@ -16,7 +16,7 @@ from flawboard_eval.datasets.audit import statistics
 from flawboard_eval.datasets.audit.descriptors import Descriptor
 from flawboard_eval.datasets.audit.inspection import THUMBNAIL
 from flawboard_eval.datasets.audit.preparing import Prepared, prepare, summarise
-from flawboard_eval.datasets.model import DECOY, MASK, THERMAL, VISIBLE, Instance, Sample, split_order
+from flawboard_eval.datasets.model import DECOY, MASK, RANGE, THERMAL, VISIBLE, Instance, Sample, split_order
 from flawboard_eval.datasets.plan import Plan
 from flawboard_eval.datasets.shapes import border_distance
 from flawboard_eval.datasets.splitting.assignment import Placed, place
@@ -156,6 +156,8 @@ def _rows(split: Split, members: list[tuple[Sample, str]], prepared: Prepared) -
             thermal_id=files.get(THERMAL),
             thermal_suffix=sample.files[THERMAL].suffix if THERMAL in files else "",
             thermal_in_alpha=look.thermal_in_alpha,
+            range_id=files.get(RANGE),
+            range_suffix=sample.files[RANGE].suffix if RANGE in files else "",
             as_stored=origin in prepared.as_stored,
             origin=origin,
             part=sample.part,

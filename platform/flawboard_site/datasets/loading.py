@@ -4,7 +4,7 @@ from functools import partial
 
 import msgspec
 
-from flawboard_eval.datasets.model import THERMAL, VISIBLE, Dataset, Labels, Sample
+from flawboard_eval.datasets.model import RANGE, THERMAL, VISIBLE, Dataset, Labels, Sample
 from flawboard_eval.io.coco_records import plain_id
 from flawboard_eval.io.tree import Entry
 from flawboard_site.datasets.models import Image, Split
@@ -23,7 +23,11 @@ def labels_of(image: Image) -> Labels | None:
 
 def sample_of(image: Image, split: str, labelled: bool) -> Sample:
     """Without `labelled` it holds only what participants may know."""
-    stored = {VISIBLE: (image.visible_id, image.name), THERMAL: (image.thermal_id, f"thermal{image.thermal_suffix}")}
+    stored = {
+        VISIBLE: (image.visible_id, image.name),
+        THERMAL: (image.thermal_id, f"thermal{image.thermal_suffix}"),
+        RANGE: (image.range_id, f"range{image.range_suffix}"),
+    }
     files = {role: Entry(name, 0, partial(_read, id)) for role, (id, name) in stored.items() if id}
     public = (image.subset, split, image.name, plain_id(image.public_id), image.width, image.height)
     return (

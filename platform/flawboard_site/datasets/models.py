@@ -143,6 +143,8 @@ class Image(models.Model):
     thermal = _file()
     thermal_suffix = models.CharField(max_length=10, blank=True)
     thermal_in_alpha = models.BooleanField(default=False)
+    range = _file()
+    range_suffix = models.CharField(max_length=10, blank=True)
     as_stored = models.BooleanField(default=False)  # Its EXIF orientation is ignored.
     # On a hidden split, everything from here on is secret.
     origin = models.TextField()  # Its path in the files that were imported.
