@@ -46,6 +46,9 @@ class Table:
         rows = np.arange(1, len(self) + 1) if self.rows is None else self.rows
         return replace(self, columns={name: its.filter(kept) for name, its in self.columns.items()}, rows=rows[kept])
 
+    def with_columns(self, **columns: Any) -> Table:
+        return replace(self, columns=self.columns | columns)
+
     def find(self, headings: Iterable[str]) -> str | None:
         return next((heading for heading in headings if heading in self.columns), None)
 
