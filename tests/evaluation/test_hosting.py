@@ -72,6 +72,7 @@ def test_the_audit_finds_each_fault_and_blocks_on_those_that_would_make_scores_w
         "missing-labels": (False, "unlisted.png"),
         "orphan-labels": (False, "_annotations.coco.json"),
         "absent-class": (False, "test"),
+        "empty-class": (False, "stain"),
     }
     assert all(one["remedies"] for one in report["findings"] if one["blocks"])
 

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
 EXCLUDE, REMAP, DROP, UNFLAG, IGNORE_TAG = "exclude", "remap", "drop", "unflag", "ignore-tag"
 ACCEPT = "accept"
+EXCLUDED, EDITED = "excluded", "edited"  # The checks that record what was done to images and classes by name.
 REMEDIES = {
     EXCLUDE: "Exclude the image",
     REMAP: "Remap the label to another class",
@@ -99,6 +100,7 @@ class Finding(msgspec.Struct, frozen=True, omit_defaults=True):
     label: str = ""  # The class, where the remedy is to remap or drop it.
     instance: int | None = None  # Which of the image's labels, where it is about one.
     remedy: str = ""  # The one that was applied.
+    inherited: bool = False  # The owner chose it in an earlier version.
 
     @classmethod
     def about(
@@ -117,4 +119,17 @@ class Finding(msgspec.Struct, frozen=True, omit_defaults=True):
         if self.blocks:
             harm = "Labels could leak" if self.check in LEAKS else "Scores would be wrong"
             return f"{harm}, so this blocks until it is remedied."
-        return f"Remedied: {REMEDIES[self.remedy].lower()}." if self.remedy else CHECKS[self.check].outcome
+        outcome = f"Remedied: {REMEDIES[self.remedy].lower()}." if self.remedy else CHECKS[self.check].outcome
+        return f"{outcome} Inherited from the version before." if self.inherited else outcome
+
+
+class Decision(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A remedy as it was applied to one file or class. The next version inherits it while that is unchanged."""
+
+    check: str
+    remedy: str
+    path: str  # As the finding named it.
+    sha256: str = ""  # Of the file. Without one it is known by its path.
+    size: int = 0
+    detail: str = ""  # What the finding must say too, or the class to remap to.
+    has_copy: bool = False  # An identical file stayed in the dataset, so this holds only at its own path.

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from flawboard_eval.datasets.findings import CHECKS
+from flawboard_eval.datasets.findings import CHECKS, Decision, Finding
 from flawboard_eval.datasets.readers import Hints
 from flawboard_eval.datasets.roles import Role
 from flawboard_eval.refusals import Refused, brief, misfit, some
@@ -26,6 +26,8 @@ class Plan(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_default
     remap: dict[str, str] = {}  # From one class name to another.
     drop: tuple[str, ...] = ()  # Classes.
     remedies: dict[str, str] = {}  # For every finding of a check.
+    forget_remedies: bool = False  # Inherit none from the version before.
+    inherited: dict[str, list[Decision]] = {}  # By path. The import fills this in.
     # Splitting
     resplit: bool = False  # A dataset without a labelled test split is split in any case.
     ratios: tuple[Amount, Amount, Amount] = (60, 10, 30)  # train, val, test
@@ -63,6 +65,15 @@ class Plan(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_default
             raise Refused("An open dataset has no hidden split and no parts.")
         Hints.parse(plan.classes, plan.colors, plan.layout_file, plan.roles)
         return plan
+
+    def remedy_for(self, finding: Finding) -> str:
+        """The one chosen for its check, or else the one that it inherits. Empty if there is neither."""
+        if finding.check in self.remedies:
+            return self.remedies[finding.check]
+        for decision in self.inherited.get(finding.path, []):
+            if decision.check == finding.check and decision.detail in ("", finding.detail):
+                return decision.remedy
+        return ""
 
     @property
     def hints(self) -> Hints:

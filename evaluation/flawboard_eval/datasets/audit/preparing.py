@@ -1,14 +1,15 @@
 """Read a dataset, look at every image, audit it and apply the remedies. `flawboard audit` stops here."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from flawboard_eval.datasets.audit import checks, remedies
+from flawboard_eval.datasets.audit import checks, decisions, remedies
 from flawboard_eval.datasets.audit.descriptors import LIGHT, Descriptor
 from flawboard_eval.datasets.audit.inspection import Keep, Look, inspect
 from flawboard_eval.datasets.audit.leaks import check_leaks, leak_groups
-from flawboard_eval.datasets.findings import CHECKS, IGNORE_TAG, Finding
+from flawboard_eval.datasets.findings import CHECKS, IGNORE_TAG, Decision, Finding
 from flawboard_eval.datasets.model import VISIBLE, Dataset, Instance, Sample
 from flawboard_eval.datasets.plan import Plan
 from flawboard_eval.datasets.readers import read_dataset
@@ -26,6 +27,8 @@ class Prepared:
     dataset: Dataset  # With leak groups, and all the findings.
     looks: dict[str, Look]  # By each sample's path.
     as_stored: set[str]  # The paths whose orientation tag is to be ignored.
+    plan: Plan = field(default_factory=Plan)  # With what it inherits.
+    files: dict[str, Entry] = field(default_factory=dict)  # By the path that findings call them, excluded ones too.
 
     @property
     def blocked(self) -> bool:
@@ -46,11 +49,16 @@ def prepare(
     keep: Keep | None = None,
     descriptor: Descriptor = LIGHT,
     progress: Progress = silent,
+    earlier: Sequence[Decision] = (),
 ) -> Prepared:
     progress("Reading labels", 0, 0)
     dataset = read_dataset(entries, plan.hints)
-    dataset = remedies.by_name(dataset if labels is None else with_labels(dataset, labels, plan.hints), plan)
+    dataset = dataset if labels is None else with_labels(dataset, labels, plan.hints)
+    files = decisions.files_by_path(dataset, entries)
+    plan = decisions.inheriting(plan, earlier, dataset, files)
+    dataset = remedies.by_name(dataset, plan)
     dataset = remedies.by_check(replace(dataset, findings=[]), [*dataset.findings, *checks.check_labels(dataset)], plan)
+    dataset = remedies.for_empty_classes(dataset, plan)
     reported = {finding.path for finding in dataset.findings if finding.check == "unreadable-image"}
     looks: dict[str, Look] = {}
     findings: list[Finding] = []
@@ -59,7 +67,7 @@ def prepare(
     def look_at(sample: Sample) -> tuple[Look | Finding, list[Finding]]:
         look = inspect(sample, keep, descriptor, upright=True)
         found = [] if isinstance(look, Finding) else list(checks.check_image(sample, look))
-        if any(plan.remedies.get(finding.check) == IGNORE_TAG for finding in found):
+        if any(plan.remedy_for(finding) == IGNORE_TAG for finding in found):
             as_stored.add(sample.path)
             look = inspect(sample, keep, descriptor, upright=False)
         return look, found
@@ -82,7 +90,7 @@ def prepare(
         groups = leak_groups(dataset.samples, looks, plan.serial, plan.similarity or descriptor.similarity)
         samples = [replace(sample, group=group) for sample, group in zip(dataset.samples, groups, strict=True)]
         dataset = remedies.by_check(replace(dataset, samples=samples), check_leaks(samples), plan)
-    return Prepared(dataset, looks, as_stored)
+    return Prepared(dataset, looks, as_stored, plan, files)
 
 
 def _with_size(sample: Sample, look: Look) -> Sample:

@@ -7,40 +7,75 @@ from fnmatch import fnmatchcase
 
 import msgspec
 
-from flawboard_eval.datasets.findings import DROP, EXCLUDE, REMAP, UNFLAG, Finding
+from flawboard_eval.datasets.findings import DROP, EDITED, EXCLUDE, EXCLUDED, REMAP, UNFLAG, Finding
 from flawboard_eval.datasets.model import Category, Dataset, Sample, Subset
 from flawboard_eval.datasets.plan import Plan
 from flawboard_eval.datasets.shapes import moved
+from flawboard_eval.io.names import under
 from flawboard_eval.refusals import Refused, brief, some
 
 
 def by_name(dataset: Dataset, plan: Plan) -> Dataset:
     """Exclude the images, and remap or drop the classes, that the plan names."""
-    excluded = set()
+    return _edit_classes(_exclude_images(dataset, plan), plan)
+
+
+def _inherited_paths(plan: Plan, check: str) -> set[str]:
+    return {path for path, decisions in plan.inherited.items() if any(made.check == check for made in decisions)}
+
+
+def _exclude_images(dataset: Dataset, plan: Plan) -> Dataset:
+    named = set()
     for pattern in plan.exclude:
-        found = [one for one in dataset.samples if pattern in (one.path, one.name) or fnmatchcase(one.path, pattern)]
+        found = {
+            sample.path
+            for sample in dataset.samples
+            if pattern in (sample.path, sample.name) or fnmatchcase(sample.path, pattern)
+        }
         if not found:
             raise Refused(f"No image matches “{brief(pattern)}”. Paths look like {brief(dataset.samples[0].path)}.")
-        excluded |= {sample.path for sample in found}
-    undeclared = {finding.label for finding in dataset.findings if finding.check == "undeclared-class"}
-    dropped = set(plan.drop) | (
-        undeclared - set(plan.remap) if plan.remedies.get("undeclared-class") == DROP else set()
-    )
+        named |= found
+    excluded = (named | _inherited_paths(plan, EXCLUDED)) & {sample.path for sample in dataset.samples}
+    findings = [
+        Finding(EXCLUDED, sample.path, sample.split, inherited=sample.path not in named)
+        for sample in dataset.samples
+        if sample.path in excluded
+    ]
+    samples = [sample for sample in dataset.samples if sample.path not in excluded]
+    return replace(dataset, samples=samples, findings=[*findings, *_settled(dataset.findings, excluded)])
+
+
+def _settled(findings: Iterable[Finding], excluded: set[str]) -> list[Finding]:
+    """Leaving an image out settles whatever else was wrong with it."""
+    return [
+        msgspec.structs.replace(finding, remedy=EXCLUDE) if finding.path in excluded else finding
+        for finding in findings
+    ]
+
+
+def _edit_classes(dataset: Dataset, plan: Plan) -> Dataset:
+    dropped = set(plan.drop)
+    if plan.remedies.get("undeclared-class") == DROP:
+        undeclared = {finding.label for finding in dataset.findings if finding.check == "undeclared-class"}
+        dropped |= undeclared - set(plan.remap)
+    if not dropped and not plan.remap:
+        return dataset
     known = {category.name for subset in dataset.subsets for category in subset.classes}
     if unknown := (dropped | set(plan.remap)) - known:
         raise Refused(f"There is no class called {some(sorted(unknown))}. The classes are: {some(sorted(known), 20)}.")
-    findings = [Finding.about(sample, "excluded") for sample in dataset.samples if sample.path in excluded]
-    findings += [Finding("edited", name, detail=f"Remapped to {target}.") for name, target in plan.remap.items()]
-    findings += [Finding("edited", name, detail="Dropped.") for name in sorted(dropped)]
+    inherited = _inherited_paths(plan, EDITED)
+    edits = dict.fromkeys(sorted(dropped), "Dropped.")
+    edits |= {name: f"Remapped to {target}." for name, target in plan.remap.items()}
+    findings = [Finding(EDITED, name, detail=edit, inherited=name in inherited) for name, edit in edits.items()]
     for finding in dataset.findings:
-        remedy = REMAP if finding.label in plan.remap else DROP if finding.label in dropped else ""
-        findings.append(msgspec.structs.replace(finding, remedy=EXCLUDE if finding.path in excluded else remedy))
-    samples = [sample for sample in dataset.samples if sample.path not in excluded]
-    dataset = replace(dataset, samples=samples, findings=findings)
-    if not dropped and not plan.remap:
-        return dataset
+        if finding.label in edits and not finding.remedy:
+            remedy = REMAP if finding.label in plan.remap else DROP
+            findings.append(msgspec.structs.replace(finding, remedy=remedy, inherited=finding.label in inherited))
+        else:
+            findings.append(finding)
     names = {name: plan.remap.get(name, name) for name in known - dropped}
-    return with_classes(dataset, [_renamed(subset, names) for subset in dataset.subsets], names)
+    tables = [_renamed(subset, names) for subset in dataset.subsets]
+    return with_classes(replace(dataset, findings=findings), tables, names)
 
 
 def _renamed(subset: Subset, names: dict[str, str]) -> Subset:
@@ -48,8 +83,27 @@ def _renamed(subset: Subset, names: dict[str, str]) -> Subset:
     classes: dict[str, Category] = {}
     for category in subset.classes:
         if (name := names.get(category.name)) and (name == category.name or name not in unchanged):
-            classes.setdefault(name, Category(category.id, name, category.color))
+            classes.setdefault(name, msgspec.structs.replace(category, name=name))
     return Subset(subset.name, list(classes.values()), subset.background)
+
+
+def for_empty_classes(dataset: Dataset, plan: Plan) -> Dataset:
+    """Report the classes that no image has, and take them out of the class tables if the plan says so."""
+    used = {(sample.subset, index) for sample in dataset.samples if sample.labels for index in sample.labels.categories}
+    reported = {finding.path for finding in dataset.findings if finding.check == "empty-class"}
+    findings, tables = list(dataset.findings), []
+    for subset in dataset.subsets:
+        kept = []
+        for index, category in enumerate(subset.classes):
+            finding = _remedied(Finding("empty-class", under(subset.name, category.name)), plan)
+            is_empty = (subset.name, index) not in used
+            if is_empty and finding.path not in reported:
+                findings.append(finding)
+            if not is_empty or finding.remedy != DROP:
+                kept.append(category)
+        tables.append(Subset(subset.name, kept, subset.background))
+    dataset = replace(dataset, findings=findings)
+    return dataset if tables == dataset.subsets else with_classes(dataset, tables)
 
 
 def with_classes(dataset: Dataset, subsets: list[Subset], names: dict[str, str] | None = None) -> Dataset:
@@ -67,21 +121,26 @@ def with_classes(dataset: Dataset, subsets: list[Subset], names: dict[str, str] 
 
 
 def by_check(dataset: Dataset, found: Iterable[Finding], plan: Plan) -> Dataset:
-    """Add findings, and apply the remedy that the plan gives for their check."""
-    chosen = {"repeated": DROP} | plan.remedies  # Dropping an exact copy loses nothing, so nobody need be asked.
-    findings = [msgspec.structs.replace(one, remedy=one.remedy or chosen.get(one.check, "")) for one in found]
+    """Add findings, and apply the remedy that the plan gives for each."""
+    findings = [_remedied(finding, plan) for finding in found]
     excluded = {finding.path for finding in findings if finding.remedy == EXCLUDE}
     edits: dict[str, dict[int, str]] = defaultdict(dict)
     for finding in findings:
         if finding.instance is not None and finding.remedy in (DROP, UNFLAG):
-            its = edits[finding.path]
-            its[finding.instance] = DROP if its.get(finding.instance) == DROP else finding.remedy
-    settled = [
-        msgspec.structs.replace(finding, remedy=EXCLUDE) if finding.path in excluded else finding
-        for finding in (*dataset.findings, *findings)
-    ]
+            by_instance = edits[finding.path]
+            by_instance[finding.instance] = DROP if by_instance.get(finding.instance) == DROP else finding.remedy
     samples = [_edited(sample, edits.get(sample.path)) for sample in dataset.samples if sample.path not in excluded]
-    return replace(dataset, samples=samples, findings=settled)
+    return replace(dataset, samples=samples, findings=_settled([*dataset.findings, *findings], excluded))
+
+
+def _remedied(finding: Finding, plan: Plan) -> Finding:
+    if finding.remedy:
+        return finding
+    remedy = plan.remedy_for(finding)
+    if not remedy and finding.check == "repeated":  # Dropping an exact copy loses nothing, so nobody need be asked.
+        return msgspec.structs.replace(finding, remedy=DROP)
+    inherited = bool(remedy) and finding.check not in plan.remedies
+    return msgspec.structs.replace(finding, remedy=remedy, inherited=inherited)
 
 
 def _edited(sample: Sample, edits: dict[int, str] | None) -> Sample:

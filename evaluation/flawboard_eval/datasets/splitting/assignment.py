@@ -6,13 +6,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import count
 
+import msgspec
 import numpy as np
 
 from flawboard_eval.datasets.audit import checks, remedies
 from flawboard_eval.datasets.audit.preparing import Prepared
 from flawboard_eval.datasets.catalog import Catalog
 from flawboard_eval.datasets.findings import LAYOUTS_READ
-from flawboard_eval.datasets.model import DECOY, PRIVATE, PUBLIC, Category, Dataset, Sample, Subset, split_named
+from flawboard_eval.datasets.model import DECOY, PRIVATE, PUBLIC, Dataset, Sample, Subset, split_named
 from flawboard_eval.datasets.plan import Plan
 from flawboard_eval.datasets.splitting.history import History, Seat, seats_of
 from flawboard_eval.datasets.splitting.names import revealing
@@ -55,6 +56,7 @@ def place(prepared: Prepared, plan: Plan, secret: int, history: History) -> Plac
         )
     hidden = set() if plan.open else set(ranked)
     dataset = remedies.with_classes(dataset, _class_tables(dataset, plan, history))
+    dataset = remedies.for_empty_classes(dataset, plan)
     by_split: dict[str, list[tuple[str, Sample]]] = defaultdict(list)
     for origin, sample in zip(origins, dataset.samples, strict=True):
         by_split[sample.split].append((origin, sample))
@@ -116,9 +118,8 @@ def _class_tables(dataset: Dataset, plan: Plan, history: History) -> list[Subset
             if category.name not in {known.name for known in classes}:
                 ids = {known.id for known in classes}
                 keeps = (plan.keep_names or plan.open) and category.id not in ids
-                classes.append(
-                    Category(category.id if keeps else max(ids, default=0) + 1, category.name, category.color)
-                )
+                id = category.id if keeps else max(ids, default=0) + 1
+                classes.append(msgspec.structs.replace(category, id=id))
         tables.append(Subset(subset.name, classes, subset.background))
     return tables
 
