@@ -15,6 +15,7 @@ from flawboard_eval.io.tree import Entry
 from flawboard_eval.refusals import Refused, some
 
 VISIBLE, THERMAL, RANGE, MASK = "visible", "thermal", "range", "mask"  # The keys of a sample's files.
+MODALITIES = (VISIBLE, THERMAL, RANGE)  # Those that participants get.
 IGNORE = 255  # In a label map.
 WHOLE = "all"  # The split of a dataset that has none, and the one part of a split that is scored whole.
 PUBLIC, PRIVATE = "public", "private"  # The parts of a hidden split.

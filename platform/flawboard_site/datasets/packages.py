@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +10,9 @@ from django.db import transaction
 from django.db.models import Sum
 
 from flawboard_eval.datasets import export
+from flawboard_eval.datasets.export.hidden import as_plain_copies
 from flawboard_eval.datasets.export.writers import File
 from flawboard_eval.datasets.model import Dataset, Sample
-from flawboard_eval.io.photos import scrubbed
-from flawboard_eval.io.tree import Entry
 from flawboard_eval.refusals import Refused, some
 from flawboard_site import spreadsheets
 from flawboard_site.datasets.loading import dataset_of
@@ -69,24 +67,19 @@ def fail(package: int, message: str) -> None:
 def _files(package: Package) -> Iterator[File]:
     split = package.split
     dataset, hidden = dataset_of(split, package.labelled), split.access == Split.Access.HIDDEN
-    turned = set(split.images.filter(as_stored=True).values_list("subset", "name"))
-    samples = [
-        _cleaned(sample, as_stored) if (as_stored := (sample.subset, sample.name) in turned) or hidden else sample
-        for sample in dataset.samples
-        if not package.good_only or (sample.labels is not None and not sample.labels.defective)
-    ]
+    as_stored = set(split.images.filter(as_stored=True).values_list("subset", "name"))
+    if hidden:
+        samples = as_plain_copies(dataset.samples, as_stored)
+    else:
+        samples = [
+            as_plain_copies([sample], as_stored)[0] if (sample.subset, sample.name) in as_stored else sample
+            for sample in dataset.samples
+        ]
+    if package.good_only:
+        samples = [sample for sample in samples if sample.labels is not None and not sample.labels.defective]
     yield "classes.csv", class_table(split.version).encode()
     yield f"{split.name}-images.csv", _image_table(split, samples, hidden and package.labelled).encode()
     yield from export.files_of(_sorted_into_folders(replace(dataset, samples=samples), package), package.layout)
-
-
-def _cleaned(sample: Sample, as_stored: bool) -> Sample:
-    """A hidden image's metadata may hold its old name or its date, and either can give a label away."""
-
-    def load(entry: Entry) -> bytes:
-        return scrubbed(entry.read(), entry.suffix, keep_orientation=not as_stored)
-
-    return replace(sample, files={role: replace(one, load=partial(load, one)) for role, one in sample.files.items()})
 
 
 def _sorted_into_folders(dataset: Dataset, package: Package) -> Dataset:
@@ -125,5 +118,5 @@ def _image_table(split: Split, samples: list[Sample], with_secrets: bool) -> str
     rows: list[list[Any]] = [[one.subset, one.id, one.name, one.width, one.height] for one in samples]
     if not with_secrets:
         return spreadsheets.as_csv(header, rows)
-    secrets = {row[:2]: row[2:] for row in split.images.values_list("subset", "name", "part", "origin")}
-    return spreadsheets.as_csv([*header, "part", "original"], ([*row, *secrets[row[0], row[2]]] for row in rows))
+    secrets = {row[:2]: row[2:] for row in split.images.values_list("subset", "public_id", "part", "origin")}
+    return spreadsheets.as_csv([*header, "part", "original"], ([*row, *secrets[row[0], str(row[1])]] for row in rows))

@@ -9,10 +9,10 @@ from PIL import ImageStat
 from flawboard_eval.datasets.audit.copies import Print, fingerprint
 from flawboard_eval.datasets.audit.descriptors import Descriptor, Vectors
 from flawboard_eval.datasets.findings import Finding
-from flawboard_eval.datasets.model import THERMAL, VISIBLE, Instance, Sample
+from flawboard_eval.datasets.model import MODALITIES, THERMAL, VISIBLE, Instance, Sample
 from flawboard_eval.datasets.shapes import instances_of
 from flawboard_eval.io import photos
-from flawboard_eval.io.images import ARRAY_MAGIC, decoding, open_photo, orientation
+from flawboard_eval.io.plain_files import Trace
 from flawboard_eval.refusals import Refused
 
 THUMBNAIL = "thumbnail"
@@ -37,6 +37,7 @@ class Look:
     instances: list[Instance]  # Those of the labels as read, or else of the masks.
     vectors: Vectors | None  # A row for each defect.
     fingerprint: Print
+    traces: dict[str, Trace]  # By modality.
 
     @property
     def sha256(self) -> str:
@@ -51,8 +52,7 @@ def inspect(sample: Sample, keep: Keep | None, descriptor: Descriptor, upright: 
         raws = {role: entry.read() for role, entry in sample.files.items()}
         raw, name = raws[VISIBLE], sample.files[VISIBLE]
         image = photos.decode_photo(raw, name, upright)
-        with decoding(name):
-            turn = 1 if raw.startswith(ARRAY_MAGIC) else orientation(open_photo(raw, name))
+        traces = {role: Trace.of(raws[role], sample.files[role]) for role in MODALITIES if role in raws}
         if THERMAL in raws:
             photos.decode_photo(raws[THERMAL], sample.files[THERMAL])
     except Refused as error:
@@ -70,11 +70,12 @@ def inspect(sample: Sample, keep: Keep | None, descriptor: Descriptor, upright: 
     return Look(
         {role: ((keep or only_hash)(content), len(content)) for role, content in raws.items()},
         image.size,
-        turn,
+        traces[VISIBLE].header.turn,
         in_alpha,
         levels.mean[0],
         levels.stddev[0],
         instances,
         descriptor.vectors(image, [instance.box for instance in largest]),
         fingerprint(thumbnail),
+        traces,
     )
