@@ -55,7 +55,7 @@ def _scene() -> tuple[User, dict[str, Any], dict[str, Any]]:
         "run": runs.start(phase, "texture-adaptive", {})[0].pk,
     }
     sent = {
-        "accept_invitation": {"code": challenge.invitation},
+        **{name: {"code": challenge.invitation} for name in ("get_invitation", "accept_invitation")},
         "join_team": {"code": other.invitation},
         "send_chunk": chunk,
         **{name: {"other": phase.submissions.latest("id").pk} for name in ("compare", "get_comparison")},

@@ -42,7 +42,7 @@ def host(site: Site, workload: Path, name: str) -> float:
             json.dumps(truth | {"images": images, "annotations": annotations})
         )
     start = time.perf_counter()
-    site.run("host", name, "--task", "box", "--name", name, "--keep-names")
+    site.run("host", name, "--task", "box", "--name", name, "--keep-names", "--daily-quota", "none")
     return time.perf_counter() - start
 
 

@@ -18,7 +18,17 @@ from flawboard_eval.progress import Progress, silent
 from flawboard_eval.refusals import Refused
 
 File = str | os.PathLike[str]
+Show = Callable[[str], None]  # Takes text that a person should read.
 RESUMABLE_FROM = 128 << 20
+HIDDEN_IMAGE_REFUSALS = ("not_open_yet", "not_registered", "not_authenticated")
+
+
+def _unshown(text: str) -> None:
+    pass
+
+
+def _version_of(track: Json) -> str:
+    return f"datasets/{track['dataset']}/versions/{track['version']}/"
 
 
 def _challenge(slug: str) -> str:
@@ -55,11 +65,22 @@ class Client(Connection):
         return f"{_challenge(slug)}tracks/{quote(track, safe='')}/" if track else str(self.track(slug)["path"])
 
     def join(
-        self, challenge: str, *, accept_rules: bool = False, invitation: str | None = None, team: str | None = None
+        self,
+        challenge: str,
+        *,
+        accept_rules: bool = False,
+        invitation: str | None = None,
+        team: str | None = None,
+        show: Show = _unshown,
     ) -> Json:
-        """`invitation` is the challenge's code and `team` a team's, as their links end."""
-        path = f"invitations/{quote(invitation, safe='')}/" if invitation else f"{_challenge(challenge)}join/"
-        registration: Json = self.call("POST", path, accept_rules=accept_rules)
+        """`invitation` is the challenge's code and `team` a team's, as their links end. `show` is given the rules."""
+        path = f"invitations/{quote(invitation, safe='')}/" if invitation else _challenge(challenge)
+        about = self.call("GET", path)
+        if about["rules"]:
+            show(f"The rules of {about['title']}:\n\n{about['rules']}\n")
+        registration: Json = self.call(
+            "POST", path if invitation else f"{path}join/", accept_rules=accept_rules, digest=about["rules_digest"]
+        )
         if team:
             registration["team"] = self.call("POST", f"{_challenge(challenge)}team/join/{quote(team, safe='')}/")[
                 "name"
@@ -79,33 +100,59 @@ class Client(Connection):
         layout: str | None = None,
         accept_terms: bool = False,
         progress: Progress = silent,
+        show: Show = _unshown,
     ) -> list[str]:
-        """Unpack the track's splits into `folder`, with a sample submission beside them. Returns their names."""
+        """Unpack the track's splits into `folder`, with a sample submission beside them. Returns their names.
+
+        Hidden images are for participants, so this joins the challenge wherever submitting would. A hidden split on
+        which no phase has opened is left out, unless `splits` names it. `show` is told that, and is given the terms.
+        """
         track, target = self.track(slug), Path(folder)
-        version = f"datasets/{track['dataset']}/versions/{track['version']}/"
-        available = [split["name"] for split in self.call("GET", version)["splits"]]
+        available = [split["name"] for split in self.call("GET", _version_of(track))["splits"]]
         if unknown := set(splits or ()) - set(available):
             raise Refused(
                 f"There is no split called {', '.join(sorted(unknown))}. The splits are: {', '.join(available)}."
             )
-        if accept_terms:
-            self.call("POST", f"datasets/{track['dataset']}/accept-terms/")
+        self._meet_terms(track["dataset"], accept_terms, show)
         target.mkdir(parents=True, exist_ok=True)
+        required = splits or [phase["split"] for phase in track["phases"] if phase["state"] != "upcoming"]
+        downloaded = []
         for split in splits or available:
-            query = {"layout": layout or "", "good_only": track["one_class"] and split == "train"}
-            archive = target / f".{quote(split, safe='')}.zip.part"
-            transfers.download(
-                self, f"{version}splits/{split}/download/", query, archive, partial(_prefixed, progress, split)
-            )
-            record = quote(f"{track['dataset']}-{split}-{layout or 'own'}-{query['good_only']}", safe="")
-            transfers.unpack(archive, target / f".{record}.json")
-            archive.unlink()
+            fetch = partial(self._download_split, track, split, layout, target, progress)
+            try:
+                fetch()
+            except ApiError as error:
+                if split not in required and error.code in HIDDEN_IMAGE_REFUSALS:
+                    show(f"`{split}` is left out, since no phase of this track has opened on it.")
+                    continue
+                if error.code != "not_registered":
+                    raise
+                self.join(slug, show=show)
+                fetch()
+            downloaded.append(split)
         if track["phases"] and not track["generation"]:
             sample = self.retrying(lambda: self.send("GET", f"{track['path']}sample/"))
             (target / Path(sample.headers["Content-Disposition"].rpartition("=")[2].strip('"')).name).write_bytes(
                 sample.content
             )
-        return splits or available
+        return downloaded
+
+    def _meet_terms(self, slug: str, accept: bool, show: Show) -> None:
+        """What is accepted is the very text that is shown."""
+        dataset = self.call("GET", f"datasets/{slug}/")
+        if dataset["terms"] and (accept or not dataset["terms_accepted"]):
+            show(f"The terms of {dataset['title']}:\n\n{dataset['terms']}\n")
+            if accept:
+                self.call("POST", f"datasets/{slug}/accept-terms/", digest=dataset["terms_digest"])
+
+    def _download_split(self, track: Json, split: str, layout: str | None, target: Path, progress: Progress) -> None:
+        query = {"layout": layout or "", "good_only": track["one_class"] and split == "train"}
+        archive = target / f".{quote(split, safe='')}.zip.part"
+        path = f"{_version_of(track)}splits/{split}/download/"
+        transfers.download(self, path, query, archive, partial(_prefixed, progress, split))
+        record = quote(f"{track['dataset']}-{split}-{layout or 'own'}-{query['good_only']}", safe="")
+        transfers.unpack(archive, target / f".{record}.json")
+        archive.unlink()
 
     def submit(
         self,
@@ -188,6 +235,11 @@ class Client(Connection):
     def choose_final(self, submission: int, final: bool = True) -> Json:
         chosen: Json = self.call("POST", f"submissions/{int(submission)}/final/", final=final)
         return chosen
+
+    def board(self, slug: str, **query: Any) -> Json:
+        """One page of the board, with what is said about the board as a whole."""
+        board: Json = self.call("GET", f"{self._path(slug)}leaderboard/", **query)
+        return board
 
     def leaderboard(self, slug: str, **query: Any) -> list[Json]:
         """Every row. `query` takes `phase`, `part`, `subset`, `sort`, `q` and `as_of`."""

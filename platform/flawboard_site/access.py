@@ -3,15 +3,31 @@
 from functools import cached_property
 
 from django.contrib.auth.models import AnonymousUser
-from django.db.models import Q, QuerySet
+from django.db.models import Count, Q, QuerySet
+from django.utils import timezone
 
 from flawboard_site.accounts.models import User
 from flawboard_site.challenges.models import Challenge, Phase, Registration, Team, Track
 from flawboard_site.datasets.models import Dataset, Split, Version
-from flawboard_site.errors import LoginNeeded, TermsNeeded
+from flawboard_site.errors import Denied, Forbidden, JoinNeeded, LoginNeeded, NotOpenYet, NotRegistered, TermsNeeded
 from flawboard_site.submissions.models import Submission
 
 Visibility = Challenge.Visibility
+SMALLEST_BREAKDOWN = 30  # Hidden images. A figure over fewer comes close to telling their labels.
+
+
+def participation_refusal(challenge: Challenge, registration: Registration | None) -> NotRegistered | None:
+    """Why that registration does not let its holder take part, if it does not."""
+    if registration is None:
+        return JoinNeeded("Join the challenge first: on its page, or with `flawboard join`.", challenge.slug)
+    if registration.status == Registration.Status.PENDING:
+        return NotRegistered("Your registration is waiting for an organizer.")
+    if registration.status == Registration.Status.REJECTED:
+        return NotRegistered("Your registration was declined.")
+    if not registration.rules_accepted:
+        cure = "Accept them again: on the challenge's page, or with `flawboard join --accept-rules`."
+        return JoinNeeded(f"The rules have changed since you joined. {cure}", challenge.slug)
+    return None
 
 
 class Viewer:
@@ -19,6 +35,7 @@ class Viewer:
         self.user = user if isinstance(user, User) else None
         self.previewing = previewing  # An organizer who wants to see what a participant does.
         self.is_admin = bool(self.user and self.user.is_superuser)
+        self._small_subsets: dict[tuple[int, str], set[str]] = {}
 
     def require_user(self) -> User:
         if self.user is None:
@@ -41,7 +58,8 @@ class Viewer:
     @cached_property
     def registrations(self) -> dict[int, Registration]:
         """By challenge."""
-        return {one.challenge_id: one for one in self.user.registrations.select_related("team")} if self.user else {}
+        registrations = self.user.registrations.select_related("team", "challenge") if self.user else ()
+        return {registration.challenge_id: registration for registration in registrations}
 
     @property
     def _admitted(self) -> list[Registration]:
@@ -63,6 +81,24 @@ class Viewer:
     def sees_labels(self, split: Split) -> bool:
         return not split.secret or self.keeps_secrets_of(split.version.dataset)
 
+    def withheld_subsets(self, split: Split, part: str) -> set[str]:
+        """Those whose own figures the viewer does not get, since they rest on too few hidden images."""
+        subsets = split.version.subsets
+        if len(subsets) == 1 or self.sees_labels(split):
+            return set()
+        if (split.pk, part) not in self._small_subsets:
+            sizes = split.images.filter(part=part, defective__isnull=False).values("subset").annotate(size=Count("id"))
+            large = set(sizes.filter(size__gte=SMALLEST_BREAKDOWN).values_list("subset", flat=True))
+            self._small_subsets[split.pk, part] = {subset.name for subset in subsets} - large
+        return self._small_subsets[split.pk, part]
+
+    def require_breakdown(self, split: Split, part: str, subset: str | None) -> None:
+        if subset in self.withheld_subsets(split, part):
+            raise Forbidden(
+                f"This subset has fewer than {SMALLEST_BREAKDOWN} hidden images in the {part} part, so its own figures "
+                "would give labels away. It counts in the overall score."
+            )
+
     def sees_private(self, phase: Phase) -> bool:
         return bool(phase.published_at) or self.organizes(phase.track.challenge)
 
@@ -79,6 +115,24 @@ class Viewer:
         if not self.has_accepted(dataset):
             self.require_user()
             raise TermsNeeded(f"Accept the terms of {dataset.title} first: on its page, or with --accept-terms.")
+
+    def image_refusal(self, split: Split) -> Denied | None:
+        """Hidden images are for the participants of a challenge in which a phase on them has opened."""
+        if self.sees_labels(split):
+            return None
+        opened = split.phases.exclude(opens_at__gt=timezone.now())
+        challenges = self.challenges().filter(pk__in=opened.values("track__challenge")).order_by("id")
+        refusals = [participation_refusal(challenge, self.registrations.get(challenge.pk)) for challenge in challenges]
+        if not refusals:
+            return NotOpenYet(f"The images of `{split.name}` are shown once a phase on them has opened.")
+        if self.user is None:
+            return LoginNeeded(f"The images of `{split.name}` are for participants. Log in, or send an API token.")
+        return None if None in refusals else refusals[0]
+
+    def require_images(self, split: Split) -> None:
+        self.require_terms(split.version.dataset)
+        if refusal := self.image_refusal(split):
+            raise refusal
 
     def challenges(self) -> QuerySet[Challenge]:
         if self.is_admin:

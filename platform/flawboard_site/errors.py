@@ -35,6 +35,22 @@ class NotRegistered(Forbidden):
     code = "not_registered"
 
 
+class JoinNeeded(NotRegistered):
+    """Joining that challenge, or accepting its rules anew, would mend it."""
+
+    def __init__(self, message: str, challenge: str) -> None:
+        super().__init__(message)
+        self.challenge = challenge
+
+
+class NotOpenYet(Forbidden):
+    code = "not_open_yet"
+
+
+class TextChanged(Denied):
+    code = "text_changed"
+
+
 class PhaseClosed(Denied):
     code = "phase_closed"
 

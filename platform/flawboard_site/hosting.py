@@ -7,13 +7,14 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_slug
 from django.db import transaction
+from django.urls import reverse
 
 from flawboard_eval.datasets.audit.descriptors import Descriptor
 from flawboard_eval.progress import Progress
-from flawboard_eval.refusals import Refused, brief
+from flawboard_eval.refusals import Refused, brief, some
 from flawboard_site.accounts.models import User
 from flawboard_site.challenges import organizing
-from flawboard_site.challenges.models import Challenge, Track
+from flawboard_site.challenges.models import Challenge, Phase, Track
 from flawboard_site.datasets import importing, versions
 from flawboard_site.datasets.models import Dataset, Version
 from flawboard_site.errors import Denied
@@ -35,6 +36,19 @@ def free_name(name: str) -> tuple[str, str]:
     if tracks.filter(slug=track).exists() if track else Challenge.objects.filter(slug=challenge).exists():
         raise Denied(f"{name} is hosted already. Choose another name, or add a track to it as {challenge}/TRACK.")
     return challenge, track or challenge
+
+
+def visibility_for(challenge_slug: str, wanted: str | None) -> str:
+    """A new challenge is public unless another visibility is wanted. One that exists keeps its own."""
+    if wanted and wanted not in Challenge.Visibility.values:
+        raise Refused(f"“{brief(wanted)}” is not a visibility. Choose one of: {some(Challenge.Visibility.values)}.")
+    present = Challenge.objects.filter(slug=challenge_slug).values_list("visibility", flat=True).first()
+    if present and wanted and wanted != present:
+        raise Denied(
+            f"The visibility of {challenge_slug} is {present}, and holds for all of its tracks. "
+            "Leave --visibility out, or first change it under Manage."
+        )
+    return present or wanted or Challenge.Visibility.PUBLIC
 
 
 def dataset_named(slug: str) -> Dataset:
@@ -74,13 +88,18 @@ def abandon(dataset: Dataset) -> None:
 
 @transaction.atomic
 def open_track(
-    version: Version, challenge_slug: str, track: Mapping[str, Any], phase: Mapping[str, Any], owner: User | None
+    version: Version,
+    challenge_slug: str,
+    track: Mapping[str, Any],
+    phase: Mapping[str, Any],
+    owner: User | None,
+    visibility: str = Challenge.Visibility.PUBLIC,
 ) -> Track:
     """Publish the version if it is a draft, and put a track with one open phase on it."""
     if version.status != Version.Status.PUBLISHED:
         versions.publish(version)
         version.dataset.owners.add(*filter(None, [owner]))
-    defaults = {"title": challenge_slug, "visibility": Challenge.Visibility.PUBLIC}
+    defaults = {"title": challenge_slug, "visibility": visibility}
     challenge, created = Challenge.objects.get_or_create(slug=challenge_slug, defaults=defaults)
     if created and owner:
         challenge.organizers.add(owner)
@@ -96,3 +115,22 @@ def sole_organizer() -> User | None:
     """Where a site has just one, what is hosted on it can only be theirs."""
     organizers = list(User.objects.filter(is_organizer=True)[:2])
     return organizers[0] if len(organizers) == 1 else None
+
+
+def who_sees_what(phase: Phase) -> list[str]:
+    """One sentence each for the board, the open splits and the phase's hidden split."""
+    challenge, version = phase.track.challenge, phase.track.version
+    link = reverse("accept_invitation", args=[challenge.invitation])
+    audience = {
+        Challenge.Visibility.PUBLIC.value: "anyone who can reach the site, without logging in",
+        Challenge.Visibility.DRAFT.value: "its organizers only, until its visibility is changed under Manage",
+    }.get(challenge.visibility, f"people who have joined through the invitation link {link}")
+    sealed = " Teams do not see one another." if challenge.visibility == Challenge.Visibility.SEALED else ""
+    lines = [f"The challenge and its board: {audience}.{sealed}"]
+    if names := [split.name for split in version.splits.all() if not split.secret]:
+        terms = ", once they have logged in and accepted the dataset's terms" if version.dataset.terms else ""
+        lines.append(f"The images and any labels of {', '.join(names)}: the same people{terms}.")
+    if phase.split.secret:
+        lines.append(f"The images of {phase.split.name}: those of them who have logged in and joined the challenge.")
+        lines.append(f"The labels of {phase.split.name}, and the private board: its organizers only.")
+    return lines

@@ -23,6 +23,8 @@ def test_wagon_annotations_rank_first_with_1(site, visit, real_data, tmp_path, s
     page = sign_up(visit(site), f"fan-of-{slug}")
     if slug == "shuffled":
         page.goto(f"{track}data/")
+        follow(page, "Join the challenge first")
+        send(page, "Join")
         with page.expect_download() as download:
             follow(page, "coco")
         shutil.unpack_archive(download.value.path(), tmp_path, "zip")

@@ -54,7 +54,7 @@ def host(folder, name="cloth", task="box", owner=None, labels=None, **plan):
     Dataset.objects.get_or_create(slug=name, defaults={"title": name, "secret": secret})
     version = hosting.imported(name, Path(folder), labels, plan, LIGHT, quiet)
     assert version.status == "ready", version.audit.findings
-    return hosting.open_track(version, name, {"slug": name, "task": task}, {}, owner)
+    return hosting.open_track(version, name, {"slug": name, "task": task}, {"daily_quota": None}, owner)
 
 
 def next_version(dataset, folder, **plan):
@@ -74,6 +74,13 @@ def api(user=None):
     client = APIClient()
     if user:
         client.force_login(user)
+    return client
+
+
+def as_participant(challenge="cloth"):
+    """The client of someone who has joined, and so may have the hidden images."""
+    client = api(UserFactory())
+    assert client.post(f"/api/v1/challenges/{challenge}/join/").status_code == 200
     return client
 
 

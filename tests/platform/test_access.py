@@ -38,7 +38,7 @@ ALLOWED = [
     (
         USERS,
         "account get_me edit_me export_me delete_me list_tokens add_token preview begin_upload "
-        "apply_configuration accept_invitation",
+        "apply_configuration get_invitation accept_invitation",
     ),
     ({ORGANIZER, OTHER_ORGANIZER}, "add_challenge use_preset add_dataset queues get_queues"),
     (set(), "set_role get_metrics"),
@@ -48,6 +48,7 @@ ALLOWED = [
     ),
     ({TEAMMATE, ORGANIZER}, "submission get_submission download_submission compare get_comparison"),
     ({RIVAL, TEAMMATE}, "get_team"),
+    (MEMBERS, "images list_images image get_image get_picture download download_split"),  # Of the hidden split.
     (
         {ORGANIZER},
         "manage people events list_events edit_challenge renew_invitation export_configuration add_page edit_page "
@@ -63,8 +64,7 @@ ALLOWED = [
 SEEING = (
     "challenge get_challenge text_page rules list_announcements board get_board export_board insights "
     "get_insights transfer get_transfer export_transfer get_track data download_sample dataset get_dataset "
-    "version get_version get_statistics download_classes get_croissant images list_images image get_image "
-    "get_picture download download_split"
+    "version get_version get_statistics download_classes get_croissant"
 )
 SEEING_AND_LOGGED_IN = (
     "team join_challenge name_team join_team leave_team submit submissions list_submissions "
@@ -114,7 +114,8 @@ def world(db, tmp_path, settings, django_capture_on_commit_callbacks):
         "upload": uploads.begin(people[TEAMMATE], "a.zip", 10).pk,
         "run": runs.cancel(runs.start(scene.phase, "mask-rcnn", {})[0]).pk,
     }
-    scene.codes = {"accept_invitation": scene.challenge.invitation, "join_team": team.invitation}
+    scene.codes = dict.fromkeys(("get_invitation", "accept_invitation"), scene.challenge.invitation)
+    scene.codes["join_team"] = team.invitation
     return scene
 
 
@@ -192,7 +193,8 @@ def test_every_url_admits_just_its_roles_and_tells_the_others_no_secret(world, v
         for name, method, address, response, content in answers(world, role):
             status = response.status_code
             assert status < 500 or name == "healthz", (role, address)
-            admitted = status not in (401, 403, 404) and "/accounts/login/" not in response.get("Location", "")
+            sent_away = re.search(r"/(accounts/login|join)/\?next=", response.get("Location", ""))
+            admitted = status not in (401, 403, 404) and not sent_away
             if admitted != (role in allowed[name]):
                 wrong.append((role, method, address, status))
             told[role] |= {(secret, address) for secret in secrets if secret.encode() in content}

@@ -168,7 +168,7 @@ def test_search_sort_pages_and_past_dates_keep_the_true_ranks(scene, ada, bo):
 
 
 def test_a_board_for_each_subset(db, tmp_path, ada, bo):
-    documents = {name: write_coco(tmp_path / name, {"test": 12}, seed) for seed, name in enumerate(("Cable", "Wood"))}
+    documents = {name: write_coco(tmp_path / name, {"test": 64}, seed) for seed, name in enumerate(("Cable", "Wood"))}
     scene, files = Scene(tmp_path, documents=documents), {}
     for name in documents:
         scene.documents = documents[name]

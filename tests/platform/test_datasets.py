@@ -28,7 +28,7 @@ from flawboard_site.datasets.models import Image
 from flawboard_site.errors import Denied
 from flawboard_site.files.models import StoredFile
 from tests.datasets import annotation, coco, noise, results, save, write_coco, zipped
-from tests.platform.scenes import Scene, UserFactory, api, body, drain, host, next_version, unzipped
+from tests.platform.scenes import Scene, UserFactory, api, as_participant, body, drain, host, next_version, unzipped
 
 V1 = "/api/v1/datasets/cloth/versions/1/"
 REAL = {  # The task, and what the makers say that the dataset holds: images, defects, classes.
@@ -120,7 +120,7 @@ def test_a_hidden_splits_archive_thumbnails_names_order_and_dates_reveal_neither
         Picture.fromarray(noise(index)).save(tmp_path / f"test/{kind}/{kind}-{index}.{ending}", **options)
     split = host(tmp_path, task="anomaly").version.splits.get()
     images = list(split.images.order_by("position"))
-    download = api().get(f"{V1}splits/test/download/")
+    download = as_participant().get(f"{V1}splits/test/download/")
     with zipfile.ZipFile(io.BytesIO(archive := body(download))) as files:
         assert files.namelist() == ["classes.csv", "test-images.csv", *(f"test/{id}.png" for id in range(101, 161))]
         assert (
@@ -135,9 +135,11 @@ def test_a_hidden_splits_archive_thumbnails_names_order_and_dates_reveal_neither
                 Picture.open(io.BytesIO(files.read(f"test/{image.name}"))), Picture.open(tmp_path / image.origin)
             )
     pictures = [
-        api().get(f"{V1}splits/test/images/{at}/{layer}/") for at in range(1, 9) for layer in ("thumbnail", "visible")
+        as_participant().get(f"{V1}splits/test/images/{at}/{layer}/")
+        for at in range(1, 9)
+        for layer in ("thumbnail", "visible")
     ]
-    listed = api().get(f"{V1}splits/test/images/")
+    listed = as_participant().get(f"{V1}splits/test/images/")
     assert not any(
         b"SECRET" in content or b"cracked-" in content
         for content in (archive, listed.content, *(one.content for one in pictures))
@@ -147,10 +149,10 @@ def test_a_hidden_splits_archive_thumbnails_names_order_and_dates_reveal_neither
     for trait in ([image.defective for image in images], [image.part == "public" for image in images]):
         assert mannwhitneyu(np.flatnonzero(trait), np.flatnonzero(~np.array(trait))).pvalue > 1e-5
     assert [
-        api().get(f"{V1}splits/test/{rest}").status_code
+        as_participant().get(f"{V1}splits/test/{rest}").status_code
         for rest in ("images/?state=good", "download/?good_only=true", "images/1/mask/")
     ] == [403, 400, 404]
-    assert api().get(f"{V1}statistics/").json() == {"splits": {"test": {"images": 60}}, "comparisons": []}
+    assert as_participant().get(f"{V1}statistics/").json() == {"splits": {"test": {"images": 60}}, "comparisons": []}
 
 
 def test_scrubbing_a_jpeg_keeps_its_pixels_and_orientation(db, tmp_path):
@@ -164,7 +166,7 @@ def test_scrubbing_a_jpeg_keeps_its_pixels_and_orientation(db, tmp_path):
     split = host(
         tmp_path, task="anomaly", parts=dict.fromkeys(("good/a.jpg", "bad/a.jpg"), "public")
     ).version.splits.get()
-    files = unzipped(api().get(f"{V1}splits/test/download/"))
+    files = unzipped(as_participant().get(f"{V1}splits/test/download/"))
     for image in split.images.all():
         served = Picture.open(io.BytesIO(files[f"test/{image.name}"]))
         assert (dict(served.getexif()), b"SECRET" in files[f"test/{image.name}"], (image.width, image.height)) == (
@@ -266,16 +268,16 @@ def test_thermal_pairs_tiffs_and_very_wide_frames(db, tmp_path):
         save(tmp_path / f"{split}/labels/{name}.png", np.eye(64, 16384, dtype=np.uint8))
     host(tmp_path, task="semantic")
     sizes = {
-        layer: Picture.open(io.BytesIO(api().get(f"{V1}splits/train/images/1/{layer}/").content))
+        layer: Picture.open(io.BytesIO(as_participant().get(f"{V1}splits/train/images/1/{layer}/").content))
         for layer in ("thumbnail", "visible", "thermal", "mask")
     }
     assert [picture.size for picture in sizes.values()] == [(512, 2), (8192, 32), (32, 8), (16384, 64)]
     assert sizes["thermal"].getextrema() == (0, 255)
     assert (
-        unzipped(api().get(f"{V1}splits/train/download/"))["thermal/train/a.tiff"]
+        unzipped(as_participant().get(f"{V1}splits/train/download/"))["thermal/train/a.tiff"]
         == (tmp_path / "train/thermal/a.tiff").read_bytes()
     )
-    hidden = unzipped(api().get(f"{V1}splits/test/download/"))
+    hidden = unzipped(as_participant().get(f"{V1}splits/test/download/"))
     assert np.array_equal(tifffile.imread(io.BytesIO(hidden["thermal/test/11.tiff"])), heat + ord("b"))
     assert not any(b"SECRET" in content for content in hidden.values())
 
@@ -339,8 +341,8 @@ def test_a_one_class_download_holds_only_defect_free_images(scene):
 def test_mlcroissant_accepts_the_metadata(scene, tmp_path):
     mlcroissant = pytest.importorskip("mlcroissant", reason="It comes with the `croissant` extra.")
 
-    document = api().get(f"{V1}croissant/").json()
-    archive = save(tmp_path / "val.zip", body(api().get(f"{V1}splits/val/download/")))
+    document = as_participant().get(f"{V1}croissant/").json()
+    archive = save(tmp_path / "val.zip", body(as_participant().get(f"{V1}splits/val/download/")))
     described = mlcroissant.Dataset(document, mapping={"val-archive": archive})
     assert not described.metadata.issues.errors
     assert document["distribution"][2]["sha256"] == hashlib.sha256(archive.read_bytes()).hexdigest()

@@ -54,7 +54,7 @@ def test_the_compose_file_is_valid_and_no_secret_has_a_default():
 def test_a_backup_taken_under_load_restores_into_postgresql_and_s3_with_the_same_boards_and_files(tmp_path):
     document = write_coco(tmp_path / "cloth")["test"]
     with Site(tmp_path / "old") as old:
-        old.run("host", tmp_path / "cloth", "--task", "box", "--name", "cloth", "--keep-names")
+        old.run("host", tmp_path / "cloth", "--task", "box", "--name", "cloth", "--keep-names", "--daily-quota", "none")
         admin, tokens, stop = (
             old.add_user("admin", "--admin"),
             [old.add_user(name) for name in ("ada", "bo")],

@@ -24,7 +24,7 @@ def rows(site, query):
 
 def prepared(site):
     labels = results(write_coco(site.folder / "cloth")["test"])
-    site.run("host", "cloth", "--task", "mask", "--name", "cloth", "--keep-names")
+    site.run("host", "cloth", "--task", "mask", "--name", "cloth", "--keep-names", "--daily-quota", "none")
     site.token = site.add_user("ada", "--organizer")
     site.quick = save(site.folder / "quick.json", labels)
     site.slow = save(

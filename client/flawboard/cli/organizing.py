@@ -113,6 +113,7 @@ def apply(file: Path) -> None:
         for phase in track["phases"]:
             deadline = phase["closes_at"] or "none"
             print(f"{track['slug']}, phase {phase['slug']}: {phase['state']}; deadline: {deadline}")
+            output.advice(phase["warnings"], {})
 
 
 @challenges.command("publish")

@@ -19,6 +19,11 @@ def note(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 
 
+def prose(text: str) -> None:
+    """Someone's text, line by line, without the characters that would control a terminal."""
+    print(*(brief(line, len(line)) for line in text.splitlines()), sep="\n", flush=True)
+
+
 def figure(value: Any) -> str:
     return "–" if value is None else f"{value:.4f}" if isinstance(value, float) else brief(value, 60)
 

@@ -38,14 +38,18 @@ def login(
 @app.command()
 def join(
     challenge: str,
-    accept_rules: Annotated[bool, option("You have read the rules, and accept them.", "--accept-rules")] = False,
+    accept_rules: Annotated[
+        bool, option("Accept the rules. They are printed, with or without this.", "--accept-rules")
+    ] = False,
     invitation: Annotated[str | None, option("The code that ends the challenge's invitation link.")] = None,
     team: Annotated[str | None, option("The code that ends a team's invitation link.")] = None,
     team_name: Annotated[str | None, option("Name your team, and print the code with which others join it.")] = None,
 ) -> None:
     """Join a challenge, and perhaps a team."""
     client = site()
-    registration = client.join(challenge, accept_rules=accept_rules, invitation=invitation, team=team)
+    registration = client.join(
+        challenge, accept_rules=accept_rules, invitation=invitation, team=team, show=output.prose
+    )
     print(f"Your registration is {registration['status']}.")
     if team:
         print(f"You are in the team {registration['team']}.")
@@ -60,13 +64,13 @@ def download(
     split: Annotated[list[str] | None, option("Only this split. Repeat for more.")] = None,
     layout: Annotated[str | None, option("coco, yolo or yolo-seg; by default the dataset's own.")] = None,
     accept_terms: Annotated[
-        bool, option("You have read the dataset's terms, and accept them.", "--accept-terms")
+        bool, option("Accept the dataset's terms. They are printed, with or without this.", "--accept-terms")
     ] = False,
 ) -> None:
     """Download a track's splits, its class table and a sample submission. Run it again to resume."""
     with output.progress() as progress:
         splits = site().download(
-            slug, folder, splits=split, layout=layout, accept_terms=accept_terms, progress=progress
+            slug, folder, splits=split, layout=layout, accept_terms=accept_terms, progress=progress, show=output.prose
         )
     print(f"Downloaded {', '.join(splits)} into {folder}.")
 
@@ -170,9 +174,12 @@ def leaderboard(
     ] = None,
 ) -> None:
     """Show a track's board."""
-    rows = site().leaderboard(slug, phase=phase, part=part, subset=subset, as_of=as_of)
+    client = site()
+    rows = client.leaderboard(slug, phase=phase, part=part, subset=subset, as_of=as_of)
     if as_json:
         return output.as_json(rows)
+    if open_labels := client.board(slug, phase=phase, page_size=1)["open_labels"]:
+        output.note(open_labels)
     if not rows:
         return print("Nobody is on this board yet.")
 

@@ -144,6 +144,14 @@ def disable(name: str) -> None:
     print(f"{name} is shut out.")
 
 
+def _quota(spelt: str) -> int | None:
+    if spelt.lower() == "none":
+        return None
+    if not spelt.isdecimal() or len(spelt) > 6:
+        raise Refused("Give --daily-quota a whole number below a million, or none for no limit.")
+    return int(spelt)
+
+
 @app.command()
 @with_plan()
 def host(
@@ -158,20 +166,27 @@ def host(
     ] = None,
     metric: Annotated[str | None, option("The ranking metric; by default the task's own.")] = None,
     daily_quota: Annotated[
-        int | None, typer.Option(min=0, help="Entries per team and day; by default no limit.")
+        str | None,
+        option("Entries per team and day, or none for no limit. By default 5 on a hidden split.", metavar="N|none"),
+    ] = None,
+    visibility: Annotated[
+        str | None, option("public (the default), invitation, sealed or draft.", metavar="WHO")
     ] = None,
 ) -> None:
     """Turn a dataset into an open challenge, with its test split hidden."""
     if (path is None) == (dataset is None) or (dataset and (plan or labels)):
         raise Refused("Give a folder or archive, or else --dataset without any options for importing.")
+    quota = {} if daily_quota is None else {"daily_quota": _quota(daily_quota)}
     flawboard_site.migrated()
     from flawboard_eval.tasks import task_named
     from flawboard_site import hosting
     from flawboard_site.accounts.people import user_named
+    from flawboard_site.challenges.exposure import warnings_for
     from flawboard_site.challenges.organizing import published_version
     from flawboard_workers.descriptors import descriptor_named
 
     kind, (challenge, track) = task_named(task), hosting.free_name(name)
+    visibility = hosting.visibility_for(challenge, visibility)
     organizer = user_named(owner) if owner else hosting.sole_organizer()
     if path is None:
         version = published_version(hosting.dataset_named(dataset or ""))
@@ -183,7 +198,7 @@ def host(
         if path:
             output.require_unblocked(version.audit.findings, "Mend the files, or add one of the options above.")
         settings = {"slug": track, "title": kind.label, "task": kind.name, **given(metric=metric)}
-        made = hosting.open_track(version, challenge, settings, {"daily_quota": daily_quota}, organizer)
+        made = hosting.open_track(version, challenge, settings, quota, organizer, visibility)
     except Refused:
         if path:
             hosting.abandon(version.dataset)
@@ -192,3 +207,7 @@ def host(
     organizers = ", ".join(made.challenge.organizers.values_list("username", flat=True)) or "the administrators"
     print(f"{name} is open, ranked by {made.metric} and organized by {organizers}.")
     print(f"Its page is {made.get_absolute_url()}, once `flawboard serve` is running.")
+    phase = made.phases.get()
+    print(f"Entries per team and day: {'no limit' if phase.daily_quota is None else phase.daily_quota}.")
+    print("Who can see what:", *hosting.who_sees_what(phase), sep="\n  ")
+    output.advice(warnings_for(phase), {})

@@ -61,7 +61,9 @@ def personal_data(user: User) -> dict[str, Any]:
         "email": user.email,
         "joined_at": user.date_joined,
         "tokens": list(user.tokens.values("name", "created_at")),
-        "registrations": list(user.registrations.values("challenge__slug", "status", "team__name", "created_at")),
+        "registrations": list(
+            user.registrations.values("challenge__slug", "status", "team__name", "rules", "created_at")
+        ),
         "accepted_terms": list(user.acceptances.values("dataset__slug", "terms", "created_at")),
         "organizes": list(user.organized.values_list("slug", flat=True)),
         "owns": list(user.datasets.values_list("slug", flat=True)),

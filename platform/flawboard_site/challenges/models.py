@@ -82,6 +82,7 @@ class Track(models.Model):
     pending = models.JSONField(null=True)
     generation = models.JSONField(null=True)  # If entries are training sets: the recipe that is trained on them.
     rescoring_fault = models.TextField(blank=True)
+    rescoring_halted = models.BooleanField(default=False)  # The switch would unrank entries, and awaits an organizer.
 
     class Meta:
         ordering = ["id"]
@@ -118,6 +119,7 @@ class Phase(models.Model):
     title = models.CharField(max_length=200)
     split = models.ForeignKey(Split, models.PROTECT, related_name="phases")
     basis = models.CharField(max_length=64)  # The evaluations that count are those made under this.
+    scorer_version = models.PositiveIntegerField(default=1)  # The one in `basis`.
     opens_at = models.DateTimeField(null=True)
     closes_at = models.DateTimeField(null=True)
     paused = models.BooleanField(default=False)
@@ -176,7 +178,7 @@ class Team(models.Model):
 
 
 class Registration(models.Model):
-    """A person in a challenge. Making one accepts the rules."""
+    """A person in a challenge."""
 
     class Status(models.TextChoices):
         PENDING = "pending"
@@ -187,11 +189,16 @@ class Registration(models.Model):
     user = models.ForeignKey(User, models.CASCADE, related_name="registrations")
     status = models.CharField(max_length=10, choices=Status)
     team = models.ForeignKey(Team, models.SET_NULL, null=True, related_name="members")
+    rules = models.TextField(blank=True)  # As they stood when they were accepted. New rules need a new acceptance.
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
         ordering = ["id"]
         constraints = [models.UniqueConstraint(name="one_registration", fields=["challenge", "user"])]
+
+    @property
+    def rules_accepted(self) -> bool:
+        return self.challenge.rules in ("", self.rules)
 
 
 class Grant(models.Model):

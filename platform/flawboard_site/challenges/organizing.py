@@ -8,6 +8,7 @@ from django.db import models, transaction
 from django.db.models import Q
 from django.utils import timezone
 
+from flawboard_eval import SCORER_VERSION
 from flawboard_eval.datasets.model import PUBLIC
 from flawboard_eval.metrics import DEFECTIVE, GOOD, LOCATED
 from flawboard_eval.refusals import Refused, brief, some
@@ -15,7 +16,9 @@ from flawboard_eval.tasks import TASKS
 from flawboard_site.access import Viewer
 from flawboard_site.accounts.people import user_named
 from flawboard_site.baselines import runs
+from flawboard_site.challenges.exposure import DEFAULT_DAILY_QUOTA
 from flawboard_site.challenges.models import Challenge, Page, Phase, Reported, Track
+from flawboard_site.challenges.splits import serves
 from flawboard_site.datasets.models import Dataset, Split, Version
 from flawboard_site.errors import Denied, Forbidden
 from flawboard_site.jobs import queue
@@ -158,11 +161,11 @@ def set_up_track(track: Track, version: Version, values: Mapping[str, Any]) -> T
 
 
 def _scorable_split(version: Version, name: str, task: str, metric: str) -> Split:
-    splits = {split.name: split for split in version.splits.all() if split.tasks}
+    splits = {split.name: split for split in version.splits.exclude(access=Split.Access.UNLABELLED)}
     if name not in splits:
         raise Refused(f"Version {version.number} has no labelled split “{brief(name)}”. It has: {some(splits)}.")
-    if task not in splits[name].tasks:
-        possible = some(splits[name].tasks)
+    if not serves(splits[name], task):
+        possible = some(other for other in TASKS if serves(splits[name], other)) or "none"
         raise Refused(f"The {task} task needs {TASKS[task].needs}, which `{name}` lacks. It can serve: {possible}.")
     ranking = TASKS[task].metrics(version.subsets)[metric]
     for kind in ranking.needs:
@@ -181,12 +184,12 @@ def save_phase(track: Track, phase: Phase | None, values: Mapping[str, Any]) -> 
     if track.pending:
         _scorable_split(Version.objects.get(pk=track.pending["version"]), name, track.task, track.pending["metric"])
     if phase is None or not phase.submissions.exists():
-        values |= {"split": split, "basis": Basis.of(track, split).key}
+        values |= {"split": split, "basis": Basis.of(track, split).key, "scorer_version": SCORER_VERSION}
     elif split == phase.split:
         values.pop("split", None)
     else:
         raise Denied("A phase with submissions keeps its split. Add another phase instead.")
-    phase = phase or Phase(track=track)
+    phase = phase or Phase(track=track, daily_quota=DEFAULT_DAILY_QUOTA if split.secret else None)
     _require_sound_window(phase, values)
     refinals = phase.pk and values.get("final_entries", phase.final_entries) != phase.final_entries
     if refinals and phase.published_at:

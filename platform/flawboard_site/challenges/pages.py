@@ -1,5 +1,6 @@
 from django.db.models import Case, Count, When
 
+from flawboard_site.challenges.exposure import warnings_for
 from flawboard_site.challenges.models import Registration, current_phase
 from flawboard_site.challenges.routes import page_of
 from flawboard_site.datasets.browsing import showcase
@@ -67,6 +68,7 @@ def manage(scope: Scope) -> Values:
     return {
         "tracks": [(track, track.pending and queue.latest(queue.RESCORE, track.pk)) for track in tracks],
         "waiting": waiting,
+        "warnings": {phase.pk: warnings_for(phase) for track in tracks for phase in track.phases.all()},
     }
 
 

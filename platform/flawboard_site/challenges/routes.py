@@ -5,6 +5,7 @@ from typing import Any
 from django.shortcuts import get_object_or_404
 
 from flawboard_site.challenges import organizing, publishing
+from flawboard_site.challenges.exposure import DEFAULT_DAILY_QUOTA
 from flawboard_site.challenges.form_parts import dataset_choices, to_manage
 from flawboard_site.challenges.models import Announcement, Challenge, Page, Phase, Reported, Track, new_code
 from flawboard_site.challenges.shapes import (
@@ -23,7 +24,9 @@ from flawboard_site.challenges.shapes import (
     TrackIn,
     TrackOut,
 )
+from flawboard_site.challenges.splits import open_labels_notice, serves
 from flawboard_site.datasets import versions
+from flawboard_site.datasets.models import Split
 from flawboard_site.errors import Forbidden
 from flawboard_site.web.routes import Form, Shape, Values, record, route, to_result
 from flawboard_site.web.scope import CHALLENGE, PHASE, TRACK, Scope, may_organize, organizer
@@ -46,11 +49,17 @@ def _track_choices(scope: Scope) -> dict[str, dict[str, str]]:
     return dataset_choices(scope) | {"metric": ranking}
 
 
+def _described(split: Split) -> str:
+    if split.released:
+        return f"{split.name} (labels are open: they were released)"
+    if not split.secret:
+        return f"{split.name} (labels are open: teams can download them)"
+    return f"{split.name} ({'labels are open in another version' if open_labels_notice(split) else 'hidden'})"
+
+
 def _split_choices(scope: Scope) -> dict[str, dict[str, str]]:
     splits = sorted(scope.track.version.splits.all(), key=lambda split: split.name != scope.track.version.ranked_split)
-    return {
-        "split": {split.name: f"{split.name} ({split.access})" for split in splits if scope.track.task in split.tasks}
-    }
+    return {"split": {split.name: _described(split) for split in splits if serves(split, scope.track.task)}}
 
 
 @route("GET", "challenges/", gives=ChallengeBrief, many=True)
@@ -229,7 +238,9 @@ def delete_track(scope: Scope, values: Values) -> None:
     takes=PhaseIn,
     gives=PhaseOut,
     status=201,
-    form=Form(to_manage, "new/", "Add", lambda scope: {"final_entries": 2, "daily_quota": 5}, _split_choices),
+    form=Form(
+        to_manage, "new/", "Add", lambda scope: {"final_entries": 2, "daily_quota": DEFAULT_DAILY_QUOTA}, _split_choices
+    ),
 )
 def add_phase(scope: Scope, values: Values) -> Phase:
     """Add a phase."""

@@ -7,7 +7,10 @@ from rest_framework import serializers
 
 from flawboard_eval.recipes import RECIPES
 from flawboard_eval.tasks import TASKS
+from flawboard_site.agreements import digest_of
+from flawboard_site.challenges.exposure import DEFAULT_DAILY_QUOTA, warnings_for
 from flawboard_site.challenges.models import Challenge, Phase, Track
+from flawboard_site.challenges.splits import open_labels_notice
 from flawboard_site.submissions.quotas import quota_of
 from flawboard_site.web import fields
 from flawboard_site.web.fields import Finite, In, Instant, Out, Pairs
@@ -18,7 +21,7 @@ class ChallengeIn(In):
     title = fields.line(allow_blank=False)
     summary = fields.line(300, "One sentence, for the home page.")
     description = fields.text("Markdown.")
-    rules = fields.text("Markdown. If there are any, participants accept them before they submit.")
+    rules = fields.text("Markdown. Participants accept them before they submit, and again after every change.")
     visibility = fields.Choice(Challenge.Visibility.choices, required=False)
     needs_approval = fields.flag("An organizer approves each registration.")
     max_team_size = fields.count(None, 1, 1000, label="Largest team")
@@ -97,11 +100,17 @@ class TrackIn(In):
 class PhaseIn(In):
     slug = fields.slug()
     title = fields.line(allow_blank=False)
-    split = fields.line(100, "The split that it ranks on; by default the test split.")
+    split = fields.line(
+        100, "The split that it ranks on; by default the test split. Teams can copy labels that are open."
+    )
     opens_at = Instant(required=False, allow_null=True, label="Opens")
     closes_at = Instant(required=False, allow_null=True, label="Closes")
     paused = fields.flag("Take no entries for now.")
-    daily_quota = fields.count("Entries per team and day, from midnight UTC. Empty is no limit.", allow_null=True)
+    daily_quota = fields.count(
+        f"Entries per team and day, from midnight UTC. A new phase on a hidden split gets {DEFAULT_DAILY_QUOTA}. "
+        "Empty is no limit, which lets teams read the public labels out of their scores.",
+        allow_null=True,
+    )
     total_quota = fields.count("Entries per team. Empty is no limit.", allow_null=True)
     final_entries = fields.count("How many of a team's entries count on the private board.", 1, 100)
     ladder_margin = Finite(
@@ -176,6 +185,14 @@ class PhaseOut(Out):
     publish_at_close = serializers.BooleanField()
     published_at = serializers.DateTimeField(allow_null=True)
     quota = serializers.SerializerMethodField(help_text="What the caller's team has left.")
+    open_labels = serializers.SerializerMethodField(help_text="Says so if the split's labels are open. Else empty.")
+    warnings = serializers.SerializerMethodField(help_text="How it could give labels away. For organizers only.")
+
+    def get_open_labels(self, phase: Phase) -> str:
+        return open_labels_notice(phase.split)
+
+    def get_warnings(self, phase: Phase) -> list[str]:
+        return warnings_for(phase) if self.context["scope"].viewer.organizes(phase.track.challenge) else []
 
     @extend_schema_field(QuotaOut)
     def get_quota(self, phase: Phase) -> Any:
@@ -210,9 +227,16 @@ class ChallengeBrief(Out):
     visibility = serializers.CharField()
 
 
-class ChallengeOut(ChallengeBrief):
-    description = serializers.CharField()
+class RulesOut(ChallengeBrief):
     rules = serializers.CharField()
+    rules_digest = serializers.SerializerMethodField()
+
+    def get_rules_digest(self, challenge: Challenge) -> str:
+        return digest_of(challenge.rules)
+
+
+class ChallengeOut(RulesOut):
+    description = serializers.CharField()
     needs_approval = serializers.BooleanField()
     max_team_size = serializers.IntegerField()
     organizers = fields.Usernames()

@@ -1,5 +1,6 @@
 """Registrations and teams: what participants do with them, and what organizers decide."""
 
+from collections.abc import Callable
 from typing import Any
 
 from django.db import transaction
@@ -8,8 +9,11 @@ from django.urls import reverse
 from rest_framework import serializers
 
 from flawboard_eval.refusals import Refused, some
+from flawboard_site import agreements
+from flawboard_site.accounts.models import User
 from flawboard_site.challenges import organizing, teams
 from flawboard_site.challenges.models import Challenge, Phase, Registration, Team
+from flawboard_site.challenges.shapes import RulesOut
 from flawboard_site.errors import NotRegistered
 from flawboard_site.submissions.models import Submission
 from flawboard_site.web import fields
@@ -19,10 +23,12 @@ from flawboard_site.web.scope import CHALLENGE, TEAM, Scope, logged_in, organize
 
 JOINERS = "\u200c\u200d"
 OWN_TEAM = f"{CHALLENGE}team/"
+INVITATION = "invitations/<slug:code>/"
 
 
 class JoinIn(In):
-    accept_rules = fields.flag(label="I accept the rules")
+    accept_rules = fields.flag(label="I accept the rules", style={"fresh": True})
+    digest = fields.digest("rules")
 
 
 class NameIn(In):
@@ -81,6 +87,7 @@ class RegistrationOut(Out):
     challenge = serializers.CharField(source="challenge.slug")
     username = serializers.CharField(source="user.username")
     status = serializers.CharField()
+    rules_accepted = serializers.BooleanField(help_text="False once the rules have changed, until they are accepted.")
     team = serializers.CharField(source="team.name", allow_null=True)
     created_at = serializers.DateTimeField()
 
@@ -93,13 +100,7 @@ def to_people(scope: Scope, result: Any) -> str:
     return reverse("people", args=[scope.challenge.slug])
 
 
-def _invited_to(scope: Scope) -> Challenge:
-    return scope.one(
-        "code", Challenge.objects.exclude(visibility=Challenge.Visibility.DRAFT), invitation=scope.names["code"]
-    )
-
-
-def _joining(challenge_of: Any) -> Form:
+def _joining(challenge_of: Callable[[Scope], Challenge]) -> Form:
     def then(scope: Scope, registration: Registration) -> str:
         admitted = registration.status == Registration.Status.APPROVED
         return registration.challenge.get_absolute_url() if admitted else reverse("home")
@@ -107,10 +108,16 @@ def _joining(challenge_of: Any) -> Form:
     return Form(
         then,
         button="Join",
+        initial=lambda scope: {"digest": agreements.digest_of(challenge_of(scope).rules)},
         preface=lambda scope: f"## {challenge_of(scope).title}\n\n{challenge_of(scope).rules}",
         choices=lambda scope: {} if challenge_of(scope).rules else {"accept_rules": {}},
         done=lambda registration: f"Your registration is {registration.status}.",
     )
+
+
+def _register(challenge: Challenge, user: User, values: Values) -> Registration:
+    agreements.require_unchanged(challenge.rules, values.get("digest"), "rules")
+    return teams.register(challenge, user, values.get("accept_rules", False))
 
 
 @route(
@@ -122,16 +129,30 @@ def _joining(challenge_of: Any) -> Form:
     form=_joining(lambda scope: scope.challenge),
 )
 def join_challenge(scope: Scope, values: Values) -> Registration:
-    """Join the challenge."""
-    return teams.register(scope.challenge, scope.user, values.get("accept_rules", False))
+    """Join the challenge.
+
+    If you have joined already and its rules have changed, this accepts the new ones. Your team and entries stay.
+    """
+    return _register(scope.challenge, scope.user, values)
+
+
+@route("GET", INVITATION, allow=logged_in, gives=RulesOut)
+def get_invitation(scope: Scope, values: Values) -> Challenge:
+    """Get the challenge that an invitation is for, with its rules."""
+    return scope.inviting_challenge
 
 
 @route(
-    "POST", "invitations/<slug:code>/", allow=logged_in, takes=JoinIn, gives=RegistrationOut, form=_joining(_invited_to)
+    "POST",
+    INVITATION,
+    allow=logged_in,
+    takes=JoinIn,
+    gives=RegistrationOut,
+    form=_joining(lambda scope: scope.inviting_challenge),
 )
 def accept_invitation(scope: Scope, values: Values) -> Registration:
     """Join a challenge by invitation."""
-    return teams.register(_invited_to(scope), scope.user, values.get("accept_rules", False))
+    return _register(scope.inviting_challenge, scope.user, values)
 
 
 @route("GET", OWN_TEAM, allow=logged_in, gives=TeamOut)

@@ -6,9 +6,10 @@ from itertools import count
 from django.db import transaction
 
 from flawboard_eval.refusals import Refused
+from flawboard_site.access import participation_refusal
 from flawboard_site.accounts.models import User
 from flawboard_site.challenges.models import Challenge, Phase, Registration, Team, new_code
-from flawboard_site.errors import Denied, Forbidden, NotRegistered
+from flawboard_site.errors import Denied, Forbidden, JoinNeeded
 from flawboard_site.leaderboards import standings
 from flawboard_site.submissions.models import Submission
 
@@ -22,21 +23,26 @@ def _lock(challenge: Challenge) -> None:
 
 @transaction.atomic
 def register(challenge: Challenge, user: User, accept_rules: bool) -> Registration:
+    """Join a challenge, or accept its rules again after they have changed."""
     _lock(challenge)
-    if registration := challenge.registrations.filter(user=user).first():
-        return registration
-    if challenge.rules and not accept_rules:
-        raise NotRegistered("Accept the challenge's rules first: on its page, or with `flawboard join --accept-rules`.")
     waits = challenge.needs_approval and not challenge.organizers.filter(pk=user.pk).exists()
-    return challenge.registrations.create(user=user, status=Status.PENDING if waits else Status.APPROVED)
+    registration = challenge.registrations.filter(user=user).first() or Registration(
+        challenge=challenge, user=user, status=Status.PENDING if waits else Status.APPROVED
+    )
+    if not registration.rules_accepted:
+        if not accept_rules:
+            message = "Accept the challenge's rules first: on its page, or with `flawboard join --accept-rules`."
+            raise JoinNeeded(message, challenge.slug)
+        registration.rules = challenge.rules
+    registration.save(update_fields=["rules"] if registration.pk else None)
+    return registration
 
 
 def admitted(challenge: Challenge, user: User) -> Registration:
     """Where there are no rules to accept, taking part is registering."""
     registration = challenge.registrations.filter(user=user).first() or register(challenge, user, accept_rules=False)
-    if registration.status != Status.APPROVED:
-        waiting = registration.status == Status.PENDING
-        raise NotRegistered(f"Your registration {'is waiting for an organizer' if waiting else 'was declined'}.")
+    if refusal := participation_refusal(challenge, registration):
+        raise refusal
     return registration
 
 
@@ -128,9 +134,9 @@ def join(target: Team, user: User, whole_team: bool) -> Team:
 def leave(challenge: Challenge, user: User) -> Team:
     """The entries stay with the team. Whoever leaves starts a team of one, with the same quota spent."""
     _lock(challenge)
-    registration = admitted(challenge, user)
-    old = registration.team
-    if old is None or old.members.count() == 1:
+    registration = challenge.registrations.filter(user=user, status=Status.APPROVED).first()
+    old = registration.team if registration else None
+    if registration is None or old is None or old.members.count() == 1:
         raise Denied("You have no teammates to leave.")
     old.lock()
     _require_changeable(old)

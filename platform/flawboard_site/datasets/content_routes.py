@@ -13,7 +13,7 @@ from flawboard_site.datasets.shapes import AuditOut, DownloadQuery, ImageDetailO
 from flawboard_site.errors import Denied, Forbidden
 from flawboard_site.files import serving
 from flawboard_site.web.routes import Values, route
-from flawboard_site.web.scope import IMAGE, SPLIT, TRACK, VERSION, Scope, accepted_terms, logged_in
+from flawboard_site.web.scope import IMAGE, SPLIT, TRACK, VERSION, Scope, accepted_terms, logged_in, sees_split
 
 
 def keeps_secrets(scope: Scope) -> None:
@@ -42,13 +42,13 @@ def get_statistics(scope: Scope, values: Values) -> Values:
     }
 
 
-@route("GET", f"{SPLIT}images/", allow=accepted_terms, takes=ImageQuery, gives=ImageOut, many=True)
+@route("GET", f"{SPLIT}images/", allow=sees_split, takes=ImageQuery, gives=ImageOut, many=True)
 def list_images(scope: Scope, values: Values) -> Any:
     """List a split's images."""
     return browsing.images_of(scope.split, scope.viewer.sees_labels(scope.split), values)
 
 
-@route("GET", IMAGE, allow=accepted_terms, gives=ImageDetailOut)
+@route("GET", IMAGE, allow=sees_split, gives=ImageDetailOut)
 def get_image(scope: Scope, values: Values) -> Values:
     """Get an image's labels, and which layers it has."""
     image, seen = scope.image, scope.viewer.sees_labels(scope.split)
@@ -61,7 +61,7 @@ def get_image(scope: Scope, values: Values) -> Values:
     }
 
 
-@route("GET", f"{IMAGE}<slug:layer>/", allow=accepted_terms, media="image/*", throttled=False)
+@route("GET", f"{IMAGE}<slug:layer>/", allow=sees_split, media="image/*", throttled=False)
 def get_picture(scope: Scope, values: Values) -> HttpResponse:
     """Get a picture for the screen: thumbnail, visible, thermal, range or mask."""
     layer = scope.names["layer"]
@@ -86,7 +86,7 @@ def _being_made() -> HttpResponse:
     return HttpResponse(status=202, headers={"Retry-After": "2"})
 
 
-@route("GET", f"{SPLIT}download/", allow=accepted_terms, takes=DownloadQuery, media=serving.BINARY)
+@route("GET", f"{SPLIT}download/", allow=sees_split, takes=DownloadQuery, media=serving.BINARY)
 def download_split(scope: Scope, values: Values) -> HttpResponseBase:
     """Download a split as a zip archive.
 
@@ -109,7 +109,8 @@ def get_croissant(scope: Scope, values: Values) -> HttpResponse:
 
     It holds the archives' checksums, so the answer is 202 while a large one is being made.
     """
-    archives = [package_for(scope, split, {}) for split in scope.version.splits.all()]
+    splits = [split for split in scope.version.splits.all() if not scope.viewer.image_refusal(split)]
+    archives = [package_for(scope, split, {}) for split in splits]
     if not all(archive.file for archive in archives):
         return _being_made()
     document = croissant.describe(scope.version, archives, scope.request.build_absolute_uri)

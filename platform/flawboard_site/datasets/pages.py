@@ -13,7 +13,7 @@ from flawboard_site.datasets.shapes import DownloadQuery, ImageQuery
 from flawboard_site.jobs import queue
 from flawboard_site.web.pages import page, paged, query
 from flawboard_site.web.routes import Values
-from flawboard_site.web.scope import DATASET, IMAGE, SPLIT, TRACK, VERSION, Scope, accepted_terms
+from flawboard_site.web.scope import DATASET, IMAGE, SPLIT, TRACK, VERSION, Scope, sees_split
 
 
 def _header(scope: Scope, shown: Version | None) -> Values:
@@ -70,7 +70,7 @@ def version(scope: Scope) -> Values:
     }
 
 
-@page(f"{SPLIT}images/", "datasets/images.html", accepted_terms)
+@page(f"{SPLIT}images/", "datasets/images.html", sees_split)
 def images(scope: Scope) -> Values:
     filters = query(scope, ImageQuery)
     return _header(scope, scope.version) | {
@@ -84,7 +84,7 @@ def images(scope: Scope) -> Values:
     }
 
 
-@page(IMAGE, "datasets/image.html", accepted_terms)
+@page(IMAGE, "datasets/image.html", sees_split)
 def image(scope: Scope) -> Values:
     filtered = list_images(scope, query(scope, ImageQuery)).values_list("position", flat=True)
     here = scope.image.position
@@ -97,7 +97,7 @@ def image(scope: Scope) -> Values:
     return _header(scope, scope.version) | get_image(scope, {}) | links | {"split": scope.split}
 
 
-@page(f"{SPLIT}download/", "datasets/waiting.html", accepted_terms)
+@page(f"{SPLIT}download/", "datasets/waiting.html", sees_split)
 def download(scope: Scope) -> Any:
     """Sends a browser on to the archive, or holds it here until there is one."""
     if package_for(scope, scope.split, query(scope, DownloadQuery)).file:

@@ -6,11 +6,21 @@ from typing import Any
 from django.db import transaction
 
 from flawboard_eval.refusals import Refused, some
+from flawboard_site import agreements
 from flawboard_site.accounts.people import user_named
 from flawboard_site.challenges import organizing
 from flawboard_site.datasets import versions
 from flawboard_site.datasets.models import Dataset, Version
-from flawboard_site.datasets.shapes import DatasetBrief, DatasetIn, DatasetOut, PlanIn, RemedyIn, VersionIn, VersionOut
+from flawboard_site.datasets.shapes import (
+    DatasetBrief,
+    DatasetIn,
+    DatasetOut,
+    PlanIn,
+    RemedyIn,
+    TermsIn,
+    VersionIn,
+    VersionOut,
+)
 from flawboard_site.errors import Forbidden
 from flawboard_site.files import uploads
 from flawboard_site.files.store import Received
@@ -84,11 +94,18 @@ def edit_dataset(scope: Scope, values: Values) -> Dataset:
     "POST",
     f"{DATASET}accept-terms/",
     allow=logged_in,
+    takes=TermsIn,
     gives=DatasetOut,
-    form=Form(to_result, button="I accept", preface=lambda scope: scope.dataset.terms),
+    form=Form(
+        to_result,
+        button="I accept",
+        initial=lambda scope: {"digest": agreements.digest_of(scope.dataset.terms)},
+        preface=lambda scope: scope.dataset.terms,
+    ),
 )
 def accept_terms(scope: Scope, values: Values) -> Dataset:
     """Accept the dataset's terms."""
+    agreements.require_unchanged(scope.dataset.terms, values.get("digest"), "terms")
     versions.accept_terms(scope.dataset, scope.user)
     return scope.dataset
 

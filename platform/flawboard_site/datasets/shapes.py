@@ -6,6 +6,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from flawboard_eval.datasets.findings import CHECKS, REMEDIES
+from flawboard_site.agreements import digest_of
 from flawboard_site.datasets.models import Dataset, Split, Version
 from flawboard_site.datasets.packages import class_rows
 from flawboard_site.jobs import queue
@@ -149,6 +150,10 @@ class VersionOut(Out):
         return job and JobOut(job).data
 
 
+class TermsIn(In):
+    digest = fields.digest("terms")
+
+
 class DatasetBrief(Out):
     slug = serializers.CharField()
     title = serializers.CharField()
@@ -162,10 +167,14 @@ class DatasetOut(DatasetBrief):
     credit = serializers.CharField()
     citation = serializers.CharField()
     terms = serializers.CharField()
+    terms_digest = serializers.SerializerMethodField()
     terms_accepted = serializers.SerializerMethodField()
     owners = fields.Usernames()
     challenges = serializers.SerializerMethodField()
     versions = serializers.SerializerMethodField()
+
+    def get_terms_digest(self, dataset: Dataset) -> str:
+        return digest_of(dataset.terms)
 
     def get_terms_accepted(self, dataset: Dataset) -> bool:
         return bool(self.context["scope"].viewer.has_accepted(dataset))

@@ -83,6 +83,7 @@ def board_of(viewer: Viewer, phase: Phase, query: Mapping[str, Any]) -> Board:
             if hidden
             else Refused("This phase has no private part.")
         )
+    viewer.require_breakdown(phase.split, part, query.get("subset"))
     team, open_field = viewer.team_in(challenge), viewer.sees_other_teams(challenge)
     stored, size = phase.standings.filter(part=part), query.get("page_size") or PAGE_SIZE
     if open_field and not any(map(query.get, ("as_of", "subset", "sort", "q"))):
@@ -96,6 +97,8 @@ def board_of(viewer: Viewer, phase: Phase, query: Mapping[str, Any]) -> Board:
     else:
         boards = _ranked(phase, {PUBLIC, part}, query.get("as_of"), query.get("subset"))
         places, public = boards[part], boards[PUBLIC] if part == PRIVATE and open_field else []
+        if query.get("subset") in viewer.withheld_subsets(phase.split, PUBLIC):
+            public = []
         if not open_field:
             seen = {*challenge.teams.filter(baseline=True).values_list("id", flat=True), team and team.pk}
             places = [Place(None, place.evaluation, place.team) for place in places if place.team in seen]

@@ -5,7 +5,9 @@ from django.utils import timezone
 from django.utils.dateparse import parse_date
 
 from flawboard_eval.refusals import Refused
+from flawboard_site.access import SMALLEST_BREAKDOWN
 from flawboard_site.challenges.shapes import PhaseQuery
+from flawboard_site.challenges.splits import open_labels_notice
 from flawboard_site.leaderboards import studies
 from flawboard_site.leaderboards.boards import Row
 from flawboard_site.leaderboards.figures import charts_of
@@ -56,15 +58,19 @@ def board(scope: Scope) -> Values:
         values["as_of"] = _end_of(day)
     shown = get_board(scope, values)
     pinned = [shown.mine] if shown.mine and shown.mine not in shown.rows[:10] else []
+    withheld = scope.viewer.withheld_subsets(shown.phase.split, shown.part)
     return {
         "board": shown,
+        "open_labels": open_labels_notice(shown.phase.split),
+        "withheld_subsets": sorted(withheld),
+        "smallest_breakdown": SMALLEST_BREAKDOWN,
         "phase": shown.phase,
         "filters": values,
         "as_of": values["as_of"].isoformat() if "as_of" in values else None,
         "rows": _bars([*pinned, *shown.rows]),
         "pinned": bool(pinned),
         "page": Paginator(range(shown.pages), 1).page(shown.page),
-        "subsets": [subset.name for subset in scope.track.version.subsets if subset.name],
+        "subsets": [subset.name for subset in scope.track.version.subsets if subset.name not in {"", *withheld}],
         "reported": scope.track.reported.all(),
     }
 

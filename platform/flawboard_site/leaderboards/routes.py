@@ -6,6 +6,7 @@ from rest_framework import serializers
 from flawboard_eval.datasets.model import PRIVATE, PUBLIC
 from flawboard_site import tabular
 from flawboard_site.challenges.shapes import MetricOut, PhaseQuery, ReportedOut
+from flawboard_site.challenges.splits import open_labels_notice
 from flawboard_site.leaderboards import studies
 from flawboard_site.leaderboards.boards import Board, board_of
 from flawboard_site.tabular import FormatQuery
@@ -65,6 +66,7 @@ class RowOut(Out):
 class BoardOut(Out):
     phase = serializers.CharField(source="phase.slug")
     part = serializers.CharField()
+    open_labels = serializers.SerializerMethodField(help_text="Says so if the split's labels are open. Else empty.")
     columns = MetricOut(many=True, help_text="The ranking metric comes first.")
     count = serializers.IntegerField()
     page = serializers.IntegerField()
@@ -72,6 +74,9 @@ class BoardOut(Out):
     results = RowOut(many=True, source="rows")
     mine = RowOut(allow_null=True)
     reported = ReportedOut(many=True, source="phase.track.reported", help_text="Figures from papers, never ranked.")
+
+    def get_open_labels(self, board: Board) -> str:
+        return open_labels_notice(board.phase.split)
 
 
 class InsightsOut(Out):

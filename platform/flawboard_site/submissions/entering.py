@@ -11,6 +11,7 @@ from django.utils import timezone
 from flawboard_eval.refusals import Refused, brief, some
 from flawboard_site.accounts.models import User
 from flawboard_site.challenges.models import Phase, Team
+from flawboard_site.challenges.splits import serves
 from flawboard_site.datasets.models import Split
 from flawboard_site.errors import Denied, Forbidden, PhaseClosed, TooLarge
 from flawboard_site.files.store import Received
@@ -113,7 +114,7 @@ def practice_splits(phase: Phase) -> list[Split]:
     splits = [
         split
         for split in track.version.splits.all()
-        if not split.secret and track.task in split.tasks and not track.generation
+        if not split.secret and not track.generation and serves(split, track.task)
     ]
     return sorted(splits, key=lambda split: (split.name != "val", split.name == "train"))
 

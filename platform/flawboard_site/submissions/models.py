@@ -22,6 +22,7 @@ class Submission(models.Model):
         ENTRY = "entry", "Enter it on the board"
         CHECK = "check", "Only check the file (free)"
         PRACTICE = "practice", "Practise on a labelled split (free)"
+        UNRANKED = "unranked", "For organizers: score it, and keep it off the boards"
         SEED = "seed", "Predictions of a model that was trained on a data-generation entry"
 
     PENDING = (Status.WAITING, Status.SCORING)
@@ -42,6 +43,8 @@ class Submission(models.Model):
     extra = models.BooleanField(default=False)  # It used a grant.
 
     status = models.CharField(max_length=10, choices=Status, default=Status.WAITING)
+    # Its results are the evaluations under this, if it is not its phase's. So it is with a practice run, for instance.
+    basis = models.CharField(max_length=64, blank=True)
     message = models.TextField(blank=True)
     warnings = models.JSONField(default=list)
     counts = models.JSONField(default=dict)
@@ -105,3 +108,18 @@ class Evaluation(models.Model):
         # Ranking reads this alone, and so skips rows of several kilobytes each.
         indexes = [models.Index(name="merits", fields=["submission", "basis", "part", "merit"])]
         constraints = [models.UniqueConstraint(name="scored_once", fields=["submission", "basis", "part"])]
+
+
+class Rescored(models.Model):
+    """How a submission fared in a rescoring. It is copied onto the submission when the boards switch."""
+
+    submission = models.ForeignKey(Submission, models.CASCADE, related_name="rescored")
+    basis = models.CharField(max_length=64)
+    warnings = models.JSONField(default=list)
+    counts = models.JSONField(default=dict)
+    refusal = models.TextField(blank=True)
+    loses_rank = models.BooleanField(default=False)
+    confirmed = models.BooleanField(default=False)  # An organizer has agreed that it loses its rank.
+
+    class Meta:
+        constraints = [models.UniqueConstraint(name="rescored_once", fields=["submission", "basis"])]

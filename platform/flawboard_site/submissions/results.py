@@ -1,6 +1,6 @@
 """A submission's figures, cut down to what a viewer may see."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from flawboard_eval.datasets.model import PUBLIC
 from flawboard_site.access import Viewer
@@ -59,11 +59,14 @@ def results_of(submission: Submission, viewer: Viewer) -> dict[str, Figures]:
     """By part."""
     track = submission.phase.track
     columns = None if viewer.sees_labels(submission.split) else [metric.key for metric in track.shown]
-    return {
-        evaluation.part: figures_of(evaluation, track, columns)
-        for evaluation in sorted(submission.evaluations.all(), key=lambda one: one.part != PUBLIC)
-        if is_shown(submission, viewer, evaluation.part, evaluation.basis)
-    }
+    results = {}
+    for evaluation in sorted(submission.evaluations.all(), key=lambda evaluation: evaluation.part != PUBLIC):
+        if is_shown(submission, viewer, evaluation.part, evaluation.basis):
+            figures = figures_of(evaluation, track, columns)
+            withheld = viewer.withheld_subsets(submission.split, evaluation.part)
+            subsets = {name: values for name, values in figures.subsets.items() if name not in withheld}
+            results[evaluation.part] = replace(figures, subsets=subsets)
+    return results
 
 
 def team_rank(submission: Submission, viewer: Viewer) -> int | None:

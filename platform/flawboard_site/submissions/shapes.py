@@ -6,6 +6,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from flawboard_eval.datasets.model import PUBLIC
+from flawboard_site.access import SMALLEST_BREAKDOWN
 from flawboard_site.jobs import queue
 from flawboard_site.submissions.models import Submission
 from flawboard_site.submissions.results import Figures, results_of, team_rank
@@ -77,7 +78,9 @@ class FiguresOut(Out):
     interval = fields.interval()
     metrics = fields.figures()
     intervals = serializers.DictField(child=fields.interval())
-    subsets = serializers.DictField(child=fields.figures())
+    subsets = serializers.DictField(
+        child=fields.figures(), help_text=f"Teams get none for a subset of under {SMALLEST_BREAKDOWN} hidden images."
+    )
     seeds = serializers.ListField(
         child=serializers.FloatField(allow_null=True), help_text="On a data-generation track, each run's score."
     )

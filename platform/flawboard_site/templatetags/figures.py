@@ -136,3 +136,8 @@ def mail_is_set_up() -> bool:
 @register.simple_tag
 def signup_is_open() -> bool:
     return bool(settings.SIGNUP_OPEN)
+
+
+@register.simple_tag
+def image_refusal(viewer: Any, split: Any) -> Any:
+    return viewer.image_refusal(split)

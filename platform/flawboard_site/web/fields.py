@@ -87,6 +87,12 @@ def slug(help_text: str = "Its name in addresses and commands. It cannot be chan
     return serializers.SlugField(max_length=50, help_text=help_text)
 
 
+def digest(of: str) -> serializers.CharField:
+    """Says which wording of a text its reader saw."""
+    help_text = f"The `{of}_digest` of the text that you read. If the text has changed since, nothing is accepted."
+    return line(64, help_text, style={"widget": "hidden", "fresh": True})
+
+
 def flag(help_text: str | None = None, **options: Any) -> serializers.BooleanField:
     return serializers.BooleanField(required=False, help_text=help_text, **options)
 

@@ -70,6 +70,7 @@ def _show_form(
         "zone": str(timezone.get_current_timezone()),  # Django's name for a fixed offset is not the zone's key.
         "form": form,
         "fields": fields,
+        "any_shown": any(field["widget"] != "hidden" for field in fields),
         "sections": forms.in_sections(fields),
         "faults": errors.get("", []),
         "preface": form.preface(scope),

@@ -86,7 +86,10 @@ def describe(
     posted: Mapping[str, Any] | None,
     errors: Mapping[str, list[str]],
 ) -> list[dict[str, Any]]:
-    """What the template needs of each field. `choices` maps a name to its options; without any, it is left out."""
+    """What the template needs of each field. `choices` maps a name to its options; without any, it is left out.
+
+    A form that is shown again keeps what was typed, except in fields whose style is `fresh`.
+    """
     return [
         {
             "name": name,
@@ -95,7 +98,9 @@ def describe(
             "section": field.style.get("section"),
             "widget": "select" if name in choices else widget,
             "required": field.required,
-            "value": _spelt(_at(initial, name), widget) if posted is None else posted.get(name, ""),
+            "value": _spelt(_at(initial, name), widget)
+            if posted is None or field.style.get("fresh")
+            else posted.get(name, ""),
             "was": _mark(_spelt(_at(initial, name), widget)),
             "choices": [(str(key), label) for key, label in choices.get(name, getattr(field, "choices", {})).items()],
             "errors": [message for key, its in errors.items() if f"{key}.".startswith(f"{name}.") for message in its],

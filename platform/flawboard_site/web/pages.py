@@ -11,7 +11,7 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_safe
 
 from flawboard_eval.refusals import Refused
-from flawboard_site.errors import TermsNeeded
+from flawboard_site.errors import JoinNeeded, TermsNeeded
 from flawboard_site.web.failures import flattened, in_words, refused_page
 from flawboard_site.web.routes import Shape, Values
 from flawboard_site.web.scope import Scope, anyone
@@ -31,6 +31,8 @@ def guarded(
         except TermsNeeded:
             dataset = scope.dataset if "dataset" in names else scope.track.version.dataset
             return redirect(reverse("accept_terms", args=[dataset.slug], query={"next": request.get_full_path()}))
+        except JoinNeeded as error:
+            return redirect(reverse("join_challenge", args=[error.challenge], query={"next": request.get_full_path()}))
         except Refused as error:
             return refused_page(request, error)
 

@@ -53,6 +53,12 @@ class Scope:
         return self.one("challenge", self.viewer.challenges(), slug=self.names["challenge"])
 
     @cached_property
+    def inviting_challenge(self) -> Challenge:
+        """Whoever has its invitation code may read its rules and join it."""
+        challenges = Challenge.objects.exclude(visibility=Challenge.Visibility.DRAFT)
+        return self.one("code", challenges, invitation=self.names["code"])
+
+    @cached_property
     def track(self) -> Track:
         if "submission" in self.names:
             return self.submission.phase.track
@@ -149,3 +155,7 @@ def owner(scope: Scope) -> None:
 
 def accepted_terms(scope: Scope) -> None:
     scope.viewer.require_terms(scope.version.dataset if "version" in scope.names else scope.track.version.dataset)
+
+
+def sees_split(scope: Scope) -> None:
+    scope.viewer.require_images(scope.split)

@@ -1,0 +1,36 @@
+"""What a split can be used for in a phase."""
+
+from flawboard_eval.datasets.model import DECOY
+from flawboard_eval.tasks import TASKS
+from flawboard_site.datasets import secrecy
+from flawboard_site.datasets.loading import labels_of
+from flawboard_site.datasets.models import Image, Split, Version
+
+
+def serves(split: Split, task: str) -> bool:
+    """Whether its labels can score that task, which may have been installed after the split was imported."""
+    if task in split.tasks:
+        return True
+    if split.access == Split.Access.UNLABELLED:
+        return False
+    images = split.images.filter(labels__isnull=False).exclude(part=DECOY).only("split", "labels")
+    scored = filter(None, map(labels_of, images.iterator(100)))
+    if not images.exists() or not all(map(TASKS[task].can_score, scored)):
+        return False
+    split.tasks = [*split.tasks, task]
+    split.save(update_fields=["tasks"])
+    return True
+
+
+def open_labels_notice(split: Split) -> str:
+    """Says that a split's labels are no secret. It is empty if they are."""
+    if split.released:
+        return f"The labels of the {split.name} split have been released, so they are open to every team."
+    if not split.secret:
+        return f"The labels of the {split.name} split are open: every team can download them."
+    others = Version.objects.filter(dataset=split.version.dataset_id, status=Version.Status.PUBLISHED)
+    others = others.exclude(pk=split.version_id)
+    opened = Image.objects.filter(secrecy.OPEN, split__version__in=others, labels__isnull=False)
+    if others.exists() and split.images.filter(visible__in=opened.values("visible")).exists():
+        return f"Images of the {split.name} split have open labels in another version of the dataset."
+    return ""
