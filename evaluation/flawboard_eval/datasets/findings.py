@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from flawboard_eval.datasets.model import Sample
 
 EXCLUDE, REMAP, DROP, UNFLAG, IGNORE_TAG = "exclude", "remap", "drop", "unflag", "ignore-tag"
-ACCEPT = "accept"
+ACCEPT, DECOMPRESS = "accept", "decompress"
 EXCLUDED, EDITED = "excluded", "edited"  # The checks that record what was done to images and classes by name.
 REMEDIES = {
     EXCLUDE: "Exclude the image",
@@ -17,6 +17,7 @@ REMEDIES = {
     DROP: "Drop the label",
     UNFLAG: "Count them as ordinary defects",
     IGNORE_TAG: "Ignore the orientation tag",
+    DECOMPRESS: "Hand the hidden images out uncompressed",
     ACCEPT: "Accept it as it is",
 }
 
@@ -37,7 +38,9 @@ CHECKS = {
     "unexplained-picture": Check("Pictures that no rule of the layout explains", "", (EXCLUDE,)),
     "label-like-picture": Check("Photos that look like masks or label maps", "", (EXCLUDE, ACCEPT)),
     "marked-picture": Check("Photos that look like another with marks drawn on it", "", (EXCLUDE, ACCEPT)),
-    "telltale-files": Check("Hidden files that give their labels away without being looked at", "", (ACCEPT,)),
+    "telltale-files": Check(
+        "Hidden files that give their labels away without being looked at", "", (DECOMPRESS, ACCEPT)
+    ),
     "opens-hidden-labels": Check("Open images that are hidden in an unfinished phase", "", (EXCLUDE,)),
     "wrong-frame-size": Check("Thermal or range frames of another size than their photo", "", (EXCLUDE, ACCEPT)),
     "unreadable-image": Check("Images that cannot be read", "", (EXCLUDE,)),
@@ -65,7 +68,8 @@ CHECKS = {
     "missing-frame": Check("Photos without the thermal or range frame that others have", "Kept.", (EXCLUDE,)),
     "merged-names": Check("Class names that look alike", "Taken as one class."),
     "unread-archive": Check("Archives inside the dataset", "Left out. Unpack them if they hold part of it."),
-    "suggestive-files": Check("Hidden files that hint at their labels without being looked at", "Kept."),
+    "suggestive-files": Check("Hidden files that hint at their labels without being looked at", "Kept.", (DECOMPRESS,)),
+    "several-pages": Check("Images with several pages or frames", "Only the first is shown, and handed out if hidden."),
     "empty-class": Check("Classes without any label", "Kept in the class table.", (DROP,)),
     "second-label-file": Check("Images labelled differently in two files", "The file nearest the images is used."),
     "unlisted": Check("Images in no split list", "Kept in a split called `unlisted`.", (EXCLUDE,)),
@@ -81,6 +85,13 @@ CHECKS = {
     "duplicate-across": Check("Identical images in two splits", "Kept. A re-split removes the leak.", (EXCLUDE,)),
     "duplicate-dropped": Check("Identical images", "Dropped by the re-split; the first of each is kept."),
     "leak": Check("Held-out images related to one in another split", "Kept. A re-split removes the leak.", (EXCLUDE,)),
+    "immovable": Check("Images that the re-split cannot move freely", "The others move, as far as that helps."),
+    "set-aside": Check(
+        "Open images related to one that an unfinished phase hides",
+        "Moved beside it as decoys, which are never scored. Whoever downloaded them before still has them.",
+    ),
+    "unmet-ratios": Check("Splits that miss their ratios", "Kept."),
+    "published-labels": Check("Hidden splits whose labels are out already", "Kept."),
     "absent-class": Check("Classes absent from a scored part", "Left out of that part's means."),
     "one-sided-part": Check(
         "Scored parts without good or without defective images",

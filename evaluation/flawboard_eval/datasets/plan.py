@@ -30,6 +30,7 @@ class Plan(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_default
     inherited: dict[str, list[Decision]] = {}  # By path. The import fills this in.
     # Splitting
     resplit: bool = False  # A dataset without a labelled test split is split in any case.
+    keep_splits: bool = False  # Those that an earlier version's re-split made, in place of the files' own.
     ratios: tuple[Amount, Amount, Amount] = (60, 10, 30)  # train, val, test
     caps: tuple[Amount, Amount, Amount] | None = None  # Leak groups per class, in place of ratios.
     serial: Annotated[str, msgspec.Meta(max_length=200)] = ROBOFLOW_COPIES  # Names that match alike are one unit.

@@ -67,13 +67,14 @@ class Container:
 
 def plain_copy(raw: bytes, name: object, container: Container, upright: bool = True) -> bytes:
     """Without `upright`, the file's orientation tag is ignored."""
+    if container.is_jpeg:
+        return plain_jpeg(raw, name, upright)
     with decoding(name):
-        if container.is_jpeg:
-            return _plain_jpeg(raw, name, read_header(raw, name).turn if upright else 1)
         return _uncompressed(_widened(read_pixels(raw, name, upright), container.channels), container.ending)
 
 
-def _plain_jpeg(raw: bytes, name: object, turn: int) -> bytes:
+def plain_jpeg(raw: bytes, name: object, upright: bool = True) -> bytes:
+    turn = read_header(raw, name).turn if upright else 1
     with suppress(imagecodecs.JpegError):
         copy = jpeg.transcoded(raw, turn)
         # Decoders smooth a progressive file that lacks its last scans, and would not smooth the copy.

@@ -14,6 +14,8 @@ from flawboard_eval.tasks import Options
 
 
 def check_image(sample: Sample, look: Look) -> Iterator[Finding]:
+    if (pages := max(trace.header.pages for trace in look.traces.values())) > 1:
+        yield Finding.about(sample, "several-pages", f"It has {pages}.")
     stated = (sample.width, sample.height)
     sizes = f"The labels are for {sample.width}×{sample.height}; the image is {look.size[0]}×{look.size[1]}"
     if stated == look.size:

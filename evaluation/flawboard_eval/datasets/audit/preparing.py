@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from flawboard_eval.datasets.audit import checks, decisions, remedies
+from flawboard_eval.datasets.audit import checks, decisions, remedies, traces
 from flawboard_eval.datasets.audit.descriptors import LIGHT, Descriptor
 from flawboard_eval.datasets.audit.inspection import Keep, Look, inspect
 from flawboard_eval.datasets.audit.leaks import check_leaks, leak_groups
@@ -90,6 +90,7 @@ def prepare(
         groups = leak_groups(dataset.samples, looks, plan.serial, plan.similarity or descriptor.similarity)
         samples = [replace(sample, group=group) for sample, group in zip(dataset.samples, groups, strict=True)]
         dataset = remedies.by_check(replace(dataset, samples=samples), check_leaks(samples), plan)
+    looks = looks if plan.open else traces.with_comparable_lengths(dataset.samples, looks)
     return Prepared(dataset, looks, as_stored, plan, files)
 
 

@@ -8,6 +8,7 @@ from flawboard_eval.datasets.audit.preparing import Prepared, summarise
 from flawboard_eval.datasets.findings import LAYOUTS_READ, Finding
 from flawboard_eval.datasets.model import split_order
 from flawboard_eval.datasets.plan import Plan
+from flawboard_eval.datasets.splitting.assignment import trace_findings
 from flawboard_eval.datasets.splitting.resplitting import held_out, resplit
 from flawboard_eval.io.names import under
 from flawboard_eval.tasks import Task
@@ -23,6 +24,7 @@ def audit_report(prepared: Prepared, plan: Plan, task: Task | None) -> dict[str,
         members[sample.split].append((sample, prepared.instances(sample, origin), prepared.looks[origin]))
     described = {name: statistics.describe(members[name], dataset.subsets) for name in sorted(members, key=split_order)}
     findings = [*dataset.findings, *checks.check_parts(dataset, {held_out(dataset) or ""})]
+    findings += trace_findings(prepared, plan)
     if all(sample.labels is None for sample in dataset.samples):
         findings.append(Finding("no-labels", dataset.layout, detail=LAYOUTS_READ))
     if task:

@@ -9,13 +9,13 @@ from itertools import count
 import msgspec
 import numpy as np
 
-from flawboard_eval.datasets.audit import checks, remedies
+from flawboard_eval.datasets.audit import checks, remedies, traces
 from flawboard_eval.datasets.audit.preparing import Prepared
 from flawboard_eval.datasets.catalog import Catalog
-from flawboard_eval.datasets.findings import LAYOUTS_READ
+from flawboard_eval.datasets.findings import LAYOUTS_READ, Finding
 from flawboard_eval.datasets.model import DECOY, PRIVATE, PUBLIC, Dataset, Sample, Subset, split_named
 from flawboard_eval.datasets.plan import Plan
-from flawboard_eval.datasets.splitting.history import History, Seat, seats_of
+from flawboard_eval.datasets.splitting.history import History, Seat, pasts_of, seats_of
 from flawboard_eval.datasets.splitting.names import revealing
 from flawboard_eval.datasets.splitting.resplitting import held_out, resplit
 from flawboard_eval.datasets.splitting.stratification import deal
@@ -39,13 +39,9 @@ def place(prepared: Prepared, plan: Plan, secret: int, history: History) -> Plac
         raise Refused(f"No image has labels, so there is nothing to score against. {LAYOUTS_READ}")
     seats = seats_of(prepared, history)
     origins = [sample.path for sample in dataset.samples]
-    if plan.resplit or not (plan.hide or held_out(dataset)):
-        settled = {path: "train" for path in origins if looks[path].sha256 in history.open_elsewhere}
-        settled |= {path: "test" for path in origins if looks[path].sha256 in history.hidden_elsewhere}
-        settled |= {path: seat.sample.split for path, seat in seats.items()}
-        if "test" not in settled.values() and len(settled) == len(origins):
-            settled = {}  # Every label is out already. A new split can only be as good as any other.
-        dataset, origins = resplit(dataset, looks, plan, secret if plan.seed is None else plan.seed, settled)
+    if plan.resplit or plan.keep_splits or not (plan.hide or held_out(dataset)):
+        seed = secret if plan.seed is None else plan.seed
+        dataset, origins = resplit(dataset, looks, plan, seed, pasts_of(prepared, history, seats))
     tested = held_out(dataset) or "test"
     ranked = [split_named(split) or split for split in plan.hide] or [tested]
     labelled = {sample.split for sample in dataset.samples if sample.labels is not None and sample.part != DECOY}
@@ -85,7 +81,18 @@ def place(prepared: Prepared, plan: Plan, secret: int, history: History) -> Plac
         placed += sorted(zip(paths, samples, strict=True), key=lambda pair: _public_order(pair[1]))
     dataset = replace(dataset, samples=[sample for _, sample in placed])
     dataset = replace(dataset, findings=[*dataset.findings, *checks.check_parts(dataset, set(ranked))])
-    return Placed(dataset, [origin for origin, _ in placed], hidden, tested if tested in ranked else ranked[0])
+    origins = [origin for origin, _ in placed]
+    dataset = traces.hand_out(dataset, [looks[origin] for origin in origins], hidden, plan)
+    return Placed(dataset, origins, hidden, tested if tested in ranked else ranked[0])
+
+
+def trace_findings(prepared: Prepared, plan: Plan) -> list[Finding]:
+    """What the hidden files of a first version would tell. Nothing, if the import would stop before it places them."""
+    try:
+        findings = [] if prepared.blocked else place(prepared, plan, 0, History()).dataset.findings
+    except Refused:
+        return []
+    return [finding for finding in findings if finding.check in (traces.TELLTALE, traces.SUGGESTIVE)]
 
 
 def _hidden_numbers(samples: list[Sample], hidden: set[str], history: History) -> count[int]:

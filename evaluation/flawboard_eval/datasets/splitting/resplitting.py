@@ -1,17 +1,21 @@
 """Leak-free train, val and test splits, for a dataset that has no test split or whose owner wants new ones."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from flawboard_eval.datasets.audit.inspection import Look
+from flawboard_eval.datasets.audit.leaks import check_leaks
 from flawboard_eval.datasets.findings import Finding
-from flawboard_eval.datasets.model import DECOY, Dataset, Sample
+from flawboard_eval.datasets.model import DECOY, Dataset, Sample, split_named
 from flawboard_eval.datasets.plan import Plan
+from flawboard_eval.datasets.splitting.history import Past
 from flawboard_eval.datasets.splitting.stratification import LEFT_OVER, deal
 
 SPLITS = ("train", "val", "test")
+TRAIN, TEST = 0, 2
 ABOUT_OLD_SPLITS = ("duplicate", "duplicate-across", "leak")
+TOLERANCE = 0.05  # Of a split's share. Whole groups and small classes miss it by a little in any case.
 
 
 def held_out(dataset: Dataset) -> str | None:
@@ -21,40 +25,127 @@ def held_out(dataset: Dataset) -> str | None:
 
 
 def resplit(
-    dataset: Dataset, looks: Mapping[str, Look], plan: Plan, seed: int, settled: Mapping[str, str]
+    dataset: Dataset, looks: Mapping[str, Look], plan: Plan, seed: int, pasts: Mapping[str, Past]
 ) -> tuple[Dataset, list[str]]:
-    """The dataset in new splits, and each sample's path in the old one. `settled` gives some of those a split."""
+    """The dataset in new splits, and each sample's path in the old one. `pasts` goes by those paths.
+
+    Images that an earlier version placed move only if `plan.resplit` asks for that.
+    """
     findings = [finding for finding in dataset.findings if finding.remedy or finding.check not in ABOUT_OLD_SPLITS]
+    labelled, duplicates = _without_duplicates(dataset.samples, looks)
+    findings += duplicates
+    known = [pasts.get(sample.path, Past()) for sample in labelled]
+    if labelled and all(past.public for past in known) and not _stays(known, plan):
+        known = [Past()] * len(labelled)  # A new split can only be as good as any other.
+        if not plan.open:
+            detail = "Every image was published with its labels before, so the test split hides nothing new."
+            findings.append(Finding("published-labels", "test", "test", detail))
+    dealt = _moved(labelled, known, plan, seed) if plan.resplit else _extended(labelled, known, plan, seed)
+    if any(past != Past() for past in known):
+        findings += _what_could_not_move(labelled, dealt, known, plan)
+        findings += check_leaks([sample for sample in dealt if sample.part != DECOY])
+    unlabelled = [sample for sample in dataset.samples if sample.labels is None]
+    old, new = [*labelled, *unlabelled], [*dealt, *(replace(sample, split="unlabelled") for sample in unlabelled)]
+    return replace(dataset, samples=_without_clashes(old, new), findings=findings), [sample.path for sample in old]
+
+
+def _without_duplicates(samples: Sequence[Sample], looks: Mapping[str, Look]) -> tuple[list[Sample], list[Finding]]:
+    """The labelled ones."""
     first: dict[tuple[str, str], Sample] = {}
-    labelled = []
-    for sample in dataset.samples:
+    kept, findings = [], []
+    for sample in samples:
         if sample.labels is not None:
             original = first.setdefault((sample.subset, looks[sample.path].sha256), sample)
             if original is not sample and sample.labels.agree_with(original.labels):
                 findings.append(Finding.about(sample, "duplicate-dropped", f"Same bytes as {original.path}."))
                 continue
             if original is not sample:  # Neither's labels can be thrown away; the group keeps them together.
-                findings.append(
-                    Finding.about(sample, "duplicate", f"Same bytes as {original.path}, with other labels.")
-                )
-            labelled.append(sample)
-    fixed = {at: SPLITS.index(settled[one.path]) for at, one in enumerate(labelled) if settled.get(one.path) in SPLITS}
-    bins = deal(labelled, plan.caps or plan.ratios, seed, fixed, capped=plan.caps is not None)
-    placed = [
-        (
-            sample,
-            replace(sample, split="test", part=DECOY) if chosen == LEFT_OVER else replace(sample, split=SPLITS[chosen]),
-        )
-        for sample, chosen in zip(labelled, bins, strict=True)
+                detail = f"Same bytes as {original.path}, with other labels."
+                findings.append(Finding.about(sample, "duplicate", detail))
+            kept.append(sample)
+    return kept, findings
+
+
+def _stays(pasts: Sequence[Past], plan: Plan) -> bool:
+    """Whether an earlier test split carries over, or is the start for a new one that hides nothing."""
+    return (plan.open or not plan.resplit) and any(past.split == "test" for past in pasts)
+
+
+def _extended(samples: list[Sample], pasts: Sequence[Past], plan: Plan, seed: int) -> list[Sample]:
+    """Every image stays where it was, and only new ones are dealt."""
+    fixed = {}
+    for index, past in enumerate(pasts):
+        if past.split in SPLITS:
+            fixed[index] = SPLITS.index(past.split)
+        elif past.secret or past.public:
+            fixed[index] = TEST if past.secret else TRAIN
+    bins = deal(samples, plan.caps or plan.ratios, seed, fixed, capped=plan.caps is not None)
+    return list(map(_put, samples, bins, strict=True))
+
+
+def _moved(samples: list[Sample], pasts: Sequence[Past], plan: Plan, seed: int) -> list[Sample]:
+    """As few images move as it takes to join each leak group and to meet the ratios."""
+    hidden_names = [] if plan.open else [split_named(name) for name in plan.hide or ["test"]]
+    hidden = {SPLITS.index(name) for name in hidden_names if name in SPLITS}
+    earlier = {index: SPLITS.index(past.split) for index, past in enumerate(pasts) if past.split in SPLITS}
+    fixed = {
+        index: earlier[index] if earlier.get(index) in hidden else TEST
+        for index, past in enumerate(pasts)
+        if past.secret
+    }
+    barred = {index: hidden for index, past in enumerate(pasts) if past.public}
+    bins = deal(samples, plan.caps or plan.ratios, seed, fixed, plan.caps is not None, earlier, barred)
+    # One whose labels are out may have to follow its group into a hidden split, but must not be scored there.
+    return [
+        replace(_put(sample, chosen), part=DECOY) if past.public and chosen in hidden else _put(sample, chosen)
+        for sample, past, chosen in zip(samples, pasts, bins, strict=True)
     ]
-    placed += [(sample, replace(sample, split="unlabelled")) for sample in dataset.samples if sample.labels is None]
-    # Images of two old splits may now meet under one name, or one id.
-    paths = Counter(new.path for _, new in placed)
-    ids = Counter((new.subset, new.split, new.id) for _, new in placed)
-    clashing = {(subset, split) for (subset, split, id), count in ids.items() if count > 1}
+
+
+def _put(sample: Sample, chosen: int) -> Sample:
+    return replace(sample, split="test", part=DECOY) if chosen == LEFT_OVER else replace(sample, split=SPLITS[chosen])
+
+
+def _what_could_not_move(old: list[Sample], new: list[Sample], pasts: Sequence[Past], plan: Plan) -> Iterator[Finding]:
+    if plan.resplit:
+        locked = {sample.group: sample for sample, past in zip(old, pasts, strict=True) if past.secret}
+        for sample, past in zip(old, pasts, strict=True):
+            if past.public and sample.group in locked and not plan.open:
+                yield Finding.about(sample, "set-aside", f"In one group with {locked[sample.group].path}.")
+        secret = Counter(sample.split for sample, past in zip(new, pasts, strict=True) if past.secret)
+        for split, count in secret.items():
+            detail = (
+                f"{count:,} cannot leave this split, because an unfinished phase hides them. "
+                "They can move once its private board is published."
+            )
+            yield Finding("immovable", split, split, detail)
+        if (count := sum(past.public for past in pasts)) and not plan.open:
+            detail = (
+                f"{count:,} cannot be scored in a hidden split, because they were published with their labels. "
+                "Only new images can make a hidden split larger."
+            )
+            yield Finding("immovable", "train", "train", detail)
+    sizes = Counter(sample.split for sample in new if sample.part != DECOY)
+    asked = [ratio / sum(plan.ratios) for ratio in plan.ratios] if not plan.caps else []
+    reached = [sizes[split] / max(1, sizes.total()) for split in SPLITS]
+    if asked and max(abs(wish - share) for wish, share in zip(asked, reached, strict=True)) > TOLERANCE:
+        why = "Not all images can move." if plan.resplit else "Without a re-split, only new images follow the ratios."
+        detail = f"Train, val and test hold {_percentages(reached)}, not {_percentages(asked)}. {why}"
+        yield Finding("unmet-ratios", "train, val, test", detail=detail)
+
+
+def _percentages(shares: Sequence[float]) -> str:
+    return "{:.0%}, {:.0%} and {:.0%}".format(*shares)
+
+
+def _without_clashes(old: list[Sample], new: list[Sample]) -> list[Sample]:
+    """Images of two old splits may now meet under one name, or one id."""
+    paths = Counter(sample.path for sample in new)
+    ids = Counter((sample.subset, sample.split, sample.id) for sample in new)
+    clashing = {(subset, split) for (subset, split, _), count in ids.items() if count > 1}
     samples = []
-    for old, new in placed:
-        folder, slash, file = new.name.rpartition("/")
-        name = f"{folder}{slash}{old.split}_{file}" if paths[new.path] > 1 else new.name
-        samples.append(replace(new, name=name, id=None if (new.subset, new.split) in clashing else new.id))
-    return replace(dataset, samples=samples, findings=findings), [old.path for old, _ in placed]
+    for before, sample in zip(old, new, strict=True):
+        folder, slash, file = sample.name.rpartition("/")
+        name = f"{folder}{slash}{before.split}_{file}" if paths[sample.path] > 1 else sample.name
+        samples.append(replace(sample, name=name, id=None if (sample.subset, sample.split) in clashing else sample.id))
+    return samples

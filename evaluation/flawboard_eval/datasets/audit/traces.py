@@ -1,0 +1,252 @@
+"""What the files of a hidden split still tell without being looked at, and how well that predicts the labels."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flawboard_eval.datasets.audit.inspection import Look
+from flawboard_eval.datasets.audit.prediction import Labelled, Scores, auroc, chance, cross_validated
+from flawboard_eval.datasets.export.hidden import Containers, containers_for, with_endings
+from flawboard_eval.datasets.findings import ACCEPT, DECOMPRESS, Finding
+from flawboard_eval.datasets.model import DECOY, MODALITIES, RANGE, THERMAL, VISIBLE, Dataset, Sample, Subset
+from flawboard_eval.datasets.plan import Plan
+from flawboard_eval.io.names import under
+from flawboard_eval.io.plain_files import Trace, plain_jpeg
+from flawboard_eval.kernels import spread
+from flawboard_eval.refusals import brief
+
+TELLTALE, SUGGESTIVE = "telltale-files", "suggestive-files"
+ALMOST_PERFECT, NOTABLE = 0.95, 0.6  # AUROC
+CHANCE = 0.01  # That luck alone gives a hidden split a finding about its defective images. Likewise about its classes.
+
+DECOMPRESSED = "Its JPEG files are handed out uncompressed, with the same pixels."
+DECOMPRESS_THEM = "Handing the hidden images out uncompressed removes that."
+CUT_THEM = "Crop or scale the images to one size, or to sizes that do not follow the label, and import them again."
+SAVE_ALIKE = "Save them all in the same way, and import them again."
+ADD_FRAMES = "Give every image such a frame, or none."
+
+
+@dataclass(frozen=True)
+class Shot:
+    """An image, with what was read of its files."""
+
+    sample: Sample
+    look: Look
+    containers: Containers | None = None  # None in an open split, whose files go out as they came.
+
+    def jpeg(self, modality: str) -> Trace | None:
+        trace = self.look.traces.get(modality)
+        stays = trace and trace.encoding and (self.containers is None or self.containers[modality].is_jpeg)
+        return trace if stays else None
+
+
+@dataclass(frozen=True)
+class Trait:
+    name: str
+    cure: str
+    points: NDArray[Any]  # (images, dimensions)
+    measures: tuple[NDArray[Any], ...]  # Each (images,). They may rise or fall with a label, and need no fitting.
+    ordered: bool = False
+    follows_texture: bool = False
+
+
+@dataclass(frozen=True)
+class Link:
+    """Between a trait and a target."""
+
+    trait: Trait
+    target: int  # 0 is being defective, and k is the class at index k - 1.
+    auroc: float
+    chance: float
+    telltale: bool
+
+
+def with_comparable_lengths(samples: Sequence[Sample], looks: Mapping[str, Look]) -> dict[str, Look]:
+    """Downloads pack all JPEGs alike, so where a subset's are packed in several ways they are measured again."""
+    members: dict[tuple[str, str], dict[str, list[Sample]]] = defaultdict(lambda: defaultdict(list))
+    for sample in samples:
+        for modality, trace in looks[sample.path].traces.items():
+            if trace.encoding and sample.labels is not None:
+                members[sample.subset, modality][trace.encoding.coding].append(sample)
+    measured = dict(looks)
+    for (_, modality), by_coding in members.items():
+        measure = partial(_transcoded, modality)
+        for coding, alike in by_coding.items() if len(by_coding) > 1 else ():
+            first = measure(alike[0]).encoding
+            if first and first.coding != coding:
+                for sample, trace in zip(alike, spread(measure, alike, batch=4), strict=True):
+                    look = measured[sample.path]
+                    measured[sample.path] = replace(look, traces=look.traces | {modality: trace})
+    return measured
+
+
+def _transcoded(modality: str, sample: Sample) -> Trace:
+    file = sample.files[modality]
+    return Trace.of(plain_jpeg(file.read(), file), file)
+
+
+def hand_out(dataset: Dataset, looks: Sequence[Look], hidden: set[str], plan: Plan) -> Dataset:
+    """The dataset with its hidden files under their final endings, and with findings on what they still tell."""
+    shots = [Shot(sample, look) for sample, look in zip(dataset.samples, looks, strict=True)]
+    positions: dict[tuple[str, str], list[int]] = defaultdict(list)
+    open_shots: dict[str, list[Shot]] = defaultdict(list)
+    for position, shot in enumerate(shots):
+        if shot.sample.split in hidden:
+            positions[shot.sample.subset, shot.sample.split].append(position)
+        elif shot.sample.labels is not None:
+            open_shots[shot.sample.subset].append(shot)
+    samples, findings = list(dataset.samples), list(dataset.findings)
+    subsets = {subset.name: subset for subset in dataset.subsets}
+    for (name, split), members in positions.items():
+        path = under(name, split)
+        packed = _packed([shots[position] for position in members], keep_jpeg=True)
+        link = _strongest_link(packed, open_shots[name], subsets[name], CHANCE / len(positions))
+        if link and any(shot.jpeg(modality) for shot in packed for modality in MODALITIES):
+            notes = [Finding(check, path, split, DECOMPRESSED) for check in (TELLTALE, SUGGESTIVE)]
+            if chosen := [_remedied(note, plan, DECOMPRESS) for note in notes if plan.remedy_for(note) == DECOMPRESS]:
+                findings.append(chosen[0])
+                packed = _packed([shots[position] for position in members], keep_jpeg=False)
+                link = _strongest_link(packed, open_shots[name], subsets[name], CHANCE / len(positions))
+        if link:
+            check = TELLTALE if link.telltale else SUGGESTIVE
+            findings.append(_remedied(Finding(check, path, split, _told(link, subsets[name])), plan, ACCEPT))
+        for position, shot in zip(members, packed, strict=True):
+            samples[position] = shot.sample
+    return replace(dataset, samples=samples, findings=findings)
+
+
+def _remedied(finding: Finding, plan: Plan, remedy: str) -> Finding:
+    if plan.remedy_for(finding) != remedy:
+        return finding
+    inherited = finding.check not in plan.remedies
+    return Finding(finding.check, finding.path, finding.split, finding.detail, remedy=remedy, inherited=inherited)
+
+
+def _packed(shots: list[Shot], keep_jpeg: bool) -> list[Shot]:
+    samples = [shot.sample for shot in shots]
+    headers = [{modality: trace.header for modality, trace in shot.look.traces.items()} for shot in shots]
+    containers = containers_for(samples, headers, keep_jpeg)
+    looks = [shot.look for shot in shots]
+    return list(map(Shot, with_endings(samples, containers), looks, containers, strict=True))
+
+
+def _told(link: Link, subset: Subset) -> str:
+    what = "defective from good images"
+    if link.target:
+        what = f"the images with {brief(subset.classes[link.target - 1].name, 40)} from the rest"
+    texture = " It can follow real texture." if link.trait.follows_texture else ""
+    return f"The {link.trait.name} alone tells {what}, with an AUROC of {link.auroc:.2f}.{texture} {link.trait.cure}"
+
+
+def _strongest_link(hidden: list[Shot], others: list[Shot], subset: Subset, level: float) -> Link | None:
+    """Of those that luck does not explain. Too few scored images show little alone, so the open ones are asked too."""
+    shots = [shot for shot in hidden if shot.sample.labels is not None] + others
+    scored = np.array([shot.containers is not None and shot.sample.part != DECOY for shot in shots], bool)
+    if not scored.any():
+        return None
+    labelled = _labelled(shots, len(subset.classes))
+    traits = [trait for trait in _traits(shots) if (trait.points[scored] != trait.points[scored][0]).any()]
+    links = [link for trait in traits for link in _links(trait, labelled, scored, scored)]
+    if not scored.all():
+        shown = _has_both_sides(labelled.targets[~scored])
+        # Of many classes with a few parts each, one may stand out in the hidden split alone.
+        links = [replace(link, telltale=False) if link.target and shown[link.target] else link for link in links]
+        pooled = (link for trait in traits for link in _links(trait, labelled, np.ones_like(scored), scored))
+        # Where the open images are all good, a weak link may only tell one split from another.
+        links += [link for link in pooled if link.telltale or shown[link.target]]
+    # Each further test is a further chance for luck. Those with one result are one test in effect.
+    tests = [len({(link.target, link.auroc) for link in links if bool(link.target) == side}) for side in (False, True)]
+    real = [link for link in links if link.auroc >= NOTABLE and link.chance * tests[bool(link.target)] < level]
+    return max(real, key=_weight, default=None)
+
+
+def _weight(link: Link) -> tuple[bool, bool, bool, float]:
+    """A JPEG's length follows its quality and its size, so of two telltale traits the cause is named."""
+    return link.telltale, not link.target, link.telltale and not link.trait.follows_texture, link.auroc
+
+
+def _labelled(shots: list[Shot], classes: int) -> Labelled:
+    targets = np.zeros((len(shots), 1 + classes), bool)
+    for row, shot in zip(targets, shots, strict=True):
+        for category in shot.sample.labels.categories if shot.sample.labels else ():
+            row[[0, 1 + category]] = True
+    return Labelled(targets, _numbered([(shot.sample.split, shot.sample.group) for shot in shots]))
+
+
+def _links(trait: Trait, labelled: Labelled, asked: NDArray[np.bool_], scored: NDArray[np.bool_]) -> Iterator[Link]:
+    """Found among the `asked` images. None counts for more than it shows on the scored ones."""
+    among, on_scored = labelled.only(asked), labelled.only(scored)
+    fitted = cross_validated(trait.points[asked], among, trait.ordered)
+    candidates: list[tuple[Scores, int]] = [(fitted, 1)]
+    for measure in trait.measures:
+        scores = measure[asked, None].astype(np.float64)
+        candidates.append((scores * np.where(auroc(scores, among) < 0.5, -1, 1), 2))  # Either direction would do.
+    for scores, sides in candidates:
+        areas = auroc(scores, among)
+        chances = sides * chance(scores, among, areas)
+        areas = np.minimum(areas, auroc(scores[scored[asked]], on_scored))
+        for target in np.flatnonzero(_has_both_sides(on_scored.targets)).tolist():
+            area = round(float(areas[target]), 9)
+            by_texture = target > 0 and trait.follows_texture  # Classes do differ in texture.
+            yield Link(trait, target, area, float(chances[target]), area >= ALMOST_PERFECT and not by_texture)
+
+
+def _has_both_sides(targets: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    return np.asarray(targets.any(axis=0) & ~targets.all(axis=0))
+
+
+def _traits(shots: list[Shot]) -> list[Trait]:
+    thermal = [THERMAL in shot.look.traces or shot.look.thermal_in_alpha for shot in shots]
+    traits = [
+        _kinds("presence of a thermal frame", ADD_FRAMES, thermal),
+        _kinds("presence of range data", ADD_FRAMES, [RANGE in shot.look.traces for shot in shots]),
+        _kinds("file ending", DECOMPRESS_THEM, [shot.sample.name.removeprefix(shot.sample.stem) for shot in shots]),
+    ]
+    for modality in MODALITIES:
+        if any(modality in shot.look.traces for shot in shots):
+            traits += _file_traits(shots, modality)
+    varying = [trait for trait in traits if not trait.follows_texture and np.ptp(trait.points, axis=0).any()]
+    unordered = [trait for trait in varying if not trait.ordered]  # Sizes that all differ would drown these.
+    return traits + [_combined(together) for together in (unordered, varying) if len(together) > 1]
+
+
+def _combined(traits: list[Trait]) -> Trait:
+    name = f"combination of {' and '.join(trait.name for trait in traits)}"
+    cure = " ".join(dict.fromkeys(trait.cure for trait in traits))
+    return _kinds(name, cure, [row.tobytes() for row in np.hstack([trait.points for trait in traits])])
+
+
+def _file_traits(shots: list[Shot], modality: str) -> Iterator[Trait]:
+    of = "" if modality == VISIBLE else f" of the {modality} frames"
+    traces = [shot.look.traces.get(modality) for shot in shots]
+    sizes = [shot.look.size for shot in shots]
+    if modality != VISIBLE:
+        sizes = [trace.header.upright_size if trace else (1, 1) for trace in traces]
+    width, height = np.array(sizes, np.float64).T
+    measures = (width, height, width * height, width / height)
+    yield Trait(f"pixel size{of}", CUT_THEM, np.log([width, height]).T, measures, ordered=True)
+    yield _kinds(f"bit depth{of}", SAVE_ALIKE, [trace and trace.header.dtype for trace in traces])
+    jpegs = [shot.jpeg(modality) for shot in shots]
+    encodings = [trace and trace.encoding for trace in jpegs]
+    yield _kinds(f"JPEG quality{of}", DECOMPRESS_THEM, [jpeg and jpeg.quantisation for jpeg in encodings])
+    yield _kinds(f"JPEG colour sampling{of}", DECOMPRESS_THEM, [jpeg and jpeg.subsampling for jpeg in encodings])
+    yield _kinds(f"orientation tag{of}", DECOMPRESS_THEM, [trace and trace.header.turn for trace in jpegs])
+    length = np.array([jpeg.length if jpeg else 0 for jpeg in encodings], np.float64)
+    density = length / (width * height)
+    yield Trait(f"file size{of}", DECOMPRESS_THEM, density[:, None], (length, density), True, follows_texture=True)
+
+
+def _kinds(name: str, cure: str, values: Sequence[Hashable]) -> Trait:
+    """A trait whose values have no order."""
+    numbers = _numbered(values)
+    return Trait(name, cure, numbers[:, None], (numbers == np.bincount(numbers).argmax(),))
+
+
+def _numbered(values: Sequence[Hashable]) -> NDArray[np.intp]:
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(value, len(numbers)) for value in values], np.intp)
