@@ -18,7 +18,7 @@ from flawboard_site.files.models import StoredFile
 from flawboard_site.files.store import Received
 from flawboard_site.jobs import queue
 
-INHERITED = ("classes", "colors", "serial", "descriptor", "open", "hide", "keep_names", "public_share", "resplit")
+INHERITED = ("classes", "colors", "serial", "descriptor", "open", "hide", "keep_names", "public_share", "ratios")
 
 
 @transaction.atomic
@@ -33,6 +33,8 @@ def new_draft(
     before = dataset.versions.get(number=number).plan if number else {}
     version = Version(dataset=dataset, number=number + 1)
     version.plan = {key: before[key] for key in INHERITED if key in before} | dict(plan)
+    if before.get("resplit") or before.get("keep_splits"):  # The splits carry over, not the wish to make new ones.
+        version.plan["keep_splits"] = True
     Plan.of(version.plan)
     version.source, version.source_name = _file_and_name(source)
     version.labels, version.labels_name = _file_and_name(labels) if labels else (None, "")
