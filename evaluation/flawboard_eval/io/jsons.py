@@ -8,12 +8,15 @@ from typing import Any
 import msgspec
 
 from flawboard_eval import limits
+from flawboard_eval.io.text import decode as decode_text
+from flawboard_eval.io.text import require_no_fence
 from flawboard_eval.io.tree import Buffer, Entry
 from flawboard_eval.refusals import Faults, Refused, brief, misfit
 
 SLICE_BYTES = 1 << 16  # Its objects stay in the processor's cache.
 BETWEEN_OBJECTS = re.compile(rb"\}\s*,\s*\{")
-FIRST_TOKEN = re.compile(rb"\s*(.?)", re.DOTALL)
+# It looks past a Markdown fence, so that the file reaches the decoder, which names that fault.
+FIRST_TOKEN = re.compile(rb"\s*(?:```\w*\s*)?(.?)", re.DOTALL)
 MALFORMED = (ValueError, RecursionError)  # msgspec's errors are ValueErrors too.
 
 
@@ -36,7 +39,8 @@ def decode[Record](raw: Buffer, shape: type[Record], source: object) -> Record:
     except MALFORMED:
         pass  # Python writes NaN, which only its own parser reads. That parser also names the line of a fault.
     try:
-        return convert(json.loads(raw[:]), shape, source)
+        require_no_fence(raw, source)
+        return convert(json.loads(decode_text(raw[:], source)), shape, source)
     except (json.JSONDecodeError, UnicodeError, RecursionError) as error:
         raise _malformed(error, source) from error
     except ValueError as error:
@@ -56,6 +60,7 @@ def decode_list[Record](raw: Buffer, shape: type[Record], source: object) -> Ite
     A slice is cut where one object seems to end and the next to begin. It parses only if that was so; if not, the
     slice is lengthened. So the parser alone decides what the text means.
     """
+    require_no_fence(raw, source)
     decoder = msgspec.json.Decoder(list[shape], strict=False)  # type: ignore[valid-type]
     view, faults = memoryview(raw), Faults()
     start, span, count = raw.find(b"[") + 1, SLICE_BYTES, 0
@@ -70,7 +75,11 @@ def decode_list[Record](raw: Buffer, shape: type[Record], source: object) -> Ite
             count += len(records)
         except MALFORMED:
             try:
-                values = json.loads(text)
+                values = json.loads(text.decode())
+            except UnicodeError:  # Python on Windows writes in the system's code page unless it is told otherwise.
+                raw = raw[:start] + decode_text(raw[start:], source).encode()
+                view = memoryview(raw)
+                continue
             except MALFORMED as error:
                 # A wrong cut shows at the slice's end or as an open string. Anything earlier is a real fault.
                 at_end = isinstance(error, json.JSONDecodeError) and (

@@ -2,8 +2,8 @@
 
 import unicodedata
 
-# Cyrillic and Greek letters that look like Latin ones, and the dashes and quotes of word processors.
-LOOK_ALIKES = str.maketrans("аеорсухіοα‐‑‒–—−’", "aeopcyxioa------'")
+# Cyrillic and Greek letters that look like Latin ones in either case, and the dashes and quotes of word processors.
+LOOK_ALIKES = str.maketrans("авекмнорстухіοα‐‑‒–—−’", "abekmhopctyxioa------'")
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".pq", ".xlsx")
 

@@ -5,6 +5,7 @@ import gzip
 import lzma
 import mmap
 import os
+import re
 import stat
 import tarfile
 import tempfile
@@ -13,22 +14,23 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from compression import zstd
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from io import BufferedIOBase
+from itertools import takewhile
 from pathlib import Path
 from typing import IO
 
-from charset_normalizer import from_bytes
-from charset_normalizer.utils import any_specified_encoding
-
 from flawboard_eval import limits
+from flawboard_eval.io.text import NAME_ENCODINGS, code_page, decode
 from flawboard_eval.refusals import Refused, brief
 
 type Buffer = bytes | mmap.mmap
 
 JUNK = {"__macosx", "thumbs.db", "desktop.ini", "__pycache__"}
+UTF_8_FLAG = 0x800  # Of a zip's member.
+UNDECODED = re.compile("[\udc80-\udcff]")
 COMPRESSORS: dict[bytes, Callable[[Path], BufferedIOBase]] = {
     b"\x1f\x8b": gzip.GzipFile,
     b"BZh": bz2.BZ2File,
@@ -96,12 +98,7 @@ class Entry:
         return mmap.mmap(self.descriptor, self.size, access=mmap.ACCESS_READ)
 
     def text(self, most: int = limits.FILE_BYTES) -> str:
-        raw = self.read(most)
-        encodings = ["utf_8", "utf_16", "cp1252", any_specified_encoding(raw, 200) or "ascii"]
-        text = from_bytes(raw, cp_isolation=encodings, threshold=1.0).best()
-        if text is None:
-            raise Refused(f"{self} is not text. Save it as UTF-8.")
-        return str(text)
+        return decode(self.read(most), self)
 
 
 @contextmanager
@@ -113,6 +110,7 @@ def open_tree(path: Path, name: str | None = None) -> Iterator[list[Entry]]:
     with ExitStack() as cleanup:
         with _readable(brief(name)):
             entries = _within_limits(_folder(path) if path.is_dir() else _file(path, name, cleanup), name)
+        entries = _tidied(_with_decoded_names(entries, name), name)
         yield sorted(entries, key=lambda entry: entry.path)
 
 
@@ -130,13 +128,49 @@ def _readable(name: str) -> Iterator[None]:
 
 
 def _within_limits(found: Iterator[Entry], name: str) -> list[Entry]:
-    entries: dict[str, Entry] = {}
-    total = 0
-    for count, entry in enumerate(found, 1):
+    entries, total = [], 0
+    for entry in found:
+        entries.append(entry)
         total += entry.size
-        if count > limits.ENTRIES:
+        if len(entries) > limits.ENTRIES:
             raise Refused(f"{brief(name)} holds more than {limits.ENTRIES:,} files, which is the limit.")
         _require_unpacked_size(total, name)
+    return entries
+
+
+def _with_decoded_names(entries: list[Entry], name: str) -> list[Entry]:
+    """Windows packs names in its own code page. They are judged together, since one alone says too little."""
+    undecoded = {
+        entry.path: entry.path.encode(errors="surrogateescape")
+        for entry in entries
+        if not entry.path.isascii() and UNDECODED.search(entry.path)
+    }
+    if not undecoded:
+        return entries
+    encoding = code_page(b"\n".join(undecoded.values()), NAME_ENCODINGS)
+    if encoding is not None:
+        paths = {path: raw.decode(encoding) for path, raw in undecoded.items()}
+    elif _names_a_kind(entries):
+        raise Refused(
+            f"{brief(name)} has folder names that are not UTF-8, and their encoding cannot be told for certain. "
+            "Give them names of English letters, or pack them with UTF-8 names: in 7-Zip, add the parameter cu=on."
+        )
+    else:  # Escapes such as %BB%AE cannot pass for a name, and files that belong together still match.
+        paths = {path: UNDECODED.sub(lambda byte: f"%{ord(byte[0]) & 0xFF:X}", path) for path in undecoded}
+    return [replace(entry, path=paths.get(entry.path, entry.path)) for entry in entries]
+
+
+def _names_a_kind(entries: list[Entry]) -> bool:
+    """Whether an undecoded folder is one of several, such as a class, and not just a wrapper around everything."""
+    folders = {entry.folders for entry in entries if not entry.path.endswith("/")}
+    levels = zip(*folders, strict=False)
+    wrappers = len(list(takewhile(lambda level: len(set(level)) == 1, levels)))
+    return any(UNDECODED.search(step) for steps in folders for step in steps[wrappers:])
+
+
+def _tidied(found: list[Entry], name: str) -> list[Entry]:
+    entries: dict[str, Entry] = {}
+    for entry in found:
         parts = [part for part in entry.path.replace("\\", "/").split("/") if part not in ("", ".", "..")]
         if not parts or entry.path.endswith(("/", "\\")) or any(map(_is_junk, parts)):
             continue
@@ -192,8 +226,8 @@ def _file(path: Path, name: str, cleanup: ExitStack) -> Iterator[Entry]:
     file.seek(0)
     if head.startswith((b"PK\x03\x04", b"PK\x05\x06")) and not name.lower().endswith(".xlsx"):
         archive = zipfile.ZipFile(file)
-        for info in archive.infolist():
-            yield Entry(_name_of(info), info.file_size, partial(_read_member, archive, info))
+        for info, member_name in zip(archive.infolist(), _member_names(archive.infolist()), strict=True):
+            yield Entry(member_name, info.file_size, partial(_read_member, archive, info))
     elif head[257:262] == b"ustar":
         yield from _tar(file, name)
     else:
@@ -201,11 +235,18 @@ def _file(path: Path, name: str, cleanup: ExitStack) -> Iterator[Entry]:
         yield Entry(name.lstrip(".") or "file", size, partial(os.pread, file.fileno(), size, 0), file.fileno())
 
 
-def _name_of(info: zipfile.ZipInfo) -> str:
-    """macOS writes names in UTF-8 without saying so, and zipfile then reads them as DOS's."""
-    with suppress(UnicodeError):
-        return info.filename.encode("cp437").decode()
-    return info.filename
+def _member_names(members: list[zipfile.ZipInfo]) -> list[str]:
+    """The names, in which bytes of an unknown encoding are surrogates, as they are in a tar or a folder."""
+    unmarked = {
+        info.filename: info.filename.encode("cp437")
+        for info in members
+        if not (info.filename.isascii() or info.flag_bits & UTF_8_FLAG or info.filename != info.orig_filename)
+    }
+    try:
+        names = {name: raw.decode() for name, raw in unmarked.items()}  # macOS writes UTF-8 without saying so.
+    except UnicodeError:
+        names = {name: raw.decode("ascii", "surrogateescape") for name, raw in unmarked.items()}
+    return [names.get(info.filename, info.filename) for info in members]
 
 
 def _read_member(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> bytes:
