@@ -12,6 +12,7 @@ from flawboard_eval.refusals import Refused, brief, some
 
 def scored_rows(table: Table, catalog: Catalog) -> Table:
     """Without the rows of subsets that are not scored."""
+    table.require_no_summary(catalog.has_name)
     if not (heading := table.find(SUBSETS)):
         return table
     codes, names = table.distinct(heading)

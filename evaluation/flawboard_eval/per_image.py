@@ -25,13 +25,10 @@ def picture_files(files: Iterable[Entry]) -> list[Entry]:
 def from_files(files: list[Entry], catalog: Catalog, what: str, faults: Faults) -> dict[int, Picture]:
     """A picture for every image of the catalog, in its order; whatever is missing or left over is a fault."""
     found: dict[int, Picture] = {}
-    for entry in files:
-        try:
-            image = catalog.by_path(entry.path)
-        except Refused as error:
-            faults.add("unknown", str(error))
-            continue
-        if image != ELSEWHERE:
+    for entry, image in zip(files, catalog.by_paths([entry.path for entry in files]), strict=True):
+        if isinstance(image, Refused):
+            faults.add("unknown", str(image))
+        elif image != ELSEWHERE:
             _claim(found, image, Picture(str(entry), partial(read_raster, entry, catalog.size(image))), faults)
     return _complete(found, catalog, what, faults)
 

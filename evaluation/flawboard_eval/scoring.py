@@ -45,6 +45,11 @@ class Truth:
         if submitted.files and not files:
             scored = some(subset.name for subset in self.catalog.subsets)
             raise Refused(f"{submitted.name} is for other subsets. Only these are scored: {scored}.")
+        # An empty YOLO file says that nothing was found.
+        if files and all(entry.suffix != ".txt" and entry.is_blank() for entry in files):
+            raise Refused(
+                f"{some(files, 4)} {'are' if files[1:] else 'is'} empty. Check the export, and write it again."
+            )
         return self.scorer.examine(replace(submitted, files=files))
 
     def draws(self, cohort: int, block: int, count: int) -> Weights:

@@ -225,7 +225,7 @@ REFUSED = {
     "cut.json": (json.dumps(CLEAN)[:-9], "cut short"),
     "python.json": (str(CLEAN), "not valid JSON: line 1"),
     "lines.json": ("\n".join(map(json.dumps, CLEAN)), "not a JSON list"),
-    "empty.json": ("", "not a JSON list"),
+    "empty.json": ("", "empty.json is empty"),
     "unscored.json": (
         [{key: value for key, value in one.items() if key != "score"} for one in CLEAN],
         "record 1: there is no `score`",

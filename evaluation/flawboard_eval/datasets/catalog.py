@@ -11,14 +11,16 @@ from typing import Any
 
 import numpy as np
 
+from flawboard_eval.datasets.affixes import Affixes, shared_affixes
 from flawboard_eval.datasets.model import WHOLE, Dataset, split_named
 from flawboard_eval.io.coco_records import plain_id
-from flawboard_eval.io.names import PHOTO_SUFFIXES, under, without_suffix
+from flawboard_eval.io.names import PHOTO_SUFFIXES, name_key, under, without_suffix
 from flawboard_eval.refusals import Refused, brief, some
 
 ELSEWHERE = -1  # An image of another split, or a subset that is not scored.
 PADDED = re.compile(r"0\d")
-SUFFIXES = (*PHOTO_SUFFIXES, ".npy", ".txt")
+SUFFIXES = (*PHOTO_SUFFIXES, ".npy", ".txt", ".json")
+PROBES = 5  # The names that an affix is tried on before it is tried on all.
 
 
 def _no_suffix(name: str) -> str:
@@ -41,6 +43,7 @@ class Catalog:
         self.width = np.array([sample.width for sample in samples], np.int64)
         self.height = np.array([sample.height for sample in samples], np.int64)
         self.names = [under(sample.subset, sample.name) for sample in samples]
+        self.keypoint_numbers = [dataset.keypoint_numbers.get(subset.name, 0) for subset in self.subsets]
         self.ids = [sample.id for sample in samples]
         self._subset_named = {_steps(name)[-1]: ELSEWHERE for name in dataset.other_subsets if name}
         self._subset_named |= {_steps(name)[-1]: index for name, index in position.items() if name}
@@ -91,10 +94,61 @@ class Catalog:
                     return self._one(found, subset, "“{}”", value)
         return self._one([], subset, "“{}”", value)
 
-    def by_path(self, path: str) -> int:
-        """As `by_name`, for a file in an archive that may hold other splits as well."""
-        splits = [split for folder in _steps(path)[:-1] if (split := split_named(folder))]
-        return ELSEWHERE if splits and splits[-1] in self.other_splits else self.by_name(path)
+    def by_paths(self, paths: Sequence[str]) -> list[int | Refused]:
+        """As `by_name`, for the files of an archive that may hold other splits as well."""
+        found: list[int | Refused] = [ELSEWHERE] * len(paths)
+        by_subset: dict[int | None, list[int]] = defaultdict(list)
+        for position, path in enumerate(paths):
+            folders = _steps(path)[:-1]
+            splits = [split for split in map(split_named, folders) if split]
+            if not splits or splits[-1] not in self.other_splits:
+                by_subset[self._first_subset(reversed(folders))].append(position)
+        for positions in by_subset.values():
+            images = [self._attempt(True, paths[position], None) for position in positions]
+            images = self._without_affixes([(paths[position], None) for position in positions], images)
+            for position, image in zip(positions, images, strict=True):
+                found[position] = image
+        return found
+
+    def _without_affixes(
+        self, names: Sequence[tuple[Any, int | None]], found: list[int | Refused]
+    ) -> list[int | Refused]:
+        """Where no name is an image's, try them without a prefix and suffix that they all share.
+
+        That reading is taken if it finds most of the images, and no other one finds as many different ones.
+        """
+        if not all(isinstance(image, Refused) for image in found) or not names:
+            return found
+        if not all(isinstance(name, str) for name, _ in names):
+            return found
+        steps = [_steps(name) for name, _ in names]
+        stems = [_no_suffix(path[-1]) for path in steps]
+
+        def read(affixes: Affixes, count: int) -> list[int | Refused]:
+            stripped = ("/".join([*steps[at][:-1], affixes.strip(stems[at])]) for at in range(min(count, len(names))))
+            return [self._attempt(True, name, subset) for name, (_, subset) in zip(stripped, names, strict=False)]
+
+        readings = {}
+        for affixes in shared_affixes(stems):
+            if any(self._may_strip(affixes, image) for image in read(affixes, PROBES) if isinstance(image, int)):
+                images = read(affixes, len(names))
+                readings[tuple(image if isinstance(image, int) else None for image in images)] = images
+        misses = sorted(reading.count(None) for reading in readings)
+        if not misses or 2 * misses[0] >= len(names) or misses.count(misses[0]) > 1:
+            return found
+        return readings[min(readings, key=lambda reading: reading.count(None))]
+
+    def _may_strip(self, affixes: Affixes, image: int) -> bool:
+        """Not if it names another split or subset: train_001 is not the test image 001."""
+        splits = {split_named(word) for word in affixes.words}
+        text = f"{affixes.prefix} {affixes.suffix}"
+        subsets = {
+            subset
+            for name, subset in self._subset_named.items()
+            if re.search(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])", text)
+        }
+        other_splits = {"train", "val", *self.other_splits} - {self.split}
+        return not splits & other_splits and (not subsets or self.subset[image] in subsets)
 
     def _one(self, found: Sequence[int], subset: int | None, spelling: str, value: Any) -> int:
         found = found if subset is None else [image for image in found if self.subset[image] == subset]
@@ -130,7 +184,9 @@ class Catalog:
         second = [self._attempt(name is None, id if name is None else name, subset) for name, id, subset in keys]
         failures = [sum(isinstance(image, Refused) for image in reading) for reading in (first, second)]
         both = any(name is not None and id is not None for name, id, _ in keys)
-        return second if (failures[1] < failures[0] or (padded and not failures[1])) and not both else first
+        if (failures[1] < failures[0] or (padded and not failures[1])) and not both:
+            return second
+        return self._without_affixes([(id if name is None else name, subset) for name, id, subset in keys], first)
 
     def _attempt(self, as_name: bool, value: Any, subset: int | None) -> int | Refused:
         if not isinstance(value, (int, float, str)):
@@ -139,6 +195,12 @@ class Catalog:
             return self.by_name(value, subset) if as_name else self.by_id(value, subset)
         except Refused as error:
             return error.with_traceback(None)
+
+    def has_name(self, word: str) -> bool:
+        """Whether an image, a subset or a class is called so."""
+        classes = {name_key(category.name) for subset in self.subsets for category in subset.classes}
+        name = _steps(word)[-1]
+        return (name,) in self._by_tail or name in self._subset_named or name_key(word) in classes
 
     def class_table(self, subset: int) -> str:
         return some((f"{category.id} {category.name}" for category in self.subsets[subset].classes), 12)

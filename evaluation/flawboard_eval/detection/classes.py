@@ -1,5 +1,6 @@
 """Which class each record means, whether it gives an id, an index or a name."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,8 @@ from flawboard_eval.datasets.catalog import Catalog
 from flawboard_eval.datasets.model import Category
 from flawboard_eval.detection.records import ClassKey, Records
 from flawboard_eval.io.coco_records import plain_id
-from flawboard_eval.refusals import Faults, brief, some
+from flawboard_eval.io.names import name_key
+from flawboard_eval.refusals import Faults, Refused, brief, some
 
 
 def classes_of(
@@ -23,7 +25,7 @@ def classes_of(
     meaning, causes = np.zeros(used[-1] + 1, np.int32), {}
     for subset, about in enumerate(catalog.subsets):
         its = {code: keys[code % len(keys)] for code in used if code // len(keys) == subset}
-        found = _class_indices(list(its.values()), about.classes, warnings)
+        found = _class_indices(list(its.values()), about.classes, records.source, warnings)
         hint = _shift_hint(list(its.values()), about.classes) if None in found else ""
         for (code, key), index in zip(its.items(), found, strict=True):
             meaning[code] = index or 0
@@ -33,21 +35,63 @@ def classes_of(
     return meaning.take(codes)
 
 
-def _class_indices(keys: list[ClassKey], classes: list[Category], warnings: list[str]) -> list[int | None]:
-    by_id = {category.id: index for index, category in enumerate(classes)}
-    by_name = {str(plain_id(category.name)): index for index, category in enumerate(classes)}  # Excel makes 007 a 7.
-    by_name |= {category.name.casefold(): index for index, category in enumerate(classes)}
-    by_name |= {category.name: index for index, category in enumerate(classes)}
+def _name_finder(classes: list[Category]) -> Callable[[Any], int | None]:
+    """A class by its exact name, or else by a name that looks like that of one class only."""
+    spellings: tuple[Callable[[str], str], ...] = (
+        str,
+        str.strip,
+        lambda name: name.strip().casefold(),
+        name_key,
+        lambda name: str(plain_id(name)),  # Excel makes 007 a 7.
+    )
+    tables: list[dict[str, int | None]] = [{} for _ in spellings]
+    for index, category in enumerate(classes):
+        for spell, table in zip(spellings, tables, strict=True):
+            table[spell(category.name)] = None if spell(category.name) in table else index
 
-    def named(name: Any) -> int | None:
-        return by_name.get(str(name).strip(), by_name.get(str(name).strip().casefold()))
+    def find(name: Any) -> int | None:
+        for spell, table in zip(spellings, tables, strict=True) if name is not None else ():
+            if spell(str(name)) in table:
+                return table[spell(str(name))]
+        return None
+
+    return find
+
+
+def _class_indices(keys: list[ClassKey], classes: list[Category], source: str, warnings: list[str]) -> list[int | None]:
+    """Numbers decide, unless the names beside them are of other classes: models number classes in their own ways."""
+    find = _name_finder(classes)
+    named = [find(key.name) for key in keys]
+    notes: list[str] = []
+    numbered = _by_number(keys, classes, find, notes)
+    pairs = zip(keys, named, numbered, strict=True)
+    contradicted = [key for key, by_name, by_number in pairs if by_name not in (None, by_number)]
+    if not contradicted:
+        warnings += notes
+        return numbered
+    first = contradicted[0]
+    example = f"“{brief(first.name)}” comes with the number {brief(first.index if first.id is None else first.id)}"
+    numbers = [(key.index, key.id) for key in keys]
+    if len(set(numbers)) < len(set(zip(numbers, named, strict=True))):
+        raise Refused(
+            f"{source}: {example}, which other predictions call by another name. Give either class ids or class names."
+        )
+    warnings.append(f"{source}: {example}, which is not its own on this track. Classes were read by their names.")
+    return named
+
+
+def _by_number(
+    keys: list[ClassKey], classes: list[Category], find: Callable[[Any], int | None], warnings: list[str]
+) -> list[int | None]:
+    """Each key's class by its index or id, or by its name if it has neither."""
+    by_id = {category.id: index for index, category in enumerate(classes)}
 
     def without_index(key: ClassKey) -> int | None:
         if key == ClassKey():
             return 0 if len(classes) == 1 else None
         if key.id is None:
-            return None if key.name is None else named(key.name)
-        return named(key.id) if isinstance(key.id, str) else by_id.get(key.id)
+            return find(key.name) if key.index is None else None
+        return find(key.id) if isinstance(key.id, str) else by_id.get(key.id)
 
     plain = [without_index(key) for key in keys]
     indexed = [
@@ -63,12 +107,12 @@ def _class_indices(keys: list[ClassKey], classes: list[Category], warnings: list
 
 def _unknown_class(key: ClassKey, catalog: Catalog, subset: int) -> str:
     owner = catalog.subsets[subset].name or "this track"
-    if key.id is None and key.index is not None:
+    if key.id is None and key.name is None and key.index is not None:
         table = some((f"{index} {one.name}" for index, one in enumerate(catalog.subsets[subset].classes)), 12)
         return f"class index {brief(key.index)} is not a class of {owner} ({table})."
     if key == ClassKey():
         return f"there is no category_id. The classes of {owner} are {catalog.class_table(subset)}."
-    called = f"“{brief(key.name)}”" if key.id is None else f"category_id {brief(key.id)}"
+    called = f"category_id {brief(key.id)}" if key.name is None else f"“{brief(key.name)}”"
     return f"{called} is not a class of {owner} ({catalog.class_table(subset)})."
 
 

@@ -1,8 +1,10 @@
 """Predictions from COCO results JSON, Ultralytics' predictions.json, or a whole COCO dataset file."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
+from functools import cache
 from itertools import count
 from struct import pack
 from typing import Any, Literal
@@ -14,6 +16,7 @@ from numpy.typing import NDArray
 from flawboard_eval.detection.records import ClassKey, Records, Shapes
 from flawboard_eval.io import jsons
 from flawboard_eval.io.coco_records import CocoCategory, CocoImage, Id, Segmentation, plain_id
+from flawboard_eval.io.text import require_no_fence
 from flawboard_eval.io.tree import Buffer
 from flawboard_eval.refusals import Faults, Refused, brief
 
@@ -47,16 +50,22 @@ class WholeFile(msgspec.Struct):
     categories: list[CocoCategory] = []
 
 
+# The keys under which tools put a class's name beside its number, the plainest first.
+NAME_KEYS = ("category_name", "class_name", "category", "class", "label", "name")
+TEXT_UNDER_KEY = re.compile(rb'"(\w+)"\s*:\s*"')
+
 # MessagePack spells every float as a tag and eight bytes, so a list of them is an array that numpy can read in place.
 PACKED_FLOAT = np.dtype([("tag", "u1"), ("value", ">f8")])
 PACKED_BOX = np.dtype([("tag", "u1"), ("sides", PACKED_FLOAT, 4)])
 
 
 def read(raw: Buffer, source: str, subset: int | None, masks: bool) -> Records:
-    shape = MaskResult if masks else BoxResult
     if jsons.first_token(raw) == b"[":
-        return _columns(jsons.decode_list(raw, shape, source), source, subset, scores_needed=True)
+        return _columns(_slices(raw, source, masks), source, subset, scores_needed=True)
     if not jsons.has_key(raw, "annotations"):
+        require_no_fence(raw, source)
+        if not jsons.first_token(raw):
+            raise Refused(f"{source} is empty. Write it again; if the model found nothing, write [].")
         raise Refused(
             f"{source} is not a JSON list of predictions; it begins “{brief(raw[:40].decode(errors='replace'))}”. "
             f'Write [{{"image_id": …, "category_id": …, "{"segmentation" if masks else "bbox"}": …, "score": …}}, …].'
@@ -70,15 +79,35 @@ def read(raw: Buffer, source: str, subset: int | None, masks: bool) -> Records:
         whole = jsons.convert(document | {"annotations": msgspec.Raw()}, WholeFile, source)
     if jsons.first_token(annotations) != b"[":
         raise Refused(f"{source}: `annotations` must be a list of predictions.")
-    records = _columns(jsons.decode_list(annotations, shape, source), source, subset, scores_needed=False)
+    records = _columns(_slices(annotations, source, masks), source, subset, scores_needed=False)
     return _by_names(records, whole)
 
 
 def from_dicts(values: list[Any], source: str, masks: bool) -> Records:
     faults = Faults()
-    results = jsons.convert_each(values, MaskResult if masks else BoxResult, source, faults)
+    first = values[0] if values and isinstance(values[0], dict) else {}
+    shape = _result_type(masks, [key for key, value in first.items() if isinstance(value, str)])
+    results = jsons.convert_each(values, shape, source, faults)
     faults.raise_any()
     return _columns([results], source, None, scores_needed=True)
+
+
+def _slices(raw: Buffer, source: str, masks: bool) -> Iterable[list[Any]]:
+    keys = {key.decode() for key in TEXT_UNDER_KEY.findall(raw[: jsons.SLICE_BYTES])}
+    return jsons.decode_list(raw, _result_type(masks, keys), source)
+
+
+def _result_type(masks: bool, text_keys: Collection[str]) -> type[Result]:
+    """With a field for the class's name only where the first records have one, so that other files cost no more."""
+    shape = MaskResult if masks else BoxResult
+    name_key = next((key for key in NAME_KEYS if key in text_keys), None)
+    return shape if name_key is None else _with_name(shape, name_key)
+
+
+@cache
+def _with_name(shape: type[Result], key: str) -> Any:
+    field = ("name", object, msgspec.field(default=None, name=key))
+    return msgspec.defstruct(shape.__name__, [field], bases=(shape,), kw_only=True, gc=False)
 
 
 def _columns(slices: Iterable[list[Any]], source: str, subset: int | None, scores_needed: bool) -> Records:
@@ -94,7 +123,12 @@ def _columns(slices: Iterable[list[Any]], source: str, subset: int | None, score
             for result in results
         ]
         images.append(pack(f"{size}i", *keys))
-        classes.append(pack(f"{size}i", *[class_codes[result.category_id] for result in results]))
+        if hasattr(results[0], "name"):
+            names = [result.name if isinstance(result.name, str) else None for result in results]
+            keys = [class_codes[result.category_id, name] for result, name in zip(results, names, strict=True)]
+        else:
+            keys = [class_codes[result.category_id] for result in results]
+        classes.append(pack(f"{size}i", *keys))
         packed = encode([result.score for result in results])
         if len(packed) < size * PACKED_FLOAT.itemsize:  # A missing score takes one byte instead of nine.
             unscored += [done + at for at, result in enumerate(results) if result.score is None]
@@ -130,12 +164,13 @@ def _items(packed: bytes, item: np.dtype[Any], size: int) -> NDArray[Any]:
 
 def _class_keys(values: list[Any], image_keys: list[tuple[Any, Any, int | None]]) -> list[ClassKey]:
     """Ultralytics is known by an image_id that is the stem of its file_name. Its category_id is the index plus 1."""
-    ids = [None if value is None else plain_id(value) for value in values]
+    pairs = [value if isinstance(value, tuple) else (value, None) for value in values]
+    keys = [ClassKey(id=None if id is None else plain_id(id), name=name) for id, name in pairs]
     ultralytics = all(
         name is not None and id is not None and plain_id(id) == plain_id(name.rpartition(".")[0])
         for name, id, _ in image_keys
     )
-    return [ClassKey(index=id - 1, id=id) if ultralytics and isinstance(id, int) else ClassKey(id=id) for id in ids]
+    return [replace(key, index=key.id - 1) if ultralytics and isinstance(key.id, int) else key for key in keys]
 
 
 def _by_names(records: Records, whole: WholeFile) -> Records:

@@ -11,15 +11,16 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from flawboard_eval.datasets.catalog import Catalog
-from flawboard_eval.detection.records import ClassKey, Records, Shapes
+from flawboard_eval.detection import from_run_table
+from flawboard_eval.detection.class_columns import class_keys
+from flawboard_eval.detection.records import Records, Shapes
 from flawboard_eval.image_columns import image_keys, scored_rows
-from flawboard_eval.io.coco_records import Segmentation, plain_id
+from flawboard_eval.io.coco_records import Segmentation
 from flawboard_eval.io.images import decoding
-from flawboard_eval.io.tables import IMAGE_IDS, IMAGE_NAMES, SCORES, Table
+from flawboard_eval.io.run_tables import RUNS
+from flawboard_eval.io.tables import SCORES, Table
 from flawboard_eval.refusals import Faults, Refused, brief, some
 
-CLASS_IDS = ("category_id", "class_id", "class", "category", "label", "labels", "class_name", "category_name")
-CLASS_INDICES = ("class_index", "class_idx", "cls")
 _SIZES = (("w", "h"), ("width", "height"))
 SIZES = (*((f"{of}_{across}", f"{of}_{down}") for of in ("bbox", "box") for across, down in _SIZES), *_SIZES)
 NEAR_CORNERS = (
@@ -37,25 +38,14 @@ BOX_HEADINGS = {"bbox", *chain(*SIZES, *NEAR_CORNERS, *FAR_CORNERS, *CENTRES)}
 
 
 def read(table: Table, catalog: Catalog, subset: int | None, masks: bool) -> Records:
-    table = scored_rows(table, catalog).predicted(SCORES).predicted(CLASS_IDS + CLASS_INDICES, "class")
-    table = table.predicted(("segmentation",) if masks else BOX_HEADINGS)
-    image, images = image_keys(table, catalog, subset)
-    by_id = table.find(CLASS_IDS)
-    by_index = None if by_id == "category_id" else table.find(CLASS_INDICES)
-    # pandas' export of Ultralytics' results has `name` beside `class`, which there is an index.
-    by_name = table.find(("class_name", "category_name", *(("name",) if table.find(IMAGE_NAMES + IMAGE_IDS) else ())))
-    heading = by_id if by_id == "category_id" else by_name or by_index or by_id
-    category, values = table.distinct(heading)
-    field = "id" if heading is None else {by_name: "name", by_index: "index"}.get(heading, "id")
-    numeric = int | float if field == "name" else int | float | str
-    cells = [plain_id(cell) if isinstance(cell, numeric) else cell for (cell,) in values]
+    if masks and table.find(RUNS):
+        return from_run_table.read_instances(table, catalog, subset)
+    table = scored_rows(table, catalog).predicted(SCORES).predicted(("segmentation",) if masks else BOX_HEADINGS)
     return Records(
         table.source,
         table.place,
-        image,
-        images,
-        category,
-        [ClassKey(**{field: cell}) for cell in cells],
+        *image_keys(table, catalog, subset),
+        *class_keys(table),
         table.numbers(table.require(SCORES)),
         None if masks else _boxes(table),
         _shapes(table) if masks else None,

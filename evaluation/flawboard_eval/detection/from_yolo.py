@@ -1,21 +1,22 @@
 """Predictions from YOLO text files: one for each image, a line for each prediction, confidence last."""
 
 import math
-from bisect import bisect_right
-from itertools import accumulate
+from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
-from numpy.typing import NDArray
 
-from flawboard_eval import limits
-from flawboard_eval.datasets.catalog import ELSEWHERE, Catalog
+from flawboard_eval.datasets.catalog import Catalog
 from flawboard_eval.datasets.readers.scan import is_listing
 from flawboard_eval.datasets.readers.yolo import numbers_of
-from flawboard_eval.detection.records import ClassKey, Records, Shapes
+from flawboard_eval.detection.image_files import ImageRecords, by_image, joined
+from flawboard_eval.detection.keypoints import keypoint_numbers
+from flawboard_eval.detection.records import Records
 from flawboard_eval.io.coco_records import Segmentation
 from flawboard_eval.io.tree import Entry
-from flawboard_eval.refusals import Faults, Refused, brief
+from flawboard_eval.refusals import Faults, brief
 
+LINES_JUDGED = 200  # To tell keypoints from polygons.
 FILE_BYTES = 64 << 20  # Python's floats take several times the room of their text.
 
 
@@ -28,71 +29,57 @@ def label_files(files: list[Entry]) -> list[Entry]:
 
 
 def read(files: list[Entry], source: str, catalog: Catalog, masks: bool) -> Records:
-    faults, total = Faults(), 0
-    file_of: dict[int, Entry] = {}
-    line_numbers: list[list[int]] = []
-    tables: list[NDArray[np.float64]] = []
-    shapes: list[Segmentation] = []
-    for entry in files:
-        try:
-            image = catalog.by_path(entry.path)
-        except Refused as error:
-            faults.add("image", f"{entry}: {error}")
-            continue
-        if image in file_of:
-            faults.add("twice", f"{entry} and {file_of[image]} are for the same image. Keep one.")
-        elif image != ELSEWHERE:
-            file_of[image] = entry
-            numbers, table, rings = _read_file(entry, catalog.size(image), masks, faults)
-            line_numbers.append(numbers)
-            tables.append(table)
-            shapes += ([ring] for ring in rings)
-            if (total := total + len(table)) > limits.RECORDS:
-                raise Refused(f"{source} holds more than {limits.RECORDS:,} predictions, which is the limit.")
-    faults.raise_any()
-    if not file_of:
-        raise Refused(f"{source} holds labels for other splits only. Predict on `{catalog.split}`.")
-    entries, starts = list(file_of.values()), [0, *accumulate(map(len, tables))]
+    faults, file_of = Faults(), by_image(files, source, catalog)
+    first_lines = (row for entry in file_of.values() for row in islice(_lines(entry, Faults()).values(), 10))
+    sample = list(islice(first_lines, LINES_JUDGED))
+    lengths, seen = set(map(len, sample)), keypoint_numbers(sample)
 
-    def place(record: int) -> str:
-        file = bisect_right(starts, record) - 1
-        return f"{entries[file]}, line {line_numbers[file][record - starts[file]]}"
+    def parts() -> Iterator[ImageRecords]:
+        for image, entry in file_of.items():
+            declared = catalog.keypoint_numbers[catalog.subset[image]]
+            keypoints = declared if declared and lengths <= {declared + 5, declared + 6} else seen
+            yield _records(image, entry, keypoints, catalog.size(image), masks, faults)
 
-    rows = np.concatenate(tables)
-    indices, category = np.unique(rows[:, 0], return_inverse=True)
-    return Records(
-        source,
-        place,
-        np.repeat(np.arange(len(tables), dtype=np.int32), np.diff(starts)),
-        [(catalog.names[image], None, int(catalog.subset[image])) for image in file_of],
-        category.astype(np.int32),
-        [ClassKey(index=int(index) if index.is_integer() else index) for index in indices.tolist()],
-        rows[:, 5].copy(),
-        None if masks else rows[:, 1:5].copy(),
-        Shapes.of(shapes) if masks else None,
-    )
+    records = joined(parts(), source, "line", catalog, masks, faults)
+    if seen and seen not in catalog.keypoint_numbers:
+        records.warnings.append(f"{source}: the numbers after each box were taken for keypoints, and left out.")
+    return records
 
 
-def _read_file(
-    entry: Entry, size: tuple[int, int], masks: bool, faults: Faults
-) -> tuple[list[int], NDArray[np.float64], list[list[float]]]:
-    """The lines that hold predictions; for each its class, box in pixels and score; and its polygon if wanted."""
-    height, width = size
-    numbers, rows, rings = [], [], []
+def _lines(entry: Entry, faults: Faults) -> dict[int, list[float]]:
+    """The numbers of each line that holds a prediction, by the line's number."""
+    lines = {}
     for number, line in enumerate(entry.text(FILE_BYTES).splitlines(), 1):
-        if not line.strip() or line.lstrip().startswith("#"):
-            continue
-        try:
-            row = numbers_of(line)
-        except ValueError:
-            faults.add("text", f"{entry}, line {number}: “{brief(line, 60)}” is not all numbers.")
-            continue
-        if cause := _fault(row, masks):
+        if line.strip() and not line.lstrip().startswith("#"):
+            try:
+                lines[number] = numbers_of(line)
+            except ValueError:
+                faults.add("text", f"{entry}, line {number}: “{brief(line, 60)}” is not all numbers.")
+    return lines
+
+
+def _records(
+    image: int,
+    entry: Entry,
+    keypoints: int,
+    size: tuple[int, int],
+    masks: bool,
+    faults: Faults,
+) -> ImageRecords:
+    """`keypoints` is how many numbers follow each box and are left out."""
+    height, width = size
+    numbers, rows = [], []
+    shapes: list[Segmentation] = []
+    for number, row in _lines(entry, faults).items():
+        if keypoints and len(row) - keypoints in (5, 6):
+            row = row[:5] + row[5 + keypoints :]
+        if cause := _fault(row, masks, bool(keypoints)):
             faults.add(cause, f"{entry}, line {number}: {cause}")
             continue
         if len(row) > 6:
             xs, ys = row[1:-1:2], row[2:-1:2]
-            rings.append([side for x, y in zip(xs, ys, strict=True) for side in (x * width, y * height)])
+            if masks:
+                shapes.append([[side for x, y in zip(xs, ys, strict=True) for side in (x * width, y * height)]])
             across, down = max(xs) - min(xs), max(ys) - min(ys)
             row = [row[0], min(xs) + across / 2, min(ys) + down / 2, across, down, row[-1]]
         numbers.append(number)
@@ -105,10 +92,10 @@ def _read_file(
     table[:, 1:5] = table[:, 1:5].clip(-2, 2)
     table[:, 1:3] -= table[:, 3:5] / 2
     table[:, 1:5] *= (width, height, width, height)
-    return numbers, table, rings if masks else []
+    return ImageRecords(image, entry, numbers, table, shapes)
 
 
-def _fault(row: list[float], masks: bool) -> str | None:
+def _fault(row: list[float], masks: bool, is_pose: bool) -> str | None:
     if not math.isfinite(sum(row)):
         return "every value must be a finite number."
     if len(row) < 5:
@@ -116,5 +103,6 @@ def _fault(row: list[float], masks: bool) -> str | None:
     if len(row) % 2:
         return "there is no confidence at the end. Predict with save_conf=True."
     if masks and len(row) == 6:
-        return "this is a box, but the track scores masks. Use a segmentation model."
+        what = "a box with keypoints" if is_pose else "a box"
+        return f"this is {what}, but the track scores masks. Use a segmentation model."
     return None

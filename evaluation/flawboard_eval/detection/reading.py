@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from flawboard_eval.datasets.catalog import Catalog
-from flawboard_eval.detection import from_json, from_yolo
+from flawboard_eval.detection import from_json, from_mmdetection, from_yolo
 from flawboard_eval.detection.records import Records
 from flawboard_eval.evidence import Submitted
 from flawboard_eval.io import jsons
@@ -12,7 +12,7 @@ from flawboard_eval.io.names import TABLE_SUFFIXES
 from flawboard_eval.io.tree import Buffer, Entry
 from flawboard_eval.refusals import Refused, some
 
-SCORE_HEADING = re.compile(r"^[^#\n]*(score|conf|prob)", re.IGNORECASE | re.MULTILINE)
+SCORE_HEADING = re.compile(r"^[^#\n]*(score|conf|prob|encoded)", re.IGNORECASE | re.MULTILINE)
 
 
 def read_records(submitted: Submitted, catalog: Catalog, masks: bool) -> Iterator[Records]:
@@ -23,20 +23,31 @@ def read_records(submitted: Submitted, catalog: Catalog, masks: bool) -> Iterato
 
         yield from_arrays.read(submitted.values, submitted.name, catalog, masks)
     elif documents := _documents(files, masks):
+        per_image = []
         for entry in documents:
-            yield from_json.read(jsons.read_json(entry), str(entry), catalog.subset_in(entry.path), masks)
+            raw = jsons.read_json(entry)
+            if from_mmdetection.recognises(raw):
+                per_image.append(entry)
+            else:
+                yield from_json.read(raw, str(entry), catalog.subset_in(entry.path), masks)
+        if per_image:
+            yield from_mmdetection.read(per_image, submitted.name, catalog, masks)
     elif not _is_text_table(files) and (labels := from_yolo.label_files(files)):
         yield from_yolo.read(labels, submitted.name, catalog, masks)
     elif tables := [entry for entry in files if entry.suffix in TABLE_SUFFIXES or _is_text_table(files)]:
         from flawboard_eval.detection import from_table
+        from flawboard_eval.io.run_tables import RUNS
         from flawboard_eval.io.table_files import read_table
         from flawboard_eval.io.tables import SCORES
 
         for entry in tables:
-            yield from_table.read(read_table(entry, SCORES), catalog, catalog.subset_in(entry.path), masks)
+            table = read_table(entry, SCORES + RUNS)
+            yield from_table.read(table, catalog, catalog.subset_in(entry.path), masks)
     elif files:
+        is_xml = any(entry.suffix == ".xml" for entry in files)
+        cause = "XML is read as truth only, since it has no place for scores. " if is_xml else ""
         raise Refused(
-            f"{submitted.name} holds no predictions, only {some(files, 4)}. "
+            f"{submitted.name} holds no predictions, only {some(files, 4)}. {cause}"
             "Send COCO results (.json), YOLO labels (.txt) or a table (.csv, .parquet, .xlsx)."
         )
 
@@ -64,4 +75,5 @@ def _documents(files: list[Entry], masks: bool) -> list[Entry]:
 
 
 def _is_settings(raw: Buffer) -> bool:
-    return jsons.first_token(raw) == b"{" and not jsons.has_key(raw, "annotations", "image_id")
+    is_predictions = jsons.has_key(raw, "annotations", "image_id") or from_mmdetection.recognises(raw)
+    return jsons.first_token(raw) == b"{" and not is_predictions

@@ -16,7 +16,7 @@ from flawboard_eval.refusals import Faults
 
 @dataclass(frozen=True)
 class ClassKey:
-    """How a record names its class. The first that is given decides."""
+    """How a record names its class. An index goes before an id, and a name that is a class's before either."""
 
     index: Any = None
     id: Any = None
@@ -38,6 +38,9 @@ class Shapes:
         plain: Any = [Rle((0, 0), "") if at in others else one for at, one in enumerate(shapes)] if others else shapes
         size = np.fromiter(chain.from_iterable([shape.size for shape in plain]), np.int64, 2 * len(plain))
         return cls(*rle.end_to_end([shape.counts for shape in plain]), size.reshape(-1, 2), others)
+
+    def counts(self, record: int) -> str:
+        return self.text[self.offsets[record] : self.offsets[record + 1]].tobytes().decode()
 
     @classmethod
     def joined(cls, parts: Sequence[Shapes]) -> Shapes:

@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from flawboard_eval import limits
 from flawboard_eval.io.images import decoding
 from flawboard_eval.io.tables import PREDICTED, Table, by_heading, from_columns, heading_of, in_one_piece
+from flawboard_eval.io.text import require_no_fence
 from flawboard_eval.io.tree import Entry
 from flawboard_eval.refusals import Faults, Refused, brief, some
 
@@ -106,6 +107,7 @@ def _header(lines: list[str], key: Collection[str]) -> tuple[int, str, list[str]
 
 
 def _read_csv(text: str, source: str, key: Collection[str], bare: tuple[str, ...]) -> Table:
+    require_no_fence((text[:4096] + text[-64:]).encode(errors="replace"), source)
     lines = _first_lines(text)
     if header := _header(lines, key):
         line, separator, names = header

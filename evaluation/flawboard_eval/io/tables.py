@@ -1,7 +1,7 @@
 """A table's columns, by heading and as numbers, however people spell either."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,6 +18,12 @@ IMAGE_IDS = ("image_id", "imageid", "img_id")
 SCORES = ("score", "anomaly_score", "image_score", "confidence", "conf", "scores", "probability", "prob")
 PREDICTION = ("prediction", "predicted", "pred", "y_pred")
 PREDICTED = re.compile(r"^pred(icted|iction)?_|_pred(icted)?$")
+SUMMARY = re.compile(
+    r"((grand|sub) ?)?(totals?|totale?s?|sum(me|a|mary)?|average|avg|mean|overall|count|gesamt\w*|mittelwert|moyenne"
+    r"|итого|[合总總][计計])\b( \w+)?[\s:：\d]*",
+    re.IGNORECASE,
+)
+SUMMARY_ROWS = 5  # How far from the end a spreadsheet's totals are looked for.
 SUBSETS = ("subset", "object", "product")
 
 
@@ -70,6 +76,16 @@ class Table:
         if found := self.find(headings):
             return found
         raise Refused(f"{self.source} has no `{headings[0]}` column. Its columns are: {some(self.columns, 12)}.")
+
+    def require_no_summary(self, is_name: Callable[[str], bool]) -> None:
+        """Refuse a row of totals. `is_name` says whether a word is an image's or a class's name after all."""
+        texts = [column for column in self.columns.values() if column.type in (pa.string(), pa.large_string())]
+        rows = range(len(self))
+        for row in sorted({*rows[:1], *rows[-SUMMARY_ROWS:]}):
+            with decoding(self.source):
+                first = next(filter(None, (column[row].as_py() for column in texts)), "")
+            if SUMMARY.fullmatch(first[:100]) and not is_name(first):
+                raise Refused(f"{self.place(row)}: “{brief(first)}” sums up the other rows. Delete that row.")
 
     def distinct(self, *headings: str | None) -> tuple[NDArray[np.int32], list[tuple[Any, ...]]]:
         """The distinct combinations in these columns (None for an absent one), and which of them each record has."""

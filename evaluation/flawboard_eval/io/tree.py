@@ -97,6 +97,10 @@ class Entry:
             return self.read()
         return mmap.mmap(self.descriptor, self.size, access=mmap.ACCESS_READ)
 
+    def is_blank(self) -> bool:
+        """Whether it holds nothing but white space and a byte-order mark, as an editor saves an empty file."""
+        return self.size < 64 and not self.read().strip(b" \t\r\n\0\xef\xbb\xbf\xff\xfe")
+
     def text(self, most: int = limits.FILE_BYTES) -> str:
         return decode(self.read(most), self)
 

@@ -12,7 +12,7 @@ from flawboard_eval.datasets.model import IGNORE, Category
 from flawboard_eval.datasets.shapes import at_the_border, label_map_of, unpack
 from flawboard_eval.evidence import Evidence, Examined, Setting, Submitted
 from flawboard_eval.explaining.pictures import label_picture
-from flawboard_eval.io.names import under
+from flawboard_eval.io.names import TABLE_SUFFIXES, under
 from flawboard_eval.io.palettes import CURE, Shown, doubt_about_indices
 from flawboard_eval.kernels import read_only, spread
 from flawboard_eval.refusals import Faults, Refused, some
@@ -89,6 +89,10 @@ class SemanticScorer:
             return per_image.from_arrays(submitted.values, self.catalog, "label map", faults)
         if files := per_image.picture_files(submitted.files):
             return per_image.from_files(files, self.catalog, "label map", faults)
+        if tables := [entry for entry in submitted.files if entry.suffix in TABLE_SUFFIXES]:
+            from flawboard_eval.semantic import from_run_tables  # It loads Arrow, which pictures do not need.
+
+            return from_run_tables.read(tables, self.catalog)
         raise Refused(f"{submitted.name} holds no label maps. Send one PNG for each image, named after it.")
 
     def _compare(

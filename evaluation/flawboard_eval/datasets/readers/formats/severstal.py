@@ -34,6 +34,8 @@ class Row:
 
 
 def recognises(entry: Entry) -> bool:
+    if "submission" in entry.stem.lower():  # Kaggle's sample_submission.csv gives each test image a made-up mask.
+        return False
     try:
         if entry.suffix in (".csv", ".tsv"):
             return bool(HEADING.search(entry.text(), 0, 8192))
@@ -43,7 +45,9 @@ def recognises(entry: Entry) -> bool:
 
 
 def read(entry: Entry, size_of: SizeOf) -> Annotations:
-    rows = _rows(_table(entry))
+    table = _table(entry)
+    table.require_no_summary(lambda word: size_of(word) is not None)
+    rows = _rows(table)
     categories = list(dict.fromkeys(row.category for row in rows if row.category is not None))
     names, class_ids, indices = _classes(categories)
     by_image: dict[str, list[Row]] = {}
