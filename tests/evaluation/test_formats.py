@@ -116,6 +116,7 @@ SAME = {
     "joined.csv": table().replace("\nx.y", "\nimage,category_id,x,y,w,h,score\nx.y"),
     "ids.csv": table("image_id,category_id,x,y,w,h,score", image=float),
     "zeros-lost.csv": table(image={7: 1, 8: "CAFÉ 2", 9: "x.y"}.get),
+    "no-break-space.csv": table().replace("café 2", "café\xa02"),
     "paths.csv": table(
         image=lambda id: f"C:\\data\\test\\{NAMES[id]}", category=lambda kind: ["", "Hole", "stain"][kind]
     ),

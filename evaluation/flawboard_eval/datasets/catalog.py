@@ -88,7 +88,7 @@ class Catalog:
         folders = [folder for folder in folders if not split_named(folder)][-8:]
         stem = _no_suffix(name)
         for depth in range(len(folders) + 1):
-            for last in (name, stem, _no_suffix(stem), plain_id(stem)):
+            for last in (name, stem, _no_suffix(stem), plain_id(stem), stem.replace("\xa0", " ")):
                 found = self._by_tail.get((*folders[depth:], last), [])
                 if found and (subset is None or subset in self.subset[found]):
                     return self._one(found, subset, "“{}”", value)

@@ -119,6 +119,6 @@ def _unknown_class(key: ClassKey, catalog: Catalog, subset: int) -> str:
 def _shift_hint(keys: list[ClassKey], classes: list[Category]) -> str:
     valid = {category.id for category in classes}
     for shift, side, cure in ((1, "below", "add 1 to"), (-1, "above", "take 1 from")):
-        if all(isinstance(key.id, int) and key.id + shift in valid for key in keys):
+        if all(isinstance(key.id, int) and key.name is None and key.id + shift in valid for key in keys):
             return f" Every id in the file is one {side} a valid id; {cure} each."
     return ""

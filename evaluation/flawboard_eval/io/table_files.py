@@ -116,7 +116,7 @@ def _read_csv(text: str, source: str, key: Collection[str], bare: tuple[str, ...
         first, separator, names = found[0], found[1], list(bare)
     else:
         begins = brief(next(filter(str.strip, lines), ""))
-        raise Refused(f"{source} has no header row with a column such as `{next(iter(key))}`. It begins “{begins}”.")
+        raise Refused(f"{source} has no header row with `{next(iter(key))}` and other columns. It begins “{begins}”.")
     _require_rows(max(text.count("\n"), text.count("\r")) - first, source)
     body = re.split(r"\r\n|\r|\n", text, maxsplit=first)[first:] if first else [text]
     columns, rows = _read_rows("".join(body).rstrip("\x1a"), len(names), separator, source, first)
