@@ -122,7 +122,8 @@ def test_a_hidden_splits_archive_thumbnails_names_order_and_dates_reveal_neither
     images = list(split.images.order_by("position"))
     download = as_participant().get(f"{V1}splits/test/download/")
     with zipfile.ZipFile(io.BytesIO(archive := body(download))) as files:
-        assert files.namelist() == ["classes.csv", "test-images.csv", *(f"test/{id}.png" for id in range(101, 161))]
+        photos = [f"test/{id}.png" for id in range(101, 161)]
+        assert files.namelist() == ["classes.csv", "test-images.csv", *photos, "test-images.jsonl"]
         assert (
             len({(entry.date_time, entry.external_attr, entry.extra, entry.comment) for entry in files.infolist()}) == 1
         )
@@ -345,7 +346,7 @@ def test_mlcroissant_accepts_the_metadata(scene, tmp_path):
     archive = save(tmp_path / "val.zip", body(as_participant().get(f"{V1}splits/val/download/")))
     described = mlcroissant.Dataset(document, mapping={"val-archive": archive})
     assert not described.metadata.issues.errors
-    assert document["distribution"][2]["sha256"] == hashlib.sha256(archive.read_bytes()).hexdigest()
+    assert document["distribution"][3]["sha256"] == hashlib.sha256(archive.read_bytes()).hexdigest()
     assert [one.uuid for one in described.metadata.record_sets] == ["train", "val", "test"]
 
 

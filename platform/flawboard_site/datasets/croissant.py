@@ -1,11 +1,16 @@
 """A version described in Croissant 1.0, the metadata format that dataset search engines and loaders read."""
 
+import glob
+import mimetypes
+import zipfile
 from collections.abc import Callable
-from typing import Any
+from pathlib import PurePosixPath
+from typing import Any, NamedTuple
 
+import msgspec
 from django.urls import reverse
 
-from flawboard_eval.io.names import PHOTO_SUFFIXES
+from flawboard_eval.datasets.export.records import Record, records_name
 from flawboard_site.datasets import packages
 from flawboard_site.datasets.models import Package, Version
 
@@ -28,9 +33,35 @@ CONTEXT = {
 }
 
 
+class Column(NamedTuple):
+    name: str
+    data_type: str
+    description: str
+    repeated: bool = False
+
+
+PATH = Column("path", "sc:Text", "The photo's path in the archive.")
+PICTURE = Column("picture", "sc:ImageObject", "The photo.")
+COLUMNS = (  # Of `Record`.
+    Column("subset", "sc:Text", "The product. Empty if the dataset has only one."),
+    Column("id", "sc:Text", "What predictions call the image."),
+    Column("width", "sc:Integer", "In pixels."),
+    Column("height", "sc:Integer", "In pixels."),
+    Column("thermal", "sc:Text", "The thermal frame's path in the archive."),
+    Column("range", "sc:Text", "The range data's path in the archive."),
+    Column("defective", "sc:Boolean", "Null if the image's labels are unknown."),
+    Column("classes", "sc:Text", "The classes that the image has.", repeated=True),
+    Column("boxes", "cr:BoundingBox", "Each defect's x, y, width and height, in pixels.", repeated=True),
+    Column("box_classes", "sc:Text", "The class of each box.", repeated=True),
+    Column("box_ignored", "sc:Boolean", "Whether each box is a crowd or is flagged as difficult.", repeated=True),
+    Column("mask", "sc:Text", "The mask's path in the archive, if the image has one."),
+)
+
+
 def describe(version: Version, archives: list[Package], absolute: Callable[[str], str]) -> dict[str, Any]:
     dataset = version.dataset
     licences = sorted({dataset.licence, *dataset.subset_licences.values()} - {""})
+    listed = [(archive, _listed(archive)) for archive in archives]
     return {
         "@context": CONTEXT,
         "@type": "sc:Dataset",
@@ -44,51 +75,90 @@ def describe(version: Version, archives: list[Package], absolute: Callable[[str]
         **({"license": licences} if licences else {}),
         **({"citeAs": dataset.citation} if dataset.citation else {}),
         **({"creditText": dataset.credit} if dataset.credit else {}),
-        "distribution": [entry for archive in archives for entry in _distribution(archive, absolute)],
-        "recordSet": [_records(archive.split.name) for archive in archives],
+        "distribution": [entry for archive, records in listed for entry in _distribution(archive, records, absolute)],
+        "recordSet": [_record_set(archive.split.name, records) for archive, records in listed],
     }
 
 
-def _distribution(archive: Package, absolute: Callable[[str], str]) -> list[dict[str, Any]]:
+def _distribution(archive: Package, records: list[Record], absolute: Callable[[str], str]) -> list[dict[str, Any]]:
     split, version = archive.split, archive.split.version
-    endings = {name[name.rfind(".") :] for name in split.images.values_list("name", flat=True)}
+    address = reverse("api:download_split", args=[version.dataset.slug, version.number, split.name])
+    inside = {"containedIn": {"@id": f"{split.name}-archive"}}
+    patterns = _photo_patterns(records)
+    media_types = {mimetypes.guess_file_type(pattern)[0] or "image/png" for pattern in patterns}
     return [
         {
             "@type": "cr:FileObject",
             "@id": f"{split.name}-archive",
             "name": packages.file_name(archive),
-            "contentUrl": absolute(
-                reverse("api:download_split", args=[version.dataset.slug, version.number, split.name])
-            ),
+            "contentUrl": absolute(address),
             "encodingFormat": "application/zip",
             "sha256": archive.file_id,
+        },
+        {
+            "@type": "cr:FileObject",
+            "@id": f"{split.name}-list",
+            "name": records_name(split.name),
+            **inside,
+            "contentUrl": records_name(split.name),
+            "encodingFormat": "application/jsonlines",
         },
         {
             "@type": "cr:FileSet",
             "@id": f"{split.name}-pictures",
             "name": f"{split.name}-pictures",
-            "containedIn": {"@id": f"{split.name}-archive"},
-            "encodingFormat": "image/jpeg" if endings & {".jpg", ".jpeg"} else "image/png",
-            "includes": [f"*{ending}" for ending in sorted(endings) if ending.lower() in PHOTO_SUFFIXES],
+            **inside,
+            "encodingFormat": sorted(media_types),
+            "includes": patterns,
         },
     ]
 
 
-def _records(split: str) -> dict[str, Any]:
-    fields = (("path", "sc:Text", "fullpath"), ("picture", "sc:ImageObject", "content"))
+def _record_set(split: str, records: list[Record]) -> dict[str, Any]:
+    """One record for each photo, joined with its line in the archive's list."""
+
+    def field(column: Column, source: dict[str, Any]) -> dict[str, Any]:
+        about = {"name": column.name, "description": column.description, "dataType": column.data_type}
+        repeated = {"repeated": True} if column.repeated else {}
+        return {"@type": "cr:Field", "@id": f"{split}/{column.name}", **about, **repeated, "source": source}
+
+    def of_the_file(part: str) -> dict[str, Any]:
+        return {"fileSet": {"@id": f"{split}-pictures"}, "extract": {"fileProperty": part}}
+
+    def in_the_list(name: str) -> dict[str, Any]:
+        return {"fileObject": {"@id": f"{split}-list"}, "extract": {"column": name}}
+
     return {
         "@type": "cr:RecordSet",
         "@id": split,
         "name": split,
-        "description": f"The picture files of the {split} split.",
+        "description": f"The images of the {split} split.",
         "field": [
-            {
-                "@type": "cr:Field",
-                "@id": f"{split}/{name}",
-                "name": name,
-                "dataType": kind,
-                "source": {"fileSet": {"@id": f"{split}-pictures"}, "extract": {"fileProperty": part}},
-            }
-            for name, kind, part in fields
+            field(PATH, of_the_file("fullpath")) | {"references": in_the_list("path")},
+            field(PICTURE, of_the_file("content")),
+            *(field(column, in_the_list(column.name)) for column in _columns(records)),
         ],
     }
+
+
+def _columns(records: list[Record]) -> list[Column]:
+    """Those that say something of at least one image."""
+    return [column for column in COLUMNS if any(getattr(record, column.name) is not None for record in records)]
+
+
+def _listed(archive: Package) -> list[Record]:
+    assert archive.file is not None
+    with zipfile.ZipFile(archive.file.path) as files:
+        return msgspec.json.Decoder(Record).decode_lines(files.read(records_name(archive.split.name)))
+
+
+def _photo_patterns(records: list[Record]) -> list[str]:
+    """They match no mask and no frame."""
+    others = {PurePosixPath(path) for record in records for path in (record.mask, record.thermal, record.range) if path}
+    above_others = {folder for parent in {path.parent for path in others} for folder in parent.parents}
+    patterns = set()
+    for photo in (PurePosixPath(record.path) for record in records):
+        # In some loaders * matches a slash too.
+        stem = "[!/]" * len(photo.stem) if photo.parent in above_others else "*"
+        patterns.add(f"{glob.escape(str(photo.parent))}/{stem}{photo.suffix}")
+    return sorted(patterns)

@@ -170,6 +170,7 @@ class Package(models.Model):
     layout = models.CharField(max_length=20)
     labelled = models.BooleanField()
     good_only = models.BooleanField()
+    packer = models.PositiveSmallIntegerField(default=1)  # `packages.PACKER`, as it was when the file was made.
     file = _file()
 
     class Meta:

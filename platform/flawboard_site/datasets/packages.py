@@ -7,12 +7,13 @@ from typing import Any
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Sum
 
 from flawboard_eval.datasets import export
 from flawboard_eval.datasets.export.hidden import as_plain_copies
-from flawboard_eval.datasets.export.writers import File
-from flawboard_eval.datasets.model import Dataset, Sample
+from flawboard_eval.datasets.export.writers import File, Info
+from flawboard_eval.datasets.model import Sample
+from flawboard_eval.io.coco_records import plain_id
+from flawboard_eval.io.plain_files import JPEG_ENDINGS
 from flawboard_eval.refusals import Refused, some
 from flawboard_site import spreadsheets
 from flawboard_site.datasets.loading import dataset_of
@@ -21,6 +22,7 @@ from flawboard_site.files import store
 from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job
 
+PACKER = 2  # Raise it whenever downloads are mended. Each archive is then packed again when it is next asked for.
 AT_ONCE_BYTES, AT_ONCE_IMAGES = 128 << 20, 1000  # A larger archive is made in the background.
 
 
@@ -32,18 +34,29 @@ def package_of(split: Split, layout: str | None, labelled: bool, good_only: bool
     if good_only and not labelled:
         raise Refused("Only a split with open labels can be narrowed to its defect-free images.")
     key: dict[str, Any] = {"layout": layout or layouts[0], "labelled": labelled, "good_only": good_only}
-    if (package := split.packages.filter(**key).first()) and package.file:
+    if (package := split.packages.filter(**key, packer=PACKER).first()) and package.file:
         return package
-    size = split.images.aggregate(size=Sum("visible__size", default=0))["size"]
-    store.require_room(size, settings.DATASET_BYTES)
+    size = _expected_size(split)
+    store.require_room(size, max(size, settings.DATASET_BYTES))
     at_once = size <= AT_ONCE_BYTES and split.size <= AT_ONCE_IMAGES
     with transaction.atomic():
-        package, created = split.packages.get_or_create(**key)
+        split.packages.filter(**key, file__isnull=False).exclude(packer=PACKER).delete()
+        package, created = split.packages.get_or_create(**key, defaults={"packer": PACKER})
         if created and not at_once:
             queue.enqueue(queue.PACKAGE, package.pk)
     if at_once:
         build(package)
     return package
+
+
+def _expected_size(split: Split) -> int:
+    """Hidden files other than JPEGs go out uncompressed, which mostly takes up to three bytes a pixel."""
+    hidden, total = split.access == Split.Access.HIDDEN, 0
+    rows = split.images.values_list("name", "width", "height", "visible__size", "thermal__size", "range__size")
+    for name, width, height, *sizes in rows.iterator():
+        least = 3 * width * height if hidden and not name.lower().endswith(JPEG_ENDINGS) else 0
+        total += sum(max(size, least) for size in sizes if size)
+    return total
 
 
 def file_name(package: Package) -> str:
@@ -55,7 +68,7 @@ def build(package: Package, job: Job | None = None) -> None:
     with store.scratch() as file:
         export.write_zip(_files(package), file)
         file.flush()
-        package.file = store.keep(Path(file.name))
+        package.file, package.packer = store.keep(Path(file.name)), PACKER
     with queue.holding(job, finish=True):
         package.save()
 
@@ -65,7 +78,7 @@ def fail(package: int, message: str) -> None:
 
 
 def _files(package: Package) -> Iterator[File]:
-    split = package.split
+    split, version = package.split, package.split.version
     dataset, hidden = dataset_of(split, package.labelled), split.access == Split.Access.HIDDEN
     as_stored = set(split.images.filter(as_stored=True).values_list("subset", "name"))
     if hidden:
@@ -77,24 +90,10 @@ def _files(package: Package) -> Iterator[File]:
         ]
     if package.good_only:
         samples = [sample for sample in samples if sample.labels is not None and not sample.labels.defective]
-    yield "classes.csv", class_table(split.version).encode()
+    yield "classes.csv", class_table(version).encode()
     yield f"{split.name}-images.csv", _image_table(split, samples, hidden and package.labelled).encode()
-    yield from export.files_of(_sorted_into_folders(replace(dataset, samples=samples), package), package.layout)
-
-
-def _sorted_into_folders(dataset: Dataset, package: Package) -> Dataset:
-    """In this layout the folder is the label, and hidden names have none."""
-    if package.layout != "folders":
-        return dataset
-    classes = {subset.name: subset.classes for subset in dataset.subsets}
-
-    def foldered(sample: Sample) -> Sample:
-        if sample.labels is None or "/" in sample.name:
-            return sample
-        held = sample.labels.categories
-        return replace(sample, name=f"{classes[sample.subset][min(held)].name if held else 'good'}/{sample.name}")
-
-    return replace(dataset, samples=list(map(foldered, dataset.samples)))
+    info = Info(f"{version.dataset.slug}: {split.name}", str(version.number), version.created_at.date().isoformat())
+    yield from export.files_of(replace(dataset, samples=samples), package.layout, info)
 
 
 def class_rows(version: Version) -> list[dict[str, Any]]:
@@ -115,8 +114,11 @@ def class_table(version: Version) -> str:
 
 def _image_table(split: Split, samples: list[Sample], with_secrets: bool) -> str:
     header = ["subset", "id", "file_name", "width", "height"]
-    rows: list[list[Any]] = [[one.subset, one.id, one.name, one.width, one.height] for one in samples]
+    rows = [[sample.subset, sample.id, sample.name, sample.width, sample.height] for sample in samples]
     if not with_secrets:
         return spreadsheets.as_csv(header, rows)
-    secrets = {row[:2]: row[2:] for row in split.images.values_list("subset", "public_id", "part", "origin")}
-    return spreadsheets.as_csv([*header, "part", "original"], ([*row, *secrets[row[0], str(row[1])]] for row in rows))
+    stored = split.images.values_list("subset", "public_id", "origin")
+    origins = {(subset, plain_id(id)): origin for subset, id, origin in stored}
+    for row, sample in zip(rows, samples, strict=True):
+        row += [sample.part, origins[sample.subset, sample.id]]
+    return spreadsheets.as_csv([*header, "part", "original"], rows)

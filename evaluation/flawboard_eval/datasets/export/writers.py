@@ -1,60 +1,58 @@
-"""One writer for each layout. Each takes one split, and what it writes is read back with the same labels."""
+"""The label files of each layout. What they say is read back as the same labels."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import msgspec
-import yaml
 from PIL import Image
 
-from flawboard_eval.datasets.model import IGNORE, THERMAL, VISIBLE, Dataset, Instance, Labels, Sample, Subset
+from flawboard_eval.datasets.export.paths import joined
+from flawboard_eval.datasets.model import IGNORE, Instance, Labels, Sample, Subset
 from flawboard_eval.datasets.shapes import instances_of, paint
 from flawboard_eval.io import rle
 from flawboard_eval.io.palettes import OKABE_ITO
 from flawboard_eval.io.photos import as_png
-from flawboard_eval.kernels import spread
 
 type File = tuple[str, bytes]
 
 
-def _path(*steps: str) -> str:
-    """Names come from users' label files, so no step of one may lead out of the folder."""
-    parts = "/".join(steps).replace("\\", "/").replace(":", "_").split("/")
-    return "/".join(part for part in parts if part not in ("", ".", ".."))
+class Info(msgspec.Struct, frozen=True):
+    """COCO's `info`."""
+
+    description: str
+    version: str
+    date_created: str
 
 
-def _by_subset(dataset: Dataset) -> Iterator[tuple[Subset, str, list[Sample]]]:
-    for subset in dataset.subsets:
-        if samples := [sample for sample in dataset.samples if sample.subset == subset.name]:
-            yield subset, samples[0].split, samples
+@dataclass(frozen=True)
+class Share:
+    """One subset's images in one split."""
+
+    subset: Subset
+    split: str
+    samples: list[Sample]
+    other_splits: tuple[str, ...]
+    info: Info
 
 
-def _images(samples: list[Sample], visible: str, thermal: str) -> Iterator[File]:
-    def read(sample: Sample) -> list[File]:
-        files = [(_path(visible, sample.name), sample.files[VISIBLE].read())]
-        if entry := sample.files.get(THERMAL):
-            files.append((_path(thermal, sample.stem + entry.suffix), entry.read()))
-        return files
-
-    for files in spread(read, samples, batch=8):
-        yield from files
-
-
-def coco(dataset: Dataset) -> Iterator[File]:
-    for subset, split, samples in _by_subset(dataset):
-        found = [(sample, one) for sample in samples if sample.labels for one in instances_of(sample.labels)]
-        # An image whose labels are unknown is left out of a labelled file, where it would pass for defect-free.
-        listed = [sample for sample in samples if sample.labels is not None] or samples
-        document = {
-            "images": [
-                {"id": one.id, "file_name": _path(one.name), "width": one.width, "height": one.height} for one in listed
-            ],
-            "categories": [{"id": category.id, "name": category.name} for category in subset.classes],
-            "annotations": [_annotation(id, *pair, subset) for id, pair in enumerate(found, 1)],
-        }
-        yield _path(subset.name, split, "_annotations.coco.json"), msgspec.json.encode(document)
-        yield from _images(samples, f"{subset.name}/{split}", f"{subset.name}/{split}/thermal")
+def coco(share: Share) -> Iterator[File]:
+    subset, samples = share.subset, share.samples
+    found = [(sample, instance) for sample in samples if sample.labels for instance in instances_of(sample.labels)]
+    # An image whose labels are unknown is left out of a labelled file, where it would pass for defect-free.
+    listed = [sample for sample in samples if sample.labels is not None] or samples
+    document = {
+        "info": share.info,
+        "licenses": [],
+        "images": [
+            {"id": sample.id, "file_name": joined(sample.name), "width": sample.width, "height": sample.height}
+            for sample in listed
+        ],
+        "categories": [{"id": category.id, "name": category.name} for category in subset.classes],
+        "annotations": [_annotation(id, *pair, subset) for id, pair in enumerate(found, 1)],
+    }
+    yield joined(subset.name, share.split, "_annotations.coco.json"), msgspec.json.encode(document)
 
 
 def _annotation(id: int, sample: Sample, instance: Instance, subset: Subset) -> dict[str, Any]:
@@ -74,60 +72,13 @@ def _annotation(id: int, sample: Sample, instance: Instance, subset: Subset) -> 
     }
 
 
-def yolo_boxes(dataset: Dataset) -> Iterator[File]:
-    return _yolo(dataset, lambda one: [one.box[0] + one.box[2] / 2, one.box[1] + one.box[3] / 2, *one.box[2:]])
-
-
-def yolo_polygons(dataset: Dataset) -> Iterator[File]:
-    def outline(instance: Instance) -> list[float]:
-        """YOLO has one ring, so further ones hang on bridges of no width."""
-        assert isinstance(instance.shape, list)
-        first, *others = instance.shape
-        return first + [value for ring in others for value in (*first[:2], *ring, *ring[:2])]
-
-    return _yolo(dataset, outline)
-
-
-def _yolo(dataset: Dataset, points: Callable[[Instance], list[float]]) -> Iterator[File]:
-    for subset, split, samples in _by_subset(dataset):
-        splits = {split, *dataset.other_splits}
-        train = "train" if "train" in splits else min(splits)
-        tests = sorted(splits - {"train", "val", "unlabelled"})
-        folders = {"train": train, "val": "val" if "val" in splits else train} | ({"test": tests[0]} if tests else {})
-        settings = {key: f"images/{name}" for key, name in folders.items()}
-        names = {"names": {index: category.name for index, category in enumerate(subset.classes)}}
-        yield (
-            _path(subset.name, "data.yaml"),
-            yaml.safe_dump(settings | names, sort_keys=False, allow_unicode=True).encode(),
-        )
-        labelled = [sample for sample in samples if sample.labels is not None]
-        for sample in labelled:
-            sides = (sample.width, sample.height)
-            lines = (
-                " ".join([str(one.category), *(repr(value / sides[at % 2]) for at, value in enumerate(points(one)))])
-                for one in instances_of(sample.labels or Labels())
-                if not (one.crowd or one.difficult)
-            )
-            yield (
-                _path(subset.name, "labels", split, f"{sample.stem}.txt"),
-                "".join(f"{line}\n" for line in lines).encode(),
-            )
-        # To YOLO an image without a label file is defect-free, so those whose labels are unknown lie apart.
-        unknown = [sample for sample in samples if sample.labels is None]
-        for where, group in ((split, labelled), ("unlabelled" if labelled else split, unknown)):
-            yield from _images(group, f"{subset.name}/images/{where}", f"{subset.name}/thermal/{where}")
-
-
-def voc(dataset: Dataset) -> Iterator[File]:
-    for subset, split, samples in _by_subset(dataset):
-        yield _path(subset.name, "classes.txt"), "".join(f"{one.name}\n" for one in subset.classes).encode()
-        for sample in samples:
-            if sample.labels is not None:
-                yield (
-                    _path(subset.name, split, "Annotations", f"{sample.stem}.xml"),
-                    _voc_file(sample, sample.labels, subset),
-                )
-        yield from _images(samples, f"{subset.name}/{split}/JPEGImages", f"{subset.name}/{split}/thermal")
+def voc(share: Share) -> Iterator[File]:
+    subset = share.subset
+    yield _class_list(subset, with_background=False)
+    for sample in share.samples:
+        if sample.labels is not None:
+            path = joined(subset.name, share.split, "Annotations", f"{sample.stem}.xml")
+            yield path, _voc_file(sample, sample.labels, subset)
 
 
 def _voc_file(sample: Sample, labels: Labels, subset: Subset) -> bytes:
@@ -148,29 +99,27 @@ def _voc_file(sample: Sample, labels: Labels, subset: Subset) -> bytes:
     return bytes(tostring(root, "utf-8"))
 
 
-def folders(dataset: Dataset) -> Iterator[File]:
-    """MVTec AD's layout. The names begin with the folder that gives the label."""
-    for subset, split, samples in _by_subset(dataset):
-        where = "ground_truth" if split == "test" else f"{split}/ground_truth"
-        for sample in samples:
-            if sample.labels and sample.labels.pixels:
-                marked = paint(sample.labels, sample.height, sample.width) > 0
-                yield _path(subset.name, where, f"{sample.stem}_mask.png"), as_png(Image.fromarray(marked).convert("L"))
-        yield from _images(samples, f"{subset.name}/{split}", f"{subset.name}/{split}/thermal")
+def folders(share: Share) -> Iterator[File]:
+    """MVTec AD's layout has no label files. Each name begins with the folder that gives its label."""
+    return iter(())
 
 
-def masks(dataset: Dataset) -> Iterator[File]:
-    for subset, split, samples in _by_subset(dataset):
-        yield (
-            _path(subset.name, "classes.txt"),
-            "".join(f"{one.name}\n" for one in (subset.background, *subset.classes)).encode(),
-        )
-        for sample in samples:
-            if sample.labels is not None:
-                picture = Image.fromarray(paint(sample.labels, sample.height, sample.width))
-                picture.putpalette(palette(subset))
-                yield _path(subset.name, "labels", split, f"{sample.stem}.png"), as_png(picture)
-        yield from _images(samples, f"{subset.name}/images/{split}", f"{subset.name}/thermal/{split}")
+def masks(share: Share) -> Iterator[File]:
+    yield _class_list(share.subset, with_background=True)
+
+
+def _class_list(subset: Subset, with_background: bool) -> File:
+    classes = [subset.background, *subset.classes] if with_background else subset.classes
+    return joined(subset.name, "classes.txt"), "".join(f"{category.name}\n" for category in classes).encode()
+
+
+def mask_file(sample: Sample, subset: Subset, black_and_white: bool) -> bytes:
+    pixels = paint(sample.labels or Labels(), sample.height, sample.width)
+    if black_and_white:
+        return as_png(Image.fromarray(pixels > 0).convert("L"))
+    picture = Image.fromarray(pixels)
+    picture.putpalette(palette(subset))
+    return as_png(picture)
 
 
 def palette(subset: Subset) -> bytes:
