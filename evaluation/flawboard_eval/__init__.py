@@ -1,3 +1,3 @@
 """Read datasets and predictions, audit, split and score. No Django, no torch."""
 
-SCORER_VERSION = 1  # Raise it whenever any figure may change for the same files.
+SCORER_VERSION = 2  # Raise it whenever any figure may change for the same files.

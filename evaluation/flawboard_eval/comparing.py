@@ -1,4 +1,4 @@
-"""Which differences are real. Two reports on one part share their draws, so their resampled values pair up."""
+"""Which differences are real. Reports on one part share their draws, so their resampled values pair up."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,11 +6,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from flawboard_eval.kernels import kernel
+
+CONFIDENCE = 0.95
+RESOLUTION = 1e-6  # Draws are stored in 32 bits, so they cannot judge a smaller gap.
+TEAMS_AT_ONCE = 256  # Enough for a fast matrix product.
+TEAMS_IN_CACHE = 16  # Their draws stay in the processor's cache while every rival passes by.
+
 
 @dataclass(frozen=True)
 class Difference:
     value: float
-    interval: tuple[float, float] | None  # 95%
+    interval: tuple[float, float] | None  # 95%. None if too few images decide the metric.
 
     @property
     def real(self) -> bool:
@@ -18,37 +25,90 @@ class Difference:
         return self.interval is not None and not self.interval[0] <= 0 <= self.interval[1]
 
 
-def middle(draws: NDArray[Any]) -> tuple[float, float] | None:
-    """The ends of the middle 95% of the draws that are defined."""
-    rising = np.sort(draws[~np.isnan(draws)])
-    if not len(rising):
-        return None
-    low, high = np.interp(np.array([0.025, 0.975]) * (len(rising) - 1), np.arange(len(rising)), rising).tolist()
-    return low, high
+def _can_judge(draws: NDArray[Any]) -> NDArray[np.bool_]:
+    """A metric that rests on two or three images is undefined in many draws, and the rest all look alike."""
+    return np.asarray(np.isfinite(draws).mean(axis=-1) >= CONFIDENCE)
 
 
 def difference(first: float, second: float, first_draws: NDArray[Any], second_draws: NDArray[Any]) -> Difference:
-    """The first minus the second."""
-    if len(first_draws) != len(second_draws) or not (ends := middle(first_draws - second_draws)):
-        return Difference(first - second, None)
-    low, high = ends
-    # The draws were shifted, which can carry an end further than two shares can be apart.
-    most = 1.0 if 0 <= min(first, second) <= max(first, second) <= 1 else np.inf
-    return Difference(first - second, (max(low, -most), min(high, most)))
+    """The first minus the second. Only the spread of the paired draws counts, so no shift of either changes it."""
+    gap = first - second
+    if not len(first_draws) or len(first_draws) != len(second_draws):
+        return Difference(gap, None)
+    paired = np.subtract(first_draws, second_draws, dtype=np.float64)
+    if not _can_judge(paired):
+        return Difference(gap, None)
+    noise = paired - np.nanmean(paired)
+    margin = max(float(np.nanquantile(np.abs(noise), CONFIDENCE)), min(abs(gap), RESOLUTION))
+    widest = 1.0 if 0 <= min(first, second) <= max(first, second) <= 1 else np.inf  # As far as two shares can differ.
+    return Difference(gap, (max(gap - margin, -widest), min(gap + margin, widest)))
 
 
 def rank_ranges(draws: NDArray[Any]) -> NDArray[np.int64]:
-    """For (teams, draws) of merit, (teams, 2): the best and worst rank in the middle 95% of the draws.
+    """Each team's best and worst rank, (teams, 2). A team is tied with the leader if its best rank is 1.
 
-    Where teams are level in a draw, each could have any of their places.
+    `draws` is (teams, draws), signed so that more is better, and centred on each team's score as a report's are.
     """
-    draws = draws[:, ~np.isnan(draws).all(axis=0)]
-    if not draws.size:
-        return np.tile([1, len(draws)], (len(draws), 1))
-    losses = np.nan_to_num(-draws.T, nan=np.inf)
-    ranks = np.empty((2, *losses.shape), np.int32)
-    for at, (loss, order) in enumerate(zip(losses, np.argsort(losses, axis=1), strict=True)):
-        rising = loss[order]
-        ranks[0, at, order], ranks[1, at, order] = rising.searchsorted(rising) + 1, rising.searchsorted(rising, "right")
-    best = np.quantile(ranks[0], 0.025, axis=0, method="lower")
-    return np.stack([best, np.quantile(ranks[1], 0.975, axis=0, method="higher")], axis=1).astype(np.int64)
+    teams = len(draws)
+    ranges = np.tile([1, teams], (teams, 1))
+    judged = np.flatnonzero(_can_judge(draws)) if draws.size else []
+    if len(judged) > 1:
+        judged_draws = draws[judged].astype(np.float64)
+        judged_draws = judged_draws[:, ~np.isnan(judged_draws).all(axis=0)]
+        scores = np.nanmean(judged_draws, axis=1)
+        order = np.argsort(-scores, kind="stable")
+        noise = np.nan_to_num(judged_draws[order] - scores[order, None], copy=False)
+        losses, wins = _count_losses_and_wins(scores[order], noise)
+        ranges[np.take(judged, order)] += np.stack([losses, -wins], axis=1)
+    return ranges
+
+
+def _count_losses_and_wins(
+    scores: NDArray[np.float64], noise: NDArray[np.float64]
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Multiple comparisons with the best, for teams in order of falling score.
+
+    Gap and noise are divided by each pair's standard deviation. A team loses to each rival whose scaled lead exceeds
+    the 95th percentile, over the draws, of its largest scaled noise against any rival. Noise counts in either
+    direction, as in `difference`. One direction alone marks up to 11% of equal teams on a small test set.
+
+    Blocks of teams are taken from the bottom up, each against itself and all above. So every pair is visited once,
+    a block's largest noise is complete when its turn ends, and no table of all pairs is held.
+    """
+    teams, draws = noise.shape
+    squares = np.einsum("td,td->t", noise, noise)
+    narrow_noise = noise.astype(np.float32)
+    largest_noise = np.zeros_like(narrow_noise)
+    losses, wins = np.zeros(teams, np.int64), np.zeros(teams, np.int64)
+    for stop in range(teams, 0, -TEAMS_AT_ONCE):
+        block = slice(max(stop - TEAMS_AT_ONCE, 0), stop)
+        variance = (squares[:stop, None] + squares[block] - 2 * (noise[:stop] @ noise[block].T)) / draws
+        scale = 1 / np.sqrt(np.maximum(variance, RESOLUTION**2))  # (rivals, block)
+        _raise_largest_noise(narrow_noise, scale.astype(np.float32), largest_noise.view(np.int32))
+        critical = np.quantile(largest_noise[block], CONFIDENCE, axis=1)
+        lead = scores[:stop, None] - scores[block]
+        beaten = (lead * scale > critical) & (lead > RESOLUTION)
+        losses[block] = beaten.sum(axis=0)
+        wins[:stop] += beaten.sum(axis=1)
+    return losses, wins
+
+
+@kernel
+def _raise_largest_noise(noise: NDArray[np.float32], scale: NDArray[np.float32], largest: NDArray[np.int32]) -> None:
+    """Take in each pair of a team of the block and a rival above it. The block is the last of `scale`'s rivals.
+
+    `largest` holds the bits of floats that are never negative. As integers they keep their order, and the maximum
+    of integers vectorises where that of floats does not, which makes this several times as fast.
+    """
+    rivals, block = scale.shape
+    first = rivals - block
+    for start in range(first, rivals, TEAMS_IN_CACHE):
+        stop = min(start + TEAMS_IN_CACHE, rivals)
+        for rival in range(stop):
+            rival_noise, rival_largest = noise[rival], largest[rival]
+            for team in range(max(start, rival + 1), stop):
+                team_noise, team_largest, factor = noise[team], largest[team], scale[rival, team - first]
+                for draw in range(len(team_noise)):
+                    scaled = np.float32(abs(rival_noise[draw] - team_noise[draw]) * factor).view(np.int32)
+                    team_largest[draw] = max(scaled, team_largest[draw])
+                    rival_largest[draw] = max(scaled, rival_largest[draw])

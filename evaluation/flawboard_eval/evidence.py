@@ -17,6 +17,7 @@ from flawboard_eval.tasks import Options
 # One byte each keeps a block of draws in the processor's cache. No image is ever drawn 256 times.
 type Weights = NDArray[np.uint8]
 type Values = NDArray[np.float64]  # One for each draw, in the last axis. NaN is undefined.
+type Cases = NDArray[Any]  # (images,): how many of the things that a metric rests on each image holds.
 
 
 @dataclass(frozen=True)
@@ -65,9 +66,29 @@ class Details:
     confusion: list[list[int]] | None = None  # Rows are the truth.
 
 
+@dataclass(frozen=True)
+class ImageScores:
+    """What decides whether each image of a cohort is rejected."""
+
+    score: NDArray[np.float64]  # (images,)
+    defective: NDArray[np.bool_]  # (images,)
+    escape_target: float
+
+    @property
+    def rarer_kind(self) -> Cases:
+        """The good images or the defective ones. A metric that sets them against each other rests on the fewer."""
+        return self.defective if 2 * self.defective.sum() < len(self.defective) else ~self.defective
+
+
 class Evidence(Protocol):
     def tally(self, weights: Weights | None) -> Tally:
         """The figures for each draw; with None, the point scores as a single draw."""
+
+    def cases(self) -> dict[str, Cases]:
+        """What each metric rests on, which bounds how narrow its interval may be. By default it is every image."""
+
+    def image_scores(self) -> ImageScores | None:
+        """None where the task does not reject whole images."""
 
     def details(self) -> Details: ...
 

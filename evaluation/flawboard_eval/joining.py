@@ -1,16 +1,20 @@
-"""Join the cohorts of one part into its report. Every metric is the plain mean over the subsets."""
+"""Join the cohorts of one part into its report. A metric is the plain mean over the subsets, unless it pools them."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from flawboard_eval import resampling
-from flawboard_eval.evidence import Evidence, Tally, mean_of_defined
+from flawboard_eval.evidence import Cases, Evidence, Tally, Values, Weights, mean_of_defined
 from flawboard_eval.explaining.marks import Explanation, Marks
-from flawboard_eval.metrics import Metric
+from flawboard_eval.intervals import SampleSize, interval
+from flawboard_eval.metrics import POOLED_OVERKILL, Metric
+from flawboard_eval.pooling import pooled_overkill
 from flawboard_eval.report import Report
 
 
@@ -18,9 +22,22 @@ from flawboard_eval.report import Report
 class Tallied:
     subset: str
     images: list[str]
+    groups: NDArray[np.int64]  # (images,) leak groups, numbered from 0
     evidence: Evidence
     points: Tally
     draws: list[Tally]  # Block by block.
+    weights: Iterator[Weights]  # Of each block. They are made as they are read, since few metrics need them again.
+
+    @cached_property
+    def _cases(self) -> dict[str, Cases]:
+        return self.evidence.cases()
+
+    def sample_size(self, key: str) -> SampleSize:
+        return SampleSize.of(self._cases.get(key, np.ones(len(self.images))), self.groups)
+
+    def values(self, key: str) -> Values:
+        """The score, and then its value in each draw."""
+        return np.concatenate([tally.metrics[key] for tally in (self.points, *self.draws)])
 
 
 def _number(value: Any) -> float | None:
@@ -31,22 +48,39 @@ def report_of(
     task: str, declared: Mapping[str, Metric], cohorts: list[Tallied], warnings: list[str], counts: dict[str, int]
 ) -> Report:
     report = Report(task, {}, {}, warnings, counts, {}, [], {}, [], [], {})
-    for key, metric in declared.items():
-        rows = [
-            np.concatenate([tally.metrics[key] for tally in (cohort.points, *cohort.draws)])
-            for cohort in cohorts
-            if key in cohort.points.metrics
-        ]
-        values = mean_of_defined(np.array(rows)) if rows else np.array([np.nan])
-        report.metrics[key] = point = _number(values[0])
-        if cohorts[0].draws:
-            report.intervals[key] = None
-            if point is not None:
-                report.resampled[key] = resampling.centred(values[1:], point)
-                report.intervals[key] = resampling.interval(report.resampled[key], point, metric)
     for cohort in cohorts:
         _add_details(report, cohort)
+    for key, metric in declared.items():
+        if metric is POOLED_OVERKILL:
+            values, size = _pool_overkill(report, cohorts)
+        else:
+            values, size = _mean_over_subsets(key, cohorts)
+        report.metrics[key] = score = _number(values[0])
+        if cohorts[0].draws:
+            report.intervals[key] = None
+            if score is not None:
+                report.resampled[key] = resampling.centred(values[1:], score)
+                report.intervals[key] = interval(report.resampled[key], score, metric, size)
     return report
+
+
+def _mean_over_subsets(key: str, cohorts: list[Tallied]) -> tuple[Values, SampleSize]:
+    cohorts = [cohort for cohort in cohorts if key in cohort.points.metrics]
+    values = mean_of_defined(np.array([cohort.values(key) for cohort in cohorts])) if cohorts else np.array([np.nan])
+    with_intervals = [cohort for cohort in cohorts if cohort.draws and np.isfinite(cohort.points.metrics[key][0])]
+    return values, SampleSize.of_mean([cohort.sample_size(key) for cohort in with_intervals])
+
+
+def _pool_overkill(report: Report, cohorts: list[Tallied]) -> tuple[Values, SampleSize]:
+    """Also adds each subset's overkill at the pooled threshold to the report."""
+    scores = [scores for cohort in cohorts if (scores := cohort.evidence.image_scores())]
+    pooled = pooled_overkill(scores, [cohort.weights for cohort in cohorts])
+    for cohort, overkill in zip(cohorts, pooled.by_subset, strict=True):
+        if cohort.subset:
+            report.subsets[cohort.subset][POOLED_OVERKILL.key] = _number(overkill)
+    first_groups = np.cumsum([0, *(len(cohort.images) for cohort in cohorts[:-1])])
+    groups = np.concatenate([cohort.groups + first for cohort, first in zip(cohorts, first_groups, strict=True)])
+    return pooled.values, SampleSize.of(pooled.images.rarer_kind, groups)
 
 
 def _add_details(report: Report, cohort: Tallied) -> None:

@@ -87,13 +87,19 @@ class Sweep:
         return {key: [value if np.isfinite(value) else None for value in it.tolist()] for key, it in curve.items()}
 
 
+def defects_to_catch(positives: Values | float, escape_target: float) -> Values:
+    """The fewest that keep the escapes within the target."""
+    return np.asarray(positives - np.floor(positives * escape_target + 1e-9))
+
+
 def sweep(
     found: NDArray[Any], alarms: NDArray[Any], positives: Values | None = None, escape_target: float = 0.0
 ) -> Sweep:
     """`positives` is their total, where some are in no step because they were never predicted."""
     positives = found.sum(axis=0, dtype=np.float64) if positives is None else positives.astype(np.float64)
     negatives = alarms.sum(axis=0, dtype=np.float64)
-    above, precisions, f1, right, wrong, step, overkill = _sweep(found, alarms, positives, escape_target)
+    enough = defects_to_catch(positives, escape_target)
+    above, precisions, f1, right, wrong, step, overkill = _sweep(found, alarms, positives, enough)
     defined = np.where(positives > 0, 1.0, np.nan)
     return Sweep(
         found,
@@ -111,14 +117,13 @@ def sweep(
 
 
 @kernel
-def _sweep(found: NDArray[Any], alarms: NDArray[Any], positives: Values, escape_target: float) -> Values:
+def _sweep(found: NDArray[Any], alarms: NDArray[Any], positives: Values, enough: Values) -> Values:
     draws = len(positives)
     out = np.zeros((7, draws))
     above, precisions, best, best_right, best_wrong = out[0], out[1], out[2], out[3], out[4]
     best_step, overkill = out[5], out[6]
     best_step[:] = -1
     right, wrong = np.zeros(draws), np.zeros(draws)
-    enough = positives - np.floor(positives * escape_target + 1e-9)
     for step in range(len(found)):
         for draw in range(draws):
             hits, misses = found[step, draw], alarms[step, draw]

@@ -1,11 +1,9 @@
-"""Intervals: draw a cohort's images with replacement, the same draws for every submission."""
+"""Draw a cohort's images with replacement, the same draws for every submission."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from flawboard_eval.comparing import middle
 from flawboard_eval.evidence import Cohort, Values, Weights
-from flawboard_eval.metrics import Metric
 
 RESAMPLES = 1000
 BLOCK = 250  # Draws tallied together: enough to vectorise, few enough to stay in the processor's cache.
@@ -43,9 +41,3 @@ def centred(values: Values, point: float) -> Values:
     """
     defined = values[~np.isnan(values)]
     return values + (point - defined.mean()) if len(defined) and np.ptp(defined) else values - values + point
-
-
-def interval(values: Values, point: float, metric: Metric) -> tuple[float, float] | None:
-    """The middle 95% of the centred values."""
-    ends = middle(values)
-    return ends and (min(max(ends[0], metric.lowest), point), max(min(ends[1], metric.highest), point))

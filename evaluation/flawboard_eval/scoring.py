@@ -5,6 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -152,9 +154,12 @@ def evaluate(
     done = spread(tally, [(cohort, block) for cohort in range(len(truth.cohorts)) for block in (None, *blocks)])
     tallies = [[next(done) for _ in range(1 + len(blocks))] for _ in truth.cohorts]
     parts: dict[str, list[Tallied]] = defaultdict(list)
-    for cohort, evidence, (points, *draws) in zip(truth.cohorts, examined.evidence, tallies, strict=True):
+    for index, (cohort, evidence) in enumerate(zip(truth.cohorts, examined.evidence, strict=True)):
+        subset = truth.dataset.subsets[cohort.subset].name
         names = [truth.catalog.names[image] for image in cohort.images]
-        parts[cohort.part].append(Tallied(truth.dataset.subsets[cohort.subset].name, names, evidence, points, draws))
+        points, *draws = tallies[index]
+        weights = starmap(partial(truth.draws, index), blocks)
+        parts[cohort.part].append(Tallied(subset, names, cohort.groups, evidence, points, draws, weights))
     declared, warnings = truth.task.metrics(truth.dataset.subsets), [*examined.warnings, *truth.warnings]
     reports = {
         part: report_of(truth.task.name, declared, its, warnings, examined.counts) for part, its in parts.items()

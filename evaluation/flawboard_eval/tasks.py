@@ -5,7 +5,7 @@ This module is light, so that the site can describe a task without loading its k
 
 import pkgutil
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
@@ -49,10 +49,22 @@ class Task:
     one_class: bool = False  # Whether models train on defect-free images only.
 
     def metrics(self, subsets: Sequence[Subset] = ()) -> dict[str, Metric]:
-        classes = (category.name for subset in subsets for category in (subset.background, *subset.classes))
-        return {
-            metric.key: metric for metric in (*self.declared, *(map(self.per_class, classes) if self.per_class else ()))
-        }
+        available = list(self.declared)
+        if len(subsets) > 1 and metrics.OVERKILL_AT_ESCAPE in self.declared:
+            available.insert(self.declared.index(metrics.OVERKILL_AT_ESCAPE) + 1, metrics.POOLED_OVERKILL)
+        if self.per_class:
+            for subset in subsets:
+                # A file that holds nothing else nearly wins the background.
+                available.append(replace(self.per_class(subset.background.name), ranks=False))
+                available += [self.per_class(category.name) for category in subset.classes]
+        return {metric.key: metric for metric in available}
+
+    def default_columns(self, subsets: Sequence[Subset]) -> list[str]:
+        """Overkill takes a threshold for each subset, so with several the pooled figure stands beside it."""
+        columns = list(self.columns)
+        if len(subsets) > 1 and metrics.OVERKILL_AT_ESCAPE.key in columns:
+            columns.insert(columns.index(metrics.OVERKILL_AT_ESCAPE.key) + 1, metrics.POOLED_OVERKILL.key)
+        return columns
 
     def options(self, given: Mapping[str, Any]) -> Options:
         if unknown := set(given) - set(self.settable):

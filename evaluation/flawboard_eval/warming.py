@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from flawboard_eval.comparing import rank_ranges
 from flawboard_eval.datasets.model import Category, Dataset, Instance, Labels, Sample, Subset
 from flawboard_eval.evidence import Submitted
 from flawboard_eval.io import rle
@@ -33,6 +34,7 @@ def compile_kernels() -> None:
     for task, examples in predictions.items():
         for values in examples:
             evaluate(Truth(dataset, TASKS[task]), Submitted("", values=values), resamples=2, explain=True)
+    rank_ranges(np.eye(2))
     Image.new("L", (SIDE, SIDE)).save(file := io.BytesIO(), "PNG")
     read_raster(Entry("", 0, file.getvalue))
     rle.encode(diagonal > 0, 0, 0, SIDE, SIDE)

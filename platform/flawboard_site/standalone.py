@@ -19,7 +19,9 @@ def report_page(report: Report, truth: Truth, title: str) -> str:
         "metrics": list(declared.values()),
         "lead": truth.task.declared[0],
         "report": report,
-        "layout": laid_out(details_of(report), declared, list(truth.task.columns), report.subsets),
+        "layout": laid_out(
+            details_of(report), declared, truth.task.default_columns(truth.dataset.subsets), report.subsets
+        ),
         "styles": (PACKAGE / "static/flawboard/site.css").read_text(encoding="utf-8"),
         "script": (PACKAGE / "static/flawboard/trade-off.js").read_text(encoding="utf-8"),
     }

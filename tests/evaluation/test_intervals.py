@@ -1,41 +1,17 @@
-"""Seeded simulations of whether the intervals and the ties mean what they say."""
+"""Whether one score's interval means what it says. The simulations are seeded, and print their rates."""
 
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.stats import binomtest, norm
 
 import flawboard
-from flawboard_eval.comparing import difference, rank_ranges
-from flawboard_eval.datasets.model import Category, Dataset, Instance, Labels, Sample, Subset
+from flawboard_eval.datasets.model import Instance
 from flawboard_eval.resampling import stable_integers
-from flawboard_eval.tasks import TASKS
+from tests.evaluation.simulated import AnomalyScores, Boxes, LabelMaps, truth_of
 
-
-def population(rng, images, classes):
-    """A truth, and a function that makes a model's predictions on it."""
-    owner = np.repeat(np.arange(images), rng.poisson(2, images))
-    category = rng.integers(classes, size=len(owner))
-    boxes = np.hstack([rng.uniform(0, 800, (len(owner), 2)), rng.uniform(40, 150, (len(owner), 2))])
-    instances = [[] for _ in range(images)]
-    for image, kind, box in zip(owner.tolist(), category.tolist(), boxes.tolist(), strict=True):
-        instances[image].append(Instance(kind, tuple(box)))
-    samples = [Sample("", "test", f"{id}.png", id, 1000, 1000, Labels(its)) for id, its in enumerate(instances)]
-    truth = flawboard.Truth(
-        Dataset("", [Subset("", [Category(id, str(id)) for id in range(classes)])], samples), TASKS["box"]
-    )
-
-    def model(recall=0.8):
-        found, alarms = rng.random(len(owner)) < recall, 2 * images
-        near = boxes[found] + rng.normal(0, 0.06, (found.sum(), 4)) * np.tile(boxes[found, 2:], 2)
-        return {
-            "image_id": np.append(owner[found], rng.integers(images, size=alarms)),
-            "category_id": np.append(category[found], rng.integers(classes, size=alarms)),
-            "score": np.append(rng.beta(4, 2, found.sum()), rng.beta(2, 4, alarms)),
-            "bbox": np.vstack([near, np.hstack([rng.uniform(0, 800, (alarms, 2)), np.full((alarms, 2), 80)])]),
-        }
-
-    return truth, model
+BOX = (10, 10, 50, 50)
 
 
 @pytest.mark.parametrize(("classes", "images"), [(4, 200), (44, 500)])
@@ -44,41 +20,115 @@ def test_the_intervals_cover_the_true_score_between_90_and_99_per_cent_of_the_ti
     rng = np.random.default_rng(classes)
 
     def reports(count, resamples):
-        scenes = (population(rng, images, classes) for _ in range(count))
-        return [flawboard.score(truth, model(), resamples) for truth, model in scenes]
+        scenes = (Boxes(rng, images, classes) for _ in range(count))
+        return [flawboard.score(scene.truth, scene.model(), resamples) for scene in scenes]
 
     true = np.mean([report.metrics["vision"] for report in reports(200, 0)])
-    truth, model = population(rng, 50 * images, classes)
-    unlimited = flawboard.score(truth, model(), 0).metrics["vision"]
+    large = Boxes(rng, 50 * images, classes)
+    unlimited = flawboard.score(large.truth, large.model(), 0).metrics["vision"]
     low, high = np.array([report.intervals["vision"] for report in reports(200, 1000)]).T
     coverage, of_unlimited = (np.mean((low <= value) & (value <= high)) for value in (true, unlimited))
     print(f"Coverage with {classes} classes: {coverage}, and of the score on a set 50 times as large: {of_unlimited}")
     assert 0.90 <= coverage <= 0.99
 
 
-def paired(truth, first, second):
-    reports = [flawboard.score(truth, predictions) for predictions in (first, second)]
-    return difference(*(one.metrics["vision"] for one in reports), *(one.resampled["vision"] for one in reports))
+def boxes_on(images):
+    return [{"image_id": int(image), "category_id": 0, "score": 0.9, "bbox": BOX} for image in images]
 
 
-def test_equal_models_are_seldom_called_different_and_a_better_one_is():
-    rng = np.random.default_rng(0)
-    scenes = [population(rng, 150, 3) for _ in range(200)]
-    rate = np.mean([paired(truth, model(), model()).real for truth, model in scenes])
-    print(f"Equal models called different: {rate}")
-    assert 0 < rate <= 0.08
-    assert all(paired(truth, model(0.9), model(0.6)).real for truth, model in scenes[:20])
+def one_box_each(defective, good=0, groups=None):
+    return truth_of("box", [[Instance(0, BOX)]] * defective + [[]] * good, groups=groups)
 
 
-def test_identical_files_differ_by_exactly_zero():
-    truth, model = population(np.random.default_rng(1), 50, 2)
-    same = paired(truth, predictions := model(), dict(predictions))
-    assert (same.value, same.interval, same.real) == (0, (0, 0), False)
+def exact(hits, cases):
+    return pytest.approx(tuple(binomtest(hits, cases).proportion_ci(method="exact")))
+
+
+@pytest.mark.parametrize(("escapes", "alarms"), [(0, 0), (1, 2), (13, 40), (27, 5)])
+def test_a_rate_has_the_exact_binomial_interval(escapes, alarms):
+    found = 27 - escapes
+
+    intervals = flawboard.score(one_box_each(27, 40), boxes_on([*range(found), *range(27, 27 + alarms)])).intervals
+
+    assert intervals["escape_rate"] == exact(escapes, 27)
+    assert intervals["overkill_rate"] == exact(alarms, 40)
+    assert intervals["recall"] == intervals["interior_recall"] == exact(found, 27)
+    assert intervals["precision"] == exact(found, found + alarms)
+
+
+def test_copies_of_an_image_count_once_in_a_rate_at_its_limit():
+    truth = one_box_each(30, groups=[image // 10 for image in range(30)])
+
+    assert flawboard.score(truth, boxes_on(range(30))).intervals["escape_rate"] == exact(0, 3)
+
+
+def test_a_perfect_auroc_on_27_images_rests_on_the_13_defective_ones():
+    scene = AnomalyScores(np.random.default_rng(0), 27)
+
+    intervals = flawboard.score(scene.truth, scene.model(100)).intervals
+
+    assert intervals["image_auroc"] == exact(13, 13)
+    assert intervals["overkill_at_escape"] == exact(0, 13)
+
+
+def test_a_nearly_perfect_score_is_no_surer_than_a_perfect_one():
+    scene = AnomalyScores(np.random.default_rng(0), 27)
+    one_pair_swapped = dict(enumerate(scene.defective.tolist())) | {0: 0.6, 1: 0.4}
+
+    report = flawboard.score(scene.truth, one_pair_swapped)
+
+    assert report.metrics["image_auroc"] == pytest.approx(1 - 1 / (13 * 14))
+    assert report.intervals["image_auroc"][0] == pytest.approx(0.025 ** (1 / 13))
+
+
+def test_no_metric_of_a_perfect_or_an_empty_file_has_an_interval_without_width():
+    maps = LabelMaps(np.random.default_rng(0), 27)
+    outlined = [sample.labels.instances for sample in maps.truth.dataset.samples]
+    heat = truth_of("anomaly", [*outlined, []], 3, maps.SIDE)
+    lit = np.concatenate([maps.maps > 0, 0 * maps.maps[:1]]).astype(np.uint8) * 255
+    files = [
+        *((one_box_each(27, 5), boxes_on(range(found))) for found in (27, 0)),
+        *((maps.truth, maps.model(skill, slip=0)) for skill in (1, 0)),
+        *((heat, dict(enumerate(values))) for values in (lit, 255 - lit)),
+    ]
+    for truth, predictions in files:
+        report = flawboard.score(truth, predictions)
+        for key, score in report.metrics.items():
+            if score is not None and key != "best_f1_threshold":
+                low, high = report.intervals[key]
+                assert low <= score <= high, key
+                assert high - low > 0.001, key
+
+
+def coverage(intervals, true):
+    return float(np.mean([low <= true <= high for low, high in intervals]))
+
+
+def test_near_the_limits_the_intervals_cover_the_true_value():
+    """On 27 images, where a model that errs on one in twenty makes no mistake on a quarter of the test sets."""
+    rng, trials, covered = np.random.default_rng(0), range(200), {}
+
+    truth = one_box_each(27)
+    reports = [flawboard.score(truth, boxes_on(np.flatnonzero(rng.random(27) < 0.95))) for _ in trials]
+    for key, true in (("escape_rate", 0.05), ("vision", 0.95)):
+        covered[key] = coverage([report.intervals[key] for report in reports], true)
+
+    scene = AnomalyScores(rng, 27)
+    reports = [flawboard.score(scene.truth, scene.model(2**0.5 * norm.ppf(0.97))) for _ in trials]
+    covered["image_auroc"] = coverage([report.intervals["image_auroc"] for report in reports], 0.97)
+
+    scenes = (LabelMaps(rng, 27) for _ in trials)
+    reports = [flawboard.score(scene.truth, scene.model(0.95, slip=0)) for scene in scenes]
+    true = np.mean([report.metrics["miou"] for report in reports])
+    covered["miou"] = coverage([report.intervals["miou"] for report in reports], true)
+
+    print(f"Coverage near the limits: {covered}")
+    assert min(covered.values()) >= 0.95
 
 
 def test_copies_of_an_image_in_one_leak_group_do_not_narrow_the_interval():
-    truth, model = population(np.random.default_rng(2), 40, 1)
-    predictions, widths = model(), []
+    scene = Boxes(np.random.default_rng(2), 40, 1)
+    truth, predictions, widths = scene.truth, scene.model(), []
     tenfold = {
         key: np.concatenate([values + 40 * copy * (key == "image_id") for copy in range(10)])
         for key, values in predictions.items()
@@ -98,17 +148,6 @@ def test_copies_of_an_image_in_one_leak_group_do_not_narrow_the_interval():
         )
     assert widths[0] == pytest.approx(np.ptp(flawboard.score(truth, predictions).intervals["ar100"]))
     assert widths[1] < widths[0] / 2
-
-
-def test_rank_ranges_span_the_teams_that_overlap():
-    noise = np.random.default_rng(0).normal(0, 0.01, (5, 1000))
-    draws = np.array([[0.9], [0.5], [0.501], [0.1], [0.1]]) + noise
-    draws[4] = draws[3]
-    assert rank_ranges(draws).tolist() == [[1, 1], [2, 3], [2, 3], [4, 5], [4, 5]]
-
-
-def test_two_shares_differ_by_at_most_one():
-    assert difference(0.5, 0, np.linspace(0.02, 1.1, 1000), np.zeros(1000)).interval[1] == 1
 
 
 def test_the_draws_are_those_of_the_first_release():

@@ -59,11 +59,32 @@ def answers(organizer):
     return snapshot.take_snapshot(organizer)
 
 
+def lasting_figures(answer):
+    """Without what 0.2.0 corrected or added. The scores stay, and the rules for judging them are new."""
+    if not isinstance(answer, dict):
+        return answer
+    renewed = ("interval", "intervals", "real", "rank_range", "tied_with_leader", "pooled_overkill_at_escape")
+    return {key: lasting_figures(value) for key, value in answer.items() if key not in renewed}
+
+
+def test_stored_intervals_only_widen_and_marks_agree_with_comparisons(answers):
+    for name, board in answers["boards"].items():
+        for team, row in board.items():
+            (low, high), (old_low, old_high) = row["interval"], RECORD["boards"][name][team]["interval"]
+            assert low <= old_low <= old_high <= high, name
+            if len(board) == 2 and row["rank"] == 2:
+                tied = not answers["comparisons"][name][team]["real"]
+                assert (row["tied_with_leader"], row["rank_range"]) == (tied, [1 if tied else 2, 2]), name
+
+
 @pytest.mark.parametrize("subject", ["phases", "boards", "comparisons", "submissions", "images", "downloads"])
 def test_site_answers_as_it_did(answers, subject):
     assert RECORD[subject]
     for name, recorded in RECORD[subject].items():
-        assert answers[subject].get(name) == recorded, name
+        answer = answers[subject].get(name)
+        if subject in ("boards", "comparisons", "submissions"):
+            answer, recorded = lasting_figures(answer), lasting_figures(recorded)
+        assert answer == recorded, name
     if subject != "downloads":  # A release may offer further layouts.
         assert answers[subject].keys() == RECORD[subject].keys()
 
@@ -113,6 +134,10 @@ def test_token_keeps_its_team_and_its_accepted_terms(site):
         assert teammate.call("GET", "datasets/fabric/")["terms_accepted"] is False
 
 
+def ends_of(figures):
+    return {end for interval in figures["intervals"].values() for end in interval or ()}
+
+
 @pytest.mark.parametrize("track", ["cup/boxes", "cup/masks", "cup/sorting", "cup/heat"])
 def test_stored_file_submitted_again_ties_with_its_entry(site, organizer, track, tmp_path):
     """Old and new entries of one board are compared draw by draw, so they must share their resampling draws."""
@@ -127,8 +152,9 @@ def test_stored_file_submitted_again_ties_with_its_entry(site, organizer, track,
     results = organizer.call("GET", f"submissions/{again}/")["results"]
     for part in snapshot.PARTS:
         old, new = stored[part], results[part]
-        assert (new["score"], new["interval"]) == (old["score"], old["interval"])
-        assert {metric: new["intervals"][metric] for metric in old["intervals"]} == old["intervals"]
+        assert new["score"] == old["score"]
+        # An end that lies well inside the metric's range is a percentile of the draws, as it was.
+        assert ends_of(new) & ends_of(old) - {0, 1}
         paired = snapshot.comparison(organizer, again, leader["submission"], part)
         assert (paired["difference"], paired["interval"], paired["real"]) == (0, [0, 0], False)
     assert snapshot.board(organizer, track, "main", "public")["Gamma"]["tied_with_leader"] is True

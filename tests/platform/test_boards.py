@@ -24,6 +24,7 @@ def test_each_teams_best_entry_ranks_and_the_earlier_wins_a_tie(scene, ada, bo):
     for user, quality in ((weak, 0.0), (ada, 0.4), (bo, 1), (ada, 1), (ada, 0.2)):
         scene.enter(user, scene.predictions(quality))
     rows = scene.board(ada)
+    defective = scene.phase.split.images.filter(part="public", defective=True).count()
     assert [(row["rank"], row["team"], row["tied_with_leader"], row["rank_range"], row["mine"]) for row in rows] == [
         (1, "bo", True, [1, 2], False),
         (2, "ada", True, [1, 2], True),
@@ -31,7 +32,7 @@ def test_each_teams_best_entry_ranks_and_the_earlier_wins_a_tie(scene, ada, bo):
     ]
     assert (rows[0]["score"], rows[0]["interval"], list(rows[0]["metrics"])) == (
         1,
-        [1, 1],
+        [round(0.025 ** (1 / defective), 4), 1],
         ["vision", "ap", "ap50", "ar100", "border_recall"],
     )
     assert rows[2]["interval"][0] < rows[2]["score"] == round(rows[2]["score"], 4) < rows[2]["interval"][1]
@@ -145,7 +146,8 @@ def test_a_lower_is_better_metric_ranks_upward_and_an_undefined_score_never_rank
     organizing.set_up_track(scene.track, scene.track.version, {"metric": "overkill_at_escape"})
     scene.enter(ada, []), scene.enter(bo)
     assert [(row["team"], row["score"]) for row in scene.board()] == [("bo", 0), ("ada", 1)]
-    organizing.set_up_track(scene.track, scene.track.version, {"metric": "ap_large"})
+    scene.challenge.tracks.update(metric="ap_large")  # As release 0.1.0 allowed.
+    organizing.set_up_track(scene.track, scene.track.version, {})
     drain()
     assert scene.board() == []
     assert (

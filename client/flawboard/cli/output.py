@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from flawboard_eval.metrics import ANOMALY, DETECTION, OWN_THRESHOLD
 from flawboard_eval.progress import Progress
 from flawboard_eval.refusals import Refused, brief
 
@@ -44,6 +45,9 @@ def scores(metrics: Mapping[str, float | None], intervals: Mapping[str, Any]) ->
     table(
         ["Metric", "Value", "95% interval"], ([key, value, span(intervals.get(key))] for key, value in metrics.items())
     )
+    choosing = {metric.key for metric in (*DETECTION, *ANOMALY) if metric.chooses_threshold}
+    if keys := [key for key in metrics if key in choosing]:
+        note(f"{', '.join(keys)}: {OWN_THRESHOLD}")
 
 
 def advice(warnings: Iterable[str], counts: Mapping[str, int]) -> None:

@@ -12,6 +12,7 @@ import flawboard_site
 from flawboard.cli import output
 from flawboard.cli.app import Labels, Task, app, given, group, option, pairs
 from flawboard.cli.plans import with_plan
+from flawboard_eval.metrics import METRIC_HELP
 from flawboard_eval.refusals import Refused
 
 users = group("user", "Look after users, on the server.")
@@ -164,7 +165,7 @@ def host(
     owner: Annotated[
         str | None, option("Who organizes it; by default the site's only organizer.", metavar="USER")
     ] = None,
-    metric: Annotated[str | None, option("The ranking metric; by default the task's own.")] = None,
+    metric: Annotated[str | None, option(f"The ranking metric. {METRIC_HELP}")] = None,
     daily_quota: Annotated[
         str | None,
         option("Entries per team and day, or none for no limit. By default 5 on a hidden split.", metavar="N|none"),

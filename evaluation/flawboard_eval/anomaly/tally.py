@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flawboard_eval.anomaly.pixels import PixelCounts
-from flawboard_eval.evidence import Details, Tally, Weights, once_each, ratio
+from flawboard_eval.evidence import Cases, Details, ImageScores, Tally, Weights, once_each, ratio
 from flawboard_eval.explaining.marks import FALSE_ALARM, FOUND, MISSED, Explanation, Marks
 from flawboard_eval.explaining.pictures import HeatPicture
+from flawboard_eval.metrics import ANOMALY
 from flawboard_eval.ranking import Ranked, sweep
 
 
@@ -56,6 +57,13 @@ class AnomalyEvidence:
         each = [self.ranked.sweep(counted * (holds | ~self.labels.defective)[:, None]) for holds in self.labels.holds]
         figures = np.array([(one.auroc, one.positives) for one in each]).reshape(len(each), 2, counted.shape[1])
         return Tally(metrics, {"image_auroc": figures[:, 0], "images": figures[:, 1]})
+
+    def cases(self) -> dict[str, Cases]:
+        cases: dict[str, Cases] = {metric.key: self.labels.defective for metric in ANOMALY}
+        return cases | dict.fromkeys(("image_auroc", "overkill_at_escape"), self.image_scores().rarer_kind)
+
+    def image_scores(self) -> ImageScores:
+        return ImageScores(self.score, self.labels.defective, self.escape_target)
 
     def details(self) -> Details:
         curves, defective, once = [], self.labels.defective, once_each(len(self.score))

@@ -79,8 +79,13 @@ class BoxScorer:
             )
         if lowest >= ULTRALYTICS_CONFIDENCE and lowest < highest:
             warnings.append("No score is below 0.25. A cut there, Ultralytics' default, costs AP; try conf=0.001.")
+        threshold = self.options.score_threshold
+        if highest < threshold:
+            warnings.append(
+                f"Every score is below the track's threshold of {threshold:g} (the highest is {highest:g}), so nothing "
+                "is found there: recall is 0, and every defective image escapes. AP and best F1 are not affected."
+            )
         if lowest < 0 or highest > 1:
-            threshold = self.options.score_threshold
             warnings.append(
                 f"Scores run from {lowest:g} to {highest:g}; precision and recall are taken at {threshold:g}."
             )

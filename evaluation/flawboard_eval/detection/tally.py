@@ -10,9 +10,20 @@ from flawboard_eval.detection.matching import Kept, Thresholds, match
 from flawboard_eval.detection.ordering import by_falling_score, grouped
 from flawboard_eval.detection.precision import RECALL_POINTS, Outcomes
 from flawboard_eval.detection.truths import BORDER, CORE, SIZES, Truths
-from flawboard_eval.evidence import Details, Tally, Values, Weights, mean_of_defined, once_each, ratio
+from flawboard_eval.evidence import (
+    Cases,
+    Details,
+    ImageScores,
+    Tally,
+    Values,
+    Weights,
+    mean_of_defined,
+    once_each,
+    ratio,
+)
 from flawboard_eval.explaining.marks import Explanation
 from flawboard_eval.kernels import together
+from flawboard_eval.metrics import DETECTION
 from flawboard_eval.ranking import Ranked, pool
 from flawboard_eval.tasks import Options
 
@@ -121,6 +132,27 @@ class DetectionEvidence:
                 weights, None, self.options.escape_target
             ).overkill_at_escape,
         }
+
+    def cases(self) -> dict[str, Cases]:
+        counts = self.per_image
+        cases = {metric.key: counts["truths"] > 0 for metric in DETECTION}
+        for suffix, counted in zip(list(SIZES)[1:], self.truths.counts.T[1:], strict=True):
+            holds = np.bincount(self.truths.image[counted], minlength=self.images) > 0
+            cases[f"ap{suffix}"] = cases[f"ar{suffix}"] = holds
+        for zone in ("", "border_", "interior_", "proximal_", "core_"):
+            cases[f"{zone}recall"] = counts[f"{zone}truths"]
+        return cases | {
+            "precision": counts["found"] + counts["false_alarms"],
+            "border_gap": min(counts["border_truths"], counts["interior_truths"], key=np.count_nonzero),
+            "border_iou": counts["border_found"],
+            "interior_iou": counts["interior_found"],
+            "escape_rate": counts["defective"],
+            "overkill_rate": counts["good"],
+            "overkill_at_escape": self.image_scores().rarer_kind,
+        }
+
+    def image_scores(self) -> ImageScores:
+        return ImageScores(self.top_score, self.truths.defective, self.options.escape_target)
 
     def details(self) -> Details:
         truths = self.truths

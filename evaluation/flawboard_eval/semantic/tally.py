@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from flawboard_eval.evidence import Details, Tally, Weights, mean_of_defined, once_each, ratio
+from flawboard_eval.evidence import Cases, Details, Tally, Weights, mean_of_defined, once_each, ratio
 from flawboard_eval.explaining.marks import FALSE_ALARM, FOUND, MISSED, WRONG_CLASS, Explanation, Marks
 from flawboard_eval.kernels import kernel
 from flawboard_eval.metrics import class_iou
@@ -80,6 +80,16 @@ class SemanticEvidence:
         metrics["pixel_accuracy"] = ratio(right.sum(axis=0), true.sum(axis=0))
         metrics |= {class_iou(name).key: iou for name, iou in zip(self.class_names, classes["iou"], strict=True)}
         return Tally(metrics, classes | {"pixels": true})
+
+    def cases(self) -> dict[str, Cases]:
+        holds = self.counts[1:].any(axis=0)  # (classes, images): in the truth or in the prediction
+        cases: dict[str, Cases] = {class_iou(name).key: row for name, row in zip(self.class_names, holds, strict=True)}
+        if holds[1:].any():
+            cases |= dict.fromkeys(("miou", "mean_precision", "mean_recall", "mean_f1"), holds[1:].any(axis=0))
+        return cases
+
+    def image_scores(self) -> None:
+        return None
 
     def details(self) -> Details:
         right, true, _ = self.counts.sum(axis=1).astype(np.int64)

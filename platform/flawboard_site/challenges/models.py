@@ -108,9 +108,8 @@ class Track(models.Model):
     def shown(self) -> list[Metric]:
         """The board's columns, the ranking metric first."""
         metrics = self.metrics
-        return [
-            metrics[key] for key in dict.fromkeys((self.metric, *(self.columns or self.kind.columns))) if key in metrics
-        ]
+        columns = self.columns or self.kind.default_columns(self.scored_subsets)
+        return [metrics[key] for key in dict.fromkeys((self.metric, *columns)) if key in metrics]
 
 
 class Phase(models.Model):

@@ -127,7 +127,8 @@ def set_up_track(track: Track, version: Version, values: Mapping[str, Any]) -> T
     options = msgspec.json.decode(msgspec.json.encode(options))  # As the database will give them back.
     if unknown := set(options.get("subsets", ())) - {subset.name for subset in version.subsets}:
         raise Refused(f"The dataset has no subset called {some(sorted(unknown))}.")
-    if metric not in metrics or not metrics[metric].ranks:
+    kept = bool(track.pk) and same_task and metric == track.metric  # An earlier release may have allowed it.
+    if metric not in metrics or not (metrics[metric].ranks or kept):
         why = "a trivial file could win it" if metric in metrics else f"the {task.name} task has no such metric"
         raise Refused(
             f"“{brief(metric)}” cannot rank: {why}. Choose from: {some((k for k in metrics if metrics[k].ranks), 20)}."

@@ -45,7 +45,8 @@ DELETING = Form(to_manage, "delete/", "Delete")
 
 
 def _track_choices(scope: Scope) -> dict[str, dict[str, str]]:
-    ranking = {key: metric.label for key, metric in scope.track.metrics.items() if metric.ranks}
+    track = scope.track
+    ranking = {key: metric.label for key, metric in track.metrics.items() if metric.ranks or key == track.metric}
     return dataset_choices(scope) | {"metric": ranking}
 
 

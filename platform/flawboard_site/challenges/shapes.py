@@ -5,6 +5,7 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
+from flawboard_eval.metrics import METRIC_HELP
 from flawboard_eval.recipes import RECIPES
 from flawboard_eval.tasks import TASKS
 from flawboard_site.agreements import digest_of
@@ -91,7 +92,7 @@ class TrackIn(In):
     task = fields.Choice([(task.name, task.label) for task in TASKS.values()])
     dataset = fields.slug("One that you own, or that its owner has shared with this challenge.")
     version = fields.count("The latest by default. A change rescores every entry, and then switches the boards.", 1)
-    metric = fields.line(label="Ranking metric", help_text="By default the task's own.")
+    metric = fields.line(label="Ranking metric", help_text=METRIC_HELP)
     columns = fields.names("Metrics to show on the board. On a hidden split, participants see only these.")
     options = OptionsIn(required=False)
     generation = GenerationIn(required=False, allow_null=True)

@@ -8,7 +8,6 @@ from typing import Any
 from django.db.models import Max, QuerySet
 from django.db.models.fields.json import KeyTransform
 
-from flawboard_eval.comparing import difference
 from flawboard_eval.datasets.model import PRIVATE, PUBLIC
 from flawboard_eval.metrics import Metric
 from flawboard_eval.refusals import Refused, some
@@ -16,13 +15,13 @@ from flawboard_site.access import Viewer
 from flawboard_site.challenges.models import Phase
 from flawboard_site.datasets.models import Split
 from flawboard_site.errors import Forbidden
-from flawboard_site.leaderboards import standings
+from flawboard_site.leaderboards import ranges, standings
 from flawboard_site.leaderboards.models import Standing
-from flawboard_site.submissions.draws import draws_of
 from flawboard_site.submissions.models import Evaluation, Submission
 from flawboard_site.submissions.results import figures_of
 
 PAGE_SIZE = 50
+MOST_TEAMS_COMPARED_ON_READING = 300  # A larger board shows its stored ranges until their job has renewed them.
 
 
 @dataclass(frozen=True)
@@ -33,6 +32,12 @@ class Place:
     best_rank: int | None = None
     worst_rank: int | None = None
 
+    @property
+    def rank_range(self) -> list[int] | None:
+        if not (self.rank and self.best_rank and self.worst_rank):
+            return None
+        return [min(self.best_rank, self.rank), max(self.worst_rank, self.rank)]
+
 
 @dataclass(frozen=True)
 class Row:
@@ -42,10 +47,13 @@ class Row:
     score: float | None
     interval: list[float] | None
     metrics: dict[str, float | None]
-    tied_with_leader: bool | None
     mine: bool
     public_rank: int | None
     seeds: list[float | None]
+
+    @property
+    def tied_with_leader(self) -> bool | None:
+        return self.rank_range[0] == 1 if self.rank_range else None
 
     @property
     def move(self) -> int | None:
@@ -86,12 +94,13 @@ def board_of(viewer: Viewer, phase: Phase, query: Mapping[str, Any]) -> Board:
     viewer.require_breakdown(phase.split, part, query.get("subset"))
     team, open_field = viewer.team_in(challenge), viewer.sees_other_teams(challenge)
     stored, size = phase.standings.filter(part=part), query.get("page_size") or PAGE_SIZE
-    if open_field and not any(map(query.get, ("as_of", "subset", "sort", "q"))):
+    count = stored.aggregate(last=Max("rank", default=0))["last"]
+    outdated = ranges.are_outdated(phase) and count <= MOST_TEAMS_COMPARED_ON_READING
+    if open_field and not outdated and not any(map(query.get, ("as_of", "subset", "sort", "q"))):
         # The usual board reads one page of an index, however many teams there are.
-        count = stored.aggregate(last=Max("rank", default=0))["last"]
         page = min(query.get("page") or 1, max(1, -(-count // size)))
         shown = _places(stored.filter(rank__gt=(page - 1) * size, rank__lte=page * size))
-        leader, own = _places(stored.filter(rank=1)), _places(stored.filter(team=team)) if team else []
+        own = _places(stored.filter(team=team)) if team else []
         teams = [place.team for place in (*own, *shown)]
         public = _places(phase.standings.filter(part=PUBLIC, team__in=teams)) if part == PRIVATE else []
     else:
@@ -102,13 +111,14 @@ def board_of(viewer: Viewer, phase: Phase, query: Mapping[str, Any]) -> Board:
         if not open_field:
             seen = {*challenge.teams.filter(baseline=True).values_list("id", flat=True), team and team.pk}
             places = [Place(None, place.evaluation, place.team) for place in places if place.team in seen]
-        leader = places[:1] if open_field and not query.get("subset") else []
+        elif (outdated or query.get("as_of")) and not query.get("subset"):
+            places = _with_fresh_ranges(places)
         own = [place for place in places if team and place.team == team.pk]
         places = _sorted(phase, _searched(phase, places, query.get("q")), query.get("sort"), query.get("subset"))
         count = len(places)
         page = min(query.get("page") or 1, max(1, -(-count // size)))
         shown = places[(page - 1) * size : page * size]
-    rows = _rows(viewer, phase, [*own, *shown], leader, public, query.get("subset"))
+    rows = _rows(viewer, phase, [*own, *shown], public, query.get("subset"))
     return Board(
         phase,
         part,
@@ -145,6 +155,14 @@ def _evaluations(places: list[Place]) -> QuerySet[Evaluation]:
     return Evaluation.objects.filter(pk__in=[place.evaluation for place in places])
 
 
+def _with_fresh_ranges(places: list[Place]) -> list[Place]:
+    draws = dict(_evaluations(places).values_list("id", "resampled"))
+    fresh = ranges.ranges_of([draws[place.evaluation] for place in places])
+    return [
+        replace(place, best_rank=best, worst_rank=worst) for place, (best, worst) in zip(places, fresh, strict=True)
+    ]
+
+
 def _searched(phase: Phase, places: list[Place], search: str | None) -> list[Place]:
     if not search:
         return places
@@ -172,38 +190,27 @@ def _sorted(phase: Phase, places: list[Place], key: str | None, subset: str | No
     )
 
 
-def _rows(
-    viewer: Viewer, phase: Phase, places: list[Place], leader: list[Place], public: list[Place], subset: str | None
-) -> list[Row]:
+def _rows(viewer: Viewer, phase: Phase, places: list[Place], public: list[Place], subset: str | None) -> list[Row]:
     track, team = phase.track, viewer.team_in(phase.track.challenge)
-    evaluations = _evaluations([*leader, *places]).select_related("submission__team").in_bulk()
+    evaluations = _evaluations(places).select_related("submission__team").defer("resampled").in_bulk()
     keys, exact = [metric.key for metric in track.shown], viewer.sees_labels(phase.split)
     public_ranks = {place.team: place.rank for place in public}
     rows = []
     for place in places:
-        evaluation, tied = evaluations[place.evaluation], None
-        if leader:
-            pair = (evaluations[leader[0].evaluation], evaluation)
-            tied = not difference(0, 0, *(draws_of(one.resampled) for one in pair)).real
+        evaluation = evaluations[place.evaluation]
         figures = figures_of(evaluation, track, None if exact else keys)
         if subset:
             figures = replace(figures, metrics=figures.subsets.get(subset, {}), interval=None)
         metrics = {key: figures.metrics.get(key) for key in keys}
-        ranks = (
-            [min(place.best_rank, place.rank), max(place.worst_rank, place.rank)]
-            if place.rank and place.best_rank and place.worst_rank
-            else None
-        )
         mine = team is not None and place.team == team.pk
         rows.append(
             Row(
                 place.rank,
-                ranks,
+                place.rank_range,
                 evaluation.submission,
                 metrics[track.metric],
                 figures.interval,
                 metrics,
-                tied,
                 mine,
                 public_ranks.get(place.team),
                 [] if subset else figures.seeds,

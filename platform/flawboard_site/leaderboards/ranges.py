@@ -1,30 +1,61 @@
-"""Each team's 95% range of ranks. It takes every team's resamples, so a job does it."""
+"""Each team's range of ranks, which also says whether it is tied with the leader.
+
+It compares every pair of teams, so a job stores it shortly after each change to the standings.
+"""
+
+from collections.abc import Sequence
+from itertools import batched
 
 import numpy as np
+from django.db import connection
+from django.db.models import QuerySet
 
 from flawboard_eval.comparing import rank_ranges
 from flawboard_eval.datasets.model import PRIVATE, PUBLIC
 from flawboard_site.challenges.models import Phase
+from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job
-from flawboard_site.jobs.queue import finish, holding
 from flawboard_site.leaderboards.models import Standing
 from flawboard_site.submissions.draws import draws_of
 
+ROWS_AT_ONCE = 200  # Saved under one hold of the board's lock, which every new score needs too.
+# `bulk_update` builds a CASE for each value, which takes longer than comparing the teams does.
+SAVE_RANGE = f"UPDATE {Standing._meta.db_table} SET best_rank = %s, worst_rank = %s WHERE id = %s"
+
+
+def ranges_of(stored_draws: Sequence[bytes]) -> list[list[int]]:
+    """The best and worst rank of each of a board's evaluations."""
+    ranges: list[list[int]] = rank_ranges(np.array([draws_of(stored) for stored in stored_draws])).tolist()
+    return ranges
+
+
+def _jobs(phase: Phase) -> QuerySet[Job]:
+    return Job.objects.filter(kind=queue.RANK.name, subject=phase.pk)
+
+
+def are_outdated(phase: Phase) -> bool:
+    return _jobs(phase).filter(status__in=(Job.Status.WAITING, Job.Status.RUNNING)).exists()
+
 
 def compute(phase: Phase, job: Job | None = None) -> None:
-    changed = []
     for part in (PUBLIC, PRIVATE):
-        rows = list(
-            phase.standings.filter(part=part).values_list(
-                "id", "rank", "best_rank", "worst_rank", "evaluation__resampled"
-            )
-        )
-        ranges = rank_ranges(np.array([draws_of(row[4]) for row in rows])).tolist() if rows else []
-        for (id, rank, *before, _), (low, high) in zip(rows, ranges, strict=True):
-            if before != (after := [min(low, rank), max(high, rank)]):
-                changed.append(Standing(id=id, best_rank=after[0], worst_rank=after[1]))
-    for start in range(0, len(changed), 200):  # A standing that has moved meanwhile has queued another job.
-        with holding(job):
-            phase.lock()
-            Standing.objects.bulk_update(changed[start : start + 200], ["best_rank", "worst_rank"])
-    finish(job)
+        board = phase.standings.filter(part=part).order_by("rank")
+        rows = list(board.values_list("id", "best_rank", "worst_rank", "evaluation__resampled", named=True))
+        ranges = ranges_of([row.evaluation__resampled for row in rows])
+        changed = [
+            (best, worst, row.id)
+            for row, (best, worst) in zip(rows, ranges, strict=True)
+            if (row.best_rank, row.worst_rank) != (best, worst)
+        ]
+        # A standing that has moved meanwhile has queued another job.
+        for batch in batched(changed, ROWS_AT_ONCE, strict=False):
+            with queue.holding(job), connection.cursor() as cursor:
+                phase.lock()
+                if not _is_overtaken(phase, job):
+                    cursor.executemany(SAVE_RANGE, batch)
+    queue.finish(job)
+
+
+def _is_overtaken(phase: Phase, job: Job | None) -> bool:
+    """Whether a later job has begun, on another worker, with later standings."""
+    return job is not None and _jobs(phase).filter(pk__gt=job.pk).exclude(status=Job.Status.WAITING).exists()

@@ -39,10 +39,12 @@ class RowOut(Out):
     interval = fields.interval()
     metrics = fields.figures()
     rank_range = serializers.ListField(
-        child=serializers.IntegerField(), allow_null=True, help_text="95%. It follows a change within seconds."
+        child=serializers.IntegerField(),
+        allow_null=True,
+        help_text="The best and worst rank that the evidence allows, each at 95%.",
     )
     tied_with_leader = serializers.BooleanField(
-        allow_null=True, help_text="The paired 95% interval of the gap holds zero. True for the leader."
+        allow_null=True, help_text="No team is really ahead, so the range starts at 1. True for the leader."
     )
     seeds = serializers.ListField(
         child=serializers.FloatField(allow_null=True), help_text="On a data-generation track, each run's score."
@@ -109,6 +111,8 @@ def export_board(scope: Scope, values: Values) -> HttpResponse:
         "95% high",
         *(metric.label for metric in others),
         "Marks",
+        "Best rank",
+        "Worst rank",
     ]
     rows: list[list[Any]] = []
     for row in board.rows:
@@ -127,6 +131,7 @@ def export_board(scope: Scope, values: Values) -> HttpResponse:
                 row.submission.method,
                 *figures,
                 ", ".join(mark for mark, holds in marks.items() if holds),
+                *(row.rank_range or (None, None)),
             ]
         )
     return tabular.download(f"{scope.track.slug}-{board.phase.slug}-{board.part}", values["format"], columns, rows)

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from django.db.models import QuerySet
 
-from flawboard_eval import resampling
 from flawboard_eval.comparing import difference
 from flawboard_eval.datasets.model import PUBLIC
 from flawboard_eval.explaining.layout import class_name
@@ -80,11 +79,7 @@ def _in_detail(ours: Opened, theirs: Opened, viewer: Viewer) -> dict[str, Any]:
     )
     for first, second, *draws in rows:
         if first[figure] is not None and second[figure] is not None:
-            centred = (
-                resampling.centred(values.astype(np.float64), row[figure])
-                for values, row in zip(draws, (first, second), strict=True)
-            )
-            paired = difference(first[figure], second[figure], *centred)
+            paired = difference(first[figure], second[figure], *draws)
             classes.append(
                 {
                     "name": class_name(first),

@@ -34,7 +34,7 @@ def examine(submission: Submission, basis: Basis) -> tuple[list[Evaluation], lis
     # The warnings are advice on exporting predictions, which a recipe has no use for.
     report = next(iter(reports.values()))
     warnings = report.warnings if submission.author_id or submission.team.simulated else []
-    if PUBLIC in reports and reports[PUBLIC].metrics[basis.metric] is None:
+    if PUBLIC in reports and reports[PUBLIC].metrics.get(basis.metric) is None:
         cause = "The file or the labels lack what it needs"
         warnings = [*warnings, f"{basis.ranking.label} is undefined, so this cannot rank. {cause}."]
     return evaluations, warnings, report.counts
@@ -52,7 +52,7 @@ def _mean_of(children: list[Submission], entry: Submission, basis: Basis) -> lis
 
 def _evaluation(submission: Submission, basis: Basis, part: str, report: Report) -> Evaluation:
     sign = basis.ranking.sign
-    score = report.metrics[basis.metric]
+    score = report.metrics.get(basis.metric)
     with store.scratch() as file:
         stored.write(report, basis.metric, file)
         file.flush()

@@ -1,8 +1,9 @@
 """A data-generation entry's result: the mean over the runs that were trained on it, one for each seed."""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from flawboard_eval import resampling
+from flawboard_eval.intervals import Interval, percentiles, spanning
 from flawboard_eval.metrics import Metric
 from flawboard_site.submissions.draws import draws_of, packed
 from flawboard_site.submissions.models import Evaluation, Submission
@@ -11,6 +12,12 @@ from flawboard_site.submissions.models import Evaluation, Submission
 def _mean(values: list[float | None]) -> float | None:
     defined = [value for value in values if value is not None]
     return sum(defined) / len(defined) if defined else None
+
+
+def _interval(runs: list[Evaluation], draws: NDArray[np.float64], score: float, metric: Metric) -> Interval:
+    """No end is tighter than every run's, so the mean keeps what they allow for images that the sample lacks."""
+    lows, highs = zip(*(run.intervals[metric.key] for run in runs if run.intervals[metric.key]), strict=True)
+    return spanning([percentiles(draws, score), (max(lows), min(highs))], metric)
 
 
 def averaged(entry: Submission, runs: list[Evaluation], metric: Metric) -> Evaluation:
@@ -27,7 +34,7 @@ def averaged(entry: Submission, runs: list[Evaluation], metric: Metric) -> Evalu
         scorer_version=first.scorer_version,
         merit=_mean([run.merit for run in runs]),
         metrics=metrics,
-        intervals={metric.key: None if score is None else resampling.interval(sign * draws, score, metric)},
+        intervals={metric.key: None if score is None else _interval(runs, sign * draws, score, metric)},
         subsets={
             name: {key: _mean([run.subsets[name][key] for run in runs]) for key in keys}
             for name, keys in first.subsets.items()

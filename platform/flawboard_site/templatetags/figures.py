@@ -30,9 +30,17 @@ def figure(value: Any) -> Any:
 
 @register.filter
 def span(ends: list[float] | None) -> str:
-    if ends and ends[0] == ends[1] not in (0, 1):  # One image decides it, so every resample agrees.
+    if ends and ends[0] == ends[1]:  # Every resample agrees, which does not make the value certain.
         return "too few for an interval"
     return f"{ends[0]:.4f} to {ends[1]:.4f}" if ends else ""
+
+
+@register.filter
+def paired_span(ends: list[float] | None) -> str:
+    """The interval of a difference."""
+    if ends and ends[0] == ends[1]:
+        return "the same in every resample"
+    return span(ends) or "too few images to tell"
 
 
 @register.filter

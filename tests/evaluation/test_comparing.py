@@ -1,0 +1,146 @@
+"""Verdicts on two entries and on a board. The simulations are seeded, and print the rates in docs/metrics.md."""
+
+import numpy as np
+import pytest
+
+import flawboard
+from flawboard_eval.comparing import difference, rank_ranges
+from flawboard_eval.datasets.model import WHOLE
+from flawboard_eval.evidence import Submitted
+from flawboard_eval.scoring import evaluate
+from tests.evaluation.simulated import KINDS, Boxes
+
+TEST_SETS, TEAMS = 50, 20
+
+
+def explained(scene, predictions):
+    return evaluate(scene.truth, Submitted("", values=predictions), explain=True)[WHOLE]
+
+
+def paired(metric, first, second):
+    return difference(first.metrics[metric], second.metrics[metric], first.resampled[metric], second.resampled[metric])
+
+
+def paired_by_class(figure, first, second):
+    rows = zip(first.classes, second.classes, first.class_draws[figure], second.class_draws[figure], strict=True)
+    return [difference(ours[figure], theirs[figure], *draws) for ours, theirs, *draws in rows]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_entries_one_mistake_apart_are_never_called_different(kind):
+    rng, gaps = np.random.default_rng(0), []
+    for _ in range(100):
+        scene = kind(rng)
+        predictions = scene.model()
+        reports = explained(scene, predictions), explained(scene, scene.with_one_more_mistake(predictions))
+        overall = paired(kind.metric, *reports)
+        gaps.append(overall.value)
+
+        assert not overall.real
+        assert not any(verdict.real for verdict in paired_by_class(kind.class_metric, *reports))
+        assert rank_ranges(np.array([report.resampled[kind.metric] for report in reports])).tolist() == [[1, 2]] * 2
+    assert np.count_nonzero(gaps) >= 90
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_about_one_in_twenty_equal_teams_is_marked_and_a_weaker_one_is(kind):
+    rng, called_different, behind, told_apart, weaker_behind = np.random.default_rng(1), [], [], [], []
+    for _ in range(TEST_SETS):
+        scene = kind(rng)
+        skills = [kind.better, kind.worse, *[kind.usual] * TEAMS]
+        better, worse, *equals = [flawboard.score(scene.truth, scene.model(skill)) for skill in skills]
+        called_different += [paired(kind.metric, *pair).real for pair in zip(equals[::2], equals[1::2], strict=True)]
+        told_apart.append(paired(kind.metric, better, worse).real)
+        draws = np.array([report.resampled[kind.metric] for report in (*equals, worse)])
+        behind += list(rank_ranges(draws[:-1])[:, 0] > 1)
+        weaker_behind.append(rank_ranges(draws)[-1, 0] > 1)
+    rates = [float(np.mean(verdicts)) for verdicts in (called_different, told_apart, behind, weaker_behind)]
+    print(f"{kind.__name__}: equal pairs, unequal pairs, equal teams, weaker team: {rates}")
+
+    assert 0.02 <= np.mean(called_different) <= 0.08
+    assert 0.02 <= np.mean(behind) <= 0.08
+    assert np.mean(told_apart) >= 0.95
+    assert np.mean(weaker_behind) >= 0.95
+
+
+def test_the_interval_is_the_gap_plus_or_minus_the_95th_percentile_of_the_noise_whatever_the_shift():
+    noise, shared = np.linspace(-0.1, 0.1, 2001), np.random.default_rng(0).random(2001)
+
+    for shift in (0, 0.3):
+        assert difference(0.6, 0.5, shared + noise + shift, shared).interval == pytest.approx((0.005, 0.195))
+
+
+def test_identical_files_differ_by_exactly_zero():
+    scene = Boxes(np.random.default_rng(1), 50, 2)
+    predictions = scene.model()
+
+    same = paired("vision", flawboard.score(scene.truth, predictions), flawboard.score(scene.truth, predictions))
+
+    assert (same.value, same.interval, same.real) == (0, (0, 0), False)
+
+
+def test_two_shares_differ_by_at_most_one():
+    assert difference(0.5, 0, np.linspace(0.02, 1.1, 1000), np.zeros(1000)).interval[1] == 1
+
+
+def test_a_class_with_one_defect_decides_nothing():
+    """Found against missed is 1 against 0 in each draw that holds the image, so those draws have no spread."""
+    drawn = np.where(np.random.default_rng(0).poisson(1, 1000) > 0, 1.0, np.nan)
+
+    assert difference(1, 0, drawn, 0 * drawn).interval is None
+    assert rank_ranges(np.array([drawn, 0 * drawn])).tolist() == [[1, 2], [1, 2]]
+
+
+def test_a_gap_too_small_for_the_stored_draws_is_a_tie():
+    draws = np.random.default_rng(0).random(1000)
+
+    assert not difference(0.5 + 1e-9, 0.5, draws, draws).real
+    assert rank_ranges(np.array([draws + 1e-9, draws])).tolist() == [[1, 2], [1, 2]]
+
+
+def test_rank_ranges_span_the_teams_that_overlap():
+    noise = np.random.default_rng(0).normal(0, 0.01, (5, 1000))
+    draws = np.array([[0.9], [0.5], [0.501], [0.1], [0.1]]) + noise
+    draws[4] = draws[3]
+    assert rank_ranges(draws).tolist() == [[1, 1], [2, 3], [2, 3], [4, 5], [4, 5]]
+
+
+def test_a_board_of_two_agrees_with_their_comparison():
+    rng, verdicts = np.random.default_rng(0), []
+    for gap in np.linspace(0, 4, 50):
+        noise = rng.gamma(2, size=(2, 1000)) / 2
+        first, second = noise - noise.mean(axis=1, keepdims=True) + [[gap], [0]]
+        verdicts.append(difference(gap, 0, first, second).real)
+
+        assert (rank_ranges(np.array([first, second]))[1, 0] == 2) == verdicts[-1]
+    assert 10 < sum(verdicts) < 40
+
+
+def test_boards_of_no_team_and_of_one():
+    assert rank_ranges(np.array([])).tolist() == []
+    assert rank_ranges(np.ones((1, 1000))).tolist() == [[1, 1]]
+
+
+def test_rank_ranges_equal_those_of_the_rule_written_out_team_by_team():
+    rng, teams = np.random.default_rng(0), 300  # More than one block.
+    draws = rng.random((teams, 1)) + rng.normal(size=200) + rng.normal(size=(teams, 200)) * rng.random((teams, 1)) / 10
+    scores, beats = draws.mean(axis=1), np.zeros((teams, teams), bool)
+    for team in range(teams):
+        rivals = np.arange(teams) != team
+        gaps = scores[rivals] - scores[team]
+        noise = draws[rivals] - draws[team] - gaps[:, None]
+        deviation = noise.std(axis=1)
+        beats[rivals, team] = gaps / deviation > np.quantile(abs(noise / deviation[:, None]).max(axis=0), 0.95)
+
+    assert rank_ranges(draws).tolist() == np.stack([1 + beats.sum(axis=0), teams - beats.sum(axis=1)], axis=1).tolist()
+
+
+def test_rank_ranges_hold_the_true_rank_of_teams_that_differ():
+    rng, held = np.random.default_rng(0), []
+    for step in np.repeat([0.02, 0.5, 2], 30):  # Between neighbours, in standard errors.
+        errors = rng.uniform(0.5, 1.5, (TEAMS, 1))
+        scores = -step * np.arange(TEAMS)[:, None] + errors * rng.normal(size=(TEAMS, 1))
+        best, worst = rank_ranges(scores + errors * rng.normal(size=(TEAMS, 1000))).T
+        held.append((best <= np.arange(1, TEAMS + 1)) & (np.arange(1, TEAMS + 1) <= worst))
+
+    assert np.reshape(held, (3, -1)).mean(axis=1).min() >= 0.95
