@@ -9,7 +9,16 @@ from django.utils import timezone
 from flawboard_site.accounts.models import User
 from flawboard_site.challenges.models import Challenge, Phase, Registration, Team, Track
 from flawboard_site.datasets.models import Dataset, Split, Version
-from flawboard_site.errors import Denied, Forbidden, JoinNeeded, LoginNeeded, NotOpenYet, NotRegistered, TermsNeeded
+from flawboard_site.errors import (
+    Denied,
+    Forbidden,
+    JoinNeeded,
+    LoginNeeded,
+    NotOpenYet,
+    NotRegistered,
+    TermsNeeded,
+    Withdrawn,
+)
 from flawboard_site.submissions.models import Submission
 
 Visibility = Challenge.Visibility
@@ -116,8 +125,25 @@ class Viewer:
             self.require_user()
             raise TermsNeeded(f"Accept the terms of {dataset.title} first: on its page, or with --accept-terms.")
 
+    def withdrawal(self, version: Version) -> Withdrawn | None:
+        """Owners and organizers keep their access, to see what went wrong."""
+        if not version.withdrawn_at or self.keeps_secrets_of(version.dataset):
+            return None
+        return Withdrawn(f"The owners of {version.dataset.title} have withdrawn the files of version {version.number}.")
+
+    def sees_files(self, version: Version) -> bool:
+        return not self.withdrawal(version) and self.has_accepted(version.dataset)
+
+    def require_files(self, version: Version) -> None:
+        """Before any image, archive or sample file."""
+        if withdrawal := self.withdrawal(version):
+            raise withdrawal
+        self.require_terms(version.dataset)
+
     def image_refusal(self, split: Split) -> Denied | None:
         """Hidden images are for the participants of a challenge in which a phase on them has opened."""
+        if withdrawal := self.withdrawal(split.version):
+            return withdrawal
         if self.sees_labels(split):
             return None
         opened = split.phases.exclude(opens_at__gt=timezone.now())
@@ -130,7 +156,7 @@ class Viewer:
         return None if None in refusals else refusals[0]
 
     def require_images(self, split: Split) -> None:
-        self.require_terms(split.version.dataset)
+        self.require_files(split.version)
         if refusal := self.image_refusal(split):
             raise refusal
 

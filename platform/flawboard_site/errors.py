@@ -31,6 +31,10 @@ class TermsNeeded(Forbidden):
     code = "terms_not_accepted"
 
 
+class Withdrawn(Forbidden):
+    code = "withdrawn"
+
+
 class NotRegistered(Forbidden):
     code = "not_registered"
 

@@ -57,6 +57,8 @@ ALLOWED = [
         "decide_registration list_teams add_team exclude_team grant_submissions exclude_submission "
         "verify_submission suspects get_suspects baselines run list_runs start_run enter_unchanged get_run "
         "cancel_run edit_dataset import_version replan_version discard_version remedy_version publish_version "
+        "settle_folder edit_layout get_role_example list_changes export_changes version_changes withdraw_version "
+        "reinstate_version version_preview download_preview "
         "get_audit report get_report export_table errors error_image list_errors get_overlay",
     ),
 ]
@@ -94,6 +96,8 @@ def world(db, tmp_path, settings, django_capture_on_commit_callbacks):
             author, scene.predictions(0.7), about={"parameters": 5, "trained_on": "cloth", "settings": {"size": "1"}}
         )
         rival = scene.enter(people[RIVAL], scene.predictions(0.5, seed=1))
+    thumbnail = scene.phase.split.images.first().thumbnail
+    scene.track.version.audit.examples.get_or_create(position=1, defaults={"thumbnail": thumbnail})
     scene.query = {"other": rival.pk}
     scene.names = {
         **dict.fromkeys(("challenge", "track", "dataset"), "cloth"),
@@ -101,6 +105,7 @@ def world(db, tmp_path, settings, django_capture_on_commit_callbacks):
         "version": 1,
         "split": "test",
         "image": 1,
+        "example": 1,
         "layer": "thumbnail",
         "table": "border",
         "index": int(StoredEvidence(entry.evaluations.get(part="public").evidence.path).worst_first("found")[0][0]),
@@ -300,3 +305,41 @@ def test_a_preview_shows_an_organizer_what_a_participant_sees(world):
     ] == [200, 403, 403]
     browser.get("/preview/")
     assert browser.get(board).status_code == 200
+
+
+@pytest.mark.parametrize("split", ["train", "test"])
+def test_a_withdrawn_version_hands_out_nothing_until_it_is_reinstated(world, split):
+    def handed_out(role):
+        """The names of what answers with a file, or with a page that shows a picture."""
+        return {
+            name
+            for name, method, _, response, content in answers(world, role)
+            if method == "get" and response.status_code == 200
+            if name in ways_out or b"/thumbnail/" in content or response["Content-Type"].startswith("image/")
+        }
+
+    ways_out = {
+        "download_split",
+        "download_sample",
+        "get_croissant",
+        "get_picture",
+        "list_images",
+        "get_image",
+        "images",
+    }
+    world.names["split"], owner, version = split, api(world.organizer), "/api/v1/datasets/cloth/versions/1/"
+    before = handed_out(TEAMMATE)
+    assert before > ways_out | {"home", "dataset", "data"}
+
+    assert owner.post(f"{version}withdraw/").json()["withdrawn_at"]
+    assert (handed_out(TEAMMATE), handed_out(VISITOR)) == (set(), set())
+    assert handed_out(ORGANIZER) >= before
+    refusal = api(world.people[TEAMMATE]).get(f"{version}splits/{split}/download/")
+    assert (refusal.status_code, refusal.json()["error"]["code"]) == (403, "withdrawn")
+
+    assert owner.post(f"{version}reinstate/").json()["withdrawn_at"] is None
+    assert handed_out(TEAMMATE) == before
+    assert [(event["actor"], event["action"]) for event in owner.get(f"{version}audit/").json()["log"][-2:]] == [
+        (world.organizer.username, f"{verb} its downloads and gallery.") for verb in ("Withdrew", "Reinstated")
+    ]
+    assert world.challenge.events.first().action == "Reinstate a dataset version"

@@ -208,8 +208,8 @@ def test_an_image_keeps_its_id_and_part_and_a_class_its_id_across_versions(scene
 
 
 def test_nothing_may_open_an_image_that_is_hidden_in_an_unfinished_phase(scene, ada):
-    with pytest.raises(Denied, match="24 images that are hidden"):
-        host(scene.folder, "again", open=True)
+    with pytest.raises(Denied, match="hidden in an unfinished phase: 24"):
+        next_version(scene.dataset, scene.folder, open=True)
     release = f"{scene.at}phases/main/release/"
     assert api(scene.organizer).post(release).status_code == 409
     entry = scene.enter(ada)

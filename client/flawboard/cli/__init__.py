@@ -2,7 +2,7 @@
 
 import sys
 
-from flawboard.cli import offline, operating, organizing, participating, serving  # noqa: F401 - they add the commands.
+from flawboard.cli import datasets, offline, operating, organizing, participating, serving  # noqa: F401 - commands.
 from flawboard.cli.app import app
 from flawboard.errors import ApiError, QuotaSpent, Unreachable
 from flawboard_eval.refusals import Refused, brief

@@ -43,12 +43,12 @@ def doctor(
     files: Annotated[bool, option("Also verify every stored file's checksum.", "--files")] = False,
     only: Annotated[list[str] | None, option("Run only this check. Repeat for more.", metavar="CHECK")] = None,
 ) -> None:
-    """Check the database, broker, storage, mail, workers and boards."""
+    """Check the database, broker, storage, mail, workers and boards, and hidden images for labels."""
     flawboard_site.migrated()
     from flawboard_site.operations.doctor import examine
 
     results = list(examine(files, only or ()))
     for name, healthy, detail in results:
-        print(f"{'ok  ' if healthy else 'FAIL'}  {name}: {detail}")
+        print(f"{'ok  ' if healthy else 'FAIL'}  {name}: {detail}".replace("\n", "\n      "))
     if not all(healthy for _, healthy, _ in results):
         raise Refused("Something needs attention.")

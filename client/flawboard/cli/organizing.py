@@ -8,72 +8,16 @@ from typing import Annotated, Any
 import typer
 
 from flawboard.cli import output
-from flawboard.cli.app import AsJson, Labels, Phase, Settings, Slug, app, given, group, option, pairs
+from flawboard.cli.app import AsJson, Phase, Settings, Slug, app, given, group, option, pairs
 from flawboard.cli.participating import show_submission, site
 from flawboard.cli.plans import HIDING, with_plan
 from flawboard_eval.refusals import Refused
 
-datasets = group("dataset", "Import and publish datasets.")
 challenges = group("challenge", "Create, export and end challenges.")
 baselines = group("baseline", "Train baselines.")
 
 RecipeName = Annotated[str, typer.Argument(metavar="NAME", help="A recipe; `flawboard baseline list` names them.")]
 Gpu = Annotated[bool, option("Train on a GPU.", "--gpu")]
-Publish = Annotated[bool, option("Publish it if nothing blocks.", "--publish")]
-
-
-def _show_version(version: dict[str, Any], as_json: bool) -> None:
-    name = f"{version['dataset']} {version['number']}"
-    if as_json:
-        output.as_json(version)
-    output.require_unblocked(
-        version["audit"]["findings"], f"Choose remedies with: flawboard dataset revise {name} --remedy …"
-    )
-    if not as_json:
-        output.table(
-            ["Split", "Images", "Labels"], ([one["name"], one["images"], one["access"]] for one in version["splits"])
-        )
-        onward = f" Publish it with: flawboard dataset publish {name}" if version["status"] == "ready" else ""
-        print(f"Version {version['number']} is {version['status']}.{onward}")
-
-
-@datasets.command("import")
-@with_plan()
-def import_dataset(
-    plan: dict[str, Any],
-    name: str,
-    path: Path,
-    labels: Labels = None,
-    publish: Publish = False,
-    as_json: AsJson = False,
-) -> None:
-    """Upload a folder or archive as a dataset's next version. Run it again to resume the upload."""
-    with output.progress() as progress:
-        version = site().import_dataset(name, path, labels=labels, publish=publish, progress=progress, **plan)
-    _show_version(version, as_json)
-
-
-@datasets.command()
-@with_plan()
-def revise(plan: dict[str, Any], name: str, number: int, publish: Publish = False, as_json: AsJson = False) -> None:
-    """Import a draft again with other options, without uploading it again."""
-    client = site()
-    client.call("PATCH", f"datasets/{name}/versions/{number}/", **plan)
-    with output.progress() as progress:
-        version = client.imported(name, number, publish=publish, progress=progress)
-    _show_version(version, as_json)
-
-
-@datasets.command("publish")
-def publish_version(name: str, number: int) -> None:
-    """Publish a draft. It never changes afterwards."""
-    print(f"Version {number} is {site().call('POST', f'datasets/{name}/versions/{number}/publish/')['status']}.")
-
-
-@datasets.command()
-def discard(name: str, number: int) -> None:
-    """Discard a draft."""
-    site().call("DELETE", f"datasets/{name}/versions/{number}/")
 
 
 @challenges.command("list")

@@ -70,7 +70,7 @@ CHECKS = {
     "unread-archive": Check("Archives inside the dataset", "Left out. Unpack them if they hold part of it."),
     "suggestive-files": Check("Hidden files that hint at their labels without being looked at", "Kept.", (DECOMPRESS,)),
     "several-pages": Check("Images with several pages or frames", "Only the first is shown, and handed out if hidden."),
-    "empty-class": Check("Classes without any label", "Kept in the class table.", (DROP,)),
+    "empty-class": Check("Classes without any label", "Kept in the class table.", (DROP, ACCEPT)),
     "second-label-file": Check("Images labelled differently in two files", "The file nearest the images is used."),
     "unlisted": Check("Images in no split list", "Kept in a split called `unlisted`.", (EXCLUDE,)),
     "unused-parent": Check("Parent categories without labels", "Left out of the class table."),

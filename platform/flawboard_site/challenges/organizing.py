@@ -114,6 +114,11 @@ def set_up_track(track: Track, version: Version, values: Mapping[str, Any]) -> T
     task = TASKS[values.pop("task", track.task)]
     if has_entries and (task.name != track.task or version.dataset_id != track.version.dataset_id):
         raise Denied("A track with submissions keeps its task and its dataset. Add another track instead.")
+    if has_entries and not task.one_class and (renumbered := version.renumbered_since(track.version)):
+        raise Denied(
+            f"Version {version.number} gives {some(renumbered)} another index, so this track's entries would be "
+            "misread. Add another track, or import a version that keeps its classes without labels."
+        )
     before, after = (
         {**(one or {}), "gpu": None} for one in (track.generation, values.get("generation", track.generation))
     )

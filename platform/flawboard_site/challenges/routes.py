@@ -285,7 +285,7 @@ def release_labels(scope: Scope, values: Values) -> Phase:
     """
     if not scope.viewer.owns(scope.track.version.dataset):
         raise Forbidden("Only an owner of the dataset may release its labels.")
-    versions.release(scope.phase.split)
+    versions.release(scope.phase.split, scope.viewer)
     return scope.phase
 
 

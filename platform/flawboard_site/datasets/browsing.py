@@ -7,7 +7,7 @@ import PIL.Image
 from django.db.models import Q, QuerySet
 
 from flawboard_eval.datasets.export.writers import palette
-from flawboard_eval.datasets.model import IGNORE, Subset
+from flawboard_eval.datasets.model import IGNORE
 from flawboard_eval.datasets.shapes import instances_of, paint
 from flawboard_eval.io import photos
 from flawboard_site.access import Viewer
@@ -44,21 +44,15 @@ def images_of(split: Split, labelled: bool, filters: Mapping[str, Any]) -> Query
 
 def showcase(viewer: Viewer, version: Version, count: int) -> dict[str, Any] | None:
     """A few defective images with open labels, for a cover."""
-    split = (
-        version.splits.filter(access=Split.Access.LABELLED).first() if viewer.has_accepted(version.dataset) else None
-    )
+    split = version.splits.filter(access=Split.Access.LABELLED).first() if viewer.sees_files(version) else None
     if split is None:
         return None
     return {"split": split, "images": split.images.filter(defective=True).order_by("position").defer("labels")[:count]}
 
 
-def subset_of(image: Image, split: Split) -> Subset:
-    return next(subset for subset in split.version.subsets if subset.name == image.subset)
-
-
-def shapes(image: Image, split: Split) -> list[dict[str, Any]]:
+def shapes(image: Image) -> list[dict[str, Any]]:
     """Each defect with its class, box, and outline if it is a polygon."""
-    classes, labels = subset_of(image, split).classes, labels_of(image)
+    classes, labels = image.table.classes, labels_of(image)
     return [
         {
             "name": classes[one.category].name,
@@ -81,7 +75,7 @@ def layers_of(image: Image, labelled: bool) -> list[str]:
     return [layer for layer in LAYERS if has.get(layer, True)]
 
 
-def picture(image: Image, layer: str, split: Split) -> tuple[bytes, str] | None:
+def picture(image: Image, layer: str) -> tuple[bytes, str] | None:
     """Content and type. Each is drawn afresh from pixels, so that it carries nothing else of the file."""
     if layer == "thumbnail":
         return path_of(image.thumbnail_id).read_bytes(), "image/jpeg"
@@ -90,7 +84,7 @@ def picture(image: Image, layer: str, split: Split) -> tuple[bytes, str] | None:
         if labels is None:
             return None
         overlay = PIL.Image.fromarray(paint(labels, image.height, image.width))
-        overlay.putpalette(palette(subset_of(image, split)))
+        overlay.putpalette(palette(image.table))
         overlay.putpalette(_see_through(overlay.getpalette() or []), "RGBA")
         return photos.as_png(overlay), "image/png"
     if layer not in layers_of(image, labelled=False):

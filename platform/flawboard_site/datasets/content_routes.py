@@ -3,29 +3,16 @@
 from typing import Any
 
 from django.http import Http404, HttpResponse, HttpResponseBase, JsonResponse
-from django.shortcuts import get_object_or_404
 
 from flawboard_site.challenges.shapes import PhaseQuery
 from flawboard_site.datasets import browsing, croissant, packages
 from flawboard_site.datasets.loading import dataset_of
 from flawboard_site.datasets.models import Audit, Package, Split, Version
-from flawboard_site.datasets.shapes import AuditOut, DownloadQuery, ImageDetailOut, ImageOut, ImageQuery, StatisticsOut
+from flawboard_site.datasets.shapes import DownloadQuery, ImageDetailOut, ImageOut, ImageQuery, StatisticsOut
 from flawboard_site.errors import Denied, Forbidden
 from flawboard_site.files import serving
 from flawboard_site.web.routes import Values, route
-from flawboard_site.web.scope import IMAGE, SPLIT, TRACK, VERSION, Scope, accepted_terms, logged_in, sees_split
-
-
-def keeps_secrets(scope: Scope) -> None:
-    logged_in(scope)
-    if not scope.viewer.keeps_secrets_of(scope.version.dataset):
-        raise Forbidden("The audit speaks of hidden labels, so it is for owners and organizers.")
-
-
-@route("GET", f"{VERSION}audit/", allow=keeps_secrets, gives=AuditOut)
-def get_audit(scope: Scope, values: Values) -> Audit:
-    """Get the audit, the options of the import, and what changed since the version before."""
-    return get_object_or_404(Audit, version=scope.version)
+from flawboard_site.web.scope import IMAGE, SPLIT, TRACK, VERSION, Scope, accepted_terms, sees_split
 
 
 @route("GET", f"{VERSION}statistics/", gives=StatisticsOut)
@@ -55,7 +42,7 @@ def get_image(scope: Scope, values: Values) -> Values:
     return {
         "image": image,
         "layers": browsing.layers_of(image, seen),
-        "shapes": browsing.shapes(image, scope.split) if seen and image.labels is not None else None,
+        "shapes": browsing.shapes(image) if seen and image.labels is not None else None,
         "original": image.origin if seen and scope.split.access == Split.Access.HIDDEN else None,
         "part": image.part if seen and scope.split.access == Split.Access.HIDDEN else None,
     }
@@ -66,7 +53,7 @@ def get_picture(scope: Scope, values: Values) -> HttpResponse:
     """Get a picture for the screen: thumbnail, visible, thermal, range or mask."""
     layer = scope.names["layer"]
     allowed = layer in browsing.LAYERS and (layer != "mask" or scope.viewer.sees_labels(scope.split))
-    if not allowed or not (picture := browsing.picture(scope.image, layer, scope.split)):
+    if not allowed or not (picture := browsing.picture(scope.image, layer)):
         raise Http404
     # A draft's images may move when it is imported again.
     lasting = {"Cache-Control": "private, max-age=600"} if scope.version.status == Version.Status.PUBLISHED else {}
@@ -86,6 +73,10 @@ def _being_made() -> HttpResponse:
     return HttpResponse(status=202, headers={"Retry-After": "2"})
 
 
+def archive_response(scope: Scope, package: Package) -> HttpResponseBase:
+    return serving.stored(scope.request, package.file, packages.file_name(package)) if package.file else _being_made()
+
+
 @route("GET", f"{SPLIT}download/", allow=sees_split, takes=DownloadQuery, media=serving.BINARY)
 def download_split(scope: Scope, values: Values) -> HttpResponseBase:
     """Download a split as a zip archive.
@@ -93,8 +84,7 @@ def download_split(scope: Scope, values: Values) -> HttpResponseBase:
     A large one is made on first request, and until then the answer is 202. `Range` resumes a download, and the ETag
     is the archive's SHA-256.
     """
-    package = package_for(scope, scope.split, values)
-    return serving.stored(scope.request, package.file, packages.file_name(package)) if package.file else _being_made()
+    return archive_response(scope, package_for(scope, scope.split, values))
 
 
 @route("GET", f"{VERSION}classes/", media="text/csv")

@@ -5,7 +5,9 @@ import msgspec
 from django.db import models
 from django.urls import reverse
 
+from flawboard_eval.datasets.findings import Decision
 from flawboard_eval.datasets.model import Subset
+from flawboard_eval.datasets.roles import FolderRole
 from flawboard_site.files.models import StoredFile
 
 
@@ -67,6 +69,7 @@ class Version(models.Model):
     layouts = models.JSONField(default=list)  # Those that it can be downloaded in, its own first.
     tables = models.JSONField(default=list)  # Each subset's classes.
     ranked_split = models.CharField(max_length=100, blank=True)
+    withdrawn_at = models.DateTimeField(null=True)  # While it is set, only owners and organizers get its files.
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -79,9 +82,24 @@ class Version(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("version", args=[self.dataset.slug, self.number])
 
+    @property
+    def earlier(self) -> models.QuerySet[Version]:
+        """The dataset's versions before this one, the oldest first. All are published."""
+        return self.dataset.versions.filter(number__lt=self.number).order_by("number")
+
     @cached_property
     def subsets(self) -> list[Subset]:
         return msgspec.convert(self.tables, list[Subset])
+
+    def renumbered_since(self, other: Version) -> list[str]:
+        """The classes whose index meant another class there, as happens once one is dropped."""
+        before = {subset.name: subset.classes for subset in other.subsets}
+        return [
+            category.name
+            for subset in self.subsets
+            for category, earlier in zip(subset.classes, before.get(subset.name, []), strict=False)
+            if category.name != earlier.name
+        ]
 
     @property
     def class_names(self) -> list[str]:
@@ -94,7 +112,42 @@ class Audit(models.Model):
     version = models.OneToOneField(Version, models.CASCADE, primary_key=True, related_name="audit")
     findings = models.JSONField(default=list)
     comparisons = models.JSONField(default=list)
-    changes = models.JSONField(default=dict)  # Since the version before.
+    roles = models.JSONField(default=list)  # `FolderRole`s.
+    layout_file = models.TextField(blank=True)  # The one that the import followed, whether given or detected.
+    decisions = models.JSONField(default=list)  # `Decision`s, for the next version to inherit.
+    changes_listed = models.BooleanField(default=False)  # Whether the version has its `Change` rows yet.
+
+    @property
+    def folder_roles(self) -> list[FolderRole]:
+        return msgspec.convert(self.roles, list[FolderRole])
+
+    @property
+    def decisions_made(self) -> list[Decision]:
+        return msgspec.convert(self.decisions, list[Decision])
+
+
+class RoleExample(models.Model):
+    """The thumbnail of a file that the audit shows for its folder. It may be a mask, so it is for owners."""
+
+    audit = models.ForeignKey(Audit, models.CASCADE, related_name="examples")
+    position = models.PositiveIntegerField()  # From 1.
+    path = models.TextField()
+    thumbnail = models.ForeignKey(StoredFile, models.PROTECT, related_name="+")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(name="role_examples", fields=["audit", "position"])]
+
+
+class VersionEvent(models.Model):
+    """One line of a version's log: a choice that someone made about it."""
+
+    version = models.ForeignKey(Version, models.CASCADE, related_name="events")
+    actor = models.ForeignKey("flawboard_site.User", models.SET_NULL, null=True, related_name="+")
+    action = models.TextField()
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["id"]
 
 
 class Split(models.Model):
@@ -148,6 +201,8 @@ class Image(models.Model):
     as_stored = models.BooleanField(default=False)  # Its EXIF orientation is ignored.
     # On a hidden split, everything from here on is secret.
     origin = models.TextField()  # Its path in the files that were imported.
+    # The SHA-256 of the dataset's first file with these pixels. A hidden image is downloaded in other bytes.
+    identity = models.CharField(max_length=64, blank=True)
     part = models.CharField(max_length=10)
     group = models.BigIntegerField()
     mask = _file()
@@ -162,6 +217,45 @@ class Image(models.Model):
             models.UniqueConstraint(name="image_names", fields=["split", "name", "subset"]),
         ]
 
+    @property
+    def table(self) -> Subset:
+        """Its subset's classes."""
+        return next(subset for subset in self.split.version.subsets if subset.name == self.subset)
+
+
+class Change(models.Model):
+    """How one image differs from the version before."""
+
+    class Kind(models.TextChoices):
+        ADDED = "added"
+        REMOVED = "removed"
+        RELABELLED = "relabelled"
+        REPLACED = "replaced"  # Its photo.
+        FRAME_CHANGED = "frame-changed"  # Its thermal or range frame.
+        MOVED = "moved"  # To another subset or split, or into or out of the decoys.
+        RENAMED = "renamed"
+
+    version = models.ForeignKey(Version, models.CASCADE, related_name="changes")
+    before = models.ForeignKey(Image, models.CASCADE, null=True, related_name="+")
+    after = models.ForeignKey(Image, models.CASCADE, null=True, related_name="+")
+    kinds = models.CharField(max_length=100)  # With spaces between them.
+    detail = models.TextField()
+    frame = models.CharField(max_length=10, blank=True)  # The layer that changed, if it is not the photo.
+    boxes_before = models.JSONField(default=list)  # Of the defects that changed.
+    boxes_after = models.JSONField(default=list)
+
+    class Meta:
+        ordering = ["id"]
+
+    @property
+    def kind_names(self) -> list[str]:
+        return self.kinds.split()
+
+    @property
+    def path(self) -> str:
+        image = self.after or self.before
+        return image.origin if image else ""
+
 
 class Package(models.Model):
     """A split as one archive, made when it is first asked for."""
@@ -170,8 +264,11 @@ class Package(models.Model):
     layout = models.CharField(max_length=20)
     labelled = models.BooleanField()
     good_only = models.BooleanField()
+    sample = models.BooleanField(default=False)  # It holds only a few images, for the owner to look at.
     packer = models.PositiveSmallIntegerField(default=1)  # `packages.PACKER`, as it was when the file was made.
     file = _file()
 
     class Meta:
-        constraints = [models.UniqueConstraint(name="packages", fields=["split", "layout", "labelled", "good_only"])]
+        constraints = [
+            models.UniqueConstraint(name="packages", fields=["split", "layout", "labelled", "good_only", "sample"])
+        ]

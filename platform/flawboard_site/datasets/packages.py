@@ -1,5 +1,6 @@
 """Downloads: a split as one archive, in a chosen layout, with its class table."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -24,9 +25,10 @@ from flawboard_site.jobs.models import Job
 
 PACKER = 2  # Raise it whenever downloads are mended. Each archive is then packed again when it is next asked for.
 AT_ONCE_BYTES, AT_ONCE_IMAGES = 128 << 20, 1000  # A larger archive is made in the background.
+SAMPLE_SIZE = 12  # Images.
 
 
-def package_of(split: Split, layout: str | None, labelled: bool, good_only: bool) -> Package:
+def package_of(split: Split, layout: str | None, labelled: bool, good_only: bool, sample: bool = False) -> Package:
     """The archive, whose file is missing for as long as it is being made."""
     layouts = split.version.layouts
     if layout and layout not in layouts:
@@ -34,10 +36,11 @@ def package_of(split: Split, layout: str | None, labelled: bool, good_only: bool
     if good_only and not labelled:
         raise Refused("Only a split with open labels can be narrowed to its defect-free images.")
     key: dict[str, Any] = {"layout": layout or layouts[0], "labelled": labelled, "good_only": good_only}
+    key["sample"] = sample
     if (package := split.packages.filter(**key, packer=PACKER).first()) and package.file:
         return package
     size = _expected_size(split)
-    store.require_room(size, max(size, settings.DATASET_BYTES))
+    store.require_room(0 if sample else size, max(size, settings.DATASET_BYTES))
     at_once = size <= AT_ONCE_BYTES and split.size <= AT_ONCE_IMAGES
     with transaction.atomic():
         split.packages.filter(**key, file__isnull=False).exclude(packer=PACKER).delete()
@@ -60,7 +63,8 @@ def _expected_size(split: Split) -> int:
 
 
 def file_name(package: Package) -> str:
-    split, version = package.split.name + "-good" * package.good_only, package.split.version
+    version = package.split.version
+    split = package.split.name + "-good" * package.good_only + "-sample" * package.sample
     return f"{version.dataset.slug}-v{version.number}-{split}-{package.layout}.zip"
 
 
@@ -90,6 +94,8 @@ def _files(package: Package) -> Iterator[File]:
         ]
     if package.good_only:
         samples = [sample for sample in samples if sample.labels is not None and not sample.labels.defective]
+    if package.sample:  # Only now, since a hidden file's format depends on all the others.
+        samples = samples[:: math.ceil(len(samples) / SAMPLE_SIZE)]
     yield "classes.csv", class_table(version).encode()
     yield f"{split.name}-images.csv", _image_table(split, samples, hidden and package.labelled).encode()
     info = Info(f"{version.dataset.slug}: {split.name}", str(version.number), version.created_at.date().isoformat())

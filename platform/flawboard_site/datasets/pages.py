@@ -5,7 +5,8 @@ from django.urls import reverse
 from django.utils.http import urlencode
 
 from flawboard_eval.datasets.findings import REMEDIES
-from flawboard_site.datasets import browsing, figures
+from flawboard_eval.datasets.roles import Role
+from flawboard_site.datasets import browsing, changes, figures, role_examples, versions
 from flawboard_site.datasets.content_routes import get_image, get_statistics, list_images, package_for
 from flawboard_site.datasets.models import Audit, Version
 from flawboard_site.datasets.packages import class_rows
@@ -15,8 +16,17 @@ from flawboard_site.web.pages import page, paged, query
 from flawboard_site.web.routes import Values
 from flawboard_site.web.scope import DATASET, IMAGE, SPLIT, TRACK, VERSION, Scope, sees_split
 
+ROLE_ROWS = 12  # Further folders are folded away.
+ROLE_CHOICES = {
+    Role.PHOTO: "Photos",
+    Role.MASK: "Masks",
+    Role.THERMAL: "Thermal",
+    Role.RANGE: "Range",
+    Role.LEFT_OUT: "Leave out",
+}
 
-def _header(scope: Scope, shown: Version | None) -> Values:
+
+def header(scope: Scope, shown: Version | None) -> Values:
     dataset, viewer = scope.dataset, scope.viewer
     return {
         "dataset": dataset,
@@ -42,10 +52,10 @@ def datasets(scope: Scope) -> Values:
 
 @page(DATASET, "datasets/card.html")
 def dataset(scope: Scope) -> Values:
-    versions = list(scope.viewer.versions().filter(dataset=scope.dataset).select_related("dataset").order_by("-number"))
-    latest = next((one for one in versions if one.status == Version.Status.PUBLISHED), None)
-    return _header(scope, latest) | {
-        "versions": versions,
+    seen = list(scope.viewer.versions().filter(dataset=scope.dataset).select_related("dataset").order_by("-number"))
+    latest = next((one for one in seen if one.status == Version.Status.PUBLISHED), None)
+    return header(scope, latest) | {
+        "versions": seen,
         "cover": latest and browsing.showcase(scope.viewer, latest, 8),
         "classes": class_rows(latest) if latest else [],
         "challenges": scope.viewer.challenges().filter(tracks__version__dataset=scope.dataset).distinct(),
@@ -54,26 +64,44 @@ def dataset(scope: Scope) -> Values:
 
 @page(VERSION, "datasets/version.html")
 def version(scope: Scope) -> Values:
-    context = _header(scope, scope.version)
+    context = header(scope, scope.version)
     if scope.version.status == Version.Status.IMPORTING:
         return context | {"job": queue.latest(queue.IMPORT, scope.version.pk)}
     statistics = get_statistics(scope, {})
     audit = Audit.objects.filter(version=scope.version).first() if context["keeps_secrets"] else None
-    return context | {
-        "measures": figures.MEASURES.values(),
-        "tests": figures.by_pair(statistics["comparisons"]),
-        "summary": statistics["splits"],
-        "figures": figures.laid_out(statistics["splits"]),
+    return (
+        context
+        | {
+            "measures": figures.MEASURES.values(),
+            "tests": figures.by_pair(statistics["comparisons"]),
+            "summary": statistics["splits"],
+            "figures": figures.laid_out(statistics["splits"]),
+        }
+        | (_audit(scope, audit) if audit else {})
+    )
+
+
+def _audit(scope: Scope, audit: Audit) -> Values:
+    roles = role_examples.table(audit, with_thumbnails=scope.viewer.owns(scope.dataset))
+    shown_at_once = max(ROLE_ROWS, sum(row.role is Role.UNEXPLAINED for row in roles))
+    return {
         "audit": audit,
+        "revisable": scope.viewer.owns(scope.dataset) and scope.version.status != Version.Status.PUBLISHED,
+        "roles": roles[:shown_at_once],
+        "more_roles": roles[shown_at_once:],
+        "role_choices": ROLE_CHOICES,
         "remedies": REMEDIES,
         "class_names": scope.version.class_names,
+        "obstacle": versions.obstacle(scope.version, scope.viewer),
+        "tallies": changes.summary(scope.version),
+        "log": scope.version.events.select_related("actor"),
     }
 
 
 @page(f"{SPLIT}images/", "datasets/images.html", sees_split)
 def images(scope: Scope) -> Values:
     filters = query(scope, ImageQuery)
-    return _header(scope, scope.version) | {
+    return header(scope, scope.version) | {
         "split": scope.split,
         "labelled": scope.viewer.sees_labels(scope.split),
         "page": paged(scope, list_images(scope, filters), 48),
@@ -94,7 +122,7 @@ def image(scope: Scope) -> Values:
         for way, position in steps.items()
         if position
     }
-    return _header(scope, scope.version) | get_image(scope, {}) | links | {"split": scope.split}
+    return header(scope, scope.version) | get_image(scope, {}) | links | {"split": scope.split}
 
 
 @page(f"{SPLIT}download/", "datasets/waiting.html", sees_split)
@@ -102,7 +130,7 @@ def download(scope: Scope) -> Any:
     """Sends a browser on to the archive, or holds it here until there is one."""
     if package_for(scope, scope.split, query(scope, DownloadQuery)).file:
         return redirect(reverse("api:download_split", kwargs=scope.names, query=scope.request.GET))
-    return _header(scope, scope.version) | {"split": scope.split}
+    return header(scope, scope.version) | {"split": scope.split}
 
 
 @page(f"{TRACK}data/", "tracks/data.html")
@@ -114,6 +142,7 @@ def data(scope: Scope) -> Values:
         "splits": shown.splits.all(),
         "classes": class_rows(shown),
         "accepted": scope.viewer.has_accepted(shown.dataset),
+        "withdrawal": scope.viewer.withdrawal(shown),
         "one_class": scope.track.kind.one_class,
         "cover": browsing.showcase(scope.viewer, shown, 4),
     }

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from django.db import transaction
+from django.urls import reverse
 
 from flawboard_eval.refusals import Refused, some
 from flawboard_site import agreements
@@ -11,16 +12,7 @@ from flawboard_site.accounts.people import user_named
 from flawboard_site.challenges import organizing
 from flawboard_site.datasets import versions
 from flawboard_site.datasets.models import Dataset, Version
-from flawboard_site.datasets.shapes import (
-    DatasetBrief,
-    DatasetIn,
-    DatasetOut,
-    PlanIn,
-    RemedyIn,
-    TermsIn,
-    VersionIn,
-    VersionOut,
-)
+from flawboard_site.datasets.shapes import DatasetBrief, DatasetIn, DatasetOut, PlanIn, TermsIn, VersionIn, VersionOut
 from flawboard_site.errors import Forbidden
 from flawboard_site.files import uploads
 from flawboard_site.files.store import Received
@@ -151,7 +143,8 @@ def import_version(scope: Scope, values: Values) -> Version:
         raise Refused("Choose an archive to import.")
     labels = _source(scope, values.get("labels_upload"), values.get("labels_path"))
     with transaction.atomic():
-        return versions.start_import(versions.new_draft(scope.dataset, source, labels, {}), values.get("plan", {}))
+        draft = versions.new_draft(scope.dataset, source, labels, {})
+        return versions.start_import(draft, values.get("plan", {}), scope.user)
 
 
 @route("GET", VERSION, gives=VersionOut)
@@ -170,7 +163,7 @@ def get_version(scope: Scope, values: Values) -> Version:
 )
 def replan_version(scope: Scope, values: Values) -> Version:
     """Import a draft again, with other options."""
-    return versions.start_import(scope.version, values)
+    return versions.start_import(scope.version, values, scope.user)
 
 
 @route(
@@ -181,16 +174,21 @@ def discard_version(scope: Scope, values: Values) -> None:
     versions.discard(scope.version)
 
 
-@route("POST", f"{VERSION}remedy/", allow=owner, takes=RemedyIn, gives=VersionOut, form=Form(to_result, button="Apply"))
-def remedy_version(scope: Scope, values: Values) -> Version:
-    """Remedy a finding, and import again."""
-    return versions.remedy(scope.version, **values)
+def _before_publishing(scope: Scope) -> str:
+    address = reverse("version_preview", kwargs=scope.names)
+    return f"A file that was handed out cannot be taken back, so first [look at what participants get]({address})."
 
 
-@route("POST", f"{VERSION}publish/", allow=owner, gives=VersionOut, form=Form(to_result, button="Publish"))
+@route(
+    "POST",
+    f"{VERSION}publish/",
+    allow=owner,
+    gives=VersionOut,
+    form=Form(to_result, button="Publish", preface=_before_publishing),
+)
 def publish_version(scope: Scope, values: Values) -> Version:
     """Publish this version.
 
     It never changes afterwards. Others see it once a track that they can see uses it.
     """
-    return versions.publish(scope.version)
+    return versions.publish(scope.version, scope.viewer)

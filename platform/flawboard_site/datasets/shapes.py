@@ -6,6 +6,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from flawboard_eval.datasets.findings import CHECKS, REMEDIES
+from flawboard_eval.datasets.roles import CHOICES
 from flawboard_site.agreements import digest_of
 from flawboard_site.datasets.models import Dataset, Split, Version
 from flawboard_site.datasets.packages import class_rows
@@ -38,6 +39,10 @@ def _three(help_text: str, **options: Any) -> serializers.ListField:
     return serializers.ListField(
         child=Finite(min_value=0), max_length=3, required=False, help_text=help_text, **options
     )
+
+
+def layout_file(help_text: str, required: bool = False, **style: str) -> serializers.CharField:
+    return fields.line(1 << 20, help_text, required=required, trim_whitespace=False, style={"widget": "code", **style})
 
 
 class PlanIn(In):
@@ -80,8 +85,21 @@ class PlanIn(In):
         help_text="check = remedy, such as zero-area = drop.",
     )
 
+    forget_remedies = fields.flag("Inherit no remedies, exclusions or roles from the version before.")
+    layout_file = layout_file(
+        "Says what each file is. By default the layout is detected, or taken from a layout file in the archive.",
+        section="Layout",
+    )
+    roles = Pairs(
+        child=fields.Choice([role.value for role in CHOICES]),
+        required=False,
+        help_text="pattern = photos, masks, thermal, range or leave-out.",
+    )
+
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        return {key: None if value in ([], {}) else value for key, value in attrs.items()}  # None: back to its default.
+        return {
+            key: None if value in ([], {}, "") else value for key, value in attrs.items()
+        }  # None: back to its default.
 
 
 class VersionIn(In):
@@ -134,6 +152,7 @@ class VersionOut(Out):
     number = serializers.IntegerField()
     status = serializers.CharField()
     message = serializers.CharField()
+    withdrawn_at = serializers.DateTimeField(allow_null=True, help_text="Set while its downloads are withdrawn.")
     layout = serializers.CharField()
     layouts = serializers.ListField(child=serializers.CharField(), help_text="Those that it can be downloaded in.")
     splits = SplitOut(many=True)
@@ -195,13 +214,6 @@ class DatasetOut(DatasetBrief):
             .order_by("number")
             .values_list("number", flat=True)
         )
-
-
-class AuditOut(Out):
-    digest = serializers.CharField(source="version.digest")
-    plan = serializers.DictField(source="version.plan")
-    findings = fields.records()
-    changes = serializers.DictField()
 
 
 class StatisticsOut(Out):

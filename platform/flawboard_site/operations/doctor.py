@@ -14,6 +14,7 @@ from django.utils import timezone
 from flawboard_eval.refusals import Refused, brief, some
 from flawboard_site.accounts.models import User
 from flawboard_site.challenges.models import Phase
+from flawboard_site.datasets import stored_content
 from flawboard_site.datasets.models import Dataset
 from flawboard_site.files import cleaning, places, store
 from flawboard_site.files.models import StoredFile
@@ -34,12 +35,15 @@ def examine(verify_files: bool, only: Sequence[str] = ()) -> Iterator[tuple[str,
         "sweep": _sweep,
         "boards": _boards,
         "files": lambda: _files(verify_files),
+        "hidden": _hidden,
     }
     if unknown := set(only) - set(checks):
         raise Refused(f"There is no check called {some(unknown)}. The checks are: {some(checks, 20)}.")
     for name in only or checks:
         try:
             yield name, True, checks[name]()
+        except Refused as error:
+            yield name, False, str(error)
         except Exception as error:
             yield name, False, brief(error, 300)
 
@@ -119,3 +123,15 @@ def _files(verify: bool) -> str:
     if lost := list(filterfalse(places.is_sound if verify else places.is_kept, names)):
         raise Refused(f"{len(lost):,} are missing or damaged, such as {lost[0]}. Restore a backup.")
     return f"All {len(names):,} are there{', with the right checksums' * verify}."
+
+
+def _hidden() -> str:
+    """A version that was withdrawn hands nothing out, so it is no longer a fault."""
+    splits = stored_content.hidden_splits()
+    handed_out = [split for split in splits if not split.version.withdrawn_at]
+    if found := list(stored_content.suspicions(handed_out)):
+        cure = "Look at them. `flawboard dataset withdraw NAME NUMBER`, or the version's page, stops handing them out."
+        raise Refused("\n".join(["Some hidden images may show their labels.", *map(str, found), cure]))
+    withdrawn = len(splits) - len(handed_out)
+    skipped = f" Withdrawn, and so not checked: {withdrawn:,}." if withdrawn else ""
+    return f"No picture looks like a label. Hidden splits checked: {len(handed_out):,}.{skipped}"

@@ -91,7 +91,7 @@ def _in_detail(ours: Opened, theirs: Opened, viewer: Viewer) -> dict[str, Any]:
             )
     apart = np.abs(ours.evidence.wrongness - theirs.evidence.wrongness)
     most = [index for index in np.argsort(-apart, kind="stable")[:DIFFERING_IMAGES] if apart[index]]
-    shown = most if viewer.has_accepted(ours.submission.split.version.dataset) else []
+    shown = most if viewer.sees_files(ours.submission.split.version) else []
     return {
         "class_metric": figure,
         "classes": classes,

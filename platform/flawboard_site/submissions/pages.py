@@ -120,7 +120,7 @@ def error_image(scope: Scope) -> Values:
         "item": item,
         "image": image,
         "labels": OUTCOMES,
-        "shapes": browsing.shapes(image, scope.submission.split),
+        "shapes": browsing.shapes(image),
         "layers": browsing.layers_of(image, labelled=True),
         **{
             way: reverse("error_image", args=[scope.submission.pk, order[at]], query=scope.request.GET)

@@ -154,7 +154,7 @@ def owner(scope: Scope) -> None:
 
 
 def accepted_terms(scope: Scope) -> None:
-    scope.viewer.require_terms(scope.version.dataset if "version" in scope.names else scope.track.version.dataset)
+    scope.viewer.require_files(scope.version if "version" in scope.names else scope.track.version)
 
 
 def sees_split(scope: Scope) -> None:

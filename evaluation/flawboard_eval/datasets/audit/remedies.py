@@ -134,7 +134,7 @@ def by_check(dataset: Dataset, found: Iterable[Finding], plan: Plan) -> Dataset:
 
 
 def _remedied(finding: Finding, plan: Plan) -> Finding:
-    if finding.remedy:
+    if finding.remedy or finding.check in (EXCLUDED, EDITED):
         return finding
     remedy = plan.remedy_for(finding)
     if not remedy and finding.check == "repeated":  # Dropping an exact copy loses nothing, so nobody need be asked.

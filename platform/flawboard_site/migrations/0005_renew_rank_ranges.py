@@ -10,6 +10,6 @@ def queue_new_ranges(apps, schema_editor):
 
 
 class Migration(migrations.Migration):
-    dependencies = [("flawboard_site", "0003_accepted_rules_and_rescoring")]
+    dependencies = [("flawboard_site", "0004_packer_version")]
 
     operations = [migrations.RunPython(queue_new_ranges, migrations.RunPython.noop)]

@@ -1,0 +1,155 @@
+"""Commands for a dataset's owners, from any machine."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import quote
+
+import typer
+
+from flawboard import transfers
+from flawboard.cli import output
+from flawboard.cli.app import AsJson, Labels, given, group, option
+from flawboard.cli.participating import site
+from flawboard.cli.plans import with_plan
+from flawboard_eval.refusals import Refused, brief
+
+datasets = group("dataset", "Import, review and publish datasets.")
+
+Publish = Annotated[bool, option("Publish it if nothing blocks.", "--publish")]
+Forget = Annotated[bool, option("Inherit no remedies, exclusions or roles from the last version.", "--forget-remedies")]
+
+
+def _version(name: str, number: int) -> str:
+    return f"datasets/{quote(name, safe='')}/versions/{number}/"
+
+
+def _show_version(version: dict[str, Any], as_json: bool) -> None:
+    name = f"{version['dataset']} {version['number']}"
+    audit = version["audit"]
+    if as_json:
+        output.as_json(version)
+    output.require_unblocked(audit["findings"], f"Choose remedies with: flawboard dataset revise {name} --remedy …")
+    if not as_json:
+        output.table(
+            ["Split", "Images", "Labels"],
+            ([split["name"], split["images"], split["access"]] for split in version["splits"]),
+        )
+        if counts := [f"{tally['count']:,} {kind}" for kind, tally in audit["changes"].items()]:
+            print(f"Since the version before: {', '.join(counts)}. List them with: flawboard dataset changes {name}")
+        onward = f" Publish it with: flawboard dataset publish {name}" if version["status"] == "ready" else ""
+        print(f"Version {version['number']} is {version['status']}.{onward}")
+
+
+@datasets.command("import")
+@with_plan()
+def import_dataset(
+    plan: dict[str, Any],
+    name: str,
+    path: Path,
+    labels: Labels = None,
+    publish: Publish = False,
+    forget_remedies: Forget = False,
+    as_json: AsJson = False,
+) -> None:
+    """Upload a folder or archive as a dataset's next version. Run it again to resume the upload."""
+    plan |= given(forget_remedies=forget_remedies)
+    with output.progress() as progress:
+        version = site().import_dataset(name, path, labels=labels, publish=publish, progress=progress, **plan)
+    _show_version(version, as_json)
+
+
+@datasets.command()
+@with_plan()
+def revise(
+    plan: dict[str, Any],
+    name: str,
+    number: int,
+    publish: Publish = False,
+    forget_remedies: Forget = False,
+    as_json: AsJson = False,
+) -> None:
+    """Import a draft again with other options, without uploading it again."""
+    client = site()
+    client.call("PATCH", _version(name, number), **plan, **given(forget_remedies=forget_remedies))
+    with output.progress() as progress:
+        version = client.imported(name, number, publish=publish, progress=progress)
+    _show_version(version, as_json)
+
+
+@datasets.command("publish")
+def publish_version(name: str, number: int) -> None:
+    """Publish a draft. It never changes afterwards."""
+    print(f"Version {number} is {site().call('POST', f'{_version(name, number)}publish/')['status']}.")
+
+
+@datasets.command()
+def discard(name: str, number: int) -> None:
+    """Discard a draft."""
+    site().call("DELETE", _version(name, number))
+
+
+@datasets.command()
+def layout(name: str, number: int) -> None:
+    """Print the layout file that a version's import followed."""
+    sys.stdout.write(site().call("GET", f"{_version(name, number)}audit/")["layout_file"])
+
+
+@datasets.command()
+def changes(
+    name: str,
+    number: int,
+    kind: Annotated[
+        str | None, option("Only added, removed, relabelled, replaced, frame-changed, moved or renamed.")
+    ] = None,
+    as_csv: Annotated[bool, option("Print CSV.", "--csv")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """List each image that differs from the version before."""
+    path = f"{_version(name, number)}changes/"
+    if as_csv:
+        sys.stdout.write(site().call("GET", f"{path}export/", **given(kind=kind)))
+        return
+    rows = list(site().every(path, **given(kind=kind)))
+    if as_json:
+        output.as_json(rows)
+        return
+    for row in rows:
+        print(f"{brief(row['path'], 200)}  {brief(row['detail'], 1000)}")
+    output.note(f"Images that changed: {len(rows):,}.")
+
+
+@datasets.command()
+def preview(
+    name: str,
+    number: int,
+    folder: Annotated[Path, typer.Argument(help="Where the files go.")],
+    layout: Annotated[str | None, option("One of the version's layouts; by default its own.")] = None,
+) -> None:
+    """Fetch a few images of each split exactly as participants get them, even from a draft."""
+    client, path = site(), _version(name, number)
+    version = client.call("GET", path)
+    if not version["splits"]:
+        raise Refused(f"A version that is {version['status']} has nothing to show yet.")
+    folder.mkdir(parents=True, exist_ok=True)
+    for split in version["splits"]:
+        stem = quote(split["name"], safe="")
+        archive = folder / f".{stem}.zip.part"
+        transfers.download(client, f"{path}splits/{stem}/preview/", given(layout=layout), archive)
+        transfers.unpack(archive, folder / f".preview-{stem}.json")
+        archive.unlink()
+    print(f"A sample of each split is in {folder}.")
+
+
+@datasets.command()
+def withdraw(name: str, number: int) -> None:
+    """Stop handing out a version's downloads and gallery, at once. Its boards and entries stay."""
+    site().call("POST", f"{_version(name, number)}withdraw/")
+    print(f"Version {number} is withdrawn. Undo that with: flawboard dataset reinstate {name} {number}")
+
+
+@datasets.command()
+def reinstate(name: str, number: int) -> None:
+    """Hand out a withdrawn version's downloads and gallery again."""
+    site().call("POST", f"{_version(name, number)}reinstate/")
+    print(f"Version {number} is handed out again.")

@@ -1,0 +1,101 @@
+"""What a draft takes over from the versions before it: which of its images they held, their seats and their classes."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Mapping
+
+import numpy as np
+
+from flawboard_eval.datasets.audit.preparing import Prepared
+from flawboard_eval.datasets.findings import Decision
+from flawboard_eval.datasets.model import Category, Sample, Subset
+from flawboard_eval.datasets.splitting.history import History, Seat
+from flawboard_eval.io.images import one_channel, read_pixels
+from flawboard_eval.kernels import spread
+from flawboard_eval.refusals import Refused
+from flawboard_site.datasets import secrecy
+from flawboard_site.datasets.loading import sample_of
+from flawboard_site.datasets.models import Image, Split, Version
+from flawboard_site.files.places import path_of
+
+type Identities = Mapping[str, str]  # From a photo's SHA-256 to its `Image.identity`.
+type Size = tuple[int, int]
+
+
+def pixel_digest(sha256: str, upright: bool = True) -> str:
+    """The same for stored files that show the same pixels, however they are encoded."""
+    try:
+        pixels = read_pixels(path_of(sha256).read_bytes(), sha256, upright)
+    except Refused, FileNotFoundError:
+        return sha256
+    # A hidden download gives all of a subset's pictures the same channels, so those that say nothing are left out.
+    opaque = np.iinfo(pixels.dtype).max if pixels.dtype.kind == "u" else 1
+    if pixels.shape[2] in (2, 4) and (pixels[..., -1] == opaque).all():
+        pixels = pixels[..., :-1]
+    has_alpha = pixels.shape[2] in (2, 4)
+    colors, alpha = (pixels[..., :-1], pixels[..., -1:]) if has_alpha else (pixels, pixels[..., :0])
+    grey = one_channel(colors)
+    digest = hashlib.sha256(f"{pixels.shape[:2]} {pixels.dtype}".encode())
+    digest.update(np.ascontiguousarray(colors if grey is None else grey))
+    digest.update(np.ascontiguousarray(alpha))
+    return digest.hexdigest()
+
+
+def identities_of(version: Version, prepared: Prepared) -> Identities:
+    """Only photos that are new by their bytes are decoded, and only if one of the same size has gone."""
+    earlier = Image.objects.filter(split__version__in=version.earlier).order_by("id")
+    present = {look.sha256 for look in prepared.looks.values()}
+    known: dict[str, str] = {}
+    gone: dict[Size, dict[str, tuple[str, bool]]] = defaultdict(dict)
+    rows = earlier.values_list("visible", "identity", "width", "height", "as_stored")
+    for sha256, identity, width, height, as_stored in rows.iterator():
+        if sha256 in present:
+            known[sha256] = identity
+        else:
+            gone[width, height][identity] = (sha256, not as_stored)
+    new = {path: look for path, look in prepared.looks.items() if look.sha256 not in known and look.size in gone}
+    sizes = {look.size for look in new.values()}
+    old_files = {identity: file for size in sizes for identity, file in gone[size].items()}
+    new_files = [(look.sha256, path not in prepared.as_stored) for path, look in new.items()]
+    by_pixels = dict(zip(_pixel_digests(list(old_files.values())), old_files, strict=True))
+    for (sha256, _), digest in zip(new_files, _pixel_digests(new_files), strict=True):
+        known[sha256] = by_pixels.get(digest, sha256)
+    return {sha256: known.get(sha256, sha256) for sha256 in present}
+
+
+def _pixel_digests(files: list[tuple[str, bool]]) -> list[str]:
+    return list(spread(lambda file: pixel_digest(*file), files, batch=4))
+
+
+def history_of(version: Version, identities: Identities) -> History:
+    present = {identity: sha256 for sha256, identity in identities.items()}
+    seats: dict[tuple[object, ...], Seat] = {}
+    for split in Split.objects.filter(version__in=version.earlier).order_by("version__number"):
+        hidden = split.access == Split.Access.HIDDEN
+        for image in split.images.defer("labels", "boxes", "traits").iterator():
+            public = sample_of(image, split.name, labelled=False)
+            sample = Sample(public.subset, public.split, public.name, public.id, part=image.part, group=image.group)
+            # A seat goes by bytes, so it takes those of the file that now shows its pixels.
+            same_bytes = image.visible_id in identities
+            sha256 = image.visible_id if same_bytes else present.get(image.identity, image.visible_id)
+            key = (split.name, image.subset, image.public_id, hidden)
+            seats.pop(key, None)  # So that the newest goes last.
+            seats[key] = Seat(image.origin, sha256, sample, hidden, image.defective is not None)
+    secret, opened = (secrecy.among(identities, images) for images in (secrecy.still_hidden(), secrecy.opened()))
+    return History(list(seats.values()), _all_classes(version), secret - opened, opened)
+
+
+def _all_classes(version: Version) -> list[Subset]:
+    """Every class that the dataset has had. The id of one that was dropped must never go to another."""
+    subsets: dict[str, Subset] = {}
+    for earlier in version.earlier:
+        for subset in earlier.subsets:
+            before = subsets[subset.name].classes if subset.name in subsets else []
+            classes: dict[str, Category] = {category.name: category for category in (*before, *subset.classes)}
+            subsets[subset.name] = Subset(subset.name, list(classes.values()), subset.background)
+    return list(subsets.values())
+
+
+def decisions_before(version: Version) -> list[Decision]:
+    previous = version.earlier.last()
+    return previous.audit.decisions_made if previous else []

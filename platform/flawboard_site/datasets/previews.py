@@ -1,0 +1,40 @@
+"""A sample of what participants will download, read back from an archive that was packed as theirs is."""
+
+import base64
+import zipfile
+from dataclasses import dataclass
+
+from flawboard_eval.io.names import PHOTO_SUFFIXES
+from flawboard_eval.io.tree import Entry
+from flawboard_eval.kernels import spread
+from flawboard_site.datasets import packages, role_examples
+from flawboard_site.datasets.models import Package, Split, Version
+from flawboard_site.files.models import StoredFile
+
+READY = (Version.Status.READY, Version.Status.PUBLISHED)
+SHOWN_TEXT = 1500  # Bytes of each file.
+
+
+@dataclass(frozen=True)
+class PackedFile:
+    name: str
+    size: int
+    thumbnail: str  # A JPEG in base 64, if the file is a picture.
+    text: str  # How it begins, if it is not.
+
+
+def package_of(split: Split, layout: str | None) -> Package:
+    """With the labels only if participants get them."""
+    return packages.package_of(split, layout, labelled=not split.secret, good_only=False, sample=True)
+
+
+def files_in(archive: StoredFile) -> list[PackedFile]:
+    with zipfile.ZipFile(archive.path) as packed:
+        return list(spread(_shown, (Entry.of(name, packed.read(name)) for name in packed.namelist())))
+
+
+def _shown(file: Entry) -> PackedFile:
+    if file.suffix in (*PHOTO_SUFFIXES, ".npy"):
+        return PackedFile(file.path, file.size, base64.b64encode(role_examples.thumbnail_of(file)).decode(), "")
+    beginning = file.read()[:SHOWN_TEXT].decode(errors="ignore")
+    return PackedFile(file.path, file.size, "", beginning + "…" * (file.size > SHOWN_TEXT))
