@@ -17,6 +17,7 @@ from flawboard_eval.datasets.catalog import ELSEWHERE, Catalog
 from flawboard_eval.datasets.findings import CHECKS, LAYOUTS_READ
 from flawboard_eval.datasets.model import DECOY, WHOLE, Dataset, Sample
 from flawboard_eval.datasets.readers import Hints, read_dataset
+from flawboard_eval.datasets.roles import Role
 from flawboard_eval.evidence import Cohort, Examined, Setting, Submitted, Tally, Weights
 from flawboard_eval.io.tree import open_tree
 from flawboard_eval.joining import Tallied, explained, report_of
@@ -107,7 +108,12 @@ def load_truth(
     kind = task_named(task)
     chosen = kind.options(options)
     with open_tree(Path(path)) as entries:
-        dataset = read_dataset(entries, Hints.parse(classes, colors), split or "test").only(split)
+        dataset = read_dataset(entries, Hints.parse(classes, colors), split or "test")
+    unexplained = [path for path, file_role in dataset.roles.items() if file_role.role is Role.UNEXPLAINED]
+    doubt = f"{len(unexplained):,} pictures that no rule of the layout explains are left out ({some(unexplained, 3)})."
+    if not dataset.samples:
+        raise Refused(f"The truth has no photos: {doubt} `flawboard audit` says how to settle them.")
+    dataset = dataset.only(split)
     faults = Faults()
     for finding in dataset.findings:
         if finding.blocks:
@@ -115,6 +121,7 @@ def load_truth(
             faults.add(finding.check, f"{CHECKS[finding.check].title}: {brief(finding.path, 200)}. {detail}")
     faults.raise_any()
     truth = Truth(dataset, kind, chosen)
+    truth.warnings += [f"In the truth: {doubt}"] if unexplained else []
     for check, count in Counter(
         finding.check for finding in dataset.findings if finding.check != "unused-parent"
     ).items():

@@ -7,11 +7,32 @@ from pathlib import Path
 import pytest
 
 import flawboard
+from flawboard_eval.datasets.audit.preparing import prepare
+from flawboard_eval.datasets.audit.report import audit_report
+from flawboard_eval.datasets.plan import Plan
+from flawboard_eval.io.tree import open_tree
+from flawboard_eval.tasks import task_named
 
 CASES = sorted((Path(__file__).parents[1] / "cases").glob("*/case.json"))
+IMPORTS = [file for file in CASES if (file.parent / "dataset").is_dir()]
 
 
-@pytest.mark.parametrize("file", CASES, ids=lambda file: file.parent.name)
+@pytest.mark.parametrize("file", IMPORTS, ids=lambda file: file.parent.name)
+def test_import(file):
+    case = json.loads(file.read_text())
+    with open_tree(file.parent / "dataset") as entries:
+        report = audit_report(prepare(entries, Plan()), Plan(), task_named(case["task"]))
+    right = case["audit"]
+    assert not report["blocked"]
+    assert report["images"] == right["images"]
+    assert sum(split["defects"] for split in report["splits"].values()) == right["labels"]
+    if isinstance(right["classes"], int):
+        assert len(report["classes"]) == right["classes"]
+    else:
+        assert sorted(report["classes"]) == sorted(right["classes"])
+
+
+@pytest.mark.parametrize("file", [file for file in CASES if file not in IMPORTS], ids=lambda file: file.parent.name)
 def test_case(file, request):
     case = json.loads(file.read_text())
     truth, predictions = (

@@ -231,8 +231,7 @@ def test_magnetic_tiles_cross_our_splits_far_less_than_random_ones(real_data):
 
 def test_labels_in_a_format_that_is_not_read_block_with_the_formats_that_are(tmp_path):
     save(tmp_path / "a.png", noise(0))
-    save(tmp_path / "a.json", {"shapes": [], "imagePath": "a.png"})
-    save(tmp_path / "annotations.xml", "<annotations><image name='a.png'/></annotations>")
+    save(tmp_path / "via_region_data.json", {"a.png123": {"filename": "a.png", "regions": []}})
     report = audit_report(prepared(tmp_path), Plan(), None)
     assert report["blocked"]
     assert "Export any other format as COCO" in report["findings"][0]["examples"][0]["detail"]

@@ -267,7 +267,7 @@ def test_thermal_pairs_tiffs_and_very_wide_frames(db, tmp_path):
         tifffile.imwrite(tmp_path / f"{split}/rgb/{name}.tif", noise(ord(name), 16384, 64), description="SECRET")
         tifffile.imwrite(tmp_path / f"{split}/thermal/{name}.tiff", heat + ord(name), description="SECRET")
         save(tmp_path / f"{split}/labels/{name}.png", np.eye(64, 16384, dtype=np.uint8))
-    host(tmp_path, task="semantic")
+    host(tmp_path, task="semantic", remedies={"wrong-frame-size": "accept"})
     sizes = {
         layer: Picture.open(io.BytesIO(as_participant().get(f"{V1}splits/train/images/1/{layer}/").content))
         for layer in ("thumbnail", "visible", "thermal", "mask")

@@ -10,6 +10,9 @@ from flawboard.cli import output
 from flawboard.cli.app import AsJson, Classes, Colors, Labels, Task, app, given, items, option
 from flawboard.cli.plans import with_plan
 from flawboard_eval.io.names import under
+from flawboard_eval.refusals import Refused
+
+LAYOUT_LINES = 60
 
 
 @app.command()
@@ -79,15 +82,20 @@ def audit(
     ] = None,
     labels: Labels = None,
     as_json: AsJson = False,
+    strict: Annotated[bool, option("Exit with status 1 if the import would block.", "--strict")] = False,
+    print_layout: Annotated[
+        bool, option("Print only the layout file, to be saved and edited.", "--print-layout")
+    ] = False,
 ) -> None:
     """Report what importing a dataset would find, with its statistics.
 
     With --resplit, it shows new splits, which an import repeats under the same --seed.
-    The exit status is 0 even if a finding would block the import.
+    Without --strict, the exit status is 0 even if a finding would block the import.
     """
     from flawboard_eval.datasets.audit.preparing import prepare
     from flawboard_eval.datasets.audit.report import audit_report
     from flawboard_eval.datasets.plan import Plan
+    from flawboard_eval.datasets.readers import read_dataset
     from flawboard_eval.io.tree import open_tree
     from flawboard_eval.tasks import task_named
     from flawboard_workers.descriptors import descriptor_named
@@ -95,13 +103,26 @@ def audit(
     chosen, kind = Plan.of(plan), task_named(task) if task else None
     with output.progress() as progress, ExitStack() as files:
         entries = files.enter_context(open_tree(path))
+        if print_layout:
+            return output.prose(read_dataset(entries, chosen.hints).layout_file)
         separate = files.enter_context(open_tree(labels)) if labels else None
         prepared = prepare(
             entries, chosen, labels=separate, descriptor=descriptor_named(chosen.descriptor), progress=progress
         )
     report = audit_report(prepared, chosen, kind)
-    if as_json:
-        return output.as_json(report)
+    (output.as_json if as_json else _print_audit)(report)
+    if strict and report["blocked"]:
+        checks = dict.fromkeys(finding["check"] for finding in report["findings"] if finding["blocks"])
+        raise Refused(f"The audit blocks this import: {', '.join(checks)}.")
+    return None
+
+
+def _print_audit(report: dict[str, Any]) -> None:
+    output.roles(report["roles"])
+    lines = report["layout_file"].splitlines()
+    print("\nThe layout that gives these roles, which --print-layout prints alone:\n")
+    output.prose("\n".join(f"    {line}" for line in lines[:LAYOUT_LINES] + ["…"] * (len(lines) > LAYOUT_LINES)))
+    print()
     classes = ", ".join(map(output.figure, report["classes"])) or "none"
     print(f"{report['layout']}, with the classes: {classes}\n")
     counts = ("images", "defective", "defect_free", "unlabelled", "defects")

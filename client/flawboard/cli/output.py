@@ -1,6 +1,7 @@
 """What the commands print. Results go to standard output; progress and warnings go to standard error."""
 
 import json
+import shlex
 import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -55,6 +56,22 @@ def advice(warnings: Iterable[str], counts: Mapping[str, int]) -> None:
         note("Read: " + ", ".join(f"{count:,} {brief(name, 40)}" for name, count in list(counts.items())[:50]))
     for warning in warnings:
         note(f"Warning: {warning}")
+
+
+def roles(rows: Sequence[Mapping[str, Any]], stream: Any = None) -> None:
+    """What the files of each folder were taken for, and how to settle those that are unexplained."""
+    folders = [brief(row["folder"] or ".", 70) for row in rows]
+    width = max(map(len, ("Folder", *folders)))
+    print(f"{'Folder':{width}}  {'Role':11}  {'Files':>7}  For example", file=stream)
+    for folder, row in zip(folders, rows, strict=True):
+        examples = ", ".join(brief(path.rpartition("/")[2], 40) for path in row["examples"][:2])
+        reason = f"  ({brief(row['reason'], 200)})" if row["reason"] else ""
+        print(f"{folder:{width}}  {row['role']:11}  {row['count']:7,}  {examples}{reason}", file=stream)
+    unexplained = [pattern for row in rows for pattern in row["patterns"]]
+    if unexplained:
+        print("\nSay what the unexplained pictures are: photos, masks, thermal, range or leave-out.", file=stream)
+    for pattern in unexplained[:10]:
+        print(f"    --role {shlex.quote(f'{brief(pattern, 300)}=leave-out')}", file=stream)
 
 
 def findings(found: list[dict[str, Any]], stream: Any = None) -> None:

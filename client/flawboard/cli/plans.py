@@ -16,6 +16,13 @@ HIDING = ("open", "keep_names", "hide", "public_share", "parts")
 def plan_of(
     classes: Classes = None,
     colors: Colors = None,
+    layout_file: Annotated[
+        Path | None, option("What the files are, in place of the layout that is detected.", metavar="FILE")
+    ] = None,
+    role: Annotated[
+        list[str] | None,
+        option("Say what pictures are: photos, masks, thermal, range or leave-out.", metavar="PATTERN=ROLE"),
+    ] = None,
     open: Annotated[bool, option("Keep every label public, and rank on the whole test split.", "--open")] = False,
     keep_names: Annotated[
         bool, option("Keep the hidden images' names, for data that is already distributed.", "--keep-names")
@@ -49,6 +56,8 @@ def plan_of(
     lists = {"classes": classes, "colors": colors, "hide": hide, "ratios": ratios, "caps": caps}
     return given(
         **{name: items(spelt) for name, spelt in lists.items()},
+        layout_file=layout_file and _text_of(layout_file),
+        roles=pairs(role),
         open=open,
         keep_names=keep_names,
         public_share=public_share,
@@ -63,6 +72,15 @@ def plan_of(
         drop=drop,
         remedies=pairs(remedy),
     )
+
+
+def _text_of(path: Path) -> str:
+    from flawboard_eval.io.tree import open_tree
+
+    with open_tree(path) as entries:
+        if len(entries) != 1:
+            raise Refused("--layout-file takes one YAML file. `flawboard audit PATH --print-layout` writes one.")
+        return entries[0].text(1 << 20)
 
 
 def _parts(path: Path) -> dict[str, str]:

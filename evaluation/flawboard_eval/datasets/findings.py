@@ -30,8 +30,8 @@ class Check:
 
 
 LAYOUTS_READ = (
-    "Labels are read from COCO JSON, YOLO text, Pascal VOC XML, masks, or class folders beside one called `good`. "
-    "Export any other format as COCO."
+    "Labels are read from COCO, YOLO, Pascal VOC, labelme, CVAT and Label Studio files, run-length tables, masks, "
+    "and a folder for each class. Export any other format as COCO."
 )
 KEPT_FOR_TRAINING = "Kept, since they are in the training split."
 CHECKS = {
@@ -64,10 +64,13 @@ CHECKS = {
     "missing-labels": Check("Images without labels", "Kept as unlabelled, and never scored.", (EXCLUDE,)),
     "no-label-file": Check("Images without a label file", "Taken as defect-free, as YOLO defines it.", (EXCLUDE,)),
     "orphan-labels": Check("Labels without an image", "Left out."),
-    "stray-image": Check("Images outside every subset and split", "Left out."),
     "missing-frame": Check("Photos without the thermal or range frame that others have", "Kept.", (EXCLUDE,)),
     "merged-names": Check("Class names that look alike", "Taken as one class."),
-    "unread-archive": Check("Archives inside the dataset", "Left out. Unpack them if they hold part of it."),
+    "unread-file": Check(
+        "Archives, and pictures in formats that are not read", "Left out. Unpack or convert them if they are needed."
+    ),
+    "unused-pattern": Check("Patterns that match no file", "They change nothing. Check their spelling."),
+    "no-good-folder": Check("Class folders without one called good", "Every folder is taken as a kind of defect."),
     "suggestive-files": Check("Hidden files that hint at their labels without being looked at", "Kept.", (DECOMPRESS,)),
     "several-pages": Check("Images with several pages or frames", "Only the first is shown, and handed out if hidden."),
     "empty-class": Check("Classes without any label", "Kept in the class table.", (DROP, ACCEPT)),

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 
 import msgspec
 
@@ -121,6 +122,9 @@ class Sample:
     def path(self) -> str:
         """What messages and remedies call it."""
         return "/".join(step for step in (self.subset, self.split != WHOLE and self.split, self.name) if step)
+
+    def is_called(self, pattern: str) -> bool:
+        return pattern in (self.path, self.name) or fnmatchcase(self.path, pattern)
 
 
 @dataclass(frozen=True)

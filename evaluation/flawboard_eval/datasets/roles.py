@@ -7,7 +7,10 @@ from typing import NamedTuple
 
 import msgspec
 
+from flawboard_eval.datasets.patterns import exactly
+
 EXAMPLES = 4
+MOST_FOLDERS = 40  # Of one role and reason, that get a row each.
 
 
 class Role(StrEnum):
@@ -57,12 +60,30 @@ class FolderRole(msgspec.Struct, frozen=True):
 
 
 def by_folder(roles: Mapping[str, FileRole]) -> list[FolderRole]:
-    """The unexplained first."""
-    members: dict[tuple[str, FileRole], list[str]] = defaultdict(list)
-    for path, role in roles.items():
-        members[path.rpartition("/")[0], role].append(path)
+    """The unexplained first. Where there are many folders of one kind, one row stands for those that are alike."""
+    folders: dict[FileRole, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for path, file_role in roles.items():
+        folders[file_role][path.rpartition("/")[0]].append(path)
+    groups = [(file_role, *group) for file_role, held in folders.items() for group in _merged(held).items()]
+    asked = {path: at for at, ((role, _), _, paths) in enumerate(groups) if role is Role.UNEXPLAINED for path in paths}
+    patterns = exactly(asked, roles)
     rows = [
-        FolderRole(folder, role, reason, len(paths), paths[:EXAMPLES], paths if role is Role.UNEXPLAINED else [])
-        for (folder, (role, reason)), paths in members.items()
+        FolderRole(folder, role, reason, len(paths), paths[:: -(-len(paths) // EXAMPLES)], patterns.get(at, []))
+        for at, ((role, reason), folder, paths) in enumerate(groups)
     ]
     return sorted(rows, key=lambda row: (row.role is not Role.UNEXPLAINED, row.folder))
+
+
+def _merged(folders: dict[str, list[str]]) -> dict[str, list[str]]:
+    """With `*` for the last name that differs, again and again until few enough are left."""
+    for depth in reversed(range(max(folder.count("/") for folder in folders) + 1)):
+        if len(folders) <= MOST_FOLDERS:
+            break
+        alike: dict[str, list[str]] = defaultdict(list)
+        for folder in folders:
+            alike["/".join("*" if at == depth else step for at, step in enumerate(folder.split("/")))].append(folder)
+        folders = {
+            general if len(members) > 1 else members[0]: [path for folder in members for path in folders[folder]]
+            for general, members in alike.items()
+        }
+    return folders

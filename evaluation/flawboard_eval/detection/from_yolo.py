@@ -7,8 +7,8 @@ from itertools import islice
 import numpy as np
 
 from flawboard_eval.datasets.catalog import Catalog
-from flawboard_eval.datasets.readers.scan import is_listing
-from flawboard_eval.datasets.readers.yolo import numbers_of
+from flawboard_eval.datasets.readers.class_lists import is_listing
+from flawboard_eval.datasets.readers.formats.yolo import numbers_of
 from flawboard_eval.detection.image_files import ImageRecords, by_image, joined
 from flawboard_eval.detection.keypoints import keypoint_numbers
 from flawboard_eval.detection.records import Records

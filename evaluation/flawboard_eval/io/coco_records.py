@@ -23,6 +23,10 @@ class CocoCategory(msgspec.Struct):
     supercategory: Id | None = None
 
 
+class CvatAttributes(msgspec.Struct):
+    rotation: float | None = None  # Degrees clockwise about the box's centre. The bbox is the one before the turn.
+
+
 class CocoAnnotation(msgspec.Struct):
     image_id: Id
     category_id: int
@@ -31,6 +35,7 @@ class CocoAnnotation(msgspec.Struct):
     area: float | None = None
     iscrowd: bool | None = False
     difficult: bool | None = False
+    attributes: CvatAttributes | list[object] | str | None = None
 
 
 class CocoFile(msgspec.Struct):

@@ -13,8 +13,9 @@ from django.db import transaction
 from django.utils import timezone
 
 from flawboard_eval.datasets.audit import remedies
+from flawboard_eval.datasets.audit.content import THUMBNAIL_SIZE
 from flawboard_eval.datasets.audit.copies import copied, fingerprint
-from flawboard_eval.datasets.audit.inspection import THUMBNAIL_SIZE, Keep
+from flawboard_eval.datasets.audit.inspection import Keep
 from flawboard_eval.datasets.audit.preparing import Prepared, prepare, summarise
 from flawboard_eval.datasets.model import Dataset
 from flawboard_eval.datasets.plan import Plan
@@ -37,6 +38,9 @@ from flawboard_site.submissions.models import Submission
 
 UNCHANGED = "Unchanged training set"
 Status = Submission.Status
+
+# A training set is handed out to nobody, so its pictures may look as they like.
+REMEDIES = {"zero-area": "drop", "outside": "drop", "label-like-picture": "accept", "marked-picture": "accept"}
 
 
 def most_images(track: Track) -> int:
@@ -68,7 +72,7 @@ def training_set(entry: Submission, keep: Keep | None = None) -> Iterator[tuple[
         whole = Image.objects.filter(split__version=track.version, split__name="train").count()
         if len(files) > 4 * max(most_images(track), whole) + 100:  # Before any is decoded.
             raise Refused(f"{entry.file_name} holds {len(files):,} files; the cap is {most_images(track):,} images.")
-        prepared = prepare(files, Plan(similarity=2, remedies={"zero-area": "drop", "outside": "drop"}), keep=keep)
+        prepared = prepare(files, Plan(similarity=2, remedies=REMEDIES), keep=keep)
         faults = Faults()
         for finding in summarise(prepared.dataset.findings, 3):
             for example in finding["examples"] if finding["blocks"] else ():

@@ -27,6 +27,13 @@ def check_image(sample: Sample, look: Look) -> Iterator[Finding]:
         yield Finding.about(sample, "wrong-size", f"{sizes}.")
 
 
+def check_frames(sample: Sample, look: Look) -> Iterator[Finding]:
+    for modality, glance in look.glances.items():
+        if glance.size != look.size:
+            sizes = f"{glance.size[0]}×{glance.size[1]}; the photo is {look.size[0]}×{look.size[1]}"
+            yield Finding.about(sample, "wrong-frame-size", f"Its {modality} frame is {sizes}.")
+
+
 def check_labels(dataset: Dataset) -> Iterator[Finding]:
     ordinary = {
         sample.split

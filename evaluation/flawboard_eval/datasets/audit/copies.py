@@ -1,5 +1,6 @@
 """Telling a copy of an image, even one that was resized, recompressed, flipped or turned."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,6 +11,9 @@ from flawboard_eval.io.photos import decode_photo, without_alpha
 
 SIDE = 32
 SAME = 0.95  # The correlation of fine detail from which two pictures are one.
+NEIGHBOURS = 64  # On each side, in the search for near copies.
+MOST_UNLIKE = 0.38  # The share of cells in which a marked copy may differ in sign. Unrelated pictures differ in half.
+COPY_ERROR = 0.35  # What saving a picture again adds to its quieter cells, as a share of its usual detail.
 type Print = NDArray[np.float16]  # (SIDE, SIDE) grey levels about their mean. Whole levels would drown plain cloth.
 
 
@@ -19,10 +23,14 @@ def fingerprint(picture: Image.Image | bytes) -> Print:
     return np.asarray(grey - grey.mean(), np.float16)
 
 
-def _details(prints: Sequence[Print] | Print) -> NDArray[np.float32]:
-    grey = np.array(prints, np.float32).reshape(-1, SIDE, SIDE)
+def _contrasts(grey: NDArray[np.float32]) -> NDArray[np.float32]:
+    """(n, cells): by how many levels each cell is brighter than those around it."""
     around = (grey[:, :-2, 1:-1] + grey[:, 2:, 1:-1] + grey[:, 1:-1, :-2] + grey[:, 1:-1, 2:]) / 4
-    detail = (grey[:, 1:-1, 1:-1] - around).reshape(-1, (SIDE - 2) ** 2)
+    return np.asarray(grey[:, 1:-1, 1:-1] - around, np.float32).reshape(-1, (SIDE - 2) ** 2)
+
+
+def _details(prints: Sequence[Print] | Print) -> NDArray[np.float32]:
+    detail = _contrasts(np.array(prints, np.float32).reshape(-1, SIDE, SIDE))
     return np.asarray(detail / np.maximum(np.linalg.norm(detail, axis=1, keepdims=True), 1e-6), np.float32)
 
 
@@ -39,3 +47,46 @@ def copied(candidates: Sequence[Print], held_out: Sequence[Print], allowed: Sequ
             likeness = [(_details(view) @ known.T).max(axis=1, initial=0) for known in (forbidden, permitted)]
             np.maximum(nearest[:, start : start + 512], likeness, out=nearest[:, start : start + 512])
     return np.asarray((nearest[0] >= SAME) & (1 - nearest[0] < (1 - nearest[1]) / 3))
+
+
+def near_copies(
+    prints: Sequence[Print], suspects: NDArray[np.bool_], sources: NDArray[np.bool_]
+) -> dict[int, list[int]]:
+    """For each suspect, the sources that it equals in most places, the nearest first. All are indices of `prints`.
+
+    The pictures are sorted by the signs of their detail in one strip, and only neighbours in that order are
+    compared. A copy stays next to its source for any strip that it leaves unmarked, and time grows as n log n.
+    """
+    if not (suspects.any() and sources.any()):
+        return {}
+    signs = np.concatenate([_signs(prints[start : start + 512]) for start in range(0, len(prints), 512)])
+    distances: dict[int, dict[int, int]] = defaultdict(dict)
+    best = np.full(len(prints), int(MOST_UNLIKE * (SIDE - 2) ** 2))
+    for strip in range(signs.shape[1] if len(prints) > NEIGHBOURS else 1):
+        order = np.argsort(signs[:, strip], kind="stable")
+        ordered = signs[order]
+        for gap in range(1, min(NEIGHBOURS + 1, len(prints))):
+            unlike = np.bitwise_count(ordered[gap:] ^ ordered[:-gap]).sum(axis=1, dtype=np.int64)
+            for own, other in ((order[gap:], order[:-gap]), (order[:-gap], order[gap:])):
+                nearer = np.flatnonzero(suspects[own] & sources[other] & (unlike < best[own]))
+                best[own[nearer]] = unlike[nearer]
+                for at in nearer:
+                    distances[int(own[at])][int(other[at])] = int(unlike[at])
+    found = {}
+    for suspect, others in sorted(distances.items()):
+        nearest = sorted(others, key=others.__getitem__)[:2]
+        if equal := [other for other in nearest if _mostly_equal(prints[suspect], prints[other])]:
+            found[suspect] = equal
+    return found
+
+
+def _signs(prints: Sequence[Print]) -> NDArray[np.uint64]:
+    """(n, strips): whether each cell is brighter than those around it, 64 cells to a number."""
+    packed = np.packbits(_details(prints) > 0, axis=1, bitorder="little")
+    return np.ascontiguousarray(packed[:, : packed.shape[1] // 8 * 8]).view(np.uint64)
+
+
+def _mostly_equal(first: Print, second: Print) -> bool:
+    """Two exposures of a part in a fixture differ a little everywhere. A copy differs only where it is marked."""
+    ours, theirs = _contrasts(np.array([first, second], np.float32))
+    return bool(np.quantile(np.abs(ours - theirs), 0.3) <= COPY_ERROR * np.median(np.abs(theirs)))

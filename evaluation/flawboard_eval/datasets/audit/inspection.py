@@ -6,7 +6,9 @@ from dataclasses import dataclass
 
 from PIL import ImageStat
 
-from flawboard_eval.datasets.audit.copies import Print, fingerprint
+from flawboard_eval.datasets.appearance import thinned
+from flawboard_eval.datasets.audit.content import THUMBNAIL_SIZE, Glance
+from flawboard_eval.datasets.audit.copies import Print
 from flawboard_eval.datasets.audit.descriptors import Descriptor, Vectors
 from flawboard_eval.datasets.findings import Finding
 from flawboard_eval.datasets.model import MODALITIES, THERMAL, VISIBLE, Instance, Sample
@@ -16,7 +18,6 @@ from flawboard_eval.io.plain_files import Trace
 from flawboard_eval.refusals import Refused
 
 THUMBNAIL = "thumbnail"
-THUMBNAIL_SIZE = (512, 256)
 MOST_CROPS = 16  # Of one image, the largest first.
 
 type Keep = Callable[[bytes], str]  # Stores a file, and returns its SHA-256.
@@ -36,12 +37,16 @@ class Look:
     contrast: float  # Its standard deviation.
     instances: list[Instance]  # Those of the labels as read, or else of the masks.
     vectors: Vectors | None  # A row for each defect.
-    fingerprint: Print
+    glances: dict[str, Glance]  # By modality.
     traces: dict[str, Trace]  # By modality.
 
     @property
     def sha256(self) -> str:
         return self.files[VISIBLE][0]
+
+    @property
+    def fingerprint(self) -> Print:
+        return self.glances[VISIBLE].fingerprint
 
 
 def inspect(sample: Sample, keep: Keep | None, descriptor: Descriptor, upright: bool) -> Look | Finding:
@@ -53,8 +58,10 @@ def inspect(sample: Sample, keep: Keep | None, descriptor: Descriptor, upright: 
         raw, name = raws[VISIBLE], sample.files[VISIBLE]
         image = photos.decode_photo(raw, name, upright)
         traces = {role: Trace.of(raws[role], sample.files[role]) for role in MODALITIES if role in raws}
-        if THERMAL in raws:
-            photos.decode_photo(raws[THERMAL], sample.files[THERMAL])
+        frames = [role for role in traces if role != VISIBLE]
+        glances = {
+            role: Glance.at(photos.decode_photo(raws[role], sample.files[role], upright), raws[role]) for role in frames
+        }
     except Refused as error:
         return Finding.about(sample, "unreadable-image", str(error))
     in_alpha = THERMAL not in raws and photos.thermal_in_alpha(image)
@@ -62,9 +69,7 @@ def inspect(sample: Sample, keep: Keep | None, descriptor: Descriptor, upright: 
     thumbnail = photos.shrunk(image, *THUMBNAIL_SIZE)
     if keep:
         raws[THUMBNAIL] = photos.as_jpeg(thumbnail, 80)
-    # Picking pixels keeps their spread, which averaging them would shrink.
-    step = max(1, round((image.width * image.height / 65536) ** 0.5))
-    levels = ImageStat.Stat(image.resize((-(-image.width // step), -(-image.height // step)), 0).convert("L"))
+    levels = ImageStat.Stat(thinned(image).convert("L"))
     instances = instances_of(sample.labels) if sample.labels else []
     largest = sorted(instances, key=lambda one: -one.box[2] * one.box[3])[:MOST_CROPS]
     return Look(
@@ -76,6 +81,6 @@ def inspect(sample: Sample, keep: Keep | None, descriptor: Descriptor, upright: 
         levels.stddev[0],
         instances,
         descriptor.vectors(image, [instance.box for instance in largest]),
-        fingerprint(thumbnail),
+        {VISIBLE: Glance.at(image, raw, thumbnail)} | glances,
         traces,
     )

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from flawboard_eval.datasets.audit import checks, decisions, remedies, traces
+from flawboard_eval.datasets.audit import accounting, checks, decisions, remedies, traces
+from flawboard_eval.datasets.audit.content import Picture, check_content
 from flawboard_eval.datasets.audit.descriptors import LIGHT, Descriptor
 from flawboard_eval.datasets.audit.inspection import Keep, Look, inspect
 from flawboard_eval.datasets.audit.leaks import check_leaks, leak_groups
@@ -52,11 +53,12 @@ def prepare(
     earlier: Sequence[Decision] = (),
 ) -> Prepared:
     progress("Reading labels", 0, 0)
-    dataset = read_dataset(entries, plan.hints)
+    dataset = read_dataset(entries, replace(plan.hints, labels_apart=labels is not None))
     dataset = dataset if labels is None else with_labels(dataset, labels, plan.hints)
     files = decisions.files_by_path(dataset, entries)
     plan = decisions.inheriting(plan, earlier, dataset, files)
-    dataset = remedies.by_name(dataset, plan)
+    unexplained, for_images = accounting.unexplained(dataset, plan)
+    dataset = remedies.by_name(dataset, for_images)
     dataset = remedies.by_check(replace(dataset, findings=[]), [*dataset.findings, *checks.check_labels(dataset)], plan)
     dataset = remedies.for_empty_classes(dataset, plan)
     reported = {finding.path for finding in dataset.findings if finding.check == "unreadable-image"}
@@ -78,12 +80,14 @@ def prepare(
             findings += [] if sample.path in reported else [look]
         else:
             looks[sample.path] = look
-            findings += [*found, *checks.check_cap(sample, look.instances)]
+            findings += [*found, *checks.check_frames(sample, look), *checks.check_cap(sample, look.instances)]
             samples.append(_with_size(sample, look))
         progress("Reading images", len(looks), len(dataset.samples))
-    if not any(VISIBLE in sample.files for sample in dataset.samples):
+    if not unexplained and not any(VISIBLE in sample.files for sample in dataset.samples):
         raise Refused("Labels were found, but none of their images. Give the folder or archive that holds both.")
     dataset = remedies.by_check(replace(dataset, samples=samples), findings, plan)
+    pictures = [Picture(sample, *glance) for sample in dataset.samples for glance in looks[sample.path].glances.items()]
+    dataset = remedies.by_check(dataset, check_content(pictures), plan)
     dataset = remedies.by_check(dataset, checks.check_duplicates(dataset.samples, looks), plan)
     if dataset.samples:
         progress("Looking for leaks", 0, 0)
@@ -91,7 +95,7 @@ def prepare(
         samples = [replace(sample, group=group) for sample, group in zip(dataset.samples, groups, strict=True)]
         dataset = remedies.by_check(replace(dataset, samples=samples), check_leaks(samples), plan)
     looks = looks if plan.open else traces.with_comparable_lengths(dataset.samples, looks)
-    return Prepared(dataset, looks, as_stored, plan, files)
+    return Prepared(accounting.settled(dataset, unexplained), looks, as_stored, plan, files)
 
 
 def _with_size(sample: Sample, look: Look) -> Sample:

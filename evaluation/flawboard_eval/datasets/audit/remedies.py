@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
-from fnmatch import fnmatchcase
 
 import msgspec
 
@@ -27,13 +26,10 @@ def _inherited_paths(plan: Plan, check: str) -> set[str]:
 def _exclude_images(dataset: Dataset, plan: Plan) -> Dataset:
     named = set()
     for pattern in plan.exclude:
-        found = {
-            sample.path
-            for sample in dataset.samples
-            if pattern in (sample.path, sample.name) or fnmatchcase(sample.path, pattern)
-        }
+        found = {sample.path for sample in dataset.samples if sample.is_called(pattern)}
         if not found:
-            raise Refused(f"No image matches “{brief(pattern)}”. Paths look like {brief(dataset.samples[0].path)}.")
+            examples = some(sample.path for sample in dataset.samples[:1])
+            raise Refused(f"No image matches “{brief(pattern)}”. Paths look like {examples or 'test/a.png'}.")
         named |= found
     excluded = (named | _inherited_paths(plan, EXCLUDED)) & {sample.path for sample in dataset.samples}
     findings = [

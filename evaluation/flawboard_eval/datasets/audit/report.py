@@ -3,11 +3,14 @@
 from collections import defaultdict
 from typing import Any
 
+import msgspec
+
 from flawboard_eval.datasets.audit import checks, statistics
 from flawboard_eval.datasets.audit.preparing import Prepared, summarise
 from flawboard_eval.datasets.findings import LAYOUTS_READ, Finding
 from flawboard_eval.datasets.model import split_order
 from flawboard_eval.datasets.plan import Plan
+from flawboard_eval.datasets.roles import by_folder
 from flawboard_eval.datasets.splitting.assignment import trace_findings
 from flawboard_eval.datasets.splitting.resplitting import held_out, resplit
 from flawboard_eval.io.names import under
@@ -25,7 +28,7 @@ def audit_report(prepared: Prepared, plan: Plan, task: Task | None) -> dict[str,
     described = {name: statistics.describe(members[name], dataset.subsets) for name in sorted(members, key=split_order)}
     findings = [*dataset.findings, *checks.check_parts(dataset, {held_out(dataset) or ""})]
     findings += trace_findings(prepared, plan)
-    if all(sample.labels is None for sample in dataset.samples):
+    if not prepared.blocked and all(sample.labels is None for sample in dataset.samples):
         findings.append(Finding("no-labels", dataset.layout, detail=LAYOUTS_READ))
     if task:
         lacking = (sample for sample in dataset.samples if sample.labels and not task.can_score(sample.labels))
@@ -33,7 +36,9 @@ def audit_report(prepared: Prepared, plan: Plan, task: Task | None) -> dict[str,
             Finding.about(sample, "too-coarse", f"The {task.name} task needs {task.needs}.") for sample in lacking
         ]
     return {
+        "roles": msgspec.to_builtins(by_folder(prepared.dataset.roles)),
         "layout": dataset.layout,
+        "layout_file": prepared.dataset.layout_file,
         "classes": [under(subset.name, one.name) for subset in dataset.subsets for one in subset.classes],
         "images": len(dataset.samples),
         "leak_groups": len({sample.group for sample in dataset.samples}),

@@ -1,43 +1,81 @@
-"""Recognise how a dataset is laid out, and read it."""
+"""Read a dataset: take or detect its layout, give every file a role by it, and read each subset."""
 
-from dataclasses import replace
-
-import msgspec
-
-from flawboard_eval.datasets.model import Dataset, Subset
-from flawboard_eval.datasets.readers import coco, folders, visa, voc, yolo
-from flawboard_eval.datasets.readers.scan import Hints, Scan
+from flawboard_eval.datasets.findings import Finding
+from flawboard_eval.datasets.model import Dataset
+from flawboard_eval.datasets.readers import layout as layouts
+from flawboard_eval.datasets.readers.assigning import Patterns, assign, chosen_roles, files_by_subset
+from flawboard_eval.datasets.readers.detection import detect
+from flawboard_eval.datasets.readers.inventory import Inventory
+from flawboard_eval.datasets.readers.layout import Hints, Layout
+from flawboard_eval.datasets.readers.reading import Reading
+from flawboard_eval.datasets.readers.subsets import describe, read_subsets
+from flawboard_eval.datasets.roles import FileRole, Role
 from flawboard_eval.io.tree import Entry
-from flawboard_eval.refusals import Refused, some
+from flawboard_eval.refusals import Refused, brief, some
 
 __all__ = ["Hints", "read_dataset"]
 
-READERS = (coco.read, visa.read, voc.read, yolo.read, folders.read)  # The most explicit labels come first.
+ARCHIVES = (".zip", ".tar", ".gz", ".tgz", ".bz2", ".xz", ".zst", ".7z", ".rar")
+OTHER_PICTURES = (
+    ".gif",
+    ".heic",
+    ".heif",
+    ".avif",
+    ".jp2",
+    ".jxl",
+    ".jfif",
+    ".exr",
+    ".dcm",
+    ".pgm",
+    ".ppm",
+    ".dng",
+    ".raw",
+)
+NO_PHOTO = FileRole(Role.LEFT_OUT, "They belong to no photo.")
 
 
 def read_dataset(entries: list[Entry], hints: Hints | None = None, wanted: str | None = None) -> Dataset:
-    """Read whichever layout the files are in. If there is a split called `wanted`, the others may be skipped."""
-    scan = Scan(entries, hints or Hints(), wanted)
-    for read in READERS:
-        if (dataset := read(scan)) and dataset.samples:
-            subsets = [_colored(subset, scan.hints) for subset in dataset.subsets]
-            return replace(dataset, subsets=subsets, findings=scan.findings, other_splits=tuple(sorted(scan.skipped)))
+    """If there is a split called `wanted`, the others may be skipped."""
+    hints, inventory = hints or Hints(), Inventory(entries)
+    text, layout = _given_layout(inventory, hints)
+    typed = Patterns(inventory)
+    chosen = chosen_roles(layout, hints.roles, inventory, typed)
+    reading = Reading(inventory, typed if layout.subsets else Patterns(inventory), wanted)
+    if not layout.subsets:
+        layout, reading.skipped = detect(inventory, chosen, hints, wanted)
+        text, chosen = layout.as_yaml(), {}
+    assigned = assign(layout, chosen, inventory, reading.patterns)
+    files = files_by_subset(layout, assigned)
+    subsets, samples = read_subsets(files, hints, reading)
+    roles = {entry.path: FileRole(Role.METADATA) for entry in inventory.layout_files}
+    roles |= {
+        entry.path: NO_PHOTO if entry in reading.orphans else found.file_role for entry, found in assigned.items()
+    }
+    if not samples and not any(found.role is Role.UNEXPLAINED for found in roles.values()):
+        raise Refused(_why_empty(entries))
+    findings = reading.findings + [Finding("unused-pattern", brief(pattern, 200)) for pattern in typed.unused]
+    unread = (entry for entry in inventory.others if entry.suffix in ARCHIVES + OTHER_PICTURES)
+    findings += [Finding("unread-file", entry.path) for entry in unread]
+    other_splits = tuple(sorted(reading.skipped))
+    return Dataset(
+        describe(files), subsets, samples, findings, other_splits, roles=dict(sorted(roles.items())), layout_file=text
+    )
+
+
+def _given_layout(inventory: Inventory, hints: Hints) -> tuple[str, Layout]:
+    if hints.layout_file or not inventory.layout_files:
+        return hints.layout_file, Layout.parse(hints.layout_file)
+    file, *others = inventory.layout_files
+    if others or len(file.folders) > len(inventory.places.root):
+        raise Refused(f"A dataset has one layout file, at its top. This one has {some(inventory.layout_files)}.")
+    text = file.text(layouts.MOST_BYTES)
+    return text, Layout.parse(text, file)
+
+
+def _why_empty(entries: list[Entry]) -> str:
     if any(entry.suffix == ".txt" for entry in entries):
-        raise Refused("No images were found. YOLO labels are fractions of an image, so the images must come too.")
-    raise Refused(
-        "No dataset was found. Expected COCO JSON, YOLO or Pascal VOC labels, good and defective folders, or images "
-        f"with masks; found {some(entries, 5) or 'no files'}."
+        return "No images were found. YOLO labels are fractions of an image, so the images must come too."
+    return (
+        "No dataset was found. Expected photos with label files or masks, or a folder of photos for each class; "
+        f"found {some(entries, 5) or 'no files'}."
     )
-
-
-def _colored(subset: Subset, hints: Hints) -> Subset:
-    if not hints.colors:
-        return subset
-    classes = [subset.background, *subset.classes]
-    if len(hints.colors) != len(classes):
-        names = some(category.name for category in classes)
-        raise Refused(f"--colors gives {len(hints.colors)} colours for {len(classes)} classes ({names}).")
-    background, *rest = (
-        msgspec.structs.replace(category, color=color) for category, color in zip(classes, hints.colors, strict=True)
-    )
-    return Subset(subset.name, rest, background)

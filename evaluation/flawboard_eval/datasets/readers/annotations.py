@@ -24,3 +24,16 @@ class Annotations:
     undeclared: frozenset[int] = frozenset()  # The indices of classes that labels use and the file does not declare.
     unused_parents: list[str] = field(default_factory=list)  # Left out of `classes`.
     orphans: list[str] = field(default_factory=list)  # Labels of images that the file does not list.
+
+
+@dataclass(frozen=True)
+class ListedImage:
+    """A row of a table that sorts images into good and defective, and names their masks."""
+
+    path: str  # As the table gives it.
+    name: str
+    kind: str | None  # None: defect-free.
+    mask: str = ""
+    subset: str = ""
+    split: str | None = None
+    row: str = ""  # Where the table says so, for messages.

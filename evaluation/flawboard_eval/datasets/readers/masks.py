@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flawboard_eval import limits
-from flawboard_eval.datasets.model import IGNORE, Category, Dataset, LabelMap, Labels, Sample, Subset
-from flawboard_eval.datasets.readers.scan import Scan
+from flawboard_eval.datasets.model import IGNORE, Category, LabelMap, Labels, Sample, Subset
+from flawboard_eval.datasets.readers.layout import Hints
+from flawboard_eval.datasets.readers.reading import Reading
 from flawboard_eval.datasets.shapes import pack, runs_of
 from flawboard_eval.io.drawings import on_black
 from flawboard_eval.io.images import one_channel, packed_colors, read_raster
@@ -18,6 +19,7 @@ from flawboard_eval.refusals import Refused, some
 
 COLOR = 1 << 24  # Added to 0xRRGGBB, to tell a colour from a grey level or an index.
 MANY_LEVELS = 32  # More distinct values than this are shades, not classes, unless classes are declared for them.
+PHOTO_RUNS = 0.6  # In a photo, most pixels differ from the one before.
 
 
 @dataclass(frozen=True)
@@ -51,24 +53,28 @@ class Coding:
     names: list[str]  # Background first.
     meaning: dict[int, int]  # The label for each value in the files.
     colors: list[int] | None = None
+    declared_colors: bool = False
 
 
-def with_masks(layout: str, marked: list[Marked], scan: Scan) -> Dataset:
-    declared = list(scan.class_list())
+def with_masks(marked: list[Marked], given: Hints, reading: Reading) -> tuple[list[Subset], list[Sample]]:
+    """The samples come in the order of `marked`, less those of splits that are not wanted."""
+    declared = [name or f"class {index}" for index, name in enumerate(given.classes)]
     kinds: dict[str, set[str]] = {item.sample.subset: set() for item in marked}
     for item in marked:
         kinds[item.sample.subset] |= {item.kind} if item.kind else set()
     named = set().union(*kinds.values())
-    by_folder = bool(named) and not scan.hints.colors and (not declared or named <= set(declared[1:]))
+    if not any(item.masks for item in marked) and not named <= set(declared[1:]):
+        declared, given = [], Hints()  # They are the values of masks, and there are none.
+    by_folder = bool(named) and not given.colors and (not declared or named <= set(declared[1:]))
     if by_folder or declared:  # Otherwise the classes are whatever the masks of all the splits hold.
-        wanted = scan.wants(item.sample.split for item in marked)
+        wanted = reading.wants(item.sample.split for item in marked)
         marked = [item for item in marked if item.sample.split in wanted]
-    painted = _with_one_palette(list(spread(lambda item: _read(item, scan), marked, batch=16)))
+    painted = _with_one_palette(list(spread(lambda item: _read(item, given), marked, batch=16)))
     values = sorted({int(value) for mask in painted if isinstance(mask, Painted) for value in np.unique(mask.values)})
     if by_folder or (values[-2:] == [1, IGNORE] and len(declared) <= 2 and _both_mark_defects(painted, declared)):
         coding = _two_tone(values, ["background", "defect"] if by_folder or not declared else declared)
     else:
-        coding = _coding(values, declared, scan.hints.colors)
+        coding = replace(_coding(values, declared, given.colors), declared_colors=bool(given.colors))
     names = {
         subset: declared or ["background", *sorted(found)] if by_folder else coding.names
         for subset, found in sorted(kinds.items())
@@ -80,20 +86,20 @@ def with_masks(layout: str, marked: list[Marked], scan: Scan) -> Dataset:
         if item.kind:
             kind = names[sample.subset].index(item.kind) - 1 if by_folder else 0
         if isinstance(mask, Refused):
-            scan.note(sample, "unreadable-labels", str(mask))
+            reading.note(sample, "unreadable-labels", str(mask))
         elif mask:
-            pixels = _label_map(mask, coding, sample, scan, kind + 1 if by_folder and kind is not None else None)
+            pixels = _label_map(mask, coding, sample, reading, kind + 1 if by_folder and kind is not None else None)
             if kind is not None and not Labels(pixels=pixels).defective:
-                scan.note(sample, "empty-mask")
+                reading.note(sample, "empty-mask")
             elif not by_folder:
                 kind = None
             sample = replace(sample, width=mask.width, height=mask.height, labels=Labels(pixels=pixels, kind=kind))
         elif item.sorted_by_folder:
             if kind is not None and (sample.subset, sample.split) in masked:
-                scan.note(sample, "missing-mask")
+                reading.note(sample, "missing-mask")
             sample = replace(sample, labels=Labels(kind=kind))
         elif (sample.subset, sample.split) in masked:
-            scan.note(sample, "missing-labels")
+            reading.note(sample, "missing-labels")
         samples.append(sample)
     shown = {
         index: color
@@ -103,7 +109,7 @@ def with_masks(layout: str, marked: list[Marked], scan: Scan) -> Dataset:
         if coding.meaning.get(index) == index
     }
     subsets = [_subset(subset, classes, coding.colors, shown) for subset, classes in names.items()]
-    return Dataset(layout, subsets, scan.measure(samples))
+    return subsets, reading.measure(samples)
 
 
 def _subset(name: str, names: list[str], colors: list[int] | None, shown: Shown) -> Subset:
@@ -115,17 +121,17 @@ def _subset(name: str, names: list[str], colors: list[int] | None, shown: Shown)
     return Subset(name, classes, background)
 
 
-def _read(item: Marked, scan: Scan) -> Painted | Refused | None:
+def _read(item: Marked, given: Hints) -> Painted | Refused | None:
     """One image's masks, laid over one another."""
     pixels = None
     try:
         for file in item.masks:
             raster = read_raster(file, None if pixels is None else (pixels.shape[0], pixels.shape[1]))
-            raster = on_black(resolve_palette(raster, file, scan.hints.colors, len(scan.hints.classes)))
+            raster = on_black(resolve_palette(raster, file, given.colors, len(given.classes)))
             layer = one_channel(raster.pixels)
             if layer is None:
                 layer = packed_colors(raster.pixels) + np.uint32(COLOR)
-            elif raster.pixels.ndim == 3 and scan.hints.colors and int(layer.max()) * 0x010101 in scan.hints.colors:
+            elif raster.pixels.ndim == 3 and given.colors and int(layer.max()) * 0x010101 in given.colors:
                 layer = layer.astype(np.uint32) * np.uint32(0x010101) + np.uint32(COLOR)
             elif layer.dtype.kind != "u" and not (layer.min() >= 0 and layer.max() < COLOR and (layer % 1 == 0).all()):
                 raise Refused(f"{file} holds negative or fractional values, which are not classes.")
@@ -135,7 +141,11 @@ def _read(item: Marked, scan: Scan) -> Painted | Refused | None:
     if pixels is None:
         return None
     ends, values = runs_of(pixels)
-    shown = shown_colors(raster) if len(item.masks) == 1 and not scan.hints.colors else {}
+    if len(ends) > PHOTO_RUNS * pixels.size and len(np.unique(values)) > max(MANY_LEVELS, len(given.classes) + 1):
+        return Refused(
+            f"{item.masks[0]} was taken for a mask, but looks like a photo. Say what it is, or leave it out."
+        )
+    shown = shown_colors(raster) if len(item.masks) == 1 and not given.colors else {}
     return Painted(pixels.shape[0], pixels.shape[1], ends, values.astype(np.uint32), shown, raster.bilevel)
 
 
@@ -204,14 +214,21 @@ def _coding(values: list[int], declared: list[str], colors: tuple[int, ...]) -> 
     return Coding(names, {value: found_colors.index(shade) for value, shade in shades.items()}, found_colors)
 
 
-def _label_map(mask: Painted, coding: Coding, sample: Sample, scan: Scan, only: int | None) -> LabelMap:
+def _label_map(mask: Painted, coding: Coding, sample: Sample, reading: Reading, only: int | None) -> LabelMap:
     """`only` is the label of every marked pixel, where the image's folder names the class."""
     values, which = np.unique(mask.values, return_inverse=True)
     if unknown := [value for value in values.tolist() if value not in coding.meaning]:
         spelt = some(f"the colour {value - COLOR:06x}" if value >= COLOR else value for value in unknown)
         cure = "List every class in --classes, with its colour or grey level in --colors"
-        scan.note(sample, "unreadable-labels", f"Its mask holds {spelt}; the classes are {some(coding.names)}. {cure}.")
+        reading.note(
+            sample, "unreadable-labels", f"Its mask holds {spelt}; the classes are {some(coding.names)}. {cure}."
+        )
     labels = np.array([coding.meaning.get(value, IGNORE) for value in values.tolist()], np.uint8)
-    if len(coding.names) == 2 and not unknown and (values[labels == 0] % COLOR > 0).any() and not scan.hints.colors:
-        scan.note(sample, "grey-edges")
+    if (
+        len(coding.names) == 2
+        and not unknown
+        and (values[labels == 0] % COLOR > 0).any()
+        and not coding.declared_colors
+    ):
+        reading.note(sample, "grey-edges")
     return pack(mask.height, mask.width, mask.ends, (labels * np.uint8(only or 1))[which])

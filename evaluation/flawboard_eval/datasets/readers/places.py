@@ -1,19 +1,23 @@
-"""What a file's folders say about it: its subset, split, role and kind."""
+"""What a file's folders say about it: its subset, its split and its role."""
 
 import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 
-from flawboard_eval.datasets.model import MASK, THERMAL, VISIBLE, WHOLE, split_named
+from flawboard_eval.datasets.model import split_named
+from flawboard_eval.datasets.roles import Role
+from flawboard_eval.io.tree import Entry
 
-# Pictures that exporters add beside the masks. They show the labels, so they must not pass for photos.
-EXTRA = "extra"
-ROLES = {
-    EXTRA: r"segmentation ?object( ?(png|npy))?|(segmentation ?(class|object) ?)?visuali[sz]ations?",
-    VISIBLE: r"(jpeg|rgb|visible)? ?(images?|imgs?)( dir)?|rgb|visible|vis|photos?|data",
-    THERMAL: r"(thermal|infrared|ir|tir|lwir)( ?(images?|imgs?))?",
-    MASK: r"(masks?|labels?|label ?maps?|annotations?|anns?|annos?|ground ?truths?|gts?|xmls?"
+type Folders = tuple[str, ...]
+
+# A name only proposes a role. The pictures must then pair with photos, and look the part.
+FOLDER_ROLES = {
+    Role.PHOTO: r"(jpeg|rgb|visible)? ?(images?|imgs?)( dir)?|rgb|visible|vis|photos?|data",
+    Role.THERMAL: r"(thermal|infrared|ir|tir|lwir|t)( ?(images?|imgs?))?",
+    Role.RANGE: r"(xyz|range|depths?)( ?(images?|imgs?|maps?))?",
+    Role.MASK: r"(masks?|labels?|label ?maps?|annotations?|anns?|annos?|ground ?truths?|gts?|xmls?"
     r"|segmentation ?(class( ?(png|npy))?)?)( (images?|imgs?|dir))?",
 }
 GOOD = re.compile(
@@ -23,66 +27,100 @@ GOOD = re.compile(
 NOT_GOOD = re.compile(r"(not?|non|ab) ?(good|ok|normal)( \S+)?|free .*")
 
 
-def _words(folder: str) -> str:
-    return re.sub(r"[\W_]+", " ", folder.lower()).strip()
+def words_of(name: str) -> list[str]:
+    return re.sub(r"[\W_]+", " ", name.lower()).split()
 
 
 @lru_cache(4096)
-def role_of(folder: str) -> str | None:
-    return next((role for role, pattern in ROLES.items() if re.fullmatch(pattern, _words(folder))), None)
+def role_of(folder: str) -> Role | None:
+    spelt = " ".join(words_of(folder))
+    return next((role for role, pattern in FOLDER_ROLES.items() if re.fullmatch(pattern, spelt)), None)
 
 
+@lru_cache(4096)
 def is_good(folder: str) -> bool:
     """Whether a folder's name says that its images are defect-free."""
-    return bool(GOOD.fullmatch(_words(folder))) and not NOT_GOOD.fullmatch(_words(folder))
+    spelt = " ".join(words_of(folder))
+    return bool(GOOD.fullmatch(spelt)) and not NOT_GOOD.fullmatch(spelt)
+
+
+def split_within(name: str) -> tuple[str | None, str]:
+    """The split that a name mentions, and the rest of it: `Train_NG` is `train` and `NG`."""
+    if whole := split_named(name):
+        return whole, ""
+    words = re.split(r"[_. -]+", name)
+    for at, word in enumerate(words):
+        if split := split_named(word):
+            return split, "_".join(words[:at] + words[at + 1 :])
+    return None, name
 
 
 @dataclass(frozen=True)
 class Place:
-    above: tuple[str, ...]  # Plain folders above the split: the subset.
+    above: Folders  # Plain folders above the split: the subset.
     split: str | None
-    below: tuple[str, ...]  # Plain folders below the split, or all of them if there is none.
-    role: str | None
-
-    @property
-    def plain(self) -> tuple[str, ...]:
-        """The folders that an image and its label file have in common."""
-        return tuple(folder.casefold() for folder in self.above + self.below)
-
-    @property
-    def subset(self) -> str:
-        return "/".join(self.above)
-
-    @property
-    def split_or_whole(self) -> str:
-        return self.split or WHOLE
+    below: Folders  # Plain folders below the split, or all of them if there is none.
+    role: Role | None
+    role_folder: str  # The name of the folder that gives the role.
+    plain: Folders  # The folders that an image and its label file have in common, in lower case.
 
 
-@lru_cache(4096)
-def place_of(folders: tuple[str, ...]) -> Place:
-    split, role = None, None
-    above: list[str] = []
-    below: list[str] = []
-    for folder in folders:
-        first, _, rest = _words(folder).partition(" ")
-        named, its_role = split_named(folder), role_of(folder)
-        if not named and split_named(first) and role_of(rest):  # train_images
-            named, its_role = split_named(first), role_of(rest)
-        if named:
-            split, above, below = named, above + below, []
-        if its_role:
-            role = its_role if role in (None, VISIBLE) else role
-        if not named and not its_role:
-            below.append(folder)
-    return Place(tuple(above), split, tuple(below), role)
+class Places:
+    """The place of each folder of a dataset. A name is read in the light of those beside it."""
+
+    def __init__(self, folders: Collection[Folders]) -> None:
+        self.root = shared_start(folders)
+        self._known: dict[Folders, Place] = {}
+        self._splits_in: dict[Folders, set[str]] = defaultdict(set)
+        for *parent, name in {steps[: depth + 1] for steps in folders for depth in range(len(steps))}:
+            if split := split_within(name)[0]:
+                self._splits_in[tuple(parent)].add(split)
+        # What a wrapper around everything is called says little, where the folders within it say more.
+        self._wrapper_has_role = not any(role_of(name) for steps in folders for name in steps[len(self.root) :])
+
+    def __call__(self, entry: Entry) -> Place:
+        return self.of(entry.folders)
+
+    def of(self, folders: Folders) -> Place:
+        if folders not in self._known:
+            self._known[folders] = self._read(folders)
+        return self._known[folders]
+
+    def _read(self, folders: Folders) -> Place:
+        split, role, role_folder = None, None, ""
+        above: list[str] = []
+        below: list[str] = []
+        for depth, folder in enumerate(folders):
+            named, rest = self._parts(folders[:depth], folder)
+            if named:
+                split, above, below = named, above + below, []
+            own_role = role_of(rest) or (role_of(rest.rpartition("_")[2]) if named else None)
+            if not own_role:
+                below += [rest] if rest else []
+            elif role in (None, Role.PHOTO) and (depth >= len(self.root) or self._wrapper_has_role):
+                role, role_folder = own_role, rest
+        plain = tuple(folder.casefold() for folder in above + below)
+        return Place(tuple(above), split, tuple(below), role, role_folder, plain)
+
+    def _parts(self, parent: Folders, folder: str) -> tuple[str | None, str]:
+        """`train_images` is a split anywhere. `Train_NG` is one beside `Test`, but a lone `test_rig` is none."""
+        split, rest = split_within(folder)
+        is_split = not rest or role_of(rest) or len(self._splits_in.get(parent, ())) > 1
+        return (split, rest) if split and is_split else (None, folder)
+
+
+def shared_start(paths: Iterable[Folders]) -> Folders:
+    """The folders with which all the paths begin."""
+    shared = []
+    for column in zip(*paths, strict=False):
+        if len(set(column)) > 1:
+            break
+        shared.append(column[0])
+    return tuple(shared)
 
 
 def short_names(subsets: Iterable[str]) -> dict[str, str]:
     """Subset names without the wrapper folders that they share. A lone subset needs no name."""
-    paths = {subset: subset.split("/") for subset in subsets}
-    shared = 0
-    for column in zip(*paths.values(), strict=False):
-        if len(set(column)) > 1:
-            break
-        shared += 1
+    paths = {subset: tuple(subset.split("/")) for subset in subsets}
+    shared = len(shared_start(paths.values()))
     return {subset: "/".join(path[shared:]) for subset, path in paths.items()}

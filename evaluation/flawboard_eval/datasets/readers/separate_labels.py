@@ -8,9 +8,11 @@ from flawboard_eval.datasets.catalog import Catalog
 from flawboard_eval.datasets.findings import Finding
 from flawboard_eval.datasets.model import MASK, VISIBLE, Category, Dataset, Sample, Subset
 from flawboard_eval.datasets.readers import Hints, read_dataset
-from flawboard_eval.datasets.readers.places import place_of
-from flawboard_eval.datasets.readers.scan import is_listing
+from flawboard_eval.datasets.readers.class_lists import is_listing
+from flawboard_eval.datasets.readers.formats import severstal, yolo
+from flawboard_eval.datasets.readers.places import role_of
 from flawboard_eval.datasets.shapes import moved
+from flawboard_eval.io.names import name_key
 from flawboard_eval.io.tree import Entry
 from flawboard_eval.refusals import Refused
 
@@ -24,7 +26,7 @@ def with_labels(dataset: Dataset, files: list[Entry], hints: Hints) -> Dataset:
     tables = {subset.name: list(subset.classes) for subset in dataset.subsets}
     labelled: dict[str, Sample] = {}
     findings = list(dataset.findings)
-    for source, truth in _read(files, waiting, dataset, hints):
+    for source, truth in _read(files, waiting, dataset, Hints(hints.classes, hints.colors)):
         classes = {subset.name: subset.classes for subset in truth.subsets}
         findings += [finding for finding in truth.findings if finding.blocks]
         for given in truth.samples:
@@ -53,7 +55,8 @@ def with_labels(dataset: Dataset, files: list[Entry], hints: Hints) -> Dataset:
         if sample.path not in labelled and sample.split in splits
     ]
     subsets = [Subset(subset.name, tables[subset.name], subset.background) for subset in dataset.subsets]
-    return Dataset(dataset.layout, subsets, [labelled.get(one.path, one) for one in dataset.samples], findings)
+    samples = [labelled.get(sample.path, sample) for sample in dataset.samples]
+    return replace(dataset, subsets=subsets, samples=samples, findings=findings)
 
 
 def _read(files: list[Entry], waiting: list[Sample], dataset: Dataset, hints: Hints) -> list[tuple[str, Dataset]]:
@@ -61,9 +64,9 @@ def _read(files: list[Entry], waiting: list[Sample], dataset: Dataset, hints: Hi
         return [(entry.path, read_dataset([entry], hints)) for entry in documents]
     if dataset.layout == "images and masks":
         return [("", _read_masks(files, dataset.subsets[0], hints))]
-    if dataset.layout != "YOLO":
+    if not any(yolo.recognises(entry) or severstal.recognises(entry) for entry in files):
         return [("", read_dataset(files, hints))]
-    # YOLO's labels have neither sizes nor names of their own.
+    # YOLO's labels and run lengths have neither sizes nor names of their own.
     names = hints.classes or tuple(category.name for category in dataset.subsets[0].classes)
     photos = [sample.files[VISIBLE] for sample in waiting]
     return [("", read_dataset([*files, *photos], replace(hints, classes=names)))]
@@ -75,14 +78,15 @@ def _read_masks(files: list[Entry], subset: Subset, hints: Hints) -> Dataset:
     if not hints.classes and not any(map(is_listing, files)):
         colors = tuple(one.color for one in classes if one.color is not None)
         hints = Hints(tuple(one.name for one in classes), colors)
-    if not any(place_of(entry.folders).role for entry in files):
+    if not any(role_of(folder) for entry in files for folder in entry.folders):
         files = [replace(entry, path=f"masks/{entry.path}") for entry in files]
     return read_dataset(files, hints)
 
 
 def _index(category: Category, table: list[Category]) -> int:
-    names = [known.name for known in table]
-    if category.name not in names:
+    names = [name_key(known.name) for known in table]
+    if name_key(category.name) not in names:
         table.append(msgspec.structs.replace(category, id=max((known.id for known in table), default=0) + 1))
         return len(names)
-    return names.index(category.name)
+    exact = [known.name for known in table]
+    return exact.index(category.name) if category.name in exact else names.index(name_key(category.name))

@@ -1,0 +1,98 @@
+"""Comparing two pictures of one scene: whether they are one exposure, and whether one was drawn on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from flawboard_eval.datasets.model import Labels
+from flawboard_eval.datasets.shapes import instances_of
+
+MOST_PIXELS = 1 << 21  # Larger pictures are compared at a smaller size.
+CHANGE = 24  # Levels by which a mark changes a pixel, and saving a picture again does not.
+SAME_GRAIN = 0.7  # The correlation of fine detail from which two pictures are one exposure.
+STANDS_OUT = 15  # Levels between a mark and what lies around it.
+VIVID = 30  # Levels between the channels of a change that is coloured ink, and not light or shade.
+MOST_MARKS = 200
+
+
+@dataclass(frozen=True)
+class Difference:
+    picture: NDArray[np.int16]  # (height, width, 3)
+    source: NDArray[np.int16]  # The same shape.
+    changed: NDArray[np.bool_]  # (height, width)
+
+
+def same_shape(first: tuple[int, int], second: tuple[int, int]) -> bool:
+    return abs(first[0] * second[1] / (first[1] * second[0]) - 1) < 0.03
+
+
+def difference(picture: Image.Image, source: Image.Image) -> Difference | None:
+    """Where `picture` departs from `source`, if it is a copy of it in all other places."""
+    from scipy import ndimage  # Slow to import.
+
+    if not same_shape(picture.size, source.size):
+        return None
+    width, height = min(picture.size, source.size)
+    scale = min(1.0, (MOST_PIXELS / (width * height)) ** 0.5)
+    size = (max(1, round(width * scale)), max(1, round(height * scale)))
+    ours, theirs = (np.asarray(image.resize(size).convert("RGB"), np.int16) for image in (picture, source))
+    ours_grey, theirs_grey = (pixels.sum(axis=2, dtype=np.float32) / 3 for pixels in (ours, theirs))
+    grains = [grey - ndimage.uniform_filter(grey, 7) for grey in (ours_grey, theirs_grey)]
+    # JPEG keeps colour at half the resolution, so single pixels of a copy may be far off.
+    change = np.abs(ndimage.uniform_filter(ours - theirs, (3, 3, 1), np.float32)).max(axis=2)
+    changed = change > max(CHANGE, 3 * float(np.median(change)))
+    untouched = ~ndimage.maximum_filter(changed, 7)
+    if untouched.mean() < 0.1:
+        return None
+    first, second = (grain[untouched] for grain in grains)
+    energy = float(np.sqrt(np.dot(first, first) * np.dot(second, second)))
+    if energy == 0 or np.dot(first, second) < SAME_GRAIN * energy:
+        return None
+    return Difference(ours, theirs, changed)
+
+
+def shows_labels(found: Difference, labels: Labels, width: int) -> bool:
+    """Whether the changes are marks on the source's defects. `width` is the one that its labels are for.
+
+    A photo that merely lacks the source's defect, or has another, differs from it too. But a mark stands out in
+    the picture that has it, and lies on or around a label, or else looks like ink.
+    """
+    from scipy import ndimage
+
+    numbered, count = ndimage.label(found.changed, np.ones((3, 3), bool))
+    if not count:
+        return False
+    near_labels = _near_labels(found.changed.shape, labels, found.changed.shape[1] / width)
+    areas = np.bincount(numbered.ravel())[1:]
+    windows = ndimage.find_objects(numbered)
+    drawn = examined = 0
+    on_a_label = False
+    for index in np.argsort(-areas)[:MOST_MARKS]:
+        window = tuple(slice(max(0, side.start - 4), side.stop + 4) for side in windows[index])
+        inside = numbered[window] == index + 1
+        around = ndimage.maximum_filter(inside, 9) & ~found.changed[window]
+        picture, source = found.picture[window], found.source[window]
+        examined += areas[index]
+        if not around.any() or np.abs(picture[inside].mean(0) - picture[around].mean(0)).max() < STANDS_OUT:
+            continue
+        drawn += areas[index]
+        vivid = np.ptp(picture[inside].mean(0) - source[inside].mean(0)) >= VIVID
+        is_outline = ndimage.binary_fill_holes(inside).sum() > 1.15 * areas[index]
+        is_placed = near_labels is not None and bool(near_labels[window][inside].any())
+        on_a_label |= is_placed or (near_labels is None and bool(vivid or is_outline))
+    return on_a_label and bool(drawn >= 0.75 * examined)
+
+
+def _near_labels(shape: tuple[int, ...], labels: Labels, scale: float) -> NDArray[np.bool_] | None:
+    """The pixels on and just around the labelled boxes. None where the labels give no place."""
+    instances = instances_of(labels)
+    if not instances:
+        return None
+    near = np.zeros(shape, bool)
+    margin = 2 + max(shape) // 50
+    for instance in instances:
+        x, y, across, down = (round(side * scale) for side in instance.box)
+        near[max(0, y - margin) : max(0, y + down + margin), max(0, x - margin) : max(0, x + across + margin)] = True
+    return near

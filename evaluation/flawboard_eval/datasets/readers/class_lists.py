@@ -1,0 +1,121 @@
+"""Files that name the classes: data.yaml, classes.txt, CVAT's labelmap.txt and Roboflow's _classes.csv."""
+
+import re
+from dataclasses import dataclass, field
+
+import yaml
+
+from flawboard_eval import limits
+from flawboard_eval.datasets.model import split_named
+from flawboard_eval.datasets.readers.formats import yolo
+from flawboard_eval.datasets.readers.layout import items_of
+from flawboard_eval.io.coco_records import plain_id
+from flawboard_eval.io.names import name_key
+from flawboard_eval.io.tree import Entry
+from flawboard_eval.refusals import Refused, brief
+
+NAME_LISTS = ("classes.txt", "class_names.txt", "classes.names", "obj.names", "_darknet.labels")
+YAML_SUFFIXES = (".yaml", ".yml")
+COLOR_LINE = re.compile(r"^([^#:\n]+):\s*(\d{1,3}),\s*(\d{1,3}),\s*(\d{1,3})", re.MULTILINE)
+IGNORED = "__ignore__"  # labelme lists it first, but gives it no index.
+
+
+@dataclass(frozen=True)
+class ClassList:
+    entry: Entry
+    names: tuple[str, ...]  # By index. An index that has no class has an empty name.
+    colors: tuple[str, ...] = ()
+    keypoints: bool = False
+    split_paths: dict[str, list[str]] = field(default_factory=dict)  # What a data.yaml gives for each split.
+
+    def agrees_with(self, other: ClassList) -> bool:
+        """Whether one goes on where the other ends, as labelImg's do when a class is added."""
+        return all(name_key(ours) == name_key(theirs) for ours, theirs in zip(self.names, other.names, strict=False))
+
+
+def is_background(name: str) -> bool:
+    return name_key(name).strip("_") in ("background", "bg", "unlabeled", "unlabelled")
+
+
+def is_listing(entry: Entry) -> bool:
+    """Whether a text file lists classes or a split's images. An image called test.jpg has labels called test.txt."""
+    return bool(entry.name.lower() in NAME_LISTS or split_named(entry.stem)) and not yolo.recognises(entry)
+
+
+def class_list_in(entry: Entry, names_given: bool) -> ClassList | None:
+    """With `names_given`, the names are not needed, and a fault in them is no reason to stop."""
+    name = entry.name.lower()
+    if entry.suffix in YAML_SUFFIXES:
+        return _from_yaml(entry, names_given)
+    if name == "labelmap.txt":
+        return _from_label_map(entry)
+    if name == "_classes.csv":
+        return _from_pixel_values(entry)
+    if name in NAME_LISTS and is_listing(entry):
+        return ClassList(entry, tuple(name for name in items_of(entry.text().splitlines()) if name != IGNORED))
+    return None
+
+
+def _from_yaml(entry: Entry, names_given: bool) -> ClassList | None:
+    """Little is read from it. Its paths are often stale, and its `download` is a program."""
+    text = entry.text(1 << 20)
+    if not re.search(r"names|kpt_shape", text):
+        return None
+    try:
+        # BaseLoader builds only strings, lists and dicts, so a class called `no` or `1.10` keeps its name.
+        document = yaml.load(text, yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        if names_given:
+            return None
+        raise Refused(f"{entry} is not valid YAML: {brief(' '.join(str(error).split()), 200)}") from error
+    if not isinstance(document, dict):
+        return None
+    split_paths = {}
+    for key, value in document.items():
+        if split := split_named(key):
+            listed = value if isinstance(value, list) else [value]
+            split_paths[split] = [path for path in listed if path and isinstance(path, str)]
+    names = () if names_given else _by_index(document.get("names"), entry)
+    return ClassList(entry, names, (), "kpt_shape" in document, split_paths)
+
+
+def _by_index(names: object, entry: Entry) -> tuple[str, ...]:
+    if not isinstance(names, list | dict):
+        return ()
+    pairs = list(names.items() if isinstance(names, dict) else enumerate(names))
+    if not all(re.fullmatch(r"[0-9]{1,4}", str(key)) and isinstance(name, str) for key, name in pairs):
+        raise Refused(f"{entry}: `names` must be a list of names, or map each index to a name.")
+    named = {int(key): name for key, name in pairs}
+    return tuple(named.get(index, "") for index in range(max(named, default=-1) + 1))
+
+
+def _from_label_map(entry: Entry) -> ClassList | None:
+    """Its lines begin `name:red,green,blue`."""
+    rows = COLOR_LINE.findall(entry.text())
+    colors = {name.strip(): "".join(f"{int(level):02x}" for level in levels) for name, *levels in rows}
+    if not colors:
+        return None
+    if "000000" not in colors.values():
+        colors.setdefault("background", "000000")
+    names = sorted(colors, key=lambda name: (name.lower() != "background", colors[name] != "000000"))
+    return ClassList(entry, tuple(names), tuple(colors[name] for name in names))
+
+
+def _from_pixel_values(entry: Entry) -> ClassList | None:
+    """Its columns are `Pixel Value` and `Class`."""
+    if not re.search(r"pixel[ _]?value", entry.text()[:2000], re.IGNORECASE):
+        return None
+    from flawboard_eval.io.table_files import read_table  # Arrow is slow to import.
+
+    table = read_table(entry, ("pixel_value", "pixelvalue"))
+    values = table.columns[table.require(("pixel_value", "pixelvalue"))].to_pylist()
+    names = table.columns[table.require(("class", "name", "label"))].to_pylist()
+    named: dict[int, str] = {}
+    for row, (value, name) in enumerate(zip(values, names, strict=True)):
+        level = plain_id(value or "")
+        if not (isinstance(level, int) and 0 <= level <= limits.LABEL_MAP_CLASSES and name) or level in named:
+            raise Refused(f"{table.place(row)}: each row needs a pixel value of its own, from 0 to 255, and a class.")
+        named[level] = name.strip()
+    named = dict(sorted(({0: "background"} | named).items()))
+    are_indices = list(named) == list(range(len(named)))
+    return ClassList(entry, tuple(named.values()), () if are_indices else tuple(f"{level:02x}" * 3 for level in named))

@@ -1,0 +1,180 @@
+"""Pictures that belong to a photo: its masks, its thermal and range frames, and copies made to be looked at."""
+
+import re
+from collections import defaultdict
+
+from flawboard_eval.datasets.appearance import Appearance
+from flawboard_eval.datasets.marks import difference
+from flawboard_eval.datasets.readers.detection.label_files import one_photo
+from flawboard_eval.datasets.readers.detection.proposal import Proposal
+from flawboard_eval.datasets.readers.inventory import ARRAY_SUFFIX, by_folder, decoded
+from flawboard_eval.datasets.readers.layout import Format
+from flawboard_eval.datasets.readers.pairing import ENDINGS, Partners, derived_from
+from flawboard_eval.datasets.readers.places import is_good, words_of
+from flawboard_eval.datasets.roles import Role
+from flawboard_eval.io.photos import without_alpha
+from flawboard_eval.io.tree import Entry
+
+SHOW_LABELS = "They show labels that other files give."
+COPIES = "They are copies, previews or single channels of the photos."
+PREVIEWS = re.compile(r"visuali[sz]|preview|overlay", re.IGNORECASE)
+FRAMES = (Role.THERMAL, Role.RANGE)
+WITH_MASKS = (None, Format.VOC, Format.YOLO)  # Masks add outlines to these. Other formats have their own.
+
+
+def _some(pictures: list[Entry], count: int) -> list[Entry]:
+    return pictures[:: max(1, -(-len(pictures) // count))]
+
+
+def _ending_in(proposal: Proposal, role: Role) -> list[Entry]:
+    """Candidates such as `x_mask.png`, where there is an `x` for them to belong to."""
+    named = [picture for picture in proposal.undecided(proposal.candidates) if ENDINGS[role].fullmatch(picture.stem)]
+    if not named:
+        return []
+    partners = Partners(set(proposal.possible_photos()).difference(named), proposal.inventory.places)
+    return [picture for picture in named if partners.candidates(picture, role)]
+
+
+def _in_folder_of(proposal: Proposal, role: Role) -> list[Entry]:
+    inventory, candidates = proposal.inventory, set(proposal.candidates)
+    free = (picture for picture in proposal.undecided(inventory.pictures) if picture not in candidates)
+    return [picture for picture in free if inventory.places(picture).role is role]
+
+
+def named_frames(proposal: Proposal) -> dict[Entry, Role]:
+    """Those that their names call frames. They are candidates no more, and are paired once the photos are known."""
+    frames = {frame: role for role in FRAMES for frame in (*_in_folder_of(proposal, role), *_ending_in(proposal, role))}
+    proposal.candidates = [picture for picture in proposal.candidates if picture not in frames]
+    return frames
+
+
+def pair_frames(proposal: Proposal, frames: dict[Entry, Role]) -> None:
+    frames = frames | {frame: role for role in FRAMES for frame in proposal.having(role)}
+    partners = Partners(proposal.having(Role.PHOTO) if frames else (), proposal.inventory.places)
+    for frame, role in frames.items():
+        chosen = frame in proposal.assigned
+        photo = partners.of_derived(frame, role) if chosen else partners.of(frame, role)
+        if photo and (not chosen or proposal.assigned[frame].role is role):
+            proposal.attach(frame, role, [photo])
+        else:
+            proposal.give([frame], Role.UNEXPLAINED, f"They are named like {role} frames, but belong to no photo.")
+
+
+def named_masks(proposal: Proposal) -> None:
+    inventory = proposal.inventory
+    chosen = [mask for mask in proposal.having(Role.MASK) if mask not in proposal.photos_of]
+    named = _in_folder_of(proposal, Role.MASK) + _ending_in(proposal, Role.MASK)
+    partners = Partners(set(proposal.possible_photos()).difference(named) if named or chosen else (), inventory.places)
+    for mask in chosen:
+        proposal.attach(mask, Role.MASK, list(filter(None, [partners.of_derived(mask)])))
+    sizes = {folder: len(masks) for folder, masks in by_folder(named).items()}
+    first_mask: dict[Entry, Entry] = {}
+    for mask in sorted(named, key=lambda mask: (mask.suffix == ARRAY_SUFFIX, -sizes[mask.folders])):
+        photos = one_photo(proposal, partners.candidates(mask) or list(filter(None, [partners.of_derived(mask)])))
+        first = first_mask.setdefault(photos[0], mask) if photos else mask
+        if photos and proposal.format_labelling(photos[0]) not in WITH_MASKS:
+            proposal.give([mask], Role.LEFT_OUT, SHOW_LABELS)
+        elif not _of_one_set(proposal, mask, first):
+            if mask.suffix == ARRAY_SUFFIX:
+                proposal.give([mask], Role.LEFT_OUT, SHOW_LABELS)
+            proposal.give([mask], Role.UNEXPLAINED, "They are named like masks, but their photos have others.")
+        elif photos or not proposal.candidates or inventory.appearance(mask) is not Appearance.PHOTO:
+            proposal.attach(mask, Role.MASK, photos)
+        else:
+            proposal.give([mask], Role.UNEXPLAINED, "They lie where masks do, but look like photos.")
+
+
+def _of_one_set(proposal: Proposal, mask: Entry, other: Entry) -> bool:
+    """Whether two masks of a photo are parts of one label, as `x_mask1` and `x_mask2` are, and not two versions."""
+    places = proposal.inventory.places
+    if places(mask).role_folder != places(other).role_folder or mask.suffix != other.suffix:
+        return False
+    endings = [re.sub(r"\d+", "", picture.stem) for picture in (mask, other)]
+    return endings[0] == endings[1] and (mask.folders == other.folders or bool(places(mask).role_folder))
+
+
+def masks_by_content(proposal: Proposal) -> None:
+    """Pictures that look like labels and have a photo's name. They are its masks, unless it has labels already."""
+    inventory = proposal.inventory
+    free = proposal.undecided(proposal.candidates)
+    if not free:
+        return
+    partners = Partners(proposal.possible_photos(), inventory.places)
+    labelled_folders = {photo.folders for photo in proposal.label_of}
+    for group in sorted(_alike(proposal, free), key=len, reverse=True):
+        for picture, photo in _label_pictures(proposal, proposal.undecided(group), partners).items():
+            marks_good = any(map(is_good, photo.folders)) and inventory.appearance(picture).shows_labels
+            if photo in proposal.label_of or photo.folders in labelled_folders or marks_good:
+                proposal.give([picture], Role.LEFT_OUT, SHOW_LABELS)
+            else:
+                proposal.attach(picture, Role.MASK, [photo])
+
+
+def _alike(proposal: Proposal, pictures: list[Entry]) -> list[list[Entry]]:
+    """The pictures by folder, file ending, and the word that they add to another picture's name."""
+    stems = {picture.stem for picture in proposal.candidates}
+    groups: dict[tuple[object, ...], list[Entry]] = defaultdict(list)
+    for picture in pictures:
+        origin = next((stem for stem in derived_from(picture.stem) if stem in stems), picture.stem)
+        groups[picture.folders, picture.suffix, picture.stem.replace(origin, "")].append(picture)
+    return list(groups.values())
+
+
+def _label_pictures(proposal: Proposal, group: list[Entry], partners: Partners) -> dict[Entry, Entry]:
+    """Those of a group that are label pictures, each with its photo. Of a group of photos, only two are decoded."""
+    inventory = proposal.inventory
+    beside = [picture for picture in group if picture.suffix != ".jpg" and partners.beside(picture)]
+    sample = beside or [picture for picture in _some(group, 2) if partners.of_derived(picture)]
+    if not any(looks.shows_labels or looks is Appearance.BLANK for looks in inventory.appearances(sample)):
+        return {}
+    appearances = dict(zip(group, inventory.appearances(group), strict=True))
+    any_labels = any(looks.shows_labels for looks in appearances.values())
+    found = {}
+    for picture, looks in appearances.items():
+        photo = partners.beside(picture) or partners.of_derived(picture)
+        if photo is None or proposal.assigned.get(photo, (Role.PHOTO,))[0] is not Role.PHOTO:
+            continue
+        # A folder of black frames may be a class. It holds empty masks only if it is named after its photos' folder.
+        is_empty_mask = looks is Appearance.BLANK and (any_labels or _named_after(proposal, picture, photo))
+        if (looks.shows_labels or is_empty_mask) and _is_plainer(proposal, picture, photo):
+            found[picture] = photo
+    return found
+
+
+def _named_after(proposal: Proposal, picture: Entry, photo: Entry) -> bool:
+    own, theirs = (set(words_of(" ".join(proposal.inventory.places(entry).plain))) for entry in (picture, photo))
+    return theirs <= own
+
+
+def _is_plainer(proposal: Proposal, picture: Entry, photo: Entry) -> bool:
+    """Drawn or back-lit parts are flat too, so a mask must look less like a photo than its photo does."""
+    if picture.folders == photo.folders and photo.suffix in (".jpg", ".jpeg") and picture.suffix != photo.suffix:
+        return True
+    looks, theirs = proposal.inventory.appearances([picture, photo])
+    return theirs is Appearance.PHOTO or (
+        looks is not Appearance.FLAT and theirs in (Appearance.FLAT, Appearance.PLAIN)
+    )
+
+
+def leave_out_copies(proposal: Proposal, frames: dict[Entry, Role]) -> None:
+    """Folders that hold the labelled photos once more: drawn on, in another format, or a channel at a time."""
+    places = proposal.inventory.places
+    labelled_folders = {photo.folders for photo in proposal.label_of}
+    partners = Partners(proposal.label_of, places)
+    for folder, pictures in by_folder(proposal.undecided(proposal.candidates)).items():
+        if folder in labelled_folders or any(map(is_good, places.of(folder).plain)):
+            continue
+        originals = {picture: photo for picture in pictures if (photo := partners.of_derived(picture))}
+        sample = _some(list(originals), 3)
+        named = any(PREVIEWS.search(name) for name in places.of(folder).plain)
+        if sample and (named or all(_is_copy(picture, originals[picture]) for picture in sample)):
+            proposal.give(originals, Role.LEFT_OUT, COPIES)
+            proposal.give((frame for frame in frames if frame.folders == folder), Role.LEFT_OUT, COPIES)
+
+
+def _is_copy(picture: Entry, photo: Entry) -> bool:
+    copy, original = decoded(picture), decoded(photo)
+    if copy is None or original is None:
+        return False
+    views = [without_alpha(original), *([original.getchannel("A")] if original.mode == "RGBA" else [])]
+    return any(difference(without_alpha(copy), view) for view in views)

@@ -1,0 +1,159 @@
+"""The files of a dataset, and what each holds. Nothing here is parsed or decoded twice."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import cached_property
+
+from PIL import Image
+
+from flawboard_eval.datasets.appearance import Appearance, appearance_of
+from flawboard_eval.datasets.model import WHOLE
+from flawboard_eval.datasets.patterns import steps_of
+from flawboard_eval.datasets.readers.annotations import AnnotatedImage, Annotations, ListedImage
+from flawboard_eval.datasets.readers.formats import (
+    coco,
+    cvat,
+    dagm,
+    label_studio,
+    labelme,
+    real_iad,
+    severstal,
+    visa,
+    voc,
+)
+from flawboard_eval.datasets.readers.layout import FILE_NAMES, Format
+from flawboard_eval.datasets.readers.pairing import PathIndex
+from flawboard_eval.datasets.readers.places import Places, split_within
+from flawboard_eval.io.images import upright_size
+from flawboard_eval.io.names import PHOTO_SUFFIXES
+from flawboard_eval.io.photos import decode_photo, without_alpha
+from flawboard_eval.io.tree import Entry
+from flawboard_eval.kernels import spread
+from flawboard_eval.refusals import Refused
+
+ARRAY_SUFFIX = ".npy"  # An array may be a mask or a frame, but needs no explaining if it is neither.
+RECOGNISERS = {
+    Format.LABEL_STUDIO: label_studio.recognises,
+    Format.LABELME: labelme.recognises,
+    Format.COCO: coco.recognises,
+    Format.REAL_IAD: real_iad.recognises,
+    Format.VOC: voc.recognises,
+    Format.CVAT: cvat.recognises,
+    Format.VISA: visa.recognises,
+    Format.RUN_LENGTHS: severstal.recognises,
+    Format.DAGM: dagm.recognises,
+}
+LISTING_READERS = {Format.VISA: visa.read, Format.REAL_IAD: real_iad.read, Format.DAGM: dagm.read}
+
+
+def is_picture(entry: Entry) -> bool:
+    return entry.suffix in PHOTO_SUFFIXES or entry.suffix == ARRAY_SUFFIX
+
+
+def format_of(entry: Entry) -> Format | None:
+    """YOLO's files are not told here: an empty one is known only by its photo."""
+    return next((format for format, recognises in RECOGNISERS.items() if recognises(entry)), None)
+
+
+class Inventory:
+    def __init__(self, entries: list[Entry]) -> None:
+        self.layout_files = [entry for entry in entries if entry.name.lower() in FILE_NAMES]
+        self.entries = [entry for entry in entries if entry not in self.layout_files]
+        self.pictures = [entry for entry in self.entries if is_picture(entry)]
+        self.others = [entry for entry in self.entries if not is_picture(entry)]
+        self.places = Places({entry.folders for entry in self.entries})
+        self._root = "".join(f"{folder}/" for folder in self.places.root)
+        self._annotations: dict[Entry, Annotations] = {}
+        self._listings: dict[Entry, list[ListedImage]] = {}
+        self._appearances: dict[Entry, Appearance] = {}
+
+    def path_of(self, entry: Entry) -> str:
+        """As patterns spell it: without the folders around the whole dataset, which an archive may or may not have."""
+        return entry.path.removeprefix(self._root)
+
+    def within_root(self, pattern: str) -> str:
+        """The pattern without those folders, if it was written with some of them."""
+        steps, root = steps_of(pattern), self.places.root
+        if steps[0] not in self._top_names:
+            for start in range(len(root)):
+                if steps[: len(root) - start] == root[start:]:
+                    return "/".join(steps[len(root) - start :]) or "**"
+        return pattern
+
+    @cached_property
+    def _top_names(self) -> set[str]:
+        return {self.path_of(entry).partition("/")[0] for entry in self.entries}
+
+    def split_of(self, label_file: Entry) -> str | None:
+        """The split that the folder or the name of a file gives all the images in it."""
+        return self.places(label_file).split or split_within(label_file.stem)[0]
+
+    def split_or_whole(self, entry: Entry) -> str:
+        return self.places(entry).split or WHOLE
+
+    def annotations(self, entry: Entry, format: Format, photos: PathIndex) -> Annotations:
+        """Of a file that labels many images."""
+
+        def size_of(path: str) -> tuple[int, int] | None:
+            photo = photos.listed_in(entry, path, self.split_of(entry))
+            with suppress(Refused):
+                return upright_size(photo) if photo else None
+            return 0, 0  # The damaged image is reported when it is read.
+
+        if entry not in self._annotations:
+            match format:
+                case Format.COCO:
+                    found = coco.read(entry, size_of)
+                case Format.RUN_LENGTHS:
+                    found = severstal.read(entry, size_of)
+                case Format.CVAT:
+                    found = cvat.read(entry)
+                case _:
+                    found = label_studio.read(entry)
+            self._annotations[entry] = found
+        return self._annotations[entry]
+
+    def annotations_of_one(self, entry: Entry, format: Format) -> Annotations:
+        """Of a file that labels one image. A fault in it is that image's alone."""
+        if entry not in self._annotations:
+            try:
+                self._annotations[entry] = voc.read(entry) if format is Format.VOC else labelme.read(entry)
+            except Refused as error:
+                self._annotations[entry] = Annotations([AnnotatedImage("", fault=str(error))], [])
+        return self._annotations[entry]
+
+    def listing(self, entry: Entry, format: Format) -> list[ListedImage]:
+        if entry not in self._listings:
+            self._listings[entry] = LISTING_READERS[format](entry)
+        return self._listings[entry]
+
+    def appearance(self, picture: Entry) -> Appearance:
+        return self.appearances([picture])[0]
+
+    def appearances(self, pictures: Sequence[Entry]) -> list[Appearance]:
+        unseen = [picture for picture in pictures if picture not in self._appearances]
+        self._appearances.update(zip(unseen, spread(_appearance, unseen, batch=8), strict=True))
+        return [self._appearances[picture] for picture in pictures]
+
+
+def decoded(picture: Entry) -> Image.Image | None:
+    try:
+        return decode_photo(picture.read(), picture)
+    except Refused:
+        return None
+
+
+def _appearance(picture: Entry) -> Appearance:
+    """A damaged file passes for a photo, and is reported when the photos are read."""
+    try:
+        raw = picture.read()
+        return appearance_of(without_alpha(decode_photo(raw, picture)), raw)
+    except Refused:
+        return Appearance.PHOTO
+
+
+def by_folder(entries: Iterable[Entry]) -> dict[tuple[str, ...], list[Entry]]:
+    grouped: dict[tuple[str, ...], list[Entry]] = {}
+    for entry in entries:
+        grouped.setdefault(entry.folders, []).append(entry)
+    return grouped
