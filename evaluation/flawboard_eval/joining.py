@@ -102,12 +102,12 @@ def _add_details(report: Report, cohort: Tallied) -> None:
 def explained(report: Report, cohorts: list[Tallied]) -> Report:
     """The report with its mistakes, in which images and classes are numbered as it lists them."""
     parts = [cohort.evidence.explain() for cohort in cohorts]
-    marks, images = [], 0
+    marks, image_classes, images = [], [], 0
     tables: dict[str, dict[str, Any]] = {}
     for cohort, part in zip(cohorts, parts, strict=True):
         classes = next((at for at, row in enumerate(report.classes) if row["subset"] == cohort.subset), 0)
-        category = np.where(part.marks.category < 0, -1, part.marks.category + classes).astype(np.int32)
-        marks.append(replace(part.marks, image=part.marks.image + np.int32(images), category=category))
+        marks.append(part.marks.renumbered(images, classes))
+        image_classes.append(part.image_classes + np.array([images, classes]))
         images += len(cohort.images)
         for table in part.tables:
             joined = tables.setdefault(table["key"], table | {"rows": []})
@@ -125,6 +125,7 @@ def explained(report: Report, cohorts: list[Tallied]) -> Report:
             for one, part in zip(cohorts, parts, strict=True)
             for matrix in part.confusion
         ],
+        np.concatenate(image_classes),
     )
     keys = cohorts[0].points.classes if cohorts[0].draws else ()
     draws = {

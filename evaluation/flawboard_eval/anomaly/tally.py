@@ -102,4 +102,5 @@ class AnomalyEvidence:
                 for one in self.pictures
             ],
             confusion=[{"classes": ["defective", "good"], "matrix": matrix}],
+            image_classes=np.argwhere(holds.T),
         )

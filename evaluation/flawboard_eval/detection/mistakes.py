@@ -42,6 +42,13 @@ def explain(evidence: DetectionEvidence) -> Explanation:
     boxes, pictures = _drawings(evidence, rows)
     border = border_distance(boxes, truths.frame[image, 0], truths.frame[image, 1]) <= 0
     border[hit] = truths.zone[matches.truth[rows[hit]]] == BORDER
+    # A missed truth that a prediction of another class lies on is a confusion; the surest such prediction claims it.
+    wrong = np.flatnonzero(~hit & (outcome == WRONG_CLASS))
+    wrong = wrong[~found[mistaken_for[wrong]]]
+    wrong = wrong[np.argsort(-kept.score[rows[wrong]], kind="stable")]
+    confused, first = np.unique(mistaken_for[wrong], return_index=True)
+    taken_for = np.full(len(truths.image), -1)
+    taken_for[confused] = category[wrong[first]]
     marks = Marks.joined(
         [
             Marks.of(image, np.where(hit, FOUND, outcome), category, border, score=kept.score[rows], box=boxes),
@@ -51,13 +58,10 @@ def explain(evidence: DetectionEvidence) -> Explanation:
                 truths.category[missed],
                 truths.zone[missed] == BORDER,
                 box=truths.box[missed],
+                taken_for=taken_for[missed],
             ),
         ]
     )
-    # A missed truth that a prediction of another class lies on is a confusion; the first such prediction claims it.
-    wrong = np.flatnonzero(~hit & (outcome == WRONG_CLASS))
-    wrong = wrong[~found[mistaken_for[wrong]]]
-    confused, first = np.unique(mistaken_for[wrong], return_index=True)
     nothing = evidence.classes
     actual = np.where(hit, category, nothing)
     actual[wrong[first]] = truths.category[confused]
@@ -104,7 +108,8 @@ def _drawings(evidence: DetectionEvidence, rows: NDArray[np.int64]) -> tuple[NDA
         else []
     )
     for at, start, many in zip(*np.unique(image, return_index=True, return_counts=True), strict=True):
-        pictures[at] = msgspec.msgpack.encode(MaskPicture(counts[start : start + min(many, MOST_MASKS)]))
+        surest = start + np.argsort(-kept.score[rows[start : start + many]], kind="stable")[:MOST_MASKS]
+        pictures[at] = msgspec.msgpack.encode(MaskPicture([counts[row] for row in surest]))
     return np.array(boxes, np.float64).reshape(-1, 4), pictures
 
 

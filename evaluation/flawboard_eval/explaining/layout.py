@@ -11,6 +11,7 @@ from flawboard_eval.metrics import Metric
 
 COUNTS = {"truths": "Defects", "images": "Images", "pixels": "Pixels"}
 CLASS_FIGURES = {"iou": "IoU", "precision": "Precision", "recall": "Recall", "f1": "F1"}
+USUAL_CLASS_METRICS = ["ap", "ap50", "ar100", "image_auroc"]  # For a board that has no column by class.
 MOST_MATRIX_CLASSES = 30
 
 
@@ -50,7 +51,8 @@ def tables_of(
         columns = ["Subset", *(declared[key].label for key in shown)]
         tables.append({"key": "subsets", "title": "By subset", "columns": columns, "rows": rows})
     if classes := details["classes"]:
-        labels = {key: declared[key].label for key in shown if key in declared} | CLASS_FIGURES
+        per_class = [key for key in shown if key in classes[0]] or USUAL_CLASS_METRICS
+        labels = {key: declared[key].label for key in per_class if key in declared} | CLASS_FIGURES
         keys = [key for key in (*COUNTS, *labels) if key in classes[0]]
         rows = [[class_name(row), *(int(row[key]) if key in COUNTS else row[key] for key in keys)] for row in classes]
         columns = ["Class", *((labels | COUNTS)[key] for key in keys)]

@@ -1,7 +1,7 @@
 """The outcomes of one submission, a row for each, whatever the task."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,7 @@ class Marks:
     whole: NDArray[np.bool_]  # (n,) whether it is about a whole defect, and not a fringe of pixels
     score: NDArray[np.float32]  # (n,) NaN for none
     box: NDArray[np.float32]  # (n, 4) the prediction's, or a missed truth's; NaN for none
+    taken_for: NDArray[np.int32]  # (n,) the other class that a truth was given; -1 for none
 
     @classmethod
     def of(cls, image: NDArray[Any], outcome: Any, category: Any, border: Any, **given: Any) -> Marks:
@@ -38,8 +39,15 @@ class Marks:
             "amount": 1,
             "whole": True,
             "score": np.nan,
+            "taken_for": -1,
         } | given
-        types = {"outcome": np.uint8, "category": np.int32, "amount": np.int64, "score": np.float32}
+        types = {
+            "outcome": np.uint8,
+            "category": np.int32,
+            "amount": np.int64,
+            "score": np.float32,
+            "taken_for": np.int32,
+        }
         with np.errstate(over="ignore"):
             box = np.broadcast_to(given.pop("box", np.nan), (len(image), 4)).astype(np.float32)
             columns: dict[str, Any] = {
@@ -59,6 +67,14 @@ class Marks:
     def where(self, chosen: NDArray[Any]) -> Marks:
         return Marks(**{name: values[chosen] for name, values in self.columns.items()})
 
+    def renumbered(self, first_image: int, first_class: int) -> Marks:
+        """As they are where other subsets' images and classes come before theirs."""
+        category, taken_for = (
+            np.where(classes < 0, classes, classes + np.int32(first_class))
+            for classes in (self.category, self.taken_for)
+        )
+        return replace(self, image=self.image + np.int32(first_image), category=category, taken_for=taken_for)
+
     def totals(self) -> dict[str, int]:
         sums = np.bincount(self.outcome, self.amount, len(OUTCOMES))
         return {outcome: int(total) for outcome, total in zip(OUTCOMES, sums, strict=True)}
@@ -73,3 +89,5 @@ class Explanation:
     pictures: list[bytes]  # (images,) a packed `Picture` of the prediction; empty where the boxes say it all
     tables: list[dict[str, Any]] = field(default_factory=list)  # key, title, columns, rows
     confusion: list[dict[str, Any]] = field(default_factory=list)  # classes, matrix
+    # (n, 2): image and class. Where one mark stands for a whole image, this holds each class in that image.
+    image_classes: NDArray[np.int64] = field(default_factory=lambda: np.zeros((0, 2), np.int64))

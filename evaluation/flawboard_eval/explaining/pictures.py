@@ -1,7 +1,7 @@
 """Small pictures of a prediction, kept with the evidence, and the overlays drawn from them."""
 
 import io
-from typing import Any
+from typing import Any, ClassVar
 
 import msgspec
 import numpy as np
@@ -18,16 +18,24 @@ PREDICTED, MISSED, CONFUSED = (255, 140, 0), (0, 200, 255), (230, 60, 220)
 
 
 class MaskPicture(msgspec.Struct, tag=True):
+    kind: ClassVar[str] = "masks"
     counts: list[str]
 
 
 class HeatPicture(msgspec.Struct, tag=True):
+    kind: ClassVar[str] = "heat"
     png: bytes  # 0 to 255 stands for `span`.
     span: tuple[float, float]
     scale: tuple[float, float] = (0.0, 1.0)  # From cold to hot, the same for all of a submission's maps.
 
+    @property
+    def score_scale(self) -> tuple[float, float]:
+        """The scores that are drawn coldest and hottest. `span` and `scale` hold halves, which cannot overflow."""
+        return 2 * self.scale[0], 2 * self.scale[1]
+
 
 class LabelPicture(msgspec.Struct, tag=True):
+    kind: ClassVar[str] = "labels"
     png: bytes
 
 
@@ -53,9 +61,8 @@ def _step(*sides: int) -> int:
     return max(1, round((sides[0] * sides[1]) ** 0.5 / LABEL_SIDE))
 
 
-def overlay(packed: bytes, labels: Labels, height: int, width: int) -> bytes:
+def overlay(picture: Picture, labels: Labels, height: int, width: int) -> bytes:
     """A see-through PNG to stretch over the image. Errors in a label map differ by hatching as well as by colour."""
-    picture = msgspec.msgpack.decode(packed, type=Picture)
     if isinstance(picture, MaskPicture):
         inside = np.zeros((width, height), bool).T
         for counts in picture.counts:

@@ -10,7 +10,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from flawboard_eval.explaining.marks import FALSE_ALARM, OUTCOMES, Marks
+from flawboard_eval.explaining.marks import FALSE_ALARM, FOUND, OUTCOMES, Marks
+from flawboard_eval.explaining.pictures import Picture
 from flawboard_eval.io.names import under
 from flawboard_eval.refusals import Refused
 from flawboard_eval.report import Report
@@ -46,6 +47,7 @@ def write(report: Report, metric: str, file: IO[bytes]) -> None:
         **arrays,
         **explanation.marks.columns,
         wrongness=explanation.wrongness,
+        image_classes=explanation.image_classes,
         class_draws=report.class_draws.get(figure, np.zeros((0, 0))).astype(np.float32),
         picture_start=np.cumsum([0, *map(len, explanation.pictures)]),
     )
@@ -74,7 +76,16 @@ class StoredEvidence:
 
     @cached_property
     def marks(self) -> Marks:
-        return Marks(*self._read(*(column.name for column in fields(Marks))))
+        with np.load(self.path) as arrays:  # Release 0.1.0 kept no `taken_for`.
+            return Marks.of(**{column.name: arrays[column.name] for column in fields(Marks) if column.name in arrays})
+
+    @cached_property
+    def image_classes(self) -> NDArray[np.int64]:
+        with np.load(self.path) as arrays:  # Release 0.1.0 kept none.
+            return np.asarray(arrays.get("image_classes", np.zeros((0, 2), np.int64)))
+
+    def class_name(self, category: int) -> str:
+        return self.details["classes"][category]["name"] if category >= 0 else ""
 
     @cached_property
     def wrongness(self) -> NDArray[np.float64]:
@@ -91,16 +102,23 @@ class StoredEvidence:
     def has_picture(self, image: int) -> bool:
         return bool(self._picture_start[image + 1] > self._picture_start[image])
 
-    def picture(self, image: int) -> bytes:
+    def picture(self, image: int) -> Picture:
         start, stop = self._picture_start[image : image + 2].tolist()
         with zipfile.ZipFile(self.path) as archive, archive.open("pictures") as pictures:
             pictures.seek(start)
-            return pictures.read(stop - start)
+            picture: Picture = msgspec.msgpack.decode(pictures.read(stop - start), type=Picture)
+        return picture
+
+    @cached_property
+    def overlay_kind(self) -> str:
+        """What the pictures show. Empty if there are none."""
+        pictured = np.flatnonzero(np.diff(self._picture_start))
+        return self.picture(int(pictured[0])).kind if len(pictured) else ""
 
     def worst_first(
         self, outcome: str = "", name: str = "", contact: str = "", subset: str = ""
     ) -> tuple[NDArray[np.int64], Marks]:
-        """The images with such marks, the most wrong first, and those marks. Without a filter, every image."""
+        """The images with such marks, those with the most first, and the marks. Without a filter, every image."""
         marks = self.marks
         within = np.array(
             [image.startswith(under(subset, "")) for image in self.images] if subset else [True] * len(self.wrongness)
@@ -109,11 +127,17 @@ class StoredEvidence:
         if outcome:
             chosen &= marks.outcome == list(OUTCOMES).index(outcome)
         if name:
-            chosen &= np.isin(
-                marks.category, [at for at, row in enumerate(self.details["classes"]) if row["name"] == name]
-            )
+            named = [at for at, row in enumerate(self.details["classes"]) if row["name"] == name]
+            image, category = self.image_classes.T
+            chosen &= np.isin(marks.category, named) | np.isin(marks.image, image[np.isin(category, named)])
         if contact:
             placed = (marks.category >= 0) | (marks.outcome != FALSE_ALARM)  # A good part that is flagged has no place.
             chosen &= placed & (marks.border == (contact == "border"))
-        images = np.unique(marks.image[chosen]) if outcome or name or contact else np.flatnonzero(within)
-        return images[np.argsort(-self.wrongness[images], kind="stable")].astype(np.int64), marks.where(chosen)
+        matching = marks.where(chosen)
+        if not (outcome or name or contact):
+            images = np.flatnonzero(within)
+            return images[np.argsort(-self.wrongness[images], kind="stable")], matching
+        counted = matching if outcome else matching.where(matching.outcome != FOUND)
+        amounts = np.bincount(counted.image, counted.amount, len(within))
+        images = np.unique(matching.image).astype(np.int64)
+        return images[np.lexsort((-self.wrongness[images], -amounts[images]))], matching

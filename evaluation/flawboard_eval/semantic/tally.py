@@ -107,6 +107,7 @@ class SemanticEvidence:
             self.border[np.where(true > 0, 0, 1), category, image],
             amount=pixels,
             whole=pixels >= MOSTLY * of_class,
+            taken_for=np.where(outcome == WRONG_CLASS, predicted, -1),
         )
         right, total, _ = self.counts.sum(axis=1)
         return Explanation(

@@ -65,6 +65,11 @@ def shapes(image: Image) -> list[dict[str, Any]]:
     ]
 
 
+def shapes_left_out(image: Image) -> int:
+    labels = labels_of(image)
+    return max(len(instances_of(labels)) - MOST_SHAPES, 0) if labels else 0
+
+
 def layers_of(image: Image, labelled: bool) -> list[str]:
     labels = labels_of(image) if labelled else None
     has = {

@@ -43,6 +43,7 @@ def get_image(scope: Scope, values: Values) -> Values:
         "image": image,
         "layers": browsing.layers_of(image, seen),
         "shapes": browsing.shapes(image) if seen and image.labels is not None else None,
+        "shapes_left_out": browsing.shapes_left_out(image) if seen else 0,
         "original": image.origin if seen and scope.split.access == Split.Access.HIDDEN else None,
         "part": image.part if seen and scope.split.access == Split.Access.HIDDEN else None,
     }

@@ -33,8 +33,8 @@ def charts_of(insights: Mapping[str, Any], label: str) -> Iterator[dict[str, str
 
 
 def _costs(points: list[Any], key: str) -> tuple[Series, ...]:
-    """The best teams by name, and the next as one series."""
-    stated = sorted((point for point in points if point[key]), key=lambda point: -point["score"])
+    """The best teams by name, and the next as one series. The points come best first."""
+    stated = [point for point in points if point[key]]
     series = [_series(point["team"], [point], [point[key]]) for point in stated[: charts.SERIES - 1]]
     if rest := stated[charts.SERIES - 1 : MOST_TEAMS]:
         series.append(_series("Others" if len(rest) > 1 else rest[0]["team"], rest, [point[key] for point in rest]))

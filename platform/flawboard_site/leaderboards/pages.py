@@ -8,10 +8,10 @@ from flawboard_eval.refusals import Refused
 from flawboard_site.access import SMALLEST_BREAKDOWN
 from flawboard_site.challenges.shapes import PhaseQuery
 from flawboard_site.challenges.splits import open_labels_notice
-from flawboard_site.leaderboards import studies
 from flawboard_site.leaderboards.boards import Row
 from flawboard_site.leaderboards.figures import charts_of
 from flawboard_site.leaderboards.routes import BoardQuery, get_board, get_insights
+from flawboard_site.leaderboards.transfer import matrices
 from flawboard_site.templatetags.figures import figure
 from flawboard_site.web.pages import page, query
 from flawboard_site.web.routes import Values
@@ -88,4 +88,4 @@ def insights(scope: Scope) -> Values:
 
 @page(f"{CHALLENGE}transfer/", "challenges/transfer.html")
 def transfer(scope: Scope) -> Values:
-    return {"matrices": studies.transfer(scope.viewer, scope.challenge)}
+    return {"matrices": matrices(scope.viewer, scope.challenge)}

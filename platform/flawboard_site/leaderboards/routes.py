@@ -1,3 +1,4 @@
+from dataclasses import asdict
 from typing import Any
 
 from django.http import HttpResponse
@@ -7,7 +8,7 @@ from flawboard_eval.datasets.model import PRIVATE, PUBLIC
 from flawboard_site import tabular
 from flawboard_site.challenges.shapes import MetricOut, PhaseQuery, ReportedOut
 from flawboard_site.challenges.splits import open_labels_notice
-from flawboard_site.leaderboards import studies
+from flawboard_site.leaderboards import studies, transfer
 from flawboard_site.leaderboards.boards import Board, board_of
 from flawboard_site.tabular import FormatQuery
 from flawboard_site.web import fields
@@ -83,7 +84,7 @@ class BoardOut(Out):
 
 class InsightsOut(Out):
     records = fields.records(help_text="Each entry that set a new best.")
-    costs = fields.records(help_text="Standing entries that state their size or speed.")
+    costs = fields.records(help_text="Standing entries that state their size or speed, the best first.")
     sweeps = fields.records()
 
 
@@ -146,25 +147,11 @@ def get_insights(scope: Scope, values: Values) -> Values:
 @route("GET", f"{CHALLENGE}transfer/", gives=TransferOut)
 def get_transfer(scope: Scope, values: Values) -> Values:
     """Get the train × test matrices of entries that declare what they were trained on."""
-    return {"matrices": studies.transfer(scope.viewer, scope.challenge)}
+    return {"matrices": [asdict(matrix) for matrix in transfer.matrices(scope.viewer, scope.challenge)]}
 
 
 @route("GET", f"{CHALLENGE}transfer/export/", takes=FormatQuery, media="text/*")
 def export_transfer(scope: Scope, values: Values) -> HttpResponse:
     """Export those matrices as one table."""
-    matrices = studies.transfer(scope.viewer, scope.challenge)
-    tested = list(dict.fromkeys(column for matrix in matrices for column in matrix["columns"]))
-    rows = []
-    for matrix in matrices:
-        for row in matrix["rows"]:
-            cells = dict(zip(matrix["columns"], row["cells"], strict=True))
-            figures = [cells.get(column, {}).get(key) for column in tested for key in ("score", "drop")]
-            rows.append([matrix["team"], matrix["method"], matrix["metric"], row["trained_on"], *figures])
-    columns = [
-        "Team",
-        "Method",
-        "Metric",
-        "Trained on",
-        *(name for column in tested for name in (column, f"{column} drop")),
-    ]
+    columns, rows = transfer.as_table(transfer.matrices(scope.viewer, scope.challenge))
     return tabular.download(f"{scope.challenge.slug}-transfer", values["format"], columns, rows)

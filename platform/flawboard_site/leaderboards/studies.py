@@ -1,4 +1,4 @@
-"""Views over ordinary entries: the best score over time, cost against accuracy, sweeps and the transfer matrix."""
+"""Views over ordinary entries: the best score over time, cost against accuracy, and sweeps."""
 
 import math
 from collections import defaultdict
@@ -8,16 +8,16 @@ from django.db.models import F, Q, QuerySet
 
 from flawboard_eval.datasets.model import PUBLIC
 from flawboard_site.access import Viewer
-from flawboard_site.challenges.models import Challenge, Phase, current_phase
+from flawboard_site.challenges.models import Phase
 from flawboard_site.leaderboards import standings
 from flawboard_site.submissions.models import Evaluation, Submission
-from flawboard_site.submissions.results import DECIMALS, rounded
+from flawboard_site.submissions.results import rounded
 
 STATED = ("method", "parameters", "milliseconds", "trained_on", "settings")
-MOST_POINTS = 2000  # Of one study, the latest.
+MOST_POINTS = 2000  # Of one study.
 
 
-def _shown(viewer: Viewer, phase: Phase) -> QuerySet[Evaluation]:
+def visible_evaluations(viewer: Viewer, phase: Phase) -> QuerySet[Evaluation]:
     """The public evaluations that this viewer may know of."""
     evaluations = standings.counting(phase).filter(part=PUBLIC, merit__isnull=False, submission__withheld=False)
     challenge = phase.track.challenge
@@ -26,10 +26,12 @@ def _shown(viewer: Viewer, phase: Phase) -> QuerySet[Evaluation]:
     return evaluations.filter(Q(submission__team__baseline=True) | Q(submission__team=viewer.team_in(challenge)))
 
 
-def _points(phase: Phase, evaluations: QuerySet[Evaluation]) -> list[dict[str, Any]]:
-    stated = {name: F(f"submission__{name}") for name in STATED}
-    latest = evaluations.order_by("-id").values_list("id", flat=True)[:MOST_POINTS]
-    rows = Evaluation.objects.filter(pk__in=list(latest)).order_by("-id")
+def points_of(phase: Phase, evaluations: QuerySet[Evaluation], order: str = "-id", **more: str) -> list[dict[str, Any]]:
+    """Each entry's score and what it states about itself, by default the latest first. `more` names further fields."""
+    paths = {name: f"submission__{name}" for name in STATED} | more
+    stated = {name: F(path) for name, path in paths.items()}
+    first = evaluations.order_by(order, "id").values_list("id", flat=True)[:MOST_POINTS]
+    rows = Evaluation.objects.filter(pk__in=list(first)).order_by(order, "id")
     metric, points = phase.track.metric, []
     for row in map(dict[str, Any], rows.values("metrics", "intervals", team=F("submission__team__name"), **stated)):
         score, interval = row.pop("metrics")[metric], row.pop("intervals").get(metric)
@@ -52,12 +54,12 @@ def _records(phase: Phase, evaluations: QuerySet[Evaluation]) -> list[dict[str, 
 
 
 def insights(viewer: Viewer, phase: Phase) -> dict[str, Any]:
-    shown = _shown(viewer, phase)
+    shown = visible_evaluations(viewer, phase)
     stated = Q(submission__parameters__gt=0) | Q(submission__milliseconds__gt=0)
     return {
         "records": _records(phase, shown),
-        "costs": _points(phase, shown.filter(stated, standings__phase=phase)),
-        "sweeps": sweeps(_points(phase, shown.exclude(submission__settings={}))),
+        "costs": points_of(phase, shown.filter(stated, standings__phase=phase), order="-merit"),
+        "sweeps": sweeps(points_of(phase, shown.exclude(submission__settings={}))),
     }
 
 
@@ -85,47 +87,3 @@ def as_number(value: str) -> float | None:
         return number if math.isfinite(number := float(value)) else None
     except ValueError:
         return None
-
-
-def transfer(viewer: Viewer, challenge: Challenge) -> list[dict[str, Any]]:
-    """Train × test matrices, as LUSITANOv2's Table 7: one for each method, over tracks that score alike.
-
-    A cell's drop is from the score of the same training on its own dataset.
-    """
-    groups: dict[tuple[Any, ...], list[Phase]] = defaultdict(list)
-    for track in challenge.tracks.select_related("version__dataset"):
-        if phase := current_phase(list(track.phases.all())):
-            groups[track.task, track.metric, str(sorted(track.options.items()))].append(phase)
-    matrices = []
-    for phases in groups.values():
-        datasets = [phase.track.version.dataset for phase in phases]
-        if len(set(datasets)) < 2:
-            continue
-        slugs = {name.casefold(): one.slug for one in datasets for name in (one.slug, one.title)}
-        scores: dict[tuple[str, str], dict[str, dict[int, float]]] = defaultdict(lambda: defaultdict(dict))
-        for column, phase in enumerate(phases):
-            for point in _points(phase, _shown(viewer, phase).exclude(submission__trained_on="")):
-                source = slugs.get(point["trained_on"].casefold(), point["trained_on"])
-                scores[point["team"], point["method"]][source].setdefault(column, point["score"])
-        metric = phases[0].track.metrics[phases[0].track.metric]
-        columns = [dataset.slug for dataset in datasets]
-        for (team, method), rows in sorted(scores.items()):
-            if any(len(cells) > 1 for cells in rows.values()):
-                order = sorted(
-                    rows, key=lambda source: (columns.index(source) if source in columns else len(columns), source)
-                )
-                table = [_transfer_row(source, rows[source], columns, metric.sign) for source in order]
-                matrices.append(
-                    {"team": team, "method": method, "metric": metric.label, "columns": columns, "rows": table}
-                )
-    return matrices
-
-
-def _transfer_row(source: str, scores: dict[int, float], columns: list[str], sign: int) -> dict[str, Any]:
-    home = scores.get(columns.index(source)) if source in columns else None
-    cells = []
-    for at, column in enumerate(columns):
-        score = scores.get(at)
-        drop = None if score is None or home is None or column == source else round((home - score) * sign, DECIMALS)
-        cells.append({"score": score, "in_domain": column == source, "drop": drop})
-    return {"trained_on": source, "cells": cells}

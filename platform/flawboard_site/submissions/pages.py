@@ -121,6 +121,9 @@ def error_image(scope: Scope) -> Values:
         "image": image,
         "labels": OUTCOMES,
         "shapes": browsing.shapes(image),
+        "shapes_left_out": browsing.shapes_left_out(image),
+        "masks_left_out": shown.masks_left_out(index),
+        "heat_scale": shown.heat_scale(index),
         "layers": browsing.layers_of(image, labelled=True),
         **{
             way: reverse("error_image", args=[scope.submission.pk, order[at]], query=scope.request.GET)
@@ -159,4 +162,4 @@ def compare(scope: Scope) -> Values:
 @page(f"{TRACK}suspects/", "tracks/suspects.html", organizer)
 def suspects(scope: Scope) -> Values:
     phase = scope.phase_called(query(scope, PhaseQuery).get("phase"))
-    return suspect_labels(phase) | {"phase": phase, "split": phase.split}
+    return {"found": suspect_labels(phase), "phase": phase, "split": phase.split}

@@ -9,13 +9,14 @@ from flawboard_eval.datasets.model import PRIVATE, PUBLIC, Labels
 from flawboard_eval.explaining.layout import tables_of
 from flawboard_eval.explaining.marks import OUTCOMES
 from flawboard_eval.explaining.pictures import overlay
+from flawboard_eval.explaining.suspects import Doubt
 from flawboard_site import tabular
 from flawboard_site.challenges.shapes import PhaseQuery
 from flawboard_site.datasets.loading import labels_of
 from flawboard_site.datasets.shapes import ImageOut
 from flawboard_site.submissions import comparisons, reports
 from flawboard_site.submissions.shapes import FiguresOut
-from flawboard_site.submissions.suspects import suspect_labels
+from flawboard_site.submissions.suspects import SuspectLabels, suspect_labels
 from flawboard_site.web import fields
 from flawboard_site.web.fields import Out
 from flawboard_site.web.routes import Values, route
@@ -61,6 +62,7 @@ class MarkedImageOut(Out):
     wrongness = serializers.FloatField()
     counts = serializers.DictField(child=serializers.IntegerField())
     has_overlay = serializers.BooleanField()
+    mark_count = serializers.IntegerField(help_text="Of these, `marks` holds the first 300.")
     marks = fields.records()
 
 
@@ -85,8 +87,10 @@ class ComparisonOut(Out):
 
 class SuspectOut(Out):
     image = ImageOut()
-    missed = serializers.BooleanField(help_text="False: the teams agree on a defect that has no label.")
+    doubt = fields.Choice([doubt.value for doubt in Doubt])
+    missed = serializers.BooleanField(help_text="Whether `doubt` is `missed`.")
     label = serializers.CharField()  # type: ignore[assignment]
+    agreed_label = serializers.CharField(help_text="The class that the teams give a label of the wrong class.")
     box = fields.interval()
     teams = serializers.IntegerField()
 
@@ -176,6 +180,6 @@ def get_comparison(scope: Scope, values: Values) -> Values:
 
 
 @route("GET", f"{TRACK}suspects/", allow=organizer, takes=PhaseQuery, gives=SuspectsOut)
-def get_suspects(scope: Scope, values: Values) -> Values:
-    """List labels that nearly every team misses, and defects that nearly every team finds but that have no label."""
+def get_suspects(scope: Scope, values: Values) -> SuspectLabels:
+    """List labels that nearly every team misses or gives another class, and defects they find that have no label."""
     return suspect_labels(scope.phase_called(values.get("phase")))

@@ -8,7 +8,8 @@ import numpy as np
 
 from flawboard_eval.datasets.model import PUBLIC
 from flawboard_eval.explaining.layout import laid_out
-from flawboard_eval.explaining.marks import OUTCOMES, Marks
+from flawboard_eval.explaining.marks import MISSED, OUTCOMES, Marks
+from flawboard_eval.explaining.pictures import HeatPicture, MaskPicture
 from flawboard_eval.explaining.stored import StoredEvidence
 from flawboard_eval.io.names import under
 from flawboard_site.access import Viewer
@@ -45,7 +46,6 @@ class Opened:
         ]
 
     def _image(self, index: int, image: Image, marks: Marks) -> dict[str, Any]:
-        classes, outcomes = self.evidence.details["classes"], list(OUTCOMES)
         drawn = marks.where(np.argsort(-np.nan_to_num(marks.score, nan=np.inf), kind="stable")[:MOST_MARKS])
         return {
             "index": index,
@@ -53,23 +53,34 @@ class Opened:
             "wrongness": float(self.evidence.wrongness[index]),
             "counts": {outcome: count for outcome, count in marks.totals().items() if count},
             "has_overlay": self.evidence.has_picture(index),
-            "marks": [
-                {
-                    "outcome": outcomes[outcome],
-                    "name": classes[category]["name"] if category >= 0 else "",
-                    "amount": amount,
-                    "score": float(f"{score:.6g}") if math.isfinite(score) else None,
-                    "box": None if math.isnan(box[0]) else [round(side, 2) for side in box],
-                }
-                for outcome, category, amount, score, box in zip(
-                    *(
-                        column.tolist()
-                        for column in (drawn.outcome, drawn.category, drawn.amount, drawn.score, drawn.box)
-                    ),
-                    strict=True,
-                )
-            ],
+            "overlay": self.evidence.overlay_kind,
+            "mark_count": len(marks.image),
+            "marks": [self._mark(drawn, row) for row in range(len(drawn.image))],
         }
+
+    def _mark(self, marks: Marks, row: int) -> dict[str, Any]:
+        evidence, score, box = self.evidence, float(marks.score[row]), marks.box[row].tolist()
+        in_image = evidence.image_classes[evidence.image_classes[:, 0] == marks.image[row], 1].tolist()
+        return {
+            "outcome": list(OUTCOMES)[marks.outcome[row]],
+            "name": ", ".join(map(evidence.class_name, in_image or [marks.category[row]])),
+            "taken_for": evidence.class_name(marks.taken_for[row]),
+            "amount": int(marks.amount[row]),
+            "score": float(f"{score:.6g}") if math.isfinite(score) else None,
+            "box": None if math.isnan(box[0]) else [round(side, 2) for side in box],
+        }
+
+    def heat_scale(self, index: int) -> tuple[float, float] | None:
+        picture = self.evidence.picture(index) if self.evidence.has_picture(index) else None
+        return picture.score_scale if isinstance(picture, HeatPicture) else None
+
+    def masks_left_out(self, index: int) -> int:
+        """The predictions on an image whose masks its overlay lacks."""
+        picture = self.evidence.picture(index) if self.evidence.has_picture(index) else None
+        if not isinstance(picture, MaskPicture):
+            return 0
+        marks = self.evidence.marks
+        return int(np.sum((marks.image == index) & (marks.outcome != MISSED))) - len(picture.counts)
 
 
 def images_named(split: Split, names: list[str]) -> list[Image]:

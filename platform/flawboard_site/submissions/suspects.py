@@ -1,39 +1,65 @@
 """Labels that the best teams' evidence speaks against."""
 
-from typing import Any
+from collections import defaultdict
+from dataclasses import dataclass
 
 from flawboard_eval.datasets.model import PUBLIC
 from flawboard_eval.explaining.stored import StoredEvidence
-from flawboard_eval.explaining.suspects import suspects
+from flawboard_eval.explaining.suspects import FEWEST_TEAMS, Box, Doubt, suspects
 from flawboard_site.challenges.models import Phase
+from flawboard_site.datasets.models import Image
 from flawboard_site.submissions.models import Evaluation
 from flawboard_site.submissions.reports import evidence_of, images_named
 
-TEAMS_ASKED = 20  # The best, when looking for suspect labels.
+TEAMS_ASKED = 20
+MOST_SUSPECTS = 200
 
 
-def suspect_labels(phase: Phase) -> dict[str, Any]:
-    """From the standing entries of the best teams, on both parts."""
-    best = phase.standings.filter(part=PUBLIC, rank__lte=TEAMS_ASKED).values("evaluation__submission")
-    by_part: dict[str, list[StoredEvidence]] = {}
-    for evaluation in (
-        Evaluation.objects.filter(submission__in=best, basis=phase.basis, evidence__isnull=False)
-        .only("part", "evidence")
-        .order_by("id")
-    ):
-        by_part.setdefault(evaluation.part, []).append(evidence_of(evaluation))
-    found: list[dict[str, Any]] = [
-        {
-            "name": teams[0].images[suspect.image],
-            "missed": suspect.missed,
-            "label": teams[0].details["classes"][suspect.category]["name"] if suspect.category >= 0 else "",
-            "box": suspect.box,
-            "teams": suspect.teams,
-        }
-        for teams in by_part.values()
-        for suspect in suspects([team.marks for team in teams])
+@dataclass(frozen=True)
+class SuspectLabel:
+    image: Image
+    doubt: Doubt
+    label: str
+    agreed_label: str
+    box: Box
+    teams: int
+
+    @property
+    def missed(self) -> bool:
+        return self.doubt == Doubt.MISSED
+
+
+@dataclass(frozen=True)
+class SuspectLabels:
+    teams: int  # How many were asked.
+    suspects: list[SuspectLabel]
+
+
+def _submissions_asked(phase: Phase) -> list[int]:
+    """The best teams' standing entries. A baseline may be weak on purpose, so it only makes up a lack of teams."""
+    board = phase.standings.filter(part=PUBLIC).order_by("rank").values_list("evaluation__submission", flat=True)
+    asked = list(board.filter(team__baseline=False)[:TEAMS_ASKED])
+    return asked + list(board.filter(team__baseline=True)[: max(FEWEST_TEAMS - len(asked), 0)])
+
+
+def suspect_labels(phase: Phase) -> SuspectLabels:
+    """On both parts."""
+    asked = Evaluation.objects.filter(submission__in=_submissions_asked(phase), basis=phase.basis)
+    by_part: dict[str, list[StoredEvidence]] = defaultdict(list)
+    for evaluation in asked.filter(evidence__isnull=False).only("part", "evidence").order_by("id"):
+        by_part[evaluation.part].append(evidence_of(evaluation))
+    found = [(teams[0], suspect) for teams in by_part.values() for suspect in suspects([team.marks for team in teams])]
+    found = sorted(found, key=lambda pair: -pair[1].teams)[:MOST_SUSPECTS]
+    images = images_named(phase.split, [evidence.images[suspect.image] for evidence, suspect in found])
+    labels = [
+        SuspectLabel(
+            image,
+            suspect.doubt,
+            evidence.class_name(suspect.category),
+            evidence.class_name(suspect.agreed_category),
+            suspect.box,
+            suspect.teams,
+        )
+        for image, (evidence, suspect) in zip(images, found, strict=True)
     ]
-    found = sorted(found, key=lambda row: -row["teams"])[:200]
-    for row, image in zip(found, images_named(phase.split, [row["name"] for row in found]), strict=True):
-        row["image"] = image
-    return {"teams": len(by_part.get(PUBLIC, [])), "suspects": found}
+    return SuspectLabels(len(by_part[PUBLIC]), labels)

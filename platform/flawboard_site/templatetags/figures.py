@@ -44,6 +44,12 @@ def paired_span(ends: list[float] | None) -> str:
 
 
 @register.filter
+def significant(value: float | None, digits: int = 3) -> str:
+    """A prediction's score, which may be on any scale."""
+    return "–" if value is None else f"{value:.{digits}g}"
+
+
+@register.filter
 def percent(share: float | None) -> str:
     return "–" if share is None else f"{share:.1%}"
 

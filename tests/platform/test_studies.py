@@ -1,0 +1,83 @@
+"""Insights and the transfer matrices."""
+
+import csv
+import io
+
+import pytest
+
+from flawboard_site.challenges import organizing
+from flawboard_site.challenges.models import Track
+from flawboard_site.leaderboards import figures
+from tests.datasets import write_coco
+from tests.platform.scenes import Scene, UserFactory, api
+
+
+def test_where_lower_is_better_the_cost_chart_names_the_best_teams(scene, monkeypatch):
+    organizing.set_up_track(scene.track, scene.track.version, {"metric": "overkill_at_escape"})
+    monkeypatch.setattr(figures.charts, "SERIES", 3)
+    for name in ("weak-1", "strong-1", "strong-2", "weak-2"):
+        scene.enter(UserFactory(username=name), None if "strong" in name else [], about={"parameters": 5})
+
+    *_, chart = figures.charts_of(api().get(f"{scene.at}insights/").json() | {"records": []}, "Overkill")
+
+    named = [name for name in ("strong-1", "strong-2", "weak-1", "weak-2", "Others") if name in chart["svg"]]
+    assert named == ["strong-1", "strong-2", "Others"]
+
+
+def further_track(scene, slug, source):
+    """A scene for another track of the same challenge, on the dataset of `source`."""
+    added = object.__new__(Scene)
+    vars(added).update(vars(source), challenge=scene.challenge)
+    values = {"slug": slug, "task": "box"}
+    added.track = organizing.set_up_track(Track(challenge=scene.challenge), source.track.version, values)
+    organizing.save_phase(added.track, None, {"slug": "main"})
+    return added
+
+
+@pytest.fixture
+def felt(scene, tmp_path):
+    source = Scene(tmp_path / "felt", name="felt", documents=write_coco(tmp_path / "felt", seed=5))
+    return further_track(scene, "felt", source)
+
+
+def exported():
+    text = api().get("/api/v1/challenges/cloth/transfer/export/").text
+    return [row[3:] for row in csv.reader(io.StringIO(text))]
+
+
+def test_each_row_of_a_transfer_matrix_is_one_training(scene, felt, ada):
+    entries = [(scene, 1, None), (felt, 1, None), (felt, 2, []), (scene, 2, None), (scene, 3, [])]
+    for target, seed, predictions in entries:
+        settings = {"seed": str(seed), "size": "512"}
+        target.enter(ada, predictions, about={"method": "Net", "trained_on": "cloth", "settings": settings})
+
+    assert exported() == [
+        ["Trained on", "cloth", "cloth drop", "felt", "felt drop"],
+        ["cloth (seed = 1)", "1.0", "", "1.0", "0.0"],
+        ["cloth (seed = 2)", "1.0", "", "0.0", "1.0"],
+    ]
+    assert "<small>seed = 2</small>" in api().get("/challenges/cloth/transfer/").text
+
+
+def test_two_runs_of_a_baseline_with_the_same_settings_keep_their_own_rows(scene, felt, ada):
+    runs = [scene.phase.runs.create(recipe="texture-adaptive", settings={}, seed=0, gpu=False) for _ in range(2)]
+    for run, target, predictions in ((runs[0], scene, None), (runs[0], felt, None), (runs[1], scene, [])):
+        run.submissions.add(target.enter(ada, predictions, about={"method": "Net", "trained_on": "cloth"}))
+
+    assert exported()[1:] == [["cloth", "1.0", "", "1.0", "0.0"]]
+
+
+def test_two_tracks_on_one_dataset_each_have_a_column(scene, felt, ada):
+    further_track(scene, "again", scene)
+    for target, predictions in ((scene, None), (felt, [])):
+        target.enter(ada, predictions, about={"method": "Net", "trained_on": "cloth"})
+
+    headings, row = exported()
+
+    assert {heading: cell for heading, cell in zip(headings, row, strict=True) if cell} == {
+        "Trained on": "cloth",
+        "cloth (cloth)": "1.0",
+        "felt": "0.0",
+        "felt drop": "1.0",
+    }
+    assert "cloth (again)" in headings
