@@ -108,7 +108,6 @@ def test_each_format_recognises_its_own_files_only():
         Entry.of("coco.json", b'{"images": [], "annotations": [], "data": 1}'),
         Entry.of("results.json", b'[{"image_id": 1, "bbox": [1, 2, 3, 4]}]'),
         Entry.of("voc.xml", b"<annotation><object/></annotation>"),
-        Entry.of("sample_submission.csv", b"ImageId,EncodedPixels,ClassId\na.jpg,1 409600,0\n"),
         Entry.of("1cls.csv", b"object,split,label,image,mask\n"),
         *(Entry.of(f"a.{end}", raw) for end in ("json", "xml", "csv", "xlsx", "pq") for raw in (b"", b"\xff\0\x81")),
     ]

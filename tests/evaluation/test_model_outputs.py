@@ -12,7 +12,7 @@ from flawboard_eval.datasets.model import Category, Subset
 from flawboard_eval.datasets.readers.formats.outlines import rotated_box
 from flawboard_eval.detection.keypoints import keypoint_numbers
 from flawboard_eval.scoring import Truth
-from tests.datasets import HEIGHT, WIDTH, annotation, coco, png, ring, save, zipped
+from tests.datasets import HEIGHT, WIDTH, annotation, coco, noise, png, ring, save, zipped
 
 NAMES = {1: "00123.png", 2: "00124.png", 3: "00152.png"}
 CLASSES = [{"id": 1, "name": "hole"}, {"id": 2, "name": "oil stain"}, {"id": 3, "name": "knot"}]
@@ -225,9 +225,13 @@ def test_keypoints_after_a_box_are_left_out(score, keypoints):
         score(files, "a.zip", "mask")
 
 
-def test_the_truths_own_keypoint_count_decides_where_they_miss_their_box(truth, score):
-    loaded = truth()
-    pose = Truth(replace(loaded.dataset, keypoint_numbers={"": 4}), loaded.task)
+def test_the_truths_own_keypoint_count_decides_where_they_miss_their_box(tmp_path, score):
+    save(tmp_path / "pose/data.yaml", "names: [hole, oil stain, knot]\nkpt_shape: [2, 2]")
+    for id, name in NAMES.items():
+        labels = [label | {"score": ""} for label in TRUTHS if label["image_id"] == id]
+        save(tmp_path / "pose/images" / name, noise(id))
+        save(tmp_path / f"pose/labels/{name[:-4]}.txt", yolo_lines(labels, lambda x, y: [x, y] * 2))
+    pose = flawboard.load_truth(tmp_path / "pose", "box")
     files = zipped({f"{NAMES[id][:-4]}.txt": yolo_lines(of_image(id), lambda x, y: [1, 1, 1, 0]) for id in NAMES})
     assert score(files, "a.zip", against=pose).metrics == pytest.approx(score(CLEAN).metrics)
 

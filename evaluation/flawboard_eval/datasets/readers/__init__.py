@@ -5,8 +5,9 @@ from flawboard_eval.datasets.model import Dataset
 from flawboard_eval.datasets.readers import layout as layouts
 from flawboard_eval.datasets.readers.assigning import Patterns, assign, chosen_roles, files_by_subset
 from flawboard_eval.datasets.readers.detection import detect
+from flawboard_eval.datasets.readers.formats import yolo
 from flawboard_eval.datasets.readers.inventory import Inventory
-from flawboard_eval.datasets.readers.layout import Hints, Layout
+from flawboard_eval.datasets.readers.layout import Format, Hints, Layout
 from flawboard_eval.datasets.readers.reading import Reading
 from flawboard_eval.datasets.readers.subsets import describe, read_subsets
 from flawboard_eval.datasets.roles import FileRole, Role
@@ -57,8 +58,20 @@ def read_dataset(entries: list[Entry], hints: Hints | None = None, wanted: str |
     unread = (entry for entry in inventory.others if entry.suffix in ARCHIVES + OTHER_PICTURES)
     findings += [Finding("unread-file", entry.path) for entry in unread]
     other_splits = tuple(sorted(reading.skipped))
+    keypoint_numbers = {
+        subset.layout.name: yolo.keypoint_numbers(subset.labels.get(Format.YOLO, ()))
+        for subset in files
+        if subset.layout.keypoints
+    }
     return Dataset(
-        describe(files), subsets, samples, findings, other_splits, roles=dict(sorted(roles.items())), layout_file=text
+        describe(files),
+        subsets,
+        samples,
+        findings,
+        other_splits,
+        roles=dict(sorted(roles.items())),
+        keypoint_numbers=keypoint_numbers,
+        layout_file=text,
     )
 
 

@@ -34,8 +34,6 @@ class Row:
 
 
 def recognises(entry: Entry) -> bool:
-    if "submission" in entry.stem.lower():  # Kaggle's sample_submission.csv gives each test image a made-up mask.
-        return False
     try:
         if entry.suffix in (".csv", ".tsv"):
             return bool(HEADING.search(entry.text(), 0, 8192))

@@ -2,6 +2,8 @@
 
 import math
 import re
+from collections.abc import Iterable
+from contextlib import suppress
 
 from flawboard_eval.datasets.model import Instance
 from flawboard_eval.datasets.shapes import polygon_bounds
@@ -31,6 +33,15 @@ def read(entry: Entry, width: int, height: int, keypoints: bool) -> list[Instanc
                 cause = str(error) if isinstance(error, Refused) else f"“{brief(line, 60)}” is not all numbers."
                 raise Refused(f"{entry}, line {number}: {cause}") from error
     return instances
+
+
+def keypoint_numbers(files: Iterable[Entry]) -> int:
+    """How many numbers follow each box in a pose dataset's labels."""
+    for entry in filter(recognises, files):
+        for line in filter(LABEL_LINE.match, entry.text().splitlines()):
+            with suppress(ValueError):
+                return len(numbers_of(line)) - 5
+    return 0
 
 
 def numbers_of(line: str) -> list[float]:
