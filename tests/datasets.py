@@ -96,3 +96,15 @@ def results(document, quality=1.0, seed=0):
             box = (np.array(one["bbox"]) + rng.uniform(0, 5 * (1 - quality), 4)).round(2).tolist()
             found.append(annotation(one["image_id"], one["category_id"], box, score=float(rng.uniform(0.55, 1))))
     return found
+
+
+def corrected(folder, document):
+    """Rewrite a split so that its first defective image is withdrawn, and two labels have the other class."""
+    first, *others = document["annotations"]
+    (withdrawn,) = (image for image in document["images"] if image["id"] == first["image_id"])
+    (folder / withdrawn["file_name"]).unlink()
+    relabelled = [label | {"category_id": 3 - label["category_id"]} for label in others[:2]]
+    images = [image for image in document["images"] if image is not withdrawn]
+    document = document | {"images": images, "annotations": [*relabelled, *others[2:]]}
+    save(folder / "_annotations.coco.json", document)
+    return document

@@ -162,6 +162,7 @@ class Client(Connection):
         wait: bool = False,
         check: bool = False,
         practice: str | None = None,
+        unranked: bool = False,
         key: str | None = None,
         progress: Progress = silent,
         **about: Any,
@@ -170,10 +171,12 @@ class Client(Connection):
 
         `check` only validates it, and `practice` scores it on that labelled split; both are free. `about` takes
         `phase`, `method`, `paper_url`, `code_url`, `outside_data`, `trained_on`, `parameters`, `milliseconds` and
-        `settings`, and from organizers `team`.
+        `settings`, and from organizers `team`. With `unranked`, an organizer has it scored without entering a board.
         """
+        if unranked and (check or practice):
+            raise Refused("An unranked run is neither a check nor a practice run. Ask for one of them.")
         path = f"{self._path(slug)}submissions/"
-        purpose = "check" if check else "practice" if practice else "entry"
+        purpose = "check" if check else "practice" if practice else "unranked" if unranked else "entry"
         given = {"purpose": purpose, "split": practice, "idempotency_key": key or uuid.uuid4().hex, **about}
         values = {
             name: json.dumps(value) if isinstance(value, dict) else str(value)
@@ -295,6 +298,11 @@ class Client(Connection):
         published: Json = self.call("POST", f"{self._path(slug)}phases/{quote(phase, safe='')}/publish/")
         return published
 
+    def rescored(self, slug: str, *, progress: Progress = silent) -> Json:
+        """Wait for a track's rescoring. Its `state` is then idle, failed, or halted because of `losing_rank`."""
+        path = f"{self._path(slug)}rescoring/"
+        return self._settled(path, lambda state: state["state"] == "running", _job_stage, progress)
+
     def run_baseline(
         self,
         recipe: str,
@@ -330,4 +338,4 @@ def _prefixed(progress: Progress, prefix: str, stage: str, done: int, total: int
 
 def _job_stage(state: Json) -> tuple[str, int, int]:
     job = state["job"] or {}
-    return state["message"] or job.get("stage") or "Waiting for a worker", job.get("done", 0), job.get("total", 0)
+    return state.get("message") or job.get("stage") or "Waiting for a worker", job.get("done", 0), job.get("total", 0)

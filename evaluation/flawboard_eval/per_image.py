@@ -38,7 +38,7 @@ def from_arrays(arrays: Mapping[Any, Any], catalog: Catalog, what: str, faults: 
     for key, image in zip(arrays, identify_keys(arrays, catalog), strict=True):
         if isinstance(image, Refused):
             faults.add("unknown", str(image))
-        else:
+        elif image != ELSEWHERE:
             name = f"The {what} for {brief(key)}"
             _claim(found, image, Picture(name, partial(_array, arrays, key, catalog.size(image), name)), faults)
     return _complete(found, catalog, what, faults)

@@ -182,8 +182,8 @@ class Viewer:
         return self.owns(dataset) or dataset.challenges.filter(pk=challenge.pk).exists()
 
     def submissions(self) -> QuerySet[Submission]:
-        """A team's own, and all of those in a challenge that the viewer organizes."""
-        own = Q(
+        """A team's own, except unranked runs, and all of those in a challenge that the viewer organizes."""
+        own = ~Q(purpose=Submission.Purpose.UNRANKED) & Q(
             team__in=[one.team_id for one in self._admitted if one.team_id],
             phase__track__challenge__in=self.challenges(),
         )

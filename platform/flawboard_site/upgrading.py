@@ -8,8 +8,11 @@ from django.core.management import call_command
 from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 
+from flawboard_eval import SCORER_VERSION
 from flawboard_eval.refusals import Refused, brief
+from flawboard_site.challenges.models import Phase
 from flawboard_site.files.models import Keeper
+from flawboard_site.submissions import switches
 
 FORMAT = 1  # Of the data folder's layout. The database's is its list of migrations.
 NEWER = "was written by a newer Flawboard. Upgrade to open it; nothing has been changed."
@@ -36,6 +39,14 @@ def migrate() -> None:
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             call_command("migrate", verbosity=0, skip_checks=True)
         _require_own_files()
+        _follow_scorer()
+
+
+def _follow_scorer() -> None:
+    """A board holds the scores of one scorer, so a new one rescores those that still take entries."""
+    if Phase.objects.filter(scorer_version__gt=SCORER_VERSION).exists():
+        raise Refused(f"The database {NEWER}")
+    switches.rescore_outdated()
 
 
 def _require_own_files() -> None:

@@ -21,6 +21,7 @@ for module in (
     "datasets.audit_pages",
     "submissions.routes",
     "submissions.report_routes",
+    "submissions.rescoring_routes",
     "submissions.pages",
     "leaderboards.routes",
     "leaderboards.pages",

@@ -18,6 +18,7 @@ import pytest
 from PIL import Image
 
 from tests.formats import snapshot
+from tests.services import until
 from tests.sites import Site
 
 FIXTURE = Path(__file__).with_name("format_1")
@@ -55,8 +56,37 @@ def organizer(site):
 
 @pytest.fixture(scope="module", autouse=True)
 def answers(organizer):
-    """Taken before any test has changed the site."""
+    """Taken once the upgrade has rescored the open phases, and before any test has changed the site."""
+    for track in snapshot.tracks_of(organizer):
+        assert organizer.rescored(track["name"])["state"] == "idle"
+    until(lambda: is_ranked(organizer), what="the rank ranges")
     return snapshot.take_snapshot(organizer)
+
+
+def is_ranked(organizer):
+    return all(
+        row["rank_range"]
+        for track in snapshot.tracks_of(organizer)
+        for phase in track["phases"]
+        for part in snapshot.PARTS
+        for row in organizer.leaderboard(track["name"], phase=phase["slug"], part=part)
+    )
+
+
+def test_open_phases_get_the_new_scorer_and_published_ones_stay(organizer):
+    outdated, published = {}, {}
+    for track in snapshot.tracks_of(organizer):
+        outdated[track["name"]] = organizer.rescored(track["name"])["outdated"]
+        published[track["name"]] = [phase["slug"] for phase in track["phases"] if phase["published_at"]]
+    assert outdated == published
+    assert any(published.values())
+
+
+def test_phases_keep_their_quotas_and_those_without_one_get_a_warning(organizer):
+    phases = [phase for track in snapshot.tracks_of(organizer) for phase in track["phases"] if phase["state"] == "open"]
+    assert {phase["daily_quota"] for phase in phases} == {20, None}
+    for phase in phases:
+        assert any("no quota" in warning for warning in phase["warnings"]) == (phase["daily_quota"] is None)
 
 
 def lasting_figures(answer):

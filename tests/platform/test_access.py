@@ -55,6 +55,7 @@ ALLOWED = [
         "delete_page announce delete_announcement add_track edit_track delete_track add_phase edit_phase "
         "delete_phase publish_phase release_labels add_reported delete_reported list_registrations "
         "decide_registration list_teams add_team exclude_team grant_submissions exclude_submission "
+        "get_rescoring rescore_track confirm_switch cancel_rescoring "
         "verify_submission suspects get_suspects baselines run list_runs start_run enter_unchanged get_run "
         "cancel_run edit_dataset import_version replan_version discard_version remedy_version publish_version "
         "settle_folder edit_layout get_role_example list_changes export_changes version_changes withdraw_version "

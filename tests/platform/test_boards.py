@@ -13,7 +13,7 @@ from flawboard_site.challenges import organizing, publishing, teams
 from flawboard_site.errors import Denied
 from flawboard_site.jobs.models import Job
 from flawboard_site.leaderboards import standings
-from flawboard_site.submissions import entering
+from flawboard_site.submissions import entering, switches
 from flawboard_site.submissions.models import Submission
 from tests.datasets import write_coco
 from tests.platform.scenes import Scene, UserFactory, api, drain
@@ -148,6 +148,8 @@ def test_a_lower_is_better_metric_ranks_upward_and_an_undefined_score_never_rank
     assert [(row["team"], row["score"]) for row in scene.board()] == [("bo", 0), ("ada", 1)]
     scene.challenge.tracks.update(metric="ap_large")  # As release 0.1.0 allowed.
     organizing.set_up_track(scene.track, scene.track.version, {})
+    drain()
+    switches.confirm(scene.track)
     drain()
     assert scene.board() == []
     assert (

@@ -11,7 +11,7 @@ from flawboard.cli import output
 from flawboard.cli.app import AsJson, Phase, Settings, Slug, app, given, group, option, pairs
 from flawboard.cli.participating import show_submission, site
 from flawboard.cli.plans import HIDING, with_plan
-from flawboard_eval.refusals import Refused
+from flawboard_eval.refusals import Refused, brief
 
 challenges = group("challenge", "Create, export and end challenges.")
 baselines = group("baseline", "Train baselines.")
@@ -58,6 +58,44 @@ def apply(file: Path) -> None:
             deadline = phase["closes_at"] or "none"
             print(f"{track['slug']}, phase {phase['slug']}: {phase['state']}; deadline: {deadline}")
             output.advice(phase["warnings"], {})
+
+
+@challenges.command()
+def rescore(
+    slug: Slug,
+    version: Annotated[int | None, option("Switch to this version of the dataset.")] = None,
+    metric: Annotated[str | None, option("Switch to this ranking metric.")] = None,
+    published: Annotated[bool, option("After an upgrade: rescore published boards too.", "--published")] = False,
+    confirm: Annotated[bool, option("Go on with a switch that stopped, and unrank its entries.", "--confirm")] = False,
+    cancel: Annotated[bool, option("Give a rescoring up, and keep the boards as they are.", "--cancel")] = False,
+) -> None:
+    """Rescore a track, or wait for a rescoring that is under way. Exit status 1: it failed, or needs --confirm."""
+    settings = given(version=version, metric=metric)
+    if sum((bool(settings), published, confirm, cancel)) > 1:
+        raise Refused("Give only one of: new settings, --published, --confirm and --cancel.")
+    client = site()
+    track = client.track(slug)
+    if settings:
+        client.call("PATCH", track["path"], **settings)
+    elif confirm or cancel:
+        client.call("POST", f"{track['path']}rescoring/{'confirm' if confirm else 'cancel'}/")
+    elif published or not track["rescoring"]:
+        client.call("POST", f"{track['path']}rescoring/", published=published)
+    with output.progress() as progress:
+        rescoring = client.rescored(slug, progress=progress)
+    if rescoring["state"] == "failed":
+        raise Refused(f"Rescoring failed, and the boards are unchanged. {rescoring['fault']}")
+    if rescoring["state"] == "halted":
+        for entry in rescoring["losing_rank"]:
+            print(
+                f"#{entry['submission']} of {brief(entry['team'])}, in {entry['phase']}: {brief(entry['reason'], 300)}"
+            )
+        raise Refused(
+            "The switch would unrank these entries, so the boards are unchanged. "
+            f"Decide with: flawboard challenge rescore {slug} --confirm, or --cancel"
+        )
+    track = client.track(slug)
+    print(f"{slug} is ranked by {track['metric']} on version {track['version']}.")
 
 
 @challenges.command("publish")

@@ -112,6 +112,7 @@ def submit(
     setting: Annotated[list[str] | None, option("For sweep charts. Repeat for more.", metavar="KEY=VALUE")] = None,
     key: Annotated[str | None, option("Submitting again with the same key counts once.")] = None,
     team: Annotated[int | None, option("For organizers: on behalf of the team with this id.")] = None,
+    unranked: Annotated[bool, option("For organizers: score it, and keep it off the boards.", "--unranked")] = False,
 ) -> None:
     """Submit predictions. Exit status: 1 refused, 3 quota spent, 4 site unreachable."""
     about = given(phase=phase, method=method, paper_url=paper, code_url=code, outside_data=outside_data, team=team)
@@ -119,7 +120,15 @@ def submit(
     with output.progress() as progress:
         waits = wait or check or practice is not None
         submission = site().submit(
-            slug, file, wait=waits, check=check, practice=practice, key=key, progress=progress, **about
+            slug,
+            file,
+            wait=waits,
+            check=check,
+            practice=practice,
+            unranked=unranked,
+            key=key,
+            progress=progress,
+            **about,
         )
     show_submission(submission, as_json)
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flawboard_eval import per_image
-from flawboard_eval.datasets.catalog import Catalog
+from flawboard_eval.datasets.catalog import ELSEWHERE, Catalog
 from flawboard_eval.datasets.readers.places import short_names
 from flawboard_eval.evidence import Submitted
 from flawboard_eval.image_columns import image_keys, scored_rows
@@ -111,6 +111,8 @@ def _one_each(rows: list[tuple[str, int | Refused, float]], catalog: Catalog, fa
     for place, image, score in rows:
         if isinstance(image, Refused):
             faults.add("unknown", f"{place}: {image}")
+            continue
+        if image == ELSEWHERE:
             continue
         if image in seen:
             faults.add("twice", f"{place}: {brief(catalog.names[image])} is scored twice. Keep one row for each image.")

@@ -17,7 +17,7 @@ from flawboard_eval.io.coco_records import plain_id
 from flawboard_eval.io.names import PHOTO_SUFFIXES, name_key, under, without_suffix
 from flawboard_eval.refusals import Refused, brief, some
 
-ELSEWHERE = -1  # An image of another split, or a subset that is not scored.
+ELSEWHERE = -1  # An image of another split or version, or a subset that is not scored.
 PADDED = re.compile(r"0\d")
 SUFFIXES = (*PHOTO_SUFFIXES, ".npy", ".txt", ".json")
 PROBES = 5  # The names that an affix is tried on before it is tried on all.
@@ -45,11 +45,15 @@ class Catalog:
         self.names = [under(sample.subset, sample.name) for sample in samples]
         self.keypoint_numbers = [dataset.keypoint_numbers.get(subset.name, 0) for subset in self.subsets]
         self.ids = [sample.id for sample in samples]
-        self._subset_named = {_steps(name)[-1]: ELSEWHERE for name in dataset.other_subsets if name}
+        findable = [*samples, *dataset.withdrawn]
+        self._subset_of = np.array([position.get(sample.subset, ELSEWHERE) for sample in findable], np.int32)
+        gone = {sample.subset for sample in dataset.withdrawn} - {*position, *dataset.other_subsets}
+        self._withdrawn_subsets = {_steps(name)[-1] for name in gone if name}
+        self._subset_named = {_steps(name)[-1]: ELSEWHERE for name in (*dataset.other_subsets, *gone) if name}
         self._subset_named |= {_steps(name)[-1]: index for name, index in position.items() if name}
         self._by_id: dict[int | str, list[int]] = defaultdict(list)
         self._by_tail: dict[tuple[str | int, ...], list[int]] = defaultdict(list)
-        for index, sample in enumerate(samples):
+        for index, sample in enumerate(findable):
             if sample.id is not None:
                 self._by_id[sample.id].append(index)
             *folders, name = _steps(sample.name)
@@ -83,6 +87,8 @@ class Catalog:
         """The image that a name, stem or path means. Folders count only as far as they tell images apart."""
         *folders, name = _steps(value if isinstance(value, str) else str(plain_id(value)))
         subset = self._first_subset(reversed(folders)) if subset is None else subset
+        if subset == ELSEWHERE and self._withdrawn_subsets.intersection(folders):
+            return ELSEWHERE
         if subset == ELSEWHERE:
             raise Refused(f"“{brief(value)}” is in a subset that is not scored. Leave that subset out.")
         folders = [folder for folder in folders if not split_named(folder)][-8:]
@@ -90,7 +96,7 @@ class Catalog:
         for depth in range(len(folders) + 1):
             for last in (name, stem, _no_suffix(stem), plain_id(stem), stem.replace("\xa0", " ")):
                 found = self._by_tail.get((*folders[depth:], last), [])
-                if found and (subset is None or subset in self.subset[found]):
+                if found and (subset is None or subset in self._subset_of[found]):
                     return self._one(found, subset, "“{}”", value)
         return self._one([], subset, "“{}”", value)
 
@@ -151,7 +157,10 @@ class Catalog:
         return not splits & other_splits and (not subsets or self.subset[image] in subsets)
 
     def _one(self, found: Sequence[int], subset: int | None, spelling: str, value: Any) -> int:
-        found = found if subset is None else [image for image in found if self.subset[image] == subset]
+        found = found if subset is None else [image for image in found if self._subset_of[image] == subset]
+        if found and min(found) >= len(self):
+            return ELSEWHERE
+        found = [image for image in found if image < len(self)]
         if len(found) == 1:
             return found[0]
         called = spelling.format(brief(value))

@@ -135,6 +135,7 @@ class Dataset:
     findings: list[Finding] = field(default_factory=list)
     other_splits: tuple[str, ...] = ()  # Those that were left out of `samples`.
     other_subsets: tuple[str, ...] = ()  # Likewise.
+    withdrawn: tuple[Sample, ...] = ()  # Images that only other versions have. Predictions for them are ignored.
     roles: dict[str, FileRole] = field(default_factory=dict)  # Of every file that it was read from, by path.
     keypoint_numbers: dict[str, int] = field(default_factory=dict)  # After each box of a YOLO pose set, by subset.
     layout_file: str = ""  # The YAML that gave those roles.

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flawboard_eval import limits
-from flawboard_eval.datasets.catalog import Catalog
+from flawboard_eval.datasets.catalog import ELSEWHERE, Catalog
 from flawboard_eval.detection.classes import classes_of
 from flawboard_eval.detection.records import Records, Shapes
 from flawboard_eval.io import rle
@@ -43,7 +43,7 @@ def validate(files: Iterable[Records], catalog: Catalog, masks: bool, class_agno
         category = np.zeros_like(image) if class_agnostic else classes_of(records, image, catalog, faults, warnings)
         _check_scores(records, faults)
         where = _masks(records, image, catalog, faults) if masks else _boxes(records, image, catalog, faults, warnings)
-        parts.append((image, category, records.score, where))
+        parts.append(_without_withdrawn(image, category, records.score, where))
         covered = np.bincount(image + 1, minlength=len(catalog) + 1)[1:] > 0
         for other in sorted(set(predicted_by[covered]) - {""}):
             faults.add("twice", f"{other} and {records.source} both predict on the same images. Send only one.")
@@ -53,7 +53,18 @@ def validate(files: Iterable[Records], catalog: Catalog, masks: bool, class_agno
         nothing = rle.Masks.of(np.zeros(0, np.uint8), *np.zeros((2, 0), np.int64)) if masks else np.zeros((0, 4))
         parts.append((np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0), nothing))
     image, category, score, where = parts[0] if len(parts) == 1 else map(_joined, zip(*parts, strict=True))
+    if total and not len(score):
+        raise Refused("Every prediction is for an image that has been withdrawn. Download the data again.")
+    if ignored := total - len(score):
+        warnings.append(f"Predictions for images that have been withdrawn were ignored: {ignored:,} of {total:,}.")
     return Predictions(image, category, score, where, warnings)
+
+
+def _without_withdrawn(image: NDArray[np.int32], *columns: Any) -> tuple[Any, ...]:
+    kept = image != ELSEWHERE
+    if kept.all():
+        return image, *columns
+    return image[kept], *(column.only(kept) if isinstance(column, rle.Masks) else column[kept] for column in columns)
 
 
 def _joined(columns: tuple[Any, ...]) -> Any:

@@ -44,6 +44,9 @@ class Masks(NamedTuple):
         text, *columns = map(np.concatenate, zip(*moved, strict=True))
         return cls(read_only(text), *columns)
 
+    def only(self, rows: NDArray[np.bool_]) -> Masks:
+        return Masks(self.text, *(column[rows] for column in self[1:]))
+
     def counts(self, row: int) -> str:
         return self.text[self.start[row] : self.stop[row]].tobytes().decode(errors="replace")
 

@@ -77,7 +77,6 @@ def delete_account(user: User) -> None:
     alone += [one.slug for one in user.datasets.all() if one.owners.count() == 1]
     if alone:
         raise Denied(f"Nobody else looks after {some(alone)}. Add a co-organizer or owner first.")
-    for registration in user.registrations.select_related("team"):
-        if registration.team:
-            teams.forget(registration.team, user)
+    for registration in user.registrations.order_by("challenge"):
+        teams.forget(registration)
     user.delete()

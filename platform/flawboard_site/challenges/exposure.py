@@ -8,7 +8,7 @@ from flawboard_site.challenges.models import Phase
 from flawboard_site.challenges.splits import open_labels_notice
 
 DEFAULT_DAILY_QUOTA = 5  # Of a new phase on a hidden split.
-LABELS_PER_ENTRY = 2.5  # What probing an anomaly track's scores reads out; `benchmarks.readout` measures it.
+LABELS_PER_ENTRY = 4  # What probing an anomaly track's scores reads out; `benchmarks.readout` measures it.
 WARNED_WITHIN_DAYS = 30
 
 

@@ -6,6 +6,7 @@ from django.db.models.functions import Lower
 from django.urls import reverse
 from django.utils import timezone
 
+from flawboard_eval import SCORER_VERSION
 from flawboard_eval.datasets.model import Subset
 from flawboard_eval.metrics import Metric
 from flawboard_eval.tasks import TASKS, Task
@@ -91,6 +92,10 @@ class Track(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("board", args=[self.challenge.slug, self.slug])
 
+    def lock(self) -> None:
+        """Take it before any phase's."""
+        self.refresh_from_db(from_queryset=Track.objects.select_for_update(no_key=True))
+
     @property
     def kind(self) -> Task:
         return TASKS[self.task]
@@ -147,6 +152,11 @@ class Phase(models.Model):
     @property
     def state(self) -> str:
         return self.state_at(timezone.now())
+
+    @property
+    def outdated(self) -> bool:
+        """Whether its boards hold the scores of an earlier scorer."""
+        return self.scorer_version < SCORER_VERSION
 
     def lock(self) -> None:
         """Take the board's lock, after any team's, and read the phase as it now stands."""

@@ -21,8 +21,8 @@ from flawboard_site.challenges.models import Challenge, Page, Phase, Reported, T
 from flawboard_site.challenges.splits import serves
 from flawboard_site.datasets.models import Dataset, Split, Version
 from flawboard_site.errors import Denied, Forbidden
-from flawboard_site.jobs import queue
 from flawboard_site.leaderboards import standings
+from flawboard_site.submissions import switches
 from flawboard_site.submissions.basis import Basis
 from flawboard_site.submissions.entering import GRACE
 from flawboard_site.submissions.models import Submission
@@ -99,17 +99,22 @@ def save_track(viewer: Viewer, challenge: Challenge, track: Track | None, values
             values["generation"], values.get("task") or (track.task if track else ""), viewer
         )
     if track and slug in (None, track.version.dataset.slug) and number in (None, track.version.number):
-        return set_up_track(track, track.version, values)
+        return set_up_track(track, track.version if number else None, values)
     version = _version(viewer, challenge, slug or (track.version.dataset.slug if track else ""), number)
     return set_up_track(track or Track(challenge=challenge), version, values)
 
 
 @transaction.atomic
-def set_up_track(track: Track, version: Version, values: Mapping[str, Any]) -> Track:
-    """A change to what scores depend on takes effect once every entry has been rescored."""
+def set_up_track(track: Track, version: Version | None, values: Mapping[str, Any]) -> Track:
+    """A change to what scores depend on takes effect once every entry has been rescored.
+
+    While that goes on, a version, metric or options that are not given stay those that the track is switching to.
+    """
     values = dict(values)
     if track.pk:
-        track.refresh_from_db(from_queryset=Track.objects.select_for_update(no_key=True))
+        track.lock()
+    target = switches.target_of(track)
+    version = version or Version.objects.get(pk=target.version)
     has_entries = bool(track.pk) and track.phases.filter(submissions__isnull=False).exists()
     task = TASKS[values.pop("task", track.task)]
     if has_entries and (task.name != track.task or version.dataset_id != track.version.dataset_id):
@@ -127,8 +132,8 @@ def set_up_track(track: Track, version: Version, values: Mapping[str, Any]) -> T
         raise Denied("A track with scored or waiting submissions keeps its fixed recipe. Add another track instead.")
     same_task = task.name == track.task
     metrics = task.metrics(version.subsets)
-    metric = values.pop("metric", track.metric if same_task else "") or task.declared[0].key
-    options = msgspec.to_builtins(task.options(values.pop("options", track.options if same_task else {})))
+    metric = values.pop("metric", target.metric if same_task else "") or task.declared[0].key
+    options = msgspec.to_builtins(task.options(values.pop("options", target.options if same_task else {})))
     options = msgspec.json.decode(msgspec.json.encode(options))  # As the database will give them back.
     if unknown := set(options.get("subsets", ())) - {subset.name for subset in version.subsets}:
         raise Refused(f"The dataset has no subset called {some(sorted(unknown))}.")
@@ -155,14 +160,7 @@ def set_up_track(track: Track, version: Version, values: Mapping[str, Any]) -> T
         raise Denied(
             "A final board is published, so the track keeps its metric and options. Add another track instead."
         )
-    stale = any(
-        phase.basis != Basis(splits[phase.split.name], task.name, metric, options).key for phase in track.phases.all()
-    )
-    if (stale or version != track.version) and track.pending != (target := scoring | {"version": version.pk}):
-        if track.pending:
-            raise Denied("The track is being rescored. Change its version, metric or options once that has finished.")
-        values |= {"pending": target, "rescoring_fault": ""}
-        queue.enqueue(queue.RESCORE, track.pk)
+    switches.request(track, switches.Target(version.pk, metric, options))
     return updated(track, values)
 
 
@@ -183,12 +181,14 @@ def _scorable_split(version: Version, name: str, task: str, metric: str) -> Spli
 @transaction.atomic
 def save_phase(track: Track, phase: Phase | None, values: Mapping[str, Any]) -> Phase:
     values = dict(values)
+    track.lock()  # So that a switch cannot pass this phase by.
     if phase:
         phase.lock()
     name = values.get("split") or (phase.split.name if phase else track.version.ranked_split)
     split = _scorable_split(track.version, name, track.task, track.metric)
     if track.pending:
-        _scorable_split(Version.objects.get(pk=track.pending["version"]), name, track.task, track.pending["metric"])
+        target = switches.target_of(track)
+        _scorable_split(Version.objects.get(pk=target.version), name, track.task, target.metric)
     if phase is None or not phase.submissions.exists():
         values |= {"split": split, "basis": Basis.of(track, split).key, "scorer_version": SCORER_VERSION}
     elif split == phase.split:

@@ -6,6 +6,7 @@ from flawboard_site.challenges.routes import page_of
 from flawboard_site.datasets.browsing import showcase
 from flawboard_site.jobs import queue
 from flawboard_site.leaderboards.boards import board_of
+from flawboard_site.submissions import switches
 from flawboard_site.web.pages import page, paged
 from flawboard_site.web.routes import Values
 from flawboard_site.web.scope import CHALLENGE, Scope, logged_in, organizer
@@ -66,7 +67,10 @@ def manage(scope: Scope) -> Values:
     tracks = scope.challenge.tracks.select_related("version__dataset").prefetch_related("phases__split", "reported")
     waiting = scope.challenge.registrations.filter(status=Registration.Status.PENDING).count()
     return {
-        "tracks": [(track, track.pending and queue.latest(queue.RESCORE, track.pk)) for track in tracks],
+        "tracks": [
+            (track, track.pending and queue.latest(queue.RESCORE, track.pk), switches.losing_rank(track))
+            for track in tracks
+        ],
         "waiting": waiting,
         "warnings": {phase.pk: warnings_for(phase) for track in tracks for phase in track.phases.all()},
     }

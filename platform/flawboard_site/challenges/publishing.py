@@ -12,13 +12,16 @@ from flawboard_site.submissions.models import Submission
 
 @transaction.atomic
 def publish(phase: Phase) -> Phase:
+    phase.track.lock()  # A switch must not begin unseen.
     phase.lock()
     if phase.state == "upcoming":
         raise Denied("This phase has not opened yet.")
     if waiting := phase.submissions.filter(status__in=Submission.PENDING, purpose=Submission.Purpose.ENTRY).count():
         raise Denied(f"{waiting} entries that came in on time are still being scored. Pause the phase and try again.")
     if Track.objects.filter(pk=phase.track_id, pending__isnull=False).exists():
-        raise Denied("The track is being rescored, so its ranks may still change. Try again once that has finished.")
+        raise Denied("The track is being rescored, so its ranks may still change. See Manage, and try again after it.")
+    if phase.outdated and not phase.published_at:
+        raise Denied("Its scores are an earlier scorer's, and new entries are missing. Rescore the track first.")
     phase.published_at = phase.published_at or timezone.now()
     phase.save()
     runs.cancel_those_for(phase)

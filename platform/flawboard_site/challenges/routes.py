@@ -26,8 +26,9 @@ from flawboard_site.challenges.shapes import (
 )
 from flawboard_site.challenges.splits import open_labels_notice, serves
 from flawboard_site.datasets import versions
-from flawboard_site.datasets.models import Split
+from flawboard_site.datasets.models import Split, Version
 from flawboard_site.errors import Forbidden
+from flawboard_site.submissions import switches
 from flawboard_site.web.routes import Form, Shape, Values, record, route, to_result
 from flawboard_site.web.scope import CHALLENGE, PHASE, TRACK, Scope, may_organize, organizer
 
@@ -42,6 +43,14 @@ def editing(shape: Shape, name: str, **options: Any) -> Form:
 
 
 DELETING = Form(to_manage, "delete/", "Delete")
+
+
+def _track_as_wanted(scope: Scope) -> Values:
+    """With the settings of a switch that is under way, so that changing one back is an edit."""
+    target = switches.target_of(scope.track)
+    number = Version.objects.get(pk=target.version).number
+    present = dict(TrackOut(scope.track, context={"scope": scope}).data)
+    return present | {"version": number, "metric": target.metric, "options": target.options}
 
 
 def _track_choices(scope: Scope) -> dict[str, dict[str, str]]:
@@ -216,12 +225,13 @@ def get_track(scope: Scope, values: Values) -> Track:
     allow=organizer,
     takes=TrackIn,
     gives=TrackOut,
-    form=editing(TrackOut, "track", choices=_track_choices),
+    form=Form(to_manage, "edit/", initial=_track_as_wanted, choices=_track_choices),
 )
 def edit_track(scope: Scope, values: Values) -> Track:
     """Edit a track.
 
-    A new version, ranking metric or option rescores every entry. The boards then switch in one step.
+    A new version, ranking metric or option rescores every entry. The boards then switch in one step. If that
+    would unrank entries, it waits for you to confirm. Changing the setting back meanwhile cancels it.
     """
     return organizing.save_track(scope.viewer, scope.challenge, scope.track, values)
 

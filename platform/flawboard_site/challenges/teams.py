@@ -9,9 +9,10 @@ from flawboard_eval.refusals import Refused
 from flawboard_site.access import participation_refusal
 from flawboard_site.accounts.models import User
 from flawboard_site.challenges.models import Challenge, Phase, Registration, Team, new_code
+from flawboard_site.datasets.models import Split
 from flawboard_site.errors import Denied, Forbidden, JoinNeeded
 from flawboard_site.leaderboards import standings
-from flawboard_site.submissions.models import Submission
+from flawboard_site.submissions.models import Evaluation, Rescored, Submission
 
 Status = Registration.Status
 
@@ -104,6 +105,27 @@ def _require_changeable(team: Team) -> None:
         raise Denied("The challenge is over, so its teams are fixed.")
 
 
+def _lock_phases(challenge: Challenge) -> list[Phase]:
+    """Before any submission is written, as a rescoring's switch takes them."""
+    phases = list(Phase.objects.filter(track__challenge=challenge))
+    for phase in phases:
+        phase.lock()
+    return phases
+
+
+def _require_mergeable(own: Team, target: Team, phase: Phase) -> None:
+    """Once a phase has closed, nobody could choose again among the final entries of both teams."""
+    entries = phase.submissions.filter(purpose=Submission.Purpose.ENTRY)
+    if phase.published_at and entries.filter(team=own).exists():
+        raise Denied("Your team stands on a published final board, which a merge would rewrite.")
+    chosen = entries.filter(team__in=(own, target), final=True, excluded_for="").count()
+    if phase.state == "closed" and phase.split.access == Split.Access.HIDDEN and chosen > phase.final_entries:
+        raise Denied(
+            f"“{phase.title}” of {phase.track.title} has closed, so its final entries are fixed. The two teams chose "
+            f"{chosen} there, and one team can keep only {phase.final_entries}, so they cannot merge."
+        )
+
+
 @transaction.atomic
 def join(target: Team, user: User, whole_team: bool) -> Team:
     """Take up a team's invitation, alone or as a merge. Either way, the entries and the spent quota are pooled."""
@@ -119,8 +141,8 @@ def join(target: Team, user: User, whole_team: bool) -> Team:
         raise Refused("You have teammates. Merge the whole team, or leave it first.")
     if own.members.count() + target.members.count() > challenge.max_team_size:
         raise Denied(f"A team has at most {challenge.max_team_size} members.")
-    if own.submissions.filter(purpose=Submission.Purpose.ENTRY, phase__published_at__isnull=False).exists():
-        raise Denied("Your team stands on a published final board, which a merge would rewrite.")
+    for phase in _lock_phases(challenge):
+        _require_mergeable(own, target, phase)
     target.charges.add(*own.charges.all())
     for held in (own.members, own.submissions, own.grants):
         held.update(team=target)
@@ -157,12 +179,18 @@ def exclude(team: Team, reason: str) -> Team:
     return team
 
 
-def forget(team: Team, user: User) -> None:
+def forget(registration: Registration) -> None:
     """A member is deleting their account. A team that goes on must not go on under their name."""
+    _lock(registration.challenge)
+    registration.refresh_from_db()
+    team, user = registration.team, registration.user
+    if team is None:
+        return
+    team.lock()
+    _lock_phases(registration.challenge)
     if not (heir := team.members.exclude(user=user).first()):
         _dissolve(team)
     elif re.fullmatch(rf"{re.escape(user.username)}( \d+)?", team.name, re.IGNORECASE):
-        _lock(team.challenge)
         team.name = _named_after(heir)
         team.save(update_fields=["name"])
 
@@ -173,7 +201,7 @@ def _dissolve(team: Team) -> None:
     team.name = f"Deleted team {new_code()[:8]}"
     team.save(update_fields=["name"])
     team.submissions.filter(status__in=Submission.PENDING).update(status=Submission.Status.CANCELLED)
-    for submission in team.submissions.all():
-        submission.evaluations.all().delete()
+    Evaluation.objects.filter(submission__team=team).delete()
+    Rescored.objects.filter(submission__team=team).delete()
     text = ("file_name", "message", "method", "paper_url", "code_url", "outside_data", "trained_on")
     team.submissions.update(file=None, warnings=[], counts={}, settings={}, **dict.fromkeys(text, ""))

@@ -7,6 +7,7 @@ from typing import Any
 
 from flawboard_eval import SCORER_VERSION
 from flawboard_eval.metrics import Metric
+from flawboard_eval.refusals import Refused
 from flawboard_eval.tasks import TASKS
 from flawboard_site.challenges.models import Track
 from flawboard_site.datasets.models import Split
@@ -25,7 +26,10 @@ class Basis:
 
     @property
     def ranking(self) -> Metric:
-        return TASKS[self.task].metrics(self.split.version.subsets)[self.metric]
+        metrics = TASKS[self.task].metrics(self.split.version.subsets)
+        if self.metric not in metrics:
+            raise Refused(f"Version {self.split.version.number} has no metric called {self.metric}.")
+        return metrics[self.metric]
 
     @property
     def key(self) -> str:

@@ -51,7 +51,9 @@ def submit(
         return earlier
     if upload.file.size > settings.SUBMISSION_BYTES:
         raise TooLarge(f"The file has {upload.file.size:,} bytes; the limit is {settings.SUBMISSION_BYTES:,}.")
-    if team.excluded_for:
+    if purpose == Purpose.UNRANKED and phase.track.generation:
+        raise Refused("A data-generation track has no unranked runs. Score the training set under a baseline team.")
+    if team.excluded_for and purpose != Purpose.UNRANKED:
         raise Forbidden(f"This team is excluded: {team.excluded_for}")
     phase.lock()
     when, charged = counts_from(upload), purpose == Purpose.ENTRY and not on_behalf
@@ -155,7 +157,7 @@ def choose_final(submission: Submission, final: bool) -> Submission:
         Submission.Status.SCORED,
         "",
     ):
-        raise Denied("Only a scored entry can be final: not a check, a practice run, one seed or an excluded entry.")
+        raise Denied("Only a scored entry can be final: not a check, a practice or unranked run, or an excluded entry.")
     if final and not _has_room_as_final(submission):
         raise Denied(f"A team chooses at most {phase.final_entries} final entries. Unmark one first.")
     submission.final = final

@@ -43,9 +43,7 @@ def examine(submission: Submission, basis: Basis) -> tuple[list[Evaluation], lis
 def _mean_of(children: list[Submission], entry: Submission, basis: Basis) -> list[Evaluation]:
     by_part = defaultdict(list)
     for child in children:
-        if not (evaluations := list(child.evaluations.filter(basis=basis.key))):
-            evaluations = Evaluation.objects.bulk_create(examine(child, basis)[0])  # The track has been rescored.
-        for evaluation in evaluations:
+        for evaluation in child.evaluations.filter(basis=basis.key) or examine(child, basis)[0]:
             by_part[evaluation.part].append(evaluation)
     return [seeds.averaged(entry, runs, basis.ranking) for runs in by_part.values()]
 

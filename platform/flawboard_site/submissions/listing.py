@@ -53,7 +53,9 @@ def table_of(
         return [submission.phase.slug, split, submission.team_name, *about, submission.pk in finals, *figures]
 
     def rows() -> Iterator[list[Any]]:
-        narrow = submissions.only(*ABOUT, "phase", "practice_split", "withheld").annotate(team_name=F("team__name"))
+        narrow = submissions.only(*ABOUT, "phase", "practice_split", "withheld", "basis").annotate(
+            team_name=F("team__name")
+        )
         remaining = narrow.iterator(BATCH)
         while batch := list(islice(remaining, BATCH)):
             evaluations, found = defaultdict(list), Evaluation.objects.filter(submission__in=[one.pk for one in batch])

@@ -43,8 +43,9 @@ class Submission(models.Model):
     extra = models.BooleanField(default=False)  # It used a grant.
 
     status = models.CharField(max_length=10, choices=Status, default=Status.WAITING)
-    # Its results are the evaluations under this, if it is not its phase's. So it is with a practice run, for instance.
-    basis = models.CharField(max_length=64, blank=True)
+    basis = models.CharField(
+        max_length=64, blank=True
+    )  # Its results are the evaluations under this. Blank: its phase's.
     message = models.TextField(blank=True)
     warnings = models.JSONField(default=list)
     counts = models.JSONField(default=dict)
@@ -81,6 +82,24 @@ class Submission(models.Model):
     @property
     def pending(self) -> bool:
         return self.status in self.PENDING
+
+    @property
+    def current_basis(self) -> str:
+        return self.basis or self.phase.basis
+
+    @property
+    def awaits_board(self) -> bool:
+        """An entry that a newer scorer has scored joins its board when the other entries have been rescored."""
+        return (
+            self.purpose == self.Purpose.ENTRY and self.file_id is not None and self.current_basis != self.phase.basis
+        )
+
+    def lock_team(self) -> Team:
+        """Lock its team as it is now: a merge may have moved it meanwhile."""
+        teams = Team.objects.select_for_update(no_key=True, of=["self"]).filter(submissions=self)
+        while not (team := teams.first()):
+            pass
+        return team
 
     @property
     def split(self) -> Split:
@@ -123,3 +142,8 @@ class Rescored(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(name="rescored_once", fields=["submission", "basis"])]
+
+    @property
+    def reason(self) -> str:
+        """Why it loses its rank."""
+        return self.refusal or "The ranking metric would be undefined for it."

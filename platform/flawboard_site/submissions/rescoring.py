@@ -1,93 +1,154 @@
-"""Move a track to another version, metric or options. The boards switch in one step, and old evaluations are kept."""
+"""Score a track's submissions again for a switch. Its boards then change in one step, and old evaluations are kept."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery, TextField, Value
+from django.db.models.functions import Concat
 
+from flawboard_eval import SCORER_VERSION
 from flawboard_eval.refusals import Refused
 from flawboard_site.challenges.models import Phase, Track
+from flawboard_site.challenges.splits import serves
 from flawboard_site.datasets.models import Split
 from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job
 from flawboard_site.leaderboards import standings
-from flawboard_site.submissions import ladder
+from flawboard_site.submissions import ladder, switches
 from flawboard_site.submissions.basis import Basis
 from flawboard_site.submissions.examining import examine
-from flawboard_site.submissions.models import Evaluation, Submission
+from flawboard_site.submissions.models import Evaluation, Rescored, Submission
 from flawboard_site.submissions.truths import truth_for
 
-Status = Submission.Status
+Status, Purpose = Submission.Status, Submission.Purpose
 
 
-def _bases(track: Track, target: Mapping[str, Any]) -> dict[Phase, Basis]:
-    splits = {split.name: split for split in Split.objects.filter(version=target["version"])}
-    return {
-        phase: Basis(splits[phase.split.name], track.task, target["metric"], target["options"])
-        for phase in track.phases.select_related("split")
-    }
+@dataclass(frozen=True)
+class Batch:
+    """The submissions of one phase that move to one basis: its practice runs on one split, or all its others."""
+
+    phase: Phase
+    practice_split: Split | None
+    basis: Basis
+
+    @property
+    def submissions(self) -> QuerySet[Submission]:
+        return self.phase.submissions.filter(practice_split=self.practice_split)
+
+    @property
+    def outcome(self) -> QuerySet[Rescored]:
+        """For use inside a query of submissions."""
+        return Rescored.objects.filter(submission=OuterRef("pk"), basis=self.basis.key)
+
+    def remaining(self) -> QuerySet[Submission]:
+        """Seeds come first, since their entry's result is made from theirs."""
+        key = self.basis.key
+        on_basis = Q(basis__in=[key, ""] if self.phase.basis == key else [key])
+        evaluated = Exists(Evaluation.objects.filter(submission=OuterRef("pk"), basis=key))
+        scored = self.submissions.filter(status=Status.SCORED, file__isnull=False)
+        return scored.exclude(Exists(self.outcome)).exclude(on_basis & evaluated).order_by("-purpose", "id")
 
 
-def _unscored(phase: Phase, basis: Basis) -> QuerySet[Submission]:
-    entries = phase.submissions.filter(purpose=Submission.Purpose.ENTRY, status=Status.SCORED, file__isnull=False)
-    return entries.exclude(evaluations__basis=basis.key).order_by("id")
+def _phases(track: Track) -> QuerySet[Phase]:
+    phases = track.phases.select_related("split")
+    return phases if switches.target_of(track).published else phases.filter(published_at=None)
+
+
+def _batches(track: Track) -> Iterator[Batch]:
+    """A practice run keeps its labels, unless the track moves to a version that has an open split of that name."""
+    target = switches.target_of(track)
+    splits = {split.name: split for split in Split.objects.filter(version=target.version)}
+    for phase in _phases(track):
+        yield Batch(phase, None, Basis(splits[phase.split.name], track.task, target.metric, target.options))
+        for old in Split.objects.filter(pk__in=phase.submissions.values("practice_split")):
+            new = splits.get(old.name) if target.version != track.version_id else None
+            split = new if new and not new.secret and serves(new, track.task) else old
+            yield Batch(phase, old, Basis(split, track.task, target.metric, target.options))
 
 
 def run(job: Job) -> None:
-    """Entries that arrive meanwhile are scored the old way, and caught up with before the switch."""
-    tracks, progress = Track.objects.filter(pk=job.subject, pending__isnull=False), queue.Progress(job)
-    unreadable: dict[int, str] = {}
-    while track := tracks.first():
-        target = track.pending
-        assert target
-        bases = _bases(track, target)
-        work = [
-            (one, basis) for phase, basis in bases.items() for one in _unscored(phase, basis).exclude(pk__in=unreadable)
-        ]
-        for done, (submission, basis) in enumerate(work):
-            progress("Rescoring", done, len(work))
-            truth_for(basis)
-            try:
-                evaluations, _, _ = examine(submission, basis)
-            except Refused as refusal:
-                unreadable[submission.pk] = str(refusal)
-                continue
-            with queue.holding(job):
-                Evaluation.objects.bulk_create(evaluations)
-        with queue.holding(job):
-            if _switch(track, target, unreadable):
+    """Submissions that arrive meanwhile are scored the old way, and caught up with before the switch."""
+    switching = Track.objects.filter(pk=job.subject, pending__isnull=False, rescoring_halted=False)
+    progress = queue.Progress(job)
+    while track := switching.first():
+        work = [(batch, pk) for batch in _batches(track) for pk in batch.remaining().values_list("pk", flat=True)]
+        for done, (batch, submission_id) in enumerate(work):
+            if switching.values_list("pending", flat=True).first() != track.pending:
                 break
+            progress("Rescoring", done, len(work))
+            _rescore(Submission.objects.select_related("phase", "file", "team").get(pk=submission_id), batch, job)
+        with queue.holding(job):
+            _conclude(track)
     queue.finish(job)
 
 
-def _switch(track: Track, target: dict[str, Any], unreadable: dict[int, str]) -> bool:
-    track.refresh_from_db(from_queryset=Track.objects.select_for_update(no_key=True))
-    bases = _bases(track, target)
-    for phase in bases:
+def _rescore(submission: Submission, batch: Batch, job: Job) -> None:
+    if submission.file is None:  # Its owner has deleted their account since the work was listed.
+        return
+    if not batch.practice_split:
+        truth_for(batch.basis)  # A fault in the truth fails the whole rescoring, and is no entry's fault.
+    outcome = Rescored(submission=submission, basis=batch.basis.key)
+    evaluations: list[Evaluation] = []
+    try:
+        evaluations, outcome.warnings, outcome.counts = examine(submission, batch.basis)
+    except Refused as refusal:
+        outcome.refusal = str(refusal)
+    if submission.purpose == Purpose.ENTRY:
+        ranked = submission.evaluations.filter(basis=submission.current_basis, merit__isnull=False)
+        still_ranked = {evaluation.part for evaluation in evaluations if evaluation.merit is not None}
+        outcome.loses_rank = not still_ranked.issuperset(ranked.values_list("part", flat=True))
+    with queue.holding(job):
+        submission.lock_team()  # Deleting an account takes this lock too, so nothing is written back after it.
+        if batch.remaining().filter(pk=submission.pk).exists():
+            submission.evaluations.filter(basis=outcome.basis).delete()
+            Evaluation.objects.bulk_create(evaluations)
+            outcome.save()
+
+
+def _conclude(track: Track) -> None:
+    """Switch, or halt for a confirmation. While submissions remain to be scored, it does neither."""
+    track.lock()
+    if not track.pending or track.rescoring_halted:
+        return
+    for phase in _phases(track):
         phase.lock()
-    if track.pending != target or any(_unscored(*pair).exclude(pk__in=unreadable).exists() for pair in bases.items()):
-        return False
-    for id, message in unreadable.items():
-        Submission.objects.filter(pk=id).update(
-            message=f"It no longer fits the track's data, and is unranked. {message}"
-        )
-    track.version_id, track.metric, track.options, track.pending = (
-        target["version"],
-        target["metric"],
-        target["options"],
-        None,
-    )
+    batches = list(_batches(track))
+    if any(batch.remaining().exists() for batch in batches):
+        return
+    # A switch that was given up can have left the outcome that it was working on.
+    switches.staged(track).exclude(basis__in=[batch.basis.key for batch in batches]).delete()
+    if switches.losing_rank(track).exists():
+        track.rescoring_halted = True
+        track.save(update_fields=["rescoring_halted"])
+        return
+    target = switches.target_of(track)
+    track.version_id, track.metric, track.options, track.pending = target.version, target.metric, target.options, None
     track.save()
-    for phase, basis in bases.items():
-        phase.split, phase.basis = basis.split, basis.key
-        phase.save()
-        phase.submissions.filter(status=Status.SCORED, evaluations__basis=basis.key).exclude(message="").update(
-            message=""
-        )
-        ladder.reconsider(phase)
-        standings.rebuild(phase)
-    return True
+    for batch in batches:
+        _switch(batch)
+    switches.staged(track).delete()
+
+
+def _switch(batch: Batch) -> None:
+    phase, basis, outcome = batch.phase, batch.basis, batch.outcome
+    batch.submissions.filter(Exists(outcome)).update(
+        basis=basis.key,
+        warnings=Subquery(outcome.values("warnings")),
+        counts=Subquery(outcome.values("counts")),
+        message="",
+    )
+    refusal = outcome.exclude(refusal="").values("refusal")
+    unfit = Value("It no longer fits the track's data, so it has no score and no rank. ")
+    batch.submissions.filter(Exists(refusal)).update(message=Concat(unfit, Subquery(refusal), output_field=TextField()))
+    if batch.practice_split:
+        batch.submissions.update(practice_split=basis.split)
+        return
+    phase.split, phase.basis, phase.scorer_version = basis.split, basis.key, SCORER_VERSION
+    phase.save()
+    ladder.reconsider(phase)
+    standings.rebuild(phase)
 
 
 def fail(track: int, message: str) -> None:
-    Track.objects.filter(pk=track).update(pending=None, rescoring_fault=message)
+    switching = Track.objects.filter(pk=track, pending__isnull=False)
+    switching.update(pending=None, rescoring_halted=False, rescoring_fault=message)

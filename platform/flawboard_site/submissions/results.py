@@ -49,10 +49,11 @@ def figures_of(evaluation: Evaluation, track: Track, columns: list[str] | None) 
 
 def is_shown(submission: Submission, viewer: Viewer, part: str, basis: str) -> bool:
     """Whether the viewer gets the figures of its evaluation on that part, under that basis."""
+    if basis != submission.current_basis:
+        return False
     if submission.purpose == Submission.Purpose.PRACTICE:
         return True
-    phase = submission.phase
-    return basis == phase.basis and (viewer.sees_private(phase) or (part == PUBLIC and not submission.withheld))
+    return viewer.sees_private(submission.phase) or (part == PUBLIC and not submission.withheld)
 
 
 def results_of(submission: Submission, viewer: Viewer) -> dict[str, Figures]:

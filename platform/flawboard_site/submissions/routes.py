@@ -89,7 +89,9 @@ def submit(scope: Scope, values: Values) -> Submission:
     if (file is None) == (upload is None):
         raise Refused("Send the predictions as `file`, or name a finished `upload`.")
     phase = scope.phase_called(values.pop("phase", None))
-    if behalf:
+    purpose = values.pop("purpose", Submission.Purpose.ENTRY)
+    as_organizer = bool(behalf) or purpose == Submission.Purpose.UNRANKED
+    if as_organizer:
         organizer(scope)
     team = get_object_or_404(scope.challenge.teams, pk=behalf) if behalf else teams.team_of(scope.challenge, scope.user)
     submission = entering.submit(
@@ -97,14 +99,15 @@ def submit(scope: Scope, values: Values) -> Submission:
         team=team,
         author=scope.user,
         upload=uploads.finished(scope.user, upload) if upload else store.keep_uploaded(file),
-        purpose=values.pop("purpose", Submission.Purpose.ENTRY),
+        purpose=purpose,
         split=values.pop("split", ""),
         key=values.pop("idempotency_key", "") or scope.request.headers.get("Idempotency-Key", "")[:200],
-        on_behalf=bool(behalf),
+        on_behalf=as_organizer,
         about=values,
     )
-    if behalf:
-        record(scope, scope.challenge, "Submit on a team's behalf", {"team": team.name, "submission": submission.pk})
+    if as_organizer:
+        action = "Score a file unranked" if purpose == Submission.Purpose.UNRANKED else "Submit on a team's behalf"
+        record(scope, scope.challenge, action, {"team": team.name, "submission": submission.pk})
     return submission
 
 

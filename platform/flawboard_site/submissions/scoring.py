@@ -6,7 +6,6 @@ from django.db import transaction
 
 from flawboard_eval.datasets.model import PUBLIC
 from flawboard_eval.refusals import Refused
-from flawboard_site.challenges.models import Team
 from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job
 from flawboard_site.leaderboards import standings
@@ -45,15 +44,15 @@ def _score(submission: Submission, job: Job) -> None:
     except Refused as refusal:
         outcome = {"status": Status.REFUSED, "message": str(refusal)}
     with queue.holding(job, finish=True):
-        team, phase, before = _locked_team(submission), submission.phase, submission.phase.basis
+        team, phase = submission.lock_team(), submission.phase
+        before = (phase.basis, phase.split_id)
         phase.lock()
-        if phase.basis != before:
+        if (phase.basis, phase.split_id) != before:
             raise BasisMoved
-        if submission.purpose == Purpose.ENTRY:
-            for evaluation in evaluations:
-                evaluation.basis = phase.basis
-                if evaluation.part == PUBLIC:
-                    outcome["withheld"] = ladder.withholds(evaluation.merit, team, phase)
+        for evaluation in evaluations:
+            outcome["basis"] = evaluation.basis
+            if submission.purpose == Purpose.ENTRY and evaluation.part == PUBLIC:
+                outcome["withheld"] = ladder.withholds(evaluation.merit, team, phase)
         if Submission.objects.filter(pk=submission.pk, status=Status.SCORING).update(**outcome):
             Evaluation.objects.bulk_create(evaluations)
             standings.refresh(team, phase)
@@ -69,13 +68,6 @@ def _after_seed(entry: Submission, refusal: object) -> None:
         fail(entry.pk, f"The predictions of a model trained on it were refused: {refusal}")
     elif entry.children.filter(status=Status.SCORED).count() == entry.phase.track.generation["seeds"]:
         queue.enqueue(queue.SCORE, entry.pk)
-
-
-def _locked_team(submission: Submission) -> Team:
-    """Its team as it is now: a merge may have moved it meanwhile."""
-    while not (team := Team.objects.select_for_update(no_key=True, of=["self"]).filter(submissions=submission).first()):
-        pass
-    return team
 
 
 def fail(submission: int, message: str) -> None:

@@ -46,7 +46,9 @@ class FileIn(In):
         required=False, help_text="A finished upload, in place of `file`.", style={"widget": "hidden"}
     )
     phase = fields.line(50, "By default the one that is open.")
-    purpose = fields.Choice(Submission.Purpose.choices[:3], required=False)
+    purpose = fields.Choice(
+        [choice for choice in Submission.Purpose.choices if choice[0] != Submission.Purpose.SEED], required=False
+    )
     split = fields.line(100, "For practice: a split with open labels, by default `val`.")
     team = fields.count("For organizers: submit on behalf of the team with this id.", 1, 1 << 62)
     idempotency_key = fields.line(

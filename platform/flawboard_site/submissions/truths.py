@@ -2,30 +2,58 @@
 
 import json
 from collections import OrderedDict
+from dataclasses import replace
 
+from django.db.models import QuerySet
+
+from flawboard_eval.datasets.model import Sample
 from flawboard_eval.scoring import Truth
 from flawboard_eval.tasks import TASKS
 from flawboard_site.challenges.models import Phase
-from flawboard_site.datasets.loading import dataset_of
+from flawboard_site.datasets.loading import dataset_of, sample_of
+from flawboard_site.datasets.models import Split, Version
 from flawboard_site.submissions.basis import Basis
 
 TRUTHS_HELD = 12
 
-_truths: OrderedDict[tuple[int, str, str, str], Truth] = OrderedDict()
+_truths: OrderedDict[tuple[int, str, int, str, str], Truth] = OrderedDict()
 
 
 def truth_for(basis: Basis) -> Truth:
     """Compiled once in each worker."""
-    key = (basis.split.pk, basis.split.truth_hash, basis.task, json.dumps(basis.options, sort_keys=True))
+    split, version = basis.split, basis.split.version
+    others = Split.objects.filter(
+        version__dataset=version.dataset_id, version__status=Version.Status.PUBLISHED, name=split.name
+    ).exclude(pk=split.pk)
+    key = (split.pk, split.truth_hash, others.count(), basis.task, json.dumps(basis.options, sort_keys=True))
     if key not in _truths:
         task = TASKS[basis.task]
-        _truths[key] = Truth(
-            dataset_of(basis.split), task, task.options(basis.options), basis.split.version.dataset.secret
-        )
+        dataset = replace(dataset_of(split), withdrawn=_withdrawn(split, others))
+        _truths[key] = Truth(dataset, task, task.options(basis.options), version.dataset.secret)
     _truths.move_to_end(key)
     while len(_truths) > TRUTHS_HELD:
         _truths.popitem(last=False)
     return _truths[key]
+
+
+def _withdrawn(split: Split, others: QuerySet[Split]) -> tuple[Sample, ...]:
+    """The images that the split has in other versions and lacks in this one."""
+    present = list(split.images.values_list("visible", "subset", "name"))
+    subset_holding = {picture: subset for picture, subset, _ in present}
+    names = {(subset, name) for _, subset, name in present}
+    subsets, withdrawn = set(subset_holding.values()), {}
+    for other in others:
+        images = list(other.images.defer("labels", "boxes"))
+        # A subset's name can change: the only one that is left has none.
+        renamed = {
+            image.subset: subset_holding[image.visible_id] for image in images if image.visible_id in subset_holding
+        }
+        for image in images:
+            if image.subset not in subsets:
+                image.subset = renamed.get(image.subset, image.subset)
+            if (image.subset, image.name) not in names:
+                withdrawn[image.subset, image.name] = sample_of(image, split.name, labelled=False)
+    return tuple(withdrawn.values())
 
 
 def load_open_truths() -> None:
