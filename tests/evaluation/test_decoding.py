@@ -8,7 +8,7 @@ from PIL import Image, ImageCms, PngImagePlugin
 
 from flawboard import Refused
 from flawboard_eval.io.images import read_header, read_pixels, read_raster, shown_pixels, upright_size
-from flawboard_eval.io.photos import decode_photo
+from flawboard_eval.io.photos import decode_photo, decode_range
 from flawboard_eval.io.plain_files import Container, plain_copy
 from flawboard_eval.io.tree import Entry
 from tests.pictures import HEIGHT, WIDTH, as_others_read, by_pillow, by_tifffile, pictures, values
@@ -64,6 +64,15 @@ def test_a_point_cloud_with_gaps_can_be_viewed():
     cloud[:4], cloud[4:6] = np.nan, np.inf
     shown = decode_photo(by_tifffile(cloud, photometric="rgb"), "xyz.tiff")
     assert (shown.mode, shown.getextrema()) == ("RGB", ((0, 255),) * 3)
+
+
+def test_a_point_cloud_shows_its_relief_though_unmeasured_points_lie_at_zero():
+    cloud = values(3, "f4")
+    cloud[..., 2] = np.linspace(0.50, 0.51, WIDTH)
+    cloud[:4] = 0
+    shown = np.asarray(decode_range(by_tifffile(cloud, photometric="rgb"), "xyz.tiff"))
+    assert not shown[:4].any()
+    assert shown[4] == pytest.approx(np.linspace(0, 255, WIDTH), abs=1)
 
 
 def test_the_same_pixels_give_the_same_png_however_they_were_saved():

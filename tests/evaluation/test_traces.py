@@ -45,6 +45,7 @@ def told(tmp_path, files, **options):
         prepared = prepare(entries, plan)
     report = audit_report(prepared, plan, None)
     found = [finding for finding in report["findings"] if finding["check"].endswith("-files")]
+    assert [finding for finding in report["findings"] if finding["blocks"] and finding not in found] == []
     assert report["blocked"] == any(finding["blocks"] for finding in found)
     return [
         (finding["blocks"], example["path"], example["detail"]) for finding in found for example in finding["examples"]
@@ -96,6 +97,10 @@ def test_decompressing_removes_a_jpeg_trace_but_not_a_size(tmp_path):
     assert accepted == [(False, "test", detail), done]
 
 
+def test_an_ignored_orientation_tag_is_no_trace(tmp_path):
+    assert told(tmp_path, sorted_files(*LEAKS["orientation tag"]), remedies={"turned": "ignore-tag"}) == []
+
+
 def test_each_subset_is_tested_apart(tmp_path):
     """Pooled, the first two would cancel out."""
     wide = LEAKS["pixel size"][1]
@@ -124,7 +129,7 @@ def test_data_without_a_test_split_is_tested_as_it_would_be_dealt_and_open_data_
 
 
 def test_one_class_from_another_camera_blocks(tmp_path):
-    files = sorted_files(png, png, count=30) | {f"test/dent/{seed}.png": png(seed, 70)[1] for seed in range(8)}
+    files = sorted_files(png, png, count=30) | {f"test/dent/{seed}.png": png(seed, 70)[1] for seed in range(100, 108)}
     ((blocks, _, detail),) = told(tmp_path, files)
     assert (blocks, "the images with dent from the rest" in detail) == (True, True)
 

@@ -7,11 +7,14 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from PIL import Image
 from pycocotools.coco import COCO
 
 from flawboard_eval.datasets import export
 from flawboard_eval.datasets.audit.descriptors import LIGHT
+from flawboard_eval.datasets.export.writers import Info
 from flawboard_eval.datasets.model import RANGE, THERMAL, VISIBLE, Category, Dataset, Instance, Labels, Sample, Subset
+from flawboard_eval.datasets.readers import read_dataset
 from flawboard_eval.datasets.shapes import label_map_of, paint
 from flawboard_eval.io.tree import Entry
 from flawboard_site.datasets import importing, packages, versions
@@ -19,7 +22,17 @@ from flawboard_site.datasets.models import Dataset as DatasetRow
 from flawboard_site.datasets.models import Package
 from tests.datasets import HEIGHT, WIDTH, annotation, coco, noise, png, ring, save
 from tests.pictures import as_others_read, by_pillow, by_tifffile, pictures, values
-from tests.platform.scenes import as_participant, body, drain, host, quiet, received, unzipped
+from tests.platform.scenes import (
+    UserFactory,
+    as_participant,
+    body,
+    drain,
+    host,
+    next_version,
+    quiet,
+    received,
+    unzipped,
+)
 
 V1 = "/api/v1/datasets/cloth/versions/1/"
 BOX = (4, 6, 20, 10)
@@ -52,8 +65,9 @@ def test_every_hidden_download_has_the_sources_exact_pixels(db, tmp_path, mix):
     for name, picture in pictures().items():
         if mix != "up to 16 bits together" or picture.pixels.dtype in (np.uint8, np.uint16):
             subset = f"{name}/" if mix.startswith("each") else ""
-            sources[f"{subset}test/good/{name}{picture.ending}"] = picture
-            save(tmp_path / f"{subset}test/good/{name}{picture.ending}", picture.raw)
+            path = f"{subset}test/good/{len(sources)}{picture.ending}"
+            sources[path] = picture
+            save(tmp_path / path, picture.raw)
     accepted = dict.fromkeys(("label-like-picture", "marked-picture"), "accept")
     version = versions.new_draft(DatasetRow.objects.create(slug="cloth"), tmp_path, None, {"remedies": accepted})
     importing.run(version, LIGHT, quiet)
@@ -96,6 +110,49 @@ def test_hidden_files_of_every_modality_are_alike_in_all_but_their_pixels(db, tm
             if entry.filename.startswith("test/")
         )
     assert [(*look[:2], count) for look, count in looks.items()] == [("test", ".png", 20), ("test/thermal", ".png", 20)]
+    client = as_participant()
+    shown = [
+        client.get(f"{V1}splits/test/images/{position}/{layer}/").content
+        for position in range(1, 21)
+        for layer in ("thumbnail", "visible")
+    ]
+    assert {Image.open(io.BytesIO(picture)).mode for picture in shown} == {"RGB"}
+
+
+def test_a_telltale_jpeg_quality_blocks_until_the_files_are_decompressed(db, tmp_path):
+    for number in range(20):
+        raw = by_pillow(noise(number), "JPEG", quality=75 + 15 * (number % 2))
+        save(tmp_path / "test" / ("good", "cut")[number % 2] / f"{number}.jpg", raw)
+    version = versions.new_draft(DatasetRow.objects.create(slug="cloth"), tmp_path, None, {})
+    importing.run(version, LIGHT, quiet)
+    assert (version.status, version.audit.findings[0]["remedies"]) == ("blocked", ["decompress", "accept"])
+
+    versions.remedy(version, UserFactory(), "telltale-files", "decompress")
+    drain()
+    split = versions.publish(version).splits.get()
+
+    with zipfile.ZipFile(packages.package_of(split, None, labelled=False, good_only=False).file.path) as archive:
+        files = {image.origin: archive.read(f"test/{image.name}") for image in split.images.all()}
+    assert len(set(map(len, files.values()))) == 1
+    for origin, raw in files.items():
+        assert_shows(raw, "a.png", as_others_read((tmp_path / origin).read_bytes(), ".jpg"))
+    assert next_version(version.dataset, tmp_path).splits.get().images.filter(name__endswith=".png").count() == 20
+
+
+def test_accepting_the_sizes_after_decompressing_keeps_the_files_decompressed(db, tmp_path):
+    for number in range(20):
+        raw = by_pillow(noise(number, WIDTH + number % 2), "JPEG", quality=75 + 15 * (number % 2))
+        save(tmp_path / "test" / ("good", "cut")[number % 2] / f"{number}.jpg", raw)
+    version = versions.new_draft(DatasetRow.objects.create(slug="cloth"), tmp_path, None, {})
+    importing.run(version, LIGHT, quiet)
+
+    for remedy, status in (("decompress", "blocked"), ("accept", "ready")):
+        versions.remedy(version, UserFactory(), "telltale-files", remedy)
+        drain()
+        version.refresh_from_db()
+        assert version.status == status
+
+    assert version.splits.get().images.filter(name__endswith=".png").count() == 20
 
 
 def test_an_archive_that_an_older_packer_made_is_packed_again(scene, monkeypatch):
@@ -213,3 +270,27 @@ def synthetic(kinds):
 def test_the_layouts_on_offer_follow_the_labels(kinds):
     dataset = synthetic(kinds)
     assert export.layouts_for(dataset.layout, dataset.samples) == OFFERED[kinds]
+
+
+@pytest.mark.parametrize(
+    ("kinds", "layout"), [(kinds, layout) for kinds in OFFERED for layout in OFFERED[kinds]], ids=str
+)
+def test_every_download_is_read_again_with_its_frames_and_labels(kinds, layout):
+    dataset = synthetic(kinds)
+    files = export.files_of(dataset, layout, Info("cloth", "1", "2027-01-01"))
+
+    again = read_dataset(sorted((Entry.of(*file) for file in files), key=lambda entry: entry.path))
+
+    assert [finding for finding in again.findings if finding.blocks] == []
+    by_photo = {sample.files[VISIBLE].read(): sample for sample in again.samples}
+    names = {subset.name: [category.name for category in subset.classes] for subset in again.subsets}
+    assert len(by_photo) == len(dataset.samples)
+    for before in dataset.samples:
+        after = by_photo[before.files[VISIBLE].read()]
+        assert all(after.files[role].read() == before.files[role].read() for role in (THERMAL, RANGE))
+        if layout != "folders" and kinds[int(before.subset[4:] or 0)] == "classes":
+            assert after.labels is None or not before.labels.defective
+            continue
+        assert [names[after.subset][index] for index in after.labels.categories] == ["stain"] * before.labels.defective
+        if before.labels.pixels and layout in ("voc", "masks", "folders"):
+            assert np.array_equal(paint(after.labels, HEIGHT, WIDTH) > 0, paint(before.labels, HEIGHT, WIDTH) > 0)

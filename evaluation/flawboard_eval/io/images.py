@@ -20,7 +20,6 @@ from flawboard_eval.refusals import Refused, brief
 
 FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP")  # Pillow's others include some that start outside programs.
 NPY_MAGIC = b"\x93NUMPY"
-ARRAY_MAGIC = (*tiff.MAGIC, NPY_MAGIC)  # Files that may hold values of any depth.
 SIDEWAYS = (5, 6, 7, 8)  # The EXIF orientations that swap width and height.
 UNDONE_BY = {6: 8, 8: 6}  # Every other orientation undoes itself.
 

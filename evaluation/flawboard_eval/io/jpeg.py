@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import imagecodecs
+import numpy as np
 from PIL import ExifTags, Image
 
 START, END = b"\xff\xd8", b"\xff\xd9"
@@ -100,8 +101,11 @@ def _head(raw: bytes) -> tuple[list[Segment], int]:
 
 
 def _end(raw: bytes, start: int) -> int:
-    end = raw.find(END, start)
-    return len(raw) if end < 0 else end
+    """Where the picture ends. Phones put previews after it. `bytes.find` is slower, and holds the GIL."""
+    data = np.frombuffer(raw, np.uint8, offset=start)
+    marks = np.flatnonzero(data[:-1] == END[0])
+    ends = marks[data[marks + 1] == END[1]]
+    return start + int(ends[0]) if len(ends) else len(raw)
 
 
 def _descriptions(segments: list[Segment], turn: int) -> Iterator[Segment]:

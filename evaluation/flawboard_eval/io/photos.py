@@ -26,6 +26,17 @@ def decode_photo(raw: bytes, name: object, upright: bool = True, span: Span | No
         return image.convert("L" if image.mode in ("1", "LA") else "RGB")
 
 
+def decode_range(raw: bytes, name: object, upright: bool = True) -> Image.Image:
+    """Range data to be seen. Of a point cloud that is the depth, stretched over the points that were measured."""
+    header = read_header(raw, name)
+    if header.channels != 3 or header.dtype.kind != "f":
+        return decode_photo(raw, name, upright)
+    depth = _finite(read_pixels(raw, name, upright)[..., 2])
+    measured = depth != 0
+    low, high = np.percentile(depth[measured], (0.1, 99.9)) if measured.any() else (0, 1)
+    return Image.fromarray(_stretched(depth, (low, high)) * measured)
+
+
 def deep_span(raw: bytes, name: object) -> Span | None:
     """Where its values lie, stray pixels aside, if it has more than 8 bits."""
     if read_header(raw, name).dtype == np.uint8:

@@ -6,7 +6,7 @@ Only a JPEG stays compressed. The length of a compressed file follows its conten
 import io
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import imagecodecs
@@ -29,8 +29,9 @@ class Trace:
     encoding: jpeg.Encoding | None  # Of a JPEG.
 
     @classmethod
-    def of(cls, raw: bytes, name: object) -> Trace:
+    def of(cls, raw: bytes, name: object, upright: bool = True) -> Trace:
         header = read_header(raw, name)
+        header = header if upright else replace(header, turn=1)
         with decoding(name):
             return cls(header, jpeg.encoding_of(raw) if header.format == "JPEG" else None)
 

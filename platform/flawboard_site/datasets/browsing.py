@@ -95,8 +95,11 @@ def picture(image: Image, layer: str) -> tuple[bytes, str] | None:
     if layer not in layers_of(image, labelled=False):
         return None
     file = {"thermal": image.thermal_id, "range": image.range_id}.get(layer) or image.visible_id
-    shown = photos.decode_photo(path_of(file).read_bytes(), image.name, upright=not image.as_stored)
+    decode = photos.decode_range if layer == "range" else photos.decode_photo
+    shown = decode(path_of(file).read_bytes(), image.name, upright=not image.as_stored)
     shown = shown.getchannel("A") if layer == "thermal" and image.thermal_in_alpha else photos.without_alpha(shown)
+    if image.split.secret:
+        shown = shown.convert("RGB")  # A grey one would tell how its file was saved.
     if shown.width * shown.height <= SMALL:
         return photos.as_png(shown), "image/png"
     return photos.as_jpeg(photos.shrunk(shown, LARGEST, LARGEST), 92), "image/jpeg"

@@ -124,7 +124,7 @@ def _image_table(split: Split, samples: list[Sample], with_secrets: bool) -> str
     if not with_secrets:
         return spreadsheets.as_csv(header, rows)
     stored = split.images.values_list("subset", "public_id", "origin")
-    origins = {(subset, plain_id(id)): origin for subset, id, origin in stored}
+    origins: dict[tuple[str, object], str] = {(subset, plain_id(id)): origin for subset, id, origin in stored}
     for row, sample in zip(rows, samples, strict=True):
         row += [sample.part, origins[sample.subset, sample.id]]
     return spreadsheets.as_csv([*header, "part", "original"], rows)

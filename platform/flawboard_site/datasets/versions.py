@@ -8,7 +8,8 @@ from django.db import transaction
 from django.db.models import Max, QuerySet
 from django.utils import timezone
 
-from flawboard_eval.datasets.findings import CHECKS, DROP, REMAP, REMEDIES
+from flawboard_eval.datasets.audit.traces import SUGGESTIVE, TELLTALE
+from flawboard_eval.datasets.findings import CHECKS, DECOMPRESS, DROP, REMAP, REMEDIES
 from flawboard_eval.datasets.plan import Plan
 from flawboard_eval.datasets.roles import Role
 from flawboard_eval.refusals import Refused, brief, some
@@ -99,7 +100,10 @@ def remedy(version: Version, actor: User, check: str, remedy: str, label: str = 
         return start_import(version, {"remap": version.plan.get("remap", {}) | {label: to}}, actor)
     if label and remedy == DROP:
         return start_import(version, {"drop": [*version.plan.get("drop", []), label]}, actor)
-    return start_import(version, {"remedies": version.plan.get("remedies", {}) | {check: remedy}}, actor)
+    remedies = version.plan.get("remedies", {})
+    if check == TELLTALE and remedies.get(check) == DECOMPRESS:  # Accepting what is left must not bring the JPEGs back.
+        remedies = remedies | {SUGGESTIVE: DECOMPRESS}
+    return start_import(version, {"remedies": remedies | {check: remedy}}, actor)
 
 
 @transaction.atomic

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from flawboard_eval.io import photos
-from flawboard_eval.io.images import ARRAY_MAGIC, open_photo, read_raster
-from flawboard_eval.io.tree import Entry
+from flawboard_eval.io.images import read_header, read_pixels
 from flawboard_eval.kernels import spread
 from flawboard_workers.baselines.orders import Item
 
@@ -63,9 +62,9 @@ def modalities(item: Item) -> tuple[Image.Image, NDArray[np.float32] | None]:
         thermal = np.asarray(photo.getchannel("A"), np.float32) if photo.mode == "RGBA" else None
         return photos.without_alpha(photo), thermal
     raw = Path(item.thermal).read_bytes()
-    if raw.startswith(ARRAY_MAGIC) or open_photo(raw, item.name).mode.startswith(("I", "F")):
-        values = read_raster(Entry.of(item.name, raw)).pixels
-        values = values if values.ndim == 2 else values[..., :3].mean(axis=2)
+    if read_header(raw, item.name).dtype != np.uint8:
+        values = read_pixels(raw, item.name, upright=not item.as_stored)
+        values = values[..., 0] if values.shape[2] < 3 else values[..., :3].mean(axis=2)
     else:
         values = np.asarray(photos.decode_photo(raw, item.name, upright=not item.as_stored).convert("L"))
     return photos.without_alpha(photo), np.nan_to_num(values.astype(np.float32), posinf=0, neginf=0)

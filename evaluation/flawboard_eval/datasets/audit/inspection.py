@@ -57,7 +57,7 @@ def inspect(sample: Sample, keep: Keep | None, descriptor: Descriptor, upright: 
         raws = {role: entry.read() for role, entry in sample.files.items()}
         raw, name = raws[VISIBLE], sample.files[VISIBLE]
         image = photos.decode_photo(raw, name, upright)
-        traces = {role: Trace.of(raws[role], sample.files[role]) for role in MODALITIES if role in raws}
+        traces = {role: Trace.of(raws[role], sample.files[role], upright) for role in MODALITIES if role in raws}
         frames = [role for role in traces if role != VISIBLE]
         glances = {
             role: Glance.at(photos.decode_photo(raws[role], sample.files[role], upright), raws[role]) for role in frames
@@ -68,7 +68,7 @@ def inspect(sample: Sample, keep: Keep | None, descriptor: Descriptor, upright: 
     image = photos.without_alpha(image)
     thumbnail = photos.shrunk(image, *THUMBNAIL_SIZE)
     if keep:
-        raws[THUMBNAIL] = photos.as_jpeg(thumbnail, 80)
+        raws[THUMBNAIL] = photos.as_jpeg(thumbnail.convert("RGB"), 80)  # A grey one would tell how its file was saved.
     levels = ImageStat.Stat(thinned(image).convert("L"))
     instances = instances_of(sample.labels) if sample.labels else []
     largest = sorted(instances, key=lambda one: -one.box[2] * one.box[3])[:MOST_CROPS]

@@ -15,6 +15,7 @@ from flawboard_eval.datasets.export.hidden import Containers, containers_for, wi
 from flawboard_eval.datasets.findings import ACCEPT, DECOMPRESS, Finding
 from flawboard_eval.datasets.model import DECOY, MODALITIES, RANGE, THERMAL, VISIBLE, Dataset, Sample, Subset
 from flawboard_eval.datasets.plan import Plan
+from flawboard_eval.io.jpeg import Encoding, encoding_of
 from flawboard_eval.io.names import under
 from flawboard_eval.io.plain_files import Trace, plain_jpeg
 from flawboard_eval.kernels import spread
@@ -77,17 +78,18 @@ def with_comparable_lengths(samples: Sequence[Sample], looks: Mapping[str, Look]
     for (_, modality), by_coding in members.items():
         measure = partial(_transcoded, modality)
         for coding, alike in by_coding.items() if len(by_coding) > 1 else ():
-            first = measure(alike[0]).encoding
-            if first and first.coding != coding:
-                for sample, trace in zip(alike, spread(measure, alike, batch=4), strict=True):
+            first = measure(alike[0])
+            if first.coding != coding:  # Otherwise they are packed as downloads are.
+                for sample, encoding in zip(alike, spread(measure, alike, batch=4), strict=True):
                     look = measured[sample.path]
+                    trace = replace(look.traces[modality], encoding=encoding)
                     measured[sample.path] = replace(look, traces=look.traces | {modality: trace})
     return measured
 
 
-def _transcoded(modality: str, sample: Sample) -> Trace:
+def _transcoded(modality: str, sample: Sample) -> Encoding:
     file = sample.files[modality]
-    return Trace.of(plain_jpeg(file.read(), file), file)
+    return encoding_of(plain_jpeg(file.read(), file))
 
 
 def hand_out(dataset: Dataset, looks: Sequence[Look], hidden: set[str], plan: Plan) -> Dataset:
