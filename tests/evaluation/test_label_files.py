@@ -67,6 +67,10 @@ def studio_file(*tasks):
     return Entry.of("export.json", json.dumps(tasks).encode())
 
 
+def read_studio(entry, photos=()):
+    return label_studio.read(entry, dict.fromkeys(photos, (WIDTH, HEIGHT)).get)
+
+
 def table_file(text):
     return Entry.of("train.csv", text.encode())
 
@@ -215,7 +219,7 @@ def test_ellipses_turn_clockwise_in_both_tools():
     expected = (along / 50) ** 2 + (across / 20) ** 2 < 1
     in_cvat = cvat_file(cvat_image('<ellipse label="pit" cx="100" cy="50" rx="50" ry="20" rotation="45"/>'))
     in_studio = studio_file(task(result(x=50, y=50, radiusX=25, radiusY=20, rotation=45, ellipselabels=["pit"])))
-    for found in (cvat.read(in_cvat), label_studio.read(in_studio)):
+    for found in (cvat.read(in_cvat), read_studio(in_studio)):
         assert iou(drawn(found.images[0].instances[0]), expected) > 0.97
 
 
@@ -231,7 +235,7 @@ def test_cvat_video_tracks_are_refused():
 def test_label_studio_rectangles_turn_about_their_first_corner():
     upright, turned = result(**BOX, rectanglelabels=["pit"]), result(**BOX, rotation=90, rectanglelabels=["rust"])
     triangle = result(points=[[0, 0], [50, 0], [50, 50]], polygonlabels=["pit"])
-    found = label_studio.read(studio_file(task(upright, turned, triangle, {"type": "relation"})))
+    found = read_studio(studio_file(task(upright, turned, triangle, {"type": "relation"})))
     assert [(instance.category, instance.box) for instance in found.images[0].instances] == [
         (0, (20, 20, 60, 40)),
         (1, (-20, 20, 40, 60)),
@@ -240,7 +244,7 @@ def test_label_studio_rectangles_turn_about_their_first_corner():
 
 
 def test_label_studio_results_of_one_region_are_one_instance():
-    found = label_studio.read(
+    found = read_studio(
         studio_file(task(result(**BOX), result(**BOX, labels=["pit"]), result(**BOX, choices=["severe"])))
     )
     assert (found.classes, len(found.images[0].instances)) == (["pit"], 1)
@@ -261,8 +265,8 @@ def test_label_studio_brush_is_the_alpha_channel():
     rgba[:10] = mask[:10, :, None] * 255
     stream = brush_stream(rgba.ravel().tolist())
     whole, cut = (task(result(rle=part, brushlabels=["pit"])) for part in (stream, stream[:-9]))
-    assert np.array_equal(drawn(label_studio.read(studio_file(whole)).images[0].instances[0]), mask)
-    assert "brush mask is damaged" in label_studio.read(studio_file(cut)).images[0].fault
+    assert np.array_equal(drawn(read_studio(studio_file(whole)).images[0].instances[0]), mask)
+    assert "brush mask is damaged" in read_studio(studio_file(cut)).images[0].fault
 
 
 def test_label_studio_tells_unlabelled_from_defect_free():
@@ -273,7 +277,7 @@ def test_label_studio_tells_unlabelled_from_defect_free():
         task(image="reviewed.jpg", ground_truth=True, updated_at="2024"),
         task(result(**BOX, rectanglelabels=["pit"]), image="reviewed.jpg", updated_at="2025"),
     ]
-    images = label_studio.read(studio_file(*tasks)).images
+    images = read_studio(studio_file(*tasks)).images
     assert [image.instances for image in images] == [[], None, None, []]
 
 
@@ -288,7 +292,7 @@ def test_label_studio_minimal_export_reads_as_the_full_one():
     )
     full = studio_file(task(result(**region)), task(image="b.jpg"), task(image="c.jpg", was_cancelled=True))
     assert label_studio.recognises(minimal)
-    assert label_studio.read(minimal) == label_studio.read(full)
+    assert read_studio(minimal) == read_studio(full)
 
 
 def test_label_studio_addresses_become_file_names():
@@ -297,10 +301,12 @@ def test_label_studio_addresses_become_file_names():
         "/data/local-files/?d=line%201%5Cc+d.png": "line 1/c+d.png",
         "https://example.com/20240101-e.jpg?signature=1": "20240101-e.jpg",
         "s3://bucket/test/f#1.jpg": "test/f#1.jpg",
+        "/data/upload/3/0a1b2c3d-exported.jpg": "0a1b2c3d-exported.jpg",
+        "/data/upload/3/0a1b2c3d-with_space.jpg": "with space.jpg",
         "/data/upload/3/00000001-twice.jpg": "00000001-twice.jpg",
         "/data/upload/3/00000002-twice.jpg": "00000002-twice.jpg",
     }
-    images = label_studio.read(studio_file(*(task(image=address) for address in names))).images
+    images = read_studio(studio_file(*(task(image=address) for address in names)), names.values()).images
     assert [image.name for image in images] == list(names.values())
 
 

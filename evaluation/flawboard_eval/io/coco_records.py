@@ -33,8 +33,8 @@ class CocoAnnotation(msgspec.Struct):
     bbox: list[float] | None = None
     segmentation: Segmentation = None
     area: float | None = None
-    iscrowd: bool | None = False
-    difficult: bool | None = False
+    iscrowd: bool | float | None = False
+    difficult: bool | float | None = False
     attributes: CvatAttributes | list[object] | str | None = None
 
 

@@ -15,8 +15,8 @@ from flawboard_eval.refusals import Faults, Refused, brief, misfit
 
 SLICE_BYTES = 1 << 16  # Its objects stay in the processor's cache.
 BETWEEN_OBJECTS = re.compile(rb"\}\s*,\s*\{")
-# It looks past a Markdown fence, so that the file reaches the decoder, which names that fault.
-FIRST_TOKEN = re.compile(rb"\s*(?:```\w*\s*)?(.?)", re.DOTALL)
+# It looks past a Markdown fence and comments, so that the file reaches the decoder, which names the fault.
+FIRST_TOKEN = re.compile(rb"(?:\s+|```\w*|//[^\r\n]*)*+(.?)", re.DOTALL)
 MALFORMED = (ValueError, RecursionError)  # msgspec's errors are ValueErrors too.
 
 

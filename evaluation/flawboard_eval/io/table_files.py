@@ -107,7 +107,7 @@ def _header(lines: list[str], key: Collection[str]) -> tuple[int, str, list[str]
 
 
 def _read_csv(text: str, source: str, key: Collection[str], bare: tuple[str, ...]) -> Table:
-    require_no_fence((text[:4096] + text[-64:]).encode(errors="replace"), source)
+    require_no_fence(text, source)
     lines = _first_lines(text)
     if header := _header(lines, key):
         line, separator, names = header

@@ -77,7 +77,7 @@ class Table:
             return found
         raise Refused(f"{self.source} has no `{headings[0]}` column. Its columns are: {some(self.columns, 12)}.")
 
-    def require_no_summary(self, is_name: Callable[[str], bool]) -> None:
+    def require_no_summary(self, is_name: Callable[[str], bool] = lambda word: False) -> None:
         """Refuse a row of totals. `is_name` says whether a word is an image's or a class's name after all."""
         texts = [column for column in self.columns.values() if column.type in (pa.string(), pa.large_string())]
         rows = range(len(self))

@@ -18,7 +18,7 @@ NOT_ASCII = re.compile(rb"[\x80-\xff]+")
 LEAST_LIKELIHOOD = 1e-9  # A lone sign is no evidence for any encoding, and is then taken as Western.
 NO_READING = (0.0, "")
 DECLARED = re.compile(rb"""\s*<\?xml[^>]*encoding=["']([\w-]+)""")
-FENCE = re.compile(rb"(?:^|[\r\n])[ \t]*```")
+FENCE = re.compile(r"(?:^|[\r\n])[ \t]*```")
 WORD = re.compile(rb"[\x40-\xff]+")  # The second byte of a character may be a letter, but never a digit or a space.
 
 
@@ -37,8 +37,10 @@ def decode(raw: bytes, source: object) -> str:
     return raw.decode(encoding)
 
 
-def require_no_fence(raw: bytes | mmap.mmap, source: object) -> None:
-    if FENCE.search(raw[:4096]) or raw[-64:].rstrip().endswith(b"```"):
+def require_no_fence(content: str | bytes | mmap.mmap, source: object) -> None:
+    ends = (content[:4096], content[-64:])
+    start, end = (part if isinstance(part, str) else part.decode(errors="replace") for part in ends)
+    if FENCE.search(start) or end.rstrip().endswith("```"):
         raise Refused(
             f"{source} has a Markdown code fence (```), as if it was copied from a chat or a web page. "
             "Delete the fence and any text outside it."

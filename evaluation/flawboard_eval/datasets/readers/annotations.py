@@ -1,8 +1,11 @@
 """What a label file says, in one form for every format. Each module in `formats/` reads its files into this."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from flawboard_eval.datasets.model import Instance
+
+type SizeOf = Callable[[str], tuple[int, int] | None]  # Width and height by name; None if there is no such image.
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,14 @@ from flawboard_eval.datasets.readers.formats import yolo
 from flawboard_eval.datasets.readers.layout import items_of
 from flawboard_eval.io.coco_records import plain_id
 from flawboard_eval.io.names import name_key
+from flawboard_eval.io.text import require_no_fence
 from flawboard_eval.io.tree import Entry
 from flawboard_eval.refusals import Refused, brief
 
 NAME_LISTS = ("classes.txt", "class_names.txt", "classes.names", "obj.names", "_darknet.labels")
 YAML_SUFFIXES = (".yaml", ".yml")
-COLOR_LINE = re.compile(r"^([^#:\n]+):\s*(\d{1,3}),\s*(\d{1,3}),\s*(\d{1,3})", re.MULTILINE)
+LEVEL = r"(\d{1,3}(?:\.\d*)?(?:[eE]\+?0*[012])?)"  # A spreadsheet may have saved the file, with its own separators.
+COLOR_LINE = re.compile(rf"([^#:]+):\s*{LEVEL}[,;\s]+{LEVEL}[,;\s]+{LEVEL}")
 IGNORED = "__ignore__"  # labelme lists it first, but gives it no index.
 
 
@@ -67,6 +69,7 @@ def _from_yaml(entry: Entry, names_given: bool) -> ClassList | None:
     except (yaml.YAMLError, RecursionError) as error:
         if names_given:
             return None
+        require_no_fence(text, entry)
         raise Refused(f"{entry} is not valid YAML: {brief(' '.join(str(error).split()), 200)}") from error
     if not isinstance(document, dict):
         return None
@@ -91,8 +94,9 @@ def _by_index(names: object, entry: Entry) -> tuple[str, ...]:
 
 def _from_label_map(entry: Entry) -> ClassList | None:
     """Its lines begin `name:red,green,blue`."""
-    rows = COLOR_LINE.findall(entry.text())
-    colors = {name.strip(): "".join(f"{int(level):02x}" for level in levels) for name, *levels in rows}
+    matches = map(COLOR_LINE.match, entry.text().replace('"', "").splitlines())
+    rows = [match.groups() for match in matches if match]
+    colors = {name.strip(): "".join(f"{round(float(level)):02x}" for level in levels) for name, *levels in rows}
     if not colors:
         return None
     if "000000" not in colors.values():
@@ -108,11 +112,12 @@ def _from_pixel_values(entry: Entry) -> ClassList | None:
     from flawboard_eval.io.table_files import read_table  # Arrow is slow to import.
 
     table = read_table(entry, ("pixel_value", "pixelvalue"))
-    values = table.columns[table.require(("pixel_value", "pixelvalue"))].to_pylist()
+    table.require_no_summary(lambda word: next(iter(table.columns)) in ("class", "name", "label"))
+    values = table.numbers(table.require(("pixel_value", "pixelvalue"))).tolist()
     names = table.columns[table.require(("class", "name", "label"))].to_pylist()
     named: dict[int, str] = {}
     for row, (value, name) in enumerate(zip(values, names, strict=True)):
-        level = plain_id(value or "")
+        level = plain_id(value)
         if not (isinstance(level, int) and 0 <= level <= limits.LABEL_MAP_CLASSES and name) or level in named:
             raise Refused(f"{table.place(row)}: each row needs a pixel value of its own, from 0 to 255, and a class.")
         named[level] = name.strip()

@@ -1,5 +1,6 @@
 """Give a subset's photos the boxes and outlines that its label files hold, whatever their formats."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -196,6 +197,6 @@ class InstanceReader:
 
 def _short_names(images: list[AnnotatedImage]) -> list[str]:
     """The files' own names, unless only their folders tell them apart."""
-    paths = [image.name for image in images]
+    paths = [unicodedata.normalize("NFC", image.name.strip()) for image in images]
     bare = [path.rpartition("/")[2] for path in paths]
     return bare if len(set(bare)) == len(bare) else paths

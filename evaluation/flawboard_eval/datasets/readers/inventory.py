@@ -109,7 +109,7 @@ class Inventory:
                 case Format.CVAT:
                     found = cvat.read(entry)
                 case _:
-                    found = label_studio.read(entry)
+                    found = label_studio.read(entry, size_of)
             self._annotations[entry] = found
         return self._annotations[entry]
 

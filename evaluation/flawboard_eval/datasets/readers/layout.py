@@ -11,6 +11,7 @@ import yaml
 
 from flawboard_eval.datasets.patterns import steps_of
 from flawboard_eval.datasets.roles import CHOICES, Role
+from flawboard_eval.io.text import require_no_fence
 from flawboard_eval.refusals import Refused, brief, misfit, some
 
 FILE_NAMES = ("flawboard-layout.yaml", "flawboard-layout.yml")
@@ -111,6 +112,7 @@ class Layout(Pictures, kw_only=True):
 
 
 def _load(text: str, source: object) -> Any:
+    require_no_fence(text, source)
     try:
         # An alias can make a short file stand for an enormous one.
         if not any(isinstance(event, yaml.AliasEvent) for event in yaml.parse(text, yaml.BaseLoader)):

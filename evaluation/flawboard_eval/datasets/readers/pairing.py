@@ -114,9 +114,14 @@ class Partners:
         return _only_best(photos, lambda photo: int(self._places(photo).split == "test"))
 
 
+def _folded(path: str) -> str:
+    """Windows ignores case, and word processors and web pages put in no-break spaces."""
+    return path.casefold().replace("\xa0", " ")
+
+
 def steps_in(path: str) -> list[str]:
     """The folders and the name in a path that a label file or a list gives, in lower case."""
-    steps = re.split(r"[/\\]", unicodedata.normalize("NFC", path).strip().casefold())
+    steps = re.split(r"[/\\]", _folded(unicodedata.normalize("NFC", path)).strip())
     return [step for step in steps if step not in ("", ".")] or [""]
 
 
@@ -127,7 +132,7 @@ class PathIndex:
         self._places = places
         self._by_tail: dict[tuple[str, ...], list[Entry]] = defaultdict(list)
         for photo in photos:
-            *folders, name = photo.path.casefold().split("/")
+            *folders, name = _folded(photo.path).split("/")
             for last in {name, without_suffix(name)}:
                 for depth in range(len(folders) + 1):
                     self._by_tail[*folders[depth:], last].append(photo)
@@ -141,7 +146,7 @@ class PathIndex:
     def listed_in(self, file: Entry, path: str, split: str | None) -> Entry | None:
         """The photo that a label file means: beside it, or else nearest in subset and split."""
         steps = steps_in(path)
-        beside = (*(folder.casefold() for folder in file.folders), *steps)
+        beside = (*map(_folded, file.folders), *steps)
         for photo in self._by_tail.get(beside, []):
             if len(photo.folders) == len(beside) - 1:
                 return photo
@@ -162,7 +167,7 @@ class PathIndex:
         """The picture at a whole path. Its name alone will not do, since tables list many of one name."""
         steps = steps_in(path)
         for picture in sorted(self.matching(path), key=lambda picture: len(picture.path)):
-            own = picture.path.casefold().split("/")[:-1]
+            own = _folded(picture.path).split("/")[:-1]
             shared = min(len(own), len(steps) - 1)
             if own[len(own) - shared :] == steps[len(steps) - 1 - shared : -1]:
                 return picture

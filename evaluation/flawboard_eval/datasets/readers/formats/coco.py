@@ -2,11 +2,11 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from flawboard_eval import limits
 from flawboard_eval.datasets.model import Instance
-from flawboard_eval.datasets.readers.annotations import AnnotatedImage, Annotations
+from flawboard_eval.datasets.readers.annotations import AnnotatedImage, Annotations, SizeOf
 from flawboard_eval.datasets.readers.formats.outlines import rotated_box
 from flawboard_eval.datasets.shapes import polygon_bounds
 from flawboard_eval.io import jsons, rle
@@ -33,7 +33,7 @@ def recognises(entry: Entry) -> bool:
     return jsons.has_key(raw, "images") and jsons.has_key(raw, "annotations", "categories")
 
 
-def read(entry: Entry, size_of: Callable[[str], tuple[int, int] | None]) -> Annotations:
+def read(entry: Entry, size_of: SizeOf) -> Annotations:
     """`size_of` measures an image whose size the file leaves out."""
     document = _document(entry)
     annotations = document.annotations or []

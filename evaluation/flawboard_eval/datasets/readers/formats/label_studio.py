@@ -3,12 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Hashable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from urllib.parse import parse_qs, unquote, urlsplit
 
 import msgspec
 
-from flawboard_eval.datasets.readers.annotations import AnnotatedImage, Annotations
+from flawboard_eval.datasets.readers.annotations import AnnotatedImage, Annotations, SizeOf
 from flawboard_eval.datasets.readers.formats import brush, outlines
 from flawboard_eval.datasets.readers.formats.regions import ClassNames, Region, image_size, to_instances
 from flawboard_eval.io import jsons
@@ -80,12 +80,6 @@ class Task(msgspec.Struct):
     completions: list[Annotation] = []  # Their name before Label Studio 1.0.
 
 
-@dataclass
-class Photo:
-    address: str
-    annotations: list[Annotation] = field(default_factory=list)
-
-
 def recognises(entry: Entry) -> bool:
     if entry.suffix != ".json":
         return False
@@ -98,18 +92,18 @@ def recognises(entry: Entry) -> bool:
     return bool((raw.find(b'"data"') >= 0 and FULL_KEYS.search(raw)) or MINIMAL_KEYS.search(raw))
 
 
-def read(entry: Entry) -> Annotations:
-    photos: dict[str, Photo] = {}
+def read(entry: Entry, size_of: SizeOf) -> Annotations:
+    """`size_of` tells which of its possible names an uploaded image has here."""
+    by_path: dict[str, list[Annotation]] = {}
     records = jsons.decode(jsons.read_json(entry), list[Record], entry)
     for number, record in enumerate(records, 1):
         source = f"{entry}, task {brief(record.get('id', number))}"
         is_full = isinstance(record.get("data"), dict)
         task = jsons.convert(record, Task, source) if is_full else _from_minimal(record, source)
-        address = _address(task.data, source)
-        photos.setdefault(address, Photo(address)).annotations += task.annotations + task.completions
+        by_path.setdefault(_address(task.data, source), []).extend(task.annotations + task.completions)
     classes = ClassNames()
-    names = _names(list(photos))
-    images = [_image(name, photo, classes, entry) for name, photo in zip(names, photos.values(), strict=True)]
+    names = _names(list(by_path), size_of)
+    images = [_image(name, done, classes, entry) for name, done in zip(names, by_path.values(), strict=True)]
     return Annotations(images, classes.names)
 
 
@@ -149,16 +143,22 @@ def _path(address: str) -> str:
     return (local[0] if local else unquote(parts.path)).replace("\\", "/").lstrip("/")
 
 
-def _names(paths: list[str]) -> list[str]:
+def _names(paths: list[str], size_of: SizeOf) -> list[str]:
     """Uploads get their own names back, unless only the prefix tells two of them apart."""
     stored = [path.rpartition("/")[2] if UPLOADED.search(path) else path for path in paths]
-    own = [name if name == path else UPLOAD_PREFIX.sub("", name) for name, path in zip(stored, paths, strict=True)]
+    own = [name if name == path else _before_upload(name, size_of) for name, path in zip(stored, paths, strict=True)]
     counts = Counter(own)
     return [name if counts[name] == 1 else prefixed for name, prefixed in zip(own, stored, strict=True)]
 
 
-def _image(name: str, photo: Photo, classes: ClassNames, entry: Entry) -> AnnotatedImage:
-    finished = [annotation for annotation in photo.annotations if not (annotation.was_cancelled or annotation.skipped)]
+def _before_upload(stored: str, size_of: SizeOf) -> str:
+    """An upload gains a prefix, and its spaces become underscores. The image may be here under either name."""
+    plain = UPLOAD_PREFIX.sub("", stored)
+    return next((name for name in (stored, plain, plain.replace("_", " ")) if size_of(name)), plain)
+
+
+def _image(name: str, annotations: list[Annotation], classes: ClassNames, entry: Entry) -> AnnotatedImage:
+    finished = [annotation for annotation in annotations if not (annotation.was_cancelled or annotation.skipped)]
     if not finished:
         return AnnotatedImage(name)
     results = max(reversed(finished), key=_authority).result or []

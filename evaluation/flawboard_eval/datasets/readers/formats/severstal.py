@@ -1,13 +1,12 @@
 """Run-length tables, as Severstal's: ImageId, ClassId and EncodedPixels, or ImageId_ClassId in one column."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from flawboard_eval import limits
 from flawboard_eval.datasets.model import Instance
-from flawboard_eval.datasets.readers.annotations import AnnotatedImage, Annotations
+from flawboard_eval.datasets.readers.annotations import AnnotatedImage, Annotations, SizeOf
 from flawboard_eval.datasets.readers.formats.regions import ClassNames
 from flawboard_eval.io import rle
 from flawboard_eval.io.coco_records import plain_id
@@ -21,8 +20,6 @@ if TYPE_CHECKING:
 
 HEADING = re.compile(r"encoded[ _-]?pixels", re.IGNORECASE)
 ONLY_CLASS = "defect"  # Of a table without a column of classes.
-
-type SizeOf = Callable[[str], tuple[int, int] | None]  # Width and height by name; None if there is no such image.
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,7 @@ def read(entry: Entry) -> list[ListedImage]:
     from flawboard_eval.io.table_files import read_table
 
     table = read_table(entry, ("split",))
+    table.require_no_summary()
     columns = [
         table.columns[name].to_pylist() if name in table.columns else [None] * len(table)
         for name in ("object", *COLUMNS, "mask")
@@ -38,7 +39,7 @@ def read(entry: Entry) -> list[ListedImage]:
         if not (split and label and path):
             raise Refused(f"{table.place(row)}: split, label and image must all be filled in.")
         subset = spellings.setdefault(_folded(product or ""), product or "")
-        split = split_named(split) or re.sub(r"[^a-z0-9]+", "_", split.lower())[:50]
+        split = split_named(_folded(split)) or re.sub(r"[^a-z0-9]+", "_", _folded(split))[:50]
         images.append(ListedImage(path, _name(path, subset), _kind(label), mask or "", subset, split, table.place(row)))
     return images
 
@@ -55,7 +56,7 @@ def _name(path: str, subset: str) -> str:
 
 
 def _kind(label: str) -> str | None:
-    word = str(plain_id(label)).lower()
-    if is_good(label) or word in ("0", "false"):
+    word = str(plain_id(_folded(label)))
+    if is_good(word) or word in ("0", "false"):
         return None
     return "anomaly" if word in ("1", "true") else word
