@@ -5,6 +5,7 @@ import subprocess
 import sys
 import zipfile
 from dataclasses import replace
+from types import SimpleNamespace
 
 import msgspec
 import numpy as np
@@ -111,6 +112,14 @@ def test_anomaly_recipes_are_given_no_defective_training_image(tmp_path, monkeyp
     order = order_from_folder(write_dataset(tmp_path / "data", "anomaly"), "threshold", {}, 0, "cpu")
     run(changed(order, train=order.train + order.val), tmp_path / "run")
     assert [item.labels.defective for item in recipe.trainings[0].train] == [False] * 5
+
+
+def test_the_time_for_an_image_leaves_out_setting_the_model_up(tmp_path, monkeypatch):
+    recipe, calls = Thresholding(monkeypatch, "box"), []
+    recipe.predict = lambda item: calls.append(0.25 if calls else 60) or boxes(item)
+    monkeypatch.setattr("flawboard_workers.baselines.running.time", SimpleNamespace(monotonic=lambda: sum(calls)))
+    order = order_from_folder(write_dataset(tmp_path / "data", "box"), "threshold", {}, 0, "cpu")
+    assert run(order, tmp_path / "run").milliseconds == 250
 
 
 def test_larger_shares_hold_the_smaller_and_follow_the_seed():

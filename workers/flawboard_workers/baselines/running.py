@@ -6,7 +6,7 @@ import platform
 import shutil
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
@@ -67,7 +67,8 @@ def run(order: Order, folder: Path, watch: Watch = print_event) -> Outcome:
             record = work / f"{index}.json"
             if not record.exists():
                 training = _training(order, recipe, subset, work / str(index), watch)
-                done = _train_and_predict(order, train, training, work)
+                with _refusing_a_full_gpu(recipe):
+                    done = _train_and_predict(order, train, training, work)
                 with replacing(record) as file:
                     file.write(msgspec.json.encode(done))
                 shutil.rmtree(training.folder)
@@ -127,6 +128,20 @@ def _device_name(device: str) -> str:
     if not torch.cuda.is_available():
         raise Refused("A GPU was asked for, but torch finds none on this machine. Run the recipe on the CPU.")
     return str(torch.cuda.get_device_name())
+
+
+@contextmanager
+def _refusing_a_full_gpu(recipe: Recipe) -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        # torch and CUDA's own libraries raise different kinds, and a recipe without torch must not import it.
+        if not any(sign in str(error) for sign in ("out of memory", "_ALLOC_FAILED")):
+            raise
+        settings = " or ".join(name for name in ("batch", "size") if name in recipe.settings)
+        raise Refused(
+            f"The GPU has too little free memory for {recipe.label}. Lower {settings}, or stop its other programs."
+        ) from error
 
 
 def _versions(libraries: tuple[str, ...]) -> dict[str, str]:
@@ -206,6 +221,7 @@ def _train_and_predict(order: Order, train: Train, training: Training, work: Pat
 def _timed(
     trained: Trained, items: list[Item], training: Training, seconds: list[float]
 ) -> Iterator[tuple[Item, Prediction]]:
+    trained.predict(items[0])  # A first call sets the model up, which on a GPU takes as long as many images.
     for done, item in enumerate(items, 1):
         started = time.monotonic()
         prediction = trained.predict(item)
