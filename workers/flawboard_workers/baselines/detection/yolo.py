@@ -65,6 +65,7 @@ def _train(training: Training, name: str, kind: Any, masks: bool = False, least_
     if not finished.exists():
         learner = kind(str(last) if last.exists() else start)
         learner.add_callback("on_model_save", keep)
+        learner.add_callback("on_train_epoch_start", _fork_loaders)
         learner.train(
             data=str(_write_dataset(training, views, shape)), resume=last.exists(), **_options(training, shape)
         )
@@ -80,6 +81,16 @@ def _train(training: Training, name: str, kind: Any, masks: bool = False, least_
         return Seen(found.boxes.xyxy, found.boxes.cls, found.boxes.conf, outlines)
 
     return Trained(partial(views.predict, detect=detect), parameters, weights.used, LIBRARIES)
+
+
+def _fork_loaders(trainer: Any) -> None:
+    """On a GPU, other processes load the batches. Python would start them from a fork server.
+
+    Each would then take seconds to import torch, run the caller's script again, and outlive a run that is killed.
+    """
+    for loader in (trainer.train_loader, trainer.test_loader):
+        if loader.num_workers:
+            loader.multiprocessing_context = "fork"
 
 
 def _options(training: Training, shape: tuple[int, int]) -> dict[str, Any]:
