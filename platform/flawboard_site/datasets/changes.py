@@ -1,8 +1,9 @@
 """The list of changes: one line for each image that differs from the version before."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -58,10 +59,7 @@ def _images(version: Version) -> list[Image]:
 def _pairs(old: list[Image], new: list[Image]) -> list[Pair]:
     """An image is known as it is for its seat: by its content, or failing that by its path."""
     # Of several identical pictures, the one in the same seat comes first.
-    keys = [
-        lambda image: (image.identity, image.subset, image.split.name, image.public_id),
-        *(lambda image, key=key: key(image.origin, image.subset, image.identity) for key in IDENTITIES),
-    ]
+    keys: list[Callable[[Image], Hashable]] = [_seat, *(partial(_known_by, identity) for identity in IDENTITIES)]
     pairs: list[Pair] = []
     for key in keys:
         waiting = defaultdict(list)
@@ -75,6 +73,14 @@ def _pairs(old: list[Image], new: list[Image]) -> list[Pair]:
                 unmatched.append(image)
         old, new = [image for candidates in waiting.values() for image in candidates], unmatched
     return [*pairs, *((image, None) for image in old), *((None, image) for image in new)]
+
+
+def _seat(image: Image) -> Hashable:
+    return image.identity, image.subset, image.split.name, image.public_id
+
+
+def _known_by(identity: Callable[[str, str, str], Hashable], image: Image) -> Hashable:
+    return identity(image.origin, image.subset, image.identity)
 
 
 def _difference(before: Image, after: Image) -> Change:

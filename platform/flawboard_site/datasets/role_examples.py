@@ -50,7 +50,8 @@ def drawn(audit: Audit, rows: Sequence[FolderRole], files: Mapping[str, Entry]) 
     """Unsaved rows, whose files are stored."""
     wanted = [files[path] for row in rows for path in row.examples if path in files]
     pictures = [file for file in wanted if file.suffix in (*PHOTO_SUFFIXES, ".npy")][:MOST]
-    examples, sizes = [], {}
+    examples: list[RoleExample] = []
+    sizes = {}
     for file, content in zip(pictures, spread(thumbnail_of, pictures, batch=4), strict=True):
         if content:
             sha256 = store.write(content)

@@ -145,7 +145,7 @@ def publish(version: Version, viewer: Viewer | None = None) -> Version:
     secrecy.require_none_hidden(_labelled_images(version), viewer)
     version.status, version.source, version.labels = Version.Status.PUBLISHED, None, None  # Their files are all kept.
     version.save()
-    version.events.create(actor=viewer and viewer.user, action="Published it.")
+    version.events.create(actor=viewer.user if viewer else None, action="Published it.")
     return version
 
 

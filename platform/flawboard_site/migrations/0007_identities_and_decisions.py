@@ -1,14 +1,18 @@
 """Give stored images their identity, and stored audits the decisions that a next version inherits."""
 
+from collections.abc import Iterator
+from typing import Any
+
+from django.apps.registry import Apps
 from django.db import migrations
 from django.db.models import F
 
 
-def fill_identities(apps, schema_editor):
+def fill_identities(apps: Apps, schema_editor: object) -> None:
     apps.get_model("flawboard_site", "Image").objects.update(identity=F("visible_id"))
 
 
-def fill_decisions(apps, schema_editor):
+def fill_decisions(apps: Apps, schema_editor: object) -> None:
     """The content of an excluded file was never kept, so it is known by its path."""
     images = apps.get_model("flawboard_site", "Image").objects
     for audit in apps.get_model("flawboard_site", "Audit").objects.select_related("version").iterator(10):
@@ -22,7 +26,7 @@ def fill_decisions(apps, schema_editor):
         audit.save(update_fields=["decisions"])
 
 
-def decisions_in(finding, plan):
+def decisions_in(finding: dict[str, Any], plan: dict[str, Any]) -> Iterator[dict[str, str]]:
     check = finding["check"]
     remedy = "exclude" if check == "excluded" else plan.get("remedies", {}).get(check)
     for example in finding["examples"]:
