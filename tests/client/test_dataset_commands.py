@@ -2,10 +2,11 @@
 
 import csv
 import io
+import re
 
 import pytest
 
-from tests.datasets import noise, save
+from tests.datasets import noise, save, write_coco
 from tests.sites import Site
 
 
@@ -18,6 +19,22 @@ def site(tmp_path_factory):
 
 def dataset(site, *arguments, **options):
     return site.run("dataset", *arguments, token=site.token, **options)
+
+
+def test_a_blocked_import_prints_the_roles_and_its_folders_are_settled_one_by_one(site):
+    write_coco(site.folder / "cloth")
+    for seed, folder in enumerate(("oddments", "sundries")):
+        save(site.folder / "cloth" / folder / "a.png", noise(seed))
+
+    hosted = site.run("host", "cloth", "--task", "box", "--name", "hosted", status=1)
+    uploaded = dataset(site, "import", "cloth", "cloth", status=1)
+
+    for refused in (hosted, uploaded):
+        assert re.search(r"oddments +unexplained +1 +a\.png", refused.stderr)
+        assert re.search(r"test +photos +24 ", refused.stderr)
+    dataset(site, "revise", "cloth", 1, "--role", "oddments=leave-out", status=1)
+    assert "Version 1 is ready" in dataset(site, "revise", "cloth", 1, "--role", "sundries=leave-out").stdout
+    assert "sundries/" in dataset(site, "layout", "cloth", 1).stdout
 
 
 def test_preview_changes_and_withdrawal(site):

@@ -97,8 +97,6 @@ def world(db, tmp_path, settings, django_capture_on_commit_callbacks):
             author, scene.predictions(0.7), about={"parameters": 5, "trained_on": "cloth", "settings": {"size": "1"}}
         )
         rival = scene.enter(people[RIVAL], scene.predictions(0.5, seed=1))
-    thumbnail = scene.phase.split.images.first().thumbnail
-    scene.track.version.audit.examples.get_or_create(position=1, defaults={"thumbnail": thumbnail})
     scene.query = {"other": rival.pk}
     scene.names = {
         **dict.fromkeys(("challenge", "track", "dataset"), "cloth"),

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 import typer
 
-from flawboard import transfers
+from flawboard import Client, transfers
 from flawboard.cli import output
 from flawboard.cli.app import AsJson, Labels, given, group, option
 from flawboard.cli.participating import site
@@ -29,7 +29,8 @@ def _show_version(version: dict[str, Any], as_json: bool) -> None:
     audit = version["audit"]
     if as_json:
         output.as_json(version)
-    output.require_unblocked(audit["findings"], f"Choose remedies with: flawboard dataset revise {name} --remedy …")
+    next_step = f"Add the options above to: flawboard dataset revise {name}"
+    output.require_unblocked(audit["roles"], audit["findings"], next_step)
     if not as_json:
         output.table(
             ["Split", "Images", "Labels"],
@@ -39,6 +40,14 @@ def _show_version(version: dict[str, Any], as_json: bool) -> None:
             print(f"Since the version before: {', '.join(counts)}. List them with: flawboard dataset changes {name}")
         onward = f" Publish it with: flawboard dataset publish {name}" if version["status"] == "ready" else ""
         print(f"Version {version['number']} is {version['status']}.{onward}")
+
+
+def _with_earlier_choices(client: Client, version: str, plan: dict[str, Any]) -> dict[str, Any]:
+    """Settling one finding can bring the next to light, and answering that must not undo the first."""
+    if client.call("GET", version)["status"] not in ("blocked", "ready"):
+        return {}
+    earlier = client.call("GET", f"{version}audit/")["plan"]
+    return {key: earlier.get(key, {}) | plan[key] for key in ("roles", "remedies") if key in plan}
 
 
 @datasets.command("import")
@@ -69,8 +78,10 @@ def revise(
     forget_remedies: Forget = False,
     as_json: AsJson = False,
 ) -> None:
-    """Import a draft again with other options, without uploading it again."""
+    """Import a draft again with other options, without uploading it again. Roles and remedies add up."""
     client = site()
+    if "roles" in plan or "remedies" in plan:
+        plan |= _with_earlier_choices(client, _version(name, number), plan)
     client.call("PATCH", _version(name, number), **plan, **given(forget_remedies=forget_remedies))
     with output.progress() as progress:
         version = client.imported(name, number, publish=publish, progress=progress)

@@ -91,9 +91,13 @@ def findings(found: list[dict[str, Any]], stream: Any = None) -> None:
             print(f"    To {remedy.replace('-', ' ')}: {spelt}", file=stream)
 
 
-def require_unblocked(found: list[dict[str, Any]], next_step: str) -> None:
+def require_unblocked(folders: Sequence[Mapping[str, Any]], found: list[dict[str, Any]], next_step: str) -> None:
+    blocked = any(finding["blocks"] for finding in found)
+    if blocked:
+        roles(folders, sys.stderr)
+        note("")
     findings(found, sys.stderr)
-    if any(finding["blocks"] for finding in found):
+    if blocked:
         raise Refused(f"The audit blocks this import. {next_step}")
 
 

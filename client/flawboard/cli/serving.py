@@ -197,7 +197,8 @@ def host(
             version = hosting.imported(slug, path, labels, plan, descriptor_named(plan.get("descriptor")), progress)
     try:
         if path:
-            output.require_unblocked(version.audit.findings, "Mend the files, or add one of the options above.")
+            audit = version.audit
+            output.require_unblocked(audit.roles, audit.findings, "Mend the files, or add one of the options above.")
         settings = {"slug": track, "title": kind.label, "task": kind.name, **given(metric=metric)}
         made = hosting.open_track(version, challenge, settings, quota, organizer, visibility)
     except Refused:

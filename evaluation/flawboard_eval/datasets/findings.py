@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
 EXCLUDE, REMAP, DROP, UNFLAG, IGNORE_TAG = "exclude", "remap", "drop", "unflag", "ignore-tag"
 ACCEPT, DECOMPRESS = "accept", "decompress"
+CHOSEN_ROLE, CHOSEN_LAYOUT = "chosen-role", "chosen-layout"
 EXCLUDED, EDITED = "excluded", "edited"  # The checks that record what was done to images and classes by name.
 REMEDIES = {
     EXCLUDE: "Exclude the image",
@@ -100,6 +101,8 @@ CHECKS = {
         "Scored parts without good or without defective images",
         "Kept. Image AUROC is undefined there, and cannot rank.",
     ),
+    CHOSEN_ROLE: Check("Roles that the owner chose", "Applied again."),
+    CHOSEN_LAYOUT: Check("Layout files that the owner gave", "Followed again."),
     "excluded": Check("Images excluded by name", "Left out."),
     "edited": Check("Labels remapped or dropped by class", "Changed as asked."),
 }

@@ -23,17 +23,14 @@ class LayoutIn(In):
     layout_file = layout_file("Leave it empty to have the layout detected again.", required=True)
 
 
-class ExampleOut(Out):
-    path = serializers.CharField()
-    thumbnail = serializers.CharField(allow_null=True, help_text="Its address, for owners, if it is a picture.")
-
-
 class FolderRoleOut(Out):
     folder = serializers.CharField(help_text="`*` stands for many folders that are alike.")
     role = serializers.CharField()
     reason = serializers.CharField()
     count = serializers.IntegerField()
-    examples = ExampleOut(many=True)
+    examples = serializers.ListField(child=serializers.CharField())
+    patterns = serializers.ListField(child=serializers.CharField(), help_text="They match just the unexplained files.")
+    thumbnails = serializers.DictField(child=serializers.CharField(), help_text="For owners: an address by example.")
 
 
 class TallyOut(Out):

@@ -8,10 +8,11 @@ from pathlib import Path
 import msgspec
 
 from flawboard_eval.datasets import export
-from flawboard_eval.datasets.audit import decisions, remedies
+from flawboard_eval.datasets.audit import decisions, reading_choices, remedies
 from flawboard_eval.datasets.audit.descriptors import Descriptor
 from flawboard_eval.datasets.audit.preparing import Prepared, prepare, summarise
 from flawboard_eval.datasets.findings import EXCLUDE, Finding
+from flawboard_eval.datasets.model import Dataset
 from flawboard_eval.datasets.plan import Plan
 from flawboard_eval.datasets.roles import by_folder
 from flawboard_eval.datasets.splitting.assignment import Placed, place
@@ -32,40 +33,63 @@ MOST_EXAMPLES = 10_000  # Of one kind of finding.
 
 def run(version: Version, descriptor: Descriptor, progress: Progress, job: Job | None = None) -> None:
     """Leaves the version ready or blocked, or raises Refused."""
-    plan = Plan.of(version.plan)
     clear(version, job)
-    earlier = [] if plan.forget_remedies else lineage.decisions_before(version)
     audit = Audit(version=version, changes_listed=True)
     with ExitStack() as files:
         source = _opened(version.source, version.source_name, files)
         labels = _opened(version.labels, version.labels_name, files) if version.labels_name else None
-        prepared = prepare(
-            source, plan, labels=labels, keep=store.write, descriptor=descriptor, progress=progress, earlier=earlier
-        )
+        prepared = _prepared(version, source, labels, descriptor, progress)
+        dataset = prepared.dataset if prepared.blocked else _split_and_store(audit, prepared, progress, job)
+        kept = {look.sha256 for look in prepared.looks.values()}
+        remedied = decisions.made(dataset.findings, prepared.plan, prepared.files, kept)
+        audit.decisions = msgspec.to_builtins([*remedied, *reading_choices.made(prepared.plan, source)])
         roles = by_folder(prepared.dataset.roles)
         examples = role_examples.drawn(audit, roles, {entry.path: entry for entry in source})
-        audit.roles, audit.layout_file = msgspec.to_builtins(roles), prepared.dataset.layout_file
-        dataset = prepared.dataset
-        if not prepared.blocked:
-            progress("Splitting", 0, 0)
-            identities = lineage.identities_of(version, prepared)
-            placed = _placed(version, prepared, identities)
-            dataset = placed.dataset
-        kept = {look.sha256 for look in prepared.looks.values()}
-        audit.decisions = msgspec.to_builtins(decisions.made(dataset.findings, prepared.plan, prepared.files, kept))
-    blocked = any(finding.blocks for finding in dataset.findings)
-    version.layout, version.tables = dataset.layout, msgspec.to_builtins(dataset.subsets)
-    if not blocked:
-        audit.comparisons = storing.write_splits(version, prepared, placed, identities, progress, job)
-        version.ranked_split, version.layouts = placed.ranked, export.layouts_for(dataset.layout, dataset.samples)
-        _list_changes(version, job)
+    audit.roles, audit.layout_file = msgspec.to_builtins(roles), prepared.dataset.layout_file
     audit.findings = summarise(dataset.findings, MOST_EXAMPLES)
+    version.layout, version.tables = dataset.layout, msgspec.to_builtins(dataset.subsets)
     version.digest = storing.digest_of(version)
-    version.status = Version.Status.BLOCKED if blocked else Version.Status.READY
+    version.status = Version.Status.BLOCKED if _blocks(dataset) else Version.Status.READY
     with holding(job, finish=True):
         audit.save()
         RoleExample.objects.bulk_create(examples)
         version.save()
+
+
+def _blocks(dataset: Dataset) -> bool:
+    return any(finding.blocks for finding in dataset.findings)
+
+
+def _prepared(
+    version: Version, source: list[Entry], labels: list[Entry] | None, descriptor: Descriptor, progress: Progress
+) -> Prepared:
+    """Read and audited under its own plan, and under what it inherits from the version before."""
+    plan = Plan.of(version.plan)
+    earlier = [] if plan.forget_remedies else lineage.decisions_before(version)
+    plan, inherited = reading_choices.inheriting(plan, earlier, source)
+    prepared = prepare(
+        source, plan, labels=labels, keep=store.write, descriptor=descriptor, progress=progress, earlier=earlier
+    )
+    return replace(prepared, dataset=_with_findings(prepared.dataset, inherited))
+
+
+def _with_findings(dataset: Dataset, findings: list[Finding]) -> Dataset:
+    return replace(dataset, findings=[*dataset.findings, *findings])
+
+
+def _split_and_store(audit: Audit, prepared: Prepared, progress: Progress, job: Job | None) -> Dataset:
+    """The dataset as participants will know it. It is stored unless its splits bring a finding that blocks."""
+    version = audit.version
+    progress("Splitting", 0, 0)
+    identities = lineage.identities_of(version, prepared)
+    placed = _placed(version, prepared, identities)
+    dataset = placed.dataset
+    if not _blocks(dataset):
+        version.ranked_split, version.layouts = placed.ranked, export.layouts_for(dataset.layout, dataset.samples)
+        version.tables = msgspec.to_builtins(dataset.subsets)
+        audit.comparisons = storing.write_splits(version, prepared, placed, identities, progress, job)
+        _list_changes(version, job)
+    return dataset
 
 
 def _placed(version: Version, prepared: Prepared, identities: Identities) -> Placed:
@@ -86,7 +110,7 @@ def _placed(version: Version, prepared: Prepared, identities: Identities) -> Pla
             msgspec.structs.replace(found, detail="") for found in findings if plan.remedy_for(found) == EXCLUDE
         ]
         if not excluded:
-            return replace(placed, dataset=replace(placed.dataset, findings=[*placed.dataset.findings, *findings]))
+            return replace(placed, dataset=_with_findings(placed.dataset, findings))
         prepared = replace(prepared, dataset=remedies.by_check(prepared.dataset, excluded, plan))
 
 

@@ -1,13 +1,13 @@
 """The audit's table of roles. Most of its examples are never stored, so their thumbnails are drawn at the import."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import PIL.Image
 from django.urls import reverse
+from msgspec.structs import astuple
 
-from flawboard_eval.datasets.roles import FolderRole, Role
+from flawboard_eval.datasets.roles import FolderRole
 from flawboard_eval.io import photos
 from flawboard_eval.io.names import PHOTO_SUFFIXES
 from flawboard_eval.io.tree import Entry
@@ -21,19 +21,8 @@ DARKEST = 64  # A picture with no brighter pixel is stretched. A label map holds
 MOST = 1000  # Of one version. The unexplained come first.
 
 
-@dataclass(frozen=True)
-class Example:
-    path: str
-    thumbnail: str | None  # Its address.
-
-
-@dataclass(frozen=True)
-class Row:
-    folder: str
-    role: Role
-    reason: str
-    count: int
-    examples: list[Example]
+class Row(FolderRole, frozen=True):
+    thumbnails: dict[str, str]  # The address of each example that has one.
 
 
 def table(audit: Audit, with_thumbnails: bool) -> list[Row]:
@@ -41,7 +30,7 @@ def table(audit: Audit, with_thumbnails: bool) -> list[Row]:
     positions = audit.examples.values_list("path", "position") if with_thumbnails else ()
     addresses = {path: reverse("api:get_role_example", args=[*names, position]) for path, position in positions}
     return [
-        Row(row.folder, row.role, row.reason, row.count, [Example(path, addresses.get(path)) for path in row.examples])
+        Row(*astuple(row), {path: addresses[path] for path in row.examples if path in addresses})
         for row in audit.folder_roles
     ]
 

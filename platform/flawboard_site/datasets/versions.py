@@ -61,7 +61,7 @@ def _log_choices(version: Version, before: Plan, actor: User | None) -> None:
         if patterns:
             actions.append(f"{some(patterns, 3)}: {role.label.lower()}.")
     if plan.layout_file != before.layout_file:
-        actions.append("Gave a layout file." if plan.layout_file else "Took the layout file away.")
+        actions.append("Gave a layout file." if plan.layout_file.strip() else "Had the layout detected.")
     for action in actions:
         version.events.create(actor=actor, action=action)
 
@@ -121,8 +121,11 @@ def settle_folder(version: Version, actor: User, folder: str, role: str, reason:
 
 
 def follow_layout(version: Version, actor: User, layout_file: str) -> Version:
-    """The file takes the place of the choices made for folders, which the one on the page already holds."""
-    return start_import(version, {"layout_file": layout_file if layout_file.strip() else None, "roles": None}, actor)
+    """The file takes the place of the choices made for folders, which the one on the page already holds.
+
+    An empty one is a choice too: it has the layout detected, where none would let an earlier version's carry over.
+    """
+    return start_import(version, {"layout_file": layout_file.strip() + "\n", "roles": None}, actor)
 
 
 def _labelled_images(version: Version) -> QuerySet[Image]:

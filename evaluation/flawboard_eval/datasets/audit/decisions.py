@@ -6,7 +6,18 @@ from collections.abc import Iterable, Mapping, Set
 
 import msgspec
 
-from flawboard_eval.datasets.findings import DROP, EDITED, EXCLUDE, EXCLUDED, REMAP, Decision, Finding
+from flawboard_eval.datasets.audit.accounting import UNEXPLAINED
+from flawboard_eval.datasets.findings import (
+    CHOSEN_LAYOUT,
+    CHOSEN_ROLE,
+    DROP,
+    EDITED,
+    EXCLUDE,
+    EXCLUDED,
+    REMAP,
+    Decision,
+    Finding,
+)
 from flawboard_eval.datasets.model import VISIBLE, Dataset
 from flawboard_eval.datasets.plan import Plan
 from flawboard_eval.io.tree import Entry
@@ -35,7 +46,8 @@ def made(findings: Iterable[Finding], plan: Plan, files: Mapping[str, Entry], ke
             decisions.append(Decision(EDITED, DROP, finding.path))
         elif finding.check == EXCLUDED:
             decisions.append(_about(finding, EXCLUDE, files.get(finding.path), kept))
-        elif finding.remedy and finding.remedy == plan.remedy_for(finding):
+        # Other findings of an excluded image are marked as remedied too, though nobody chose that.
+        elif finding.remedy and (finding.remedy == plan.remedy_for(finding) or finding.check == UNEXPLAINED):
             decisions.append(_about(finding, finding.remedy, files.get(finding.path), kept))
     return list(dict.fromkeys(decisions))
 
@@ -58,6 +70,8 @@ def inheriting(plan: Plan, earlier: Iterable[Decision], dataset: Dataset, files:
     inherited: dict[str, list[Decision]] = defaultdict(list)
     by_content: dict[str, list[Decision]] = defaultdict(list)
     for decision in earlier:
+        if decision.check in (CHOSEN_ROLE, CHOSEN_LAYOUT):
+            continue  # These were needed before the files could be read.
         if decision.sha256:
             by_content[decision.sha256].append(decision)
         elif decision.check != EDITED:

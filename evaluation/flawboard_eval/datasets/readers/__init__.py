@@ -45,6 +45,8 @@ def read_dataset(entries: list[Entry], hints: Hints | None = None, wanted: str |
     if not layout.subsets:
         layout, reading.skipped = detect(inventory, chosen, hints, wanted)
         text, chosen = layout.as_yaml(), {}
+    elif hints.roles:
+        text = layout.with_roles(hints.roles).as_yaml()
     assigned = assign(layout, chosen, inventory, reading.patterns)
     files = files_by_subset(layout, assigned)
     subsets, samples = read_subsets(files, hints, reading)

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from flawboard_eval.datasets.patterns import Matcher
 from flawboard_eval.datasets.readers.inventory import ARRAY_SUFFIX, Inventory, is_picture
-from flawboard_eval.datasets.readers.layout import Format, Layout, SubsetLayout, by_reason
+from flawboard_eval.datasets.readers.layout import CHOSEN, Format, Layout, SubsetLayout, by_reason
 from flawboard_eval.datasets.readers.places import Folders
 from flawboard_eval.datasets.roles import FileRole, Role
 from flawboard_eval.io.tree import Entry
 
-CHOSEN = "The owner left them out."
 NO_RULE = "No rule of the layout takes them."
 OTHER_FILE = "They are neither pictures nor labels that can be read."
+WHY_CHOSEN = {Role.LEFT_OUT: CHOSEN, Role.UNEXPLAINED: "They are new since the owner said which pictures are photos."}
 SUBSET_ROLES = (Role.PHOTO, Role.MASK, Role.THERMAL, Role.RANGE, Role.LABELS)
 
 
@@ -114,7 +114,7 @@ def assign(
     subset_near = nearest(placed, layout.subsets[0].name if layout.subsets else "")
     for entry, role in chosen.items():
         subset_name = placed.get(entry, subset_near(entry))
-        assigned[entry] = Assignment(role, CHOSEN * (role is Role.LEFT_OUT), subset_name)
+        assigned[entry] = Assignment(role, WHY_CHOSEN.get(role, ""), subset_name)
     return assigned
 
 

@@ -16,6 +16,7 @@ from flawboard_eval.refusals import Refused, brief, misfit, some
 
 FILE_NAMES = ("flawboard-layout.yaml", "flawboard-layout.yml")
 MOST_BYTES = 1 << 20
+CHOSEN = "The owner left them out."
 SINGLE_VALUES = ("name", "keypoints")  # Every other key takes a list or a mapping.
 
 type Patterns = list[str]
@@ -103,6 +104,15 @@ class Layout(Pictures, kw_only=True):
                     raise Refused(f"{source}: “{brief(split)}” is no name for a split. Use letters, digits and _.")
         return layout
 
+    def with_roles(self, roles: Mapping[str, Role]) -> Layout:
+        """With the owner's choices written into it."""
+        chosen = {role: [pattern for pattern in roles if roles[pattern] is role] for role in CHOICES}
+        at_top = {role.value: [*listed, *chosen[role]] for role, listed in self.by_role().items()}
+        leave_out = dict(by_reason(self.leave_out, CHOSEN)) if self.leave_out else {}
+        if chosen[Role.LEFT_OUT]:
+            leave_out[CHOSEN] = [*leave_out.get(CHOSEN, []), *chosen[Role.LEFT_OUT]]
+        return msgspec.structs.replace(self, **at_top, leave_out=leave_out or [])
+
     def as_yaml(self) -> str:
         document = msgspec.to_builtins(self)
         for subset in document.get("subsets", ()):
@@ -181,7 +191,7 @@ class Hints:
             Layout.parse(layout_file)
         for pattern, role in (roles or {}).items():
             steps_of(pattern)
-            if role not in CHOICES:
+            if role not in (*CHOICES, Role.UNEXPLAINED):  # A new version leaves some for the owner to settle again.
                 raise Refused(f"“{role}” is not a role that pictures can be given. Those are: {some(CHOICES)}.")
         return cls(names, values, layout_file, roles or {})
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from flawboard_eval.datasets.readers.assigning import CHOSEN, Assignment
+from flawboard_eval.datasets.readers.assigning import WHY_CHOSEN, Assignment
 from flawboard_eval.datasets.readers.inventory import ARRAY_SUFFIX, Inventory
 from flawboard_eval.datasets.readers.layout import Format
 from flawboard_eval.datasets.readers.places import Folders
@@ -30,7 +30,7 @@ class Proposal:
     def starting_from(cls, chosen: Mapping[Entry, Role], inventory: Inventory) -> Proposal:
         proposal = cls(inventory)
         for entry, role in chosen.items():
-            proposal.give([entry], role, CHOSEN * (role is Role.LEFT_OUT))
+            proposal.give([entry], role, WHY_CHOSEN.get(role, ""))
         free = [picture for picture in proposal.undecided(inventory.pictures) if picture.suffix != ARRAY_SUFFIX]
         named = [picture for picture in free if inventory.places(picture).role in (None, Role.PHOTO)]
         proposal.candidates = proposal.having(Role.PHOTO) + named
