@@ -79,3 +79,9 @@ def test_a_row_of_totals_is_named(file):
 def test_a_comment_above_json_is_named():
     with pytest.raises(Refused, match="line 1, near “// exported"):
         read("a.json", "// exported\n{}".format)
+
+
+@pytest.mark.parametrize("file", ["a.json", "1cls.csv", "_classes.csv", "data.yaml"])
+def test_a_file_that_a_failed_export_left_empty_is_named(file):
+    *_, findings = read(file, lambda text: "")
+    assert [finding.path for finding in findings if finding.check == "empty-file"] == [file]

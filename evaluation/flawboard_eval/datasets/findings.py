@@ -70,6 +70,7 @@ CHECKS = {
     "unread-file": Check(
         "Archives, and pictures in formats that are not read", "Left out. Unpack or convert them if they are needed."
     ),
+    "empty-file": Check("Empty files that may have held labels", "Left out. Export them again if they are needed."),
     "unused-pattern": Check("Patterns that match no file", "They change nothing. Check their spelling."),
     "no-good-folder": Check("Class folders without one called good", "Every folder is taken as a kind of defect."),
     "suggestive-files": Check("Hidden files that hint at their labels without being looked at", "Kept.", (DECOMPRESS,)),

@@ -59,6 +59,8 @@ def read_dataset(entries: list[Entry], hints: Hints | None = None, wanted: str |
     findings = reading.findings + [Finding("unused-pattern", brief(pattern, 200)) for pattern in typed.unused]
     unread = (entry for entry in inventory.others if entry.suffix in ARCHIVES + OTHER_PICTURES)
     findings += [Finding("unread-file", entry.path) for entry in unread]
+    documents = (entry for entry in inventory.others if entry.suffix in (".json", ".csv", ".yaml", ".yml"))
+    findings += [Finding("empty-file", entry.path) for entry in documents if entry.is_blank()]
     other_splits = tuple(sorted(reading.skipped))
     keypoint_numbers = {
         subset.layout.name: yolo.keypoint_numbers(subset.labels.get(Format.YOLO, ()))
