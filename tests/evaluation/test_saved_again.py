@@ -25,6 +25,12 @@ DATASETS = {
         MASKED | {f"masks/{NAME}": MASK[..., None] * np.array([128, 0, 64], np.uint8)},
     ),
     "_classes.csv": ("Pixel Value, Class\n0, background\n1, crack\n", MASKED),
+    "classes.txt": ("crack\n", MASKED),
+    "test.txt": (f"images/{NAME}\n", MASKED),
+    "test/Label/Labels.txt": (
+        "1\t1\t1.png\t0\t1_label.png\n",
+        {"test/1.png": noise(0), "test/Label/1_label.png": MASK},
+    ),
     "data.yaml": ("names: [crack]\n", {NAME: noise(0)}),
     "flawboard-layout.yaml": ("photos: ['*.png']\n", {NAME: noise(0)}),
 }
@@ -56,6 +62,9 @@ def replacing(old, new):
         ("labelmap.txt", replacing("\n", "\r")),
         ("labelmap.txt", replacing(",", ";")),
         ("labelmap.txt", replacing(",0,", '\t"0.0"\t')),
+        *((file, lambda text: f'sep=;\r\n# Saved\r\n"{text[:-1]}";\r\n') for file in ("classes.txt", "test.txt")),
+        ("test.txt", replacing("\n", ",checked\n")),
+        ("test/Label/Labels.txt", replacing("\t1\t", "\t1.0\t")),
         ("_classes.csv", replacing("1,", "1.00E+00,")),
     ],
 )
@@ -64,7 +73,7 @@ def test_the_labels_stay_the_same(file, change):
     assert read(file, change) == read(file, str)
 
 
-@pytest.mark.parametrize("file", sorted(set(DATASETS) - {"labelmap.txt"}))
+@pytest.mark.parametrize("file", sorted(set(DATASETS) - {"labelmap.txt", "test.txt", "test/Label/Labels.txt"}))
 def test_a_markdown_fence_is_named(file):
     with pytest.raises(Refused, match=f"{file} has a Markdown code fence"):
         read(file, "```\n{}\n```\n".format)

@@ -19,6 +19,7 @@ LEAST_LIKELIHOOD = 1e-9  # A lone sign is no evidence for any encoding, and is t
 NO_READING = (0.0, "")
 DECLARED = re.compile(rb"""\s*<\?xml[^>]*encoding=["']([\w-]+)""")
 FENCE = re.compile(r"(?:^|[\r\n])[ \t]*```")
+QUOTED = re.compile(r'"([^"]|"")*"')
 WORD = re.compile(rb"[\x40-\xff]+")  # The second byte of a character may be a letter, but never a digit or a space.
 
 
@@ -45,6 +46,13 @@ def require_no_fence(content: str | bytes | mmap.mmap, source: object) -> None:
             f"{source} has a Markdown code fence (```), as if it was copied from a chat or a web page. "
             "Delete the fence and any text outside it."
         )
+
+
+def listed_items(text: str) -> list[str]:
+    """The lines of a list, without comments and without what a spreadsheet adds to a table of one column."""
+    lines = (line.strip().rstrip(",; \t") for line in text.splitlines())
+    items = (line[1:-1].replace('""', '"') if QUOTED.fullmatch(line) else line for line in lines)
+    return [item for item in items if item and item != "sep=" and not item.startswith("# ")]
 
 
 def code_page(raw: bytes, encodings: tuple[str, ...]) -> str | None:

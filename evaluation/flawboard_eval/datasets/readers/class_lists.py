@@ -8,10 +8,9 @@ import yaml
 from flawboard_eval import limits
 from flawboard_eval.datasets.model import split_named
 from flawboard_eval.datasets.readers.formats import yolo
-from flawboard_eval.datasets.readers.layout import items_of
 from flawboard_eval.io.coco_records import plain_id
 from flawboard_eval.io.names import name_key
-from flawboard_eval.io.text import require_no_fence
+from flawboard_eval.io.text import listed_items, require_no_fence
 from flawboard_eval.io.tree import Entry
 from flawboard_eval.refusals import Refused, brief
 
@@ -54,7 +53,9 @@ def class_list_in(entry: Entry, names_given: bool) -> ClassList | None:
     if name == "_classes.csv":
         return _from_pixel_values(entry)
     if name in NAME_LISTS and is_listing(entry):
-        return ClassList(entry, tuple(name for name in items_of(entry.text().splitlines()) if name != IGNORED))
+        text = entry.text()
+        require_no_fence(text, entry)
+        return ClassList(entry, tuple(name for name in listed_items(text) if name != IGNORED))
     return None
 
 

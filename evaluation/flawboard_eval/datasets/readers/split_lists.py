@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from flawboard_eval.datasets.readers.pairing import PathIndex
+from flawboard_eval.io.text import listed_items
 from flawboard_eval.io.tree import Entry
 
 HELD_OUT_LAST = {"train": 0, "test": 2}
@@ -11,11 +12,10 @@ HELD_OUT_LAST = {"train": 0, "test": 2}
 
 def photos_in(listing: Entry, photos: PathIndex) -> list[Entry]:
     found = []
-    for line in listing.text().splitlines():
-        path = line.strip().strip('"')
-        if path:
-            # A second column may name the label file.
-            found += photos.matching(path) or photos.matching(re.split(r"[\s,;]", path)[0])
+    for line in listed_items(listing.text()):
+        # A second column may name the label file.
+        paths = (line, re.split(r"[\t,;]", line)[0].strip('"'), re.split(r"\s", line)[0])
+        found += next(filter(None, map(photos.matching, paths)), [])
     return found
 
 

@@ -8,12 +8,13 @@ from flawboard_eval.io.tree import Entry
 from flawboard_eval.refusals import Refused, brief
 
 KIND = "defect"
+WHOLE_NUMBER = re.compile(r"^([01])(\.0*)?([eE]\+?0+)?$")  # As a spreadsheet may spell 0 and 1.
 CELL = re.compile(r"[^\s,;\"']+")
 
 
 def _cells(line: str) -> list[str] | None:
     """Those of an image's row: its number, 1 if it is defective, its file, a spare, and its mask's file or 0."""
-    cells = CELL.findall(line)
+    cells = [WHOLE_NUMBER.sub(r"\1", cell) for cell in CELL.findall(line)]
     fits = len(cells) == 5 and cells[1] in ("0", "1") and cells[2].lower().endswith(PHOTO_SUFFIXES)
     return cells if fits else None
 
