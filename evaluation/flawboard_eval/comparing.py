@@ -77,8 +77,8 @@ def _count_losses_and_wins(
     """
     teams, draws = noise.shape
     squares = np.einsum("td,td->t", noise, noise)
-    narrow_noise = noise.astype(np.float32)
-    largest_noise = np.zeros_like(narrow_noise)
+    narrow_noise = _aligned_copy(noise.astype(np.float32))
+    largest_noise = _aligned_copy(np.zeros_like(narrow_noise))
     losses, wins = np.zeros(teams, np.int64), np.zeros(teams, np.int64)
     for stop in range(teams, 0, -TEAMS_AT_ONCE):
         block = slice(max(stop - TEAMS_AT_ONCE, 0), stop)
@@ -91,6 +91,12 @@ def _count_losses_and_wins(
         losses[block] = beaten.sum(axis=0)
         wins[:stop] += beaten.sum(axis=1)
     return losses, wins
+
+
+@kernel
+def _aligned_copy(values: NDArray[np.float32]) -> NDArray[np.float32]:
+    """numba aligns its arrays for vector instructions. numpy does not, which slows the next kernel by a third."""
+    return values.copy()
 
 
 @kernel
