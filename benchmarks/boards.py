@@ -1,17 +1,21 @@
 """A crowded board against a small one, as a page and through the API."""
 
 import sys
+import time
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import httpx
+import numpy as np
 
 from benchmarks import hosted
 from benchmarks.detection import folder_of
 from benchmarks.measure import Bench, Row, best_of
 from benchmarks.site import SMALL
+from flawboard_eval.comparing import rank_ranges
+from flawboard_eval.resampling import RESAMPLES
 from tests.services import until
 from tests.sites import Site
 
@@ -27,7 +31,18 @@ def crowded(site: Site, token: str, name: str, workload: Path, teams: int, seed:
         until(lambda: client.call("GET", board)["results"][-1]["rank_range"], 600, "rank ranges")
 
 
+def ranges_row(teams: int, seed: int) -> Row:
+    """In processor time. The work is the same whatever the scores are."""
+    rng = np.random.default_rng(seed)
+    draws = (rng.random((teams, 1)) + rng.normal(0, 0.01, (teams, RESAMPLES))).astype(np.float32)
+    rank_ranges(draws[:2])
+    start = time.process_time()
+    rank_ranges(draws)
+    return Row(f"Ties and rank ranges, {teams:,} teams", time.process_time() - start, "the time allowed", 5, 1)
+
+
 def run(bench: Bench) -> Iterator[Row]:
+    yield ranges_row(TEAMS, bench.seed)
     workload, sizes = folder_of(replace(bench, scale=1), SMALL), {"many": round(TEAMS * bench.scale), "few": FEW}
     with hosted.new_site() as site:
         (token,) = site.add_simulated_users(1)

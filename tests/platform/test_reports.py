@@ -8,6 +8,7 @@ import pytest
 from flawboard_eval.explaining.stored import StoredEvidence
 from flawboard_site.challenges import organizing
 from flawboard_site.datasets.loading import dataset_of
+from flawboard_site.datasets.models import Change
 from flawboard_site.jobs import queue
 from flawboard_site.submissions import rescoring, scoring
 from flawboard_site.submissions.models import Evaluation
@@ -92,15 +93,13 @@ def corrected(scene):
     label.update(annotation(label["image_id"], label["category_id"], [50, 36, 10, 10]))
     save(scene.folder / "test/_annotations.coco.json", scene.documents["test"])
     version = next_version(scene.dataset, scene.folder)
-    return version, version.splits.get(name="test").images.get(
-        origin=version.audit.changes["relabelled"]["examples"][0]
-    ).name
+    return version, Change.objects.get(version=version, kinds=Change.Kind.RELABELLED).after.name
 
 
 def test_after_a_one_label_correction_rescoring_changes_only_that_images_evidence(scene, ada):
     entry = scene.enter(ada)
     version, name = corrected(scene)
-    assert {change: its["count"] for change, its in version.audit.changes.items()} == {"relabelled": 1}
+    assert Change.objects.filter(version=version).count() == 1
     assert api(scene.organizer).patch(scene.at, {"version": 2}).json()["rescoring"]
     assert "is being rescored" in api(scene.organizer).patch(scene.at, {"metric": "ap50"}).text
     drain()
