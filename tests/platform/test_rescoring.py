@@ -216,6 +216,19 @@ def test_warnings_and_counts_are_those_of_the_scoring_that_stands(scene, ada):
     assert (dropped(), entry.counts) == ([], {"hole": 16, "stain": 16})
 
 
+def test_an_entry_that_arrives_during_a_rescoring_leaves_that_no_more_work(scene, ada, bo, monkeypatch):
+    scene.enter(ada, scene.predictions(0.5))
+    edit(scene, metric="ap")
+    scene.enter(bo, score=False)
+    drain("score")
+    rescored, examine = [], rescoring.examine
+    monkeypatch.setattr(
+        rescoring, "examine", lambda entry, basis: rescored.append(entry.team.name) or examine(entry, basis)
+    )
+    drain()
+    assert (rescored, scene.ranking(), Track.objects.get().metric) == (["ada"], [(1, "bo"), (2, "ada")], "ap")
+
+
 def test_an_account_deleted_during_a_rescoring_gets_nothing_written_back(scene, ada, bo, monkeypatch):
     gone, _ = scene.enter(ada, scene.predictions(0.5)), scene.enter(bo)
     edit(scene, metric="ap")

@@ -1,6 +1,7 @@
 """Score a track's submissions again for a switch. Its boards then change in one step, and old evaluations are kept."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery, TextField, Value
@@ -49,6 +50,23 @@ class Batch:
         return scored.exclude(Exists(self.outcome)).exclude(on_basis & evaluated).order_by("-purpose", "id")
 
 
+@dataclass(frozen=True)
+class Result:
+    """One submission under its batch's basis, still unsaved."""
+
+    batch: Batch
+    outcome: Rescored
+    evaluations: list[Evaluation]
+
+    def save(self) -> None:
+        """Under the team's lock. Deleting an account takes that too, so nothing is written back after it."""
+        submission = self.outcome.submission
+        if self.batch.remaining().filter(pk=submission.pk).exists():
+            submission.evaluations.filter(basis=self.outcome.basis).delete()
+            Evaluation.objects.bulk_create(self.evaluations)
+            self.outcome.save()
+
+
 def _phases(track: Track) -> QuerySet[Phase]:
     phases = track.phases.select_related("split")
     return phases if switches.target_of(track).published else phases.filter(published_at=None)
@@ -67,7 +85,7 @@ def _batches(track: Track) -> Iterator[Batch]:
 
 
 def run(job: Job) -> None:
-    """Submissions that arrive meanwhile are scored the old way, and caught up with before the switch."""
+    """The old boards take entries meanwhile. It goes round again for any that were not scored both ways."""
     switching = Track.objects.filter(pk=job.subject, pending__isnull=False, rescoring_halted=False)
     progress = queue.Progress(job)
     while track := switching.first():
@@ -85,6 +103,14 @@ def run(job: Job) -> None:
 def _rescore(submission: Submission, batch: Batch, job: Job) -> None:
     if submission.file is None:  # Its owner has deleted their account since the work was listed.
         return
+    present = submission.evaluations.filter(basis=submission.current_basis).only("submission", "part", "merit")
+    result = _result_of(submission, batch, present)
+    with queue.holding(job):
+        submission.lock_team()
+        result.save()
+
+
+def _result_of(submission: Submission, batch: Batch, present: Iterable[Evaluation]) -> Result:
     if not batch.practice_split:
         truth_for(batch.basis)  # A fault in the truth fails the whole rescoring, and is no entry's fault.
     outcome = Rescored(submission=submission, basis=batch.basis.key)
@@ -94,15 +120,27 @@ def _rescore(submission: Submission, batch: Batch, job: Job) -> None:
     except Refused as refusal:
         outcome.refusal = str(refusal)
     if submission.purpose == Purpose.ENTRY:
-        ranked = submission.evaluations.filter(basis=submission.current_basis, merit__isnull=False)
-        still_ranked = {evaluation.part for evaluation in evaluations if evaluation.merit is not None}
-        outcome.loses_rank = not still_ranked.issuperset(ranked.values_list("part", flat=True))
-    with queue.holding(job):
-        submission.lock_team()  # Deleting an account takes this lock too, so nothing is written back after it.
-        if batch.remaining().filter(pk=submission.pk).exists():
-            submission.evaluations.filter(basis=outcome.basis).delete()
-            Evaluation.objects.bulk_create(evaluations)
-            outcome.save()
+        outcome.loses_rank = bool(_ranked_parts(present) - _ranked_parts(evaluations))
+    return Result(batch, outcome, evaluations)
+
+
+def _ranked_parts(evaluations: Iterable[Evaluation]) -> set[str]:
+    return {evaluation.part for evaluation in evaluations if evaluation.merit is not None}
+
+
+def result_for_switch(submission: Submission, present: list[Evaluation]) -> Result | None:
+    """What a switch that is under way needs of a new submission.
+
+    The worker that scores it works that out too. Otherwise many such workers could outrun the rescoring for ever.
+    """
+    track = submission.phase.track
+    if not present or not track.pending or track.rescoring_halted:
+        return None
+    for batch in _batches(track):
+        if (batch.phase, batch.practice_split) == (submission.phase, submission.practice_split):
+            with suppress(Refused):  # The rescoring job reports a fault in the truth.
+                return None if batch.basis.key == present[0].basis else _result_of(submission, batch, present)
+    return None
 
 
 def _conclude(track: Track) -> None:

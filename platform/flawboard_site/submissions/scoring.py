@@ -9,7 +9,7 @@ from flawboard_eval.refusals import Refused
 from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job
 from flawboard_site.leaderboards import standings
-from flawboard_site.submissions import ladder, mail
+from flawboard_site.submissions import ladder, mail, rescoring
 from flawboard_site.submissions.basis import Basis
 from flawboard_site.submissions.examining import examine
 from flawboard_site.submissions.models import Evaluation, Submission
@@ -43,6 +43,7 @@ def _score(submission: Submission, job: Job) -> None:
         evaluations, outcome["warnings"], outcome["counts"] = examine(submission, basis)
     except Refused as refusal:
         outcome = {"status": Status.REFUSED, "message": str(refusal)}
+    for_switch = rescoring.result_for_switch(submission, evaluations)
     with queue.holding(job, finish=True):
         team, phase = submission.lock_team(), submission.phase
         before = (phase.basis, phase.split_id)
@@ -55,6 +56,8 @@ def _score(submission: Submission, job: Job) -> None:
                 outcome["withheld"] = ladder.withholds(evaluation.merit, team, phase)
         if Submission.objects.filter(pk=submission.pk, status=Status.SCORING).update(**outcome):
             Evaluation.objects.bulk_create(evaluations)
+            if for_switch:
+                for_switch.save()
             standings.refresh(team, phase)
             if submission.parent:
                 _after_seed(submission.parent, outcome.get("message"))

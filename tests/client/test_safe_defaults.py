@@ -1,0 +1,78 @@
+"""Hosting, downloading and rescoring from the command line, under the defaults that protect hidden labels."""
+
+import json
+
+import pytest
+
+from tests.datasets import noise, save, write_coco
+from tests.sites import Site
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    with Site(tmp_path_factory.mktemp("defaults")) as site:
+        site.document = write_coco(site.folder / "cloth")["test"]
+        site.boss, site.ada = site.add_user("boss", "--organizer"), site.add_user("ada")
+        site.hosted = site.run("host", "cloth", "--task", "anomaly", "--name", "cloth", "--keep-names")
+        yield site.serve("--workers", 1)
+
+
+def host_again(site, name, *options, **expected):
+    return site.run("host", "--dataset", "cloth", "--task", "box", "--name", name, *options, **expected)
+
+
+def test_host_sets_a_quota_and_says_who_can_see_what(site):
+    boss = site.client(site.boss)
+    assert boss.track("cloth")["phases"][0]["daily_quota"] == 5
+    assert "The challenge and its board: anyone who can reach the site" in site.hosted.stdout
+    assert "The images of test: those of them who have logged in and joined" in site.hosted.stdout
+    assert "Its public part has only 12 images" in site.hosted.stderr
+
+    sealed = host_again(site, "vendors", "--visibility", "sealed", "--daily-quota", "none")
+
+    challenge = boss.call("GET", "challenges/vendors/")
+    assert (challenge["visibility"], challenge["tracks"][0]["phases"][0]["daily_quota"]) == ("sealed", None)
+    assert (challenge["invitation"] in sealed.stdout, "It has no quota" in sealed.stderr) == (True, True)
+    assert "holds for all of its tracks" in host_again(site, "cloth/more", "--visibility", "sealed", status=1).stderr
+    assert "or none for no limit" in host_again(site, "cloth/more", "--daily-quota", "-1", status=1).stderr
+
+
+def test_download_joins_and_prints_what_it_accepts(site):
+    boss, bo = site.client(site.boss), site.add_user("bo")
+    assert "Log in" in site.run("download", "cloth", "visitor", status=1).stderr
+    boss.call("PATCH", "challenges/cloth/tracks/cloth/phases/main/", opens_at="2099-01-01T00:00Z")
+    early = site.run("download", "cloth", "early", token=site.ada).stdout
+    assert ("`test` is left out" in early, "Downloaded train, val into" in early) == (True, True)
+    boss.call("PATCH", "challenges/cloth/tracks/cloth/phases/main/", opens_at=None)
+    boss.call("PATCH", "datasets/cloth/", terms="Research only.\x1b[2J")
+
+    printed = site.run("download", "cloth", "data", "--accept-terms", token=site.ada).stdout
+
+    assert "Research only.?[2J" in printed
+    assert len(list((site.folder / "data/test").glob("*.png"))) == 24
+    assert [row["username"] for row in boss.every("challenges/cloth/registrations/")] == ["ada"]
+    boss.call("PATCH", "challenges/cloth/", rules="Be fair.")
+    stopped = site.run("download", "cloth", "ruled", "--accept-terms", token=bo, status=1)
+    assert ("Be fair." in stopped.stdout, "--accept-rules" in stopped.stderr) == (True, True)
+    assert "Be fair." in site.run("join", "cloth", "--accept-rules", token=bo).stdout
+    boss.call("PATCH", "challenges/cloth/", rules="")
+
+
+def test_rescore_names_the_entries_that_it_would_unrank_and_goes_on_when_told(site):
+    rows = "".join(f"{image['file_name']},{image['id']}\n" for image in site.document["images"])
+    file = save(site.folder / "scores.csv", f"image,score\n{rows}")
+    entry, boss = site.client(site.ada).submit("cloth", file, wait=True), site.client(site.boss)
+    rerun = json.loads(site.run("submit", "cloth", file, "--unranked", "--wait", "--json", token=site.boss).stdout)
+    assert (list(rerun["results"]), len(boss.leaderboard("cloth"))) == (["public", "private"], 1)
+    added = site.document["images"][0] | {"id": 999, "file_name": "frame-added.png"}
+    save(site.folder / "cloth/test/frame-added.png", noise(999))
+    save(
+        site.folder / "cloth/test/_annotations.coco.json", site.document | {"images": [*site.document["images"], added]}
+    )
+    boss.import_dataset("cloth", site.folder / "cloth", publish=True)
+
+    halted = site.run("challenge", "rescore", "cloth", "--version", 2, token=site.boss, status=1)
+
+    assert (halted.stdout.split(":")[0], boss.track("cloth")["version"]) == (f"#{entry['id']} of ada, in main", 1)
+    assert "on version 2" in site.run("challenge", "rescore", "cloth", "--confirm", token=site.boss).stdout
+    assert boss.leaderboard("cloth") == []
