@@ -9,7 +9,7 @@ from PIL import Image, ImageCms, PngImagePlugin
 from flawboard import Refused
 from flawboard_eval.io.images import read_header, read_pixels, read_raster, shown_pixels, upright_size
 from flawboard_eval.io.photos import decode_photo, decode_range
-from flawboard_eval.io.plain_files import Container, plain_copy
+from flawboard_eval.io.plain_files import Container, Trace, plain_copy
 from flawboard_eval.io.tree import Entry
 from tests.pictures import HEIGHT, WIDTH, as_others_read, by_pillow, by_tifffile, pictures, values
 
@@ -119,3 +119,18 @@ def test_the_same_coefficients_give_the_same_jpeg_however_they_were_packed():
     assert len(set(files)) == 7
     (copy,) = set(copies(files, ".jpg")[0])
     assert np.array_equal(as_others_read(copy, ".jpg"), as_others_read(files[0], ".jpg"))
+
+
+def test_a_damaged_file_is_refused_or_else_can_be_handed_out():
+    rng, refused = np.random.default_rng(0), 0
+    for name, (ending, raw, _) in list(PICTURES.items()) * 6:
+        damaged = bytearray(raw)
+        damaged[rng.integers(8, min(len(raw), 700))] = rng.integers(256)
+        try:
+            size, header = decode_photo(bytes(damaged), name).size, Trace.of(bytes(damaged), name).header
+        except Refused:
+            refused += 1
+            continue
+        copy = plain_copy(bytes(damaged), name, Container.for_all([header], [ending]))
+        assert decode_photo(copy, name).size == size == header.upright_size, name
+    assert 0 < refused < 6 * len(PICTURES)
