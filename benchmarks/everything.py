@@ -43,6 +43,7 @@ def _commands(site: Site, token: str, workload: Path) -> dict[str, float]:
         "dataset discard": ["again", 1],
         "baseline list": [],
         "baseline run": ["texture-adaptive", SLUG, "--wait"],
+        "challenge rescore": [SLUG],
         "challenge publish": [SLUG, "main"],
         "user add": ["another"],
         "user reset": ["another"],

@@ -67,5 +67,4 @@ def test_the_boards_then_equal_those_computed_afresh_from_the_files(tmp_path):
         scores = {row["id"]: round(row["score"], 10) for row in organizer.submissions("cloth")}
         assert scores == {entry.id: parts["public"].score(entry.predictions, "ap") for entry in entries}
         scored_meanwhile, workers = map(int, site.python(JOBS).split())
-        print(scored_meanwhile, len(entries))
         assert (scored_meanwhile > 0, workers) == (True, 2)

@@ -35,7 +35,7 @@ def warnings_for(phase: Phase) -> list[str]:
         warnings.append(
             f"Its public part has only {size:,} images. A team that probes its scores can learn which of them are "
             f"defective in about {entries:,} entries, which the quota allows in {days} day{'s' * (days > 1)}. "
-            "That would spoil the public board, but not the private one. Set a lower total quota, or hide more images."
+            "That would spoil the public board, but not the private one. Limit the total quota, or hide more images."
         )
     return warnings
 

@@ -1,8 +1,9 @@
 """What a split can be used for in a phase."""
 
+from django.db.models import Q, QuerySet
+
 from flawboard_eval.datasets.model import DECOY
 from flawboard_eval.tasks import TASKS
-from flawboard_site.datasets import secrecy
 from flawboard_site.datasets.loading import labels_of
 from flawboard_site.datasets.models import Image, Split, Version
 
@@ -22,15 +23,20 @@ def serves(split: Split, task: str) -> bool:
     return True
 
 
+def in_other_versions(split: Split) -> QuerySet[Split]:
+    """The splits of the same name in the dataset's other published versions."""
+    versions = Version.objects.filter(dataset=split.version.dataset_id, status=Version.Status.PUBLISHED)
+    return Split.objects.filter(version__in=versions, name=split.name).exclude(pk=split.pk)
+
+
 def open_labels_notice(split: Split) -> str:
     """Says that a split's labels are no secret. It is empty if they are."""
     if split.released:
         return f"The labels of the {split.name} split have been released, so they are open to every team."
     if not split.secret:
         return f"The labels of the {split.name} split are open: every team can download them."
-    others = Version.objects.filter(dataset=split.version.dataset_id, status=Version.Status.PUBLISHED)
-    others = others.exclude(pk=split.version_id)
-    opened = Image.objects.filter(secrecy.OPEN, split__version__in=others, labels__isnull=False)
-    if others.exists() and split.images.filter(visible__in=opened.values("visible")).exists():
+    namesakes = in_other_versions(split).filter(Q(access=Split.Access.LABELLED) | Q(released=True))
+    opened = Image.objects.filter(split__in=namesakes, labels__isnull=False)
+    if namesakes.exists() and split.images.filter(visible__in=opened.values("visible")).exists():
         return f"Images of the {split.name} split have open labels in another version of the dataset."
     return ""

@@ -1,14 +1,16 @@
 import django.db.models.deletion
 from django.db import migrations, models
+from django.db.backends.base.schema import BaseDatabaseSchemaEditor
+from django.db.migrations.state import StateApps
 
 
-def keep_acceptances(apps, schema_editor):
+def keep_acceptances(apps: StateApps, schema_editor: BaseDatabaseSchemaEditor) -> None:
     """Which wording someone accepted was not recorded, so those who have joined are not asked again."""
     for challenge in apps.get_model("flawboard_site", "Challenge").objects.exclude(rules=""):
         challenge.registrations.update(rules=challenge.rules)
 
 
-def record_practice_bases(apps, schema_editor):
+def record_practice_bases(apps: StateApps, schema_editor: BaseDatabaseSchemaEditor) -> None:
     """A practice run had one evaluation."""
     evaluations = apps.get_model("flawboard_site", "Evaluation").objects.filter(submission=models.OuterRef("pk"))
     scored = apps.get_model("flawboard_site", "Submission").objects.filter(models.Exists(evaluations))

@@ -10,8 +10,9 @@ from flawboard_eval.datasets.model import Sample
 from flawboard_eval.scoring import Truth
 from flawboard_eval.tasks import TASKS
 from flawboard_site.challenges.models import Phase
+from flawboard_site.challenges.splits import in_other_versions
 from flawboard_site.datasets.loading import dataset_of, sample_of
-from flawboard_site.datasets.models import Split, Version
+from flawboard_site.datasets.models import Split
 from flawboard_site.submissions.basis import Basis
 
 TRUTHS_HELD = 12
@@ -21,15 +22,12 @@ _truths: OrderedDict[tuple[int, str, int, str, str], Truth] = OrderedDict()
 
 def truth_for(basis: Basis) -> Truth:
     """Compiled once in each worker."""
-    split, version = basis.split, basis.split.version
-    others = Split.objects.filter(
-        version__dataset=version.dataset_id, version__status=Version.Status.PUBLISHED, name=split.name
-    ).exclude(pk=split.pk)
+    split, others = basis.split, in_other_versions(basis.split)
     key = (split.pk, split.truth_hash, others.count(), basis.task, json.dumps(basis.options, sort_keys=True))
     if key not in _truths:
         task = TASKS[basis.task]
         dataset = replace(dataset_of(split), withdrawn=_withdrawn(split, others))
-        _truths[key] = Truth(dataset, task, task.options(basis.options), version.dataset.secret)
+        _truths[key] = Truth(dataset, task, task.options(basis.options), split.version.dataset.secret)
     _truths.move_to_end(key)
     while len(_truths) > TRUTHS_HELD:
         _truths.popitem(last=False)
