@@ -204,6 +204,7 @@ def test_doctor_names_a_label_among_stored_hidden_images_until_its_version_is_wi
     rendering[8:30, 10:40] = (255, 0, 0)
     save(tmp_path / "test/cut/rendering.png", rendering)
     assert checks(imported(owner, tmp_path), blocking=True) == {"label-like-picture"}
+    assert re.search(r'<img src="[^"]+/examples/1/"[^>]*>\s*<code>test/cut/rendering.png', owner.get(PAGE).text)
     audit = again(owner, "remedy", check="label-like-picture", remedy="accept")
     assert [(event["actor"], event["action"]) for event in audit["log"]] == [
         ("olga", "Photos that look like masks or label maps: accept it as it is.")

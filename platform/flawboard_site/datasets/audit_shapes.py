@@ -56,8 +56,8 @@ class AuditOut(Out):
 
     @extend_schema_field(FolderRoleOut(many=True))
     def get_roles(self, audit: Audit) -> Any:
-        owns = self.context["scope"].viewer.owns(audit.version.dataset)
-        return FolderRoleOut(role_examples.table(audit, with_thumbnails=owns), many=True).data
+        addresses = role_examples.addresses_for(self.context["scope"].viewer, audit)
+        return FolderRoleOut(role_examples.table(audit, addresses), many=True).data
 
     def get_obstacle(self, audit: Audit) -> str:
         return versions.obstacle(audit.version, self.context["scope"].viewer)

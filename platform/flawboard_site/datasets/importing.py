@@ -43,9 +43,9 @@ def run(version: Version, descriptor: Descriptor, progress: Progress, job: Job |
         kept = {look.sha256 for look in prepared.looks.values()}
         remedied = decisions.made(dataset.findings, prepared.plan, prepared.files, kept)
         audit.decisions = msgspec.to_builtins([*remedied, *reading_choices.made(prepared.plan, source)])
-        roles = by_folder(prepared.dataset.roles)
-        examples = role_examples.drawn(audit, roles, {entry.path: entry for entry in source})
-    audit.roles, audit.layout_file = msgspec.to_builtins(roles), prepared.dataset.layout_file
+        audit.roles = msgspec.to_builtins(by_folder(prepared.dataset.roles))
+        examples = role_examples.drawn(audit, prepared, source)
+    audit.layout_file = prepared.dataset.layout_file
     audit.findings = summarise(dataset.findings, MOST_EXAMPLES)
     version.layout, version.tables = dataset.layout, msgspec.to_builtins(dataset.subsets)
     version.digest = storing.digest_of(version)

@@ -82,13 +82,16 @@ def version(scope: Scope) -> Values:
 
 
 def _audit(scope: Scope, audit: Audit) -> Values:
-    roles = role_examples.table(audit, with_thumbnails=scope.viewer.owns(scope.dataset))
+    thumbnails = role_examples.addresses_for(scope.viewer, audit)
+    roles = role_examples.table(audit, thumbnails)
     shown_at_once = max(ROLE_ROWS, sum(row.role is Role.UNEXPLAINED for row in roles))
     return {
         "audit": audit,
         "revisable": scope.viewer.owns(scope.dataset) and scope.version.status != Version.Status.PUBLISHED,
         "roles": roles[:shown_at_once],
         "more_roles": roles[shown_at_once:],
+        "thumbnails": thumbnails,
+        "pictured": role_examples.PICTURED,
         "role_choices": ROLE_CHOICES,
         "remedies": REMEDIES,
         "class_names": scope.version.class_names,

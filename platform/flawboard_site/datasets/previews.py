@@ -4,7 +4,7 @@ import base64
 import zipfile
 from dataclasses import dataclass
 
-from flawboard_eval.io.names import PHOTO_SUFFIXES
+from flawboard_eval.datasets.readers.inventory import is_picture
 from flawboard_eval.io.tree import Entry
 from flawboard_eval.kernels import spread
 from flawboard_site.datasets import packages, role_examples
@@ -34,7 +34,7 @@ def files_in(archive: StoredFile) -> list[PackedFile]:
 
 
 def _shown(file: Entry) -> PackedFile:
-    if file.suffix in (*PHOTO_SUFFIXES, ".npy"):
+    if is_picture(file):
         return PackedFile(file.path, file.size, base64.b64encode(role_examples.thumbnail_of(file)).decode(), "")
     beginning = file.read()[:SHOWN_TEXT].decode(errors="ignore")
     return PackedFile(file.path, file.size, "", beginning + "…" * (file.size > SHOWN_TEXT))

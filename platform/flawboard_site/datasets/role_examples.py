@@ -1,4 +1,4 @@
-"""The audit's table of roles. Most of its examples are never stored, so their thumbnails are drawn at the import."""
+"""The audit's table of roles and its pictures. Most are never stored, so their thumbnails are drawn at the import."""
 
 from collections.abc import Mapping, Sequence
 
@@ -7,17 +7,21 @@ import PIL.Image
 from django.urls import reverse
 from msgspec.structs import astuple
 
+from flawboard_eval.datasets.audit.preparing import Prepared
+from flawboard_eval.datasets.readers.inventory import is_picture
 from flawboard_eval.datasets.roles import FolderRole
 from flawboard_eval.io import photos
-from flawboard_eval.io.names import PHOTO_SUFFIXES
 from flawboard_eval.io.tree import Entry
 from flawboard_eval.kernels import spread
 from flawboard_eval.refusals import Refused
+from flawboard_site.access import Viewer
 from flawboard_site.datasets.models import Audit, RoleExample
 from flawboard_site.files import store
 
 SIZE = (240, 160)
 DARKEST = 64  # A picture with no brighter pixel is stretched. A label map holds small numbers, and would look black.
+PICTURED = ("label-like-picture", "marked-picture")
+PER_FINDING = 10
 MOST = 1000  # Of one version. The unexplained come first.
 
 
@@ -25,27 +29,37 @@ class Row(FolderRole, frozen=True):
     thumbnails: dict[str, str]  # The address of each example that has one.
 
 
-def table(audit: Audit, with_thumbnails: bool) -> list[Row]:
-    names = [audit.version.dataset.slug, audit.version.number]
-    positions = audit.examples.values_list("path", "position") if with_thumbnails else ()
-    addresses = {path: reverse("api:get_role_example", args=[*names, position]) for path, position in positions}
+def addresses_for(viewer: Viewer, audit: Audit) -> dict[str, str]:
+    """Those of the thumbnails, by path. Only owners get any."""
+    version = audit.version
+    positions = audit.examples.values_list("path", "position") if viewer.owns(version.dataset) else ()
+    names = [version.dataset.slug, version.number]
+    return {path: reverse("api:get_role_example", args=[*names, position]) for path, position in positions}
+
+
+def table(audit: Audit, addresses: Mapping[str, str]) -> list[Row]:
     return [
         Row(*astuple(row), {path: addresses[path] for path in row.examples if path in addresses})
         for row in audit.folder_roles
     ]
 
 
-def drawn(audit: Audit, rows: Sequence[FolderRole], files: Mapping[str, Entry]) -> list[RoleExample]:
-    """Unsaved rows, whose files are stored."""
-    wanted = [files[path] for row in rows for path in row.examples if path in files]
-    pictures = [file for file in wanted if file.suffix in (*PHOTO_SUFFIXES, ".npy")][:MOST]
+def drawn(audit: Audit, prepared: Prepared, source: Sequence[Entry]) -> list[RoleExample]:
+    """Unsaved rows, whose files are stored: for findings that are settled by looking, and then for each folder."""
+    wanted: dict[str, Entry] = {}
+    for check in PICTURED:
+        paths = [finding.path for finding in prepared.dataset.findings if finding.check == check]
+        wanted |= {path: prepared.files[path] for path in paths[:PER_FINDING] if path in prepared.files}
+    files = {entry.path: entry for entry in source}
+    wanted |= {path: files[path] for row in audit.folder_roles for path in row.examples if path in files}
+    paths = [path for path, file in wanted.items() if is_picture(file)][:MOST]
     examples: list[RoleExample] = []
     sizes = {}
-    for file, content in zip(pictures, spread(thumbnail_of, pictures, batch=4), strict=True):
+    for path, content in zip(paths, spread(thumbnail_of, [wanted[path] for path in paths], batch=4), strict=True):
         if content:
             sha256 = store.write(content)
             sizes[sha256] = len(content)
-            examples.append(RoleExample(audit=audit, position=len(examples) + 1, path=file.path, thumbnail_id=sha256))
+            examples.append(RoleExample(audit=audit, position=len(examples) + 1, path=path, thumbnail_id=sha256))
     store.register(sizes)
     return examples
 
