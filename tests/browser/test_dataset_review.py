@@ -24,7 +24,7 @@ def test_from_an_unexplained_folder_to_a_withdrawn_version(visit, tmp_path):
         assert page.locator("#roles tr.unexplained img").evaluate_all(LOADED)
         send(page, "Leave out")
         follow(page, "See what participants get")
-        expect(page.locator("#sample-test")).to_contain_text("test/101.png")
+        expect(page.locator("#sample-test")).to_contain_text("test/1001.png")
         assert page.locator("#sample-test img").evaluate_all(LOADED)
         follow(page, "Publish")
         send(page, "Publish")
