@@ -94,3 +94,18 @@ def test_a_comment_above_json_is_named():
 def test_a_file_that_a_failed_export_left_empty_is_named(file):
     *_, findings = read(file, lambda text: "")
     assert [finding.path for finding in findings if finding.check == "empty-file"] == [file]
+
+
+def test_a_doubtful_encoding_stops_only_a_file_that_holds_labels():
+    doubtful = "균열".encode("cp949")
+    photo = Entry.of("a.png", png(noise(0)))
+    notes = [Entry.of(f"notes.{ending}", doubtful) for ending in ("csv", "txt", "xml", "yaml", "json")]
+    assert len(read_dataset([photo, *notes]).samples) == 1
+    labels = {
+        "a.xml": b'<annotations><image name="%s"/></annotations>',
+        "a.csv": b"ImageId,ClassId,EncodedPixels\na.png,%s,1 2",
+        "a.json": b'{"images": [], "categories": [{"id": 1, "name": "%s"}]}',
+    }
+    for name, text in labels.items():
+        with pytest.raises(Refused, match=f"{name} is not UTF-8"):
+            read_dataset([photo, Entry.of(name, text % doubtful)])

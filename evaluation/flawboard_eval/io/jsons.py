@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -25,6 +26,13 @@ def read_json(entry: Entry) -> Buffer:
     raw = entry.view()
     encoding = json.detect_encoding(raw[:4])
     return raw if encoding == "utf-8" else str(raw, encoding, "replace").encode()
+
+
+def peek(entry: Entry) -> Buffer:
+    """As `read_json`, for telling a format: nothing if it is no JSON file or cannot be read."""
+    with suppress(Refused):
+        return read_json(entry) if entry.suffix == ".json" else b""
+    return b""
 
 
 def first_token(raw: Buffer) -> bytes:

@@ -97,6 +97,10 @@ class Entry:
             return self.read()
         return mmap.mmap(self.descriptor, self.size, access=mmap.ACCESS_READ)
 
+    def beginning(self, length: int = 1 << 16) -> str:
+        """The ASCII among its first bytes, which tells a format whatever the encoding. UTF-16 has zeros between."""
+        return self.read()[:length].replace(b"\0", b"").decode("ascii", "replace")
+
     def is_blank(self) -> bool:
         """Whether it holds nothing but white space and a byte-order mark, as an editor saves an empty file."""
         return self.size < 64 and not self.read().strip(b" \t\r\n\0\xef\xbb\xbf\xff\xfe")

@@ -61,9 +61,9 @@ def class_list_in(entry: Entry, names_given: bool) -> ClassList | None:
 
 def _from_yaml(entry: Entry, names_given: bool) -> ClassList | None:
     """Little is read from it. Its paths are often stale, and its `download` is a program."""
-    text = entry.text(1 << 20)
-    if not re.search(r"names|kpt_shape", text):
+    if not re.search(r"names|kpt_shape", entry.beginning(1 << 20)):
         return None
+    text = entry.text(1 << 20)
     try:
         # BaseLoader builds only strings, lists and dicts, so a class called `no` or `1.10` keeps its name.
         document = yaml.load(text, yaml.BaseLoader)

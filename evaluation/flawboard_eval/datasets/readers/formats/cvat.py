@@ -25,10 +25,10 @@ def recognises(entry: Entry) -> bool:
     if entry.suffix != ".xml":
         return False
     try:
-        text = entry.text()
+        text = entry.beginning()
     except Refused:
         return False
-    return bool(ROOT.search(text, 0, 4096) and CONTENT.search(text))
+    return bool(ROOT.search(text) and CONTENT.search(text))
 
 
 def read(entry: Entry) -> Annotations:

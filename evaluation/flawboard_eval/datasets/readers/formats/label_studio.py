@@ -81,12 +81,7 @@ class Task(msgspec.Struct):
 
 
 def recognises(entry: Entry) -> bool:
-    if entry.suffix != ".json":
-        return False
-    try:
-        raw = jsons.read_json(entry)
-    except Refused:
-        return False
+    raw = jsons.peek(entry)
     if jsons.first_token(raw) != b"[":
         return False
     return bool((raw.find(b'"data"') >= 0 and FULL_KEYS.search(raw)) or MINIMAL_KEYS.search(raw))

@@ -35,12 +35,7 @@ class Document(msgspec.Struct, rename="camel"):
 
 
 def recognises(entry: Entry) -> bool:
-    if entry.suffix != ".json":
-        return False
-    try:
-        raw = jsons.read_json(entry)
-    except Refused:
-        return False
+    raw = jsons.peek(entry)
     return jsons.has_key(raw, "shapes") and jsons.has_key(raw, "imagePath", "imageData", "imageHeight")
 
 

@@ -33,7 +33,7 @@ class Row:
 def recognises(entry: Entry) -> bool:
     try:
         if entry.suffix in (".csv", ".tsv"):
-            return bool(HEADING.search(entry.text(), 0, 8192))
+            return bool(HEADING.search(entry.beginning(8192)))
         return entry.suffix in TABLE_SUFFIXES and any(map(HEADING.fullmatch, _table(entry).columns))
     except Refused:
         return False

@@ -16,7 +16,7 @@ COLUMNS = ("split", "label", "image")
 def recognises(entry: Entry) -> bool:
     if entry.suffix != ".csv":
         return False
-    head = entry.text()[:2000].lower()
+    head = entry.beginning(4000).lower()
     if not all(column in head for column in COLUMNS):
         return False
     from flawboard_eval.io.table_files import read_table  # Arrow is slow to import.
