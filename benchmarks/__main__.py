@@ -10,13 +10,16 @@ from pathlib import Path
 from benchmarks.measure import HEADER, Bench
 
 GROUPS = ("detection", "pixels", "site", "boards", "importing", "texture")
-ON_REQUEST = ("everything",)
+ON_REQUEST = ("everything", "yolo")
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument(
-        "groups", nargs="*", metavar="GROUP", help=f"any of {', '.join(GROUPS)}; all by default. Or: {ON_REQUEST[0]}"
+        "groups",
+        nargs="*",
+        metavar="GROUP",
+        help=f"any of {', '.join(GROUPS)}; all by default. Or: {', '.join(ON_REQUEST)}",
     )
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--scale", type=float, default=1.0, help="the workloads' size, as a multiple of the usual")
