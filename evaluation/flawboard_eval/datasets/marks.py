@@ -1,10 +1,11 @@
 """Comparing two pictures of one scene: whether they are one exposure, and whether one was drawn on."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, ImageChops, ImageFilter
 
 from flawboard_eval.datasets.model import Labels
 from flawboard_eval.datasets.shapes import instances_of
@@ -13,19 +14,25 @@ MOST_PIXELS = 1 << 21  # Larger pictures are compared at a smaller size.
 CHANGE = 24  # Levels by which a mark changes a pixel, and saving a picture again does not.
 SAME_GRAIN = 0.7  # The correlation of fine detail from which two pictures are one exposure.
 STANDS_OUT = 15  # Levels between a mark and what lies around it.
-VIVID = 30  # Levels between the channels of a change that is coloured ink, and not light or shade.
+VIVID = 20  # Levels by which coloured ink sets the channels further apart than light or shade does.
 MOST_MARKS = 200
 
 
 @dataclass(frozen=True)
 class Difference:
-    picture: NDArray[np.int16]  # (height, width, 3)
-    source: NDArray[np.int16]  # The same shape.
+    picture: NDArray[np.uint8]  # (height, width, 3)
+    source: NDArray[np.uint8]  # The same shape.
     changed: NDArray[np.bool_]  # (height, width)
 
 
 def same_shape(first: tuple[int, int], second: tuple[int, int]) -> bool:
     return abs(first[0] * second[1] / (first[1] * second[0]) - 1) < 0.03
+
+
+def saturation(image: Image.Image) -> int:
+    channels = image.split()
+    gaps = ImageChops.difference(reduce(ImageChops.lighter, channels), reduce(ImageChops.darker, channels))
+    return int(np.asarray(gaps).max())
 
 
 def difference(picture: Image.Image, source: Image.Image) -> Difference | None:
@@ -37,23 +44,27 @@ def difference(picture: Image.Image, source: Image.Image) -> Difference | None:
     width, height = min(picture.size, source.size)
     scale = min(1.0, (MOST_PIXELS / (width * height)) ** 0.5)
     size = (max(1, round(width * scale)), max(1, round(height * scale)))
-    ours, theirs = (np.asarray(image.resize(size).convert("RGB"), np.int16) for image in (picture, source))
-    ours_grey, theirs_grey = (pixels.sum(axis=2, dtype=np.float32) / 3 for pixels in (ours, theirs))
-    grains = [grey - ndimage.uniform_filter(grey, 7) for grey in (ours_grey, theirs_grey)]
+    images = [image.resize(size).convert("RGB") for image in (picture, source)]
     # JPEG keeps colour at half the resolution, so single pixels of a copy may be far off.
-    change = np.abs(ndimage.uniform_filter(ours - theirs, (3, 3, 1), np.float32)).max(axis=2)
-    changed = change > max(CHANGE, 3 * float(np.median(change)))
-    untouched = ~ndimage.maximum_filter(changed, 7)
+    blurred = (image.filter(ImageFilter.BoxBlur(1)) for image in images)
+    change = np.asarray(reduce(ImageChops.lighter, ImageChops.difference(*blurred).split()))
+    changed = change > max(CHANGE, 3 * float(np.median(change[::4, ::4])))
+    untouched = ~ndimage.maximum_filter(changed, 7) if changed.any() else ~changed
     if untouched.mean() < 0.1:
         return None
-    first, second = (grain[untouched] for grain in grains)
-    energy = float(np.sqrt(np.dot(first, first) * np.dot(second, second)))
-    if energy == 0 or np.dot(first, second) < SAME_GRAIN * energy:
+    first, second = (_grain(image)[untouched] for image in images)
+    energy = float(np.sqrt((first * first).sum()) * np.sqrt((second * second).sum()))
+    if energy == 0 or (first * second).sum() < SAME_GRAIN * energy:
         return None
-    return Difference(ours, theirs, changed)
+    return Difference(np.asarray(images[0]), np.asarray(images[1]), changed)
 
 
-def shows_labels(found: Difference, labels: Labels, width: int) -> bool:
+def _grain(image: Image.Image) -> NDArray[np.float32]:
+    grey = image.convert("L")
+    return np.subtract(np.asarray(grey), np.asarray(grey.filter(ImageFilter.BoxBlur(3))), dtype=np.float32)
+
+
+def shows_labels(found: Difference, labels: Labels, width: int, only_ink: bool) -> bool:
     """Whether the changes are marks on the source's defects. `width` is the one that its labels are for.
 
     A photo that merely lacks the source's defect, or has another, differs from it too. But a mark stands out in
@@ -61,9 +72,9 @@ def shows_labels(found: Difference, labels: Labels, width: int) -> bool:
     """
     from scipy import ndimage
 
-    numbered, count = ndimage.label(found.changed, np.ones((3, 3), bool))
-    if not count:
+    if not found.changed.any():
         return False
+    numbered, _ = ndimage.label(found.changed, np.ones((3, 3), bool))
     near_labels = _near_labels(found.changed.shape, labels, found.changed.shape[1] / width)
     areas = np.bincount(numbered.ravel())[1:]
     windows = ndimage.find_objects(numbered)
@@ -75,13 +86,19 @@ def shows_labels(found: Difference, labels: Labels, width: int) -> bool:
         around = ndimage.maximum_filter(inside, 9) & ~found.changed[window]
         picture, source = found.picture[window], found.source[window]
         examined += areas[index]
-        if not around.any() or np.abs(picture[inside].mean(0) - picture[around].mean(0)).max() < STANDS_OUT:
+        if not around.any():
+            continue
+        ours, theirs = (pixels[inside].mean(0) - pixels[around].mean(0) for pixels in (picture, source))
+        saturation = np.ptp(picture[inside].mean(0)) - np.ptp(source[inside].mean(0))
+        is_ink = bool(np.ptp(ours) >= np.ptp(theirs) + VIVID or saturation >= 3 * VIVID)
+        if np.abs(ours).max() < STANDS_OUT + (0 if is_ink else np.abs(theirs).max()):
             continue
         drawn += areas[index]
-        vivid = np.ptp(picture[inside].mean(0) - source[inside].mean(0)) >= VIVID
-        is_outline = ndimage.binary_fill_holes(inside).sum() > 1.15 * areas[index]
-        is_placed = near_labels is not None and bool(near_labels[window][inside].any())
-        on_a_label |= is_placed or (near_labels is None and bool(vivid or is_outline))
+        if near_labels is None:
+            is_outline = ndimage.binary_fill_holes(inside).sum() > 1.15 * areas[index]
+            on_a_label |= is_ink or (bool(is_outline) and not only_ink)
+        elif near_labels[window][inside].any():
+            on_a_label |= is_ink or not only_ink
     return on_a_label and bool(drawn >= 0.75 * examined)
 
 

@@ -16,6 +16,7 @@ from flawboard_eval.refusals import Refused, brief
 
 ANY_FOLDERS = "**"
 ALIKE = 3  # From so many folders that differ in one name, a `*` stands for them.
+ESCAPED = re.compile(r"\[([*?[])\]")  # As `glob.escape` spells a sign that is part of a name.
 LAST_WORD = re.compile(r"[_. -][^\W\d_]+\.\w+$")  # `_mask.png`
 
 type Steps = tuple[str, ...]
@@ -46,7 +47,7 @@ def _matches(name: str, pattern: str) -> bool:
 
 
 def steps_of(pattern: str) -> Steps:
-    steps = tuple(step for step in pattern.strip().replace("\\", "/").split("/") if step not in ("", "."))
+    steps = tuple(step for step in pattern.replace("\\", "/").split("/") if step not in ("", "."))
     if steps.count(ANY_FOLDERS) > 1:
         raise Refused(f"The pattern “{brief(pattern)}” has `**` twice. Write it with one.")
     return steps or (ANY_FOLDERS,)
@@ -75,12 +76,13 @@ class Matcher[Value]:
         if steps[-1] == ANY_FOLDERS:
             steps += ("*",)
         rule = Rule(pattern, steps[:-1], steps[-1], value)
-        self._exact["/".join(steps)] = rule
-        plain = next((at for at, step in enumerate(steps) if glob.has_magic(step)), len(steps))
+        plain = next((at for at, step in enumerate(steps) if glob.has_magic(ESCAPED.sub("", step))), len(steps))
+        steps = tuple(ESCAPED.sub(r"\1", step) for step in steps)
         if plain == len(steps):
-            self._below_folder[steps].append(Rule(pattern, (*steps, ANY_FOLDERS), "*", value))
+            self._exact["/".join(steps)] = rule
+            self._below_folder[steps].append(Rule(pattern, (*rule.folders, rule.name, ANY_FOLDERS), "*", value))
         elif plain == len(steps) - 1:
-            self._in_folder[rule.folders].append(rule)
+            self._in_folder[steps[:-1]].append(rule)
         else:
             self._below_folder[steps[:plain]].append(rule)
 
@@ -120,7 +122,7 @@ def cover[Value](
         for name_pattern, value in wildcards.items():
             holders[name_pattern, value].add(folder)
         for name in exceptions:
-            patterns[names[name]].append("/".join((*folder, name)))
+            patterns[names[name]].append(glob.escape("/".join((*folder, name))))
     tree = _FolderTree(folders)
     for (name_pattern, value), held in holders.items():
         patterns[value] += ["/".join((*steps, name_pattern)) for steps in tree.generalise(held, name_pattern)]
@@ -202,7 +204,7 @@ def cover_by_folder[Value](values: Mapping[str, Value | None]) -> dict[Value, li
         if value is not None:
             pure = (above for above in _folders_down_to(path.rpartition("/")[0]) if len(held[above]) == 1)
             highest = next(pure, None)
-            patterns[value].add(path if highest is None else under(glob.escape(highest), ANY_FOLDERS))
+            patterns[value].add(glob.escape(path) if highest is None else under(glob.escape(highest), ANY_FOLDERS))
     return {value: sorted(listed) for value, listed in patterns.items()}
 
 
@@ -225,6 +227,10 @@ def exactly[Value](values: Mapping[str, Value], among: Iterable[str]) -> dict[Va
     for (value, folder, suffix), members in groups.items():
         has_all = sum(name.lower().endswith(f".{suffix}") for name in names[folder]) == len(members)
         ending = f".{suffix}" if has_all else _own_ending(members, names[folder])
-        listed = [under(glob.escape(folder), f"*{ending}")] if ending else [under(folder, name) for name in members]
+        listed = (
+            [under(glob.escape(folder), f"*{ending}")]
+            if ending
+            else [glob.escape(under(folder, name)) for name in members]
+        )
         patterns[value] += listed
     return patterns

@@ -1,6 +1,6 @@
 """Pictures that show labels, whatever they are called: masks among the photos, and photos with marks drawn on them."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,13 +13,14 @@ from flawboard_eval.datasets import marks
 from flawboard_eval.datasets.appearance import Appearance, appearance_of
 from flawboard_eval.datasets.audit.copies import Print, fingerprint, near_copies
 from flawboard_eval.datasets.findings import Finding
-from flawboard_eval.datasets.model import MODALITIES, VISIBLE, Sample
+from flawboard_eval.datasets.model import MODALITIES, VISIBLE, Labels, Sample
+from flawboard_eval.datasets.shapes import instances_of
 from flawboard_eval.io import photos
 from flawboard_eval.kernels import spread
 from flawboard_eval.refusals import Refused
 
 THUMBNAIL_SIZE = (512, 256)
-UNUSUAL = 0.9  # Where a larger share of a subset's pictures is flat, that is how its camera sees.
+UNUSUAL = 0.9  # Where a larger share of a dataset's photos is flat, that is how its camera sees.
 ON_BLACK = (Appearance.MASK, Appearance.BLANK)
 
 
@@ -30,12 +31,13 @@ class Glance:
     size: tuple[int, int]
     appearance: Appearance
     fingerprint: Print
+    saturation: int  # The widest gap between a pixel's channels.
 
     @classmethod
     def at(cls, image: Image.Image, raw: bytes, thumbnail: Image.Image | None = None) -> Glance:
         image = photos.without_alpha(image)
         small = thumbnail or photos.shrunk(image, *THUMBNAIL_SIZE)
-        return cls(image.size, appearance_of(image, raw), fingerprint(small))
+        return cls(image.size, appearance_of(image, raw), fingerprint(small), marks.saturation(small))
 
 
 class Picture(NamedTuple):
@@ -74,43 +76,55 @@ def check_stored(samples: Sequence[Sample]) -> list[Finding]:
 
 
 def _label_like(pictures: Sequence[Picture]) -> Iterator[Finding]:
-    seen: dict[tuple[str, str], Counter[Appearance]] = defaultdict(Counter)
-    for sample, modality, glance in pictures:
-        seen[sample.subset, modality][glance.appearance] += 1
+    seen = Counter(glance.appearance for _, modality, glance in pictures if modality == VISIBLE)
+    on_black = sum(seen[appearance] for appearance in ON_BLACK)
     for picture in pictures:
-        appearance, counts = picture.glance.appearance, seen[picture.sample.subset, picture.modality]
-        on_black = sum(counts[kind] for kind in ON_BLACK)
-        alike = on_black if appearance is Appearance.MASK else counts.total() - counts[Appearance.PHOTO]
-        if appearance.shows_labels and alike <= UNUSUAL * counts.total():
+        appearance = picture.glance.appearance
+        alike = on_black if appearance is Appearance.MASK else seen.total() - seen[Appearance.PHOTO]
+        if appearance.shows_labels and alike <= UNUSUAL * seen.total():
             yield picture.finding("label-like-picture", "has only a few flat colours, unlike the photos")
 
 
 def _marked(pictures: Sequence[Picture]) -> Iterator[Finding]:
-    """A photo with defects labelled on it is taken at its word."""
     pictures = [picture for picture in pictures if not picture.glance.appearance.shows_labels]
-    suspects = np.array([_may_be_marked(picture) for picture in pictures], bool)
     sources = np.array([picture.modality == VISIBLE and _is_defective(picture.sample) for picture in pictures], bool)
-    nearest = near_copies([picture.glance.fingerprint for picture in pictures], suspects, sources)
+    nearest = near_copies([picture.glance.fingerprint for picture in pictures], sources)
 
     def source_of(index: int) -> Picture | None:
-        suspect = pictures[index]
-        for source in (pictures[other] for other in nearest[index]):
-            assert source.sample.labels
-            if marks.same_shape(suspect.glance.size, source.glance.size):
-                found = marks.difference(suspect.decoded(), source.decoded())
-                if found and marks.shows_labels(found, source.sample.labels, source.glance.size[0]):
-                    return source
-        return None
+        candidates = (pictures[other] for other in nearest[index])
+        return next((source for source in candidates if _is_marked_copy(pictures[index], source)), None)
 
     for index, source in zip(nearest, spread(source_of, nearest), strict=True):
         if source:
             yield pictures[index].finding("marked-picture", f"is {source.sample.path} with marks on its defects")
 
 
+def _is_marked_copy(suspect: Picture, source: Picture) -> bool:
+    """A picture with located defects of its own may be an augmented copy, and a grey frame may show a hot spot
+    on the photo's own texture. In these only coloured ink counts.
+    """
+    labels, own = source.sample.labels, suspect.sample.labels
+    assert labels is not None
+    is_labelled = own is not None and own.defective and own.located
+    if (
+        is_labelled
+        and suspect.modality == VISIBLE
+        and suspect.glance.saturation < source.glance.saturation + marks.VIVID
+    ):
+        return False
+    if own is not None and is_labelled and labels.located and not _boxes_of(labels).agree_with(_boxes_of(own)):
+        return False
+    if not marks.same_shape(suspect.glance.size, source.glance.size):
+        return False
+    picture = suspect.decoded()
+    found = marks.difference(picture, source.decoded())
+    only_ink = is_labelled if suspect.modality == VISIBLE else picture.mode == "L"
+    return found is not None and marks.shows_labels(found, labels, source.glance.size[0], only_ink)
+
+
+def _boxes_of(labels: Labels) -> Labels:
+    return Labels(instances_of(labels))
+
+
 def _is_defective(sample: Sample) -> bool:
     return sample.labels is not None and sample.labels.defective
-
-
-def _may_be_marked(picture: Picture) -> bool:
-    labels = picture.sample.labels
-    return picture.modality != VISIBLE or labels is None or not (labels.defective and labels.located)

@@ -14,6 +14,7 @@ SAME = 0.95  # The correlation of fine detail from which two pictures are one.
 NEIGHBOURS = 64  # On each side, in the search for near copies.
 MOST_UNLIKE = 0.38  # The share of cells in which a marked copy may differ in sign. Unrelated pictures differ in half.
 COPY_ERROR = 0.35  # What saving a picture again adds to its quieter cells, as a share of its usual detail.
+MARK_RATIO = 6  # How much more than the usual cell one with a mark differs. Noise alone reaches about 5.
 type Print = NDArray[np.float16]  # (SIDE, SIDE) grey levels about their mean. Whole levels would drown plain cloth.
 
 
@@ -49,15 +50,13 @@ def copied(candidates: Sequence[Print], held_out: Sequence[Print], allowed: Sequ
     return np.asarray((nearest[0] >= SAME) & (1 - nearest[0] < (1 - nearest[1]) / 3))
 
 
-def near_copies(
-    prints: Sequence[Print], suspects: NDArray[np.bool_], sources: NDArray[np.bool_]
-) -> dict[int, list[int]]:
-    """For each suspect, the sources that it equals in most places, the nearest first. All are indices of `prints`.
+def near_copies(prints: Sequence[Print], sources: NDArray[np.bool_]) -> dict[int, list[int]]:
+    """For each picture, the sources that it equals in most places, the nearest first. All are indices of `prints`.
 
     The pictures are sorted by the signs of their detail in one strip, and only neighbours in that order are
     compared. A copy stays next to its source for any strip that it leaves unmarked, and time grows as n log n.
     """
-    if not (suspects.any() and sources.any()):
+    if not sources.any():
         return {}
     signs = np.concatenate([_signs(prints[start : start + 512]) for start in range(0, len(prints), 512)])
     distances: dict[int, dict[int, int]] = defaultdict(dict)
@@ -68,7 +67,7 @@ def near_copies(
         for gap in range(1, min(NEIGHBOURS + 1, len(prints))):
             unlike = np.bitwise_count(ordered[gap:] ^ ordered[:-gap]).sum(axis=1, dtype=np.int64)
             for own, other in ((order[gap:], order[:-gap]), (order[:-gap], order[gap:])):
-                nearer = np.flatnonzero(suspects[own] & sources[other] & (unlike < best[own]))
+                nearer = np.flatnonzero(sources[other] & (unlike < best[own]))
                 best[own[nearer]] = unlike[nearer]
                 for at in nearer:
                     distances[int(own[at])][int(other[at])] = int(unlike[at])
@@ -89,4 +88,5 @@ def _signs(prints: Sequence[Print]) -> NDArray[np.uint64]:
 def _mostly_equal(first: Print, second: Print) -> bool:
     """Two exposures of a part in a fixture differ a little everywhere. A copy differs only where it is marked."""
     ours, theirs = _contrasts(np.array([first, second], np.float32))
-    return bool(np.quantile(np.abs(ours - theirs), 0.3) <= COPY_ERROR * np.median(np.abs(theirs)))
+    quiet, usual, most = np.quantile(np.abs(ours - theirs), (0.3, 0.5, 1))
+    return bool(quiet <= COPY_ERROR * np.median(np.abs(theirs)) and most > MARK_RATIO * usual)

@@ -30,11 +30,11 @@ class Format(StrEnum):
     REAL_IAD = "real-iad"
     DAGM = "dagm"
     VOC = "voc"
+    RUN_LENGTHS = "run-lengths"
     YOLO = "yolo"
     LABELME = "labelme"
     CVAT = "cvat"
     LABEL_STUDIO = "label-studio"
-    RUN_LENGTHS = "run-lengths"
 
     @property
     def label(self) -> str:

@@ -143,7 +143,7 @@ def _read(item: Marked, given: Hints) -> Painted | Refused | None:
     ends, values = runs_of(pixels)
     if len(ends) > PHOTO_RUNS * pixels.size and len(np.unique(values)) > max(MANY_LEVELS, len(given.classes) + 1):
         return Refused(
-            f"{item.masks[0]} was taken for a mask, but looks like a photo. Say what it is, or leave it out."
+            f"{some(item.masks)} was taken for a mask, but looks like a photo. Say what it is, or leave it out."
         )
     shown = shown_colors(raster) if len(item.masks) == 1 and not given.colors else {}
     return Painted(pixels.shape[0], pixels.shape[1], ends, values.astype(np.uint32), shown, raster.bilevel)

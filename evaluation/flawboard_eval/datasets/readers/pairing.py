@@ -16,7 +16,7 @@ ENDINGS = {
     Role.RANGE: re.compile(r"(.+?)[_.-](xyz|range|depth)", re.IGNORECASE),
     Role.PHOTO: re.compile(r"(.+?)[_.-](rgb|vis|visible|v)", re.IGNORECASE),
 }
-LAST_WORD = re.compile(r"(.+)[_. -][^\W\d_]{2,}\d?")
+LAST_WORD = re.compile(r"(.+)[_. -][^\W\d_]+\d?")
 FIRST_WORD = re.compile(r"[^\W\d_]{2,}[_. -](.+)")
 MOST_NAMESAKES = 256  # Among more photos of one name than this, only the folders can tell which is meant.
 
@@ -76,10 +76,10 @@ class Partners:
                 return found
         return []
 
-    def beside(self, file: Entry) -> Entry | None:
-        """The photo of the same name in the same folder, with another file ending."""
+    def beside(self, file: Entry) -> list[Entry]:
+        """The photos of the same name in the same folder, with other file endings."""
         namesakes = self._by_place.get((file.stem.casefold(), self._places(file).plain), [])
-        return next((photo for photo in namesakes if photo != file and photo.folders == file.folders), None)
+        return [photo for photo in namesakes if photo != file and photo.folders == file.folders]
 
     def of_derived(self, file: Entry, role: Role = Role.MASK) -> Entry | None:
         """As `of`, where the file's name may have any word more than its photo's."""
@@ -155,7 +155,7 @@ class PathIndex:
         def nearness(photo: Entry) -> tuple[int, ...]:
             place = self._places(photo)
             within = place.plain[: len(here.plain)] == here.plain
-            return place.role in (None, Role.PHOTO), within, place.split == split, -len(place.plain)
+            return place.role in (None, Role.PHOTO), within, bool(split) and place.split == split, -len(place.plain)
 
         found = self.matching(path)
         if here.split:

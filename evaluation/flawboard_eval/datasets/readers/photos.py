@@ -79,7 +79,7 @@ class Photos:
     def masks(self) -> dict[Entry, list[Entry]]:
         masks_of: dict[Entry, list[Entry]] = defaultdict(list)
         for mask in self.files.pictures[Role.MASK]:
-            photo = mask if mask in self._own else self.partners.beside(mask) or self.partners.of_derived(mask)
+            photo = mask if mask in self._own else self.partners.of_derived(mask)
             if photo:
                 masks_of[photo].append(mask)
             else:

@@ -16,8 +16,8 @@ from flawboard_eval.datasets.roles import Role
 from flawboard_eval.io.names import name_key, plain_name
 from flawboard_eval.io.tree import Entry
 
-BEFORE_MASKS = (Format.COCO, Format.VISA, Format.REAL_IAD, Format.DAGM, Format.VOC)
-AFTER_MASKS = (Format.LABELME, Format.CVAT, Format.LABEL_STUDIO, Format.RUN_LENGTHS)  # Masks are made from these.
+BEFORE_MASKS = (Format.COCO, Format.VISA, Format.REAL_IAD, Format.DAGM, Format.VOC, Format.RUN_LENGTHS)
+AFTER_MASKS = (Format.LABELME, Format.CVAT, Format.LABEL_STUDIO)  # Masks are made from these.
 
 
 def detect(

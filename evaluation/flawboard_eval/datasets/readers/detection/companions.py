@@ -5,6 +5,7 @@ from collections import defaultdict
 
 from flawboard_eval.datasets.appearance import Appearance
 from flawboard_eval.datasets.marks import difference
+from flawboard_eval.datasets.readers.detection.folders import SHARED_NAMES
 from flawboard_eval.datasets.readers.detection.label_files import one_photo
 from flawboard_eval.datasets.readers.detection.proposal import Proposal
 from flawboard_eval.datasets.readers.inventory import ARRAY_SUFFIX, by_folder, decoded
@@ -49,6 +50,10 @@ def named_frames(proposal: Proposal) -> dict[Entry, Role]:
 
 
 def pair_frames(proposal: Proposal, frames: dict[Entry, Role]) -> None:
+    for pictures in by_folder(proposal.undecided(frames)).values():
+        if any(looks.shows_labels for looks in proposal.inventory.appearances(_some(pictures, 2))):
+            flat = (frame for frame in pictures if proposal.inventory.appearance(frame) is not Appearance.PHOTO)
+            proposal.give(flat, Role.UNEXPLAINED, "They are named like thermal or range frames, but look like masks.")
     frames = frames | {frame: role for role in FRAMES for frame in proposal.having(role)}
     partners = Partners(proposal.having(Role.PHOTO) if frames else (), proposal.inventory.places)
     for frame, role in frames.items():
@@ -65,23 +70,24 @@ def named_masks(proposal: Proposal) -> None:
     chosen = [mask for mask in proposal.having(Role.MASK) if mask not in proposal.photos_of]
     named = _in_folder_of(proposal, Role.MASK) + _ending_in(proposal, Role.MASK)
     partners = Partners(set(proposal.possible_photos()).difference(named) if named or chosen else (), inventory.places)
-    for mask in chosen:
-        proposal.attach(mask, Role.MASK, list(filter(None, [partners.of_derived(mask)])))
-    sizes = {folder: len(masks) for folder, masks in by_folder(named).items()}
-    first_mask: dict[Entry, Entry] = {}
-    for mask in sorted(named, key=lambda mask: (mask.suffix == ARRAY_SUFFIX, -sizes[mask.folders])):
+    masks_of: dict[Entry, list[Entry]] = defaultdict(list)
+    for mask in (*chosen, *named):
         photos = one_photo(proposal, partners.candidates(mask) or list(filter(None, [partners.of_derived(mask)])))
-        first = first_mask.setdefault(photos[0], mask) if photos else mask
-        if photos and proposal.format_labelling(photos[0]) not in WITH_MASKS:
-            proposal.give([mask], Role.LEFT_OUT, SHOW_LABELS)
-        elif not _of_one_set(proposal, mask, first):
-            if mask.suffix == ARRAY_SUFFIX:
-                proposal.give([mask], Role.LEFT_OUT, SHOW_LABELS)
-            proposal.give([mask], Role.UNEXPLAINED, "They are named like masks, but their photos have others.")
-        elif photos or not proposal.candidates or inventory.appearance(mask) is not Appearance.PHOTO:
-            proposal.attach(mask, Role.MASK, photos)
+        if photos:
+            masks_of[photos[0]].append(mask)
+        elif mask in proposal.assigned or not proposal.candidates or inventory.appearance(mask) is not Appearance.PHOTO:
+            proposal.attach(mask, Role.MASK, [])
         else:
             proposal.give([mask], Role.UNEXPLAINED, "They lie where masks do, but look like photos.")
+    for photo, masks in masks_of.items():
+        pictures = [mask for mask in masks if mask.suffix != ARRAY_SUFFIX] or masks
+        if proposal.format_labelling(photo) not in WITH_MASKS:
+            proposal.give(masks, Role.LEFT_OUT, SHOW_LABELS)
+        elif not all(_of_one_set(proposal, mask, pictures[0]) for mask in pictures):
+            proposal.give(pictures, Role.UNEXPLAINED, "They are named like masks, but so are others for their photos.")
+        for mask in pictures:
+            proposal.attach(mask, Role.MASK, [photo])
+        proposal.give(masks, Role.LEFT_OUT, SHOW_LABELS)
 
 
 def _of_one_set(proposal: Proposal, mask: Entry, other: Entry) -> bool:
@@ -101,12 +107,13 @@ def masks_by_content(proposal: Proposal) -> None:
         return
     partners = Partners(proposal.possible_photos(), inventory.places)
     labelled_folders = {photo.folders for photo in proposal.label_of}
+    has_labels = bool(proposal.label_of)
     for group in sorted(_alike(proposal, free), key=len, reverse=True):
         for picture, photo in _label_pictures(proposal, proposal.undecided(group), partners).items():
             marks_good = any(map(is_good, photo.folders)) and inventory.appearance(picture).shows_labels
             if photo in proposal.label_of or photo.folders in labelled_folders or marks_good:
                 proposal.give([picture], Role.LEFT_OUT, SHOW_LABELS)
-            else:
+            elif not has_labels or _named_after(proposal, picture, photo):  # Else both may be renderings.
                 proposal.attach(picture, Role.MASK, [photo])
 
 
@@ -131,7 +138,9 @@ def _label_pictures(proposal: Proposal, group: list[Entry], partners: Partners) 
     any_labels = any(looks.shows_labels for looks in appearances.values())
     found = {}
     for picture, looks in appearances.items():
-        photo = partners.beside(picture) or partners.of_derived(picture)
+        if not (looks.shows_labels or looks is Appearance.BLANK):
+            continue
+        photo = next(iter(one_photo(proposal, partners.beside(picture))), None) or partners.of_derived(picture)
         if photo is None or proposal.assigned.get(photo, (Role.PHOTO,))[0] is not Role.PHOTO:
             continue
         # A folder of black frames may be a class. It holds empty masks only if it is named after its photos' folder.
@@ -167,7 +176,9 @@ def leave_out_copies(proposal: Proposal, frames: dict[Entry, Role]) -> None:
         originals = {picture: photo for picture in pictures if (photo := partners.of_derived(picture))}
         sample = _some(list(originals), 3)
         named = any(PREVIEWS.search(name) for name in places.of(folder).plain)
-        if sample and (named or all(_is_copy(picture, originals[picture]) for picture in sample)):
+        if len(originals) >= SHARED_NAMES * len(pictures) and (
+            named or all(_is_copy(picture, originals[picture]) for picture in sample)
+        ):
             proposal.give(originals, Role.LEFT_OUT, COPIES)
             proposal.give((frame for frame in frames if frame.folders == folder), Role.LEFT_OUT, COPIES)
 

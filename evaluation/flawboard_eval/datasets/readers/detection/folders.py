@@ -30,14 +30,16 @@ def doubt_derived_names(proposal: Proposal) -> None:
 def doubt_second_folders(proposal: Proposal) -> None:
     """`images/` and `vis/` mean the same, so only one of them can hold the photos."""
     rivals: dict[tuple[object, ...], list[list[Entry]]] = defaultdict(list)
-    for folder, pictures in by_folder(proposal.possible_photos()).items():
+    chosen = set(proposal.having(Role.PHOTO))
+    doubted = set(proposal.having(Role.UNEXPLAINED)).intersection(proposal.candidates)
+    for folder, pictures in by_folder((*proposal.possible_photos(), *doubted)).items():
         place = proposal.inventory.places.of(folder)
         rivals[place.above, place.split, place.below].append(pictures)
     for folders in rivals.values():
-        weights = [(len(proposal.undecided(pictures)) < len(pictures), len(pictures)) for pictures in folders]
+        weights = [(any(photo in proposal.label_of for photo in pictures), len(pictures)) for pictures in folders]
         for pictures, weight in zip(folders, weights, strict=True):
             is_best = weight == max(weights) and weights.count(weight) == 1
-            if not is_best and not weight[0]:
+            if not is_best and not weight[0] and not chosen.intersection(pictures):
                 proposal.give(pictures, Role.UNEXPLAINED, SECOND_FOLDER)
 
 
