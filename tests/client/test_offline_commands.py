@@ -2,7 +2,7 @@ import json
 
 import flawboard
 from flawboard_eval.synthetic.fabric import write_dataset
-from tests.datasets import results, save, write_coco
+from tests.datasets import noise, results, save, write_coco
 from tests.sites import run
 
 
@@ -45,3 +45,20 @@ def test_a_backup_of_a_mistyped_data_folder_fails(tmp_path):
     failed = run("backup", tmp_path / "site.tar", env={"FLAWBOARD_DATA": str(tmp_path / "typo")}, status=1)
     assert "has no users or datasets" in failed.stderr
     assert not (tmp_path / "site.tar").exists()
+
+
+def test_audit_prints_roles_gates_a_script_and_follows_an_edited_layout(tmp_path):
+    write_coco(tmp_path / "cloth")
+    save(tmp_path / "cloth/rig photos/side.png", noise(0))
+    audit = ("audit", tmp_path / "cloth", "--strict")
+    blocked = run(*audit, status=1)
+    assert blocked.stdout.splitlines()[1].startswith("rig photos  unexplained")
+    assert "--role 'rig photos/*.png=leave-out'" in blocked.stdout
+    assert "unexplained-picture" in blocked.stderr
+    assert "BLOCKS" not in run(*audit, "--role", "rig photos/*.png=leave-out").stdout
+    edited = run("audit", tmp_path / "cloth", "--print-layout").stdout.replace("unexplained:", "leave-out:")
+    report = json.loads(run(*audit, "--layout-file", save(tmp_path / "layout.yaml", edited), "--json").stdout)
+    assert (report["images"], [row["folder"] for row in report["roles"] if row["role"] == "leave-out"]) == (
+        36,
+        ["rig photos"],
+    )
