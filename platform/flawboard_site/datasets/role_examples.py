@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import PIL.Image
 from django.urls import reverse
-from msgspec.structs import astuple
+from msgspec.structs import asdict
 
 from flawboard_eval.datasets.audit.preparing import Prepared
 from flawboard_eval.datasets.readers.inventory import is_picture
@@ -39,7 +39,7 @@ def addresses_for(viewer: Viewer, audit: Audit) -> dict[str, str]:
 
 def table(audit: Audit, addresses: Mapping[str, str]) -> list[Row]:
     return [
-        Row(*astuple(row), {path: addresses[path] for path in row.examples if path in addresses})
+        Row(**asdict(row), thumbnails={path: addresses[path] for path in row.examples if path in addresses})
         for row in audit.folder_roles
     ]
 
