@@ -10,6 +10,7 @@ from flawboard_eval.kernels import kernel
 
 CONFIDENCE = 0.95
 RESOLUTION = 1e-6  # Draws are stored in 32 bits, so they cannot judge a smaller gap.
+ROUNDING = 1e-5  # The share of two teams' variance that sums in 32 bits may get wrong.
 TEAMS_AT_ONCE = 256  # Enough for a fast matrix product.
 TEAMS_IN_CACHE = 16  # Their draws stay in the processor's cache while every rival passes by.
 
@@ -51,7 +52,7 @@ def rank_ranges(draws: NDArray[Any]) -> NDArray[np.int64]:
     """
     teams = len(draws)
     ranges = np.tile([1, teams], (teams, 1))
-    judged = np.flatnonzero(_can_judge(draws)) if draws.size else []
+    judged = np.flatnonzero(_can_judge(draws)) if draws.size else np.zeros(0, np.int64)
     if len(judged) > 1:
         judged_draws = draws[judged].astype(np.float64)
         judged_draws = judged_draws[:, ~np.isnan(judged_draws).all(axis=0)]
@@ -59,7 +60,7 @@ def rank_ranges(draws: NDArray[Any]) -> NDArray[np.int64]:
         order = np.argsort(-scores, kind="stable")
         noise = np.nan_to_num(judged_draws[order] - scores[order, None], copy=False)
         losses, wins = _count_losses_and_wins(scores[order], noise)
-        ranges[np.take(judged, order)] += np.stack([losses, -wins], axis=1)
+        ranges[judged[order]] += np.stack([losses, -wins], axis=1)
     return ranges
 
 
@@ -75,16 +76,18 @@ def _count_losses_and_wins(
     Blocks of teams are taken from the bottom up, each against itself and all above. So every pair is visited once,
     a block's largest noise is complete when its turn ends, and no table of all pairs is held.
     """
-    teams, draws = noise.shape
-    squares = np.einsum("td,td->t", noise, noise)
-    narrow_noise = _aligned_copy(noise.astype(np.float32))
-    largest_noise = _aligned_copy(np.zeros_like(narrow_noise))
+    teams = len(noise)
+    # What all the teams share cancels in every pair. Without it, 32 bits lose less.
+    own_noise = _aligned_copy((noise - noise.mean(axis=0)).astype(np.float32))
+    largest_noise = _aligned_copy(np.zeros_like(own_noise))
+    variance = np.square(own_noise).mean(axis=1)
     losses, wins = np.zeros(teams, np.int64), np.zeros(teams, np.int64)
     for stop in range(teams, 0, -TEAMS_AT_ONCE):
         block = slice(max(stop - TEAMS_AT_ONCE, 0), stop)
-        variance = (squares[:stop, None] + squares[block] - 2 * (noise[:stop] @ noise[block].T)) / draws
-        scale = 1 / np.sqrt(np.maximum(variance, RESOLUTION**2))  # (rivals, block)
-        _raise_largest_noise(narrow_noise, scale.astype(np.float32), largest_noise.view(np.int32))
+        covariance = own_noise[:stop] @ (own_noise[block].T / own_noise.shape[1])  # (rivals, block)
+        summed = variance[:stop, None] + variance[block]
+        scale = 1 / np.sqrt(np.maximum(summed - 2 * covariance, ROUNDING * summed + RESOLUTION**2))
+        _raise_largest_noise(own_noise, scale, largest_noise.view(np.int32))
         critical = np.quantile(largest_noise[block], CONFIDENCE, axis=1)
         lead = scores[:stop, None] - scores[block]
         beaten = (lead * scale > critical) & (lead > RESOLUTION)

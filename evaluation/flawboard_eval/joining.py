@@ -33,7 +33,8 @@ class Tallied:
         return self.evidence.cases()
 
     def sample_size(self, key: str) -> SampleSize:
-        return SampleSize.of(self._cases.get(key, np.ones(len(self.images))), self.groups)
+        cases = self._cases[key] if key in self._cases else np.ones(len(self.images))
+        return SampleSize.of(cases, self.groups)
 
     def values(self, key: str) -> Values:
         """The score, and then its value in each draw."""

@@ -116,6 +116,14 @@ def test_a_board_of_two_agrees_with_their_comparison():
     assert 10 < sum(verdicts) < 40
 
 
+def test_near_copies_on_a_board_are_tied_and_do_not_hide_a_real_gap():
+    rng = np.random.default_rng(0)
+    draws = np.array([[0.9], [0.5], [0.5]]) + rng.normal(0, 0.05, (3, 1000))
+    draws[2] = draws[1] - 1e-5 * rng.poisson(1, 1000)
+
+    assert rank_ranges(draws.astype(np.float32)).tolist() == [[1, 1], [2, 3], [2, 3]]
+
+
 def test_boards_of_no_team_and_of_one():
     assert rank_ranges(np.array([])).tolist() == []
     assert rank_ranges(np.ones((1, 1000))).tolist() == [[1, 1]]

@@ -135,7 +135,7 @@ class DetectionEvidence:
 
     def cases(self) -> dict[str, Cases]:
         counts = self.per_image
-        cases = {metric.key: counts["truths"] > 0 for metric in DETECTION}
+        cases = dict.fromkeys((metric.key for metric in DETECTION), counts["truths"] > 0)
         for suffix, counted in zip(list(SIZES)[1:], self.truths.counts.T[1:], strict=True):
             holds = np.bincount(self.truths.image[counted], minlength=self.images) > 0
             cases[f"ap{suffix}"] = cases[f"ar{suffix}"] = holds

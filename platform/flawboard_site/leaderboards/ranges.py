@@ -23,7 +23,7 @@ ROWS_AT_ONCE = 200  # Saved under one hold of the board's lock, which every new 
 SAVE_RANGE = f"UPDATE {Standing._meta.db_table} SET best_rank = %s, worst_rank = %s WHERE id = %s"
 
 
-def ranges_of(stored_draws: Sequence[bytes]) -> list[list[int]]:
+def ranges_of(stored_draws: Sequence[bytes | memoryview]) -> list[list[int]]:
     """The best and worst rank of each of a board's evaluations."""
     ranges: list[list[int]] = rank_ranges(np.array([draws_of(stored) for stored in stored_draws])).tolist()
     return ranges
@@ -40,13 +40,9 @@ def are_outdated(phase: Phase) -> bool:
 def compute(phase: Phase, job: Job | None = None) -> None:
     for part in (PUBLIC, PRIVATE):
         board = phase.standings.filter(part=part).order_by("rank")
-        rows = list(board.values_list("id", "best_rank", "worst_rank", "evaluation__resampled", named=True))
-        ranges = ranges_of([row.evaluation__resampled for row in rows])
-        changed = [
-            (best, worst, row.id)
-            for row, (best, worst) in zip(rows, ranges, strict=True)
-            if (row.best_rank, row.worst_rank) != (best, worst)
-        ]
+        rows = list(board.values_list("id", "best_rank", "worst_rank", "evaluation__resampled"))
+        ranges = ranges_of([draws for *_, draws in rows])
+        changed = [(*new, id) for (id, *old, _), new in zip(rows, ranges, strict=True) if old != new]
         # A standing that has moved meanwhile has queued another job.
         for batch in batched(changed, ROWS_AT_ONCE, strict=False):
             with queue.holding(job), connection.cursor() as cursor:

@@ -1,7 +1,8 @@
+from django.apps.registry import Apps
 from django.db import migrations
 
 
-def queue_new_ranges(apps, schema_editor):
+def queue_new_ranges(apps: Apps, schema_editor: object) -> None:
     """The marks of a board now follow from its ranges, which 0.1.0 found by another rule."""
     Standing, Job = (apps.get_model("flawboard_site", name) for name in ("Standing", "Job"))
     Standing.objects.update(best_rank=None, worst_rank=None)
