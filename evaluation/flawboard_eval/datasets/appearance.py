@@ -42,7 +42,7 @@ def thinned(image: Image.Image, pixels: int = SAMPLED_PIXELS) -> Image.Image:
 
 def appearance_of(image: Image.Image, raw: bytes) -> Appearance:
     """`image` is L or RGB, and `raw` is its file."""
-    if _flat(_packed(_pixels(image, SAMPLED_PIXELS // 4))).mean() < FLAT_SHARE / 2:
+    if _flat(_packed(_pixels(image, SAMPLED_PIXELS // 16))).mean() < FLAT_SHARE / 2:
         return Appearance.PHOTO
     pixels = _pixels(image, MOST_PIXELS)
     packed = _packed(pixels)

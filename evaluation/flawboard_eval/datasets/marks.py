@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageChops, ImageFilter
 
+from flawboard_eval.datasets.appearance import thinned
 from flawboard_eval.datasets.model import Labels
 from flawboard_eval.datasets.shapes import instances_of
 
@@ -30,7 +31,7 @@ def same_shape(first: tuple[int, int], second: tuple[int, int]) -> bool:
 
 
 def saturation(image: Image.Image) -> int:
-    channels = image.split()
+    channels = thinned(image, 1 << 13).split()
     gaps = ImageChops.difference(reduce(ImageChops.lighter, channels), reduce(ImageChops.darker, channels))
     return int(np.asarray(gaps).max())
 

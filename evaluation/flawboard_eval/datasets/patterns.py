@@ -11,7 +11,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 
-from flawboard_eval.io.names import under
+from flawboard_eval.io.names import PHOTO_SUFFIXES, under
 from flawboard_eval.refusals import Refused, brief
 
 ANY_FOLDERS = "**"
@@ -141,10 +141,10 @@ def _name_patterns[Value](
     for suffix, groups in by_suffix.items():
         usual = max(groups, key=lambda value: (yields(value), len(groups[value])))
         # A lone text file goes by its name, so that the pattern does not take in others that are added later.
-        has_wildcard = suffix.isalnum() and (len(groups[usual]) > 1 or yields(usual))
+        is_lone = len(groups[usual]) == 1 and f".{suffix}" not in PHOTO_SUFFIXES
         for value, members in groups.items():
-            if value == usual and has_wildcard:
-                wildcards[f"*.{suffix}"] = value
+            if value == usual and suffix.isalnum():
+                wildcards[glob.escape(members[0]) if is_lone else f"*.{suffix}"] = value
             elif not yields(value) and (ending := _own_ending(members, names)):
                 wildcards[f"*{ending}"] = value
             else:

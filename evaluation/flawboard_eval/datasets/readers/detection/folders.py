@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 
+from flawboard_eval import limits
 from flawboard_eval.datasets.readers.detection.proposal import ClassFolder, Proposal
 from flawboard_eval.datasets.readers.inventory import by_folder
 from flawboard_eval.datasets.readers.pairing import derived_from
@@ -78,7 +79,9 @@ def _level_without_good(places: Iterable[Place]) -> int | None:
     # Where the same folders recur within several, those within are the classes and those around them products.
     inner = Counter(path[level + 1] for path in paths if len(path) == level + 2)
     are_products = inner.total() == len(paths) and max(inner.values()) > 1
-    return level + are_products
+    level += are_products
+    # Very many folders are parts or lots, and no classes.
+    return level if len({path[level : level + 1] for path in paths}) < limits.LABEL_MAP_CLASSES else None
 
 
 def _sort_product(proposal: Proposal, product: Folders, folders: dict[Folders, list[Entry]], level: int) -> None:
