@@ -4,6 +4,7 @@ from importlib import import_module
 
 import pytest
 from django.apps import apps
+from PIL import Image as Picture
 
 from flawboard_eval.datasets.audit.descriptors import LIGHT
 from flawboard_site.challenges import organizing, publishing
@@ -243,3 +244,18 @@ def test_a_phase_is_named_only_to_those_who_may_see_its_challenge(db, tmp_path, 
     assert all(f"Hidden in {phase}: test/{first}, " in text for text in told)
     finding = api(stranger).get(f"{address}audit/").json()["findings"][0]
     assert (finding["count"], finding["examples"][0]["detail"]) == (24, f"It is hidden in {phase}.")
+
+
+def test_a_class_keeps_its_palette_colour_when_it_is_remapped_and_numbered(db, tmp_path):
+    for number in range(4):
+        save(tmp_path / f"test/images/{number}.png", noise(number))
+        mask = Picture.new("P", (WIDTH, HEIGHT))
+        mask.putpalette([0, 0, 0, 200, 0, 0, 0, 90, 0])
+        mask.paste(1 + number % 2, (5, 5, 20, 20))
+        (tmp_path / "test/masks").mkdir(exist_ok=True)
+        mask.save(tmp_path / f"test/masks/{number}.png")
+
+    version = host(tmp_path, task="semantic", classes=["background", "hole", "spot"], remap={"spot": "stain"}).version
+
+    colors = {category.name: category.palette_color for category in version.subsets[0].classes}
+    assert colors == {"hole": 0xC80000, "stain": 0x005A00}
