@@ -257,7 +257,7 @@ def test_a_wrong_layout_file_is_refused_with_its_cause(text, words):
         imported(ODD, layout_file=text)
 
 
-NAMES = st.sampled_from(["a", "b", "A", "c[1]", "*", "d e"])
+NAMES = st.sampled_from(["a", "b", "A", "c[1]", "*", "d e", *"fghijk"])
 FILES = st.tuples(NAMES, st.sampled_from(["", "_mask", "-x"]), st.sampled_from([".png", ".PNG", ".jpg", ""])).map(
     "".join
 )
@@ -336,3 +336,9 @@ def test_real_datasets_import_with_no_options_and_no_false_alarm(real_data, name
     assert blocking(dataset) == []
     assert len(dataset.samples) == len(having(dataset, Role.PHOTO))
     assert not any(path.lower().endswith((".png", ".jpg")) for path in having(dataset, Role.LEFT_OUT))
+
+
+def test_a_choice_for_one_picture_says_nothing_of_its_neighbours():
+    extra = {f"oddments/{index}.png": shot.pixels for index, shot in enumerate(shots(3)[:2])}
+    dataset = imported(layouts.coco(SHOTS) | extra, roles={"oddments/0.png": "photos"})
+    assert blocking(dataset) == [("unexplained-picture", "oddments/1.png")]

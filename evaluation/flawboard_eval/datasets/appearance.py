@@ -98,17 +98,17 @@ def _is_flatly_painted(pixels: NDArray[np.uint8], distance: NDArray[np.int16]) -
         return False
     if (distance[~marked] <= RIPPLE // 2).mean() < 0.6:
         return False
-    inside = pixels[ndimage.minimum_filter(marked, 5)]
+    inside = pixels[ndimage.minimum_filter(marked, 7)]
     unexplained = inside
     taken: list[NDArray[np.int16]] = []
-    while len(unexplained) > 0.35 * len(inside):
+    while len(unexplained) > 0.45 * len(inside):
         if len(taken) == FEW_COLORS // 2:
             return False
         color = _commonest(unexplained)
         if any(np.abs(color - earlier).max() < CONTRAST for earlier in taken):  # Shading, and not another class.
             return False
         taken.append(color)
-        unexplained = unexplained[_distance(unexplained, color) > RIPPLE]
+        unexplained = unexplained[_distance(unexplained, color) > RIPPLE + 2]
     return True
 
 

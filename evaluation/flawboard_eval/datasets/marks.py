@@ -62,7 +62,7 @@ def difference(picture: Image.Image, source: Image.Image) -> Difference | None:
 
 def _grain(image: Image.Image) -> NDArray[np.float32]:
     grey = image.convert("L")
-    return np.subtract(np.asarray(grey), np.asarray(grey.filter(ImageFilter.BoxBlur(3))), dtype=np.float32)
+    return np.asarray(grey, np.float32) - np.asarray(grey.filter(ImageFilter.BoxBlur(3)), np.float32)
 
 
 def shows_labels(found: Difference, labels: Labels, width: int, only_ink: bool) -> bool:

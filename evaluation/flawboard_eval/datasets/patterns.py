@@ -15,7 +15,7 @@ from flawboard_eval.io.names import PHOTO_SUFFIXES, under
 from flawboard_eval.refusals import Refused, brief
 
 ANY_FOLDERS = "**"
-ALIKE = 3  # From so many folders that differ in one name, a `*` stands for them.
+ALIKE = 8  # From so many folders that differ in one name, a `*` stands for them. It takes in later ones too.
 ESCAPED = re.compile(r"\[([*?[])\]")  # As `glob.escape` spells a sign that is part of a name.
 LAST_WORD = re.compile(r"[_. -][^\W\d_]+\.\w+$")  # `_mask.png`
 

@@ -109,7 +109,14 @@ def masks_by_content(proposal: Proposal) -> None:
     labelled_folders = {photo.folders for photo in proposal.label_of}
     has_labels = bool(proposal.label_of)
     for group in sorted(_alike(proposal, free), key=len, reverse=True):
-        for picture, photo in _label_pictures(proposal, proposal.undecided(group), partners).items():
+        found = _label_pictures(proposal, proposal.undecided(group), partners)
+        if len(found) >= SHARED_NAMES * len(group):  # Then the rest are label pictures that were saved too coarsely.
+            proposal.give(
+                (other for other in group if partners.of_derived(other) in proposal.label_of),
+                Role.LEFT_OUT,
+                SHOW_LABELS,
+            )
+        for picture, photo in found.items():
             marks_good = any(map(is_good, photo.folders)) and inventory.appearance(picture).shows_labels
             if photo in proposal.label_of or photo.folders in labelled_folders or marks_good:
                 proposal.give([picture], Role.LEFT_OUT, SHOW_LABELS)

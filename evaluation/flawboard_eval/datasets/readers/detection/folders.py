@@ -132,10 +132,10 @@ def _twins(proposal: Proposal, folders: Mapping[Folders, list[Entry]], kinds: Ma
 
 
 def take_unlabelled(proposal: Proposal, labels_apart: bool) -> None:
-    """Pictures beside photos, and the one folder of a split that has no labels."""
+    """Pictures beside labelled photos, and the one folder of a split that has no labels."""
     places = proposal.inventory.places
-    photo_folders = {photo.folders for photo in proposal.having(Role.PHOTO)}
-    known = [places.of(folder) for folder in photo_folders]
+    labelled_folders = {photo.folders for photo in proposal.label_of}
+    known = {places(photo) for photo in proposal.having(Role.PHOTO)}
     known_splits = {(place.above, place.split) for place in known}
     known_subsets = {place.above for place in known}
     known_belows = {place.below for place in known}
@@ -151,7 +151,7 @@ def take_unlabelled(proposal: Proposal, labels_apart: bool) -> None:
         # A download with the hidden labels has its decoys beside the folders of the classes.
         is_beside_classes = place.split and split in with_classes and not place.below
         if (
-            folder in photo_folders
+            folder in labelled_folders
             or is_beside_classes
             or (is_new_split and (not known or place.above in known_subsets))
         ):
