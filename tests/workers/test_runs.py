@@ -156,6 +156,10 @@ def test_scrambled_labels_rank_below_the_unchanged_set_by_the_mean_of_the_seeds(
     assert first["score"] > second["score"] + 0.05
     assert len(first["seeds"]) == 2
     assert first["score"] == pytest.approx(np.mean(first["seeds"]), abs=1e-4)
+    boss.patch(generation.at, {"metric": "ap50"})
+    drain()
+    rescored = generation.board()[0]
+    assert rescored["score"] == first["metrics"]["ap50"] == pytest.approx(np.mean(rescored["seeds"]), abs=1e-4)
 
 
 def test_oversized_sets_and_copies_of_evaluation_images_are_refused(generation):
