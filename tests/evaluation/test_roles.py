@@ -143,6 +143,8 @@ def test_products_without_splits_keep_their_own_classes_and_batches_are_one_prod
     flat = {path.replace("train/", "").replace("test/", ""): item for path, item in layouts.yolo(SHOTS).items()}
     batches = under("monday", flat) | under("tuesday", flat)
     assert classes(imported(batches)) == {"": ["hole"]}
+    pipe = {path.replace("JPEGImages", "pics"): item for path, item in layouts.voc(SHOTS).items() if "Main" not in path}
+    assert classes(imported(under("belt", flat) | under("pipe", pipe))) == {"belt": ["hole"], "pipe": ["hole"]}
     assert classes(imported(batches | {"tuesday/data.yaml": "names: [dent]"})) == {
         "monday": ["hole"],
         "tuesday": ["dent"],
@@ -342,3 +344,54 @@ def test_a_choice_for_one_picture_says_nothing_of_its_neighbours():
     extra = {f"oddments/{index}.png": shot.pixels for index, shot in enumerate(shots(3)[:2])}
     dataset = imported(layouts.coco(SHOTS) | extra, roles={"oddments/0.png": "photos"})
     assert blocking(dataset) == [("unexplained-picture", "oddments/1.png")]
+
+
+def blended(shot, heat):
+    """As OpenCV's addWeighted makes it: the whole photo is dimmed."""
+    spread = np.asarray(Image.fromarray(shot.mask).filter(ImageFilter.GaussianBlur(5 * heat))) / 255
+    colors = np.dstack([spread, spread * 0, (1 - spread) * 0.5 * heat]) * 255
+    return (0.6 * shot.pixels + 0.4 * colors).astype(np.uint8)
+
+
+@pytest.mark.parametrize("heat", [0, 1], ids=["mask", "heat map"])
+@pytest.mark.parametrize("layout", ["yolo", "class_folders"])
+def test_an_overlay_that_is_blended_into_the_whole_photo_is_caught(layout, heat):
+    folder = "images/test" if layout == "yolo" else "test/hole"
+    dataset = imported(layouts.WRITERS[layout](SHOTS) | {f"{folder}/result.jpg": blended(BAD[3], heat)})
+    assert [(check, path.rpartition("/")[2]) for check, path in blocking(dataset)] == [("marked-picture", "result.jpg")]
+
+
+def test_a_framed_figure_among_labelled_photos_is_asked_about_for_its_name_size_or_format():
+    framed = np.pad(drawn_on(BAD[3], RNG(0)), ((9, 9), (9, 9), (0, 0)), constant_values=255)
+    figures = {
+        f"test/{BAD[3].name}_with_boxes.jpg": framed[:HEIGHT, :WIDTH],
+        "test/figure.jpg": framed,
+        "test/plot.png": framed[:HEIGHT, :WIDTH],
+    }
+    assert having(imported(layouts.coco(SHOTS) | figures), Role.UNEXPLAINED) == set(figures)
+
+
+def test_a_folder_that_is_mostly_overlays_goes_whole():
+    overlays = {f"test/checked/z{at}.jpg": drawn_on(shot, RNG(at)) for at, shot in enumerate(BAD)}
+    overlays["test/checked/z9.jpg"] = drawn_on(shots(3)[1], RNG(0))  # Its photo is not in the dataset.
+    dataset = imported(layouts.class_folders(SHOTS) | overlays, remedies={"marked-picture": "exclude"})
+    assert having(dataset, Role.LEFT_OUT) == set(overlays)
+
+
+def test_other_parts_before_the_same_background_are_not_left_out_as_copies():
+    others = {}
+    for shot in SHOTS[4:]:
+        others[f"images/batch/{shot.name}.jpg"] = pixels = shot.pixels.copy()
+        pixels[70:90, 100:120] //= 3
+    assert having(imported(layouts.yolo(SHOTS) | others), Role.UNEXPLAINED) == set(others)
+
+
+def test_a_class_called_label_is_asked_about_alone_and_then_is_a_class():
+    files = {f"{('good', 'label', 'cap', 'seal')[at % 4]}/{at // 4}.png": shot.pixels for at, shot in enumerate(SHOTS)}
+    assert having(imported(files), Role.UNEXPLAINED) == {"label/0.png", "label/1.png"}
+    assert classes(imported(files, roles={"label": "photos"})) == {"": ["cap", "label", "seal"]}
+
+
+def test_patterns_start_inside_the_wrapper_although_a_readme_lies_beside_it():
+    files = under("v1", layouts.coco(SHOTS) | {"docs/rig.png": SHOTS[0].pixels}) | {"readme.txt": "Cloth."}
+    assert blocking(imported(files, roles={"docs/*.png": "leave-out"})) == []

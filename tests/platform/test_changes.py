@@ -10,9 +10,11 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from PIL import Image as Picture
 
+from flawboard_eval.datasets.audit.descriptors import LIGHT
+from flawboard_site.datasets import importing, versions
 from flawboard_site.datasets.models import Audit, Change
 from tests.datasets import HEIGHT, WIDTH, annotation, noise, save, write_coco
-from tests.platform.scenes import Scene, UserFactory, api, body, host, next_version, unzipped
+from tests.platform.scenes import Scene, UserFactory, api, body, host, next_version, quiet, unzipped
 
 V1, V2 = (f"/api/v1/datasets/cloth/versions/{number}/" for number in (1, 2))
 
@@ -186,3 +188,14 @@ def test_the_page_is_paged_at_a_fixed_cost_and_a_version_stored_without_its_list
     Change.objects.all().delete()
     Audit.objects.update(changes_listed=False)
     assert lines(scene.organizer) == expected
+
+
+def test_a_blocked_draft_does_not_claim_that_nothing_changed(db, tmp_path):
+    write_coco(tmp_path)
+    owner = UserFactory(is_organizer=True)
+    dataset = host(tmp_path, owner=owner).version.dataset
+    dataset.owners.add(owner)
+    save(tmp_path / "extra/a.png", noise(0))
+    importing.run(versions.new_draft(dataset, tmp_path, None, {}), LIGHT, quiet)
+    for path in ("changes/", "changes/export/"):
+        assert api(owner).get(V2 + path).status_code == 409

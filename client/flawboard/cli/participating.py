@@ -62,7 +62,7 @@ def download(
     slug: Slug,
     folder: Annotated[Path, typer.Argument(metavar="DIR")],
     split: Annotated[list[str] | None, option("Only this split. Repeat for more.")] = None,
-    layout: Annotated[str | None, option("coco, yolo or yolo-seg; by default the dataset's own.")] = None,
+    layout: Annotated[str | None, option("coco, yolo, yolo-seg, voc, folders or masks; by default its own.")] = None,
     accept_terms: Annotated[
         bool, option("Accept the dataset's terms. They are printed, with or without this.", "--accept-terms")
     ] = False,

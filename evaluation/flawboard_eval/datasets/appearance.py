@@ -94,7 +94,7 @@ def _is_flatly_painted(pixels: NDArray[np.uint8], distance: NDArray[np.int16]) -
 
     marked = distance > CONTRAST
     clear = ~ndimage.maximum_filter(marked, 2 * HALO + 1)
-    if clear.any() and (distance[clear] > RIPPLE // 2).mean() > 0.02:
+    if clear.any() and (distance[clear] > RIPPLE).mean() > 0.02:
         return False
     if (distance[~marked] <= RIPPLE // 2).mean() < 0.6:
         return False
@@ -109,7 +109,8 @@ def _is_flatly_painted(pixels: NDArray[np.uint8], distance: NDArray[np.int16]) -
             return False
         taken.append(color)
         unexplained = unexplained[_distance(unexplained, color) > RIPPLE + 2]
-    return True
+    painted = reduce(np.minimum, (_distance(pixels, color) for color in taken), distance)
+    return bool((painted <= RIPPLE + 2).mean() >= 0.7)
 
 
 def _commonest(pixels: NDArray[np.uint8]) -> NDArray[np.int16]:

@@ -14,6 +14,9 @@ from flawboard_eval.datasets.shapes import instances_of
 MOST_PIXELS = 1 << 21  # Larger pictures are compared at a smaller size.
 CHANGE = 24  # Levels by which a mark changes a pixel, and saving a picture again does not.
 SAME_GRAIN = 0.7  # The correlation of fine detail from which two pictures are one exposure.
+LEAST_GAIN = 0.2  # The least share of a photo in a blend that is still known by its grain.
+DIMMED = 0.85  # Saving a picture again weakens its grain less than this.
+BLACK = 2  # Levels up to which a pixel is cut off, and has no grain.
 STANDS_OUT = 15  # Levels between a mark and what lies around it.
 VIVID = 20  # Levels by which coloured ink sets the channels further apart than light or shade does.
 MOST_MARKS = 200
@@ -46,14 +49,26 @@ def difference(picture: Image.Image, source: Image.Image) -> Difference | None:
     scale = min(1.0, (MOST_PIXELS / (width * height)) ** 0.5)
     size = (max(1, round(width * scale)), max(1, round(height * scale)))
     images = [image.resize(size).convert("RGB") for image in (picture, source)]
-    # JPEG keeps colour at half the resolution, so single pixels of a copy may be far off.
-    blurred = (image.filter(ImageFilter.BoxBlur(1)) for image in images)
-    change = np.asarray(reduce(ImageChops.lighter, ImageChops.difference(*blurred).split()))
-    changed = change > max(CHANGE, 3 * float(np.median(change[::4, ::4])))
-    untouched = ~ndimage.maximum_filter(changed, 7) if changed.any() else ~changed
-    if untouched.mean() < 0.1:
+    ours, theirs = map(_grain, images)
+    # An overlay that is blended into the whole picture dims it all. The grain says by how much.
+    strong = np.abs(theirs[::2, ::2]) > 1
+    gain = float(np.median(ours[::2, ::2][strong] / theirs[::2, ::2][strong])) if strong.any() else 1.0
+    if not LEAST_GAIN < gain < 1 / LEAST_GAIN:
         return None
-    first, second = (_grain(image)[untouched] for image in images)
+    if gain < DIMMED:
+        images[1] = images[1].point([round(level * gain) for level in range(256)] * 3)
+    # JPEG keeps colour at half the resolution, so single pixels of a copy may be far off.
+    smooth = [np.asarray(image.filter(ImageFilter.BoxBlur(1)), np.int16) for image in images]
+    departure = smooth[0] - smooth[1]
+    departure -= np.median(departure[::4, ::4], axis=(0, 1)).astype(np.int16)
+    change = reduce(np.maximum, np.abs(departure).transpose(2, 0, 1))
+    changed = change > max(CHANGE, 3 * float(np.median(change[::4, ::4])))
+    # Two parts on black share their outline and their empty background. Only the grain within them counts.
+    textured = ndimage.minimum_filter(np.asarray(source.resize(size).convert("L")), 7) > BLACK
+    untouched = textured & ~ndimage.maximum_filter(changed, 7)
+    if untouched.sum() < 0.1 * max(textured.sum(), 1):
+        return None
+    first, second = ours[untouched], theirs[untouched]
     energy = float(np.sqrt((first * first).sum()) * np.sqrt((second * second).sum()))
     if energy == 0 or (first * second).sum() < SAME_GRAIN * energy:
         return None

@@ -34,7 +34,8 @@ def warnings_for(phase: Phase) -> list[str]:
         days = math.ceil(entries / phase.daily_quota) if phase.daily_quota else 1
         warnings.append(
             f"Its public part has only {size:,} images. A team that probes its scores can learn which of them are "
-            f"defective in about {entries:,} entries, which the quota allows in {days} day{'s' * (days > 1)}. "
+            f"defective in about {entries:,} {'entry' if entries == 1 else 'entries'}, "
+            f"which the quota allows in {days} day{'s' * (days > 1)}. "
             "That would spoil the public board, but not the private one. Limit the total quota, or hide more images."
         )
     return warnings

@@ -80,12 +80,14 @@ def edit_layout(scope: Scope, values: Values) -> Version:
 @route("GET", f"{VERSION}changes/", allow=keeps_secrets, takes=ChangeQuery, gives=ChangeOut, many=True)
 def list_changes(scope: Scope, values: Values) -> Any:
     """List the images that differ from the version before."""
+    _require_imported(scope.version)
     return changes.listed(scope.version, values.get("kind"))
 
 
 @route("GET", f"{VERSION}changes/export/", allow=keeps_secrets, takes=ChangeQuery, media="text/csv")
 def export_changes(scope: Scope, values: Values) -> HttpResponse:
     """Download the list of changes as CSV."""
+    _require_imported(scope.version)
     name = f"{scope.version.dataset.slug}-v{scope.version.number}-changes.csv"
     return serving.attachment(changes.as_csv(scope.version, values.get("kind")), name, "text/csv; charset=utf-8")
 
@@ -130,3 +132,9 @@ def reinstate_version(scope: Scope, values: Values) -> Version:
     Participants get this version's images, archives and sample submissions again.
     """
     return versions.set_withdrawn(scope.version, scope.user, withdrawn=False)
+
+
+def _require_imported(version: Version) -> None:
+    """An empty list would say that nothing has changed."""
+    if version.status not in (Version.Status.READY, Version.Status.PUBLISHED):
+        raise Denied(f"This version is {version.status}. Its changes are listed once it is ready to be published.")

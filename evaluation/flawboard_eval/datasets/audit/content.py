@@ -1,7 +1,7 @@
 """Pictures that show labels, whatever they are called: masks among the photos, and photos with marks drawn on them."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -57,7 +57,10 @@ class Picture(NamedTuple):
 
 
 def check_content(pictures: Sequence[Picture]) -> list[Finding]:
-    return [*_label_like(pictures), *_marked(pictures)]
+    marked = dict(_marked(pictures))
+    flat = dict(_label_like(pictures))
+    alike = _beside_many(pictures, flat, "label-like-picture") | _beside_many(pictures, marked, "marked-picture")
+    return [*flat.values(), *marked.values(), *(alike[at] for at in alike if at not in flat and at not in marked)]
 
 
 def check_stored(samples: Sequence[Sample]) -> list[Finding]:
@@ -75,18 +78,30 @@ def check_stored(samples: Sequence[Sample]) -> list[Finding]:
     return check_content([picture for found in spread(pictures_of, samples, batch=4) for picture in found])
 
 
-def _label_like(pictures: Sequence[Picture]) -> Iterator[Finding]:
+def _label_like(pictures: Sequence[Picture]) -> Iterator[tuple[int, Finding]]:
     seen = Counter(glance.appearance for _, modality, glance in pictures if modality == VISIBLE)
     on_black = sum(seen[appearance] for appearance in ON_BLACK)
-    for picture in pictures:
+    for at, picture in enumerate(pictures):
         appearance = picture.glance.appearance
         alike = on_black if appearance is Appearance.MASK else seen.total() - seen[Appearance.PHOTO]
         if appearance.shows_labels and alike <= UNUSUAL * seen.total():
-            yield picture.finding("label-like-picture", "has only a few flat colours, unlike the photos")
+            yield at, picture.finding("label-like-picture", "has only a few flat colours, unlike the photos")
 
 
-def _marked(pictures: Sequence[Picture]) -> Iterator[Finding]:
-    pictures = [picture for picture in pictures if not picture.glance.appearance.shows_labels]
+def _beside_many(pictures: Sequence[Picture], found: Mapping[int, Finding], check: str) -> dict[int, Finding]:
+    """Where half of a folder shows labels, so may the rest, unless some of it has labels of its own."""
+    folders: dict[tuple[str, ...], list[int]] = defaultdict(list)
+    for at, (sample, modality, _) in enumerate(pictures if found else ()):
+        folders[sample.subset, modality, *sample.files[modality].folders].append(at)
+    doubted = {}
+    for members in folders.values():
+        rest = [at for at in members if at not in found]
+        if len(members) - len(rest) >= max(3, len(rest)) and not any(_is_located(pictures[at].sample) for at in rest):
+            doubted |= {at: pictures[at].finding(check, "lies among many that show labels") for at in rest}
+    return doubted
+
+
+def _marked(pictures: Sequence[Picture]) -> Iterator[tuple[int, Finding]]:
     sources = np.array([picture.modality == VISIBLE and _is_defective(picture.sample) for picture in pictures], bool)
     nearest = near_copies([picture.glance.fingerprint for picture in pictures], sources)
 
@@ -96,7 +111,7 @@ def _marked(pictures: Sequence[Picture]) -> Iterator[Finding]:
 
     for index, source in zip(nearest, spread(source_of, nearest), strict=True):
         if source:
-            yield pictures[index].finding("marked-picture", f"is {source.sample.path} with marks on its defects")
+            yield index, pictures[index].finding("marked-picture", f"is {source.sample.path} with marks on its defects")
 
 
 def _is_marked_copy(suspect: Picture, source: Picture) -> bool:
@@ -105,7 +120,9 @@ def _is_marked_copy(suspect: Picture, source: Picture) -> bool:
     """
     labels, own = source.sample.labels, suspect.sample.labels
     assert labels is not None
-    is_labelled = own is not None and own.defective and own.located
+    if suspect.glance.appearance.shows_labels or source.glance.appearance.shows_labels:
+        return False
+    is_labelled = _is_located(suspect.sample)
     if (
         is_labelled
         and suspect.modality == VISIBLE
@@ -128,3 +145,7 @@ def _boxes_of(labels: Labels) -> Labels:
 
 def _is_defective(sample: Sample) -> bool:
     return sample.labels is not None and sample.labels.defective
+
+
+def _is_located(sample: Sample) -> bool:
+    return sample.labels is not None and sample.labels.defective and sample.labels.located

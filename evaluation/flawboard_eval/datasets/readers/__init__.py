@@ -41,6 +41,9 @@ def read_dataset(entries: list[Entry], hints: Hints | None = None, wanted: str |
     text, layout = _given_layout(inventory, hints)
     typed = Patterns(inventory)
     chosen = chosen_roles(layout, hints.roles, inventory, typed)
+    for entry, role in chosen.items():
+        if role is Role.PHOTO:
+            inventory.places.hold_photos(entry.folders)
     reading = Reading(inventory, typed if layout.subsets else Patterns(inventory), wanted)
     if not layout.subsets:
         layout, reading.skipped = detect(inventory, chosen, hints, wanted)

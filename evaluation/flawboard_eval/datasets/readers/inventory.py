@@ -1,7 +1,7 @@
 """The files of a dataset, and what each holds. Nothing here is parsed or decoded twice."""
 
+import glob
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from functools import cached_property
 
 from PIL import Image
@@ -78,11 +78,18 @@ class Inventory:
             for start in range(len(root)):
                 if steps[: len(root) - start] == root[start:]:
                     return "/".join(steps[len(root) - start :]) or "**"
+            if len(self._top_folders) == 1 and not glob.has_magic(steps[0]):  # A README may lie beside the wrapper.
+                return "/".join((*map(glob.escape, self._top_folders), *steps))
         return pattern
 
     @cached_property
     def _top_names(self) -> set[str]:
         return {self.path_of(entry).partition("/")[0] for entry in self.entries}
+
+    @cached_property
+    def _top_folders(self) -> set[str]:
+        paths = map(self.path_of, self.entries)
+        return {path.partition("/")[0] for path in paths if "/" in path}
 
     def split_of(self, label_file: Entry) -> str | None:
         """The split that the folder or the name of a file gives all the images in it."""
@@ -94,22 +101,20 @@ class Inventory:
     def annotations(self, entry: Entry, format: Format, photos: PathIndex) -> Annotations:
         """Of a file that labels many images."""
 
-        def size_of(path: str) -> tuple[int, int] | None:
+        def size_by_name(path: str) -> tuple[int, int] | None:
             photo = photos.listed_in(entry, path, self.split_of(entry))
-            with suppress(Refused):
-                return upright_size(photo) if photo else None
-            return 0, 0  # The damaged image is reported when it is read.
+            return photo and (size_of(photo) or (0, 0))  # A damaged image is reported when it is read.
 
         if entry not in self._annotations:
             match format:
                 case Format.COCO:
-                    found = coco.read(entry, size_of)
+                    found = coco.read(entry, size_by_name)
                 case Format.RUN_LENGTHS:
-                    found = severstal.read(entry, size_of)
+                    found = severstal.read(entry, size_by_name)
                 case Format.CVAT:
                     found = cvat.read(entry)
                 case _:
-                    found = label_studio.read(entry, size_of)
+                    found = label_studio.read(entry, size_by_name)
             self._annotations[entry] = found
         return self._annotations[entry]
 
@@ -157,3 +162,15 @@ def by_folder(entries: Iterable[Entry]) -> dict[tuple[str, ...], list[Entry]]:
     for entry in entries:
         grouped.setdefault(entry.folders, []).append(entry)
     return grouped
+
+
+def spaced(entries: list[Entry], count: int) -> list[Entry]:
+    """At most so many, evenly spread."""
+    return entries[:: max(1, -(-len(entries) // count))]
+
+
+def size_of(picture: Entry) -> tuple[int, int] | None:
+    try:
+        return upright_size(picture)
+    except Refused:
+        return None

@@ -22,9 +22,9 @@ FOLDER_ROLES = {
 }
 GOOD = re.compile(
     r"(\S+ )?(good|ok|normal|free|(no|non|not|without) ?(defect|anomal|crack|damage|fault|flaw)\w*|defect ?free"
-    r"|un(cracked|damaged)|negatives?|pass(ed)?|nominal|flawless)( \S+)?"
+    r"|un(cracked|damaged)|negatives?|pass(ed)?|nominal|flawless|gut|i ?o)( \S+)?"
 )
-NOT_GOOD = re.compile(r"(not?|non|ab) ?(good|ok|normal)( \S+)?|free .*")
+NOT_GOOD = re.compile(r"(not?|non|ab|n|nicht) ?(good|ok|normal|gut|i ?o)( \S+)?|free .*")
 
 
 def words_of(name: str) -> list[str]:
@@ -71,6 +71,7 @@ class Places:
     def __init__(self, folders: Collection[Folders]) -> None:
         self.root = shared_start(folders)
         self._known: dict[Folders, Place] = {}
+        self._without_role: set[Folders] = set()
         self._splits_in: dict[Folders, set[str]] = defaultdict(set)
         for *parent, name in {steps[: depth + 1] for steps in folders for depth in range(len(steps))}:
             if split := split_within(name)[0]:
@@ -86,6 +87,12 @@ class Places:
             self._known[folders] = self._read(folders)
         return self._known[folders]
 
+    def hold_photos(self, folders: Folders) -> None:
+        """The owner says so. Then a folder called `label` or `depth` is a class like any other."""
+        if self.of(folders).role not in (None, Role.PHOTO):
+            self._without_role.add(folders)
+            del self._known[folders]
+
     def _read(self, folders: Folders) -> Place:
         split, role, role_folder = None, None, ""
         above: list[str] = []
@@ -95,7 +102,7 @@ class Places:
             if named:
                 split, above, below = named, above + below, []
             own_role = role_of(rest) or (role_of(rest.rpartition("_")[2]) if named else None)
-            if not own_role:
+            if not own_role or (own_role is not Role.PHOTO and folders in self._without_role):
                 below += [rest] if rest else []
             elif role in (None, Role.PHOTO) and (depth >= len(self.root) or self._wrapper_has_role):
                 role, role_folder = own_role, rest

@@ -51,6 +51,7 @@ def _give_roles(proposal: Proposal, files: Mapping[Format, list[Entry]], hints: 
     companions.masks_by_content(proposal)
     companions.leave_out_copies(proposal, frames)
     folders.doubt_derived_names(proposal)
+    folders.doubt_odd_ones(proposal)
     folders.doubt_second_folders(proposal)
     without_good = not proposal.label_of and not hints.labels_apart
     folders.sort_into_classes(proposal, proposal.possible_photos(), without_good)

@@ -2,14 +2,17 @@
 
 import re
 from collections import defaultdict
+from functools import partial
 
 from flawboard_eval.datasets.appearance import Appearance
-from flawboard_eval.datasets.marks import difference
+from flawboard_eval.datasets.marks import difference, shows_labels
+from flawboard_eval.datasets.model import Labels
 from flawboard_eval.datasets.readers.detection.folders import SHARED_NAMES
 from flawboard_eval.datasets.readers.detection.label_files import one_photo
 from flawboard_eval.datasets.readers.detection.proposal import Proposal
-from flawboard_eval.datasets.readers.inventory import ARRAY_SUFFIX, by_folder, decoded
+from flawboard_eval.datasets.readers.inventory import ARRAY_SUFFIX, by_folder, decoded, spaced
 from flawboard_eval.datasets.readers.layout import Format
+from flawboard_eval.datasets.readers.masks import MANY_LEVELS
 from flawboard_eval.datasets.readers.pairing import ENDINGS, Partners, derived_from
 from flawboard_eval.datasets.readers.places import is_good, words_of
 from flawboard_eval.datasets.roles import Role
@@ -18,13 +21,10 @@ from flawboard_eval.io.tree import Entry
 
 SHOW_LABELS = "They show labels that other files give."
 COPIES = "They are copies, previews or single channels of the photos."
+LIKE_PHOTOS = "They are named like masks, but look like photos."
 PREVIEWS = re.compile(r"visuali[sz]|preview|overlay", re.IGNORECASE)
 FRAMES = (Role.THERMAL, Role.RANGE)
 WITH_MASKS = (None, Format.VOC, Format.YOLO)  # Masks add outlines to these. Other formats have their own.
-
-
-def _some(pictures: list[Entry], count: int) -> list[Entry]:
-    return pictures[:: max(1, -(-len(pictures) // count))]
 
 
 def _ending_in(proposal: Proposal, role: Role) -> list[Entry]:
@@ -51,7 +51,7 @@ def named_frames(proposal: Proposal) -> dict[Entry, Role]:
 
 def pair_frames(proposal: Proposal, frames: dict[Entry, Role]) -> None:
     for pictures in by_folder(proposal.undecided(frames)).values():
-        if any(looks.shows_labels for looks in proposal.inventory.appearances(_some(pictures, 2))):
+        if any(looks.shows_labels for looks in proposal.inventory.appearances(spaced(pictures, 2))):
             flat = (frame for frame in pictures if proposal.inventory.appearance(frame) is not Appearance.PHOTO)
             proposal.give(flat, Role.UNEXPLAINED, "They are named like thermal or range frames, but look like masks.")
     frames = frames | {frame: role for role in FRAMES for frame in proposal.having(role)}
@@ -69,6 +69,10 @@ def named_masks(proposal: Proposal) -> None:
     inventory = proposal.inventory
     chosen = [mask for mask in proposal.having(Role.MASK) if mask not in proposal.photos_of]
     named = _in_folder_of(proposal, Role.MASK) + _ending_in(proposal, Role.MASK)
+    for pictures in by_folder(named).values():
+        if all(map(partial(_is_photograph, proposal), spaced(pictures, 3))):
+            proposal.give(pictures, Role.UNEXPLAINED, LIKE_PHOTOS)
+    named = proposal.undecided(named)
     partners = Partners(set(proposal.possible_photos()).difference(named) if named or chosen else (), inventory.places)
     masks_of: dict[Entry, list[Entry]] = defaultdict(list)
     for mask in (*chosen, *named):
@@ -78,7 +82,7 @@ def named_masks(proposal: Proposal) -> None:
         elif mask in proposal.assigned or not proposal.candidates or inventory.appearance(mask) is not Appearance.PHOTO:
             proposal.attach(mask, Role.MASK, [])
         else:
-            proposal.give([mask], Role.UNEXPLAINED, "They lie where masks do, but look like photos.")
+            proposal.give([mask], Role.UNEXPLAINED, LIKE_PHOTOS)
     for photo, masks in masks_of.items():
         pictures = [mask for mask in masks if mask.suffix != ARRAY_SUFFIX] or masks
         if proposal.format_labelling(photo) not in WITH_MASKS:
@@ -88,6 +92,14 @@ def named_masks(proposal: Proposal) -> None:
         for mask in pictures:
             proposal.attach(mask, Role.MASK, [photo])
         proposal.give(masks, Role.LEFT_OUT, SHOW_LABELS)
+
+
+def _is_photograph(proposal: Proposal, picture: Entry) -> bool:
+    """A busy label map or a coarse JPEG of a mask may pass for a photo too, but has few colours or one main one."""
+    image = decoded(picture) if proposal.inventory.appearance(picture) is Appearance.PHOTO else None
+    if image is None or image.getcolors(MANY_LEVELS):
+        return False
+    return max(image.convert("L").histogram()) < image.width * image.height / 4
 
 
 def _of_one_set(proposal: Proposal, mask: Entry, other: Entry) -> bool:
@@ -138,7 +150,7 @@ def _label_pictures(proposal: Proposal, group: list[Entry], partners: Partners) 
     """Those of a group that are label pictures, each with its photo. Of a group of photos, only two are decoded."""
     inventory = proposal.inventory
     beside = [picture for picture in group if picture.suffix != ".jpg" and partners.beside(picture)]
-    sample = beside or [picture for picture in _some(group, 2) if partners.of_derived(picture)]
+    sample = beside or [picture for picture in spaced(group, 2) if partners.of_derived(picture)]
     if not any(looks.shows_labels or looks is Appearance.BLANK for looks in inventory.appearances(sample)):
         return {}
     appearances = dict(zip(group, inventory.appearances(group), strict=True))
@@ -181,7 +193,7 @@ def leave_out_copies(proposal: Proposal, frames: dict[Entry, Role]) -> None:
         if folder in labelled_folders or any(map(is_good, places.of(folder).plain)):
             continue
         originals = {picture: photo for picture in pictures if (photo := partners.of_derived(picture))}
-        sample = _some(list(originals), 3)
+        sample = spaced(list(originals), 3)
         named = any(PREVIEWS.search(name) for name in places.of(folder).plain)
         if len(originals) >= SHARED_NAMES * len(pictures) and (
             named or all(_is_copy(picture, originals[picture]) for picture in sample)
@@ -195,4 +207,6 @@ def _is_copy(picture: Entry, photo: Entry) -> bool:
     if copy is None or original is None:
         return False
     views = [without_alpha(original), *([original.getchannel("A")] if original.mode == "RGBA" else [])]
-    return any(difference(without_alpha(copy), view) for view in views)
+    differences = filter(None, (difference(without_alpha(copy), view) for view in views))
+    # One that differs without marks is another part before the same background.
+    return any(not found.changed.any() or shows_labels(found, Labels(), copy.width, False) for found in differences)

@@ -1,31 +1,57 @@
 """Photos that no label file or mask is about. Each needs a rule of the folders to be one."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import combinations
 
 from flawboard_eval import limits
 from flawboard_eval.datasets.readers.detection.proposal import ClassFolder, Proposal
-from flawboard_eval.datasets.readers.inventory import by_folder
-from flawboard_eval.datasets.readers.pairing import derived_from
-from flawboard_eval.datasets.readers.places import Folders, Place, is_good, shared_start
+from flawboard_eval.datasets.readers.inventory import by_folder, size_of, spaced
+from flawboard_eval.datasets.readers.places import Folders, Place, is_good, shared_start, words_of
 from flawboard_eval.datasets.roles import Role
 from flawboard_eval.io.tree import Entry
 
-DERIVED = "They have the name of a picture beside them, with a word more."
+DERIVED = "They have the name of a picture beside them, with some words more."
 SECOND_FOLDER = "Another folder holds the photos of this split or class."
 INSIDE_CLASS = "They lie in a folder inside a class's folder."
 TWINS = "They have the names of photos in other folders."
 NO_MASKS = "Their folder has no masks, and those of the other defects have."
+ODD = "They have no labels, and another format or size than the labelled photos beside them."
+FEWEST_ALIKE = 4
+MOST_WORDS = 12
 SHARED_NAMES = 0.8  # From this share of names in common, a folder may hold other views of another's photos.
 
 
 def doubt_derived_names(proposal: Proposal) -> None:
     """`x_overlay.png` beside `x.png` may be another photo, or that one with its labels drawn on it."""
     for pictures in by_folder(proposal.possible_photos()).values():
-        stems = {picture.stem for picture in pictures}
-        free = proposal.undecided(pictures)
-        derived = (picture for picture in free if stems.intersection(derived_from(picture.stem)))
+        names = {tuple(words_of(picture.stem)) for picture in pictures}
+        derived = (picture for picture in proposal.undecided(pictures) if names.intersection(_shortened(picture.stem)))
         proposal.give(derived, Role.UNEXPLAINED, DERIVED)
+
+
+def _shortened(stem: str) -> Iterator[tuple[str, ...]]:
+    """The name without some words at its start or end. Numbers alone only count: `x_2` is not made from `x`."""
+    words = tuple(words_of(stem))[:MOST_WORDS]
+    for start, end in combinations(range(len(words) + 1), 2):
+        dropped = (*words[:start], *words[end:])
+        if any(word[0].isalpha() and sum(map(str.isdigit, word)) < 2 for word in dropped):
+            yield words[start:end]
+
+
+def doubt_odd_ones(proposal: Proposal) -> None:
+    """Where the labelled photos of a folder have one format and size, an unlabelled one of another is suspect."""
+    for pictures in by_folder(proposal.possible_photos()).values():
+        labelled, free = [photo for photo in pictures if photo in proposal.label_of], proposal.undecided(pictures)
+        if free and len(labelled) >= FEWEST_ALIKE:
+            suffixes = {photo.suffix for photo in labelled}
+            sizes = set(map(size_of, spaced(labelled, 4 * FEWEST_ALIKE)))
+            odd = (
+                picture
+                for picture in free
+                if picture.suffix not in suffixes or (len(sizes) == 1 and size_of(picture) not in {*sizes, None})
+            )
+            proposal.give(odd, Role.UNEXPLAINED, ODD)
 
 
 def doubt_second_folders(proposal: Proposal) -> None:

@@ -57,7 +57,7 @@ def _own_or_near(proposal: Proposal, file: Entry, products: Mapping[Entry, Folde
 
 
 def _divide(
-    proposal: Proposal, photos: list[Entry], class_lists: Sequence[ClassList]
+    proposal: Proposal, photos: list[Entry], class_lists: Sequence[ClassList], product: Folders | None = None
 ) -> Iterator[tuple[Entry, Folders]]:
     """Without splits to mark them, folders are products only if each has labels or classes of its own."""
     places = proposal.inventory.places
@@ -67,10 +67,10 @@ def _divide(
         children[places(photo).below[: len(start) + 1]].append(photo)
     descriptions = {_description(proposal, folder, held, class_lists) for folder, held in children.items()}
     if start in children or len(descriptions - {frozenset()}) < 2:
-        yield from ((photo, start) for photo in photos)
+        yield from ((photo, product or start) for photo in photos)
     else:
-        for held in children.values():
-            yield from _divide(proposal, held, class_lists)
+        for folder, held in children.items():
+            yield from _divide(proposal, held, class_lists, folder)
 
 
 def _description(
