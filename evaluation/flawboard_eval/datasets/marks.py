@@ -66,7 +66,7 @@ def difference(picture: Image.Image, source: Image.Image) -> Difference | None:
     # Two parts on black share their outline and their empty background. Only the grain within them counts.
     textured = ndimage.minimum_filter(np.asarray(source.resize(size).convert("L")), 7) > BLACK
     untouched = textured & ~ndimage.maximum_filter(changed, 7)
-    if untouched.sum() < 0.1 * max(textured.sum(), 1):
+    if untouched.sum() < 0.1 * max(int(textured.sum()), 1):
         return None
     first, second = ours[untouched], theirs[untouched]
     energy = float(np.sqrt((first * first).sum()) * np.sqrt((second * second).sum()))

@@ -93,7 +93,7 @@ def _beside_many(pictures: Sequence[Picture], found: Mapping[int, Finding], chec
     folders: dict[tuple[str, ...], list[int]] = defaultdict(list)
     for at, (sample, modality, _) in enumerate(pictures if found else ()):
         folders[sample.subset, modality, *sample.files[modality].folders].append(at)
-    doubted = {}
+    doubted: dict[int, Finding] = {}
     for members in folders.values():
         rest = [at for at in members if at not in found]
         if len(members) - len(rest) >= max(3, len(rest)) and not any(_is_located(pictures[at].sample) for at in rest):

@@ -103,7 +103,7 @@ class Inventory:
 
         def size_by_name(path: str) -> tuple[int, int] | None:
             photo = photos.listed_in(entry, path, self.split_of(entry))
-            return photo and (size_of(photo) or (0, 0))  # A damaged image is reported when it is read.
+            return (size_of(photo) or (0, 0)) if photo else None  # A damaged one is reported when it is read.
 
         if entry not in self._annotations:
             match format:
