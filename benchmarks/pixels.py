@@ -53,7 +53,7 @@ def run(bench: Bench) -> Iterator[Row]:
 
     (seconds, ours), memory = alone(_our_maps, maps(30, "float32"), 3)
     (their_seconds, theirs), their_memory = alone(_sklearn_auroc, maps(30, "float32"))
-    require_agreement("pixel_auroc", ours, theirs)
+    require_agreement("pixel_auroc", ours, theirs, 1e-7)  # scikit-learn counts in the 32 bits of the scores.
     yield Row("All pixel metrics, 30 float32 maps", seconds, "scikit-learn's AUROC", their_seconds, 8, 25)
     yield Row("Peak memory for those", memory, "scikit-learn's AUROC", their_memory, 4, unit="MB")
     few, many = (alone(_our_maps, maps(count, "float16"), 1)[1] for count in (30, 300))

@@ -11,7 +11,7 @@ from flawboard_eval.datasets.appearance import thinned
 from flawboard_eval.datasets.model import Labels
 from flawboard_eval.datasets.shapes import instances_of
 
-MOST_PIXELS = 1 << 21  # Larger pictures are compared at a smaller size.
+MOST_PIXELS = 1 << 19  # Larger pictures are compared at a smaller size.
 CHANGE = 24  # Levels by which a mark changes a pixel, and saving a picture again does not.
 SAME_GRAIN = 0.7  # The correlation of fine detail from which two pictures are one exposure.
 LEAST_GAIN = 0.2  # The least share of a photo in a blend that is still known by its grain.
@@ -48,7 +48,9 @@ def difference(picture: Image.Image, source: Image.Image) -> Difference | None:
     width, height = min(picture.size, source.size)
     scale = min(1.0, (MOST_PIXELS / (width * height)) ** 0.5)
     size = (max(1, round(width * scale)), max(1, round(height * scale)))
-    images = [image.resize(size).convert("RGB") for image in (picture, source)]
+    images = [image.resize(size, Image.Resampling.BOX).convert("RGB") for image in (picture, source)]
+    # Two parts on black share their outline and their empty background. Only the grain within them counts.
+    textured = ndimage.minimum_filter(np.asarray(images[1].convert("L")), 7) > BLACK
     ours, theirs = map(_grain, images)
     # An overlay that is blended into the whole picture dims it all. The grain says by how much.
     strong = np.abs(theirs[::2, ::2]) > 1
@@ -63,8 +65,6 @@ def difference(picture: Image.Image, source: Image.Image) -> Difference | None:
     departure -= np.median(departure[::4, ::4], axis=(0, 1)).astype(np.int16)
     change = reduce(np.maximum, np.abs(departure).transpose(2, 0, 1))
     changed = change > max(CHANGE, 3 * float(np.median(change[::4, ::4])))
-    # Two parts on black share their outline and their empty background. Only the grain within them counts.
-    textured = ndimage.minimum_filter(np.asarray(source.resize(size).convert("L")), 7) > BLACK
     untouched = textured & ~ndimage.maximum_filter(changed, 7)
     if untouched.sum() < 0.1 * max(int(textured.sum()), 1):
         return None

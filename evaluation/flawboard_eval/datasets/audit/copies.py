@@ -88,8 +88,10 @@ def _signs(prints: Sequence[Print]) -> NDArray[np.uint64]:
 def _mostly_equal(first: Print, second: Print) -> bool:
     """Two exposures of a part in a fixture differ a little everywhere. A copy differs only where it is marked."""
     ours, theirs = _contrasts(np.array([first, second], np.float32))
-    strong = np.abs(theirs) > np.median(np.abs(theirs))
-    if strong.any():  # A blend dims the whole copy.
-        theirs *= np.clip(np.median(ours[strong] / theirs[strong]), 0.2, 1)
-    quiet, usual, most = np.quantile(np.abs(ours - theirs), (0.3, 0.5, 1))
-    return bool(quiet <= COPY_ERROR * np.median(np.abs(theirs)) and most > MARK_RATIO * usual)
+    detail = np.abs(theirs)
+    usual_detail = np.sort(detail)[len(detail) // 2]
+    gains = np.sort(ours[detail > usual_detail] / theirs[detail > usual_detail])
+    gain = min(max(gains[len(gains) // 2], 0.2), 1) if len(gains) else 1  # A blend dims the whole copy.
+    errors = np.sort(np.abs(ours - gain * theirs))
+    quiet, usual, most = errors[len(errors) * 3 // 10], errors[len(errors) // 2], errors[-1]
+    return bool(quiet <= COPY_ERROR * gain * usual_detail and most > MARK_RATIO * usual)
