@@ -13,7 +13,7 @@ from flawboard_eval import resampling
 from flawboard_eval.evidence import Cases, Evidence, Tally, Values, Weights, mean_of_defined
 from flawboard_eval.explaining.marks import Explanation, Marks
 from flawboard_eval.intervals import SampleSize, interval
-from flawboard_eval.metrics import POOLED_OVERKILL, Metric
+from flawboard_eval.metrics import OVERKILL_AT_ESCAPE, POOLED_OVERKILL, Metric
 from flawboard_eval.pooling import pooled_overkill
 from flawboard_eval.report import Report
 
@@ -60,9 +60,24 @@ def report_of(
         if cohorts[0].draws:
             report.intervals[key] = None
             if score is not None:
-                report.resampled[key] = resampling.centred(values[1:], score)
+                draws = resampling.centred(values[1:], score)
+                if metric in (OVERKILL_AT_ESCAPE, POOLED_OVERKILL):
+                    draws = score + _stretch_for_worst_defects(metric, cohorts) * (draws - score)
+                report.resampled[key] = draws
                 report.intervals[key] = interval(report.resampled[key], score, metric, size)
     return report
+
+
+def _stretch_for_worst_defects(metric: Metric, cohorts: list[Tallied]) -> float:
+    """How much wider an overkill at the escape target varies than its resamples do.
+
+    The few defects with the lowest scores decide it. A resample can lack those, but never holds a worse one, so
+    where no escape is allowed it shows only one half of the spread.
+    """
+    subsets = [scores for cohort in cohorts if (scores := cohort.evidence.image_scores())]
+    escapes = [int(scores.defective.sum()) * scores.escape_target for scores in subsets]
+    allowed = sum(escapes) if metric is POOLED_OVERKILL else min(escapes, default=0)
+    return 1 + 1 / (1 + math.floor(allowed))
 
 
 def _mean_over_subsets(key: str, cohorts: list[Tallied]) -> tuple[Values, SampleSize]:

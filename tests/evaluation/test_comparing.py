@@ -1,5 +1,7 @@
 """Verdicts on two entries and on a board. The simulations are seeded, and print the rates in docs/metrics.md."""
 
+from itertools import combinations
+
 import numpy as np
 import pytest
 
@@ -8,7 +10,7 @@ from flawboard_eval.comparing import difference, rank_ranges
 from flawboard_eval.datasets.model import WHOLE
 from flawboard_eval.evidence import Submitted
 from flawboard_eval.scoring import evaluate
-from tests.evaluation.simulated import KINDS, Boxes
+from tests.evaluation.simulated import KINDS, AnomalyScores, Boxes
 
 TEST_SETS, TEAMS = 50, 20
 
@@ -152,3 +154,20 @@ def test_rank_ranges_hold_the_true_rank_of_teams_that_differ():
         held.append((best <= np.arange(1, TEAMS + 1)) & (np.arange(1, TEAMS + 1) <= worst))
 
     assert np.reshape(held, (3, -1)).mean(axis=1).min() >= 0.95
+
+
+def test_verdicts_on_an_overkill_that_one_defect_decides():
+    rng, metric = np.random.default_rng(2), "overkill_at_escape"
+    scene = AnomalyScores(rng)
+    models = [scene.model(2.5) for _ in range(100)]
+    reports = [flawboard.score(scene.truth, model) for model in models]
+    one_apart = [flawboard.score(scene.truth, scene.with_one_more_mistake(model)) for model in models[:30]]
+    mean = np.mean([report.metrics[metric] for report in reports])
+    called_different = np.mean([paired(metric, *pair).real for pair in combinations(reports[:40], 2)])
+    covered = np.mean([low <= mean <= high for low, high in (report.intervals[metric] for report in reports)])
+    print(f"Overkill: equal pairs called different {called_different}, covered {covered}")
+
+    assert not any(paired(metric, *pair).real for pair in zip(reports, one_apart, strict=False))
+    assert called_different <= 0.06
+    assert covered >= 0.9
+    assert paired(metric, *(flawboard.score(scene.truth, scene.model(skill)) for skill in (9, 0))).real
