@@ -97,15 +97,19 @@ class Viewer:
             return set()
         if (split.pk, part) not in self._small_subsets:
             sizes = split.images.filter(part=part, defective__isnull=False).values("subset").annotate(size=Count("id"))
-            large = set(sizes.filter(size__gte=SMALLEST_BREAKDOWN).values_list("subset", flat=True))
-            self._small_subsets[split.pk, part] = {subset.name for subset in subsets} - large
+            shown = sorted(sizes.values_list("size", "subset"))
+            # The overall score less the subsets that are shown gives the rest, so that must be large enough too.
+            withheld = 0
+            while shown and (shown[0][0] < SMALLEST_BREAKDOWN or 0 < withheld < SMALLEST_BREAKDOWN):
+                withheld += shown.pop(0)[0]
+            self._small_subsets[split.pk, part] = {subset.name for subset in subsets} - {name for _, name in shown}
         return self._small_subsets[split.pk, part]
 
     def require_breakdown(self, split: Split, part: str, subset: str | None) -> None:
         if subset in self.withheld_subsets(split, part):
             raise Forbidden(
-                f"This subset has fewer than {SMALLEST_BREAKDOWN} hidden images in the {part} part, so its own figures "
-                "would give labels away. It counts in the overall score."
+                "This subset's own figures would give labels away, since they would show or imply a score on "
+                f"fewer than {SMALLEST_BREAKDOWN} hidden images of the {part} part. It counts in the overall score."
             )
 
     def sees_private(self, phase: Phase) -> bool:

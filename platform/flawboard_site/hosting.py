@@ -133,4 +133,7 @@ def who_sees_what(phase: Phase) -> list[str]:
     if phase.split.secret:
         lines.append(f"The images of {phase.split.name}: those of them who have logged in and joined the challenge.")
         lines.append(f"The labels of {phase.split.name}, and the private board: its organizers only.")
+    others = Challenge.objects.filter(tracks__version__dataset=version.dataset).exclude(pk=challenge.pk).distinct()
+    for other in others.exclude(visibility=Challenge.Visibility.DRAFT).order_by("slug"):
+        lines.append(f"The {other.visibility} challenge {other.slug} uses this dataset too, and hands out its images.")
     return lines

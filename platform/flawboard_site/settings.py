@@ -104,6 +104,8 @@ def _mailer(url: str) -> dict[str, Any]:
 _mail = env.url("EMAIL_URL", "smtp+tls://USER:PASSWORD@HOST:587", list(environ.Env.EMAIL_SCHEMES))
 MAIL_IS_SET_UP = bool(_mail)
 MAILERS = {"default": _mailer(_mail or "dummymail://")}
+if not MAIL_IS_SET_UP:  # Factories are often offline, so a site may do without mail.
+    SILENCED_SYSTEM_CHECKS.append("mail.E001")
 DEFAULT_FROM_EMAIL = env.text("EMAIL_FROM", "flawboard@localhost")
 
 if _oidc_url := env.url("OIDC_URL", "https://login.example.org", ("http", "https")):

@@ -42,4 +42,5 @@ def test_from_an_unexplained_folder_to_a_withdrawn_version(visit, tmp_path):
         follow(page, "Withdraw")
         send(page, "Withdraw")
         expect(page.locator("h1")).to_contain_text("withdrawn")
+        page.wait_for_load_state("networkidle")  # Its thumbnails, before the site stops.
         client.close()

@@ -8,6 +8,7 @@ import pytest
 from django.utils import timezone
 
 from benchmarks import readout
+from flawboard_site import hosting
 from flawboard_site.challenges import exposure, organizing, publishing
 from flawboard_site.datasets.models import Split
 from tests.datasets import write_coco
@@ -36,6 +37,18 @@ def test_a_new_phase_on_a_hidden_split_gets_a_quota_unless_it_is_turned_off(scen
     assert made.json()["daily_quota"] == quota
 
 
+def test_a_phase_that_moves_to_a_hidden_split_gets_the_quota_too(scene):
+    api(scene.organizer).post(f"{scene.at}phases/", {"slug": "more", "split": "val"}, format="json")
+    moved = api(scene.organizer).patch(f"{scene.at}phases/more/", {"split": "test"}, format="json")
+    assert moved.json()["daily_quota"] == 5
+
+
+def test_host_names_another_challenge_that_hands_out_the_same_images(scene):
+    settings = {"slug": "quiet", "task": "box"}
+    track = hosting.open_track(scene.track.version, "quiet", settings, {}, None)
+    assert "The public challenge cloth uses this dataset too" in hosting.who_sees_what(track.phases.get())[-1]
+
+
 def test_a_file_gives_new_phases_the_quota_and_leaves_existing_ones_as_they_are(scene):
     file = "slug: cloth\ntracks: [{slug: cloth, task: box, dataset: cloth, phases: [{slug: main}, {slug: more}]}]"
     (track,) = api(scene.organizer).post("/api/v1/challenges/apply/", {"yaml": file}).json()["tracks"]
@@ -60,12 +73,13 @@ def test_the_warning_rests_on_the_rate_that_the_simulation_measures():
     )
 
 
-def test_teams_get_their_overall_score_but_no_figures_for_a_subset_of_under_30_hidden_images(db, tmp_path, ada):
-    sizes = {"Cable": 60, "Wood": 58}
+@pytest.mark.parametrize(("ring", "shown"), [({}, []), ({"Ring": 4}, ["Cable"])], ids=["implied", "among others"])
+def test_teams_get_their_overall_score_but_none_that_rests_on_under_30_hidden_images(db, tmp_path, ada, ring, shown):
+    sizes = {"Cable": 60, "Wood": 58} | ring
     documents = {name: write_coco(tmp_path / name, {"test": size}, size) for name, size in sizes.items()}
     scene = Scene(tmp_path, documents=documents["Wood"])
     public = scene.phase.split.images.filter(part="public")
-    assert [public.filter(subset=name).count() for name in sizes] == [30, 29]
+    assert [public.filter(subset=name).count() for name in ("Cable", "Wood")] == [30, 29]
     entry = scene.enter(ada)
 
     def seen(user):
@@ -74,9 +88,10 @@ def test_teams_get_their_overall_score_but_no_figures_for_a_subset_of_under_30_h
         statuses = {api(user).get(route, {"subset": "Wood"}).status_code for route in routes}
         return figures["score"], sorted(figures["subsets"]), statuses, 'value="Wood"' in api(user).get(BOARD).text
 
-    assert seen(ada) == (0.5, ["Cable"], {403}, False)
-    assert scene.ranking(subset="Cable") == [(1, "ada")]
-    assert seen(scene.organizer) == (0.5, ["Cable", "Wood"], {200}, True)
+    score = pytest.approx(1 / len(sizes), abs=1e-4)
+    assert seen(ada) == (score, shown, {403}, False)
+    assert api(ada).get(f"{scene.at}leaderboard/", {"subset": "Cable"}).status_code == (200 if shown else 403)
+    assert seen(scene.organizer) == (score, sorted(sizes), {200}, True)
     Split.objects.update(released=True)
     assert seen(ada) == seen(scene.organizer)
 

@@ -125,10 +125,10 @@ def test_the_board_switches_in_one_step_with_entries_that_arrived_meanwhile(scen
 
     def watched(submission, basis):
         if basis.split.version == version:
-            if not boards:
+            boards.append([scene.board(scene.organizer, part=part)[0]["score"] for part in ("public", "private")])
+            if len(boards) == 1:
                 scene.enter(bo, score=False)
                 scoring.score(queue.claim_next("score", "test"))
-            boards.append([scene.board(scene.organizer, part=part)[0]["score"] for part in ("public", "private")])
         return examine(submission, basis)
 
     monkeypatch.setattr(rescoring, "examine", watched)

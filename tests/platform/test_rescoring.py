@@ -350,6 +350,16 @@ def test_a_merge_never_drops_finals_that_can_no_longer_be_chosen(scene, ada, bo,
     assert set(Submission.objects.filter(final=True)) == chosen
 
 
+def test_one_teams_choices_do_not_push_out_the_entry_that_counts_for_another(scene, ada, bo):
+    scene.set(final_entries=1)
+    scene.enter(ada)
+    entering.choose_final(scene.enter(bo, scene.predictions(0.3)), True)
+    scene.set(closes_at=timezone.now() - timedelta(days=1))
+    organizing.save_phase(scene.track, None, {"slug": "still-open"})
+    code = teams.team_of(scene.challenge, ada).invitation
+    assert api(bo).post(f"/api/v1/challenges/cloth/team/join/{code}/").status_code == 409
+
+
 @pytest.mark.parametrize("published", [False, True])
 def test_an_unranked_run_is_scored_on_both_parts_and_changes_no_board(scene, ada, published):
     entry = scene.enter(ada, scene.predictions(0.3))

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import flawboard
+from flawboard_site.challenges.models import Track
 from flawboard_site.datasets.models import Audit
 from tests.datasets import HEIGHT, WIDTH, annotation, coco, noise, save, write_coco, zipped
 from tests.platform.scenes import Scene, api, host, next_version, unzipped
@@ -60,7 +61,7 @@ def test_the_audit_and_the_entry_say_why_a_metric_will_be_undefined(db, tmp_path
     findings = Audit.objects.get(version=host(tmp_path / "tiles", "tiles", "anomaly").version).findings
     assert {"missing-mask", "one-sided-part"} <= {one["check"] for one in findings}
     scene = Scene(tmp_path / "cloth")
-    api(scene.organizer).patch(scene.at, {"metric": "ap_large"})
+    Track.objects.filter(pk=scene.track.pk).update(metric="ap_large")  # As release 0.1.0 allowed.
     assert "is undefined, so this cannot rank" in scene.enter(ada).warnings[-1]
 
 

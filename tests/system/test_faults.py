@@ -5,7 +5,6 @@ import signal
 import sqlite3
 from contextlib import closing
 
-import psutil
 import pytest
 
 from flawboard import ApiError
@@ -73,9 +72,14 @@ def test_a_lost_or_empty_message_only_delays_it(site, damage):
     assert site.children("worker") == [worker]
 
 
+def runners(site, scoring):
+    """A runner's last argument says whether it scores."""
+    return [runner for runner in site.children("runner") if runner.cmdline()[-1] == str(int(scoring))]
+
+
 def test_a_backlog_that_lasts_ten_leases_fails_no_job(site):
     site.wait_until_healthy()
-    (runner,), client = site.children("runner"), site.client(site.token)
+    (runner,), client = runners(site, scoring=True), site.client(site.token)
     runner.suspend()  # Its worker goes on renewing the lease, as it does for a long score.
     submissions = [client.submit("cloth", site.quick)["id"] for _ in range(3)]
     with pytest.raises(TimeoutError):
@@ -105,7 +109,8 @@ def test_a_score_does_not_wait_for_an_import_and_a_killed_import_publishes_nothi
     until(lambda: rows(site, "SELECT id FROM job WHERE kind = 'import' AND stage = 'Reading images'"))
     assert client.submit("cloth", site.quick, wait=True)["rank"] == 1
     assert rows(site, "SELECT status FROM job WHERE kind = 'import'") == [("running",)]
-    max(site.children("runner"), key=psutil.Process.create_time).kill()
+    (runner,) = runners(site, scoring=False)
+    runner.kill()
     assert importing.wait(120) == 0
     assert rows(site, "SELECT status, expired_claims FROM job WHERE kind = 'import'") == [("done", 1)]
     assert rows(site, "SELECT count(*) FROM image") == [(2436,)]

@@ -207,7 +207,8 @@ def host(
         raise
     output.table(["Split", "Images", "Labels"], version.splits.values_list("name", "size", "access"))
     organizers = ", ".join(made.challenge.organizers.values_list("username", flat=True)) or "the administrators"
-    print(f"{name} is open, ranked by {made.metric} and organized by {organizers}.")
+    state = "a draft" if made.challenge.visibility == "draft" else "open"
+    print(f"{name} is {state}, ranked by {made.metric} and organized by {organizers}.")
     print(f"Its page is {made.get_absolute_url()}, once `flawboard serve` is running.")
     phase = made.phases.get()
     print(f"Entries per team and day: {'no limit' if phase.daily_quota is None else phase.daily_quota}.")

@@ -195,6 +195,8 @@ def save_phase(track: Track, phase: Phase | None, values: Mapping[str, Any]) -> 
         values.pop("split", None)
     else:
         raise Denied("A phase with submissions keeps its split. Add another phase instead.")
+    if phase and split.secret and not phase.split.secret and phase.daily_quota is None:
+        values.setdefault("daily_quota", DEFAULT_DAILY_QUOTA)
     phase = phase or Phase(track=track, daily_quota=DEFAULT_DAILY_QUOTA if split.secret else None)
     _require_sound_window(phase, values)
     refinals = phase.pk and values.get("final_entries", phase.final_entries) != phase.final_entries

@@ -118,12 +118,15 @@ def _require_mergeable(own: Team, target: Team, phase: Phase) -> None:
     entries = phase.submissions.filter(purpose=Submission.Purpose.ENTRY)
     if phase.published_at and entries.filter(team=own).exists():
         raise Denied("Your team stands on a published final board, which a merge would rewrite.")
-    chosen = entries.filter(team__in=(own, target), final=True, excluded_for="").count()
-    if phase.state == "closed" and phase.split.access == Split.Access.HIDDEN and chosen > phase.final_entries:
-        raise Denied(
-            f"“{phase.title}” of {phase.track.title} has closed, so its final entries are fixed. The two teams chose "
-            f"{chosen} there, and one team can keep only {phase.final_entries}, so they cannot merge."
-        )
+    has_chosen = entries.filter(team__in=(own, target), final=True, excluded_for="").exists()
+    if phase.state == "closed" and phase.split.access == Split.Access.HIDDEN and has_chosen:
+        # One team's choices would also push out the entries that count for the other without a choice.
+        finals = len(standings.final_submissions([phase], [own.pk, target.pk]))
+        if finals > phase.final_entries:
+            raise Denied(
+                f"“{phase.title}” of {phase.track.title} has closed, so its final entries are fixed. The two teams "
+                f"have {finals} there, and one team can keep only {phase.final_entries}, so they cannot merge."
+            )
 
 
 @transaction.atomic

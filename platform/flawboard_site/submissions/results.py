@@ -23,7 +23,7 @@ class Figures:
 
 def rounded(value: float | None) -> float | None:
     """Full precision would help to read hidden labels out."""
-    return value if value is None else round(value, DECIMALS)
+    return value if value is None else round(value, DECIMALS) + 0.0  # Adding turns -0.0 into 0.0.
 
 
 def figures_of(evaluation: Evaluation, track: Track, columns: list[str] | None) -> Figures:
