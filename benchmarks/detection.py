@@ -68,7 +68,7 @@ def _peer_report(folder: Path, task: str) -> float:
 
 
 def _ours(folder: Path, task: str) -> tuple[dict[str, float], list[dict[str, float | None]]]:
-    from flawboard_eval.scoring import Truth, evaluate, load_truth, score, submitted
+    from flawboard_eval.scoring.evaluation import Truth, evaluate, load_truth, score, submitted
 
     truth = load_truth(folder / "truth.json", task)
     dealt = [replace(one, part=("public", "private")[at % 2]) for at, one in enumerate(truth.dataset.samples)]

@@ -16,9 +16,9 @@ import flawboard_site.urls  # noqa: F401 - it declares the routes.
 from flawboard_site.accounts import tokens
 from flawboard_site.accounts.models import User
 from flawboard_site.baselines import runs
-from flawboard_site.challenges import teams
 from flawboard_site.challenges.models import Phase
 from flawboard_site.files import uploads
+from flawboard_site.teams import services
 from flawboard_site.web import pages
 from flawboard_site.web.routes import ROUTES
 
@@ -31,8 +31,8 @@ def _scene() -> tuple[User, dict[str, Any], dict[str, Any]]:
     phase = Phase.objects.get()
     challenge, entry = phase.track.challenge, phase.submissions.earliest("id")
     user, slug = entry.author, challenge.slug
-    teams.register(challenge, rival := User.objects.create(username="rival"), accept_rules=False)
-    other, finished = teams.team_of(challenge, rival), uploads.begin(user, "none.json", len(CHUNK))
+    services.register(challenge, rival := User.objects.create(username="rival"), accept_rules=False)
+    other, finished = services.team_of(challenge, rival), uploads.begin(user, "none.json", len(CHUNK))
     chunk = {"offset": 0, "sha256": hashlib.sha256(CHUNK).hexdigest()}
     uploads.append(finished, chunk=CHUNK, **chunk)
     names = {

@@ -55,7 +55,7 @@ def _ours(folder: Path) -> float:
 
         flawboard_site.migrated()
         from flawboard_eval.datasets.audit.descriptors import LIGHT
-        from flawboard_site import hosting
+        from flawboard_site.operations import hosting
 
         start = time.perf_counter()
         version = hosting.imported("frames", folder, None, {}, LIGHT, lambda *progress: None)

@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flawboard_eval.datasets.model import PRIVATE, PUBLIC, Category, Dataset, Labels, Sample, Subset
-from flawboard_eval.evidence import Submitted
-from flawboard_eval.scoring import Truth, evaluate
-from flawboard_eval.tasks import TASKS
+from flawboard_eval.scoring.evaluation import Truth, evaluate
+from flawboard_eval.scoring.evidence import Submitted
+from flawboard_eval.scoring.task import TASKS
 
 UNSCORED, GOOD, DEFECTIVE = STATES = (0, 1, 2)  # What an image is to the public board.
 DAILY_QUOTA, DECIMALS = 5, 4

@@ -18,7 +18,7 @@ from PIL import Image, ImageDraw
 from benchmarks.measure import Bench, Row, alone
 from flawboard_eval.io.photos import as_jpeg
 from flawboard_eval.kernels import spread
-from flawboard_eval.scoring import load_truth, score
+from flawboard_eval.scoring.evaluation import load_truth, score
 from flawboard_eval.synthetic.fabric import weave
 from flawboard_workers.baselines import offline
 from flawboard_workers.baselines.detection.quiet_ultralytics import ultralytics

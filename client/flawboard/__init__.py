@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from flawboard.client import Client
     from flawboard.errors import ApiError, QuotaSpent, Unreachable
     from flawboard_eval.refusals import Refused
-    from flawboard_eval.report import Report
-    from flawboard_eval.scoring import Truth, load_truth, score
+    from flawboard_eval.scoring.evaluation import Truth, load_truth, score
+    from flawboard_eval.scoring.report import Report
 
 __all__ = ["ApiError", "Client", "QuotaSpent", "Refused", "Report", "Truth", "Unreachable", "load_truth", "score"]
 
@@ -21,9 +21,9 @@ __all__ = ["ApiError", "Client", "QuotaSpent", "Refused", "Report", "Truth", "Un
 _HOMES = {
     "Client": "flawboard.client",
     "Refused": "flawboard_eval.refusals",
-    "Report": "flawboard_eval.report",
+    "Report": "flawboard_eval.scoring.report",
     **dict.fromkeys(("ApiError", "QuotaSpent", "Unreachable"), "flawboard.errors"),
-    **dict.fromkeys(("Truth", "load_truth", "score"), "flawboard_eval.scoring"),
+    **dict.fromkeys(("Truth", "load_truth", "score"), "flawboard_eval.scoring.evaluation"),
 }
 
 

@@ -19,6 +19,6 @@ def setup() -> None:
 def migrated() -> None:
     """As `setup`, with the database brought up to date first. Commands that start together take turns."""
     setup()
-    from flawboard_site.upgrading import migrate
+    from flawboard_site.operations.upgrades import migrate
 
     migrate()

@@ -9,7 +9,8 @@ from django.utils import timezone
 from flawboard_site.accounts.models import User
 from flawboard_site.challenges.models import Challenge, Phase, Registration, Team, Track
 from flawboard_site.datasets.models import Dataset, Split, Version
-from flawboard_site.errors import (
+from flawboard_site.submissions.models import Submission
+from flawboard_site.web.errors import (
     Denied,
     Forbidden,
     JoinNeeded,
@@ -19,7 +20,6 @@ from flawboard_site.errors import (
     TermsNeeded,
     Withdrawn,
 )
-from flawboard_site.submissions.models import Submission
 
 Visibility = Challenge.Visibility
 SMALLEST_BREAKDOWN = 30  # Hidden images. A figure over fewer comes close to telling their labels.

@@ -5,8 +5,8 @@ import os
 from collections.abc import Sequence
 from urllib.parse import urlsplit
 
+from flawboard_eval.io.switches import SWITCHES
 from flawboard_eval.refusals import Refused, some
-from flawboard_eval.typed import SWITCHES
 
 
 def wrong(name: str, wanted: str) -> Refused:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 import flawboard
-from flawboard_eval.warming import compile_kernels
+from flawboard_eval.scoring.warm_up import compile_kernels
 
 ODD = [
     b"NaN",

@@ -4,7 +4,7 @@ import numpy as np
 
 import flawboard
 from flawboard_eval.datasets.model import Category, Dataset, Instance, Labels, Sample, Subset
-from flawboard_eval.tasks import TASKS
+from flawboard_eval.scoring.task import TASKS
 
 
 def truth_of(task, instances, classes=1, side=1000, groups=None):

@@ -10,7 +10,7 @@ from scipy import ndimage
 from sklearn import metrics as sklearn
 
 import flawboard
-from flawboard_eval.evidence import Submitted
+from flawboard_eval.scoring.evidence import Submitted
 from tests.datasets import png, save, zipped
 
 SIDE = 24

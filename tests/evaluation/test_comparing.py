@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 import flawboard
-from flawboard_eval.comparing import difference, rank_ranges
+from flawboard_eval.comparing.differences import difference, rank_ranges
 from flawboard_eval.datasets.model import WHOLE
-from flawboard_eval.evidence import Submitted
-from flawboard_eval.scoring import evaluate
+from flawboard_eval.scoring.evaluation import evaluate
+from flawboard_eval.scoring.evidence import Submitted
 from tests.evaluation.simulated import KINDS, AnomalyScores, Boxes
 
 TEST_SETS, TEAMS = 50, 20

@@ -11,8 +11,8 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 import flawboard
-from flawboard_eval.evidence import Submitted
-from flawboard_eval.scoring import evaluate
+from flawboard_eval.scoring.evaluation import evaluate
+from flawboard_eval.scoring.evidence import Submitted
 from tests.datasets import annotation, coco, save
 
 TWELVE = "ap ap50 ap75 ap_small ap_medium ap_large ar1 ar10 ar100 ar_small ar_medium ar_large".split()  # noqa: SIM905

@@ -7,8 +7,8 @@ import pytest
 from scipy.stats import binomtest, norm
 
 import flawboard
+from flawboard_eval.comparing.resampling import stable_integers
 from flawboard_eval.datasets.model import Instance
-from flawboard_eval.resampling import stable_integers
 from tests.evaluation.simulated import AnomalyScores, Boxes, LabelMaps, truth_of
 
 BOX = (10, 10, 50, 50)

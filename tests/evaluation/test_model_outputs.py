@@ -10,8 +10,8 @@ from pycocotools import mask as coco_mask
 import flawboard
 from flawboard_eval.datasets.model import Category, Subset
 from flawboard_eval.datasets.readers.formats.outlines import rotated_box
-from flawboard_eval.detection.keypoints import keypoint_numbers
-from flawboard_eval.scoring import Truth
+from flawboard_eval.scoring.evaluation import Truth
+from flawboard_eval.tasks.detection.keypoints import keypoint_numbers
 from tests.datasets import HEIGHT, WIDTH, annotation, coco, noise, png, ring, save, zipped
 
 NAMES = {1: "00123.png", 2: "00124.png", 3: "00152.png"}

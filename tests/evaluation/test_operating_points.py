@@ -5,7 +5,7 @@ import pytest
 
 import flawboard
 from flawboard_eval.datasets.model import Category, Dataset, Instance, Labels, Sample, Subset
-from flawboard_eval.tasks import TASKS, Options
+from flawboard_eval.scoring.task import TASKS, Options
 from tests.evaluation.simulated import Boxes, truth_of
 
 BOX = (10, 10, 50, 50)

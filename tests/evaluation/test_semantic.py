@@ -9,9 +9,9 @@ from PIL import Image
 from sklearn import metrics as sklearn
 
 import flawboard
-from flawboard_eval.evidence import Submitted
 from flawboard_eval.io.images import read_raster
 from flawboard_eval.io.tree import Entry
+from flawboard_eval.scoring.evidence import Submitted
 from tests.datasets import save
 
 CLASSES = ["background", "garment", "damage", "rare", "absent"]

@@ -6,7 +6,7 @@ from PIL import Image
 from pycocotools import mask as coco_mask
 from scipy.ndimage import binary_dilation
 
-from flawboard_eval.scoring import load_truth, score
+from flawboard_eval.scoring.evaluation import load_truth, score
 from flawboard_eval.synthetic.fabric import CLASSES, weave, write_dataset
 
 

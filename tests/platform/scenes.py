@@ -13,15 +13,15 @@ from rest_framework.test import APIClient
 
 from flawboard_eval.datasets.audit.descriptors import LIGHT
 from flawboard_eval.refusals import Refused
-from flawboard_site import hosting
 from flawboard_site.accounts.models import User
-from flawboard_site.challenges import teams
 from flawboard_site.datasets import importing, versions
 from flawboard_site.datasets.models import Dataset, Image
 from flawboard_site.files import store
 from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job
-from flawboard_site.submissions import entering
+from flawboard_site.operations import hosting
+from flawboard_site.submissions import services
+from flawboard_site.teams import services as teams
 from flawboard_workers.tasks import TASKS
 from tests.datasets import results, write_coco
 
@@ -126,7 +126,7 @@ class Scene:
 
     def enter(self, user, content=None, name="predictions.json", score=True, **options):
         file = received(self.predictions() if content is None else content, name)
-        entry = entering.submit(
+        entry = services.submit(
             phase=self.phase, team=teams.team_of(self.challenge, user), author=user, upload=file, **options
         )
         if score:

@@ -10,14 +10,15 @@ from django.core import mail
 from django.db import transaction
 from django.urls import URLResolver, get_resolver, reverse
 
-from flawboard_eval.explaining.stored import StoredEvidence
+from flawboard_eval.reports.stored import StoredEvidence
 from flawboard_site.access import Viewer
 from flawboard_site.accounts import tokens
 from flawboard_site.baselines import runs
-from flawboard_site.challenges import organizing, teams
+from flawboard_site.challenges import organizing
 from flawboard_site.datasets import versions
 from flawboard_site.files import uploads
 from flawboard_site.submissions.models import Evaluation
+from flawboard_site.teams import services
 from flawboard_site.web.routes import ROUTES
 from tests.datasets import save, write_coco
 from tests.platform.scenes import Scene, UserFactory, api, body, drain, next_version
@@ -91,7 +92,7 @@ def world(db, tmp_path, settings, django_capture_on_commit_callbacks):
     scene.people = people | {VISITOR: None, ORGANIZER: scene.organizer}
     organizing.save_challenge(Viewer(people[OTHER_ORGANIZER]), None, {"slug": "other"})
     author = UserFactory()
-    team = teams.join(teams.team_of(scene.challenge, author), people[TEAMMATE], False)
+    team = services.join(services.team_of(scene.challenge, author), people[TEAMMATE], False)
     with django_capture_on_commit_callbacks(execute=True):
         entry = scene.enter(
             author, scene.predictions(0.7), about={"parameters": 5, "trained_on": "cloth", "settings": {"size": "1"}}

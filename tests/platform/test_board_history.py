@@ -17,11 +17,12 @@ from hypothesis.stateful import (
 )
 
 from flawboard_site.accounts import people
-from flawboard_site.challenges import organizing, publishing, teams
+from flawboard_site.challenges import organizing, publishing
 from flawboard_site.challenges.models import Phase, Track
-from flawboard_site.errors import Denied
-from flawboard_site.submissions import entering, rescoring
+from flawboard_site.submissions import rescoring, services
 from flawboard_site.submissions.models import Evaluation, Submission
+from flawboard_site.teams import services as teams
+from flawboard_site.web.errors import Denied
 from tests.boards import Entry, Part, as_compared, best_first, fresh_boards
 from tests.datasets import corrected, results
 from tests.platform.scenes import Scene, UserFactory, api, drain, next_version, received
@@ -104,7 +105,7 @@ class History(RuleBasedStateMachine):
     def submit(self, seat, phase, file):
         predictions = results(self.scene.documents[SPLITS[phase]], *file)
         with suppress(Denied):
-            entry = entering.submit(
+            entry = services.submit(
                 phase=Phase.objects.get(slug=phase),
                 team=self.team(seat),
                 author=self.users[seat],
@@ -119,7 +120,7 @@ class History(RuleBasedStateMachine):
     def choose_final(self, number, final):
         entry = self.pick(number)
         with suppress(Denied):
-            entering.choose_final(Submission.objects.get(pk=entry.id), final)
+            services.choose_final(Submission.objects.get(pk=entry.id), final)
             entry.final = final
             self.world.seen["choose"] += 1
 
@@ -130,7 +131,7 @@ class History(RuleBasedStateMachine):
         if entry.excluded and len(self.chosen(entry.team)) >= FINAL_ENTRIES:
             entry.final = False
         entry.excluded = not entry.excluded
-        entering.exclude(Submission.objects.get(pk=entry.id), "Copied" * entry.excluded)
+        services.exclude(Submission.objects.get(pk=entry.id), "Copied" * entry.excluded)
         self.world.seen["exclude"] += 1
 
     @rule(seat=seats)

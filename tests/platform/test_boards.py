@@ -9,12 +9,13 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from flawboard_site.challenges import organizing, publishing, teams
-from flawboard_site.errors import Denied
+from flawboard_site.challenges import organizing, publishing
 from flawboard_site.jobs.models import Job
 from flawboard_site.leaderboards import standings
-from flawboard_site.submissions import entering, switches
+from flawboard_site.submissions import services, switches
 from flawboard_site.submissions.models import Submission
+from flawboard_site.teams import services as teams
+from flawboard_site.web.errors import Denied
 from tests.datasets import write_coco
 from tests.platform.scenes import Scene, UserFactory, api, drain
 
@@ -46,9 +47,9 @@ def test_after_any_run_of_changes_the_board_equals_one_rebuilt_from_the_evaluati
             if choice < 0.55 or not entries:
                 entries.append(scene.enter(user, scene.predictions(rng.choice([0.2, 0.5, 0.8]), seed=step % 4)).pk)
             elif choice < 0.7:
-                entering.exclude(Submission.objects.get(pk=rng.choice(entries)), rng.choice(["", "Cheating"]))
+                services.exclude(Submission.objects.get(pk=rng.choice(entries)), rng.choice(["", "Cheating"]))
             elif choice < 0.85:
-                entering.choose_final(Submission.objects.get(pk=rng.choice(entries)), True)
+                services.choose_final(Submission.objects.get(pk=rng.choice(entries)), True)
             elif choice < 0.92:
                 teams.exclude(teams.team_of(scene.challenge, user), rng.choice(["", "Cheating"]))
             else:
@@ -70,7 +71,7 @@ def test_the_private_board_takes_chosen_entries_or_else_the_best_public_ones(sce
     assert api(ada).post(f"/api/v1/submissions/{modest.pk}/final/").status_code == 200
     assert scene.ranking(scene.organizer, part="private") == [(1, "ada"), (2, "bo")]
     assert api(ada).post(f"/api/v1/submissions/{modest.pk - 1}/final/").status_code == 409
-    entering.choose_final(modest, False)
+    services.choose_final(modest, False)
     publishing.publish(scene.phase)
     assert [(row["team"], row["public_rank"], row["move"]) for row in scene.board()] == [("bo", 2, 1), ("ada", 1, -1)]
     assert api(ada).get(f"/api/v1/submissions/{modest.pk}/").json()["results"]["private"]["score"] == 1
@@ -110,7 +111,7 @@ def test_the_ladder_shows_only_figures_that_beat_the_best_by_the_margin(scene, a
 def test_a_withheld_entry_stands_in_for_an_excluded_one(scene, ada):
     scene.set(ladder_margin=1)
     first, better, best = (scene.enter(ada, scene.predictions(quality)) for quality in (0.2, 0.8, 1))
-    entering.exclude(first, "Copied")
+    services.exclude(first, "Copied")
     best.refresh_from_db()
     assert (scene.board()[0]["submission"], best.withheld) == (better.pk, True)
 
@@ -119,14 +120,14 @@ def test_no_entry_looks_chosen_without_counting(scene, ada, bo):
     def chosen():
         return set(Submission.objects.filter(final=True, excluded_for=""))
 
-    good, weak = (entering.choose_final(scene.enter(ada, scene.predictions(quality)), True) for quality in (1, 0.2))
+    good, weak = (services.choose_final(scene.enter(ada, scene.predictions(quality)), True) for quality in (1, 0.2))
     organizing.save_phase(scene.track, scene.phase, {"final_entries": 1})
     assert chosen() == {good}
-    entering.exclude(good, "Copied")
-    entering.choose_final(weak, True)
-    entering.exclude(good, "")
+    services.exclude(good, "Copied")
+    services.choose_final(weak, True)
+    services.exclude(good, "")
     assert chosen() == {weak}
-    theirs = entering.choose_final(scene.enter(bo), True)
+    theirs = services.choose_final(scene.enter(bo), True)
     teams.join(teams.team_of(scene.challenge, ada), bo, False)
     assert chosen() == {theirs}
 

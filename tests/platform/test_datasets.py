@@ -25,8 +25,8 @@ from flawboard_site.challenges import publishing
 from flawboard_site.datasets import packages
 from flawboard_site.datasets.loading import dataset_of
 from flawboard_site.datasets.models import Image
-from flawboard_site.errors import Denied
 from flawboard_site.files.models import StoredFile
+from flawboard_site.web.errors import Denied
 from tests.datasets import annotation, coco, noise, results, save, write_coco, zipped
 from tests.platform.scenes import Scene, UserFactory, api, as_participant, body, drain, host, next_version, unzipped
 

@@ -5,9 +5,10 @@ import re
 import numpy as np
 import pytest
 
-from flawboard_eval.explaining.stored import StoredEvidence
-from flawboard_site.challenges import organizing, teams
+from flawboard_eval.reports.stored import StoredEvidence
+from flawboard_site.challenges import organizing
 from flawboard_site.datasets import browsing
+from flawboard_site.teams import services
 from tests.datasets import HEIGHT, WIDTH, annotation, coco, noise, png, save, write_coco, zipped
 from tests.platform.scenes import Scene, UserFactory, api
 
@@ -142,7 +143,7 @@ def suspects_of(scene):
 def enter_baseline(scene, defects):
     user = UserFactory()
     enter(scene, user, defects)
-    scene.challenge.teams.filter(pk=teams.team_of(scene.challenge, user).pk).update(baseline=True)
+    scene.challenge.teams.filter(pk=services.team_of(scene.challenge, user).pk).update(baseline=True)
 
 
 @pytest.mark.usefixtures("db")

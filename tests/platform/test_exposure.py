@@ -8,9 +8,9 @@ import pytest
 from django.utils import timezone
 
 from benchmarks import readout
-from flawboard_site import hosting
 from flawboard_site.challenges import exposure, organizing, publishing
 from flawboard_site.datasets.models import Split
+from flawboard_site.operations import hosting
 from tests.datasets import write_coco
 from tests.platform.scenes import Scene, UserFactory, api, as_participant, next_version, upload
 

@@ -10,7 +10,7 @@ from flawboard_eval.datasets.audit.descriptors import LIGHT
 from flawboard_site.challenges import organizing, publishing
 from flawboard_site.datasets import importing, versions
 from flawboard_site.datasets.models import Audit, Dataset, Image
-from flawboard_site.errors import Denied
+from flawboard_site.web.errors import Denied
 from tests.datasets import HEIGHT, WIDTH, annotation, noise, save, write_coco
 from tests.platform.scenes import Scene, UserFactory, api, drain, host, next_version, quiet
 

@@ -10,8 +10,9 @@ from django.utils import timezone
 
 from flawboard_site.files import cleaning, places, store, uploads
 from flawboard_site.files.models import Hold, StoredFile, Upload
-from flawboard_site.jobs import queue, sweep
+from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job
+from flawboard_site.operations import sweep
 from flawboard_site.operations.logs import JsonLines
 from flawboard_site.submissions import scoring
 from tests.platform.scenes import UserFactory, api, drain, received
@@ -96,7 +97,7 @@ def test_a_log_line_holds_neither_an_exceptions_words_nor_an_addresss_secret(sce
     def broken(*arguments):
         raise KeyError("hidden" + "-label")
 
-    monkeypatch.setattr("flawboard_site.challenges.teams.register", broken)
+    monkeypatch.setattr("flawboard_site.teams.services.register", broken)
     client = api(ada)
     client.raise_request_exception = False
     with caplog.at_level(logging.ERROR):

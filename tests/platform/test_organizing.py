@@ -10,9 +10,10 @@ import yaml
 from django.core.management import call_command
 
 from flawboard_site.accounts.models import Token, User
-from flawboard_site.challenges import configuration, organizing, teams
+from flawboard_site.challenges import configuration, organizing
 from flawboard_site.challenges.models import Challenge
 from flawboard_site.submissions.quotas import quota_of
+from flawboard_site.teams import services
 from flawboard_site.web.routes import ROUTES
 from flawboard_site.web.scope import organizer
 from tests.platform.scenes import UserFactory, api, upload
@@ -134,7 +135,8 @@ def test_rules_invitation_and_approval_stand_between_a_stranger_and_a_submission
     boss.post("/api/v1/challenges/cloth/renew-invitation/")
     assert (attempt(), api(UserFactory()).post(link, {"accept_rules": True}).status_code) == (201, 404)
     boss.post(
-        f"/api/v1/challenges/cloth/teams/{teams.team_of(scene.challenge, ada).pk}/exclude/", {"reason": "Two accounts"}
+        f"/api/v1/challenges/cloth/teams/{services.team_of(scene.challenge, ada).pk}/exclude/",
+        {"reason": "Two accounts"},
     )
     assert attempt() == 403
     log = boss.get("/api/v1/challenges/cloth/events/").json()["results"]
@@ -171,7 +173,7 @@ def test_a_teams_name_can_be_seen_and_survives_excel(scene, ada):
 
 
 def test_a_team_does_not_keep_the_name_of_a_deleted_account(scene, ada, bo):
-    teams.join(teams.team_of(scene.challenge, ada), bo, False)
+    services.join(services.team_of(scene.challenge, ada), bo, False)
     scene.enter(ada)
     api(ada).post("/api/v1/me/delete/", {"username": "ada"})
     assert scene.ranking() == [(1, "bo")]
@@ -194,9 +196,9 @@ def test_a_token_is_stored_as_a_hash_and_stops_working_when_revoked(ada):
 
 def test_deleting_an_account_erases_its_entries_but_not_a_former_teammates_spending(scene, ada, bo):
     scene.set(total_quota=3)
-    teams.join(teams.team_of(scene.challenge, ada), bo, False)
+    services.join(services.team_of(scene.challenge, ada), bo, False)
     entry = scene.enter(ada, about={"method": "Mine"})
-    teams.leave(scene.challenge, bo)
+    services.leave(scene.challenge, bo)
     export = api(ada).get("/api/v1/me/export/").json()
     assert (export["username"], export["submissions"][0]["method"], list(export["submissions"][0]["results"])) == (
         "ada",
@@ -211,7 +213,7 @@ def test_deleting_an_account_erases_its_entries_but_not_a_former_teammates_spend
         "",
         [],
     )
-    assert quota_of(teams.team_of(scene.challenge, bo), scene.phase).left == 2
+    assert quota_of(services.team_of(scene.challenge, bo), scene.phase).left == 2
     assert api(scene.organizer).post("/api/v1/me/delete/", {"username": scene.organizer.username}).status_code == 409
 
 

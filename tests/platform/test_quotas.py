@@ -9,12 +9,12 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from flawboard_site.challenges import teams
-from flawboard_site.errors import Denied, PhaseClosed, QuotaSpent, TooOften
 from flawboard_site.jobs import queue
-from flawboard_site.submissions import entering
+from flawboard_site.submissions import services
 from flawboard_site.submissions.models import Submission
 from flawboard_site.submissions.quotas import quota_of
+from flawboard_site.teams import services as teams
+from flawboard_site.web.errors import Denied, PhaseClosed, QuotaSpent, TooOften
 from tests.platform.scenes import Scene, UserFactory, api, drain, received, upload
 
 
@@ -61,7 +61,7 @@ def test_refused_failed_and_cancelled_files_checks_and_practice_cost_nothing(sce
     failed = scene.enter(ada, score=False)
     queue.fail(queue.claim_next("score", "test"), "The disk broke.")
     failed.refresh_from_db()
-    cancelled = entering.cancel(scene.enter(ada, score=False))
+    cancelled = services.cancel(scene.enter(ada, score=False))
     check, practice = (
         scene.enter(ada, purpose="check"),
         scene.enter(ada, scene.predictions(split="val"), purpose="practice"),
@@ -119,7 +119,7 @@ def test_a_submission_counts_by_when_its_upload_finished(scene, ada):
 
     def finished(seconds_ago):
         file = replace(received(scene.predictions()), at=now - timedelta(seconds=seconds_ago))
-        return entering.submit(phase=scene.phase, team=team, author=ada, upload=file)
+        return services.submit(phase=scene.phase, team=team, author=ada, upload=file)
 
     assert finished(11).received_at == now - timedelta(seconds=11)
     drain()

@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from flawboard_eval.explaining.stored import StoredEvidence
+from flawboard_eval.reports.stored import StoredEvidence
 from flawboard_site.challenges import organizing
 from flawboard_site.datasets.loading import dataset_of
 from flawboard_site.datasets.models import Change

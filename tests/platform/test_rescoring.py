@@ -10,14 +10,15 @@ from django.db.models import F
 from django.utils import timezone
 
 from flawboard_eval import SCORER_VERSION
-from flawboard_eval.tasks import TASKS
+from flawboard_eval.scoring.task import TASKS
 from flawboard_site.accounts import people
-from flawboard_site.challenges import organizing, publishing, teams
+from flawboard_site.challenges import organizing, publishing
 from flawboard_site.challenges.models import Phase, Track
 from flawboard_site.datasets.models import Split
-from flawboard_site.errors import Denied
-from flawboard_site.submissions import entering, rescoring, switches
+from flawboard_site.submissions import rescoring, services, switches
 from flawboard_site.submissions.models import Evaluation, Submission
+from flawboard_site.teams import services as teams
+from flawboard_site.web.errors import Denied
 from tests.datasets import HEIGHT, WIDTH, corrected, noise, png, results, save, zipped
 from tests.platform.scenes import Scene, api, drain, next_version, upload
 
@@ -333,7 +334,7 @@ def test_a_task_that_is_installed_later_is_offered_where_the_labels_can_serve_it
         Track(challenge=scene.challenge), scene.track.version, {"slug": "b", "task": "later"}
     )
     phase = organizing.save_phase(track, None, {"slug": "main"})
-    assert [split.name for split in entering.practice_splits(phase)] == ["val", "train"]
+    assert [split.name for split in services.practice_splits(phase)] == ["val", "train"]
     with pytest.raises(ValueError, match=r"It can serve: .*later\."):
         organizing.set_up_track(Track(challenge=scene.challenge), scene.track.version, {"slug": "c", "task": "unfit"})
 
@@ -341,7 +342,7 @@ def test_a_task_that_is_installed_later_is_offered_where_the_labels_can_serve_it
 @pytest.mark.parametrize("places", [1, 2])
 def test_a_merge_never_drops_finals_that_can_no_longer_be_chosen(scene, ada, bo, places):
     scene.set(final_entries=places)
-    chosen = {entering.choose_final(scene.enter(user), True) for user in (ada, bo)}
+    chosen = {services.choose_final(scene.enter(user), True) for user in (ada, bo)}
     scene.set(closes_at=timezone.now() - timedelta(days=1))
     organizing.save_phase(scene.track, None, {"slug": "still-open"})
     code = teams.team_of(scene.challenge, ada).invitation
@@ -353,7 +354,7 @@ def test_a_merge_never_drops_finals_that_can_no_longer_be_chosen(scene, ada, bo,
 def test_one_teams_choices_do_not_push_out_the_entry_that_counts_for_another(scene, ada, bo):
     scene.set(final_entries=1)
     scene.enter(ada)
-    entering.choose_final(scene.enter(bo, scene.predictions(0.3)), True)
+    services.choose_final(scene.enter(bo, scene.predictions(0.3)), True)
     scene.set(closes_at=timezone.now() - timedelta(days=1))
     organizing.save_phase(scene.track, None, {"slug": "still-open"})
     code = teams.team_of(scene.challenge, ada).invitation

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from django.utils import timezone
 
-from flawboard_eval.metrics import OVERKILL_AT_ESCAPE
+from flawboard_eval.scoring.metrics import OVERKILL_AT_ESCAPE
 from flawboard_site.jobs import queue
 from flawboard_site.leaderboards import boards, ranges
 from flawboard_site.submissions import seeds

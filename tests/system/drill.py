@@ -29,8 +29,8 @@ AUDIT = """
 import json
 from flawboard_site.challenges.models import Phase
 from flawboard_site.jobs.models import Job
-from flawboard_site.submissions.examining import examine
-from flawboard_site.submissions.basis import Basis
+from flawboard_site.submissions.evaluation import examine
+from flawboard_site.challenges.scoring_config import Basis
 phase, best = Phase.objects.get(), {}
 for entry in phase.submissions.order_by("received_at"):
     evaluations = examine(entry, Basis.of(phase.track, phase.split))[0]

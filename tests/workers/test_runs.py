@@ -10,7 +10,7 @@ import pytest
 from django.db import connection
 from PIL import Image
 
-from flawboard_eval.recipes import RECIPES
+from flawboard_eval.recipes.catalog import RECIPES
 from flawboard_eval.refusals import Refused
 from flawboard_eval.synthetic import fabric
 from flawboard_site.baselines.models import Run

@@ -17,7 +17,7 @@ from django.conf import settings
 from django.db import InterfaceError, OperationalError, close_old_connections
 
 from flawboard_eval.refusals import Refused
-from flawboard_eval.warming import compile_kernels
+from flawboard_eval.scoring.warm_up import compile_kernels
 from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job
 from flawboard_site.submissions.truths import load_open_truths

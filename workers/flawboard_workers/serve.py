@@ -13,8 +13,9 @@ from contextlib import suppress
 from django.db import Error, connection
 
 from flawboard_eval.refusals import Refused
-from flawboard_site.jobs import queue, sweep
+from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job, Worker
+from flawboard_site.operations import sweep
 from flawboard_workers.processes import die_with_parent, signal_group
 from flawboard_workers.worker import name_of
 

@@ -14,7 +14,7 @@ import msgspec
 
 from flawboard_eval.datasets.audit.inspection import only_hash
 from flawboard_eval.datasets.model import THERMAL, VISIBLE
-from flawboard_eval.recipes import RECIPES
+from flawboard_eval.recipes.catalog import RECIPES
 from flawboard_eval.refusals import Refused
 from flawboard_site.baselines import generation, runs
 from flawboard_site.baselines.models import Run

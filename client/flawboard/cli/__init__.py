@@ -6,7 +6,7 @@ from flawboard.cli import datasets, offline, operating, organizing, participatin
 from flawboard.cli.app import app
 from flawboard.errors import ApiError, QuotaSpent, Unreachable
 from flawboard_eval.refusals import Refused, brief
-from flawboard_site.outages import failed_service
+from flawboard_site.web.outages import failed_service
 
 REFUSED, QUOTA_SPENT, UNREACHABLE = 1, 3, 4  # 2 is a mistake on the command line.
 

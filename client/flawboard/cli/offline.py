@@ -37,7 +37,7 @@ def score(
 ) -> None:
     """Score predictions, with the code that a site uses."""
     from flawboard_eval.datasets.model import WHOLE
-    from flawboard_eval.scoring import evaluate, load_truth, submitted
+    from flawboard_eval.scoring.evaluation import evaluate, load_truth, submitted
 
     options = given(score_threshold=score_threshold, iou_thresholds=items(iou_thresholds), cap=cap)
     options |= given(class_agnostic=class_agnostic, escape_target=escape_target, subsets=items(subsets))
@@ -48,7 +48,7 @@ def score(
         with submitted(predictions) as files:
             report = evaluate(compiled, files, resamples, explain=html is not None)[WHOLE]
     if html:
-        from flawboard_site.standalone import report_page
+        from flawboard_site.submissions.standalone import report_page
 
         html.write_text(report_page(report, compiled, f"{predictions.name} on {truth.name}"), encoding="utf-8")
     if as_json:
@@ -97,7 +97,7 @@ def audit(
     from flawboard_eval.datasets.plan import Plan
     from flawboard_eval.datasets.readers import read_dataset
     from flawboard_eval.io.tree import open_tree
-    from flawboard_eval.tasks import task_named
+    from flawboard_eval.scoring.task import task_named
     from flawboard_workers.descriptors import descriptor_named
 
     chosen, kind = Plan.of(plan), task_named(task) if task else None

@@ -130,7 +130,7 @@ def api(
 @baselines.command("list")
 def list_recipes(name: Annotated[str | None, typer.Argument(help="Show this recipe's settings.")] = None) -> None:
     """List the recipes, or one recipe's settings."""
-    from flawboard_eval.recipes import RECIPES, recipe_named
+    from flawboard_eval.recipes.catalog import RECIPES, recipe_named
 
     if name is None:
         return output.table(["Name", "Task", "Model"], ([one.name, one.task, one.label] for one in RECIPES.values()))
@@ -186,8 +186,8 @@ def train(
 ) -> None:
     """Train a recipe on a folder, without a site, and score it."""
     from flawboard_eval.datasets.plan import Plan
-    from flawboard_eval.recipes import recipe_named
-    from flawboard_eval.scoring import score
+    from flawboard_eval.recipes.catalog import recipe_named
+    from flawboard_eval.scoring.evaluation import score
     from flawboard_workers.baselines import offline
 
     recipe = recipe_named(name)

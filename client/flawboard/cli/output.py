@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from flawboard_eval.metrics import ANOMALY, DETECTION, OWN_THRESHOLD
 from flawboard_eval.progress import Progress
 from flawboard_eval.refusals import Refused, brief
+from flawboard_eval.scoring.metrics import ANOMALY, DETECTION, OWN_THRESHOLD
 
 
 def as_json(value: Any) -> None:

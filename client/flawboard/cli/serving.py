@@ -12,8 +12,8 @@ import flawboard_site
 from flawboard.cli import output
 from flawboard.cli.app import Labels, Task, app, given, group, option, pairs
 from flawboard.cli.plans import with_plan
-from flawboard_eval.metrics import METRIC_HELP
 from flawboard_eval.refusals import Refused
+from flawboard_eval.scoring.metrics import METRIC_HELP
 
 users = group("user", "Look after users, on the server.")
 
@@ -104,7 +104,7 @@ def web(port: Port = 8000, host: Host = "127.0.0.1", processes: int = 2) -> None
 def scheduler() -> None:
     """Run only the sweep, which wakes waiting jobs, ends dead claims and publishes boards at their deadlines."""
     flawboard_site.migrated()
-    from flawboard_site.jobs import sweep
+    from flawboard_site.operations import sweep
     from flawboard_workers.serve import until_signalled
 
     sweep.run(until_signalled())
@@ -179,11 +179,11 @@ def host(
         raise Refused("Give a folder or archive, or else --dataset without any options for importing.")
     quota = {} if daily_quota is None else {"daily_quota": _quota(daily_quota)}
     flawboard_site.migrated()
-    from flawboard_eval.tasks import task_named
-    from flawboard_site import hosting
+    from flawboard_eval.scoring.task import task_named
     from flawboard_site.accounts.people import user_named
     from flawboard_site.challenges.exposure import warnings_for
     from flawboard_site.challenges.organizing import published_version
+    from flawboard_site.operations import hosting
     from flawboard_workers.descriptors import descriptor_named
 
     kind, (challenge, track) = task_named(task), hosting.free_name(name)

@@ -9,8 +9,8 @@ from django.db import transaction
 
 from flawboard_eval.refusals import Refused, brief, some
 from flawboard_site.accounts.models import User
-from flawboard_site.challenges import teams
-from flawboard_site.errors import Denied
+from flawboard_site.teams import services
+from flawboard_site.web.errors import Denied
 
 
 def new_password() -> str:
@@ -78,5 +78,5 @@ def delete_account(user: User) -> None:
     if alone:
         raise Denied(f"Nobody else looks after {some(alone)}. Add a co-organizer or owner first.")
     for registration in user.registrations.order_by("challenge"):
-        teams.forget(registration)
+        services.forget(registration)
     user.delete()

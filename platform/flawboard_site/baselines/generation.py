@@ -21,20 +21,20 @@ from flawboard_eval.datasets.model import Dataset
 from flawboard_eval.datasets.plan import Plan
 from flawboard_eval.io.tree import open_tree
 from flawboard_eval.kernels import spread
-from flawboard_eval.recipes import RECIPES
+from flawboard_eval.recipes.catalog import RECIPES
 from flawboard_eval.refusals import Faults, Refused, brief, some
 from flawboard_site.baselines import runs
 from flawboard_site.baselines.models import Run
 from flawboard_site.challenges.models import Phase, Track
 from flawboard_site.datasets import packages
 from flawboard_site.datasets.models import Image
-from flawboard_site.errors import Denied
 from flawboard_site.files.places import path_of
 from flawboard_site.files.store import Received
 from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job
-from flawboard_site.submissions import entering
+from flawboard_site.submissions import services
 from flawboard_site.submissions.models import Submission
+from flawboard_site.web.errors import Denied
 
 UNCHANGED = "Unchanged training set"
 Status = Submission.Status
@@ -177,6 +177,6 @@ def enter_unchanged(phase: Phase) -> Submission:
     with transaction.atomic():
         upload = Received(package.file, packages.file_name(package), timezone.now())
         team = runs.baseline_team(phase, UNCHANGED)
-        return entering.submit(
+        return services.submit(
             phase=phase, team=team, author=None, upload=upload, about={"method": UNCHANGED}, on_behalf=True
         )

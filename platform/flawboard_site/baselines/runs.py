@@ -11,19 +11,19 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from flawboard_eval.recipes import RECIPES, Recipe, recipe_named
+from flawboard_eval.recipes.catalog import RECIPES, Recipe, recipe_named
+from flawboard_eval.recipes.transfer import namesakes, teacher
 from flawboard_eval.refusals import Refused, some
-from flawboard_eval.transferring import namesakes, teacher
 from flawboard_site.baselines.models import Run
-from flawboard_site.challenges import teams
 from flawboard_site.challenges.models import Phase, Team, Track, current_phase
 from flawboard_site.datasets.models import Image
-from flawboard_site.errors import Denied, Forbidden
 from flawboard_site.files import store
 from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job
-from flawboard_site.submissions import entering, scoring
+from flawboard_site.submissions import scoring, services
 from flawboard_site.submissions.models import Submission
+from flawboard_site.teams import services as teams
+from flawboard_site.web.errors import Denied, Forbidden
 
 
 @dataclass(frozen=True)
@@ -207,11 +207,11 @@ def finish(run: Run, files: list[Path], outcome: dict[str, Any], job: Job) -> No
             return
         for phase, upload in zip(phases_of(run), received, strict=True):
             if run.entry:
-                run.submissions.add(entering.submit_for_seed(run.entry, upload, about))
+                run.submissions.add(services.submit_for_seed(run.entry, upload, about))
             else:
                 team = baseline_team(phase, recipe.label)
                 run.submissions.add(
-                    entering.submit(phase=phase, team=team, author=None, upload=upload, about=about, on_behalf=True)
+                    services.submit(phase=phase, team=team, author=None, upload=upload, about=about, on_behalf=True)
                 )
 
 

@@ -13,7 +13,7 @@ from flawboard_eval.refusals import Refused, brief
 from flawboard_site.access import Viewer
 from flawboard_site.challenges import organizing
 from flawboard_site.challenges.models import Challenge
-from flawboard_site.challenges.shapes import ChallengeIn, PageIn, PhaseIn, ReportedIn, TrackIn
+from flawboard_site.challenges.serializers import ChallengeIn, PageIn, PhaseIn, ReportedIn, TrackIn
 from flawboard_site.web.failures import flattened, in_words
 
 PRESETS = {path.stem: path for path in sorted((Path(__file__).parent / "presets").glob("*.yaml"))}

@@ -8,8 +8,8 @@ from django.utils import timezone
 
 from flawboard_eval import SCORER_VERSION
 from flawboard_eval.datasets.model import Subset
-from flawboard_eval.metrics import Metric
-from flawboard_eval.tasks import TASKS, Task
+from flawboard_eval.scoring.metrics import Metric
+from flawboard_eval.scoring.task import TASKS, Task
 from flawboard_site.accounts.models import User
 from flawboard_site.datasets.models import Split, Version
 

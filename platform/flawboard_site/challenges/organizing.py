@@ -10,22 +10,22 @@ from django.utils import timezone
 
 from flawboard_eval import SCORER_VERSION
 from flawboard_eval.datasets.model import PUBLIC
-from flawboard_eval.metrics import DEFECTIVE, GOOD, LOCATED
 from flawboard_eval.refusals import Refused, brief, some
-from flawboard_eval.tasks import TASKS
+from flawboard_eval.scoring.metrics import DEFECTIVE, GOOD, LOCATED
+from flawboard_eval.scoring.task import TASKS
 from flawboard_site.access import Viewer
 from flawboard_site.accounts.people import user_named
 from flawboard_site.baselines import runs
 from flawboard_site.challenges.exposure import DEFAULT_DAILY_QUOTA
 from flawboard_site.challenges.models import Challenge, Page, Phase, Reported, Track
+from flawboard_site.challenges.scoring_config import Basis
 from flawboard_site.challenges.splits import serves
 from flawboard_site.datasets.models import Dataset, Split, Version
-from flawboard_site.errors import Denied, Forbidden
 from flawboard_site.leaderboards import standings
 from flawboard_site.submissions import switches
-from flawboard_site.submissions.basis import Basis
-from flawboard_site.submissions.entering import GRACE
 from flawboard_site.submissions.models import Submission
+from flawboard_site.submissions.services import GRACE
+from flawboard_site.web.errors import Denied, Forbidden
 
 RESERVED = ("new", "apply", "from-preset")  # They are pages' addresses.
 KINDS_OF_IMAGE = {

@@ -5,9 +5,9 @@ from django.utils import timezone
 
 from flawboard_site.baselines import runs
 from flawboard_site.challenges.models import Phase, Track
-from flawboard_site.errors import Denied
-from flawboard_site.submissions.entering import GRACE
 from flawboard_site.submissions.models import Submission
+from flawboard_site.submissions.services import GRACE
+from flawboard_site.web.errors import Denied
 
 
 @transaction.atomic

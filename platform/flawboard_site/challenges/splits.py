@@ -3,7 +3,7 @@
 from django.db.models import Q, QuerySet
 
 from flawboard_eval.datasets.model import DECOY
-from flawboard_eval.tasks import TASKS
+from flawboard_eval.scoring.task import TASKS
 from flawboard_site.datasets.loading import labels_of
 from flawboard_site.datasets.models import Image, Split, Version
 

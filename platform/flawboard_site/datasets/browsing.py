@@ -13,8 +13,8 @@ from flawboard_eval.io import photos
 from flawboard_site.access import Viewer
 from flawboard_site.datasets.loading import labels_of
 from flawboard_site.datasets.models import Image, Split, Version
-from flawboard_site.errors import Forbidden
 from flawboard_site.files.places import path_of
+from flawboard_site.web.errors import Forbidden
 
 LAYERS = ("thumbnail", "visible", "thermal", "range", "mask")
 LARGEST = 8192  # Pixels along a side of a picture.

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from flawboard_eval import charts
-from flawboard_eval.charts import Series
-from flawboard_eval.explaining.layout import class_name
 from flawboard_eval.io.photos import as_png
+from flawboard_eval.reports import charts
+from flawboard_eval.reports.charts import Series
+from flawboard_eval.reports.tables import class_name
 
 SHARES = {
     "small": "Small: under 32 × 32 pixels",

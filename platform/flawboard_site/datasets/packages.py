@@ -16,12 +16,12 @@ from flawboard_eval.datasets.model import Sample
 from flawboard_eval.io.coco_records import plain_id
 from flawboard_eval.io.plain_files import JPEG_ENDINGS
 from flawboard_eval.refusals import Refused, some
-from flawboard_site import spreadsheets
 from flawboard_site.datasets.loading import dataset_of
 from flawboard_site.datasets.models import Package, Split, Version
 from flawboard_site.files import store
 from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job
+from flawboard_site.web import spreadsheets
 
 PACKER = 2  # Raise it whenever downloads are mended. Each archive is then packed again when it is next asked for.
 AT_ONCE_BYTES, AT_ONCE_IMAGES = 128 << 20, 1000  # A larger archive is made in the background.

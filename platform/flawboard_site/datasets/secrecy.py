@@ -10,7 +10,7 @@ from flawboard_eval.refusals import some
 from flawboard_site.access import Viewer
 from flawboard_site.challenges.models import Phase
 from flawboard_site.datasets.models import Image, Split, Version
-from flawboard_site.errors import Denied
+from flawboard_site.web.errors import Denied
 
 OPEN = Q(split__access=Split.Access.LABELLED) | Q(split__released=True)
 UNSEEN = "a phase of a challenge that you cannot see"

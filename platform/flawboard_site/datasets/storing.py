@@ -17,7 +17,7 @@ from flawboard_eval.datasets.model import DECOY, MASK, RANGE, THERMAL, VISIBLE, 
 from flawboard_eval.datasets.shapes import border_distance, moved
 from flawboard_eval.datasets.splitting.assignment import Placed
 from flawboard_eval.progress import Progress
-from flawboard_eval.tasks import TASKS
+from flawboard_eval.scoring.task import TASKS
 from flawboard_site.datasets.lineage import Identities
 from flawboard_site.datasets.models import Image, Split, Statistics, Version
 from flawboard_site.files import store

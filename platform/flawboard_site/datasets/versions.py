@@ -18,10 +18,10 @@ from flawboard_site.accounts.models import User
 from flawboard_site.challenges.models import Challenge
 from flawboard_site.datasets import importing, secrecy
 from flawboard_site.datasets.models import Audit, Dataset, Image, Split, Version
-from flawboard_site.errors import Denied
 from flawboard_site.files.models import StoredFile
 from flawboard_site.files.store import Received
 from flawboard_site.jobs import queue
+from flawboard_site.web.errors import Denied
 
 INHERITED = ("classes", "colors", "serial", "descriptor", "open", "hide", "keep_names", "public_share", "ratios")
 

@@ -15,9 +15,9 @@ from django.core.files.uploadhandler import TemporaryFileUploadHandler
 from django.utils import timezone
 
 from flawboard_eval.kernels import spread
-from flawboard_site.errors import DiskFull, TooLarge
 from flawboard_site.files import places
 from flawboard_site.files.models import StoredFile
+from flawboard_site.web.errors import DiskFull, TooLarge
 
 
 @dataclass(frozen=True)

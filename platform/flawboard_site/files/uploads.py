@@ -12,10 +12,10 @@ from django.utils import timezone
 
 from flawboard_eval.refusals import Refused
 from flawboard_site.accounts.models import User
-from flawboard_site.errors import Denied, TooOften
 from flawboard_site.files import store
 from flawboard_site.files.cleaning import UNUSED_FOR
 from flawboard_site.files.models import Upload
+from flawboard_site.web.errors import Denied, TooOften
 
 CHUNK_BYTES = 64 << 20  # The largest that is taken.
 MOST_UNFINISHED = 20

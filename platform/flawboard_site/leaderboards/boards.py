@@ -9,16 +9,16 @@ from django.db.models import Max, QuerySet
 from django.db.models.fields.json import KeyTransform
 
 from flawboard_eval.datasets.model import PRIVATE, PUBLIC
-from flawboard_eval.metrics import Metric
 from flawboard_eval.refusals import Refused, some
+from flawboard_eval.scoring.metrics import Metric
 from flawboard_site.access import Viewer
 from flawboard_site.challenges.models import Phase
 from flawboard_site.datasets.models import Split
-from flawboard_site.errors import Forbidden
 from flawboard_site.leaderboards import ranges, standings
 from flawboard_site.leaderboards.models import Standing
 from flawboard_site.submissions.models import Evaluation, Submission
 from flawboard_site.submissions.results import figures_of
+from flawboard_site.web.errors import Forbidden
 
 PAGE_SIZE = 50
 MOST_TEAMS_COMPARED_ON_READING = 300  # A larger board shows its stored ranges until their job has renewed them.

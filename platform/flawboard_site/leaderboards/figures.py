@@ -6,8 +6,8 @@ from typing import Any
 
 from django.utils import timezone
 
-from flawboard_eval import charts
-from flawboard_eval.charts import Series
+from flawboard_eval.reports import charts
+from flawboard_eval.reports.charts import Series
 from flawboard_site.leaderboards import studies
 
 MOST_SWEEPS, MOST_TEAMS = 12, 200

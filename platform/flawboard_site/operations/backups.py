@@ -29,7 +29,7 @@ from flawboard_site.datasets.models import Dataset
 from flawboard_site.files import cleaning, places, store
 from flawboard_site.files.models import Hold, Keeper, StoredFile, Upload
 from flawboard_site.jobs.models import Worker
-from flawboard_site.upgrading import NEWER
+from flawboard_site.operations.upgrades import NEWER
 
 FORMAT = 1
 MANIFEST, ROWS = "manifest.json", "rows.msgpack"

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from django.db.models import QuerySet
 
-from flawboard_eval.comparing import difference
+from flawboard_eval.comparing.differences import difference
 from flawboard_eval.datasets.model import PUBLIC
-from flawboard_eval.explaining.layout import class_name
 from flawboard_eval.refusals import Refused
+from flawboard_eval.reports.tables import class_name
 from flawboard_site.access import Viewer
 from flawboard_site.leaderboards.models import Standing
 from flawboard_site.submissions.draws import draws_of

@@ -9,8 +9,8 @@ from django.utils import timezone
 
 from flawboard_site.accounts.models import User
 from flawboard_site.challenges.models import Phase, Team
-from flawboard_site.errors import QuotaSpent, TooOften
 from flawboard_site.submissions.models import Submission
+from flawboard_site.web.errors import QuotaSpent, TooOften
 
 HOUR = timedelta(hours=1)
 

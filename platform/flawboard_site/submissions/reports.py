@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 
 from flawboard_eval.datasets.model import PUBLIC
-from flawboard_eval.explaining.layout import laid_out
-from flawboard_eval.explaining.marks import MISSED, OUTCOMES, Marks
-from flawboard_eval.explaining.pictures import HeatPicture, MaskPicture
-from flawboard_eval.explaining.stored import StoredEvidence
 from flawboard_eval.io.names import under
+from flawboard_eval.reports.overlays import HeatPicture, MaskPicture
+from flawboard_eval.reports.stored import StoredEvidence
+from flawboard_eval.reports.tables import laid_out
+from flawboard_eval.scoring.outcomes import MISSED, OUTCOMES, Marks
 from flawboard_site.access import Viewer
 from flawboard_site.datasets.models import Image, Split
-from flawboard_site.errors import Denied, Forbidden
 from flawboard_site.files.places import path_of
 from flawboard_site.submissions.models import Evaluation, Submission
 from flawboard_site.submissions.results import Figures, results_of
+from flawboard_site.web.errors import Denied, Forbidden
 
 MOST_MARKS = 300  # Drawn on one image.
 

@@ -10,14 +10,14 @@ from django.db.models.functions import Concat
 from flawboard_eval import SCORER_VERSION
 from flawboard_eval.refusals import Refused
 from flawboard_site.challenges.models import Phase, Track
+from flawboard_site.challenges.scoring_config import Basis
 from flawboard_site.challenges.splits import serves
 from flawboard_site.datasets.models import Split
 from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job
 from flawboard_site.leaderboards import standings
 from flawboard_site.submissions import ladder, switches
-from flawboard_site.submissions.basis import Basis
-from flawboard_site.submissions.examining import examine
+from flawboard_site.submissions.evaluation import examine
 from flawboard_site.submissions.models import Evaluation, Rescored, Submission
 from flawboard_site.submissions.truths import truth_for
 

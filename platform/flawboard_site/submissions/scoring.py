@@ -6,12 +6,12 @@ from django.db import transaction
 
 from flawboard_eval.datasets.model import PUBLIC
 from flawboard_eval.refusals import Refused
+from flawboard_site.challenges.scoring_config import Basis
 from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job
 from flawboard_site.leaderboards import standings
 from flawboard_site.submissions import ladder, mail, rescoring
-from flawboard_site.submissions.basis import Basis
-from flawboard_site.submissions.examining import examine
+from flawboard_site.submissions.evaluation import examine
 from flawboard_site.submissions.models import Evaluation, Submission
 from flawboard_site.submissions.truths import truth_for
 

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from flawboard_eval.intervals import Interval, percentiles, spanning
-from flawboard_eval.metrics import Metric
+from flawboard_eval.comparing.intervals import Interval, percentiles, spanning
+from flawboard_eval.scoring.metrics import Metric
 from flawboard_site.submissions.draws import draws_of, packed
 from flawboard_site.submissions.models import Evaluation, Submission
 

@@ -4,8 +4,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from flawboard_eval.datasets.model import PUBLIC
-from flawboard_eval.explaining.stored import StoredEvidence
-from flawboard_eval.explaining.suspects import FEWEST_TEAMS, Box, Doubt, suspects
+from flawboard_eval.reports.stored import StoredEvidence
+from flawboard_eval.reports.suspects import FEWEST_TEAMS, Box, Doubt, suspects
 from flawboard_site.challenges.models import Phase
 from flawboard_site.datasets.models import Image
 from flawboard_site.submissions.models import Evaluation

@@ -8,9 +8,9 @@ from django.db.models import QuerySet
 
 from flawboard_eval import SCORER_VERSION
 from flawboard_site.challenges.models import Phase, Track
-from flawboard_site.errors import Denied
 from flawboard_site.jobs import queue
 from flawboard_site.submissions.models import Rescored
+from flawboard_site.web.errors import Denied
 
 BUSY = "The track is being rescored. Wait for that to finish, or cancel it, before you make another change."
 

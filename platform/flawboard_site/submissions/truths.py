@@ -7,13 +7,13 @@ from dataclasses import replace
 from django.db.models import QuerySet
 
 from flawboard_eval.datasets.model import Sample
-from flawboard_eval.scoring import Truth
-from flawboard_eval.tasks import TASKS
+from flawboard_eval.scoring.evaluation import Truth
+from flawboard_eval.scoring.task import TASKS
 from flawboard_site.challenges.models import Phase
+from flawboard_site.challenges.scoring_config import Basis
 from flawboard_site.challenges.splits import in_other_versions
 from flawboard_site.datasets.loading import dataset_of, sample_of
 from flawboard_site.datasets.models import Split
-from flawboard_site.submissions.basis import Basis
 
 TRUTHS_HELD = 12
 

@@ -17,7 +17,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from flawboard_site.accounts.tokens import TokenAuthentication
-from flawboard_site.errors import TooLarge
+from flawboard_site.web.errors import TooLarge
 from flawboard_site.web.failures import Failure
 from flawboard_site.web.routes import ROUTES, Route
 from flawboard_site.web.scope import Scope

@@ -14,8 +14,8 @@ from rest_framework import exceptions, serializers
 from rest_framework.response import Response
 
 from flawboard_eval.refusals import Refused
-from flawboard_site.errors import Denied, LoginNeeded, Missing
-from flawboard_site.outages import failed_service
+from flawboard_site.web.errors import Denied, LoginNeeded, Missing
+from flawboard_site.web.outages import failed_service
 
 AWAY = "{} is not answering just now. Try again in a minute."
 log = logging.getLogger(__name__)

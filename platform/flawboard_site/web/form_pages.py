@@ -11,8 +11,8 @@ from django.utils import timezone
 from django.views.decorators.http import require_http_methods
 
 from flawboard_eval.refusals import Refused
-from flawboard_site.errors import LoginNeeded, TermsNeeded
 from flawboard_site.web import forms
+from flawboard_site.web.errors import LoginNeeded, TermsNeeded
 from flawboard_site.web.failures import flattened
 from flawboard_site.web.middleware import zone_named
 from flawboard_site.web.pages import framed, guarded, onward

@@ -11,7 +11,7 @@ from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_safe
 
 from flawboard_eval.refusals import Refused
-from flawboard_site.errors import JoinNeeded, TermsNeeded
+from flawboard_site.web.errors import JoinNeeded, TermsNeeded
 from flawboard_site.web.failures import flattened, in_words, refused_page
 from flawboard_site.web.routes import Shape, Values
 from flawboard_site.web.scope import Scope, anyone

@@ -12,8 +12,8 @@ from flawboard_site.access import Viewer
 from flawboard_site.accounts.models import User
 from flawboard_site.challenges.models import Challenge, Phase, Team, Track, current_phase
 from flawboard_site.datasets.models import Dataset, Image, Split, Version
-from flawboard_site.errors import Denied, Forbidden, Missing
 from flawboard_site.submissions.models import Submission
+from flawboard_site.web.errors import Denied, Forbidden, Missing
 
 CHALLENGE = "challenges/<slug:challenge>/"
 TRACK = f"{CHALLENGE}tracks/<slug:track>/"

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from flawboard_eval.recipes import recipe_named
-from flawboard_eval.scoring import score
+from flawboard_eval.recipes.catalog import recipe_named
+from flawboard_eval.scoring.evaluation import score
 from flawboard_workers.baselines.offline import read_folder, run
 
 SHOWN = ("vision", "ap", "ap50", "ar100", "miou", "pixel_accuracy")

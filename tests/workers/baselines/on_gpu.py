@@ -15,8 +15,8 @@ from pathlib import Path
 
 import msgspec
 
-from flawboard_eval.recipes import RECIPES
-from flawboard_eval.scoring import load_truth, score
+from flawboard_eval.recipes.catalog import RECIPES
+from flawboard_eval.scoring.evaluation import load_truth, score
 from flawboard_workers.baselines import offline
 from flawboard_workers.baselines.orders import EVENTS, OUTCOME, Event, Outcome
 from tests.workers.baselines.tiny import write_dataset

@@ -1,7 +1,7 @@
 import msgspec
 import pytest
 
-from flawboard_eval.recipes import RECIPES
+from flawboard_eval.recipes.catalog import RECIPES
 from flawboard_site.baselines import runs
 from flawboard_site.baselines.models import Run
 from flawboard_site.jobs import queue

@@ -15,9 +15,9 @@ from PIL import Image
 
 from flawboard_eval.datasets.model import Category, Subset
 from flawboard_eval.datasets.shapes import regions
-from flawboard_eval.recipes import RECIPES, SHARE, Recipe
+from flawboard_eval.recipes.catalog import RECIPES, SHARE, Recipe
 from flawboard_eval.refusals import Refused
-from flawboard_eval.scoring import load_truth, score
+from flawboard_eval.scoring.evaluation import load_truth, score
 from flawboard_workers.baselines.offline import read_folder, run
 from flawboard_workers.baselines.orders import ORDER, OUTCOME, REFUSAL, Anomaly, Detection, Outcome, Target, Trained
 from flawboard_workers.baselines.pictures import modalities, visible

@@ -6,11 +6,11 @@ import msgspec
 import pytest
 
 from flawboard_eval.datasets.model import Category, Instance, Labels, Subset
+from flawboard_eval.recipes.texture import SETTINGS
 from flawboard_eval.refusals import Refused
-from flawboard_eval.scoring import Truth, score
+from flawboard_eval.scoring.evaluation import Truth, score
+from flawboard_eval.scoring.task import TASKS, Options
 from flawboard_eval.synthetic.fabric import write_dataset
-from flawboard_eval.tasks import TASKS, Options
-from flawboard_eval.texture_settings import SETTINGS
 from flawboard_workers.baselines.offline import read_folder, run
 from flawboard_workers.baselines.orders import EVENTS, ORDER, Item
 from flawboard_workers.baselines.texture.classes import class_for

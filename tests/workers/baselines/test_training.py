@@ -9,7 +9,7 @@ from msgspec.structs import replace as changed
 
 from flawboard_eval.datasets.model import Instance, Labels
 from flawboard_eval.datasets.shapes import paint
-from flawboard_eval.recipes import RECIPES
+from flawboard_eval.recipes.catalog import RECIPES
 from flawboard_eval.refusals import Refused
 from flawboard_workers.baselines.offline import run
 from flawboard_workers.baselines.orders import Training

@@ -8,8 +8,8 @@ from typing import Any
 from torch import nn
 
 from flawboard_eval.datasets.model import Dataset, Sample
-from flawboard_eval.scoring import Truth, score
-from flawboard_eval.tasks import task_named
+from flawboard_eval.scoring.evaluation import Truth, score
+from flawboard_eval.scoring.task import task_named
 from flawboard_workers.baselines import submissions
 from flawboard_workers.baselines.orders import Item, Prediction, Training
 

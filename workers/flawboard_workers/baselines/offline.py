@@ -10,10 +10,10 @@ from flawboard_eval.datasets.model import THERMAL, VISIBLE, Dataset, Sample
 from flawboard_eval.datasets.plan import Plan
 from flawboard_eval.datasets.splitting.resplitting import held_out, resplit
 from flawboard_eval.io.tree import open_tree
-from flawboard_eval.recipes import Recipe, recipe_named
+from flawboard_eval.recipes.catalog import Recipe, recipe_named
 from flawboard_eval.refusals import Refused, brief
-from flawboard_eval.scoring import Truth
-from flawboard_eval.tasks import task_named
+from flawboard_eval.scoring.evaluation import Truth
+from flawboard_eval.scoring.task import task_named
 from flawboard_workers.baselines.orders import Item, Order, Target
 from flawboard_workers.baselines.running import run
 

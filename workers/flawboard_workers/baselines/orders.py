@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from flawboard_eval.datasets.model import Labels, Subset
 from flawboard_eval.io.geometry import Box, Rle
-from flawboard_eval.recipe_settings import Value
+from flawboard_eval.recipes.settings import Value
 
 ORDER, EVENTS, OUTCOME, REFUSAL = "order.msgpack", "events.jsonl", "outcome.json", "refusal.txt"
 

@@ -15,10 +15,10 @@ import msgspec
 import numpy as np
 
 from flawboard_eval.datasets.model import Subset
-from flawboard_eval.recipes import Recipe, recipe_named
+from flawboard_eval.recipes.catalog import Recipe, recipe_named
+from flawboard_eval.recipes.transfer import teacher
 from flawboard_eval.refusals import Refused, brief
-from flawboard_eval.tasks import task_named
-from flawboard_eval.transferring import teacher
+from flawboard_eval.scoring.task import task_named
 from flawboard_workers.baselines import pictures, submissions
 from flawboard_workers.baselines.atomic import replacing
 from flawboard_workers.baselines.orders import (

@@ -18,8 +18,8 @@ from flawboard_eval.datasets.export.writers import File
 from flawboard_eval.datasets.model import Subset
 from flawboard_eval.io.names import under
 from flawboard_eval.io.photos import as_png
+from flawboard_eval.recipes.transfer import namesakes
 from flawboard_eval.refusals import Refused, brief
-from flawboard_eval.transferring import namesakes
 from flawboard_workers.baselines.atomic import replacing
 from flawboard_workers.baselines.orders import Anomaly, Detection, Item, Training
 from flawboard_workers.baselines.pictures import stretched

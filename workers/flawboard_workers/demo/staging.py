@@ -16,19 +16,20 @@ from flawboard_eval.datasets.audit.descriptors import LIGHT
 from flawboard_eval.progress import silent
 from flawboard_eval.refusals import Refused
 from flawboard_eval.synthetic import fabric
-from flawboard_site import hosting
 from flawboard_site.access import Viewer
 from flawboard_site.accounts import people, tokens
 from flawboard_site.accounts.models import User
 from flawboard_site.baselines import runs
-from flawboard_site.challenges import configuration, organizing, teams
+from flawboard_site.challenges import configuration, organizing
 from flawboard_site.challenges.models import Challenge, Phase, Team
 from flawboard_site.datasets import versions
 from flawboard_site.datasets.loading import dataset_of
 from flawboard_site.datasets.models import Dataset
 from flawboard_site.files import store
-from flawboard_site.submissions import entering
+from flawboard_site.operations import hosting
+from flawboard_site.submissions import services
 from flawboard_site.submissions.models import Submission
+from flawboard_site.teams import services as teams
 from flawboard_workers.demo import simulating
 
 PARTICIPANT, ORGANIZER = "demo", "demo-organizer"
@@ -136,7 +137,7 @@ def _enter(phase: Phase, team: Team, skill: float, split: str = "", days_ago: in
         upload = store.Received(store.keep(Path(file.name)), name, timezone.now())
     with transaction.atomic():  # Dated back before a worker can see it, so that the board has a history.
         purpose = Submission.Purpose.PRACTICE if split else Submission.Purpose.ENTRY
-        entry = entering.submit(
+        entry = services.submit(
             phase=phase,
             team=team,
             author=None,

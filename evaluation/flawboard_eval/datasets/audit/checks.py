@@ -10,7 +10,7 @@ from flawboard_eval.datasets.findings import Finding
 from flawboard_eval.datasets.model import DECOY, WHOLE, Dataset, Instance, Sample
 from flawboard_eval.io import rle
 from flawboard_eval.io.names import under
-from flawboard_eval.tasks import Options
+from flawboard_eval.scoring.task import Options
 
 
 def check_image(sample: Sample, look: Look) -> Iterator[Finding]:

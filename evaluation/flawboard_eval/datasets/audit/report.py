@@ -14,7 +14,7 @@ from flawboard_eval.datasets.roles import by_folder
 from flawboard_eval.datasets.splitting.assignment import trace_findings
 from flawboard_eval.datasets.splitting.resplitting import held_out, resplit
 from flawboard_eval.io.names import under
-from flawboard_eval.tasks import Task
+from flawboard_eval.scoring.task import Task
 
 
 def audit_report(prepared: Prepared, plan: Plan, task: Task | None) -> dict[str, Any]:

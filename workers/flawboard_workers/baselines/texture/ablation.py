@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from flawboard_eval.report import Report
-from flawboard_eval.scoring import load_truth, score
+from flawboard_eval.scoring.evaluation import load_truth, score
+from flawboard_eval.scoring.report import Report
 from flawboard_eval.synthetic.fabric import BROKEN_WARP, BROKEN_WEFT, write_dataset
 from flawboard_workers.baselines.offline import read_folder, run
 

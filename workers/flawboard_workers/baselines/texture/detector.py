@@ -24,7 +24,7 @@ class Direction(IntEnum):
 
 @dataclass(frozen=True)
 class Detector:
-    """Its fields are explained in flawboard_eval.texture_settings."""
+    """Its fields are explained in flawboard_eval.recipes.texture."""
 
     subspace: int = 4
     step: int = 1

@@ -1,0 +1,124 @@
+"""The seam between a task and everything else: match once into evidence, then tally it under any weights."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flawboard_eval.datasets.catalog import Catalog
+from flawboard_eval.datasets.model import Labels
+from flawboard_eval.io.tree import Entry
+from flawboard_eval.scoring.outcomes import Explanation
+from flawboard_eval.scoring.task import Options
+
+# (images, draws): how many times each image of a cohort counts. The point score is the draw of all ones.
+# One byte each keeps a block of draws in the processor's cache. No image is ever drawn 256 times.
+type Weights = NDArray[np.uint8]
+type Values = NDArray[np.float64]  # One for each draw, in the last axis. NaN is undefined.
+type Cases = NDArray[Any]  # (images,): how many of the things that a metric rests on each image holds.
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """The images of one subset in one part. No figure of a cohort depends on another cohort's labels."""
+
+    subset: int
+    part: str
+    images: NDArray[np.int64]  # Indices into the catalog, rising.
+    groups: NDArray[np.int64]  # For each image, its leak group, numbered from 0.
+    labels: list[Labels]
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What a scorer is compiled from."""
+
+    catalog: Catalog
+    cohorts: list[Cohort]
+    options: Options
+
+
+@dataclass(frozen=True)
+class Submitted:
+    """Predictions: files, or values from a training loop."""
+
+    name: str
+    files: list[Entry] = field(default_factory=list)
+    values: Any = None
+    pictured: bool = False  # Whether to keep a small picture of each map, for explaining.
+
+
+@dataclass(frozen=True)
+class Tally:
+    metrics: dict[str, Values]
+    classes: Mapping[str, Values] = field(default_factory=dict)  # (classes, draws) for each figure
+
+
+@dataclass(frozen=True)
+class Details:
+    """What goes beyond single figures. It would give labels away, so it is shown only where they are open."""
+
+    class_names: list[str]
+    images: dict[str, NDArray[Any]]  # Columns with a value for each image of the cohort.
+    curves: list[dict[str, Any]] = field(default_factory=list)
+    confusion: list[list[int]] | None = None  # Rows are the truth.
+
+
+@dataclass(frozen=True)
+class ImageScores:
+    """What decides whether each image of a cohort is rejected."""
+
+    score: NDArray[np.float64]  # (images,)
+    defective: NDArray[np.bool_]  # (images,)
+    escape_target: float
+
+    @property
+    def rarer_kind(self) -> Cases:
+        """The good images or the defective ones. A metric that sets them against each other rests on the fewer."""
+        return self.defective if 2 * self.defective.sum() < len(self.defective) else ~self.defective
+
+
+class Evidence(Protocol):
+    def tally(self, weights: Weights | None) -> Tally:
+        """The figures for each draw; with None, the point scores as a single draw."""
+
+    def cases(self) -> dict[str, Cases]:
+        """What each metric rests on, which bounds how narrow its interval may be. By default it is every image."""
+
+    def image_scores(self) -> ImageScores | None:
+        """None where the task does not reject whole images."""
+
+    def details(self) -> Details: ...
+
+    def explain(self) -> Explanation:
+        """The mistakes one by one. Images and classes are numbered within the cohort."""
+
+
+@dataclass(frozen=True)
+class Examined:
+    evidence: list[Evidence]  # One for each cohort.
+    warnings: list[str]  # Like the counts, these depend on the predictions alone.
+    counts: dict[str, int]  # What was read, such as predictions per class.
+
+
+class Scorer(Protocol):
+    def examine(self, submitted: Submitted) -> Examined:
+        """Read, validate and match the predictions."""
+
+
+def once_each(images: int) -> Weights:
+    return np.ones((images, 1), np.uint8)
+
+
+def ratio(above: Any, below: Any) -> Values:
+    """Division in which 0/0 is undefined."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.asarray(np.true_divide(above, below), np.float64)
+
+
+def mean_of_defined(values: Values) -> Values:
+    """The mean along the first axis, of those values that are defined."""
+    defined = ~np.isnan(values)
+    return ratio(np.where(defined, values, 0).sum(axis=0), defined.sum(axis=0))

@@ -1,0 +1,151 @@
+"""Anomaly scores and maps, streamed one image at a time."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flawboard_eval.datasets.model import Labels
+from flawboard_eval.datasets.shapes import at_the_border
+from flawboard_eval.kernels import spread
+from flawboard_eval.refusals import Faults, Refused
+from flawboard_eval.reports.overlays import HeatPicture, heat_picture
+from flawboard_eval.scoring.evidence import Cohort, Evidence, Examined, Setting, Submitted
+from flawboard_eval.scoring.image_files import Picture
+from flawboard_eval.tasks.anomaly import reading
+from flawboard_eval.tasks.anomaly.levels import sorted_with_counts
+from flawboard_eval.tasks.anomaly.pixels import DefectScores, PixelCounts, Regions
+from flawboard_eval.tasks.anomaly.tally import AnomalyEvidence, ImageLabels
+
+ENOUGH_TO_JUDGE = 10  # Images, before their scores say anything about how they were made.
+NO_REGIONS = Regions.of(Labels(), 0, 0)
+
+
+@dataclass(frozen=True)
+class Seen:
+    """What one image's map and mask come to."""
+
+    highest: float
+    good: tuple[NDArray[np.int64], NDArray[np.int64]] | None
+    overlap: tuple[int, int] | None  # None unless there is a black-and-white mask.
+    picture: HeatPicture | None
+
+
+class AnomalyScorer:
+    def __init__(self, setting: Setting) -> None:
+        self.catalog, self.cohorts, self.options = setting.catalog, setting.cohorts, setting.options
+        self.place: dict[int, tuple[int, int]] = {}  # The cohort and position of each image that has a mask.
+        self.regions: dict[int, Regions] = {}
+        self.labels = [self._image_labels(cohort) for cohort in self.cohorts]
+        for index, cohort in enumerate(self.cohorts):
+            if all(labels.outlined for labels in cohort.labels):
+                pairs = list(zip(cohort.images.tolist(), cohort.labels, strict=True))
+                found = spread(lambda pair: Regions.of(pair[1], *self.catalog.size(pair[0])), pairs, batch=8)
+                for position, ((image, _), regions) in enumerate(zip(pairs, found, strict=True)):
+                    self.place[image], self.regions[image] = (index, position), regions
+
+    def _image_labels(self, cohort: Cohort) -> ImageLabels:
+        names = [category.name for category in self.catalog.subsets[cohort.subset].classes]
+        holds, border = np.zeros((len(names), len(cohort.images)), bool), np.zeros(len(cohort.images), bool)
+        for position, (image, labels) in enumerate(zip(cohort.images, cohort.labels, strict=True)):
+            holds[list(labels.categories), position] = True
+            border[position] = bool(at_the_border(labels, *self.catalog.size(image)))
+        return ImageLabels(names, holds, border)
+
+    def examine(self, submitted: Submitted) -> Examined:
+        given = reading.read(submitted, self.catalog)
+        pixels = self._defect_scores(given.maps)
+        faults, count = Faults(), len(self.catalog)
+        highest, overlap = np.zeros(count), np.full((2, count), np.nan)
+        images = range(count if given.maps or given.masks else 0)
+        pictures: dict[int, HeatPicture | None] = {}
+        results = spread(lambda image: self._see(image, given, pixels, submitted.pictured), images)
+        for image, seen in zip(images, results, strict=True):
+            if isinstance(seen, Refused):
+                faults.add(str(seen)[-20:], str(seen))
+                continue
+            highest[image], overlap[:, image], pictures[image] = seen.highest, seen.overlap or np.nan, seen.picture
+            if seen.good:
+                pixels[self.place[image][0]].add(*seen.good)
+        faults.raise_any()
+        scores = highest if given.scores is None else given.scores
+        evidence: list[Evidence] = []
+        for index, cohort in enumerate(self.cohorts):
+            masked = int(cohort.images[0]) in self.place and not np.isnan(overlap).any()
+            evidence.append(
+                AnomalyEvidence(
+                    scores[cohort.images],
+                    self.labels[index],
+                    pixels.get(index),
+                    overlap[:, cohort.images] if masked else None,
+                    [pictures.get(image) for image in cohort.images.tolist()],
+                    self.options.escape_target,
+                )
+            )
+        counts = {"scores": 0 if given.scores is None else count, "maps": len(given.maps), "masks": len(given.masks)}
+        return Examined(evidence, _warnings(scores, highest if given.maps else None), counts)
+
+    def _defect_scores(self, maps: dict[int, Picture]) -> dict[int, PixelCounts]:
+        """The first pass, over defective images only. Faults wait for the second, or their order would name them."""
+
+        def gather(image: int) -> DefectScores | None:
+            try:
+                values, share = self.regions[image].defective(reading.grey_values(maps[image]))
+            except Refused:
+                return None
+            return DefectScores.of(values, None, share) if np.isfinite(values).all() else None
+
+        images = [image for image, regions in self.regions.items() if maps and regions.any_defect]
+        parts: dict[int, list[DefectScores]] = defaultdict(list)
+        for image, scores in zip(images, spread(gather, images), strict=True):
+            if scores:
+                its = parts[self.place[image][0]]
+                its.append(scores)
+                if sum(len(part.values) for part in its[1:]) > max(4 * len(its[0].values), 1 << 18):
+                    its[:] = [DefectScores.joined(its)]  # Narrow types repeat their values, so memory stays level.
+        return {at: PixelCounts(DefectScores.joined(its), len(self.cohorts[at].images)) for at, its in parts.items()}
+
+    def _see(self, image: int, given: reading.Given, pixels: dict[int, PixelCounts], pictured: bool) -> Seen | Refused:
+        regions = self.regions.get(image, NO_REGIONS)
+        highest, good, mask, picture = 0.0, None, None, None
+        try:
+            if given.maps:
+                values = reading.grey_values(given.maps[image])
+                rising, counts = sorted_with_counts(regions.good(values))
+                others = regions.not_good(values).astype(np.float64)
+                extremes = np.concatenate([rising[:1], rising[-1:], others])
+                if not np.isfinite(extremes).all():
+                    cure = "If it is float16, values above 65,504 overflow."
+                    raise Refused(f"{given.maps[image].name} holds NaN or infinity; scores must be finite. {cure}")
+                highest = float(extremes.max())
+                picture = heat_picture(values.reshape(self.catalog.size(image))) if pictured else None
+                if image in self.place and (cohort := pixels.get(self.place[image][0])):
+                    good = cohort.count(self.place[image][1], (rising, counts), regions.defective(values))
+                if values.dtype == np.uint8 and not given.masks and np.isin(np.append(rising, others), (0, 255)).all():
+                    mask = values
+            if given.masks:
+                mask = _black_and_white(given.masks[image])
+        except Refused as error:
+            return error
+        if mask is None:
+            return Seen(highest, good, None, picture)
+        on_defects, _ = regions.defective(mask)
+        right, wrong = int(np.count_nonzero(on_defects)), int(np.count_nonzero(regions.good(mask)))
+        return Seen(highest, good, (2 * right, right + wrong + len(on_defects)), picture)
+
+
+def _black_and_white(picture: Picture) -> NDArray[Any]:
+    values = reading.grey_values(picture, drawn=True)
+    if (top := values.max()) not in (0, 1, 255) or np.count_nonzero(values) != np.count_nonzero(values == (top or 1)):
+        raise Refused(f"{picture.name} is not black and white. A thresholded mask holds only 0 and 255.")
+    return values
+
+
+def _warnings(scores: NDArray[np.float64], highest: NDArray[np.float64] | None) -> list[str]:
+    if highest is not None and len(highest) > 2 and highest.min() == highest.max():
+        return [f"Every map peaks at {highest[0]:g}. Scaling each map by itself hides which images are anomalous."]
+    if len(scores) >= ENOUGH_TO_JUDGE and len(np.unique(scores)) <= 3:
+        return ["There are very few distinct scores, and ties earn half. Send raw scores, not decisions."]
+    return []

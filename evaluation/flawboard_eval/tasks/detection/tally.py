@@ -1,0 +1,177 @@
+"""Every detection figure of one cohort, from its matches and any weighting of its images."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flawboard_eval.kernels import together
+from flawboard_eval.scoring.evidence import (
+    Cases,
+    Details,
+    ImageScores,
+    Tally,
+    Values,
+    Weights,
+    mean_of_defined,
+    once_each,
+    ratio,
+)
+from flawboard_eval.scoring.metrics import DETECTION
+from flawboard_eval.scoring.outcomes import Explanation
+from flawboard_eval.scoring.ranking import Ranked, pool
+from flawboard_eval.scoring.task import Options
+from flawboard_eval.tasks.detection import mistakes
+from flawboard_eval.tasks.detection.matching import Kept, Thresholds, match
+from flawboard_eval.tasks.detection.ordering import by_falling_score, grouped
+from flawboard_eval.tasks.detection.precision import RECALL_POINTS, Outcomes
+from flawboard_eval.tasks.detection.truths import BORDER, CORE, SIZES, Truths
+
+
+class DetectionEvidence:
+    def __init__(self, kept: Kept, truths: Truths, thresholds: Thresholds, options: Options) -> None:
+        self.kept, self.truths, self.thresholds, self.options = kept, truths, thresholds, options
+        self.classes, self.images = len(truths.class_names), len(truths.defective)
+        self.matches, order = together(lambda: match(kept, truths, thresholds), lambda: by_falling_score(kept.score))
+        self.hit, self.alarm = self.matches.truth >= 0, (self.matches.alarms[0] & 1).astype(bool)
+        self.confident = kept.score >= options.score_threshold
+        self.outcomes, _ = together(lambda: self._outcomes(order), lambda: self._operate(order))
+
+    def _outcomes(self, order: NDArray[np.int32]) -> list[Outcomes]:
+        kept, matches = self.kept, self.matches
+        by_class = grouped(order, kept.category, self.classes) if self.classes > 1 else order
+        class_start = np.append(0, np.cumsum(np.bincount(kept.category, minlength=self.classes)))
+        return [
+            Outcomes.of(class_start, by_class, kept.image, hits, alarms)
+            for hits, alarms in zip(matches.hits, matches.alarms, strict=True)
+        ]
+
+    def _operate(self, order: NDArray[np.int32]) -> None:
+        """Prepare the figures that are taken at the operating IoU."""
+        kept = self.kept
+        order = order[(self.hit | self.alarm).take(order)]
+        self.ranked = Ranked.of(kept.score.take(order), kept.image.take(order), self.hit.take(order))
+        self.top_score = np.full(self.images, -np.inf)
+        np.maximum.at(self.top_score, kept.image, kept.score)
+        self.ranked_images = Ranked.of_images(self.top_score, self.truths.defective)
+        self.per_image = self._per_image()
+        self.early = {most: self._early_hits(most) for most in (1, 10)}
+
+    def _early_hits(self, most: int) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
+        """The image and class of each hit among the first few predictions, once for each threshold it holds at."""
+        hits = self.matches.hits[0]
+        rows = np.flatnonzero(hits)
+        rows = rows[self.kept.rank[rows] < most]
+        rows = np.repeat(rows, np.bitwise_count(hits[rows] & np.uint32((1 << self.thresholds.averaged) - 1)))
+        return self.kept.image[rows], self.kept.category[rows].astype(np.int64)
+
+    def _per_image(self) -> dict[str, NDArray[Any]]:
+        """Counts at the fixed operating point."""
+        truths, rows = self.truths, np.flatnonzero(self.hit & self.confident)
+        real, found, iou = truths.counts[:, 0], np.zeros(len(truths.image), bool), np.zeros(len(truths.image))
+        found[self.matches.truth[rows]], iou[self.matches.truth[rows]] = True, self.matches.iou[rows]
+        flagged = self.top_score >= self.options.score_threshold
+        counts: dict[str, NDArray[Any]] = {
+            "false_alarms": np.bincount(self.kept.image[self.alarm & self.confident], minlength=self.images),
+            "defective": truths.defective,
+            "good": ~truths.defective,
+            "escaped": truths.defective & ~flagged,
+            "overkilled": ~truths.defective & flagged,
+        }
+        border, core = truths.zone == BORDER, truths.zone == CORE
+        zones = {"": real, "border_": border, "interior_": ~border, "proximal_": ~core, "core_": core}
+        for zone, inside in zones.items():
+            for name, amount in (("truths", real), ("found", found), ("iou", iou)):
+                counts[zone + name] = np.bincount(truths.image, amount * inside, self.images)
+        return counts
+
+    def tally(self, weights: Weights | None) -> Tally:
+        weights = once_each(self.images) if weights is None else weights
+        classes = self._coco(weights)
+        metrics = {key: mean_of_defined(values) for key, values in classes.items() if key != "truths"}
+        return Tally(metrics | self._operating_points(weights), classes)
+
+    def _coco(self, weights: Weights) -> dict[str, Values]:
+        truths, thresholds, classes = self.truths, self.thresholds, {}
+        for size, (suffix, outcomes) in enumerate(zip(SIZES, self.outcomes, strict=True)):
+            counts = truths.counts[:, size]
+            total = pool(weights, truths.image[counts], truths.category[counts], self.classes).astype(np.float64)
+            precision, recall = outcomes.averages(weights, total, len(thresholds.values))
+            classes[f"ap{suffix}"] = precision[:, : thresholds.averaged].mean(axis=1)
+            classes[f"ar{suffix or 100}"] = recall[:, : thresholds.averaged].mean(axis=1)
+            if not suffix:
+                classes["truths"] = total
+                classes["ap50"], classes["ap75"] = (precision[:, thresholds.index(iou)] for iou in (0.5, 0.75))
+                for most, early in self.early.items():
+                    classes[f"ar{most}"] = ratio(pool(weights, *early, self.classes), total * thresholds.averaged)
+        return {"vision": (classes["ap"] + classes["ar100"]) / 2} | classes
+
+    def _operating_points(self, weights: Weights) -> dict[str, Values]:
+        sums = np.einsum("ki,id->kd", np.array(list(self.per_image.values()), np.float64), weights.astype(np.float64))
+        total = dict(zip(self.per_image, sums, strict=True))
+        found, claimed = total["found"], total["found"] + total["false_alarms"]
+        best = self.ranked.sweep(weights, total["truths"])
+        recall = {
+            f"{zone}_recall": ratio(total[f"{zone}_found"], total[f"{zone}_truths"])
+            for zone in ("border", "interior", "proximal", "core")
+        }
+        return recall | {
+            "precision": ratio(found, claimed),
+            "recall": ratio(found, total["truths"]),
+            "f1": ratio(2 * found, claimed + total["truths"]),
+            "best_f1": best.best_f1,
+            "best_f1_precision": best.best_precision,
+            "best_f1_recall": best.best_recall,
+            "best_f1_threshold": np.append(self.ranked.thresholds, np.nan)[best.best_step],
+            "border_gap": recall["interior_recall"] - recall["border_recall"],
+            "border_iou": ratio(total["border_iou"], total["border_found"]),
+            "interior_iou": ratio(total["interior_iou"], total["interior_found"]),
+            "escape_rate": ratio(total["escaped"], total["defective"]),
+            "overkill_rate": ratio(total["overkilled"], total["good"]),
+            "overkill_at_escape": self.ranked_images.sweep(
+                weights, None, self.options.escape_target
+            ).overkill_at_escape,
+        }
+
+    def cases(self) -> dict[str, Cases]:
+        counts = self.per_image
+        cases = dict.fromkeys((metric.key for metric in DETECTION), counts["truths"] > 0)
+        for suffix, counted in zip(list(SIZES)[1:], self.truths.counts.T[1:], strict=True):
+            holds = np.bincount(self.truths.image[counted], minlength=self.images) > 0
+            cases[f"ap{suffix}"] = cases[f"ar{suffix}"] = holds
+        for zone in ("", "border_", "interior_", "proximal_", "core_"):
+            cases[f"{zone}recall"] = counts[f"{zone}truths"]
+        return cases | {
+            "precision": counts["found"] + counts["false_alarms"],
+            "border_gap": min(counts["border_truths"], counts["interior_truths"], key=np.count_nonzero),
+            "border_iou": counts["border_found"],
+            "interior_iou": counts["interior_found"],
+            "escape_rate": counts["defective"],
+            "overkill_rate": counts["good"],
+            "overkill_at_escape": self.image_scores().rarer_kind,
+        }
+
+    def image_scores(self) -> ImageScores:
+        return ImageScores(self.top_score, self.truths.defective, self.options.escape_target)
+
+    def details(self) -> Details:
+        truths = self.truths
+        totals = np.bincount(truths.category[truths.counts[:, 0]], minlength=self.classes)
+        curves: list[dict[str, Any]] = [
+            {
+                "kind": "precision_recall",
+                "name": name,
+                "x": RECALL_POINTS.tolist(),
+                "y": self.outcomes[0].curve(at, int(total)),
+            }
+            for at, (name, total) in enumerate(zip(truths.class_names, totals, strict=True))
+            if total
+        ]
+        if truths.defective.any() and not truths.defective.all():
+            roc = self.ranked_images.sweep(once_each(self.images)).roc(self.ranked_images.thresholds)
+            curves.append({"kind": "roc", "name": "images", **roc})
+        images = {key: self.per_image[key].astype(np.int64) for key in ("truths", "found", "false_alarms")}
+        return Details(truths.class_names, images | {"top_score": self.top_score}, curves)
+
+    def explain(self) -> Explanation:
+        return mistakes.explain(self)

@@ -1,0 +1,37 @@
+"""Everything that a score depends on, apart from the submitted file."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from flawboard_eval import SCORER_VERSION
+from flawboard_eval.refusals import Refused
+from flawboard_eval.scoring.metrics import Metric
+from flawboard_eval.scoring.task import TASKS
+from flawboard_site.challenges.models import Track
+from flawboard_site.datasets.models import Split
+
+
+@dataclass(frozen=True)
+class Basis:
+    split: Split
+    task: str
+    metric: str
+    options: dict[str, Any]
+
+    @classmethod
+    def of(cls, track: Track, split: Split) -> Basis:
+        return cls(split, track.task, track.metric, track.options)
+
+    @property
+    def ranking(self) -> Metric:
+        metrics = TASKS[self.task].metrics(self.split.version.subsets)
+        if self.metric not in metrics:
+            raise Refused(f"Version {self.split.version.number} has no metric called {self.metric}.")
+        return metrics[self.metric]
+
+    @property
+    def key(self) -> str:
+        parts = (self.split.truth_hash, self.task, self.metric, self.options, SCORER_VERSION)
+        return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()

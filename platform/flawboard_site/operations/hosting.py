@@ -1,0 +1,139 @@
+"""From a folder to an open challenge in one step, for someone with a shell on the server."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.core.validators import validate_slug
+from django.db import transaction
+from django.urls import reverse
+
+from flawboard_eval.datasets.audit.descriptors import Descriptor
+from flawboard_eval.progress import Progress
+from flawboard_eval.refusals import Refused, brief, some
+from flawboard_site.accounts.models import User
+from flawboard_site.challenges import organizing
+from flawboard_site.challenges.models import Challenge, Phase, Track
+from flawboard_site.datasets import importing, versions
+from flawboard_site.datasets.models import Dataset, Version
+from flawboard_site.web.errors import Denied
+
+
+def free_name(name: str) -> tuple[str, str]:
+    """The challenge and track that `challenge` or `challenge/track` stands for, if that track does not exist yet."""
+    challenge, _, track = name.partition("/")
+    for slug in (challenge, track or challenge):
+        try:
+            validate_slug(slug)
+        except ValidationError as error:
+            raise Refused(
+                f"“{brief(name)}” will not do as a name. Use letters, digits, hyphens and underscores."
+            ) from error
+        if len(slug) > 50 or slug in organizing.RESERVED:
+            raise Refused(f"“{brief(slug)}” is reserved or too long. Choose another name.")
+    tracks = Track.objects.filter(challenge__slug=challenge)
+    if tracks.filter(slug=track).exists() if track else Challenge.objects.filter(slug=challenge).exists():
+        raise Denied(f"{name} is hosted already. Choose another name, or add a track to it as {challenge}/TRACK.")
+    return challenge, track or challenge
+
+
+def visibility_for(challenge_slug: str, wanted: str | None) -> str:
+    """A new challenge is public unless another visibility is wanted. One that exists keeps its own."""
+    if wanted and wanted not in Challenge.Visibility.values:
+        raise Refused(f"“{brief(wanted)}” is not a visibility. Choose one of: {some(Challenge.Visibility.values)}.")
+    present = Challenge.objects.filter(slug=challenge_slug).values_list("visibility", flat=True).first()
+    if present and wanted and wanted != present:
+        raise Denied(
+            f"The visibility of {challenge_slug} is {present}, and holds for all of its tracks. "
+            "Leave --visibility out, or first change it under Manage."
+        )
+    return present or wanted or Challenge.Visibility.PUBLIC
+
+
+def dataset_named(slug: str) -> Dataset:
+    if dataset := Dataset.objects.filter(slug=slug).first():
+        return dataset
+    raise Refused(f"There is no dataset called {brief(slug)}.")
+
+
+def imported(
+    slug: str,
+    path: Path,
+    labels: Path | None,
+    plan: Mapping[str, Any],
+    descriptor: Descriptor,
+    progress: Progress,
+) -> Version:
+    """A new dataset's first version, ready or blocked. One that a killed or refused attempt left behind is replaced."""
+    dataset, _ = Dataset.objects.get_or_create(slug=slug, defaults={"title": slug})
+    if dataset.versions.filter(status=Version.Status.PUBLISHED).exists() or dataset.owners.exists():
+        raise Denied(f"There is a dataset called {slug} already. Use it with --dataset {slug}, or choose another name.")
+    for draft in dataset.versions.all():
+        versions.discard(draft)
+    try:
+        version = versions.new_draft(dataset, path.absolute(), labels and labels.absolute(), plan)
+        importing.run(version, descriptor, progress)
+    except Refused:
+        abandon(dataset)
+        raise
+    return version
+
+
+def abandon(dataset: Dataset) -> None:
+    for draft in dataset.versions.all():
+        versions.discard(draft)
+    dataset.delete()
+
+
+@transaction.atomic
+def open_track(
+    version: Version,
+    challenge_slug: str,
+    track: Mapping[str, Any],
+    phase: Mapping[str, Any],
+    owner: User | None,
+    visibility: str = Challenge.Visibility.PUBLIC,
+) -> Track:
+    """Publish the version if it is a draft, and put a track with one open phase on it."""
+    if version.status != Version.Status.PUBLISHED:
+        versions.publish(version)
+        version.dataset.owners.add(*filter(None, [owner]))
+    defaults = {"title": challenge_slug, "visibility": visibility}
+    challenge, created = Challenge.objects.get_or_create(slug=challenge_slug, defaults=defaults)
+    if created and owner:
+        challenge.organizers.add(owner)
+    made = organizing.set_up_track(Track(challenge=challenge), version, track)
+    organizing.save_phase(made, None, {"slug": "main", "title": "Main phase", **phase})
+    challenge.events.create(
+        action="Host a track from the command line", details={"track": made.slug, "dataset": version.dataset.slug}
+    )
+    return made
+
+
+def sole_organizer() -> User | None:
+    """Where a site has just one, what is hosted on it can only be theirs."""
+    organizers = list(User.objects.filter(is_organizer=True)[:2])
+    return organizers[0] if len(organizers) == 1 else None
+
+
+def who_sees_what(phase: Phase) -> list[str]:
+    """One sentence each for the board, the open splits and the phase's hidden split."""
+    challenge, version = phase.track.challenge, phase.track.version
+    link = reverse("accept_invitation", args=[challenge.invitation])
+    audience = {
+        Challenge.Visibility.PUBLIC.value: "anyone who can reach the site, without logging in",
+        Challenge.Visibility.DRAFT.value: "its organizers only, until its visibility is changed under Manage",
+    }.get(challenge.visibility, f"people who have joined through the invitation link {link}")
+    sealed = " Teams do not see one another." if challenge.visibility == Challenge.Visibility.SEALED else ""
+    lines = [f"The challenge and its board: {audience}.{sealed}"]
+    if names := [split.name for split in version.splits.all() if not split.secret]:
+        terms = ", once they have logged in and accepted the dataset's terms" if version.dataset.terms else ""
+        lines.append(f"The images and any labels of {', '.join(names)}: the same people{terms}.")
+    if phase.split.secret:
+        lines.append(f"The images of {phase.split.name}: those of them who have logged in and joined the challenge.")
+        lines.append(f"The labels of {phase.split.name}, and the private board: its organizers only.")
+    others = Challenge.objects.filter(tracks__version__dataset=version.dataset).exclude(pk=challenge.pk).distinct()
+    for other in others.exclude(visibility=Challenge.Visibility.DRAFT).order_by("slug"):
+        lines.append(f"The {other.visibility} challenge {other.slug} uses this dataset too, and hands out its images.")
+    return lines

@@ -1,0 +1,28 @@
+"""The report as one self-contained page, from the site's own templates but without a site."""
+
+from django.template import Context, Engine
+
+from flawboard_eval.reports.stored import details_of
+from flawboard_eval.reports.tables import laid_out
+from flawboard_eval.scoring.evaluation import Truth
+from flawboard_eval.scoring.report import Report
+from flawboard_site import PACKAGE, TEMPLATE_FOLDER
+
+
+def report_page(report: Report, truth: Truth, title: str) -> str:
+    declared = truth.task.metrics(truth.dataset.subsets)
+    engine = Engine(dirs=[str(TEMPLATE_FOLDER)], builtins=["flawboard_site.templatetags.figures"])
+    values = {
+        "title": title,
+        "task": truth.task,
+        "results": {"all": report},
+        "metrics": list(declared.values()),
+        "lead": truth.task.declared[0],
+        "report": report,
+        "layout": laid_out(
+            details_of(report), declared, truth.task.default_columns(truth.dataset.subsets), report.subsets
+        ),
+        "styles": (PACKAGE / "static/flawboard/site.css").read_text(encoding="utf-8"),
+        "script": (PACKAGE / "static/flawboard/trade-off.js").read_text(encoding="utf-8"),
+    }
+    return engine.get_template("submissions/standalone.html").render(Context(values, use_l10n=False, use_tz=False))

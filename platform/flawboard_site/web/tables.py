@@ -1,0 +1,61 @@
+"""Tables to take away, as CSV, Markdown or LaTeX. In each, users' text stays text."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from django.http import HttpResponse
+
+from flawboard_site.files.serving import attachment
+from flawboard_site.web import fields, spreadsheets
+from flawboard_site.web.fields import Out
+
+FORMATS = {"csv": "text/csv", "md": "text/markdown", "tex": "text/x-tex"}
+LATEX = {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",
+    "*": "{*}",
+}
+
+
+class FormatQuery(Out):
+    format = fields.Choice(list(FORMATS), default="csv")
+
+
+def download(name: str, format: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> HttpResponse:
+    text = {"csv": spreadsheets.for_spreadsheets, "md": _markdown, "tex": _latex}[format](columns, rows)
+    return attachment(text, f"{name}.{format}", f"{FORMATS[format]}; charset=utf-8")
+
+
+def _spelt(cell: Any) -> str:
+    return "" if cell is None else f"{cell:.4f}" if isinstance(cell, float) else " ".join(str(cell).split())
+
+
+def _numeric(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> list[bool]:
+    return [not any(isinstance(row[at], str) for row in rows) for at in range(len(columns))]
+
+
+def _markdown(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
+    def line(cells: Sequence[Any]) -> str:
+        return "| " + " | ".join(re.sub(r"([\\`*_\[\]<>|&~])", r"\\\1", _spelt(cell)) for cell in cells) + " |\n"
+
+    rule = "|" + "".join("---:|" if numeric else "---|" for numeric in _numeric(columns, rows)) + "\n"
+    return line(columns) + rule + "".join(map(line, rows))
+
+
+def _latex(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
+    def line(cells: Sequence[Any]) -> str:
+        escaped = (
+            re.sub(r"[\\~^<>|\[*&%$#_{}]", lambda sign: LATEX.get(sign[0], f"\\{sign[0]}"), _spelt(cell))
+            for cell in cells
+        )
+        return " & ".join(escaped) + " \\\\\n"
+
+    layout = "".join("r" if numeric else "l" for numeric in _numeric(columns, rows))
+    body = f"\\hline\n{line(columns)}\\hline\n{''.join(map(line, rows))}\\hline\n"
+    return f"\\begin{{tabular}}{{{layout}}}\n{body}\\end{{tabular}}\n"
