@@ -10,7 +10,6 @@ from typing import Any
 
 from django.db import transaction
 from django.test import Client
-from django.urls import reverse
 
 import flawboard_site.urls  # noqa: F401 - it declares the routes.
 from flawboard_site.accounts import tokens
@@ -19,8 +18,7 @@ from flawboard_site.baselines import runs
 from flawboard_site.challenges.models import Phase
 from flawboard_site.files import uploads
 from flawboard_site.teams import services
-from flawboard_site.web import pages
-from flawboard_site.web.routes import ROUTES
+from tests.addresses import every_address
 
 CHUNK = b"[]"
 SLOW = 2.0  # Seconds, from which one request is not repeated.
@@ -86,15 +84,13 @@ def _scene() -> tuple[User, dict[str, Any], dict[str, Any]]:
 
 def _requests(names: dict[str, Any], sent: dict[str, Any]) -> Iterator[tuple[str, str, str, Any]]:
     """Label, method, address and body."""
-    forms = [(one.name, "GET", one.name, one.path) for one in ROUTES if one.form]
-    shown = [(one.name, "GET", one.name, str(one.pattern)) for one in pages.PAGES]
-    first = {one.path: one.name for one in reversed(ROUTES)}
-    calls = [(one.name, one.method, f"api:{first[one.path]}", one.path) for one in ROUTES]
-    for name, method, url, path in (*shown, *forms, *calls):
+    for found in every_address():
+        name, method = found.name, found.method
+        if not found.in_api and (method != "GET" or name in ("healthz", "api_docs", "schema")):
+            continue
         values = dict(sent.get(name, {}))
-        known = names | {"code": values.pop("code", "")}
-        address = reverse(url, kwargs={key: value for key, value in known.items() if f":{key}>" in path})
-        label = f"API {name}" if url.startswith("api:") else f"page {name}"
+        address = found.path(names | {"code": values.pop("code", "")})
+        label = f"API {name}" if found.in_api else f"page {name}"
         if name == "send_chunk" or "compar" in name:
             yield label, method, f"{address}?{'&'.join(f'{key}={value}' for key, value in values.items())}", CHUNK
         else:

@@ -89,9 +89,9 @@ class Site:
     def add_simulated_users(self, count):
         """Returns their tokens."""
         code = f"""
-from flawboard_site.accounts import people, tokens
+from flawboard_site.accounts import services, tokens
 for number in range({count}):
-    print(tokens.issue(people.add_user(f"simulated{{number}}"), "simulated")[1])
+    print(tokens.issue(services.add_user(f"simulated{{number}}"), "simulated")[1])
 """
         return self.python(code).split()
 

@@ -4,7 +4,9 @@ import flawboard_site.accounts.models
 import flawboard_site.baselines.models
 import flawboard_site.challenges.models
 import flawboard_site.datasets.models
+import flawboard_site.events.models
 import flawboard_site.files.models
 import flawboard_site.jobs.models
 import flawboard_site.leaderboards.models
-import flawboard_site.submissions.models  # noqa: F401
+import flawboard_site.submissions.models
+import flawboard_site.teams.models  # noqa: F401

@@ -160,6 +160,15 @@ SECURE_CSP = {
     "frame-ancestors": [CSP.NONE],
 }
 ROOT_URLCONF = "flawboard_site.urls"
+# A subject never imports a higher one. These are the two ways in which a higher one has its say.
+EVENT_HANDLERS = [
+    "flawboard_site.challenges.handlers.HANDLERS",
+    "flawboard_site.teams.handlers.HANDLERS",
+    "flawboard_site.submissions.handlers.HANDLERS",
+    "flawboard_site.leaderboards.handlers.HANDLERS",
+    "flawboard_site.baselines.handlers.HANDLERS",
+]
+DATASET_USE = "flawboard_site.challenges.dataset_use.UseInChallenges"
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",

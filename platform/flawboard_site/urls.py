@@ -1,43 +1,53 @@
 import importlib
+from contextlib import suppress
 
 from django.urls import include, path
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
-from flawboard_site.jobs.health import healthz
-from flawboard_site.web import api, failures, form_pages, pages
+from flawboard_site.accounts import urls as accounts
+from flawboard_site.baselines import urls as baselines
+from flawboard_site.challenges import urls as challenges
+from flawboard_site.datasets import urls as datasets
+from flawboard_site.files import urls as files
+from flawboard_site.jobs import urls as jobs
+from flawboard_site.leaderboards import urls as leaderboards
+from flawboard_site.operations import urls as operations
+from flawboard_site.submissions import urls as submissions
+from flawboard_site.teams import urls as teams
+from flawboard_site.web import failures, form_pages, old_api, pages
 
-# Importing these declares their routes. Fixed addresses such as challenges/apply/ come before those with a slug.
 for module in (
-    "accounts.routes",
-    "files.routes",
-    "challenges.configuration_routes",
-    "challenges.routes",
-    "challenges.team_routes",
-    "challenges.pages",
-    "datasets.routes",
-    "datasets.content_routes",
-    "datasets.audit_routes",
-    "datasets.pages",
-    "datasets.audit_pages",
-    "submissions.routes",
-    "submissions.report_routes",
-    "submissions.rescoring_routes",
-    "submissions.pages",
-    "leaderboards.routes",
-    "leaderboards.pages",
-    "baselines.routes",
-    "jobs.routes",
-    "operations.routes",
+    "challenges.api.configuration",
+    "challenges.api.challenges",
+    "teams.api",
+    "challenges.views",
+    "datasets.api.datasets",
+    "datasets.api.content",
+    "datasets.api.audit",
+    "datasets.views.datasets",
+    "datasets.views.audit",
+    "submissions.api.submissions",
+    "submissions.api.reports",
+    "submissions.api.rescoring",
+    "submissions.views",
+    "leaderboards.api",
+    "leaderboards.views",
+    "baselines.api",
 ):
-    importlib.import_module(f"flawboard_site.{module}")
+    with suppress(ModuleNotFoundError):
+        importlib.import_module(f"flawboard_site.{module}")
+
+SUBJECTS = (accounts, jobs, files, datasets, challenges, teams, submissions, leaderboards, baselines, operations)
+
+api_urlpatterns = [pattern for subject in SUBJECTS for pattern in subject.api_urlpatterns] + old_api.patterns()
 
 urlpatterns = [
-    path("healthz", healthz, name="healthz"),
     path("accounts/", include("allauth.urls")),
     path("api/v1/", SpectacularSwaggerSplitView.as_view(url_name="schema"), name="api_docs"),
     path("api/v1/schema/", SpectacularAPIView.as_view(), name="schema"),
-    path("api/v1/", include((api.patterns(), "api"))),
-    *form_pages.patterns(),  # First, since `challenges/new/` would otherwise be taken for a challenge.
+    path("api/v1/", include((api_urlpatterns, "api"))),
+    *form_pages.patterns(),
+    *(pattern for subject in SUBJECTS for pattern in subject.urlpatterns),
     *pages.PAGES,
 ]
 handler400, handler404, handler500 = failures.bad_request, failures.not_found, failures.server_error

@@ -8,18 +8,17 @@ import zipfile
 import pytest
 from django.core import mail
 from django.db import transaction
-from django.urls import URLResolver, get_resolver, reverse
 
 from flawboard_eval.reports.stored import StoredEvidence
-from flawboard_site.access import Viewer
 from flawboard_site.accounts import tokens
+from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.baselines import runs
 from flawboard_site.challenges import organizing
 from flawboard_site.datasets import versions
 from flawboard_site.files import uploads
 from flawboard_site.submissions.models import Evaluation
 from flawboard_site.teams import services
-from flawboard_site.web.routes import ROUTES
+from tests.addresses import every_address
 from tests.datasets import save, write_coco
 from tests.platform.scenes import Scene, UserFactory, api, body, drain, next_version
 
@@ -126,27 +125,9 @@ def world(db, tmp_path, settings, django_capture_on_commit_callbacks):
 
 def requests(world):
     """(name, method, address) of every URL but allauth's own."""
-    for entry in get_resolver().url_patterns:
-        in_api = isinstance(entry, URLResolver)
-        if in_api and entry.namespace != "api":
-            assert str(entry.pattern) == "accounts/"
-            continue
-        for pattern in entry.url_patterns if in_api else [entry]:
-            names = world.names | {"code": world.codes.get(pattern.name)}
-            address = reverse(
-                f"api:{pattern.name}" if in_api else pattern.name,
-                kwargs={key: names[key] for key in pattern.pattern.converters},
-            )
-            if in_api:
-                yield from (
-                    (route.name, route.method.lower(), address)
-                    for route in ROUTES
-                    if route.path == str(pattern.pattern)
-                )
-            else:
-                yield pattern.name, "get", address
-                if any(route.form and route.name == pattern.name for route in ROUTES):
-                    yield pattern.name, "post", address
+    for address in every_address():
+        path = address.path(world.names | {"code": world.codes.get(address.pattern.name)})
+        yield address.name, address.method.lower(), path
 
 
 def answers(world, role):

@@ -8,7 +8,7 @@ from allauth.mfa.totp.internal import auth as totp
 from django.core import mail
 from django.core.cache import cache
 
-from flawboard_site.accounts import people, tokens
+from flawboard_site.accounts import services, tokens
 from tests.platform.scenes import api
 from tests.services import free_port
 from tests.sites import run
@@ -21,7 +21,7 @@ def log_in(browser, password=PASSWORD):
 
 
 def test_guessing_passwords_is_throttled(db):
-    people.add_user("ada", password=PASSWORD)
+    services.add_user("ada", password=PASSWORD)
     browser = api()
     for _ in range(5):
         log_in(browser, "wrong")
@@ -30,7 +30,7 @@ def test_guessing_passwords_is_throttled(db):
 
 
 def test_failed_logins_are_counted_across_processes_and_outlast_a_crowd(db, settings):
-    people.add_user("ada", password=PASSWORD)
+    services.add_user("ada", password=PASSWORD)
     for _ in range(5):
         log_in(api(), "wrong")
     cache.set_many({f"visitor{number}": [] for number in range(400)})
@@ -48,7 +48,7 @@ def test_signing_up_is_throttled_and_can_be_closed(db, settings):
 
 
 def test_a_second_factor_is_asked_for_until_an_operator_resets_the_account(db):
-    user, browser = people.add_user("ada", password=PASSWORD), api()
+    user, browser = services.add_user("ada", password=PASSWORD), api()
     secret = totp.TOTP.activate(user, totp.generate_totp_secret()).instance.data["secret"]
     assert log_in(browser).url == "/accounts/2fa/authenticate/"
     assert browser.get("/api/v1/me/").status_code == 401
@@ -56,7 +56,7 @@ def test_a_second_factor_is_asked_for_until_an_operator_resets_the_account(db):
         "/accounts/2fa/authenticate/", {"code": totp.format_hotp_value(totp.hotp_value(secret, int(time.time()) // 30))}
     )
     assert browser.get("/api/v1/me/").status_code == 200
-    assert log_in(api(), people.reset(user)).url == "/"
+    assert log_in(api(), services.reset(user)).url == "/"
     assert browser.get("/api/v1/me/").status_code == 401
 
 
@@ -76,12 +76,12 @@ def test_pages_allow_no_script_but_our_own_files(db):
 
 
 def test_a_disabled_user_loses_password_sessions_and_tokens_until_reset(db):
-    user, browser = people.add_user("ada", password=PASSWORD), api()
+    user, browser = services.add_user("ada", password=PASSWORD), api()
     log_in(browser)
     token = {"Authorization": f"Bearer {tokens.issue(user, 'script')[1]}"}
-    people.disable(user)
+    services.disable(user)
     assert log_in(api()).status_code == 200
-    assert log_in(api(), people.reset(user)).url == "/"
+    assert log_in(api(), services.reset(user)).url == "/"
     assert [browser.get("/api/v1/me/").status_code, api().get("/api/v1/me/", headers=token).status_code] == [401, 401]
 
 

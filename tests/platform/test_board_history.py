@@ -16,9 +16,9 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from flawboard_site.accounts import people
 from flawboard_site.challenges import organizing, publishing
 from flawboard_site.challenges.models import Phase, Track
+from flawboard_site.operations.personal_data import delete_account
 from flawboard_site.submissions import rescoring, services
 from flawboard_site.submissions.models import Evaluation, Submission
 from flawboard_site.teams import services as teams
@@ -157,7 +157,7 @@ class History(RuleBasedStateMachine):
     @rule(seat=seats)
     def delete_an_account(self, seat):
         team = self.team_names.pop(self.users[seat].pk)
-        people.delete_account(self.users[seat])
+        delete_account(self.users[seat])
         if team not in self.team_names.values():
             for phase in SPLITS:
                 self.erased |= {entry.id for entry in self.entries_of(team, phase)}

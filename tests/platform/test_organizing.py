@@ -14,8 +14,7 @@ from flawboard_site.challenges import configuration, organizing
 from flawboard_site.challenges.models import Challenge
 from flawboard_site.submissions.quotas import quota_of
 from flawboard_site.teams import services
-from flawboard_site.web.routes import ROUTES
-from flawboard_site.web.scope import organizer
+from tests.addresses import every_address
 from tests.platform.scenes import UserFactory, api, upload
 
 FILE = """
@@ -180,9 +179,10 @@ def test_a_team_does_not_keep_the_name_of_a_deleted_account(scene, ada, bo):
 
 
 def test_every_organizer_action_has_a_page_as_well():
-    assert [
-        route.name for route in ROUTES if route.allow is organizer and route.method != "GET" and not route.form
-    ] == []
+    writes = [address for address in every_address() if address.action and address.method != "GET"]
+    in_api = {address.name for address in writes if address.in_api and address.action.allow.__name__ == "organizer"}
+    assert len(in_api) > 20
+    assert in_api <= {address.action.name for address in writes if not address.in_api}
 
 
 def test_a_token_is_stored_as_a_hash_and_stops_working_when_revoked(ada):

@@ -11,10 +11,10 @@ from django.utils import timezone
 
 from flawboard_eval import SCORER_VERSION
 from flawboard_eval.scoring.task import TASKS
-from flawboard_site.accounts import people
 from flawboard_site.challenges import organizing, publishing
 from flawboard_site.challenges.models import Phase, Track
 from flawboard_site.datasets.models import Split
+from flawboard_site.operations.personal_data import delete_account
 from flawboard_site.submissions import rescoring, services, switches
 from flawboard_site.submissions.models import Evaluation, Submission
 from flawboard_site.teams import services as teams
@@ -233,7 +233,7 @@ def test_an_entry_that_arrives_during_a_rescoring_leaves_that_no_more_work(scene
 def test_an_account_deleted_during_a_rescoring_gets_nothing_written_back(scene, ada, bo, monkeypatch):
     gone, _ = scene.enter(ada, scene.predictions(0.5)), scene.enter(bo)
     edit(scene, metric="ap")
-    meanwhile(monkeypatch, lambda: people.delete_account(ada))
+    meanwhile(monkeypatch, lambda: delete_account(ada))
     drain()
     gone.refresh_from_db()
     assert (gone.evaluations.count(), gone.warnings, gone.counts, scores(scene)) == (0, [], {}, [("bo", 1)])

@@ -118,10 +118,10 @@ def add(
 ) -> None:
     """Add a user, with a generated password. The last line printed is an API token."""
     flawboard_site.migrated()
-    from flawboard_site.accounts import people, tokens
+    from flawboard_site.accounts import services, tokens
 
-    password = people.new_password()
-    user = people.add_user(name, password=password, organizer=organizer, admin=admin)
+    password = services.new_password()
+    user = services.add_user(name, password=password, organizer=organizer, admin=admin)
     print(f"Added {name}, with the password {password} and the API token")
     print(tokens.issue(user, "Made with the account")[1])
 
@@ -130,18 +130,18 @@ def add(
 def reset(name: str) -> None:
     """Give a user a new password, turn their second factor off, and enable them. This needs no mail."""
     flawboard_site.migrated()
-    from flawboard_site.accounts import people
+    from flawboard_site.accounts import selectors, services
 
-    print(f"The new password of {name} is\n{people.reset(people.user_named(name))}")
+    print(f"The new password of {name} is\n{services.reset(selectors.user_named(name))}")
 
 
 @users.command()
 def disable(name: str) -> None:
     """Shut a user out, and revoke their sessions and tokens. `user reset` lets them in again."""
     flawboard_site.migrated()
-    from flawboard_site.accounts import people
+    from flawboard_site.accounts import selectors, services
 
-    people.disable(people.user_named(name))
+    services.disable(selectors.user_named(name))
     print(f"{name} is shut out.")
 
 
@@ -180,7 +180,7 @@ def host(
     quota = {} if daily_quota is None else {"daily_quota": _quota(daily_quota)}
     flawboard_site.migrated()
     from flawboard_eval.scoring.task import task_named
-    from flawboard_site.accounts.people import user_named
+    from flawboard_site.accounts.selectors import user_named
     from flawboard_site.challenges.exposure import warnings_for
     from flawboard_site.challenges.organizing import published_version
     from flawboard_site.operations import hosting

@@ -1,0 +1,1 @@
+"""A report as people see it: tables, charts, overlays, and the evidence that is kept for them."""

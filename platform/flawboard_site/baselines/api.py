@@ -11,7 +11,7 @@ from flawboard_site.baselines import generation, runs
 from flawboard_site.baselines.models import Run
 from flawboard_site.challenges.serializers import PhaseQuery
 from flawboard_site.jobs import queue
-from flawboard_site.jobs.serializers import JobOut
+from flawboard_site.jobs.serializers import JobSerializer
 from flawboard_site.submissions.models import Submission
 from flawboard_site.submissions.serializers import SubmissionOut
 from flawboard_site.web import fields
@@ -77,10 +77,10 @@ class RunOut(Out):
     def get_message(self, run: Run) -> str:
         return run.message or runs.stalled(run)
 
-    @extend_schema_field(JobOut(allow_null=True))
+    @extend_schema_field(JobSerializer(allow_null=True))
     def get_job(self, run: Run) -> Any:
         job = queue.latest(runs.kind_of(run), run.pk) if run.pending else None
-        return job and JobOut(job).data
+        return job and JobSerializer(job).data
 
     def get_submissions(self, run: Run) -> list[int]:
         return sorted(submission.pk for submission in run.submissions.all())

@@ -15,7 +15,7 @@ from flawboard_eval.recipes.catalog import RECIPES, Recipe, recipe_named
 from flawboard_eval.recipes.transfer import namesakes, teacher
 from flawboard_eval.refusals import Refused, some
 from flawboard_site.baselines.models import Run
-from flawboard_site.challenges.models import Phase, Team, Track, current_phase
+from flawboard_site.challenges.models import Phase, Track, current_phase
 from flawboard_site.datasets.models import Image
 from flawboard_site.files import store
 from flawboard_site.jobs import queue
@@ -23,6 +23,7 @@ from flawboard_site.jobs.models import Job
 from flawboard_site.submissions import scoring, services
 from flawboard_site.submissions.models import Submission
 from flawboard_site.teams import services as teams
+from flawboard_site.teams.models import Team
 from flawboard_site.web.errors import Denied, Forbidden
 
 

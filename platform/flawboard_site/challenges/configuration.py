@@ -10,8 +10,9 @@ from django.db import transaction
 from rest_framework.serializers import ListSerializer, ValidationError
 
 from flawboard_eval.refusals import Refused, brief
-from flawboard_site.access import Viewer
+from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.challenges import organizing
+from flawboard_site.challenges.access import organizes
 from flawboard_site.challenges.models import Challenge
 from flawboard_site.challenges.serializers import ChallengeIn, PageIn, PhaseIn, ReportedIn, TrackIn
 from flawboard_site.web.failures import flattened, in_words
@@ -109,7 +110,7 @@ def apply(viewer: Viewer, document: Mapping[str, Any], only_new: bool = False) -
     values = dict(serializer.validated_data)
     pages, tracks = values.pop("pages", []), values.pop("tracks", [])
     existing = Challenge.objects.filter(slug=values["slug"]).first()
-    ours = existing if existing and viewer.organizes(existing) and not only_new else None
+    ours = existing if existing and organizes(viewer, existing) and not only_new else None
     challenge = organizing.save_challenge(viewer, ours, values)
     for page in pages:
         organizing.save_page(challenge, challenge.pages.filter(slug=page["slug"]).first(), page)

@@ -6,6 +6,7 @@ from django.db.models import Q
 from django.urls import reverse
 
 from flawboard_site.challenges.models import Challenge
+from flawboard_site.datasets.access import visible_datasets
 from flawboard_site.datasets.models import Version
 from flawboard_site.web.scope import Scope
 
@@ -15,7 +16,7 @@ def to_manage(scope: Scope, result: Any) -> str:
 
 
 def dataset_choices(scope: Scope) -> dict[str, dict[str, str]]:
-    datasets = scope.viewer.datasets().filter(versions__status=Version.Status.PUBLISHED)
+    datasets = visible_datasets(scope.viewer).filter(versions__status=Version.Status.PUBLISHED)
     if not scope.viewer.is_admin:
         datasets = datasets.filter(Q(owners=scope.user) | Q(challenges__slug=scope.names.get("challenge", "")))
     return {"dataset": dict(datasets.values_list("slug", "title")) or {"": "You own no published dataset yet"}}

@@ -2,7 +2,6 @@ import secrets
 from datetime import datetime
 
 from django.db import models
-from django.db.models.functions import Lower
 from django.urls import reverse
 from django.utils import timezone
 
@@ -12,6 +11,7 @@ from flawboard_eval.scoring.metrics import Metric
 from flawboard_eval.scoring.task import TASKS, Task
 from flawboard_site.accounts.models import User
 from flawboard_site.datasets.models import Split, Version
+from flawboard_site.events.types import Subject
 
 
 def new_code() -> str:
@@ -39,6 +39,9 @@ class Challenge(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("challenge", args=[self.slug])
+
+    def event_subject(self) -> Subject:
+        return Subject(challenge_id=self.pk)
 
     @property
     def spans_datasets(self) -> bool:
@@ -92,6 +95,9 @@ class Track(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("board", args=[self.challenge.slug, self.slug])
 
+    def event_subject(self) -> Subject:
+        return self.challenge.event_subject().with_names(track=self.title)
+
     def lock(self) -> None:
         """Take it before any phase's."""
         self.refresh_from_db(from_queryset=Track.objects.select_for_update(no_key=True))
@@ -144,6 +150,9 @@ class Phase(models.Model):
     def get_absolute_url(self) -> str:
         return f"{self.track.get_absolute_url()}?phase={self.slug}"
 
+    def event_subject(self) -> Subject:
+        return self.track.event_subject().with_names(phase=self.title)
+
     def state_at(self, when: datetime) -> str:
         if self.published_at or (self.closes_at and when > self.closes_at):
             return "closed"
@@ -169,23 +178,6 @@ def current_phase(phases: list[Phase]) -> Phase | None:
     return ([phase for phase in begun if phase.state == "open"] or begun or phases[:1])[-1] if phases else None
 
 
-class Team(models.Model):
-    challenge = models.ForeignKey(Challenge, models.CASCADE, related_name="teams")
-    name = models.CharField(max_length=160)
-    invitation = models.CharField(max_length=32, default=new_code, unique=True)
-    baseline = models.BooleanField(default=False)
-    simulated = models.BooleanField(default=False)
-    excluded_for = models.TextField(blank=True)
-    created_at = models.DateTimeField(auto_now_add=True)
-
-    class Meta:
-        ordering = ["id"]
-        constraints = [models.UniqueConstraint("challenge", Lower("name"), name="team_names")]
-
-    def lock(self) -> None:
-        self.refresh_from_db(from_queryset=Team.objects.select_for_update(no_key=True))
-
-
 class Registration(models.Model):
     """A person in a challenge."""
 
@@ -197,7 +189,7 @@ class Registration(models.Model):
     challenge = models.ForeignKey(Challenge, models.CASCADE, related_name="registrations")
     user = models.ForeignKey(User, models.CASCADE, related_name="registrations")
     status = models.CharField(max_length=10, choices=Status)
-    team = models.ForeignKey(Team, models.SET_NULL, null=True, related_name="members")
+    team = models.ForeignKey("Team", models.SET_NULL, null=True, related_name="members")
     rules = models.TextField(blank=True)  # As they stood when they were accepted. New rules need a new acceptance.
     created_at = models.DateTimeField(auto_now_add=True)
 
@@ -208,14 +200,6 @@ class Registration(models.Model):
     @property
     def rules_accepted(self) -> bool:
         return self.challenge.rules in ("", self.rules)
-
-
-class Grant(models.Model):
-    """Submissions beyond the quota."""
-
-    team = models.ForeignKey(Team, models.CASCADE, related_name="grants")
-    phase = models.ForeignKey(Phase, models.CASCADE, related_name="grants")
-    count = models.PositiveIntegerField()
 
 
 class Reported(models.Model):
@@ -229,16 +213,3 @@ class Reported(models.Model):
 
     class Meta:
         ordering = ["id"]
-
-
-class Event(models.Model):
-    """One line of a challenge's audit log."""
-
-    challenge = models.ForeignKey(Challenge, models.CASCADE, related_name="events")
-    actor = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
-    action = models.CharField(max_length=200)
-    details = models.JSONField(default=dict)
-    created_at = models.DateTimeField(auto_now_add=True)
-
-    class Meta:
-        ordering = ["-id"]

@@ -13,13 +13,15 @@ from flawboard_eval.datasets.model import PUBLIC
 from flawboard_eval.refusals import Refused, brief, some
 from flawboard_eval.scoring.metrics import DEFECTIVE, GOOD, LOCATED
 from flawboard_eval.scoring.task import TASKS
-from flawboard_site.access import Viewer
-from flawboard_site.accounts.people import user_named
+from flawboard_site.accounts.selectors import user_named
+from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.baselines import runs
+from flawboard_site.challenges.access import may_attach
 from flawboard_site.challenges.exposure import DEFAULT_DAILY_QUOTA
 from flawboard_site.challenges.models import Challenge, Page, Phase, Reported, Track
 from flawboard_site.challenges.scoring_config import Basis
 from flawboard_site.challenges.splits import serves
+from flawboard_site.datasets.access import visible_datasets
 from flawboard_site.datasets.models import Dataset, Split, Version
 from flawboard_site.leaderboards import standings
 from flawboard_site.submissions import switches
@@ -70,8 +72,8 @@ def save_page(challenge: Challenge, page: Page | None, values: Mapping[str, Any]
 
 
 def _version(viewer: Viewer, challenge: Challenge, slug: str, number: int | None) -> Version:
-    dataset = viewer.datasets().filter(slug=slug).first()
-    if dataset is None or not viewer.may_attach(dataset, challenge):
+    dataset = visible_datasets(viewer).filter(slug=slug).first()
+    if dataset is None or not may_attach(viewer, dataset, challenge):
         raise Forbidden(f"You own no dataset called “{brief(slug)}”, and no owner has shared one with this challenge.")
     return published_version(dataset, number)
 

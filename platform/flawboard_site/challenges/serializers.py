@@ -8,10 +8,12 @@ from rest_framework import serializers
 from flawboard_eval.recipes.catalog import RECIPES
 from flawboard_eval.scoring.metrics import METRIC_HELP
 from flawboard_eval.scoring.task import TASKS
+from flawboard_site.challenges.access import organizes
 from flawboard_site.challenges.exposure import DEFAULT_DAILY_QUOTA, warnings_for
 from flawboard_site.challenges.models import Challenge, Phase, Track
 from flawboard_site.challenges.splits import open_labels_notice
 from flawboard_site.submissions.quotas import quota_of
+from flawboard_site.teams.access import team_in
 from flawboard_site.web import fields
 from flawboard_site.web.agreements import digest_of
 from flawboard_site.web.fields import Finite, In, Instant, Out, Pairs
@@ -193,11 +195,11 @@ class PhaseOut(Out):
         return open_labels_notice(phase.split)
 
     def get_warnings(self, phase: Phase) -> list[str]:
-        return warnings_for(phase) if self.context["scope"].viewer.organizes(phase.track.challenge) else []
+        return warnings_for(phase) if organizes(self.context["scope"].viewer, phase.track.challenge) else []
 
     @extend_schema_field(QuotaOut)
     def get_quota(self, phase: Phase) -> Any:
-        return QuotaOut(quota_of(self.context["scope"].viewer.team_in(phase.track.challenge), phase)).data
+        return QuotaOut(quota_of(team_in(self.context["scope"].viewer, phase.track.challenge), phase)).data
 
 
 class TrackOut(Out):
@@ -246,11 +248,4 @@ class ChallengeOut(RulesOut):
     tracks = TrackOut(many=True)
 
     def get_invitation(self, challenge: Challenge) -> str | None:
-        return challenge.invitation if self.context["scope"].viewer.organizes(challenge) else None
-
-
-class EventOut(Out):
-    actor = serializers.CharField(source="actor.username", allow_null=True)
-    action = serializers.CharField()
-    details = serializers.DictField(child=serializers.CharField())
-    created_at = serializers.DateTimeField()
+        return challenge.invitation if organizes(self.context["scope"].viewer, challenge) else None

@@ -1,12 +1,15 @@
 from django.db.models import Case, Count, When
 
+from flawboard_site.challenges.access import sees_other_teams, visible_challenges
 from flawboard_site.challenges.api.challenges import page_of
 from flawboard_site.challenges.exposure import warnings_for
 from flawboard_site.challenges.models import Registration, current_phase
 from flawboard_site.datasets.browsing import showcase
+from flawboard_site.events.selectors import audit_log
 from flawboard_site.jobs import queue
 from flawboard_site.leaderboards.boards import board_of
 from flawboard_site.submissions import switches
+from flawboard_site.teams.access import team_in
 from flawboard_site.web.pages import page, paged
 from flawboard_site.web.routes import Values
 from flawboard_site.web.scope import CHALLENGE, Scope, logged_in, organizer
@@ -15,7 +18,7 @@ from flawboard_site.web.scope import CHALLENGE, Scope, logged_in, organizer
 @page("", "home.html")
 def home(scope: Scope) -> Values:
     challenges = (
-        scope.viewer.challenges().order_by("-id").prefetch_related("tracks__version__dataset", "tracks__phases")
+        visible_challenges(scope.viewer).order_by("-id").prefetch_related("tracks__version__dataset", "tracks__phases")
     )
     shown = paged(scope, challenges.annotate(team_count=Count("teams")), 12)
     cards = []
@@ -27,7 +30,7 @@ def home(scope: Scope) -> Values:
                 "challenge": one,
                 "tracks": tracks,
                 "state": next((state for state in ("open", "paused", "upcoming", "closed") if state in states), ""),
-                "teams": one.team_count if scope.viewer.sees_other_teams(one) else None,
+                "teams": one.team_count if sees_other_teams(scope.viewer, one) else None,
                 "cover": showcase(scope.viewer, tracks[0].version, 2) if tracks else None,
             }
         )
@@ -58,7 +61,7 @@ def rules(scope: Scope) -> Values:
 
 @page(f"{CHALLENGE}team/", "challenges/team.html", logged_in)
 def team(scope: Scope) -> Values:
-    own = scope.viewer.team_in(scope.challenge)
+    own = team_in(scope.viewer, scope.challenge)
     return {"team": own, "members": own.members.select_related("user") if own else []}
 
 
@@ -93,4 +96,4 @@ def people(scope: Scope) -> Values:
 
 @page(f"{CHALLENGE}events/", "challenges/events.html", organizer)
 def events(scope: Scope) -> Values:
-    return {"page": paged(scope, scope.challenge.events.select_related("actor"))}
+    return {"page": paged(scope, audit_log(scope.challenge.events.all()))}

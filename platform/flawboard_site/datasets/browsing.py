@@ -10,7 +10,8 @@ from flawboard_eval.datasets.export.writers import palette
 from flawboard_eval.datasets.model import IGNORE
 from flawboard_eval.datasets.shapes import instances_of, paint
 from flawboard_eval.io import photos
-from flawboard_site.access import Viewer
+from flawboard_site.accounts.viewer import Viewer
+from flawboard_site.datasets.access import sees_files
 from flawboard_site.datasets.loading import labels_of
 from flawboard_site.datasets.models import Image, Split, Version
 from flawboard_site.files.places import path_of
@@ -44,7 +45,7 @@ def images_of(split: Split, labelled: bool, filters: Mapping[str, Any]) -> Query
 
 def showcase(viewer: Viewer, version: Version, count: int) -> dict[str, Any] | None:
     """A few defective images with open labels, for a cover."""
-    split = version.splits.filter(access=Split.Access.LABELLED).first() if viewer.sees_files(version) else None
+    split = version.splits.filter(access=Split.Access.LABELLED).first() if sees_files(viewer, version) else None
     if split is None:
         return None
     return {"split": split, "images": split.images.filter(defective=True).order_by("position").defer("labels")[:count]}

@@ -18,7 +18,7 @@ from flawboard_eval.datasets.roles import by_folder
 from flawboard_eval.datasets.splitting.assignment import Placed, place
 from flawboard_eval.io.tree import Entry, open_tree
 from flawboard_eval.progress import Progress
-from flawboard_site.access import Viewer
+from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.datasets import changes, lineage, role_examples, secrecy, storing
 from flawboard_site.datasets.lineage import Identities
 from flawboard_site.datasets.models import Audit, Change, Image, RoleExample, Version

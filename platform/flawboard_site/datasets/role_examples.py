@@ -14,7 +14,8 @@ from flawboard_eval.io import photos
 from flawboard_eval.io.tree import Entry
 from flawboard_eval.kernels import spread
 from flawboard_eval.refusals import Refused
-from flawboard_site.access import Viewer
+from flawboard_site.accounts.viewer import Viewer
+from flawboard_site.datasets.access import owns
 from flawboard_site.datasets.models import Audit, RoleExample
 from flawboard_site.files import store
 
@@ -32,7 +33,7 @@ class Row(FolderRole, frozen=True):
 def addresses_for(viewer: Viewer, audit: Audit) -> dict[str, str]:
     """Those of the thumbnails, by path. Only owners get any."""
     version = audit.version
-    positions = audit.examples.values_list("path", "position") if viewer.owns(version.dataset) else ()
+    positions = audit.examples.values_list("path", "position") if owns(viewer, version.dataset) else ()
     names = [version.dataset.slug, version.number]
     return {path: reverse("api:get_role_example", args=[*names, position]) for path, position in positions}
 

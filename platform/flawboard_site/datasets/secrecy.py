@@ -7,7 +7,8 @@ from django.contrib.auth.models import AnonymousUser
 from django.db.models import Q, QuerySet
 
 from flawboard_eval.refusals import some
-from flawboard_site.access import Viewer
+from flawboard_site.accounts.viewer import Viewer
+from flawboard_site.challenges.access import visible_challenges
 from flawboard_site.challenges.models import Phase
 from flawboard_site.datasets.models import Image, Split, Version
 from flawboard_site.web.errors import Denied
@@ -45,7 +46,7 @@ def phases_hiding(identities: Mapping[str, str], readers: Iterable[Viewer]) -> d
     phases = _unfinished().select_related("track__challenge").order_by("id")
     seen = phases
     for reader in readers:
-        seen = seen.filter(track__challenge__in=reader.challenges())
+        seen = seen.filter(track__challenge__in=visible_challenges(reader))
     nameable = set(seen.values_list("pk", flat=True))
     names: dict[str, list[str]] = defaultdict(list)
     for phase in phases:

@@ -13,8 +13,8 @@ from flawboard_eval.datasets.findings import CHECKS, DECOMPRESS, DROP, REMAP, RE
 from flawboard_eval.datasets.plan import Plan
 from flawboard_eval.datasets.roles import Role
 from flawboard_eval.refusals import Refused, brief, some
-from flawboard_site.access import Viewer
 from flawboard_site.accounts.models import User
+from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.challenges.models import Challenge
 from flawboard_site.datasets import importing, secrecy
 from flawboard_site.datasets.models import Audit, Dataset, Image, Split, Version

@@ -1,69 +1,46 @@
-from django.shortcuts import get_object_or_404
-from rest_framework import serializers
+from functools import cached_property
 
+from flawboard_site.accounts.scopes import ViewerScope, logged_in
 from flawboard_site.files import store, uploads
 from flawboard_site.files.models import Upload
-from flawboard_site.web import fields
-from flawboard_site.web.fields import In, Out
-from flawboard_site.web.routes import Values, route
-from flawboard_site.web.scope import Scope, logged_in
-
-UPLOAD = "uploads/<uuid:upload>/"
+from flawboard_site.files.serializers import ChunkQuery, UploadInput, UploadSerializer
+from flawboard_site.web.actions import action
 
 
-class UploadIn(In):
-    name = fields.line(255, "The file's name.", required=True, allow_blank=False)
-    size = fields.count("In bytes.", 1, 1 << 50, required=True)
-    sha256 = serializers.RegexField(
-        "^[0-9a-f]{64}$", required=False, help_text="With it, an upload that was cut is found again."
-    )
+class UploadScope(ViewerScope):
+    @cached_property
+    def upload(self) -> Upload:
+        return self.get_or_404("upload", self.user.uploads, pk=self.kwargs["upload"])
+
+    def look_up(self) -> object:
+        return self.upload
 
 
-class ChunkQuery(Out):
-    offset = fields.count("Where in the file the chunk begins.", 0, 1 << 50, required=True)
-    sha256 = serializers.RegexField("^[0-9a-f]{64}$", required=False)
-    crc32 = serializers.RegexField("^[0-9a-f]{1,8}$", required=False)
-
-
-class UploadOut(Out):
-    id = serializers.UUIDField()
-    name = serializers.CharField()
-    size = serializers.IntegerField()
-    received = serializers.IntegerField(help_text="The offset of the next chunk.")
-    finished = serializers.SerializerMethodField()
-
-    def get_finished(self, upload: Upload) -> bool:
-        return upload.file_id is not None
-
-
-def uploader(scope: Scope) -> None:
-    get_upload(scope, {})
-
-
-@route("POST", "uploads/", allow=logged_in, takes=UploadIn, gives=UploadOut, status=201)
-def begin_upload(scope: Scope, values: Values) -> Upload:
+@action("POST", allow=logged_in, gives=UploadSerializer, status=201)
+def begin_upload(scope: ViewerScope, data: UploadInput) -> Upload:
     """Begin a resumable upload."""
-    return uploads.begin(scope.user, **values)
+    return uploads.begin(scope.user, data.name, data.size, data.sha256)
 
 
-@route("GET", UPLOAD, allow=logged_in, gives=UploadOut)
-def get_upload(scope: Scope, values: Values) -> Upload:
+@action("GET", allow=logged_in, gives=UploadSerializer)
+def get_upload(scope: UploadScope) -> Upload:
     """See how far an upload has come."""
-    return get_object_or_404(scope.user.uploads, pk=scope.names["upload"])
+    return scope.upload
 
 
-@route("PUT", UPLOAD, allow=uploader, takes=ChunkQuery, raw_body=True, gives=UploadOut, throttled=False)
-def send_chunk(scope: Scope, values: Values) -> Upload:
+@action("PUT", allow=logged_in, raw_body=True, gives=UploadSerializer, throttled=False)
+def send_chunk(scope: UploadScope, data: ChunkQuery) -> Upload:
     """Send the next chunk, of up to 64 MiB, with its checksum.
 
     Sending one again is harmless. The last one finishes the upload.
     """
-    upload, size = get_upload(scope, {}), int(scope.request.headers.get("Content-Length") or 0)
+    size = int(scope.request.headers.get("Content-Length") or 0)
     store.require_room(size, uploads.CHUNK_BYTES)
-    return uploads.append(upload, chunk=scope.request.read(size), **values)
+    chunk = scope.request.read(size)
+    return uploads.append(scope.upload, offset=data.offset, chunk=chunk, sha256=data.sha256, crc32=data.crc32)
 
 
-@route("DELETE", UPLOAD, allow=logged_in)
-def abandon_upload(scope: Scope, values: Values) -> None:
+@action("DELETE", allow=logged_in)
+def abandon_upload(scope: UploadScope) -> None:
     """Abandon an upload."""
-    uploads.abandon(get_upload(scope, {}))
+    uploads.abandon(scope.upload)

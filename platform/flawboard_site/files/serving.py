@@ -17,13 +17,9 @@ from django.utils.http import content_disposition_header
 
 from flawboard_site.files import places
 from flawboard_site.files.models import StoredFile
+from flawboard_site.web.responses import BINARY
 
-BINARY = "application/octet-stream"
 LINK_SECONDS = 300
-
-
-def attachment(content: bytes | str, name: str, content_type: str = BINARY) -> HttpResponse:
-    return HttpResponse(content, content_type, headers={"Content-Disposition": content_disposition_header(True, name)})
 
 
 def stored(request: HttpRequest, file: StoredFile, name: str) -> HttpResponseBase:

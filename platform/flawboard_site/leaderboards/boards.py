@@ -11,13 +11,17 @@ from django.db.models.fields.json import KeyTransform
 from flawboard_eval.datasets.model import PRIVATE, PUBLIC
 from flawboard_eval.refusals import Refused, some
 from flawboard_eval.scoring.metrics import Metric
-from flawboard_site.access import Viewer
+from flawboard_site.accounts.viewer import Viewer
+from flawboard_site.challenges.access import sees_other_teams, sees_private
 from flawboard_site.challenges.models import Phase
+from flawboard_site.datasets.access import sees_labels
 from flawboard_site.datasets.models import Split
 from flawboard_site.leaderboards import ranges, standings
 from flawboard_site.leaderboards.models import Standing
+from flawboard_site.submissions.access import require_breakdown, withheld_subsets
 from flawboard_site.submissions.models import Evaluation, Submission
 from flawboard_site.submissions.results import figures_of
+from flawboard_site.teams.access import team_in
 from flawboard_site.web.errors import Forbidden
 
 PAGE_SIZE = 50
@@ -83,7 +87,7 @@ def _places(rows: QuerySet[Standing]) -> list[Place]:
 
 def board_of(viewer: Viewer, phase: Phase, query: Mapping[str, Any]) -> Board:
     challenge, hidden = phase.track.challenge, phase.split.access == Split.Access.HIDDEN
-    parts = [PUBLIC, PRIVATE] if hidden and viewer.sees_private(phase) else [PUBLIC]
+    parts = [PUBLIC, PRIVATE] if hidden and sees_private(viewer, phase) else [PUBLIC]
     part = query.get("part") or (PRIVATE if phase.published_at and hidden else PUBLIC)
     if part not in parts:
         raise (
@@ -91,8 +95,8 @@ def board_of(viewer: Viewer, phase: Phase, query: Mapping[str, Any]) -> Board:
             if hidden
             else Refused("This phase has no private part.")
         )
-    viewer.require_breakdown(phase.split, part, query.get("subset"))
-    team, open_field = viewer.team_in(challenge), viewer.sees_other_teams(challenge)
+    require_breakdown(viewer, phase.split, part, query.get("subset"))
+    team, open_field = team_in(viewer, challenge), sees_other_teams(viewer, challenge)
     stored, size = phase.standings.filter(part=part), query.get("page_size") or PAGE_SIZE
     count = stored.aggregate(last=Max("rank", default=0))["last"]
     outdated = ranges.are_outdated(phase) and count <= MOST_TEAMS_COMPARED_ON_READING
@@ -106,7 +110,7 @@ def board_of(viewer: Viewer, phase: Phase, query: Mapping[str, Any]) -> Board:
     else:
         boards = _ranked(phase, {PUBLIC, part}, query.get("as_of"), query.get("subset"))
         places, public = boards[part], boards[PUBLIC] if part == PRIVATE and open_field else []
-        if query.get("subset") in viewer.withheld_subsets(phase.split, PUBLIC):
+        if query.get("subset") in withheld_subsets(viewer, phase.split, PUBLIC):
             public = []
         if not open_field:
             seen = {*challenge.teams.filter(baseline=True).values_list("id", flat=True), team and team.pk}
@@ -191,9 +195,9 @@ def _sorted(phase: Phase, places: list[Place], key: str | None, subset: str | No
 
 
 def _rows(viewer: Viewer, phase: Phase, places: list[Place], public: list[Place], subset: str | None) -> list[Row]:
-    track, team = phase.track, viewer.team_in(phase.track.challenge)
+    track, team = phase.track, team_in(viewer, phase.track.challenge)
     evaluations = _evaluations(places).select_related("submission__team").defer("resampled").in_bulk()
-    keys, exact = [metric.key for metric in track.shown], viewer.sees_labels(phase.split)
+    keys, exact = [metric.key for metric in track.shown], sees_labels(viewer, phase.split)
     public_ranks = {place.team: place.rank for place in public}
     rows = []
     for place in places:

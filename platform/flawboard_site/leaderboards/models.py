@@ -1,7 +1,8 @@
 from django.db import models
 
-from flawboard_site.challenges.models import Phase, Team
+from flawboard_site.challenges.models import Phase
 from flawboard_site.submissions.models import Evaluation
+from flawboard_site.teams.models import Team
 
 
 class Standing(models.Model):

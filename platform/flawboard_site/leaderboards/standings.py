@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 from django.db.models import F, Q, QuerySet
 
 from flawboard_eval.datasets.model import PRIVATE, PUBLIC
-from flawboard_site.challenges.models import Phase, Team
+from flawboard_site.challenges.models import Phase
 from flawboard_site.jobs import queue
 from flawboard_site.leaderboards.models import Standing
 from flawboard_site.submissions.models import Evaluation, Submission
+from flawboard_site.teams.models import Team
 
 QUIET = timedelta(seconds=1)
 

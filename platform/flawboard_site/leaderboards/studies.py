@@ -7,11 +7,13 @@ from typing import Any
 from django.db.models import F, Q, QuerySet
 
 from flawboard_eval.datasets.model import PUBLIC
-from flawboard_site.access import Viewer
+from flawboard_site.accounts.viewer import Viewer
+from flawboard_site.challenges.access import sees_other_teams
 from flawboard_site.challenges.models import Phase
 from flawboard_site.leaderboards import standings
 from flawboard_site.submissions.models import Evaluation, Submission
 from flawboard_site.submissions.results import rounded
+from flawboard_site.teams.access import team_in
 
 STATED = ("method", "parameters", "milliseconds", "trained_on", "settings")
 MOST_POINTS = 2000  # Of one study.
@@ -21,9 +23,9 @@ def visible_evaluations(viewer: Viewer, phase: Phase) -> QuerySet[Evaluation]:
     """The public evaluations that this viewer may know of."""
     evaluations = standings.counting(phase).filter(part=PUBLIC, merit__isnull=False, submission__withheld=False)
     challenge = phase.track.challenge
-    if viewer.sees_other_teams(challenge):
+    if sees_other_teams(viewer, challenge):
         return evaluations
-    return evaluations.filter(Q(submission__team__baseline=True) | Q(submission__team=viewer.team_in(challenge)))
+    return evaluations.filter(Q(submission__team__baseline=True) | Q(submission__team=team_in(viewer, challenge)))
 
 
 def points_of(phase: Phase, evaluations: QuerySet[Evaluation], order: str = "-id", **more: str) -> list[dict[str, Any]]:

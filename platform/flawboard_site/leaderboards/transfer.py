@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Any
 
-from flawboard_site.access import Viewer
+from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.challenges.models import Challenge, Phase, current_phase
 from flawboard_site.leaderboards.studies import points_of, visible_evaluations
 from flawboard_site.submissions.results import DECIMALS

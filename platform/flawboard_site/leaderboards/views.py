@@ -5,13 +5,13 @@ from django.utils import timezone
 from django.utils.dateparse import parse_date
 
 from flawboard_eval.refusals import Refused
-from flawboard_site.access import SMALLEST_BREAKDOWN
 from flawboard_site.challenges.serializers import PhaseQuery
 from flawboard_site.challenges.splits import open_labels_notice
 from flawboard_site.leaderboards.api import BoardQuery, get_board, get_insights
 from flawboard_site.leaderboards.boards import Row
 from flawboard_site.leaderboards.figures import charts_of
 from flawboard_site.leaderboards.transfer import matrices
+from flawboard_site.submissions.access import SMALLEST_BREAKDOWN, withheld_subsets
 from flawboard_site.templatetags.figures import figure
 from flawboard_site.web.pages import page, query
 from flawboard_site.web.routes import Values
@@ -58,7 +58,7 @@ def board(scope: Scope) -> Values:
         values["as_of"] = _end_of(day)
     shown = get_board(scope, values)
     pinned = [shown.mine] if shown.mine and shown.mine not in shown.rows[:10] else []
-    withheld = scope.viewer.withheld_subsets(shown.phase.split, shown.part)
+    withheld = withheld_subsets(scope.viewer, shown.phase.split, shown.part)
     return {
         "board": shown,
         "open_labels": open_labels_notice(shown.phase.split),

@@ -1,9 +1,10 @@
 """Blum and Hardt's Ladder: new public figures are shown only when they beat the team's best by a margin."""
 
 from flawboard_eval.datasets.model import PUBLIC
-from flawboard_site.challenges.models import Phase, Team
+from flawboard_site.challenges.models import Phase
 from flawboard_site.leaderboards import standings
 from flawboard_site.submissions.models import Submission
+from flawboard_site.teams.models import Team
 
 
 def _falls_short(merit: float | None, best: float | None, phase: Phase) -> bool:

@@ -10,8 +10,10 @@ from django.db.models import F, Prefetch, QuerySet, TextField
 from django.db.models.functions import Cast
 
 from flawboard_eval.datasets.model import PRIVATE, PUBLIC
-from flawboard_site.access import Viewer
+from flawboard_site.accounts.viewer import Viewer
+from flawboard_site.challenges.access import sees_private
 from flawboard_site.challenges.models import Phase, Track
+from flawboard_site.datasets.access import sees_labels
 from flawboard_site.datasets.models import Split
 from flawboard_site.leaderboards import standings
 from flawboard_site.submissions.models import Evaluation, Submission
@@ -33,8 +35,8 @@ def table_of(
 ) -> tuple[list[str], Iterator[list[Any]]]:
     """The header and the rows. It reads only their columns, since a track may have 100,000 submissions."""
     keys, by_id = [metric.key for metric in track.shown], {phase.pk: phase for phase in phases}
-    parts = (PUBLIC, PRIVATE) if any(map(viewer.sees_private, phases)) else (PUBLIC,)
-    exact = {phase.pk: viewer.sees_labels(phase.split) for phase in phases}
+    parts = (PUBLIC, PRIVATE) if any(sees_private(viewer, phase) for phase in phases) else (PUBLIC,)
+    exact = {phase.pk: sees_labels(viewer, phase.split) for phase in phases}
     split_names = dict(Split.objects.filter(version__dataset=track.version.dataset_id).values_list("id", "name"))
     finals = standings.final_submissions(phases, submissions.values("team"))
 

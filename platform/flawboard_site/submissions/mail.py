@@ -4,7 +4,7 @@ from django.conf import settings
 from django.core.mail import send_mail
 
 from flawboard_eval.datasets.model import PUBLIC
-from flawboard_site.access import Viewer
+from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.submissions.models import Submission
 from flawboard_site.submissions.results import results_of
 

@@ -1,9 +1,10 @@
 from django.db import models
 from django.urls import reverse
 
-from flawboard_site.challenges.models import Phase, Team
+from flawboard_site.challenges.models import Phase
 from flawboard_site.datasets.models import Split
 from flawboard_site.files.models import StoredFile
+from flawboard_site.teams.models import Team
 
 
 class Submission(models.Model):

@@ -8,8 +8,9 @@ from django.db.models import Count, Q, Sum
 from django.utils import timezone
 
 from flawboard_site.accounts.models import User
-from flawboard_site.challenges.models import Phase, Team
+from flawboard_site.challenges.models import Phase
 from flawboard_site.submissions.models import Submission
+from flawboard_site.teams.models import Team
 from flawboard_site.web.errors import QuotaSpent, TooOften
 
 HOUR = timedelta(hours=1)

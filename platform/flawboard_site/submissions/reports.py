@@ -12,7 +12,8 @@ from flawboard_eval.reports.overlays import HeatPicture, MaskPicture
 from flawboard_eval.reports.stored import StoredEvidence
 from flawboard_eval.reports.tables import laid_out
 from flawboard_eval.scoring.outcomes import MISSED, OUTCOMES, Marks
-from flawboard_site.access import Viewer
+from flawboard_site.accounts.viewer import Viewer
+from flawboard_site.datasets.access import sees_labels
 from flawboard_site.datasets.models import Image, Split
 from flawboard_site.files.places import path_of
 from flawboard_site.submissions.models import Evaluation, Submission
@@ -97,7 +98,7 @@ def evidence_of(evaluation: Evaluation) -> StoredEvidence:
 
 def opened(submission: Submission, viewer: Viewer, part: str | None) -> Opened:
     """One ROC curve would read out every label, so this is only for those who may see them."""
-    if not viewer.sees_labels(submission.split):
+    if not sees_labels(viewer, submission.split):
         raise Forbidden("On a hidden split the report is for organizers. Practise on a labelled split to get yours.")
     results = results_of(submission, viewer)
     if (figures := results.get(part or PUBLIC)) is None:

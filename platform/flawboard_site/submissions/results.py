@@ -3,8 +3,11 @@
 from dataclasses import dataclass, field, replace
 
 from flawboard_eval.datasets.model import PUBLIC
-from flawboard_site.access import Viewer
+from flawboard_site.accounts.viewer import Viewer
+from flawboard_site.challenges.access import sees_other_teams, sees_private
 from flawboard_site.challenges.models import Track
+from flawboard_site.datasets.access import sees_labels
+from flawboard_site.submissions.access import withheld_subsets
 from flawboard_site.submissions.models import Evaluation, Submission
 
 DECIMALS = 4
@@ -53,18 +56,18 @@ def is_shown(submission: Submission, viewer: Viewer, part: str, basis: str) -> b
         return False
     if submission.purpose == Submission.Purpose.PRACTICE:
         return True
-    return viewer.sees_private(submission.phase) or (part == PUBLIC and not submission.withheld)
+    return sees_private(viewer, submission.phase) or (part == PUBLIC and not submission.withheld)
 
 
 def results_of(submission: Submission, viewer: Viewer) -> dict[str, Figures]:
     """By part."""
     track = submission.phase.track
-    columns = None if viewer.sees_labels(submission.split) else [metric.key for metric in track.shown]
+    columns = None if sees_labels(viewer, submission.split) else [metric.key for metric in track.shown]
     results = {}
     for evaluation in sorted(submission.evaluations.all(), key=lambda evaluation: evaluation.part != PUBLIC):
         if is_shown(submission, viewer, evaluation.part, evaluation.basis):
             figures = figures_of(evaluation, track, columns)
-            withheld = viewer.withheld_subsets(submission.split, evaluation.part)
+            withheld = withheld_subsets(viewer, submission.split, evaluation.part)
             subsets = {name: values for name, values in figures.subsets.items() if name not in withheld}
             results[evaluation.part] = replace(figures, subsets=subsets)
     return results
@@ -73,7 +76,7 @@ def results_of(submission: Submission, viewer: Viewer) -> dict[str, Figures]:
 def team_rank(submission: Submission, viewer: Viewer) -> int | None:
     """Where the team stands on the public board, with this entry or a better one."""
     ranked = submission.purpose == Submission.Purpose.ENTRY and submission.status == Submission.Status.SCORED
-    if not ranked or not viewer.sees_other_teams(submission.phase.track.challenge):
+    if not ranked or not sees_other_teams(viewer, submission.phase.track.challenge):
         return None
     return (
         submission.phase.standings.filter(team=submission.team_id, part=PUBLIC).values_list("rank", flat=True).first()

@@ -6,8 +6,8 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from flawboard_eval.datasets.model import PUBLIC
-from flawboard_site.access import SMALLEST_BREAKDOWN
 from flawboard_site.jobs import queue
+from flawboard_site.submissions.access import SMALLEST_BREAKDOWN
 from flawboard_site.submissions.models import Submission
 from flawboard_site.submissions.results import Figures, results_of, team_rank
 from flawboard_site.web import fields

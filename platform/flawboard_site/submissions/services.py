@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from flawboard_eval.refusals import Refused, brief, some
 from flawboard_site.accounts.models import User
-from flawboard_site.challenges.models import Phase, Team
+from flawboard_site.challenges.models import Phase
 from flawboard_site.challenges.splits import serves
 from flawboard_site.datasets.models import Split
 from flawboard_site.files.store import Received
@@ -18,6 +18,7 @@ from flawboard_site.jobs import queue
 from flawboard_site.leaderboards import standings
 from flawboard_site.submissions import ladder, quotas
 from flawboard_site.submissions.models import Submission
+from flawboard_site.teams.models import Team
 from flawboard_site.web.errors import Denied, Forbidden, PhaseClosed, TooLarge
 
 GRACE = timedelta(minutes=5)  # Between the end of a resumable upload and the request that enters it.

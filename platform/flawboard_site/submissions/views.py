@@ -6,8 +6,10 @@ from flawboard_eval.refusals import Refused
 from flawboard_eval.reports.tables import CLASS_FIGURES
 from flawboard_eval.scoring.outcomes import OUTCOMES
 from flawboard_site.baselines.runs import stalled
+from flawboard_site.challenges.access import sees_private
 from flawboard_site.challenges.serializers import PhaseQuery
 from flawboard_site.datasets import browsing
+from flawboard_site.datasets.access import sees_labels
 from flawboard_site.jobs import queue
 from flawboard_site.leaderboards import standings
 from flawboard_site.submissions import comparisons
@@ -26,6 +28,7 @@ from flawboard_site.submissions.quotas import quota_of
 from flawboard_site.submissions.results import results_of, team_rank
 from flawboard_site.submissions.serializers import SubmissionQuery
 from flawboard_site.submissions.suspects import suspect_labels
+from flawboard_site.teams.access import team_in
 from flawboard_site.web.pages import page, paged, query
 from flawboard_site.web.routes import Values
 from flawboard_site.web.scope import SUBMISSION, TRACK, Scope, logged_in, organizer
@@ -37,10 +40,10 @@ def _header(scope: Scope) -> Values:
         "submission": shown,
         "split": shown.split,
         "explained": shown.status == Submission.Status.SCORED
-        and scope.viewer.sees_labels(shown.split)
+        and sees_labels(scope.viewer, shown.split)
         and not shown.runs.exists(),
-        "comparable": not shown.withheld or scope.viewer.sees_private(shown.phase),
-        "ours": scope.viewer.team_in(scope.challenge) == shown.team,
+        "comparable": not shown.withheld or sees_private(scope.viewer, shown.phase),
+        "ours": team_in(scope.viewer, scope.challenge) == shown.team,
     }
 
 
@@ -48,7 +51,7 @@ def _header(scope: Scope) -> Values:
 def submissions(scope: Scope) -> Values:
     shown, team = (
         paged(scope, list_submissions(scope, query(scope, SubmissionQuery))),
-        scope.viewer.team_in(scope.challenge),
+        team_in(scope.viewer, scope.challenge),
     )
     counting = standings.final_submissions(scope.phases, {one.team_id for one in shown})
     rows = [(one, results_of(one, scope.viewer)) for one in shown]

@@ -1,0 +1,1 @@
+"""Joining a challenge and forming teams."""

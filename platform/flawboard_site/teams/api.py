@@ -11,10 +11,12 @@ from rest_framework import serializers
 from flawboard_eval.refusals import Refused, some
 from flawboard_site.accounts.models import User
 from flawboard_site.challenges import organizing
-from flawboard_site.challenges.models import Challenge, Phase, Registration, Team
+from flawboard_site.challenges.models import Challenge, Phase, Registration
 from flawboard_site.challenges.serializers import RulesOut
 from flawboard_site.submissions.models import Submission
 from flawboard_site.teams import services
+from flawboard_site.teams.access import team_in
+from flawboard_site.teams.models import Team
 from flawboard_site.web import agreements, fields
 from flawboard_site.web.errors import NotRegistered
 from flawboard_site.web.fields import In, Out
@@ -158,7 +160,7 @@ def accept_invitation(scope: Scope, values: Values) -> Registration:
 @route("GET", OWN_TEAM, allow=logged_in, gives=TeamOut)
 def get_team(scope: Scope, values: Values) -> Team:
     """Get my team."""
-    if team := scope.viewer.team_in(scope.challenge):
+    if team := team_in(scope.viewer, scope.challenge):
         return team
     raise NotRegistered("You have no team yet. Name one, or submit, and you will.")
 
@@ -170,7 +172,7 @@ def get_team(scope: Scope, values: Values) -> Team:
     takes=NameIn,
     gives=TeamOut,
     form=Form(
-        to_team, "name/", initial=lambda scope: {"name": getattr(scope.viewer.team_in(scope.challenge), "name", "")}
+        to_team, "name/", initial=lambda scope: {"name": getattr(team_in(scope.viewer, scope.challenge), "name", "")}
     ),
 )
 def name_team(scope: Scope, values: Values) -> Team:

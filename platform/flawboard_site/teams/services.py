@@ -6,12 +6,13 @@ from itertools import count
 from django.db import transaction
 
 from flawboard_eval.refusals import Refused
-from flawboard_site.access import participation_refusal
 from flawboard_site.accounts.models import User
-from flawboard_site.challenges.models import Challenge, Phase, Registration, Team, new_code
+from flawboard_site.challenges.access import participation_refusal
+from flawboard_site.challenges.models import Challenge, Phase, Registration, new_code
 from flawboard_site.datasets.models import Split
 from flawboard_site.leaderboards import standings
 from flawboard_site.submissions.models import Evaluation, Rescored, Submission
+from flawboard_site.teams.models import Team
 from flawboard_site.web.errors import Denied, Forbidden, JoinNeeded
 
 Status = Registration.Status

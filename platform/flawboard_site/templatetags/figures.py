@@ -154,4 +154,6 @@ def signup_is_open() -> bool:
 
 @register.simple_tag
 def image_refusal(viewer: Any, split: Any) -> Any:
-    return viewer.image_refusal(split)
+    from flawboard_site.datasets import access
+
+    return access.image_refusal(viewer, split)

@@ -1,12 +1,9 @@
-"""Routes as REST API views, with their OpenAPI schema."""
+"""Actions as REST API views, with their OpenAPI schema."""
 
-from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
-from django.http import HttpResponseBase
-from django.urls import URLPattern, path
-from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from django.http import HttpResponseBase, QueryDict
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework.pagination import PageNumberPagination
@@ -16,99 +13,110 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from flawboard_site.accounts.tokens import TokenAuthentication
+from flawboard_site.web.actions import Action
 from flawboard_site.web.errors import TooLarge
 from flawboard_site.web.failures import Failure
-from flawboard_site.web.routes import ROUTES, Route
-from flawboard_site.web.scope import Scope
+from flawboard_site.web.inputs import Input
+from flawboard_site.web.scopes import Scope
 
 BODY_BYTES = 8 << 20  # Of a request that carries no file.
 
+type View = Callable[..., HttpResponseBase]
+
 
 class Pages(PageNumberPagination):
-    page_size, page_size_query_param, max_page_size = 50, "page_size", 500
-
-
-class TokenScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
-    target_class, name = TokenAuthentication, "token"
-
-    def get_security_definition(self, auto_schema: Any) -> dict[str, str]:
-        return {"type": "http", "scheme": "bearer"}
+    page_size = 50
+    page_size_query_param = "page_size"
+    max_page_size = 500
 
 
 class Endpoint(APIView):
+    actions: tuple[Action[object], ...] = ()
     pagination_class = Pages
+    parser_classes = [JSONParser, FormParser, MultiPartParser]
 
     def perform_content_negotiation(self, request: Request, force: bool = False) -> tuple[JSONRenderer, str]:
         """Some routes send files, and every route's errors are JSON, so no Accept header is refused."""
         return JSONRenderer(), JSONRenderer.media_type
 
 
-def _takes_file(route: Route) -> bool:
-    return route.takes is not None and "file" in route.takes._declared_fields
+def api_view(*actions: Action[object]) -> View:
+    """The view for one address, with an action for each of its methods."""
+    members: dict[str, object] = {action.method.lower(): _handler(action) for action in actions}
+    if not all(action.throttled for action in actions):
+        members["throttle_classes"] = []
+    view: type[Endpoint] = type(actions[0].name, (Endpoint,), {"actions": actions, **members})
+    return view.as_view()
 
 
-def _handler(route: Route) -> Callable[..., HttpResponseBase]:
-    in_query, has_file = route.method == "GET" or route.raw_body, _takes_file(route)
+def _handler(action: Action[object]) -> View:
+    def handle(self: Endpoint, request: Request, **kwargs: str | int) -> HttpResponseBase:
+        previewing = action.method == "GET" and request.query_params.get("preview") == "true"
+        scope = action.scope_type(request, kwargs, previewing)
+        action.allow(scope)
+        result = action.perform(scope, _read_input(action, request))
+        return _respond(action, scope, request, result)
 
-    def handle(self: APIView, request: Request, **names: Any) -> HttpResponseBase:
-        scope = Scope(
-            request, names, previewing=route.method == "GET" and request.query_params.get("preview") == "true"
-        )
-        route.allow(scope)
-        if not has_file and not route.raw_body and int(request.headers.get("Content-Length") or 0) > BODY_BYTES:
-            raise TooLarge(f"The request is past the limit of {BODY_BYTES:,} bytes. Send files as uploads.")
-        values = {}
-        if route.takes:
-            given: Any = request.query_params if in_query else request.data
-            # As a plain dict, so that a form which leaves a checkbox out does not clear it.
-            serializer = route.takes(
-                data=given.dict() if hasattr(given, "dict") else given, partial=route.method == "PATCH"
-            )
-            serializer.is_valid(raise_exception=True)
-            values = dict(serializer.validated_data)
-        result = route.perform(scope, values)
-        if isinstance(result, HttpResponseBase):
-            return result
-        if route.gives is None:
-            return Response(status=204)
-        if route.many:
-            pages = Pages()
-            rows: Any = pages.paginate_queryset(result, request)
-            return pages.get_paginated_response(route.gives(rows, many=True, context={"scope": scope}).data)
-        return Response(route.gives(result, context={"scope": scope}).data, route.status)
-
-    responses: dict[Any, Any] = {"4XX": Failure, 507: Failure}
-    if route.media:
-        content = OpenApiTypes.OBJECT if route.media.endswith(("json", "yaml")) else OpenApiTypes.BINARY
-        responses |= {(status, route.media): content for status in (200, 206)} | {202: None}
-    elif route.gives:
-        responses[route.status] = route.gives(many=True) if route.many else route.gives
-    else:
-        responses[204] = None
-    body: Any = {"multipart/form-data": route.takes} if has_file else {}
-    body |= {"application/json": route.takes} if route.takes and not in_query else {}
     return extend_schema(
-        operation_id=route.name,
-        summary=route.title,
-        description=route.help or route.title,
-        tags=[route.run.__module__.split(".")[1]],
-        parameters=[route.takes] if route.takes and in_query else [],
-        request={"application/octet-stream": OpenApiTypes.BINARY} if route.raw_body else body or None,
-        responses=responses,
+        operation_id=action.name,
+        summary=action.title,
+        description=action.help or action.title,
+        tags=[action.run.__module__.split(".")[1]],
+        parameters=[action.takes] if action.takes and _reads_query(action) else [],
+        request=_request_schema(action),
+        responses=_response_schemas(action),
     )(handle)
 
 
-def patterns() -> list[URLPattern]:
-    by_path: dict[str, list[Route]] = defaultdict(list)
-    for route in ROUTES:
-        by_path[route.path].append(route)
-    found = []
-    for address, routes in by_path.items():
-        members: dict[str, Any] = {route.method.lower(): _handler(route) for route in routes}
-        members["parser_classes"] = [JSONParser, FormParser, MultiPartParser]
-        if not all(route.throttled for route in routes):
-            members["throttle_classes"] = []
-        view: type[APIView] = type(routes[0].name, (Endpoint,), members)
-        found.append(path(address, view.as_view(), name=routes[0].name))
-    return found
+def _reads_query(action: Action[object]) -> bool:
+    return action.method == "GET" or action.raw_body
+
+
+def _takes_file(action: Action[object]) -> bool:
+    return action.takes is not None and "file" in action.takes._declared_fields
+
+
+def _read_input(action: Action[object], request: Request) -> Input | None:
+    body_bytes = int(request.headers.get("Content-Length") or 0)
+    if body_bytes > BODY_BYTES and not _takes_file(action) and not action.raw_body:
+        raise TooLarge(f"The request is past the limit of {BODY_BYTES:,} bytes. Send files as uploads.")
+    if action.takes is None:
+        return None
+    sent: object = request.query_params if _reads_query(action) else request.data
+    if isinstance(sent, QueryDict):  # As a plain dict, so that a form which leaves a checkbox out does not clear it.
+        sent = sent.dict()
+    serializer = action.takes(data=sent, partial=action.method == "PATCH")
+    serializer.is_valid(raise_exception=True)
+    data: Input = serializer.validated_data
+    return data
+
+
+def _respond(action: Action[object], scope: Scope, request: Request, result: Any) -> HttpResponseBase:
+    if isinstance(result, HttpResponseBase):
+        return result
+    if action.gives is None:
+        return Response(status=204)
+    if not action.many:
+        return Response(action.gives(result, context={"scope": scope}).data, action.status)
+    pages = Pages()
+    rows: list[object] | None = pages.paginate_queryset(result, request)
+    return pages.get_paginated_response(action.gives(rows, many=True, context={"scope": scope}).data)
+
+
+def _request_schema(action: Action[object]) -> dict[str, object] | None:
+    if action.raw_body:
+        return {"application/octet-stream": OpenApiTypes.BINARY}
+    if action.takes is None or _reads_query(action):
+        return None
+    media_types = ["multipart/form-data", "application/json"] if _takes_file(action) else ["application/json"]
+    return dict.fromkeys(media_types, action.takes)
+
+
+def _response_schemas(action: Action[object]) -> dict[object, object]:
+    failures: dict[object, object] = {"4XX": Failure, 507: Failure}
+    if action.media:
+        content = OpenApiTypes.OBJECT if action.media.endswith(("json", "yaml")) else OpenApiTypes.BINARY
+        return {**failures, (200, action.media): content, (206, action.media): content, 202: None}
+    if action.gives is None:
+        return {**failures, 204: None}
+    return {**failures, action.status: action.gives(many=True) if action.many else action.gives}

@@ -27,7 +27,15 @@ class LoginNeeded(Denied):
     status, code = 401, "not_authenticated"
 
 
-class TermsNeeded(Forbidden):
+class StepNeeded(Forbidden):
+    """The viewer can mend this at `address`. A page leads there, and back again."""
+
+    def __init__(self, message: str, address: str) -> None:
+        super().__init__(message)
+        self.address = address
+
+
+class TermsNeeded(StepNeeded):
     code = "terms_not_accepted"
 
 
@@ -39,12 +47,8 @@ class NotRegistered(Forbidden):
     code = "not_registered"
 
 
-class JoinNeeded(NotRegistered):
-    """Joining that challenge, or accepting its rules anew, would mend it."""
-
-    def __init__(self, message: str, challenge: str) -> None:
-        super().__init__(message)
-        self.challenge = challenge
+class JoinNeeded(NotRegistered, StepNeeded):
+    """Joining the challenge, or accepting its rules anew, would mend it."""
 
 
 class NotOpenYet(Forbidden):

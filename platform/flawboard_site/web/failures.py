@@ -8,13 +8,15 @@ from typing import Any
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import SuspiciousOperation
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import redirect
 from django.template.loader import render_to_string
 from django.utils import timezone
+from django.utils.http import urlencode
 from rest_framework import exceptions, serializers
 from rest_framework.response import Response
 
 from flawboard_eval.refusals import Refused
-from flawboard_site.web.errors import Denied, LoginNeeded, Missing
+from flawboard_site.web.errors import Denied, LoginNeeded, Missing, StepNeeded
 from flawboard_site.web.outages import failed_service
 
 AWAY = "{} is not answering just now. Try again in a minute."
@@ -94,6 +96,8 @@ def _failure(request: HttpRequest, status: int, code: str, title: str, message: 
 def refused_page(request: HttpRequest, error: Refused) -> HttpResponse:
     if isinstance(error, LoginNeeded):
         return redirect_to_login(request.get_full_path())
+    if isinstance(error, StepNeeded):
+        return redirect(f"{error.address}?{urlencode({'next': request.get_full_path()})}")
     return _failure(request, getattr(error, "status", 400), "refused", "That is not possible", str(error))
 
 

@@ -11,6 +11,7 @@ from rest_framework import serializers
 
 from flawboard_eval.refusals import brief, some
 
+OutputSerializer = serializers.Serializer[object]
 Out = serializers.Serializer[Any]
 
 

@@ -66,7 +66,8 @@ def _show_form(
         forms.describe(route.takes(), form.initial(scope), form.choices(scope), posted, errors) if route.takes else []
     )
     context = {
-        "route": route,
+        "form_action": route,
+        "button": form.button,
         "zone": str(timezone.get_current_timezone()),  # Django's name for a fixed offset is not the zone's key.
         "form": form,
         "fields": fields,
@@ -82,8 +83,15 @@ def patterns() -> list[URLPattern]:
     accepting = require_http_methods(["GET", "HEAD", "POST"])
     return [
         path(
-            route.path + route.form.at, accepting(guarded(_form_page(route, route.form), route.allow)), name=route.name
+            route.path + route.form.at,
+            _marked(route, accepting(guarded(_form_page(route, route.form), route.allow))),
+            name=route.name,
         )
         for route in ROUTES
         if route.form
     ]
+
+
+def _marked(route: Route, view: Any) -> Any:
+    view.view_class = type("Old", (), {"action": route})
+    return view

@@ -5,13 +5,13 @@ from typing import Any
 
 from django.core.paginator import Page, Paginator
 from django.http import HttpRequest, HttpResponseBase
-from django.shortcuts import redirect, render
-from django.urls import URLPattern, path, reverse
+from django.shortcuts import render
+from django.urls import URLPattern, path
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_safe
 
 from flawboard_eval.refusals import Refused
-from flawboard_site.web.errors import JoinNeeded, TermsNeeded
+from flawboard_site.challenges.access import organizes, registrations_of
 from flawboard_site.web.failures import flattened, in_words, refused_page
 from flawboard_site.web.routes import Shape, Values
 from flawboard_site.web.scope import Scope, anyone
@@ -28,11 +28,6 @@ def guarded(
         try:
             allow(scope)
             return respond(scope)
-        except TermsNeeded:
-            dataset = scope.dataset if "dataset" in names else scope.track.version.dataset
-            return redirect(reverse("accept_terms", args=[dataset.slug], query={"next": request.get_full_path()}))
-        except JoinNeeded as error:
-            return redirect(reverse("join_challenge", args=[error.challenge], query={"next": request.get_full_path()}))
         except Refused as error:
             return refused_page(request, error)
 
@@ -44,8 +39,8 @@ def framed(scope: Scope, template: str, context: Values, status: int = 200) -> H
     context = {"viewer": scope.viewer, **context}
     if {"challenge", "submission"} & scope.names.keys():
         challenge = scope.challenge
-        context |= {"challenge": challenge, "organizes": scope.viewer.organizes(challenge)}
-        context["registration"] = scope.viewer.registrations.get(challenge.pk)
+        context |= {"challenge": challenge, "organizes": organizes(scope.viewer, challenge)}
+        context["registration"] = registrations_of(scope.viewer).get(challenge.pk)
     if {"track", "submission"} & scope.names.keys():
         context |= {"track": scope.track, "phases": scope.phases}
     return render(scope.request, template, context, status=status)

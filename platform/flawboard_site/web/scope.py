@@ -8,11 +8,16 @@ from django.http import Http404, HttpRequest
 from django.shortcuts import get_object_or_404
 
 from flawboard_eval.refusals import brief, some
-from flawboard_site.access import Viewer
 from flawboard_site.accounts.models import User
-from flawboard_site.challenges.models import Challenge, Phase, Team, Track, current_phase
+from flawboard_site.accounts.viewer import Viewer
+from flawboard_site.challenges.access import organizes, visible_challenges
+from flawboard_site.challenges.models import Challenge, Phase, Track, current_phase
+from flawboard_site.datasets.access import owns, require_files, require_images, visible_datasets, visible_versions
 from flawboard_site.datasets.models import Dataset, Image, Split, Version
+from flawboard_site.submissions.access import visible_submissions
 from flawboard_site.submissions.models import Submission
+from flawboard_site.teams.access import team_in
+from flawboard_site.teams.models import Team
 from flawboard_site.web.errors import Denied, Forbidden, Missing
 
 CHALLENGE = "challenges/<slug:challenge>/"
@@ -50,7 +55,7 @@ class Scope:
     def challenge(self) -> Challenge:
         if "submission" in self.names:
             return self.track.challenge
-        return self.one("challenge", self.viewer.challenges(), slug=self.names["challenge"])
+        return self.one("challenge", visible_challenges(self.viewer), slug=self.names["challenge"])
 
     @cached_property
     def inviting_challenge(self) -> Challenge:
@@ -93,15 +98,17 @@ class Scope:
             "phase__track__version__dataset",
             "phase__split__version__dataset",
         )
-        return self.one("submission", self.viewer.submissions().select_related(*related), pk=self.names["submission"])
+        return self.one(
+            "submission", visible_submissions(self.viewer).select_related(*related), pk=self.names["submission"]
+        )
 
     @cached_property
     def dataset(self) -> Dataset:
-        return self.one("dataset", self.viewer.datasets(), slug=self.names["dataset"])
+        return self.one("dataset", visible_datasets(self.viewer), slug=self.names["dataset"])
 
     @cached_property
     def version(self) -> Version:
-        versions = self.viewer.versions().select_related("dataset")
+        versions = visible_versions(self.viewer).select_related("dataset")
         return self.one("version", versions, dataset__slug=self.names["dataset"], number=self.names["version"])
 
     @cached_property
@@ -137,25 +144,25 @@ def administrator(scope: Scope) -> None:
 
 def organizer(scope: Scope) -> None:
     logged_in(scope)
-    if not scope.viewer.organizes(scope.challenge):
+    if not organizes(scope.viewer, scope.challenge):
         raise Forbidden("Only this challenge's organizers may do this.")
 
 
 def teammate(scope: Scope) -> None:
     logged_in(scope)
-    if scope.viewer.team_in(scope.challenge) != scope.submission.team:
+    if team_in(scope.viewer, scope.challenge) != scope.submission.team:
         raise Forbidden("Only the team's own members may do this.")
 
 
 def owner(scope: Scope) -> None:
     logged_in(scope)
-    if not scope.viewer.owns(scope.dataset):
+    if not owns(scope.viewer, scope.dataset):
         raise Forbidden("Only this dataset's owners may do this.")
 
 
 def accepted_terms(scope: Scope) -> None:
-    scope.viewer.require_files(scope.version if "version" in scope.names else scope.track.version)
+    require_files(scope.viewer, scope.version if "version" in scope.names else scope.track.version)
 
 
 def sees_split(scope: Scope) -> None:
-    scope.viewer.require_images(scope.split)
+    require_images(scope.viewer, scope.split)

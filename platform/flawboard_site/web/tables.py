@@ -6,9 +6,9 @@ from typing import Any
 
 from django.http import HttpResponse
 
-from flawboard_site.files.serving import attachment
 from flawboard_site.web import fields, spreadsheets
 from flawboard_site.web.fields import Out
+from flawboard_site.web.responses import attachment
 
 FORMATS = {"csv": "text/csv", "md": "text/markdown", "tex": "text/x-tex"}
 LATEX = {

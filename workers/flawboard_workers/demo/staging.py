@@ -16,12 +16,13 @@ from flawboard_eval.datasets.audit.descriptors import LIGHT
 from flawboard_eval.progress import silent
 from flawboard_eval.refusals import Refused
 from flawboard_eval.synthetic import fabric
-from flawboard_site.access import Viewer
-from flawboard_site.accounts import people, tokens
+from flawboard_site.accounts import services as people
+from flawboard_site.accounts import tokens
 from flawboard_site.accounts.models import User
+from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.baselines import runs
 from flawboard_site.challenges import configuration, organizing
-from flawboard_site.challenges.models import Challenge, Phase, Team
+from flawboard_site.challenges.models import Challenge, Phase
 from flawboard_site.datasets import versions
 from flawboard_site.datasets.loading import dataset_of
 from flawboard_site.datasets.models import Dataset
@@ -30,6 +31,7 @@ from flawboard_site.operations import hosting
 from flawboard_site.submissions import services
 from flawboard_site.submissions.models import Submission
 from flawboard_site.teams import services as teams
+from flawboard_site.teams.models import Team
 from flawboard_workers.demo import simulating
 
 PARTICIPANT, ORGANIZER = "demo", "demo-organizer"

@@ -5,6 +5,7 @@ from typing import Any
 from django.shortcuts import get_object_or_404
 
 from flawboard_site.challenges import organizing, publishing
+from flawboard_site.challenges.access import visible_challenges
 from flawboard_site.challenges.exposure import DEFAULT_DAILY_QUOTA
 from flawboard_site.challenges.form_parts import dataset_choices, to_manage
 from flawboard_site.challenges.models import Announcement, Challenge, Page, Phase, Reported, Track, new_code
@@ -14,7 +15,6 @@ from flawboard_site.challenges.serializers import (
     ChallengeBrief,
     ChallengeIn,
     ChallengeOut,
-    EventOut,
     PageIn,
     PageOut,
     PhaseIn,
@@ -26,7 +26,10 @@ from flawboard_site.challenges.serializers import (
 )
 from flawboard_site.challenges.splits import open_labels_notice, serves
 from flawboard_site.datasets import versions
+from flawboard_site.datasets.access import owns
 from flawboard_site.datasets.models import Split, Version
+from flawboard_site.events.selectors import audit_log
+from flawboard_site.events.serializers import EventSerializer
 from flawboard_site.submissions import switches
 from flawboard_site.web.errors import Forbidden
 from flawboard_site.web.routes import Form, Shape, Values, record, route, to_result
@@ -75,7 +78,7 @@ def _split_choices(scope: Scope) -> dict[str, dict[str, str]]:
 @route("GET", "challenges/", gives=ChallengeBrief, many=True)
 def list_challenges(scope: Scope, values: Values) -> Any:
     """List the challenges."""
-    return scope.viewer.challenges().order_by("-id")
+    return visible_challenges(scope.viewer).order_by("-id")
 
 
 @route(
@@ -127,10 +130,10 @@ def renew_invitation(scope: Scope, values: Values) -> Challenge:
     return organizing.updated(scope.challenge, {"invitation": new_code()})
 
 
-@route("GET", f"{CHALLENGE}events/", allow=organizer, gives=EventOut, many=True)
+@route("GET", f"{CHALLENGE}events/", allow=organizer, gives=EventSerializer, many=True)
 def list_events(scope: Scope, values: Values) -> Any:
     """Read the audit log."""
-    return scope.challenge.events.select_related("actor")
+    return audit_log(scope.challenge.events.all())
 
 
 def page_of(scope: Scope) -> Page:
@@ -293,7 +296,7 @@ def release_labels(scope: Scope, values: Values) -> Phase:
 
     Whoever may download the dataset then gets this split's labels, original names and parts. This cannot be undone.
     """
-    if not scope.viewer.owns(scope.track.version.dataset):
+    if not owns(scope.viewer, scope.track.version.dataset):
         raise Forbidden("Only an owner of the dataset may release its labels.")
     versions.release(scope.phase.split, scope.viewer)
     return scope.phase

@@ -8,9 +8,9 @@ from flawboard_site.challenges import configuration
 from flawboard_site.challenges.form_parts import dataset_choices, to_manage
 from flawboard_site.challenges.models import Challenge
 from flawboard_site.challenges.serializers import ChallengeOut, ReportedOut
-from flawboard_site.files.serving import attachment
 from flawboard_site.web import fields
 from flawboard_site.web.fields import In
+from flawboard_site.web.responses import attachment
 from flawboard_site.web.routes import Form, Values, record, route
 from flawboard_site.web.scope import CHALLENGE, Scope, logged_in, may_organize, organizer
 

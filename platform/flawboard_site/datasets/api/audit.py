@@ -6,20 +6,21 @@ from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404
 
 from flawboard_site.datasets import changes, previews, versions
+from flawboard_site.datasets.access import keeps_secrets_of
 from flawboard_site.datasets.api.content import archive_response
 from flawboard_site.datasets.models import Audit, RoleExample, Version
 from flawboard_site.datasets.serializers.audit import AuditOut, ChangeOut, ChangeQuery, FolderIn, LayoutIn, PreviewQuery
 from flawboard_site.datasets.serializers.datasets import RemedyIn, VersionOut
-from flawboard_site.files import serving
 from flawboard_site.files.places import path_of
 from flawboard_site.web.errors import Denied, Forbidden
+from flawboard_site.web.responses import BINARY, attachment
 from flawboard_site.web.routes import Form, Values, route, to_result
 from flawboard_site.web.scope import SPLIT, VERSION, Scope, logged_in, owner
 
 
 def keeps_secrets(scope: Scope) -> None:
     logged_in(scope)
-    if not scope.viewer.keeps_secrets_of(scope.version.dataset):
+    if not keeps_secrets_of(scope.viewer, scope.version.dataset):
         raise Forbidden("The audit speaks of hidden labels, so it is for owners and organizers.")
 
 
@@ -89,10 +90,10 @@ def export_changes(scope: Scope, values: Values) -> HttpResponse:
     """Download the list of changes as CSV."""
     _require_imported(scope.version)
     name = f"{scope.version.dataset.slug}-v{scope.version.number}-changes.csv"
-    return serving.attachment(changes.as_csv(scope.version, values.get("kind")), name, "text/csv; charset=utf-8")
+    return attachment(changes.as_csv(scope.version, values.get("kind")), name, "text/csv; charset=utf-8")
 
 
-@route("GET", f"{SPLIT}preview/", allow=owner, takes=PreviewQuery, media=serving.BINARY)
+@route("GET", f"{SPLIT}preview/", allow=owner, takes=PreviewQuery, media=BINARY)
 def download_preview(scope: Scope, values: Values) -> HttpResponseBase:
     """Download a few images of a split exactly as participants get them, even from a draft.
 

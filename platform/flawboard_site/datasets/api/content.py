@@ -6,6 +6,7 @@ from django.http import Http404, HttpResponse, HttpResponseBase, JsonResponse
 
 from flawboard_site.challenges.serializers import PhaseQuery
 from flawboard_site.datasets import browsing, croissant, packages
+from flawboard_site.datasets.access import image_refusal, sees_labels
 from flawboard_site.datasets.loading import dataset_of
 from flawboard_site.datasets.models import Audit, Package, Split, Version
 from flawboard_site.datasets.serializers.datasets import (
@@ -17,6 +18,7 @@ from flawboard_site.datasets.serializers.datasets import (
 )
 from flawboard_site.files import serving
 from flawboard_site.web.errors import Denied, Forbidden
+from flawboard_site.web.responses import BINARY, attachment
 from flawboard_site.web.routes import Values, route
 from flawboard_site.web.scope import IMAGE, SPLIT, TRACK, VERSION, Scope, accepted_terms, sees_split
 
@@ -25,7 +27,7 @@ from flawboard_site.web.scope import IMAGE, SPLIT, TRACK, VERSION, Scope, accept
 def get_statistics(scope: Scope, values: Values) -> Values:
     """Get each split's statistics, and tests of whether the splits are alike."""
     splits = list(scope.version.splits.select_related("statistics"))
-    seen = {split.name for split in splits if scope.viewer.sees_labels(split) and hasattr(split, "statistics")}
+    seen = {split.name for split in splits if sees_labels(scope.viewer, split) and hasattr(split, "statistics")}
     tests = Audit.objects.filter(version=scope.version).values_list("comparisons", flat=True).first() or []
     return {
         "splits": {
@@ -38,13 +40,13 @@ def get_statistics(scope: Scope, values: Values) -> Values:
 @route("GET", f"{SPLIT}images/", allow=sees_split, takes=ImageQuery, gives=ImageOut, many=True)
 def list_images(scope: Scope, values: Values) -> Any:
     """List a split's images."""
-    return browsing.images_of(scope.split, scope.viewer.sees_labels(scope.split), values)
+    return browsing.images_of(scope.split, sees_labels(scope.viewer, scope.split), values)
 
 
 @route("GET", IMAGE, allow=sees_split, gives=ImageDetailOut)
 def get_image(scope: Scope, values: Values) -> Values:
     """Get an image's labels, and which layers it has."""
-    image, seen = scope.image, scope.viewer.sees_labels(scope.split)
+    image, seen = scope.image, sees_labels(scope.viewer, scope.split)
     return {
         "image": image,
         "layers": browsing.layers_of(image, seen),
@@ -59,7 +61,7 @@ def get_image(scope: Scope, values: Values) -> Values:
 def get_picture(scope: Scope, values: Values) -> HttpResponse:
     """Get a picture for the screen: thumbnail, visible, thermal, range or mask."""
     layer = scope.names["layer"]
-    allowed = layer in browsing.LAYERS and (layer != "mask" or scope.viewer.sees_labels(scope.split))
+    allowed = layer in browsing.LAYERS and (layer != "mask" or sees_labels(scope.viewer, scope.split))
     if not allowed or not (picture := browsing.picture(scope.image, layer)):
         raise Http404
     # A draft's images may move when it is imported again.
@@ -70,7 +72,7 @@ def get_picture(scope: Scope, values: Values) -> HttpResponse:
 def package_for(scope: Scope, split: Split, values: Values) -> Package:
     if scope.version.status != Version.Status.PUBLISHED:
         raise Denied("A version can be downloaded once it is published.")
-    if values.get("hidden_labels") and not scope.viewer.sees_labels(split):
+    if values.get("hidden_labels") and not sees_labels(scope.viewer, split):
         raise Forbidden("This split's labels are hidden.")
     labelled = not split.secret or bool(values.get("hidden_labels"))
     return packages.package_of(split, values.get("layout"), labelled, values.get("good_only", False))
@@ -84,7 +86,7 @@ def archive_response(scope: Scope, package: Package) -> HttpResponseBase:
     return serving.stored(scope.request, package.file, packages.file_name(package)) if package.file else _being_made()
 
 
-@route("GET", f"{SPLIT}download/", allow=sees_split, takes=DownloadQuery, media=serving.BINARY)
+@route("GET", f"{SPLIT}download/", allow=sees_split, takes=DownloadQuery, media=BINARY)
 def download_split(scope: Scope, values: Values) -> HttpResponseBase:
     """Download a split as a zip archive.
 
@@ -97,7 +99,7 @@ def download_split(scope: Scope, values: Values) -> HttpResponseBase:
 @route("GET", f"{VERSION}classes/", media="text/csv")
 def download_classes(scope: Scope, values: Values) -> HttpResponse:
     """Download the table of class index, id and name."""
-    return serving.attachment(packages.class_table(scope.version), "classes.csv", "text/csv; charset=utf-8")
+    return attachment(packages.class_table(scope.version), "classes.csv", "text/csv; charset=utf-8")
 
 
 @route("GET", f"{VERSION}croissant/", allow=accepted_terms, media="application/ld+json")
@@ -106,7 +108,7 @@ def get_croissant(scope: Scope, values: Values) -> HttpResponse:
 
     It holds the archives' checksums, so the answer is 202 while a large one is being made.
     """
-    splits = [split for split in scope.version.splits.all() if not scope.viewer.image_refusal(split)]
+    splits = [split for split in scope.version.splits.all() if not image_refusal(scope.viewer, split)]
     archives = [package_for(scope, split, {}) for split in splits]
     if not all(archive.file for archive in archives):
         return _being_made()
@@ -114,7 +116,7 @@ def get_croissant(scope: Scope, values: Values) -> HttpResponse:
     return JsonResponse(document, content_type="application/ld+json", json_dumps_params={"indent": 1})
 
 
-@route("GET", f"{TRACK}sample/", allow=accepted_terms, takes=PhaseQuery, media=serving.BINARY)
+@route("GET", f"{TRACK}sample/", allow=accepted_terms, takes=PhaseQuery, media=BINARY)
 def download_sample(scope: Scope, values: Values) -> HttpResponse:
     """Download a sample submission, which is valid and scores badly."""
     if scope.track.generation:
@@ -124,4 +126,4 @@ def download_sample(scope: Scope, values: Values) -> HttpResponse:
         scope.track.options.get("subsets"),
     )
     name, content = scope.track.kind.sample_submission(images.only_subsets(subsets) if subsets else images)
-    return serving.attachment(content, name)
+    return attachment(content, name)

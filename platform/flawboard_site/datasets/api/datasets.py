@@ -7,9 +7,11 @@ from django.db import transaction
 from django.urls import reverse
 
 from flawboard_eval.refusals import Refused, some
-from flawboard_site.accounts.people import user_named
+from flawboard_site.accounts.selectors import user_named
 from flawboard_site.challenges import organizing
+from flawboard_site.challenges.access import visible_challenges
 from flawboard_site.datasets import versions
+from flawboard_site.datasets.access import visible_datasets
 from flawboard_site.datasets.models import Dataset, Version
 from flawboard_site.datasets.serializers.datasets import (
     DatasetBrief,
@@ -40,7 +42,10 @@ def _saved(scope: Scope, dataset: Dataset, values: Values) -> Dataset:
             raise Refused("A dataset needs at least one owner.")
         dataset.owners.set(owners)
     if slugs is not None:
-        challenges = {*scope.viewer.challenges().filter(slug__in=slugs), *dataset.challenges.filter(slug__in=slugs)}
+        challenges = {
+            *visible_challenges(scope.viewer).filter(slug__in=slugs),
+            *dataset.challenges.filter(slug__in=slugs),
+        }
         if unknown := set(slugs) - {challenge.slug for challenge in challenges}:
             raise Refused(f"You see no challenge called {some(sorted(unknown))}.")
         organizing.share(dataset, list(challenges))
@@ -51,7 +56,7 @@ def _saved(scope: Scope, dataset: Dataset, values: Values) -> Dataset:
 @route("GET", "datasets/", gives=DatasetBrief, many=True)
 def list_datasets(scope: Scope, values: Values) -> Any:
     """List the datasets."""
-    return scope.viewer.datasets().order_by("-id")
+    return visible_datasets(scope.viewer).order_by("-id")
 
 
 @route(

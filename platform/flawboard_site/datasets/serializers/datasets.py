@@ -7,10 +7,12 @@ from rest_framework import serializers
 
 from flawboard_eval.datasets.findings import CHECKS, REMEDIES
 from flawboard_eval.datasets.roles import CHOICES
+from flawboard_site.challenges.access import visible_challenges
+from flawboard_site.datasets.access import has_accepted, owns, visible_versions
 from flawboard_site.datasets.models import Dataset, Split, Version
 from flawboard_site.datasets.packages import class_rows
 from flawboard_site.jobs import queue
-from flawboard_site.jobs.serializers import JobOut
+from flawboard_site.jobs.serializers import JobSerializer
 from flawboard_site.web import fields
 from flawboard_site.web.agreements import digest_of
 from flawboard_site.web.fields import Finite, In, Out, Pairs
@@ -163,10 +165,10 @@ class VersionOut(Out):
     def get_classes(self, version: Version) -> Any:
         return class_rows(version)
 
-    @extend_schema_field(JobOut(allow_null=True))
+    @extend_schema_field(JobSerializer(allow_null=True))
     def get_job(self, version: Version) -> Any:
         job = queue.latest(queue.IMPORT, version.pk) if version.status == Version.Status.IMPORTING else None
-        return job and JobOut(job).data
+        return job and JobSerializer(job).data
 
 
 class TermsIn(In):
@@ -196,20 +198,19 @@ class DatasetOut(DatasetBrief):
         return digest_of(dataset.terms)
 
     def get_terms_accepted(self, dataset: Dataset) -> bool:
-        return bool(self.context["scope"].viewer.has_accepted(dataset))
+        return bool(has_accepted(self.context["scope"].viewer, dataset))
 
     def get_challenges(self, dataset: Dataset) -> list[str]:
         viewer = self.context["scope"].viewer
         return list(
-            (dataset.challenges if viewer.owns(dataset) else viewer.challenges().filter(datasets=dataset)).values_list(
-                "slug", flat=True
-            )
+            (
+                dataset.challenges if owns(viewer, dataset) else visible_challenges(viewer).filter(datasets=dataset)
+            ).values_list("slug", flat=True)
         )
 
     def get_versions(self, dataset: Dataset) -> list[int]:
         return list(
-            self.context["scope"]
-            .viewer.versions()
+            visible_versions(self.context["scope"].viewer)
             .filter(dataset=dataset)
             .order_by("number")
             .values_list("number", flat=True)

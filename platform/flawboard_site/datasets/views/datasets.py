@@ -6,7 +6,17 @@ from django.utils.http import urlencode
 
 from flawboard_eval.datasets.findings import REMEDIES
 from flawboard_eval.datasets.roles import Role
+from flawboard_site.challenges.access import visible_challenges
 from flawboard_site.datasets import browsing, changes, figures, role_examples, versions
+from flawboard_site.datasets.access import (
+    has_accepted,
+    keeps_secrets_of,
+    owns,
+    sees_labels,
+    visible_datasets,
+    visible_versions,
+    withdrawal,
+)
 from flawboard_site.datasets.api.content import get_image, get_statistics, list_images, package_for
 from flawboard_site.datasets.models import Audit, Version
 from flawboard_site.datasets.packages import class_rows
@@ -32,16 +42,16 @@ def header(scope: Scope, shown: Version | None) -> Values:
         "dataset": dataset,
         "version": shown,
         "splits": list(shown.splits.all()) if shown else [],
-        "owns": viewer.owns(dataset),
-        "keeps_secrets": viewer.keeps_secrets_of(dataset),
-        "accepted": viewer.has_accepted(dataset),
+        "owns": owns(viewer, dataset),
+        "keeps_secrets": keeps_secrets_of(viewer, dataset),
+        "accepted": has_accepted(viewer, dataset),
     }
 
 
 @page("datasets/", "datasets/list.html")
 def datasets(scope: Scope) -> Values:
-    shown = paged(scope, scope.viewer.datasets().order_by("-id"), 12)
-    published = scope.viewer.versions().filter(dataset__in=list(shown), status=Version.Status.PUBLISHED)
+    shown = paged(scope, visible_datasets(scope.viewer).order_by("-id"), 12)
+    published = visible_versions(scope.viewer).filter(dataset__in=list(shown), status=Version.Status.PUBLISHED)
     latest = {one.dataset_id: one for one in published.select_related("dataset").order_by("number")}
     cards = [
         (one, latest.get(one.pk), one.pk in latest and browsing.showcase(scope.viewer, latest[one.pk], 2))
@@ -52,13 +62,15 @@ def datasets(scope: Scope) -> Values:
 
 @page(DATASET, "datasets/card.html")
 def dataset(scope: Scope) -> Values:
-    seen = list(scope.viewer.versions().filter(dataset=scope.dataset).select_related("dataset").order_by("-number"))
+    seen = list(
+        visible_versions(scope.viewer).filter(dataset=scope.dataset).select_related("dataset").order_by("-number")
+    )
     latest = next((one for one in seen if one.status == Version.Status.PUBLISHED), None)
     return header(scope, latest) | {
         "versions": seen,
         "cover": latest and browsing.showcase(scope.viewer, latest, 8),
         "classes": class_rows(latest) if latest else [],
-        "challenges": scope.viewer.challenges().filter(tracks__version__dataset=scope.dataset).distinct(),
+        "challenges": visible_challenges(scope.viewer).filter(tracks__version__dataset=scope.dataset).distinct(),
     }
 
 
@@ -87,7 +99,7 @@ def _audit(scope: Scope, audit: Audit) -> Values:
     shown_at_once = max(ROLE_ROWS, sum(row.role is Role.UNEXPLAINED for row in roles))
     return {
         "audit": audit,
-        "revisable": scope.viewer.owns(scope.dataset) and scope.version.status != Version.Status.PUBLISHED,
+        "revisable": owns(scope.viewer, scope.dataset) and scope.version.status != Version.Status.PUBLISHED,
         "roles": roles[:shown_at_once],
         "more_roles": roles[shown_at_once:],
         "thumbnails": thumbnails,
@@ -106,7 +118,7 @@ def images(scope: Scope) -> Values:
     filters = query(scope, ImageQuery)
     return header(scope, scope.version) | {
         "split": scope.split,
-        "labelled": scope.viewer.sees_labels(scope.split),
+        "labelled": sees_labels(scope.viewer, scope.split),
         "page": paged(scope, list_images(scope, filters), 48),
         "filters": filters,
         "sizes": ("small", "medium", "large"),
@@ -144,8 +156,8 @@ def data(scope: Scope) -> Values:
         "dataset": shown.dataset,
         "splits": shown.splits.all(),
         "classes": class_rows(shown),
-        "accepted": scope.viewer.has_accepted(shown.dataset),
-        "withdrawal": scope.viewer.withdrawal(shown),
+        "accepted": has_accepted(scope.viewer, shown.dataset),
+        "withdrawal": withdrawal(scope.viewer, shown),
         "one_class": scope.track.kind.one_class,
         "cover": browsing.showcase(scope.viewer, shown, 4),
     }

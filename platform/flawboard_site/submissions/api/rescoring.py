@@ -8,7 +8,7 @@ from rest_framework import serializers
 from flawboard_site.challenges.form_parts import to_manage
 from flawboard_site.challenges.models import Track
 from flawboard_site.jobs import queue
-from flawboard_site.jobs.serializers import JobOut
+from flawboard_site.jobs.serializers import JobSerializer
 from flawboard_site.submissions import switches
 from flawboard_site.web import fields
 from flawboard_site.web.fields import In, Out
@@ -41,10 +41,10 @@ class RescoringOut(Out):
             return "halted" if track.rescoring_halted else "running"
         return "failed" if track.rescoring_fault else "idle"
 
-    @extend_schema_field(JobOut(allow_null=True))
+    @extend_schema_field(JobSerializer(allow_null=True))
     def get_job(self, track: Track) -> Any:
         job = queue.latest(queue.RESCORE, track.pk) if self.get_state(track) == "running" else None
-        return job and JobOut(job).data
+        return job and JobSerializer(job).data
 
     @extend_schema_field(LosingRankOut(many=True))
     def get_losing_rank(self, track: Track) -> Any:

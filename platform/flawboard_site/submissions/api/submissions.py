@@ -8,8 +8,10 @@ from django.shortcuts import get_object_or_404
 
 from flawboard_eval.refusals import Refused
 from flawboard_site.baselines import generation
+from flawboard_site.challenges.access import organizes
 from flawboard_site.files import serving, store, uploads
 from flawboard_site.submissions import listing, services
+from flawboard_site.submissions.access import visible_submissions
 from flawboard_site.submissions.listing import for_listing
 from flawboard_site.submissions.models import Submission
 from flawboard_site.submissions.quotas import quota_of
@@ -23,8 +25,10 @@ from flawboard_site.submissions.serializers import (
     VerifiedIn,
 )
 from flawboard_site.teams import services as teams
+from flawboard_site.teams.access import team_in
 from flawboard_site.teams.api import ReasonIn, reason_for
 from flawboard_site.web import spreadsheets
+from flawboard_site.web.responses import BINARY, attachment
 from flawboard_site.web.routes import Form, Values, record, route, to_result
 from flawboard_site.web.scope import SUBMISSION, TRACK, Scope, logged_in, organizer, teammate
 
@@ -38,11 +42,11 @@ def may_upload(scope: Scope) -> None:
 
 
 def _submit_page(scope: Scope) -> Values:
-    phase, team = scope.phase_called(scope.request.GET.get("phase")), scope.viewer.team_in(scope.challenge)
+    phase, team = scope.phase_called(scope.request.GET.get("phase")), team_in(scope.viewer, scope.challenge)
     wanted = scope.request.GET.get("team", "")
     behalf = (
         scope.challenge.teams.filter(pk=wanted).first()
-        if wanted.isdecimal() and scope.viewer.organizes(scope.challenge)
+        if wanted.isdecimal() and organizes(scope.viewer, scope.challenge)
         else None
     )
     context = (
@@ -62,7 +66,7 @@ def _submit_page(scope: Scope) -> Values:
 def _listed(scope: Scope, values: Values) -> QuerySet[Submission]:
     phases = [phase for phase in scope.phases if values.get("phase", None) in (None, "", phase.slug)]
     filters = {name: values[name] for name in ("status", "team") if values.get(name)}
-    return scope.viewer.submissions().filter(phase__in=phases, **filters).order_by("-id")
+    return visible_submissions(scope.viewer).filter(phase__in=phases, **filters).order_by("-id")
 
 
 @route("GET", f"{TRACK}submissions/", allow=logged_in, takes=SubmissionQuery, gives=SubmissionOut, many=True)
@@ -117,7 +121,7 @@ def export_submissions(scope: Scope, values: Values) -> HttpResponse:
     text = spreadsheets.for_spreadsheets(
         *listing.table_of(_listed(scope, values), scope.track, scope.phases, scope.viewer)
     )
-    return serving.attachment(text, f"{scope.track.slug}-submissions.csv", "text/csv; charset=utf-8")
+    return attachment(text, f"{scope.track.slug}-submissions.csv", "text/csv; charset=utf-8")
 
 
 @route("GET", SUBMISSION, allow=logged_in, gives=SubmissionDetailOut)
@@ -146,7 +150,7 @@ def describe_submission(scope: Scope, values: Values) -> Submission:
     return submission
 
 
-@route("GET", f"{SUBMISSION}file/", allow=logged_in, media=serving.BINARY)
+@route("GET", f"{SUBMISSION}file/", allow=logged_in, media=BINARY)
 def download_submission(scope: Scope, values: Values) -> HttpResponseBase:
     """Download the submitted file."""
     if scope.submission.file is None:

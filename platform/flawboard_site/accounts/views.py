@@ -1,0 +1,60 @@
+from collections.abc import Mapping
+
+from django.http import HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+
+from flawboard_site.accounts import api
+from flawboard_site.accounts.scopes import ViewerScope, logged_in
+from flawboard_site.accounts.serializers import MeSerializer
+from flawboard_site.accounts.tokens import IssuedToken
+from flawboard_site.web.form_views import ActionFormView
+from flawboard_site.web.scopes import Context
+from flawboard_site.web.views import PREVIEW, next_address, page
+
+
+@page("account.html", allow=logged_in)
+def account(scope: ViewerScope) -> Context:
+    return {"tokens": scope.user.tokens.order_by("id"), "origin": scope.request.build_absolute_uri("/").rstrip("/")}
+
+
+@page("", allow=logged_in)
+def preview(scope: ViewerScope) -> HttpResponse:
+    """Start or end looking at the site as a participant does. It only ever takes rights away."""
+    scope.request.session[PREVIEW] = not scope.previewing
+    return redirect(next_address(scope.request) or "home")
+
+
+class AccountFormView[Result](ActionFormView[ViewerScope, Result]):
+    def get_success_url(self, result: Result) -> str:
+        return reverse("account")
+
+
+class MailSettingsView(AccountFormView[object]):
+    action = api.edit_me
+
+    def get_initial(self) -> Mapping[str, object]:
+        return MeSerializer(self.scope.user).data
+
+
+class AddTokenView(AccountFormView[IssuedToken]):
+    action = api.add_token
+    button = "Create"
+
+    def get_success_message(self, result: IssuedToken) -> str:
+        return f"Copy your token now; it is not shown again: {result.secret}"
+
+
+class RevokeTokenView(AccountFormView[None]):
+    action = api.revoke_token
+    button = "Revoke"
+
+
+class SetRoleView(AccountFormView[None]):
+    action = api.set_role
+
+    def get_initial(self) -> Mapping[str, object]:
+        return {"organizer": True}
+
+    def get_success_message(self, result: None) -> str:
+        return "Saved."

@@ -1,0 +1,92 @@
+"""Who may see which datasets, versions, images and labels."""
+
+from django.db.models import Q, QuerySet
+from django.urls import reverse
+
+from flawboard_site.accounts.viewer import Viewer, once_per_viewer
+from flawboard_site.datasets.models import Dataset, Split, Version
+from flawboard_site.datasets.use import dataset_use
+from flawboard_site.web.errors import Denied, TermsNeeded, Withdrawn
+
+
+@once_per_viewer
+def _owned_ids(viewer: Viewer) -> set[int]:
+    return set(viewer.user.datasets.values_list("id", flat=True)) if viewer.user else set()
+
+
+@once_per_viewer
+def _entrusted_ids(viewer: Viewer) -> set[int]:
+    return dataset_use().entrusted_dataset_ids(viewer)
+
+
+def visible_versions(viewer: Viewer) -> QuerySet[Version]:
+    if viewer.is_admin:
+        return Version.objects.all()
+    owned = Q(dataset__in=_owned_ids(viewer))
+    entrusted = Q(dataset__in=_entrusted_ids(viewer), status=Version.Status.PUBLISHED)
+    return Version.objects.filter(owned | entrusted | dataset_use().versions_in_sight(viewer))
+
+
+def visible_datasets(viewer: Viewer) -> QuerySet[Dataset]:
+    if viewer.is_admin:
+        return Dataset.objects.all()
+    return Dataset.objects.filter(Q(pk__in=_owned_ids(viewer)) | Q(pk__in=visible_versions(viewer).values("dataset")))
+
+
+def owns(viewer: Viewer, dataset: Dataset) -> bool:
+    return not viewer.previewing and (viewer.is_admin or dataset.pk in _owned_ids(viewer))
+
+
+def keeps_secrets_of(viewer: Viewer, dataset: Dataset) -> bool:
+    """Hidden labels, and all that is made from them: audits, statistics, original names and parts."""
+    return owns(viewer, dataset) or (not viewer.previewing and dataset.pk in _entrusted_ids(viewer))
+
+
+def sees_labels(viewer: Viewer, split: Split) -> bool:
+    return not split.secret or keeps_secrets_of(viewer, split.version.dataset)
+
+
+def has_accepted(viewer: Viewer, dataset: Dataset) -> bool:
+    if not dataset.terms or keeps_secrets_of(viewer, dataset):
+        return True
+    return viewer.user is not None and dataset.acceptances.filter(user=viewer.user, terms=dataset.terms).exists()
+
+
+def require_terms(viewer: Viewer, dataset: Dataset) -> None:
+    """Before any image or label."""
+    if not has_accepted(viewer, dataset):
+        viewer.require_user()
+        message = f"Accept the terms of {dataset.title} first: on its page, or with --accept-terms."
+        raise TermsNeeded(message, reverse("accept_terms", args=[dataset.slug]))
+
+
+def withdrawal(viewer: Viewer, version: Version) -> Withdrawn | None:
+    """Owners and organizers keep their access, to see what went wrong."""
+    if not version.withdrawn_at or keeps_secrets_of(viewer, version.dataset):
+        return None
+    return Withdrawn(f"The owners of {version.dataset.title} have withdrawn the files of version {version.number}.")
+
+
+def sees_files(viewer: Viewer, version: Version) -> bool:
+    return not withdrawal(viewer, version) and has_accepted(viewer, version.dataset)
+
+
+def require_files(viewer: Viewer, version: Version) -> None:
+    """Before any image, archive or sample file."""
+    if refusal := withdrawal(viewer, version):
+        raise refusal
+    require_terms(viewer, version.dataset)
+
+
+def image_refusal(viewer: Viewer, split: Split) -> Denied | None:
+    if refusal := withdrawal(viewer, split.version):
+        return refusal
+    if sees_labels(viewer, split):
+        return None
+    return dataset_use().hidden_images_refusal(viewer, split)
+
+
+def require_images(viewer: Viewer, split: Split) -> None:
+    require_files(viewer, split.version)
+    if refusal := image_refusal(viewer, split):
+        raise refusal

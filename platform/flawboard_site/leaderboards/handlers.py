@@ -1,0 +1,3 @@
+"""What this subject does when something happens in a lower one."""
+
+HANDLERS = ()

@@ -1,0 +1,33 @@
+from django.db import models
+from django.db.models.functions import Lower
+
+from flawboard_site.challenges.models import Challenge, Phase, new_code
+from flawboard_site.events.types import Subject
+
+
+class Team(models.Model):
+    challenge = models.ForeignKey(Challenge, models.CASCADE, related_name="teams")
+    name = models.CharField(max_length=160)
+    invitation = models.CharField(max_length=32, default=new_code, unique=True)
+    baseline = models.BooleanField(default=False)
+    simulated = models.BooleanField(default=False)
+    excluded_for = models.TextField(blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [models.UniqueConstraint("challenge", Lower("name"), name="team_names")]
+
+    def event_subject(self) -> Subject:
+        return Subject(challenge_id=self.challenge_id).with_names(team=self.name)
+
+    def lock(self) -> None:
+        self.refresh_from_db(from_queryset=Team.objects.select_for_update(no_key=True))
+
+
+class Grant(models.Model):
+    """Submissions beyond the quota."""
+
+    team = models.ForeignKey(Team, models.CASCADE, related_name="grants")
+    phase = models.ForeignKey(Phase, models.CASCADE, related_name="grants")
+    count = models.PositiveIntegerField()
