@@ -30,10 +30,10 @@ import json
 from flawboard_site.challenges.models import Phase
 from flawboard_site.jobs.models import Job
 from flawboard_site.submissions.evaluation import examine
-from flawboard_site.challenges.scoring_config import Basis
+from flawboard_site.challenges.scoring_config import ScoringConfig
 phase, best = Phase.objects.get(), {}
 for entry in phase.submissions.order_by("received_at"):
-    evaluations = examine(entry, Basis.of(phase.track, phase.split))[0]
+    evaluations = examine(entry, ScoringConfig.of(phase.track, phase.split))[0]
     merit = next(one.merit for one in evaluations if one.part == "public")
     if entry.team_id not in best or -merit < best[entry.team_id][0]:
         best[entry.team_id] = (-merit, entry.received_at, entry.pk)

@@ -9,7 +9,7 @@ from flawboard_eval.recipes.catalog import RECIPES, Recipe
 from flawboard_eval.reports import charts
 from flawboard_site.baselines import generation, runs
 from flawboard_site.baselines.models import Run
-from flawboard_site.challenges.serializers import PhaseQuery
+from flawboard_site.challenges.serializers import OldPhaseQuery
 from flawboard_site.jobs import queue
 from flawboard_site.jobs.serializers import JobSerializer
 from flawboard_site.submissions.models import Submission
@@ -42,7 +42,7 @@ class RunIn(In):
     phase = fields.line(50, "By default the one that is open.")
 
 
-class UnchangedIn(In, PhaseQuery):
+class UnchangedIn(In, OldPhaseQuery):
     pass
 
 

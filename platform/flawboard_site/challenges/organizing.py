@@ -19,7 +19,7 @@ from flawboard_site.baselines import runs
 from flawboard_site.challenges.access import may_attach
 from flawboard_site.challenges.exposure import DEFAULT_DAILY_QUOTA
 from flawboard_site.challenges.models import Challenge, Page, Phase, Reported, Track
-from flawboard_site.challenges.scoring_config import Basis
+from flawboard_site.challenges.scoring_config import ScoringConfig
 from flawboard_site.challenges.splits import serves
 from flawboard_site.datasets.access import visible_datasets
 from flawboard_site.datasets.models import Dataset, Split, Version
@@ -192,7 +192,7 @@ def save_phase(track: Track, phase: Phase | None, values: Mapping[str, Any]) -> 
         target = switches.target_of(track)
         _scorable_split(Version.objects.get(pk=target.version), name, track.task, target.metric)
     if phase is None or not phase.submissions.exists():
-        values |= {"split": split, "basis": Basis.of(track, split).key, "scorer_version": SCORER_VERSION}
+        values |= {"split": split, "basis": ScoringConfig.of(track, split).key, "scorer_version": SCORER_VERSION}
     elif split == phase.split:
         values.pop("split", None)
     else:

@@ -14,14 +14,14 @@ from flawboard_site.datasets.models import Split
 
 
 @dataclass(frozen=True)
-class Basis:
+class ScoringConfig:
     split: Split
     task: str
     metric: str
     options: dict[str, Any]
 
     @classmethod
-    def of(cls, track: Track, split: Split) -> Basis:
+    def of(cls, track: Track, split: Split) -> ScoringConfig:
         return cls(split, track.task, track.metric, track.options)
 
     @property

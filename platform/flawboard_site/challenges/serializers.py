@@ -1,6 +1,7 @@
 """Challenges, tracks and phases as the API, the forms and configuration files spell them."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Annotated, Any
 
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
@@ -16,7 +17,8 @@ from flawboard_site.submissions.quotas import quota_of
 from flawboard_site.teams.access import team_in
 from flawboard_site.web import fields
 from flawboard_site.web.agreements import digest_of
-from flawboard_site.web.fields import Finite, In, Instant, Out, Pairs
+from flawboard_site.web.fields import Finite, In, Instant, Out, OutputSerializer, Pairs
+from flawboard_site.web.inputs import Query
 
 
 class ChallengeIn(In):
@@ -125,7 +127,12 @@ class PhaseIn(In):
     publish_at_close = fields.flag("Publish the private board five minutes after closing, once all is scored.")
 
 
-class PhaseQuery(Out):
+@dataclass(frozen=True, kw_only=True)
+class PhaseQuery(Query):
+    phase: Annotated[str, fields.line(50, "By default the one that is open.")] = ""
+
+
+class OldPhaseQuery(Out):
     phase = fields.line(50, "By default the one that is open.")
 
 
@@ -149,7 +156,7 @@ class AnnouncementOut(Out):
     created_at = serializers.DateTimeField()
 
 
-class ReportedOut(Out):
+class ReportedSerializer(OutputSerializer):
     id = serializers.IntegerField()
     method = serializers.CharField()
     citation = serializers.CharField()
@@ -157,7 +164,7 @@ class ReportedOut(Out):
     metrics = fields.figures()
 
 
-class MetricOut(Out):
+class MetricSerializer(OutputSerializer):
     key = serializers.CharField()
     label = serializers.CharField()  # type: ignore[assignment]
     meaning = serializers.CharField()
@@ -213,7 +220,7 @@ class TrackOut(Out):
     version = serializers.IntegerField(source="version.number")
     metric = serializers.CharField()
     columns = serializers.ListField(child=serializers.CharField())
-    shown = MetricOut(many=True)
+    shown = MetricSerializer(many=True)
     options = serializers.DictField()
     generation = serializers.DictField(allow_null=True)
     rescoring = serializers.SerializerMethodField()

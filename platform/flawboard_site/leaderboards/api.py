@@ -5,7 +5,7 @@ from django.http import HttpResponse
 from rest_framework import serializers
 
 from flawboard_eval.datasets.model import PRIVATE, PUBLIC
-from flawboard_site.challenges.serializers import MetricOut, PhaseQuery, ReportedOut
+from flawboard_site.challenges.serializers import MetricSerializer, OldPhaseQuery, ReportedSerializer
 from flawboard_site.challenges.splits import open_labels_notice
 from flawboard_site.leaderboards import studies, transfer
 from flawboard_site.leaderboards.boards import Board, board_of
@@ -18,7 +18,7 @@ from flawboard_site.web.tables import FormatQuery
 EVERY_ROW = 1 << 30
 
 
-class BoardQuery(PhaseQuery):
+class BoardQuery(OldPhaseQuery):
     part = fields.Choice([PUBLIC, PRIVATE], required=False, help_text="By default private, once that is published.")
     subset = fields.line(255, "Rank the same entries on one subset.")
     sort = fields.line(200, "Any shown metric. Ranks stay as they are.")
@@ -69,13 +69,15 @@ class BoardOut(Out):
     phase = serializers.CharField(source="phase.slug")
     part = serializers.CharField()
     open_labels = serializers.SerializerMethodField(help_text="Says so if the split's labels are open. Else empty.")
-    columns = MetricOut(many=True, help_text="The ranking metric comes first.")
+    columns = MetricSerializer(many=True, help_text="The ranking metric comes first.")
     count = serializers.IntegerField()
     page = serializers.IntegerField()
     pages = serializers.IntegerField()
     results = RowOut(many=True, source="rows")
     mine = RowOut(allow_null=True)
-    reported = ReportedOut(many=True, source="phase.track.reported", help_text="Figures from papers, never ranked.")
+    reported = ReportedSerializer(
+        many=True, source="phase.track.reported", help_text="Figures from papers, never ranked."
+    )
 
     def get_open_labels(self, board: Board) -> str:
         return open_labels_notice(board.phase.split)
@@ -137,7 +139,7 @@ def export_board(scope: Scope, values: Values) -> HttpResponse:
     return tables.download(f"{scope.track.slug}-{board.phase.slug}-{board.part}", values["format"], columns, rows)
 
 
-@route("GET", f"{TRACK}insights/", takes=PhaseQuery, gives=InsightsOut)
+@route("GET", f"{TRACK}insights/", takes=OldPhaseQuery, gives=InsightsOut)
 def get_insights(scope: Scope, values: Values) -> Values:
     """Get the best score over time, accuracy against cost, and sweeps of one setting."""
     return studies.insights(scope.viewer, scope.phase_called(values.get("phase")))

@@ -5,7 +5,7 @@ from django.utils import timezone
 from django.utils.dateparse import parse_date
 
 from flawboard_eval.refusals import Refused
-from flawboard_site.challenges.serializers import PhaseQuery
+from flawboard_site.challenges.serializers import OldPhaseQuery
 from flawboard_site.challenges.splits import open_labels_notice
 from flawboard_site.leaderboards.api import BoardQuery, get_board, get_insights
 from flawboard_site.leaderboards.boards import Row
@@ -77,7 +77,7 @@ def board(scope: Scope) -> Values:
 
 @page(f"{TRACK}insights/", "tracks/insights.html")
 def insights(scope: Scope) -> Values:
-    values = query(scope, PhaseQuery)
+    values = query(scope, OldPhaseQuery)
     found = get_insights(scope, values)
     return {
         "charts": list(charts_of(found, scope.track.metrics[scope.track.metric].label)),

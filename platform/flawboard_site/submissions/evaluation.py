@@ -11,7 +11,7 @@ from flawboard_eval.datasets.model import PUBLIC
 from flawboard_eval.reports import stored
 from flawboard_eval.scoring.evaluation import evaluate, submitted
 from flawboard_eval.scoring.report import Report
-from flawboard_site.challenges.scoring_config import Basis
+from flawboard_site.challenges.scoring_config import ScoringConfig
 from flawboard_site.files import store
 from flawboard_site.submissions import seeds
 from flawboard_site.submissions.draws import packed
@@ -19,7 +19,7 @@ from flawboard_site.submissions.models import Evaluation, Submission
 from flawboard_site.submissions.truths import truth_for
 
 
-def examine(submission: Submission, basis: Basis) -> tuple[list[Evaluation], list[str], dict[str, int]]:
+def examine(submission: Submission, basis: ScoringConfig) -> tuple[list[Evaluation], list[str], dict[str, int]]:
     """Unsaved evaluations, with the warnings and counts. Raises Refused."""
     if children := list(submission.children.order_by("id")):
         return _mean_of(children, submission, basis), submission.warnings, submission.counts
@@ -40,7 +40,7 @@ def examine(submission: Submission, basis: Basis) -> tuple[list[Evaluation], lis
     return evaluations, warnings, report.counts
 
 
-def _mean_of(children: list[Submission], entry: Submission, basis: Basis) -> list[Evaluation]:
+def _mean_of(children: list[Submission], entry: Submission, basis: ScoringConfig) -> list[Evaluation]:
     by_part = defaultdict(list)
     for child in children:
         for evaluation in child.evaluations.filter(basis=basis.key) or examine(child, basis)[0]:
@@ -48,7 +48,7 @@ def _mean_of(children: list[Submission], entry: Submission, basis: Basis) -> lis
     return [seeds.averaged(entry, runs, basis.ranking) for runs in by_part.values()]
 
 
-def _evaluation(submission: Submission, basis: Basis, part: str, report: Report) -> Evaluation:
+def _evaluation(submission: Submission, basis: ScoringConfig, part: str, report: Report) -> Evaluation:
     sign = basis.ranking.sign
     score = report.metrics.get(basis.metric)
     with store.scratch() as file:

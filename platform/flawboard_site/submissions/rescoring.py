@@ -10,7 +10,7 @@ from django.db.models.functions import Concat
 from flawboard_eval import SCORER_VERSION
 from flawboard_eval.refusals import Refused
 from flawboard_site.challenges.models import Phase, Track
-from flawboard_site.challenges.scoring_config import Basis
+from flawboard_site.challenges.scoring_config import ScoringConfig
 from flawboard_site.challenges.splits import serves
 from flawboard_site.datasets.models import Split
 from flawboard_site.jobs import queue
@@ -30,7 +30,7 @@ class Batch:
 
     phase: Phase
     practice_split: Split | None
-    basis: Basis
+    basis: ScoringConfig
 
     @property
     def submissions(self) -> QuerySet[Submission]:
@@ -77,11 +77,11 @@ def _batches(track: Track) -> Iterator[Batch]:
     target = switches.target_of(track)
     splits = {split.name: split for split in Split.objects.filter(version=target.version)}
     for phase in _phases(track):
-        yield Batch(phase, None, Basis(splits[phase.split.name], track.task, target.metric, target.options))
+        yield Batch(phase, None, ScoringConfig(splits[phase.split.name], track.task, target.metric, target.options))
         for old in Split.objects.filter(pk__in=phase.submissions.values("practice_split")):
             new = splits.get(old.name) if target.version != track.version_id else None
             split = new if new and not new.secret and serves(new, track.task) else old
-            yield Batch(phase, old, Basis(split, track.task, target.metric, target.options))
+            yield Batch(phase, old, ScoringConfig(split, track.task, target.metric, target.options))
 
 
 def run(job: Job) -> None:

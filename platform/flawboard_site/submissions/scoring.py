@@ -6,7 +6,7 @@ from django.db import transaction
 
 from flawboard_eval.datasets.model import PUBLIC
 from flawboard_eval.refusals import Refused
-from flawboard_site.challenges.scoring_config import Basis
+from flawboard_site.challenges.scoring_config import ScoringConfig
 from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job
 from flawboard_site.leaderboards import standings
@@ -35,7 +35,7 @@ def score(job: Job) -> None:
 
 
 def _score(submission: Submission, job: Job) -> None:
-    basis = Basis.of(submission.phase.track, submission.split)
+    basis = ScoringConfig.of(submission.phase.track, submission.split)
     evaluations: list[Evaluation] = []
     outcome: dict[str, object] = {"status": Status.VALID if submission.purpose == Purpose.CHECK else Status.SCORED}
     truth_for(basis)  # A fault in the truth is ours, and must not reach a participant as a refusal.

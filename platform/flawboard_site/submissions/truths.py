@@ -10,7 +10,7 @@ from flawboard_eval.datasets.model import Sample
 from flawboard_eval.scoring.evaluation import Truth
 from flawboard_eval.scoring.task import TASKS
 from flawboard_site.challenges.models import Phase
-from flawboard_site.challenges.scoring_config import Basis
+from flawboard_site.challenges.scoring_config import ScoringConfig
 from flawboard_site.challenges.splits import in_other_versions
 from flawboard_site.datasets.loading import dataset_of, sample_of
 from flawboard_site.datasets.models import Split
@@ -20,7 +20,7 @@ TRUTHS_HELD = 12
 _truths: OrderedDict[tuple[int, str, int, str, str], Truth] = OrderedDict()
 
 
-def truth_for(basis: Basis) -> Truth:
+def truth_for(basis: ScoringConfig) -> Truth:
     """Compiled once in each worker."""
     split, others = basis.split, in_other_versions(basis.split)
     key = (split.pk, split.truth_hash, others.count(), basis.task, json.dumps(basis.options, sort_keys=True))
@@ -57,4 +57,4 @@ def _withdrawn(split: Split, others: QuerySet[Split]) -> tuple[Sample, ...]:
 def load_open_truths() -> None:
     phases = Phase.objects.filter(published_at=None).select_related("track", "split").order_by("-id")
     for phase in [phase for phase in phases if phase.state == "open"][: TRUTHS_HELD // 2]:
-        truth_for(Basis.of(phase.track, phase.split))
+        truth_for(ScoringConfig.of(phase.track, phase.split))

@@ -7,7 +7,7 @@ from flawboard_eval.reports.tables import CLASS_FIGURES
 from flawboard_eval.scoring.outcomes import OUTCOMES
 from flawboard_site.baselines.runs import stalled
 from flawboard_site.challenges.access import sees_private
-from flawboard_site.challenges.serializers import PhaseQuery
+from flawboard_site.challenges.serializers import OldPhaseQuery
 from flawboard_site.datasets import browsing
 from flawboard_site.datasets.access import sees_labels
 from flawboard_site.jobs import queue
@@ -164,5 +164,5 @@ def compare(scope: Scope) -> Values:
 
 @page(f"{TRACK}suspects/", "tracks/suspects.html", organizer)
 def suspects(scope: Scope) -> Values:
-    phase = scope.phase_called(query(scope, PhaseQuery).get("phase"))
+    phase = scope.phase_called(query(scope, OldPhaseQuery).get("phase"))
     return {"found": suspect_labels(phase), "phase": phase, "split": phase.split}

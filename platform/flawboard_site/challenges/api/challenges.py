@@ -20,7 +20,7 @@ from flawboard_site.challenges.serializers import (
     PhaseIn,
     PhaseOut,
     ReportedIn,
-    ReportedOut,
+    ReportedSerializer,
     TrackIn,
     TrackOut,
 )
@@ -307,7 +307,7 @@ def release_labels(scope: Scope, values: Values) -> Phase:
     f"{TRACK}reported/",
     allow=organizer,
     takes=ReportedIn,
-    gives=ReportedOut,
+    gives=ReportedSerializer,
     status=201,
     form=Form(lambda scope, _: scope.track.get_absolute_url(), "new/", "Add"),
 )

@@ -7,7 +7,7 @@ from rest_framework.renderers import JSONRenderer
 from flawboard_site.challenges import configuration
 from flawboard_site.challenges.form_parts import dataset_choices, to_manage
 from flawboard_site.challenges.models import Challenge
-from flawboard_site.challenges.serializers import ChallengeOut, ReportedOut
+from flawboard_site.challenges.serializers import ChallengeOut, ReportedSerializer
 from flawboard_site.web import fields
 from flawboard_site.web.fields import In
 from flawboard_site.web.responses import attachment
@@ -81,6 +81,8 @@ def use_preset(scope: Scope, values: Values) -> Challenge:
 def export_configuration(scope: Scope, values: Values) -> HttpResponse:
     """Export the configuration as YAML."""
     challenge = scope.challenge
-    reported = {track.slug: ReportedOut(track.reported.all(), many=True).data for track in challenge.tracks.all()}
+    reported = {
+        track.slug: ReportedSerializer(track.reported.all(), many=True).data for track in challenge.tracks.all()
+    }
     plain = json.loads(JSONRenderer().render([ChallengeOut(challenge, context={"scope": scope}).data, reported]))
     return attachment(configuration.export(*plain), f"{challenge.slug}.yaml", "application/yaml")

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.http import Http404, HttpResponse, HttpResponseBase, JsonResponse
 
-from flawboard_site.challenges.serializers import PhaseQuery
+from flawboard_site.challenges.serializers import OldPhaseQuery
 from flawboard_site.datasets import browsing, croissant, packages
 from flawboard_site.datasets.access import image_refusal, sees_labels
 from flawboard_site.datasets.loading import dataset_of
@@ -116,7 +116,7 @@ def get_croissant(scope: Scope, values: Values) -> HttpResponse:
     return JsonResponse(document, content_type="application/ld+json", json_dumps_params={"indent": 1})
 
 
-@route("GET", f"{TRACK}sample/", allow=accepted_terms, takes=PhaseQuery, media=BINARY)
+@route("GET", f"{TRACK}sample/", allow=accepted_terms, takes=OldPhaseQuery, media=BINARY)
 def download_sample(scope: Scope, values: Values) -> HttpResponse:
     """Download a sample submission, which is valid and scores badly."""
     if scope.track.generation:

@@ -10,7 +10,7 @@ from flawboard_eval.reports.overlays import overlay
 from flawboard_eval.reports.suspects import Doubt
 from flawboard_eval.reports.tables import tables_of
 from flawboard_eval.scoring.outcomes import OUTCOMES
-from flawboard_site.challenges.serializers import PhaseQuery
+from flawboard_site.challenges.serializers import OldPhaseQuery
 from flawboard_site.datasets.loading import labels_of
 from flawboard_site.datasets.serializers.datasets import ImageOut
 from flawboard_site.submissions import comparisons, reports
@@ -179,7 +179,7 @@ def get_comparison(scope: Scope, values: Values) -> Values:
     return comparisons.compare(scope.submission, values["other"], scope.viewer, values.get("part"))
 
 
-@route("GET", f"{TRACK}suspects/", allow=organizer, takes=PhaseQuery, gives=SuspectsOut)
+@route("GET", f"{TRACK}suspects/", allow=organizer, takes=OldPhaseQuery, gives=SuspectsOut)
 def get_suspects(scope: Scope, values: Values) -> SuspectLabels:
     """List labels that nearly every team misses or gives another class, and defects they find that have no label."""
     return suspect_labels(scope.phase_called(values.get("phase")))
