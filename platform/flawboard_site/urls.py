@@ -30,6 +30,7 @@ for module in (
     "submissions.api.reports",
     "submissions.api.rescoring",
     "submissions.views",
+    "submissions.report_views",
     "leaderboards.api",
     "leaderboards.views",
     "baselines.api",

@@ -113,7 +113,7 @@ def test_the_twelve_figures_and_each_class_equal_pycocotools(tmp_path, seed, tas
     assert [-1 if row["ap"] is None else row["ap"] for row in report.classes] == pytest.approx(
         list(precision.mean(axis=(0, 1))), abs=1e-12
     )
-    curves = [curve["y"] for curve in report.curves if curve["kind"] == "precision_recall"]
+    curves = [curve.y for curve in report.curves if curve.kind == "precision_recall"]
     assert np.allclose(curves, [curve for curve in precision[0].T if curve[0] > -1], atol=1e-12, rtol=0)
 
 
@@ -256,5 +256,5 @@ def test_each_kind_of_mistake_is_told_apart(tmp_path, task):
         truth, Submitted("", values=[*predictions, annotation(1, 1, [20, 20, 10, 10], score=0.2)]), 0, explain=True
     )["all"].explanation
     assert explanation.marks.totals() == dict.fromkeys(boxes, 1) | {"missed": 2}
-    assert explanation.confusion[0]["matrix"] == [[1, 0, 1], [1, 0, 0], [3, 0, 0]]
+    assert explanation.confusion[0].matrix == [[1, 0, 1], [1, 0, 0], [3, 0, 0]]
     assert explanation.marks.where(explanation.marks.border).totals()["found"] == 1

@@ -56,7 +56,7 @@ def test_figures_matrix_and_resamples_equal_scikit_learn(tmp_path, seed):
         by_sklearn([*truths.values()], [*predictions.values()]),
     )
     assert {key: report.metrics[key] for key in expected} == pytest.approx(expected, abs=1e-12)
-    assert (report.confusion[0]["matrix"], report.metrics["iou_absent"]) == (matrix, None)
+    assert (report.confusion[0].matrix, report.metrics["iou_absent"]) == (matrix, None)
     weights = truth.draws(0, 0, 1)
     drawn = truth.scorer.examine(Submitted("", values=predictions)).evidence[0].tally(weights).metrics
     expected, _ = by_sklearn(*(np.repeat([*its.values()], weights[:, 0], axis=0) for its in (truths, predictions)))

@@ -2,16 +2,30 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from flawboard_eval.scoring.evidence import Cases, Values
-from flawboard_eval.scoring.metrics import Metric
-
 TAIL = 0.025
 
 type Interval = tuple[float, float]
+
+
+class Scale(Protocol):
+    """What an interval needs to know of its metric."""
+
+    @property
+    def lowest(self) -> float: ...
+
+    @property
+    def highest(self) -> float: ...
+
+    @property
+    def is_rate(self) -> bool: ...
+
+    @property
+    def chooses_threshold(self) -> bool: ...
 
 
 @dataclass(frozen=True)
@@ -22,9 +36,9 @@ class SampleSize:
     independent: float  # Fewer than that where cases share an image or a leak group.
 
     @classmethod
-    def of(cls, cases: Cases, groups: NDArray[np.int64]) -> SampleSize:
+    def of(cls, cases: NDArray[np.generic], groups: NDArray[np.int64]) -> SampleSize:
         """Kish's effective size, taking the cases of one group to succeed or fail together."""
-        by_group = np.bincount(groups, cases)
+        by_group = np.bincount(groups, cases.astype(np.float64))
         total = float(by_group.sum())
         return cls(total, total**2 / float(by_group @ by_group) if total else 0.0)
 
@@ -46,7 +60,7 @@ def clopper_pearson(share: float, cases: float) -> Interval:
     return float(low), float(high)
 
 
-def percentiles(draws: Values, score: float) -> Interval:
+def percentiles(draws: NDArray[np.float64], score: float) -> Interval:
     """The middle 95% of the centred draws that are defined, stretched to hold the score."""
     rising = np.sort(draws[~np.isnan(draws)])
     if not len(rising):
@@ -55,13 +69,13 @@ def percentiles(draws: Values, score: float) -> Interval:
     return min(low, score), max(high, score)
 
 
-def spanning(intervals: Sequence[Interval], metric: Metric) -> Interval:
+def spanning(intervals: Sequence[Interval], metric: Scale) -> Interval:
     """The interval that holds all of these, within the metric's range."""
     lows, highs = zip(*intervals, strict=True)
     return max(min(lows), metric.lowest), min(max(highs), metric.highest)
 
 
-def interval(draws: Values, score: float, metric: Metric, size: SampleSize) -> Interval:
+def interval(draws: NDArray[np.float64], score: float, metric: Scale, size: SampleSize) -> Interval:
     """A resample cannot show what the sample lacks: no escape in 27 images is no escape in every draw."""
     resampled = percentiles(draws, score)
     if not np.isfinite(metric.highest - metric.lowest):
@@ -75,7 +89,7 @@ def interval(draws: Values, score: float, metric: Metric, size: SampleSize) -> I
     return spanning(candidates, metric)
 
 
-def _allowing_for_unseen(resampled: Interval, score: float, metric: Metric, size: SampleSize) -> Interval:
+def _allowing_for_unseen(resampled: Interval, score: float, metric: Scale, size: SampleSize) -> Interval:
     """A kind of image on which the model does quite otherwise may be missing from the sample by luck."""
     unseen = 1 - TAIL ** (1 / size.independent)  # The largest share that such images may have.
     if resampled[0] == resampled[1]:

@@ -3,18 +3,20 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from flawboard_eval.scoring.evidence import Cohort, Values, Weights
-
 RESAMPLES = 1000
 BLOCK = 250  # Draws tallied together: enough to vectorise, few enough to stay in the processor's cache.
 
 
-def draw(cohort: Cohort, seed: int, block: int, draws: int) -> Weights:
-    """One block of draws. Leak groups are drawn whole, since their images are not independent."""
-    groups = int(cohort.groups.max()) + 1
-    picks = stable_integers([seed, cohort.subset, block], groups, draws * groups).reshape(draws, groups)
-    times = np.bincount((picks * draws + np.arange(draws)[:, None]).ravel(), minlength=groups * draws)
-    return times.astype(np.uint8).reshape(groups, draws)[cohort.groups]
+def draw(groups: NDArray[np.int64], seed: list[int], draws: int) -> NDArray[np.uint8]:
+    """(images, draws): how often each image is drawn.
+
+    `groups` holds each image's leak group, numbered from 0. Those are drawn whole, as their images are not independent.
+    """
+    group_count = int(groups.max()) + 1
+    picks = stable_integers(seed, group_count, draws * group_count).reshape(draws, group_count)
+    cells = picks * draws + np.arange(draws)[:, None]
+    times = np.bincount(cells.ravel(), minlength=group_count * draws)
+    return times.astype(np.uint8).reshape(group_count, draws)[groups]
 
 
 def stable_integers(seed: list[int], bound: int, count: int) -> NDArray[np.int64]:
@@ -34,7 +36,7 @@ def stable_integers(seed: list[int], bound: int, count: int) -> NDArray[np.int64
     return picks[:count]
 
 
-def centred(values: Values, point: float) -> Values:
+def centred(values: NDArray[np.float64], point: float) -> NDArray[np.float64]:
     """Shift resampled values so that their mean is the point score.
 
     Interpolated AP is biased upward under resampling, and unshifted percentiles miss the true value far too often.

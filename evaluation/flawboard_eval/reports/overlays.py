@@ -1,9 +1,8 @@
-"""Small pictures of a prediction, kept with the evidence, and the overlays drawn from them."""
+"""Overlays, drawn from the small pictures of a prediction that are kept with the evidence."""
 
 import io
-from typing import Any, ClassVar
+from typing import Any
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
@@ -12,53 +11,10 @@ from flawboard_eval.datasets.model import IGNORE, Labels
 from flawboard_eval.datasets.shapes import paint
 from flawboard_eval.io import rle
 from flawboard_eval.io.photos import as_png
+from flawboard_eval.scoring.pictures import HeatPicture, MaskPicture, Picture, label_step
 
-HEAT_SIDE, LABEL_SIDE, OVERLAY_SIDE = 192, 640, 2048
+OVERLAY_SIDE = 2048
 PREDICTED, MISSED, CONFUSED = (255, 140, 0), (0, 200, 255), (230, 60, 220)
-
-
-class MaskPicture(msgspec.Struct, tag=True):
-    kind: ClassVar[str] = "masks"
-    counts: list[str]
-
-
-class HeatPicture(msgspec.Struct, tag=True):
-    kind: ClassVar[str] = "heat"
-    png: bytes  # 0 to 255 stands for `span`.
-    span: tuple[float, float]
-    scale: tuple[float, float] = (0.0, 1.0)  # From cold to hot, the same for all of a submission's maps.
-
-    @property
-    def score_scale(self) -> tuple[float, float]:
-        """The scores that are drawn coldest and hottest. `span` and `scale` hold halves, which cannot overflow."""
-        return 2 * self.scale[0], 2 * self.scale[1]
-
-
-class LabelPicture(msgspec.Struct, tag=True):
-    kind: ClassVar[str] = "labels"
-    png: bytes
-
-
-Picture = MaskPicture | HeatPicture | LabelPicture
-
-
-def heat_picture(scores: NDArray[Any]) -> HeatPicture:
-    """Each cell keeps its highest score, so that a small defect still shows."""
-    step = max(1, round((scores.size**0.5) / HEAT_SIDE))
-    wide = scores.astype(np.float32) if scores.dtype == np.float16 else scores
-    rows = np.stack([wide[top : top + step].max(axis=0) for top in range(0, len(wide), step)])
-    cells = np.maximum.reduceat(rows, np.arange(0, rows.shape[1], step), axis=1).astype(np.float64) / 2  # No overflow.
-    low, high = float(cells.min()), float(cells.max())
-    return HeatPicture(as_png(Image.fromarray(((cells - low) / (high - low or 1) * 255).astype(np.uint8))), (low, high))
-
-
-def label_picture(indices: NDArray[np.uint8]) -> LabelPicture:
-    step = _step(*indices.shape)
-    return LabelPicture(as_png(Image.fromarray(indices[::step, ::step])))
-
-
-def _step(*sides: int) -> int:
-    return max(1, round((sides[0] * sides[1]) ** 0.5 / LABEL_SIDE))
 
 
 def overlay(picture: Picture, labels: Labels, height: int, width: int) -> bytes:
@@ -75,7 +31,7 @@ def overlay(picture: Picture, labels: Labels, height: int, width: int) -> bytes:
         heat = ((low + values / 255 * (high - low) - cold) / (hot - cold or 1)).clip(0, 1)
         channels = (np.full_like(heat, 255), 220 * (1 - heat), np.zeros_like(heat), 210 * heat)
         return as_png(Image.fromarray(np.stack(channels, axis=2).astype(np.uint8)))
-    step = _step(height, width)
+    step = label_step(height, width)
     truth = paint(labels, height, width)[::step, ::step]
     values = np.where(values == IGNORE, 1, values)  # Black and white predictions of two classes.
     wrong, (y, x) = (values != truth) & (truth != IGNORE), np.indices(values.shape)

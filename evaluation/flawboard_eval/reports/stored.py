@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from flawboard_eval.io.names import under
 from flawboard_eval.refusals import Refused
-from flawboard_eval.reports.overlays import Picture
 from flawboard_eval.scoring.outcomes import FALSE_ALARM, FOUND, OUTCOMES, Marks
+from flawboard_eval.scoring.pictures import Picture
 from flawboard_eval.scoring.report import Report
 
 FORMAT = 1
@@ -25,9 +25,9 @@ def details_of(report: Report) -> dict[str, Any]:
     explanation = report.explanation
     return {
         "classes": report.classes,
-        "curves": report.curves,
-        "confusion": report.confusion + explanation.confusion,
-        "tables": explanation.tables,
+        "curves": msgspec.to_builtins(report.curves),
+        "confusion": msgspec.to_builtins(report.confusion + explanation.confusion),
+        "tables": msgspec.to_builtins(explanation.tables),
         "unit": explanation.unit,
         "basis": explanation.basis,
         "outcomes": explanation.marks.totals(),

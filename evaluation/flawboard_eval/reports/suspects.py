@@ -7,9 +7,9 @@ from enum import StrEnum
 from typing import NamedTuple
 
 import numpy as np
+from pycocotools import mask as coco
 
 from flawboard_eval.scoring.outcomes import FALSE_ALARM, MISSED, WRONG_CLASS, Marks
-from flawboard_eval.tasks.detection.matching import box_iou
 
 NEARLY_ALL = 0.8
 FEWEST_TEAMS = 3
@@ -84,7 +84,7 @@ def _alarms_by_image(teams: list[Marks]) -> dict[int, list[Alarm]]:
 def _same_defect(first: Alarm, second: Alarm) -> bool:
     if first.box is None or second.box is None:
         return first.category == second.category
-    return box_iou(np.array(first.box), np.array(second.box), False) >= SAME_PLACE
+    return bool(coco.iou(np.array([first.box]), np.array([second.box]), [False])[0, 0] >= SAME_PLACE)
 
 
 def _unlabelled_defects(teams: list[Marks], needed: int) -> Iterator[Suspect]:

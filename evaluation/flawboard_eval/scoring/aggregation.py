@@ -7,10 +7,12 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 from numpy.typing import NDArray
 
 from flawboard_eval.comparing import resampling
 from flawboard_eval.comparing.intervals import SampleSize, interval
+from flawboard_eval.scoring.breakdowns import ConfusionMatrix, Table
 from flawboard_eval.scoring.evidence import Cases, Evidence, Tally, Values, Weights, mean_of_defined
 from flawboard_eval.scoring.metrics import OVERKILL_AT_ESCAPE, POOLED_OVERKILL, Metric
 from flawboard_eval.scoring.outcomes import Explanation, Marks
@@ -110,25 +112,25 @@ def _add_details(report: Report, cohort: Tallied) -> None:
     for key, column in details.images.items():
         values = column.tolist()
         report.images.setdefault(key, []).extend(map(_number, values) if column.dtype.kind == "f" else values)
-    report.curves.extend({"subset": subset, **curve} for curve in details.curves)
+    report.curves.extend(structs.replace(curve, subset=subset) for curve in details.curves)
     if details.confusion is not None:
-        report.confusion.append({"subset": subset, "classes": details.class_names, "matrix": details.confusion})
+        report.confusion.append(ConfusionMatrix(subset=subset, classes=details.class_names, matrix=details.confusion))
 
 
 def explained(report: Report, cohorts: list[Tallied]) -> Report:
     """The report with its mistakes, in which images and classes are numbered as it lists them."""
     parts = [cohort.evidence.explain() for cohort in cohorts]
     marks, image_classes, images = [], [], 0
-    tables: dict[str, dict[str, Any]] = {}
+    tables: dict[str, Table] = {}
     for cohort, part in zip(cohorts, parts, strict=True):
         classes = next((at for at, row in enumerate(report.classes) if row["subset"] == cohort.subset), 0)
         marks.append(part.marks.renumbered(images, classes))
         image_classes.append(part.image_classes + np.array([images, classes]))
         images += len(cohort.images)
         for table in part.tables:
-            joined = tables.setdefault(table["key"], table | {"rows": []})
-            joined["columns"] = ["Subset", *table["columns"]] if cohort.subset else table["columns"]
-            joined["rows"] += [[cohort.subset, *row] if cohort.subset else row for row in table["rows"]]
+            columns = ["Subset", *table.columns] if cohort.subset else table.columns
+            joined = tables.setdefault(table.key, structs.replace(table, columns=columns, rows=[]))
+            joined.rows.extend([cohort.subset, *row] if cohort.subset else row for row in table.rows)
     explanation = Explanation(
         parts[0].unit,
         parts[0].basis if len({part.basis for part in parts}) == 1 else "At each subset's own threshold.",
@@ -137,7 +139,7 @@ def explained(report: Report, cohorts: list[Tallied]) -> Report:
         [picture for part in parts for picture in part.pictures],
         list(tables.values()),
         [
-            {"subset": one.subset, **matrix}
+            structs.replace(matrix, subset=one.subset)
             for one, part in zip(cohorts, parts, strict=True)
             for matrix in part.confusion
         ],

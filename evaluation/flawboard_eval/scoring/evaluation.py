@@ -60,7 +60,9 @@ class Truth:
         key = (cohort, block, count)
         weights = self._draws.get(key)
         if weights is None:
-            weights = resampling.draw(self.cohorts[cohort], self.seed, block, count)
+            weights = resampling.draw(
+                self.cohorts[cohort].groups, [self.seed, self.cohorts[cohort].subset, block], count
+            )
             if block * BLOCK < RESAMPLES:
                 self._draws[key] = weights
         return weights

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from flawboard_eval.datasets.catalog import Catalog
 from flawboard_eval.datasets.model import Labels
 from flawboard_eval.io.tree import Entry
+from flawboard_eval.scoring.breakdowns import Curve
 from flawboard_eval.scoring.outcomes import Explanation
 from flawboard_eval.scoring.task import Options
 
@@ -62,7 +63,7 @@ class Details:
 
     class_names: list[str]
     images: dict[str, NDArray[Any]]  # Columns with a value for each image of the cohort.
-    curves: list[dict[str, Any]] = field(default_factory=list)
+    curves: list[Curve] = field(default_factory=list)
     confusion: list[list[int]] | None = None  # Rows are the truth.
 
 

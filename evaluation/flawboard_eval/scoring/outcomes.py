@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from flawboard_eval.scoring.breakdowns import ConfusionMatrix, Table
+
 OUTCOMES = {
     "found": "Found",
     "missed": "Missed",
@@ -87,7 +89,7 @@ class Explanation:
     marks: Marks
     wrongness: NDArray[np.float64]  # (images,) more is worse
     pictures: list[bytes]  # (images,) a packed `Picture` of the prediction; empty where the boxes say it all
-    tables: list[dict[str, Any]] = field(default_factory=list)  # key, title, columns, rows
-    confusion: list[dict[str, Any]] = field(default_factory=list)  # classes, matrix
+    tables: list[Table] = field(default_factory=list)
+    confusion: list[ConfusionMatrix] = field(default_factory=list)
     # (n, 2): image and class. Where one mark stands for a whole image, this holds each class in that image.
     image_classes: NDArray[np.int64] = field(default_factory=lambda: np.zeros((0, 2), np.int64))

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from msgspec import UNSET
 from numpy.typing import NDArray
 
 from flawboard_eval.kernels import kernel
+from flawboard_eval.scoring.breakdowns import Curve, CurveKind
 from flawboard_eval.scoring.evidence import Values, Weights, ratio
 
 CURVE_POINTS = 200
@@ -71,7 +73,7 @@ class Sweep:
     best_step: NDArray[np.int64]  # -1 where nothing is found.
     overkill_at_escape: Values
 
-    def roc(self, thresholds: NDArray[np.float64] | None = None) -> dict[str, list[float | None]]:
+    def roc(self, name: str, thresholds: NDArray[np.float64] | None = None) -> Curve:
         """The first draw's ROC curve, thinned evenly along its length."""
         x = ratio(np.append(0, np.cumsum(self.alarms[:, 0])), self.negatives[0])
         y = ratio(np.append(0, np.cumsum(self.found[:, 0])), self.positives[0])
@@ -81,10 +83,12 @@ class Sweep:
             np.searchsorted(y, np.arange(900, 1001) / 1000),
         )
         kept = np.unique(np.concatenate([*wanted, [len(x)]]).clip(0, len(x) - 1))
-        curve = {"x": x[kept], "y": y[kept]}
-        if thresholds is not None:
-            curve["threshold"] = np.append(np.inf, thresholds)[kept]
-        return {key: [value if np.isfinite(value) else None for value in it.tolist()] for key, it in curve.items()}
+        threshold = UNSET if thresholds is None else _finite(np.append(np.inf, thresholds)[kept])
+        return Curve(kind=CurveKind.ROC, name=name, x=_finite(x[kept]), y=_finite(y[kept]), threshold=threshold)
+
+
+def _finite(values: Values) -> list[float | None]:
+    return [value if np.isfinite(value) else None for value in values.tolist()]
 
 
 def defects_to_catch(positives: Values | float, escape_target: float) -> Values:

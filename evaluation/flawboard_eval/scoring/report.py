@@ -3,6 +3,9 @@
 from dataclasses import dataclass, field, fields
 from typing import Any
 
+import msgspec
+
+from flawboard_eval.scoring.breakdowns import ConfusionMatrix, Curve
 from flawboard_eval.scoring.evidence import Values
 from flawboard_eval.scoring.outcomes import Explanation
 
@@ -17,8 +20,8 @@ class Report:
     subsets: dict[str, dict[str, float | None]] = field(repr=False)  # Empty unless the dataset has several.
     classes: list[dict[str, Any]] = field(repr=False)  # A row for each class of each subset.
     images: dict[str, list[Any]] = field(repr=False)  # Columns, with a row for each scored image.
-    curves: list[dict[str, Any]] = field(repr=False)
-    confusion: list[dict[str, Any]] = field(repr=False)
+    curves: list[Curve] = field(repr=False)
+    confusion: list[ConfusionMatrix] = field(repr=False)
     resampled: dict[str, Values] = field(repr=False)  # Centred. Draw i is the same for every report on this part.
     class_draws: dict[str, Values] = field(default_factory=dict, repr=False)  # (classes, draws), if explained.
     explanation: Explanation | None = field(default=None, repr=False)
@@ -26,4 +29,6 @@ class Report:
     def as_dict(self) -> dict[str, Any]:
         """The figures and tables, ready for JSON."""
         arrays = ("resampled", "class_draws", "explanation")
-        return {one.name: getattr(self, one.name) for one in fields(self) if one.name not in arrays}
+        return {
+            one.name: msgspec.to_builtins(getattr(self, one.name)) for one in fields(self) if one.name not in arrays
+        }

@@ -8,10 +8,10 @@ import numpy as np
 
 from flawboard_eval.datasets.model import PUBLIC
 from flawboard_eval.io.names import under
-from flawboard_eval.reports.overlays import HeatPicture, MaskPicture
 from flawboard_eval.reports.stored import StoredEvidence
 from flawboard_eval.reports.tables import laid_out
 from flawboard_eval.scoring.outcomes import MISSED, OUTCOMES, Marks
+from flawboard_eval.scoring.pictures import HeatPicture, MaskPicture
 from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.datasets.access import sees_labels
 from flawboard_site.datasets.models import Image, Split

@@ -1,40 +1,20 @@
-from django.http import Http404
-from django.urls import reverse
-
-from flawboard_eval.datasets.model import PUBLIC
-from flawboard_eval.refusals import Refused
-from flawboard_eval.reports.tables import CLASS_FIGURES
-from flawboard_eval.scoring.outcomes import OUTCOMES
 from flawboard_site.baselines.runs import stalled
 from flawboard_site.challenges.access import sees_private
-from flawboard_site.challenges.serializers import OldPhaseQuery
-from flawboard_site.datasets import browsing
 from flawboard_site.datasets.access import sees_labels
 from flawboard_site.jobs import queue
 from flawboard_site.leaderboards import standings
-from flawboard_site.submissions import comparisons
-from flawboard_site.submissions.api.reports import (
-    CompareQuery,
-    ErrorQuery,
-    PartQuery,
-    list_errors,
-    opened,
-    sees_images,
-    worst_first,
-)
 from flawboard_site.submissions.api.submissions import list_submissions
 from flawboard_site.submissions.models import Submission
 from flawboard_site.submissions.quotas import quota_of
 from flawboard_site.submissions.results import results_of, team_rank
 from flawboard_site.submissions.serializers import SubmissionQuery
-from flawboard_site.submissions.suspects import suspect_labels
 from flawboard_site.teams.access import team_in
 from flawboard_site.web.pages import page, paged, query
 from flawboard_site.web.routes import Values
-from flawboard_site.web.scope import SUBMISSION, TRACK, Scope, logged_in, organizer
+from flawboard_site.web.scope import SUBMISSION, TRACK, Scope, logged_in
 
 
-def _header(scope: Scope) -> Values:
+def submission_header(scope: Scope) -> Values:
     shown = scope.submission
     return {
         "submission": shown,
@@ -71,7 +51,7 @@ def submission(scope: Scope) -> Values:
     shown, results = scope.submission, results_of(scope.submission, scope.viewer)
     keys = [metric.key for metric in scope.track.shown]
     keys += [key for key in scope.track.metrics if any(key in figures.metrics for figures in results.values())]
-    return _header(scope) | {
+    return submission_header(scope) | {
         "results": results,
         "metrics": [scope.track.metrics[key] for key in dict.fromkeys(keys)],
         "runs": shown.runs.order_by("seed").prefetch_related("submissions"),
@@ -81,88 +61,3 @@ def submission(scope: Scope) -> Values:
         "place": queue.place_in_queue(queue.SCORE, shown.pk) if shown.pending else None,
         "no_worker": shown.pending and not queue.is_served(queue.SCORE.queue),
     }
-
-
-@page(f"{SUBMISSION}report/", "submissions/report.html", sees_images)
-def report(scope: Scope) -> Values:
-    shown = opened(scope, query(scope, PartQuery))
-    return _header(scope) | {"report": shown, "layout": shown.layout()}
-
-
-@page(f"{SUBMISSION}errors/", "submissions/errors.html", sees_images)
-def errors(scope: Scope) -> Values:
-    filters = query(scope, ErrorQuery)
-    found = list_errors(scope, filters)
-    details = found["report"].evidence.details
-    return (
-        _header(scope)
-        | found
-        | {
-            "filters": filters,
-            "labels": OUTCOMES,
-            "details": details,
-            "class_names": sorted({row["name"] for row in details["classes"]}),
-            "subsets": sorted({row["subset"] for row in details["classes"]} - {""}),
-        }
-    )
-
-
-@page(f"{SUBMISSION}errors/<int:index>/", "submissions/error_image.html", sees_images)
-def error_image(scope: Scope) -> Values:
-    filters, index = query(scope, ErrorQuery), scope.names["index"]
-    shown = opened(scope, filters)
-    if index >= len(shown.evidence.images):
-        raise Http404
-    order, _ = worst_first(shown, filters)
-    place = order.index(index) if index in order else None
-    steps = {} if place is None else {"previous": place - 1, "next": place + 1}
-    (item,) = shown.images([index])
-    image = item["image"]
-    return _header(scope) | {
-        "report": shown,
-        "item": item,
-        "image": image,
-        "labels": OUTCOMES,
-        "shapes": browsing.shapes(image),
-        "shapes_left_out": browsing.shapes_left_out(image),
-        "masks_left_out": shown.masks_left_out(index),
-        "heat_scale": shown.heat_scale(index),
-        "layers": browsing.layers_of(image, labelled=True),
-        **{
-            way: reverse("error_image", args=[scope.submission.pk, order[at]], query=scope.request.GET)
-            for way, at in steps.items()
-            if 0 <= at < len(order)
-        },
-    }
-
-
-@page(f"{SUBMISSION}compare/", "submissions/compare.html", logged_in)
-def compare(scope: Scope) -> Values:
-    shown, part = scope.submission, query(scope, PartQuery).get("part") or PUBLIC
-    parts = list(results_of(shown, scope.viewer))
-    others = comparisons.candidates(shown, scope.viewer, part) if part in parts else []
-    context = _header(scope) | {"others": others, "labels": OUTCOMES, "parts": parts, "part": part}
-    if not scope.request.GET.get("other"):
-        return context
-    values = query(scope, CompareQuery)
-    try:
-        comparison = comparisons.compare(shown, values["other"], scope.viewer, part)
-    except Refused as error:  # Another entry may stand on the other part's board.
-        return context | {"fault": str(error)}
-    declared = scope.track.metrics
-    labels = CLASS_FIGURES | {key: metric.label for key, metric in declared.items()}
-    return (
-        context
-        | values
-        | {
-            "comparison": comparison,
-            "metric": declared[scope.track.metric],
-            "class_label": labels.get(comparison["class_metric"]),
-        }
-    )
-
-
-@page(f"{TRACK}suspects/", "tracks/suspects.html", organizer)
-def suspects(scope: Scope) -> Values:
-    phase = scope.phase_called(query(scope, OldPhaseQuery).get("phase"))
-    return {"found": suspect_labels(phase), "phase": phase, "split": phase.split}

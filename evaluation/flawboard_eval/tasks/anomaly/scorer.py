@@ -11,9 +11,9 @@ from flawboard_eval.datasets.model import Labels
 from flawboard_eval.datasets.shapes import at_the_border
 from flawboard_eval.kernels import spread
 from flawboard_eval.refusals import Faults, Refused
-from flawboard_eval.reports.overlays import HeatPicture, heat_picture
 from flawboard_eval.scoring.evidence import Cohort, Evidence, Examined, Setting, Submitted
 from flawboard_eval.scoring.image_files import Picture
+from flawboard_eval.scoring.pictures import HeatPicture, heat_picture
 from flawboard_eval.tasks.anomaly import reading
 from flawboard_eval.tasks.anomaly.levels import sorted_with_counts
 from flawboard_eval.tasks.anomaly.pixels import DefectScores, PixelCounts, Regions

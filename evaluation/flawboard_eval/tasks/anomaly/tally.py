@@ -7,10 +7,11 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from flawboard_eval.reports.overlays import HeatPicture
+from flawboard_eval.scoring.breakdowns import ConfusionMatrix
 from flawboard_eval.scoring.evidence import Cases, Details, ImageScores, Tally, Weights, once_each, ratio
 from flawboard_eval.scoring.metrics import ANOMALY
 from flawboard_eval.scoring.outcomes import FALSE_ALARM, FOUND, MISSED, Explanation, Marks
+from flawboard_eval.scoring.pictures import HeatPicture
 from flawboard_eval.scoring.ranking import Ranked, sweep
 from flawboard_eval.tasks.anomaly.pixels import PixelCounts
 
@@ -68,10 +69,10 @@ class AnomalyEvidence:
     def details(self) -> Details:
         curves, defective, once = [], self.labels.defective, once_each(len(self.score))
         if defective.any() and not defective.all():
-            curves.append({"kind": "roc", "name": "images", **self.ranked.sweep(once).roc(self.ranked.thresholds)})
+            curves.append(self.ranked.sweep(once).roc("images", self.ranked.thresholds))
         if self.pixels:
             found, alarms, _ = self.pixels.by_falling_score(once)
-            curves.append({"kind": "roc", "name": "pixels", **sweep(found, alarms).roc()})
+            curves.append(sweep(found, alarms).roc("pixels"))
         return Details(self.labels.class_names, {"score": self.score, "defective": defective}, curves)
 
     def explain(self) -> Explanation:
@@ -101,6 +102,6 @@ class AnomalyEvidence:
                 msgspec.msgpack.encode(msgspec.structs.replace(one, scale=scale)) if one else b""
                 for one in self.pictures
             ],
-            confusion=[{"classes": ["defective", "good"], "matrix": matrix}],
+            confusion=[ConfusionMatrix(classes=["defective", "good"], matrix=matrix)],
             image_classes=np.argwhere(holds.T),
         )

@@ -10,7 +10,7 @@ from pycocotools import mask as coco
 
 from flawboard_eval.datasets.shapes import border_distance
 from flawboard_eval.io import rle
-from flawboard_eval.reports.overlays import MaskPicture
+from flawboard_eval.scoring.breakdowns import Cell, ConfusionMatrix, Table
 from flawboard_eval.scoring.outcomes import (
     DUPLICATE,
     FALSE_ALARM,
@@ -21,6 +21,7 @@ from flawboard_eval.scoring.outcomes import (
     Explanation,
     Marks,
 )
+from flawboard_eval.scoring.pictures import MaskPicture
 from flawboard_eval.tasks.detection.matching import overlaps
 from flawboard_eval.tasks.detection.truths import BORDER
 
@@ -75,7 +76,7 @@ def explain(evidence: DetectionEvidence) -> Explanation:
         np.bincount(marks.image[marks.outcome != FOUND], minlength=evidence.images).astype(np.float64),
         pictures,
         [_by_size(evidence, found), _by_border(evidence)],
-        [{"classes": [*truths.class_names, "nothing"], "matrix": matrix.tolist()}],
+        [ConfusionMatrix(classes=[*truths.class_names, "nothing"], matrix=matrix.tolist())],
     )
 
 
@@ -117,23 +118,18 @@ def _share(part: float, whole: float) -> float | None:
     return float(part / whole) if whole else None
 
 
-def _by_size(evidence: DetectionEvidence, found: NDArray[np.bool_]) -> dict[str, Any]:
-    rows = [
+def _by_size(evidence: DetectionEvidence, found: NDArray[np.bool_]) -> Table:
+    rows: list[list[Cell]] = [
         [name, int(counts.sum()), int(found[counts].sum()), _share(found[counts].sum(), counts.sum())]
         for name, counts in zip(("Small", "Medium", "Large"), evidence.truths.counts.T[1:], strict=True)
     ]
-    return {
-        "key": "size",
-        "title": "Recall by defect size",
-        "columns": ["Size", "Defects", "Found", "Recall"],
-        "rows": rows,
-    }
+    return Table(key="size", title="Recall by defect size", columns=["Size", "Defects", "Found", "Recall"], rows=rows)
 
 
-def _by_border(evidence: DetectionEvidence) -> dict[str, Any]:
+def _by_border(evidence: DetectionEvidence) -> Table:
     """LUSITANOv2's Table 5, and the same at one pixel from the border."""
     total = {key: values.sum() for key, values in evidence.per_image.items()}
-    rows = []
+    rows: list[list[Cell]] = []
     for name, zones in (("Touching", ("interior", "border")), ("Within one pixel", ("core", "proximal"))):
         inner, outer = recalls = [_share(total[f"{zone}_found"], total[f"{zone}_truths"]) for zone in zones]
         gap = None if inner is None or outer is None else inner - outer
@@ -149,4 +145,4 @@ def _by_border(evidence: DetectionEvidence) -> dict[str, Any]:
         "Interior IoU",
         "Border IoU",
     ]
-    return {"key": "border", "title": "Border and interior defects", "columns": columns, "rows": rows}
+    return Table(key="border", title="Border and interior defects", columns=columns, rows=rows)

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flawboard_eval.kernels import together
+from flawboard_eval.scoring.breakdowns import Curve, CurveKind
 from flawboard_eval.scoring.evidence import (
     Cases,
     Details,
@@ -157,19 +158,19 @@ class DetectionEvidence:
     def details(self) -> Details:
         truths = self.truths
         totals = np.bincount(truths.category[truths.counts[:, 0]], minlength=self.classes)
-        curves: list[dict[str, Any]] = [
-            {
-                "kind": "precision_recall",
-                "name": name,
-                "x": RECALL_POINTS.tolist(),
-                "y": self.outcomes[0].curve(at, int(total)),
-            }
+        curves = [
+            Curve(
+                kind=CurveKind.PRECISION_RECALL,
+                name=name,
+                x=RECALL_POINTS.tolist(),
+                y=self.outcomes[0].curve(at, int(total)),
+            )
             for at, (name, total) in enumerate(zip(truths.class_names, totals, strict=True))
             if total
         ]
         if truths.defective.any() and not truths.defective.all():
-            roc = self.ranked_images.sweep(once_each(self.images)).roc(self.ranked_images.thresholds)
-            curves.append({"kind": "roc", "name": "images", **roc})
+            roc = self.ranked_images.sweep(once_each(self.images)).roc("images", self.ranked_images.thresholds)
+            curves.append(roc)
         images = {key: self.per_image[key].astype(np.int64) for key in ("truths", "found", "false_alarms")}
         return Details(truths.class_names, images | {"top_score": self.top_score}, curves)
 

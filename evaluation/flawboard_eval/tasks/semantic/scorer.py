@@ -14,9 +14,9 @@ from flawboard_eval.io.names import TABLE_SUFFIXES, under
 from flawboard_eval.io.palettes import CURE, Shown, doubt_about_indices
 from flawboard_eval.kernels import read_only, spread
 from flawboard_eval.refusals import Faults, Refused, some
-from flawboard_eval.reports.overlays import label_picture
 from flawboard_eval.scoring import image_files
 from flawboard_eval.scoring.evidence import Evidence, Examined, Setting, Submitted
+from flawboard_eval.scoring.pictures import label_picture
 from flawboard_eval.tasks.semantic.reading import class_indices
 from flawboard_eval.tasks.semantic.tally import Cells, SemanticEvidence, confusion_cells
 
