@@ -147,7 +147,7 @@ def test_a_lower_is_better_metric_ranks_upward_and_an_undefined_score_never_rank
     organizing.set_up_track(scene.track, scene.track.version, {"metric": "overkill_at_escape"})
     scene.enter(ada, []), scene.enter(bo)
     assert [(row["team"], row["score"]) for row in scene.board()] == [("bo", 0), ("ada", 1)]
-    switches.request(scene.track, switches.Target(scene.track.version_id, "ap_large", {}))  # As 0.1.0 allowed.
+    switches.request(scene.track, SwitchTarget(scene.track.version_id, "ap_large", {}))  # As 0.1.0 allowed.
     drain()
     switches.confirm(scene.track)
     drain()

@@ -1,6 +1,7 @@
 import secrets
-from datetime import datetime
+from datetime import datetime, timedelta
 
+import msgspec
 from django.db import models
 from django.urls import reverse
 from django.utils import timezone
@@ -12,6 +13,8 @@ from flawboard_eval.scoring.task import TASKS, Task
 from flawboard_site.accounts.models import User
 from flawboard_site.datasets.models import Split, Version
 from flawboard_site.events.types import Subject
+
+GRACE = timedelta(minutes=5)  # Between the end of a resumable upload and the request that enters it.
 
 
 def new_code() -> str:
@@ -72,6 +75,18 @@ class Announcement(models.Model):
         ordering = ["-id"]
 
 
+class SwitchTarget(msgspec.Struct, frozen=True):
+    """What a track's scores are to depend on. `Track.pending` holds one while its entries are being rescored."""
+
+    version: int  # The row's id.
+    metric: str
+    options: dict[str, object]  # Those of the task's options that differ from their defaults, as JSON values.
+    published: bool = True  # Whether published boards are rescored too.
+
+    def has_settings_of(self, other: SwitchTarget) -> bool:
+        return (self.version, self.metric, self.options) == (other.version, other.metric, other.options)
+
+
 class Track(models.Model):
     challenge = models.ForeignKey(Challenge, models.CASCADE, related_name="tracks")
     slug = models.SlugField()
@@ -101,6 +116,15 @@ class Track(models.Model):
     def lock(self) -> None:
         """Take it before any phase's."""
         self.refresh_from_db(from_queryset=Track.objects.select_for_update(no_key=True))
+
+    def present_target(self, published: bool = False) -> SwitchTarget:
+        """A switch that keeps its settings, and only brings its scores up to the present scorer."""
+        return SwitchTarget(self.version_id, self.metric, self.options, published)
+
+    @property
+    def target(self) -> SwitchTarget:
+        """That of the switch under way, or else its present settings."""
+        return msgspec.convert(self.pending, SwitchTarget) if self.pending else self.present_target()
 
     @property
     def kind(self) -> Task:

@@ -18,7 +18,7 @@ from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.baselines import runs
 from flawboard_site.challenges.access import may_attach
 from flawboard_site.challenges.exposure import DEFAULT_DAILY_QUOTA
-from flawboard_site.challenges.models import Challenge, Page, Phase, Reported, Track
+from flawboard_site.challenges.models import GRACE, Challenge, Page, Phase, Reported, SwitchTarget, Track
 from flawboard_site.challenges.scoring_config import ScoringConfig
 from flawboard_site.challenges.splits import serves
 from flawboard_site.datasets.access import visible_datasets
@@ -26,7 +26,6 @@ from flawboard_site.datasets.models import Dataset, Split, Version
 from flawboard_site.leaderboards import standings
 from flawboard_site.submissions import switches
 from flawboard_site.submissions.models import Submission
-from flawboard_site.submissions.services import GRACE
 from flawboard_site.web.errors import Denied, Forbidden
 
 RESERVED = ("new", "apply", "from-preset")  # They are pages' addresses.
@@ -115,7 +114,7 @@ def set_up_track(track: Track, version: Version | None, values: Mapping[str, Any
     values = dict(values)
     if track.pk:
         track.lock()
-    target = switches.target_of(track)
+    target = track.target
     version = version or Version.objects.get(pk=target.version)
     has_entries = bool(track.pk) and track.phases.filter(submissions__isnull=False).exists()
     task = TASKS[values.pop("task", track.task)]
@@ -162,7 +161,7 @@ def set_up_track(track: Track, version: Version | None, values: Mapping[str, Any
         raise Denied(
             "A final board is published, so the track keeps its metric and options. Add another track instead."
         )
-    switches.request(track, switches.Target(version.pk, metric, options))
+    switches.request(track, SwitchTarget(version.pk, metric, options))
     return updated(track, values)
 
 
@@ -189,7 +188,7 @@ def save_phase(track: Track, phase: Phase | None, values: Mapping[str, Any]) -> 
     name = values.get("split") or (phase.split.name if phase else track.version.ranked_split)
     split = _scorable_split(track.version, name, track.task, track.metric)
     if track.pending:
-        target = switches.target_of(track)
+        target = track.target
         _scorable_split(Version.objects.get(pk=target.version), name, track.task, target.metric)
     if phase is None or not phase.submissions.exists():
         values |= {"split": split, "basis": ScoringConfig.of(track, split).key, "scorer_version": SCORER_VERSION}

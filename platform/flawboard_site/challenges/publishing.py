@@ -4,9 +4,8 @@ from django.db import transaction
 from django.utils import timezone
 
 from flawboard_site.baselines import runs
-from flawboard_site.challenges.models import Phase, Track
+from flawboard_site.challenges.models import GRACE, Phase, Track
 from flawboard_site.submissions.models import Submission
-from flawboard_site.submissions.services import GRACE
 from flawboard_site.web.errors import Denied
 
 

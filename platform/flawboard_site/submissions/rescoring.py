@@ -69,12 +69,12 @@ class Result:
 
 def _phases(track: Track) -> QuerySet[Phase]:
     phases = track.phases.select_related("split")
-    return phases if switches.target_of(track).published else phases.filter(published_at=None)
+    return phases if track.target.published else phases.filter(published_at=None)
 
 
 def _batches(track: Track) -> Iterator[Batch]:
     """A practice run keeps its labels, unless the track moves to a version that has an open split of that name."""
-    target = switches.target_of(track)
+    target = track.target
     splits = {split.name: split for split in Split.objects.filter(version=target.version)}
     for phase in _phases(track):
         yield Batch(phase, None, ScoringConfig(splits[phase.split.name], track.task, target.metric, target.options))
@@ -159,7 +159,7 @@ def _conclude(track: Track) -> None:
         track.rescoring_halted = True
         track.save(update_fields=["rescoring_halted"])
         return
-    target = switches.target_of(track)
+    target = track.target
     track.version_id, track.metric, track.options, track.pending = target.version, target.metric, target.options, None
     track.save()
     for batch in batches:

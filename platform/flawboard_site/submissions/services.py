@@ -1,7 +1,7 @@
 """What a team can do with its submissions: enter, cancel, and choose as final."""
 
 from collections.abc import Mapping
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
 from django.conf import settings
@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from flawboard_eval.refusals import Refused, brief, some
 from flawboard_site.accounts.models import User
-from flawboard_site.challenges.models import Phase
+from flawboard_site.challenges.models import GRACE, Phase
 from flawboard_site.challenges.splits import serves
 from flawboard_site.datasets.models import Split
 from flawboard_site.files.store import Received
@@ -21,7 +21,6 @@ from flawboard_site.submissions.models import Submission
 from flawboard_site.teams.models import Team
 from flawboard_site.web.errors import Denied, Forbidden, PhaseClosed, TooLarge
 
-GRACE = timedelta(minutes=5)  # Between the end of a resumable upload and the request that enters it.
 Purpose = Submission.Purpose
 
 

@@ -1,13 +1,11 @@
 """Asking for, confirming and cancelling a track's switch to other scoring. The job in `rescoring` carries it out."""
 
-from typing import Any
-
 import msgspec
 from django.db import transaction
 from django.db.models import QuerySet
 
 from flawboard_eval import SCORER_VERSION
-from flawboard_site.challenges.models import Phase, Track
+from flawboard_site.challenges.models import Phase, SwitchTarget, Track
 from flawboard_site.jobs import queue
 from flawboard_site.submissions.models import Rescored
 from flawboard_site.web.errors import Denied
@@ -15,29 +13,8 @@ from flawboard_site.web.errors import Denied
 BUSY = "The track is being rescored. Wait for that to finish, or cancel it, before you make another change."
 
 
-class Target(msgspec.Struct, frozen=True):
-    """What a track's scores are to depend on."""
-
-    version: int  # The row's id.
-    metric: str
-    options: dict[str, Any]
-    published: bool = True  # Whether published boards are rescored too.
-
-    def has_settings_of(self, other: Target) -> bool:
-        return (self.version, self.metric, self.options) == (other.version, other.metric, other.options)
-
-
-def present_of(track: Track, published: bool = False) -> Target:
-    return Target(track.version_id, track.metric, track.options, published)
-
-
-def target_of(track: Track) -> Target:
-    """That of the switch under way, or else the track's present settings."""
-    return msgspec.convert(track.pending, Target) if track.pending else present_of(track)
-
-
 def _changes_settings(track: Track) -> bool:
-    return not target_of(track).has_settings_of(present_of(track))
+    return not track.target.has_settings_of(track.present_target())
 
 
 def outdated_open_phases() -> QuerySet[Phase]:
@@ -55,7 +32,7 @@ def losing_rank(track: Track) -> QuerySet[Rescored]:
     return losing.select_related("submission__team", "submission__phase").order_by("submission")
 
 
-def _set_pending(track: Track, target: Target | None) -> None:
+def _set_pending(track: Track, target: SwitchTarget | None) -> None:
     staged(track).delete()
     track.pending = msgspec.to_builtins(target)
     track.rescoring_halted, track.rescoring_fault = False, ""
@@ -64,11 +41,11 @@ def _set_pending(track: Track, target: Target | None) -> None:
         queue.enqueue(queue.RESCORE, track.pk)
 
 
-def request(track: Track, wanted: Target) -> None:
+def request(track: Track, wanted: SwitchTarget) -> None:
     """Head for those settings. Asking for the present ones cancels a switch. The caller holds the track's lock."""
-    if wanted.has_settings_of(target_of(track)):
+    if wanted.has_settings_of(track.target):
         return
-    if wanted.has_settings_of(present_of(track)):
+    if wanted.has_settings_of(track.present_target()):
         cancel(track)
     elif _changes_settings(track) and not track.rescoring_halted:
         raise Denied(BUSY)
@@ -82,7 +59,7 @@ def rescore(track: Track, published: bool) -> None:
     track.lock()
     if _changes_settings(track):
         raise Denied(BUSY)
-    if track.pending != msgspec.to_builtins(wanted := present_of(track, published)):
+    if track.pending != msgspec.to_builtins(wanted := track.present_target(published)):
         _set_pending(track, wanted)
 
 
@@ -92,7 +69,7 @@ def rescore_outdated() -> None:
         with transaction.atomic():
             track.lock()
             if not track.pending:
-                _set_pending(track, present_of(track))
+                _set_pending(track, track.present_target())
                 details = {"track": track.slug, "scorer_version": str(SCORER_VERSION)}
                 track.challenge.events.create(action="Rescore a track after an upgrade", details=details)
 
@@ -115,7 +92,7 @@ def cancel(track: Track) -> None:
     track.lock()
     if not track.pending:
         raise Denied("The track is not being rescored.")
-    required = present_of(track) if outdated_open_phases().filter(track=track).exists() else None
-    if target_of(track) == required:
+    required = track.present_target() if outdated_open_phases().filter(track=track).exists() else None
+    if track.target == required:
         raise Denied("This rescoring follows an upgrade, and new entries cannot join the boards without it.")
     _set_pending(track, required)

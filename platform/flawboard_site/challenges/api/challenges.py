@@ -30,7 +30,6 @@ from flawboard_site.datasets.access import owns
 from flawboard_site.datasets.models import Split, Version
 from flawboard_site.events.selectors import audit_log
 from flawboard_site.events.serializers import EventSerializer
-from flawboard_site.submissions import switches
 from flawboard_site.web.errors import Forbidden
 from flawboard_site.web.routes import Form, Shape, Values, record, route, to_result
 from flawboard_site.web.scope import CHALLENGE, PHASE, TRACK, Scope, may_organize, organizer
@@ -50,7 +49,7 @@ DELETING = Form(to_manage, "delete/", "Delete")
 
 def _track_as_wanted(scope: Scope) -> Values:
     """With the settings of a switch that is under way, so that changing one back is an edit."""
-    target = switches.target_of(scope.track)
+    target = scope.track.target
     number = Version.objects.get(pk=target.version).number
     present = dict(TrackOut(scope.track, context={"scope": scope}).data)
     return present | {"version": number, "metric": target.metric, "options": target.options}
