@@ -22,6 +22,7 @@ test: .venv/has-test
 lint: full-python .venv/has-lint .venv/has-baselines
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/djlint --check --lint templates
 	FLAWBOARD_DATA=.venv/lint-data $(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
