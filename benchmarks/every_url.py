@@ -30,7 +30,7 @@ def _scene() -> tuple[User, dict[str, Any], dict[str, Any]]:
     challenge, entry = phase.track.challenge, phase.submissions.earliest("id")
     user, slug = entry.author, challenge.slug
     services.register(challenge, rival := User.objects.create(username="rival"), accept_rules=False)
-    other, finished = services.team_of(challenge, rival), uploads.begin(user, "none.json", len(CHUNK))
+    other, finished = services.ensure_team(challenge, rival), uploads.begin(user, "none.json", len(CHUNK))
     chunk = {"offset": 0, "sha256": hashlib.sha256(CHUNK).hexdigest()}
     uploads.append(finished, chunk=CHUNK, **chunk)
     names = {

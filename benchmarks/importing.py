@@ -58,7 +58,7 @@ def _ours(folder: Path) -> float:
         from flawboard_site.operations import hosting
 
         start = time.perf_counter()
-        version = hosting.imported("frames", folder, None, {}, LIGHT, lambda *progress: None)
+        version = hosting.import_dataset("frames", folder, None, {}, LIGHT, lambda *progress: None)
         if version.status != "ready":
             raise SystemExit(f"The import is {version.status}: {version.audit.findings}")
         return time.perf_counter() - start

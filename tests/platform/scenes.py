@@ -52,7 +52,7 @@ def drain(*queues):
 def host(folder, name="cloth", task="box", owner=None, labels=None, **plan):
     secret = zlib.crc32(name.encode())  # So that every run deals the same parts.
     Dataset.objects.get_or_create(slug=name, defaults={"title": name, "secret": secret})
-    version = hosting.imported(name, Path(folder), labels, plan, LIGHT, quiet)
+    version = hosting.import_dataset(name, Path(folder), labels, plan, LIGHT, quiet)
     assert version.status == "ready", version.audit.findings
     return hosting.open_track(version, name, {"slug": name, "task": task}, {"daily_quota": None}, owner)
 
@@ -127,7 +127,7 @@ class Scene:
     def enter(self, user, content=None, name="predictions.json", score=True, **options):
         file = received(self.predictions() if content is None else content, name)
         entry = services.submit(
-            phase=self.phase, team=teams.team_of(self.challenge, user), author=user, upload=file, **options
+            phase=self.phase, team=teams.ensure_team(self.challenge, user), author=user, upload=file, **options
         )
         if score:
             drain()

@@ -11,15 +11,14 @@ from django.db import transaction
 
 from flawboard_eval.reports.stored import StoredEvidence
 from flawboard_site.accounts import tokens
-from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.baselines import runs
-from flawboard_site.challenges import organizing
 from flawboard_site.datasets import versions
 from flawboard_site.files import uploads
 from flawboard_site.submissions.models import Evaluation
 from flawboard_site.teams import services
 from tests.addresses import every_address
 from tests.datasets import save, write_coco
+from tests.platform import editing
 from tests.platform.scenes import Scene, UserFactory, api, body, drain, next_version
 
 ROLES = VISITOR, OUTSIDER, RIVAL, TEAMMATE, ORGANIZER, OTHER_ORGANIZER = [
@@ -89,9 +88,9 @@ def world(db, tmp_path, settings, django_capture_on_commit_callbacks):
         for role in (OUTSIDER, RIVAL, TEAMMATE, OTHER_ORGANIZER)
     }
     scene.people = people | {VISITOR: None, ORGANIZER: scene.organizer}
-    organizing.save_challenge(Viewer(people[OTHER_ORGANIZER]), None, {"slug": "other"})
+    api(people[OTHER_ORGANIZER]).post("/api/v1/challenges/", {"slug": "other"})
     author = UserFactory()
-    team = services.join(services.team_of(scene.challenge, author), people[TEAMMATE], False)
+    team = services.join(services.ensure_team(scene.challenge, author), people[TEAMMATE], False)
     with django_capture_on_commit_callbacks(execute=True):
         entry = scene.enter(
             author, scene.predictions(0.7), about={"parameters": 5, "trained_on": "cloth", "settings": {"size": "1"}}
@@ -169,7 +168,7 @@ def secrets_of(world):
 
 @pytest.mark.parametrize("visibility", ["public", "invitation"])
 def test_every_url_admits_just_its_roles_and_tells_the_others_no_secret(world, visibility):
-    organizing.updated(world.challenge, {"visibility": visibility})
+    editing.update(world.challenge, {"visibility": visibility})
     seeing = EVERYONE if visibility == "public" else MEMBERS
     table = [*ALLOWED, (seeing, SEEING), (seeing - {VISITOR}, SEEING_AND_LOGGED_IN)]
     allowed = {name: roles for roles, names in table for name in names.split()}
@@ -216,7 +215,7 @@ def test_changing_the_private_labels_changes_no_response_to_a_participant(world)
     ]
     document["annotations"].sort(key=lambda one: one["id"])
     save(world.folder / "test/_annotations.coco.json", document)
-    organizing.set_up_track(world.track, next_version(world.dataset, world.folder), {})
+    editing.set_up_track(world.track, next_version(world.dataset, world.folder), {})
     drain()
     world.names["version"] = 2
     assert [row["score"] for row in world.board(world.organizer, part="private")] != [row["score"] for row in scores]
@@ -237,7 +236,7 @@ def test_another_challenges_organizer_can_neither_attach_nor_open_the_dataset(wo
     )
     assert theirs.post("/api/v1/challenges/apply/", {"yaml": "slug: cloth\ntitle: Taken over"}).status_code == 409
     assert theirs.get(hidden).status_code == 403
-    organizing.share(world.dataset, [world.challenge, world.people[OTHER_ORGANIZER].organized.get()])
+    world.dataset.challenges.add(world.people[OTHER_ORGANIZER].organized.get())
     assert theirs.post("/api/v1/challenges/other/tracks/", track).status_code == 201
     assert theirs.get(hidden).status_code == 200
     assert theirs.post("/api/v1/challenges/other/tracks/stolen/phases/", {"slug": "only"}).status_code == 201
@@ -248,7 +247,7 @@ def test_images_wait_for_the_terms_and_new_terms_need_a_new_acceptance(scene, ad
     picture, download = (
         f"/api/v1/datasets/cloth/versions/1/splits/train/{rest}" for rest in ("images/1/thumbnail/", "download/")
     )
-    organizing.updated(scene.dataset, {"terms": "Research only."})
+    editing.update(scene.dataset, {"terms": "Research only."})
     assert [api(user).get(address).status_code for user in (None, ada) for address in (picture, download)] == [
         401,
         401,
@@ -263,12 +262,12 @@ def test_images_wait_for_the_terms_and_new_terms_need_a_new_acceptance(scene, ad
     )
     versions.accept_terms(scene.dataset, ada)
     assert api(ada).get(picture).status_code == 200
-    organizing.updated(scene.dataset, {"terms": "Nothing at all."})
+    editing.update(scene.dataset, {"terms": "Nothing at all."})
     assert api(ada).get(picture).status_code == 403
 
 
 def test_in_a_sealed_challenge_no_response_names_a_rival_or_gives_a_rank(world):
-    organizing.updated(world.challenge, {"visibility": "sealed"})
+    editing.update(world.challenge, {"visibility": "sealed"})
     assert [address for _, _, address, _, content in answers(world, TEAMMATE) if b"rival" in content] == []
     assert [(row["rank"], row["tied_with_leader"], row["mine"]) for row in world.board(world.people[TEAMMATE])] == [
         (None, None, True)

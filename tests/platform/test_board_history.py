@@ -16,7 +16,6 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from flawboard_site.challenges import organizing, publishing
 from flawboard_site.challenges.models import Phase, Track
 from flawboard_site.operations.personal_data import delete_account
 from flawboard_site.submissions import rescoring, services
@@ -25,6 +24,7 @@ from flawboard_site.teams import services as teams
 from flawboard_site.web.errors import Denied
 from tests.boards import Entry, Part, as_compared, best_first, fresh_boards
 from tests.datasets import corrected, results
+from tests.platform import editing
 from tests.platform.scenes import Scene, UserFactory, api, drain, next_version, received
 
 SPLITS = {"main": "test", "warm-up": "val"}
@@ -41,9 +41,9 @@ class World:
 
     def __init__(self, folder):
         self.scene = scene = Scene(folder, keep_names=True)
-        organizing.set_up_track(scene.track, None, {"metric": "ap"})
-        organizing.save_phase(scene.track, scene.phase, {"final_entries": FINAL_ENTRIES})
-        organizing.save_phase(scene.track, None, {"slug": "warm-up", "split": "val"})
+        editing.set_up_track(scene.track, None, {"metric": "ap"})
+        editing.save_phase(scene.track, scene.phase, {"final_entries": FINAL_ENTRIES})
+        editing.save_phase(scene.track, None, {"slug": "warm-up", "split": "val"})
         later = {split: corrected(folder / split, scene.documents[split]) for split in SPLITS.values()}
         self.versions = {1: scene.track.version, 2: next_version(scene.dataset, folder)}
         self.parts = {
@@ -82,7 +82,7 @@ class History(RuleBasedStateMachine):
         self.undo.__exit__(None, None, None)
 
     def team(self, seat):
-        return teams.team_of(self.scene.challenge, self.users[seat])
+        return teams.ensure_team(self.scene.challenge, self.users[seat])
 
     def name_of(self, seat):
         return self.team_names[self.users[seat].pk]
@@ -198,7 +198,7 @@ class History(RuleBasedStateMachine):
     @rule(phase=phases)
     def publish(self, phase):
         with suppress(Denied):
-            publishing.publish(Phase.objects.get(slug=phase))
+            editing.publish(Phase.objects.get(slug=phase))
             self.world.seen["publish"] += 1
 
     @invariant()

@@ -9,7 +9,8 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from flawboard_site.challenges import organizing, publishing
+from flawboard_site.challenges import publishing
+from flawboard_site.challenges.models import SwitchTarget
 from flawboard_site.jobs.models import Job
 from flawboard_site.leaderboards import standings
 from flawboard_site.submissions import services, switches
@@ -17,6 +18,7 @@ from flawboard_site.submissions.models import Submission
 from flawboard_site.teams import services as teams
 from flawboard_site.web.errors import Denied
 from tests.datasets import write_coco
+from tests.platform import editing
 from tests.platform.scenes import Scene, UserFactory, api, drain
 
 
@@ -51,9 +53,9 @@ def test_after_any_run_of_changes_the_board_equals_one_rebuilt_from_the_evaluati
             elif choice < 0.85:
                 services.choose_final(Submission.objects.get(pk=rng.choice(entries)), True)
             elif choice < 0.92:
-                teams.exclude(teams.team_of(scene.challenge, user), rng.choice(["", "Cheating"]))
+                teams.exclude(teams.ensure_team(scene.challenge, user), rng.choice(["", "Cheating"]))
             else:
-                teams.join(teams.team_of(scene.challenge, rng.choice(users)), user, True)
+                teams.join(teams.ensure_team(scene.challenge, rng.choice(users)), user, True)
         except Denied:
             continue
         kept = set(scene.phase.standings.values_list("part", "rank", "team", "evaluation"))
@@ -72,7 +74,7 @@ def test_the_private_board_takes_chosen_entries_or_else_the_best_public_ones(sce
     assert scene.ranking(scene.organizer, part="private") == [(1, "ada"), (2, "bo")]
     assert api(ada).post(f"/api/v1/submissions/{modest.pk - 1}/final/").status_code == 409
     services.choose_final(modest, False)
-    publishing.publish(scene.phase)
+    editing.publish(scene.phase)
     assert [(row["team"], row["public_rank"], row["move"]) for row in scene.board()] == [("bo", 2, 1), ("ada", 1, -1)]
     assert api(ada).get(f"/api/v1/submissions/{modest.pk}/").json()["results"]["private"]["score"] == 1
     assert api(ada).post(f"/api/v1/submissions/{modest.pk}/final/").json()["error"]["code"] == "phase_closed"
@@ -121,14 +123,14 @@ def test_no_entry_looks_chosen_without_counting(scene, ada, bo):
         return set(Submission.objects.filter(final=True, excluded_for=""))
 
     good, weak = (services.choose_final(scene.enter(ada, scene.predictions(quality)), True) for quality in (1, 0.2))
-    organizing.save_phase(scene.track, scene.phase, {"final_entries": 1})
+    editing.save_phase(scene.track, scene.phase, {"final_entries": 1})
     assert chosen() == {good}
     services.exclude(good, "Copied")
     services.choose_final(weak, True)
     services.exclude(good, "")
     assert chosen() == {weak}
     theirs = services.choose_final(scene.enter(bo), True)
-    teams.join(teams.team_of(scene.challenge, ada), bo, False)
+    teams.join(teams.ensure_team(scene.challenge, ada), bo, False)
     assert chosen() == {theirs}
 
 
@@ -144,7 +146,7 @@ def test_a_published_board_is_not_reordered_by_another_metric(scene, ada):
 
 
 def test_a_lower_is_better_metric_ranks_upward_and_an_undefined_score_never_ranks(scene, ada, bo):
-    organizing.set_up_track(scene.track, scene.track.version, {"metric": "overkill_at_escape"})
+    editing.set_up_track(scene.track, scene.track.version, {"metric": "overkill_at_escape"})
     scene.enter(ada, []), scene.enter(bo)
     assert [(row["team"], row["score"]) for row in scene.board()] == [("bo", 0), ("ada", 1)]
     switches.request(scene.track, SwitchTarget(scene.track.version_id, "ap_large", {}))  # As 0.1.0 allowed.
@@ -167,7 +169,7 @@ def test_search_sort_pages_and_past_dates_keep_the_true_ranks(scene, ada, bo):
     assert scene.ranking(as_of=(timezone.now() - timedelta(days=1)).isoformat()) == [(1, "bo")]
     assert api(bo).get(f"{scene.at}leaderboard/", {"page_size": 1}).json()["mine"]["rank"] == 2
     assert api().get(f"{scene.at}leaderboard/", {"sort": "ap75"}).status_code == 400
-    organizing.set_up_track(scene.track, scene.track.version, {"columns": ["recall"]})
+    editing.set_up_track(scene.track, scene.track.version, {"columns": ["recall"]})
     assert scene.ranking(sort="recall") == [(2, "bo"), (1, "ada")]
 
 
@@ -228,8 +230,8 @@ def test_one_row_and_many_take_the_same_queries(scene, address):
 
 def test_names_stay_text_in_pages_exports_and_mail(scene, ada, settings, django_capture_on_commit_callbacks):
     settings.MAIL_IS_SET_UP = True
-    teams.rename(teams.team_of(scene.challenge, ada), "=1+1")
-    organizing.updated(
+    teams.rename(teams.ensure_team(scene.challenge, ada), "=1+1")
+    editing.update(
         scene.challenge,
         {"description": "<script>alert(1)</script>\n\n[x](javascript:alert(1)) **bold**", "title": "a\nBcc: b"},
     )
@@ -266,10 +268,10 @@ def test_names_stay_text_in_pages_exports_and_mail(scene, ada, settings, django_
 def test_sweeps_and_the_transfer_matrix(scene, ada, tmp_path):
     other = Scene(tmp_path / "other", name="felt", documents=write_coco(tmp_path / "other", seed=5))
     other.challenge = scene.challenge
-    other.track = organizing.set_up_track(
+    other.track = editing.set_up_track(
         scene.track.__class__(challenge=scene.challenge), other.track.version, {"slug": "felt", "task": "box"}
     )
-    organizing.save_phase(other.track, None, {"slug": "main"})
+    editing.save_phase(other.track, None, {"slug": "main"})
     for size, quality in (("1024", 1), ("256", 0.2)):
         scene.enter(ada, scene.predictions(quality), about={"method": "Net", "settings": {"size": size, "batch": "8"}})
     scene.enter(ada, [], about={"method": "Net", "settings": {"size": "64", "batch": "2"}})

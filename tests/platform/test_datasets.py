@@ -21,13 +21,13 @@ import flawboard
 from flawboard_eval.datasets.readers import read_dataset
 from flawboard_eval.datasets.shapes import instances_of, paint
 from flawboard_eval.io.tree import open_tree
-from flawboard_site.challenges import publishing
 from flawboard_site.datasets import packages
 from flawboard_site.datasets.loading import dataset_of
 from flawboard_site.datasets.models import Image
 from flawboard_site.files.models import StoredFile
 from flawboard_site.web.errors import Denied
 from tests.datasets import annotation, coco, noise, results, save, write_coco, zipped
+from tests.platform import editing
 from tests.platform.scenes import Scene, UserFactory, api, as_participant, body, drain, host, next_version, unzipped
 
 V1 = "/api/v1/datasets/cloth/versions/1/"
@@ -213,7 +213,7 @@ def test_nothing_may_open_an_image_that_is_hidden_in_an_unfinished_phase(scene, 
     release = f"{scene.at}phases/main/release/"
     assert api(scene.organizer).post(release).status_code == 409
     entry = scene.enter(ada)
-    publishing.publish(scene.phase)
+    editing.publish(scene.phase)
     assert api(scene.organizer).post(release).status_code == 200
     files = unzipped(api().get(f"{V1}splits/test/download/"))
     assert len(json.loads(files["test/_annotations.coco.json"])["annotations"]) == 16

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from flawboard_eval.reports.stored import StoredEvidence
-from flawboard_site.challenges import organizing
 from flawboard_site.datasets import browsing
 from flawboard_site.teams import services
 from tests.datasets import HEIGHT, WIDTH, annotation, coco, noise, png, save, write_coco, zipped
+from tests.platform import editing
 from tests.platform.scenes import Scene, UserFactory, api
 
 HOLE, STAIN = 1, 2
@@ -33,7 +33,7 @@ def scene_for(folder, task):
     for image in DEFECTS:
         save(folder / f"val/{image}.png", noise(image))
     scene = Scene(folder, task, documents=documents)
-    organizing.save_phase(scene.track, scene.phase, {"split": "val"})
+    editing.save_phase(scene.track, scene.phase, {"split": "val"})
     return scene
 
 
@@ -93,7 +93,7 @@ class TestFilters:
 
     def test_by_class_has_scores_when_no_column_is_by_class(self, tmp_path, ada):
         scene = scene_for(tmp_path, "box")
-        organizing.set_up_track(scene.track, scene.track.version, {"metric": "best_f1", "columns": ["f1"]})
+        editing.set_up_track(scene.track, scene.track.version, {"metric": "best_f1", "columns": ["f1"]})
         entry = enter(scene, ada, {2: DEFECTS[2], 1: [(STAIN, FAR)]})
 
         table = api(ada).get(f"/api/v1/submissions/{entry.pk}/report/classes/").text
@@ -121,7 +121,7 @@ class TestViewer:
 
     def test_it_says_what_it_leaves_out_and_shows_small_scores(self, tmp_path, ada, monkeypatch):
         scene = scene_for(tmp_path, "mask")
-        organizing.set_up_track(scene.track, scene.track.version, {"options": {"score_threshold": 0, "cap": 400}})
+        editing.set_up_track(scene.track, scene.track.version, {"options": {"score_threshold": 0, "cap": 400}})
         entry = scene.enter(ada, [annotation(1, HOLE, (2, 30, 5, 5), score=0.0000123)] * 350)
         monkeypatch.setattr(browsing, "MOST_SHAPES", 3)
 
@@ -143,7 +143,7 @@ def suspects_of(scene):
 def enter_baseline(scene, defects):
     user = UserFactory()
     enter(scene, user, defects)
-    scene.challenge.teams.filter(pk=services.team_of(scene.challenge, user).pk).update(baseline=True)
+    scene.challenge.teams.filter(pk=services.ensure_team(scene.challenge, user).pk).update(baseline=True)
 
 
 @pytest.mark.usefixtures("db")

@@ -8,10 +8,11 @@ import pytest
 from django.utils import timezone
 
 from benchmarks import readout
-from flawboard_site.challenges import exposure, organizing, publishing
+from flawboard_site.challenges import exposure
 from flawboard_site.datasets.models import Split
 from flawboard_site.operations import hosting
 from tests.datasets import write_coco
+from tests.platform import editing
 from tests.platform.scenes import Scene, UserFactory, api, as_participant, next_version, upload
 
 SPLITS = "/api/v1/datasets/cloth/versions/1/splits/"
@@ -117,7 +118,7 @@ def test_hidden_images_are_for_participants_once_a_phase_on_them_has_opened(scen
 
 
 def test_a_registration_that_waits_or_was_declined_gives_no_hidden_images(scene):
-    organizing.updated(scene.challenge, {"needs_approval": True})
+    editing.update(scene.challenge, {"needs_approval": True})
     client = as_participant()
     for status, expected in (("pending", "not_registered"), ("approved", 200), ("rejected", "not_registered")):
         scene.challenge.registrations.update(status=status)
@@ -136,17 +137,17 @@ def test_the_form_the_board_and_manage_say_when_labels_are_open(scene):
         assert (text in page, 'id="open-labels"' in page) == (True, bool(text))
         return text
 
-    organizing.save_phase(scene.track, None, {"slug": "warm-up", "split": "val"})
+    editing.save_phase(scene.track, None, {"slug": "warm-up", "split": "val"})
     assert (offered()[0], notice("main")) == ("test (hidden)", "")
     assert "val (labels are open: teams can download them)" in offered()
     assert notice("warm-up") == "The labels of the val split are open: every team can download them."
     assert "use this board for a warm-up only" in boss.get(MANAGE).text
-    publishing.publish(scene.phase)
+    editing.publish(scene.phase)
     boss.post(f"{scene.at}phases/main/release/")
-    organizing.save_phase(scene.track, None, {"slug": "after"})
+    editing.save_phase(scene.track, None, {"slug": "after"})
     assert offered()[0] == "test (labels are open: they were released)"
     assert "have been released" in notice("after")
-    organizing.set_up_track(scene.track, next_version(scene.dataset, scene.folder), {})
+    editing.set_up_track(scene.track, next_version(scene.dataset, scene.folder), {})
     assert offered()[0] == "test (labels are open in another version)"
     assert "open labels in another version" in notice("after")
 
@@ -162,13 +163,13 @@ def test_changed_rules_are_accepted_again_as_they_were_read(scene, ada):
         return client.post(f"{scene.at}submissions/", {"file": upload([])}).status_code == 201
 
     assert may_submit()
-    organizing.updated(scene.challenge, {"rules": "Be fair."})
+    editing.update(scene.challenge, {"rules": "Be fair."})
     assert (may_submit(), statuses(client)) == (False, {"not_registered"})
     assert "Accept the changed rules" in client.get("/challenges/cloth/").text
     assert client.post(f"/api/v1{form}").status_code == 403
     read = digest_on(client.get(form))
 
-    organizing.updated(scene.challenge, {"rules": "Publish your code."})
+    editing.update(scene.challenge, {"rules": "Publish your code."})
     again = client.post(form, {"accept_rules": "on", "digest": read})
 
     assert (again.status_code, "Publish your code." in again.text, " checked" in again.text) == (409, True, False)
@@ -181,16 +182,16 @@ def test_changed_rules_are_accepted_again_as_they_were_read(scene, ada):
 def test_someone_who_will_not_accept_changed_rules_can_still_leave_their_team(scene, ada):
     code = api(UserFactory()).put("/api/v1/challenges/cloth/team/", {"name": "Weavers"}).json()["invitation"]
     api(ada).post(f"/api/v1/challenges/cloth/team/join/{code}/")
-    organizing.updated(scene.challenge, {"rules": "Publish your code."})
+    editing.update(scene.challenge, {"rules": "Publish your code."})
     assert api(ada).post("/api/v1/challenges/cloth/team/leave/").json()["members"] == ["ada"]
 
 
 def test_terms_that_changed_while_their_form_was_open_are_not_recorded_as_accepted(scene, ada):
     client, form = api(ada), "/datasets/cloth/accept-terms/"
-    organizing.updated(scene.dataset, {"terms": "Research only."})
+    editing.update(scene.dataset, {"terms": "Research only."})
     read = digest_on(client.get(form))
 
-    organizing.updated(scene.dataset, {"terms": "Pay us."})
+    editing.update(scene.dataset, {"terms": "Pay us."})
     again = client.post(form, {"digest": read})
 
     assert (again.status_code, "Pay us." in again.text, ada.acceptances.count()) == (409, True, 0)

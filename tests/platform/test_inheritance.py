@@ -7,11 +7,11 @@ from django.apps import apps
 from PIL import Image as Picture
 
 from flawboard_eval.datasets.audit.descriptors import LIGHT
-from flawboard_site.challenges import organizing, publishing
 from flawboard_site.datasets import importing, versions
 from flawboard_site.datasets.models import Audit, Dataset, Image
 from flawboard_site.web.errors import Denied
 from tests.datasets import HEIGHT, WIDTH, annotation, noise, save, write_coco
+from tests.platform import editing
 from tests.platform.scenes import Scene, UserFactory, api, drain, host, next_version, quiet
 
 INHERITED = " Inherited from the version before."
@@ -164,8 +164,8 @@ def test_a_track_with_entries_does_not_move_to_a_version_that_renumbers_its_clas
 
     assert (table(dropped), table(kept)) == ([(2, "stain")], [(1, "hole"), (2, "stain")])
     with pytest.raises(Denied, match="Version 2 gives stain another index"):
-        organizing.set_up_track(scene.track, dropped, {})
-    assert organizing.set_up_track(scene.track, kept, {}).pending["version"] == kept.pk
+        editing.set_up_track(scene.track, dropped, {})
+    assert editing.set_up_track(scene.track, kept, {}).pending["version"] == kept.pk
 
 
 def test_the_defects_of_masks_are_counted_under_their_class_once_another_is_dropped(db, tmp_path):
@@ -215,7 +215,7 @@ def test_the_audit_and_the_refusal_name_the_image_and_the_phase_that_hides_it(sc
 
 def test_the_image_may_be_opened_once_its_phase_has_ended(scene):
     path = move_to_train(scene)
-    publishing.publish(scene.phase)
+    editing.publish(scene.phase)
 
     assert path in origins(next_version(scene.dataset, scene.folder))
 
@@ -230,7 +230,7 @@ def test_a_phase_is_named_only_to_those_who_may_see_its_challenge(db, tmp_path, 
     stranger.datasets.add(Dataset.objects.create(slug="copy"))
     assert draft(stranger.datasets.get(), tmp_path, open=True).status == "ready"
     scene = Scene(tmp_path, documents=documents)  # Only now are the images hidden anywhere.
-    organizing.updated(scene.challenge, {"visibility": visibility})
+    editing.update(scene.challenge, {"visibility": visibility})
     first = min(image["file_name"] for image in documents["test"]["images"])
 
     told = [

@@ -10,11 +10,12 @@ import yaml
 from django.core.management import call_command
 
 from flawboard_site.accounts.models import Token, User
-from flawboard_site.challenges import configuration, organizing
+from flawboard_site.challenges import configuration
 from flawboard_site.challenges.models import Challenge
 from flawboard_site.submissions.quotas import quota_of
 from flawboard_site.teams import services
 from tests.addresses import every_address
+from tests.platform import editing
 from tests.platform.scenes import UserFactory, api, upload
 
 FILE = """
@@ -121,7 +122,7 @@ def test_saving_a_form_never_shifts_a_time(scene, zone, shown):
 
 
 def test_rules_invitation_and_approval_stand_between_a_stranger_and_a_submission(scene, ada):
-    organizing.updated(scene.challenge, {"visibility": "invitation", "needs_approval": True, "rules": "Be fair."})
+    editing.update(scene.challenge, {"visibility": "invitation", "needs_approval": True, "rules": "Be fair."})
     client, boss, link = api(ada), api(scene.organizer), f"/api/v1/invitations/{scene.challenge.invitation}/"
 
     def attempt():
@@ -134,7 +135,7 @@ def test_rules_invitation_and_approval_stand_between_a_stranger_and_a_submission
     boss.post("/api/v1/challenges/cloth/renew-invitation/")
     assert (attempt(), api(UserFactory()).post(link, {"accept_rules": True}).status_code) == (201, 404)
     boss.post(
-        f"/api/v1/challenges/cloth/teams/{services.team_of(scene.challenge, ada).pk}/exclude/",
+        f"/api/v1/challenges/cloth/teams/{services.ensure_team(scene.challenge, ada).pk}/exclude/",
         {"reason": "Two accounts"},
     )
     assert attempt() == 403
@@ -155,7 +156,7 @@ def test_what_is_missing_is_named_alike_whether_it_is_absent_or_hidden(scene):
         return api().get(address).json()["error"]["message"]
 
     assert message(f"{scene.at}leaderboard/?phase=last") == "There is no phase “last”. This track has: main."
-    organizing.updated(scene.challenge, {"visibility": "draft"})
+    editing.update(scene.challenge, {"visibility": "draft"})
     assert message(scene.at) == "There is no challenge “cloth”, or none that you may see."
     assert message(scene.at.replace("cloth", "felt")) == "There is no challenge “felt”, or none that you may see."
 
@@ -172,7 +173,7 @@ def test_a_teams_name_can_be_seen_and_survives_excel(scene, ada):
 
 
 def test_a_team_does_not_keep_the_name_of_a_deleted_account(scene, ada, bo):
-    services.join(services.team_of(scene.challenge, ada), bo, False)
+    services.join(services.ensure_team(scene.challenge, ada), bo, False)
     scene.enter(ada)
     api(ada).post("/api/v1/me/delete/", {"username": "ada"})
     assert scene.ranking() == [(1, "bo")]
@@ -196,7 +197,7 @@ def test_a_token_is_stored_as_a_hash_and_stops_working_when_revoked(ada):
 
 def test_deleting_an_account_erases_its_entries_but_not_a_former_teammates_spending(scene, ada, bo):
     scene.set(total_quota=3)
-    services.join(services.team_of(scene.challenge, ada), bo, False)
+    services.join(services.ensure_team(scene.challenge, ada), bo, False)
     entry = scene.enter(ada, about={"method": "Mine"})
     services.leave(scene.challenge, bo)
     export = api(ada).get("/api/v1/me/export/").json()
@@ -213,7 +214,7 @@ def test_deleting_an_account_erases_its_entries_but_not_a_former_teammates_spend
         "",
         [],
     )
-    assert quota_of(services.team_of(scene.challenge, bo), scene.phase).left == 2
+    assert quota_of(services.ensure_team(scene.challenge, bo), scene.phase).left == 2
     assert api(scene.organizer).post("/api/v1/me/delete/", {"username": scene.organizer.username}).status_code == 409
 
 

@@ -19,7 +19,7 @@ from tests.platform.scenes import Scene, UserFactory, api, drain, received, uplo
 
 
 def left(scene, user):
-    return quota_of(teams.team_of(scene.challenge, user), scene.phase).left
+    return quota_of(teams.ensure_team(scene.challenge, user), scene.phase).left
 
 
 @pytest.mark.django_db(transaction=True)
@@ -27,7 +27,7 @@ def test_twenty_simultaneous_uploads_against_a_quota_of_five_admit_exactly_five(
     scene, members = Scene(tmp_path), UserFactory.create_batch(4)
     scene.set(daily_quota=5)
     for member in members[1:]:
-        teams.join(teams.team_of(scene.challenge, members[0]), member, False)
+        teams.join(teams.ensure_team(scene.challenge, members[0]), member, False)
     clients, together = [api(members[at % 4]) for at in range(20)], Barrier(20)
 
     def send(at):
@@ -87,7 +87,7 @@ def test_refused_files_have_a_rate_limit_of_their_own(scene, ada, settings):
 
 def test_a_grant_is_used_only_once_the_quota_is_spent(scene, ada):
     scene.set(daily_quota=1)
-    team = teams.team_of(scene.challenge, ada)
+    team = teams.ensure_team(scene.challenge, ada)
     assert (
         api(scene.organizer)
         .post(f"/api/v1/challenges/cloth/teams/{team.pk}/grant/", {"phase": "cloth/main", "count": 1})
@@ -104,7 +104,7 @@ def test_a_grant_is_used_only_once_the_quota_is_spent(scene, ada):
 def test_spent_quota_is_pooled_by_a_merge_and_follows_whoever_leaves(scene, ada, bo):
     scene.set(total_quota=5)
     scene.enter(ada, scene.predictions(0.3)), scene.enter(bo), scene.enter(bo, [])
-    team = teams.join(teams.team_of(scene.challenge, ada), bo, False)
+    team = teams.join(teams.ensure_team(scene.challenge, ada), bo, False)
     assert (left(scene, ada), [(row["team"], row["score"]) for row in scene.board()]) == (2, [("ada", 1.0)])
     teams.leave(scene.challenge, bo)
     scene.enter(bo, [])
@@ -114,7 +114,7 @@ def test_spent_quota_is_pooled_by_a_merge_and_follows_whoever_leaves(scene, ada,
 
 
 def test_a_submission_counts_by_when_its_upload_finished(scene, ada):
-    now, team = timezone.now(), teams.team_of(scene.challenge, ada)
+    now, team = timezone.now(), teams.ensure_team(scene.challenge, ada)
     scene.set(closes_at=now - timedelta(seconds=10))
 
     def finished(seconds_ago):

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from flawboard_eval.reports.stored import StoredEvidence
-from flawboard_site.challenges import organizing
 from flawboard_site.datasets.loading import dataset_of
 from flawboard_site.datasets.models import Change
 from flawboard_site.jobs import queue
@@ -14,6 +13,7 @@ from flawboard_site.submissions import rescoring, scoring
 from flawboard_site.submissions.models import Evaluation
 from flawboard_workers.demo.simulating import predictions
 from tests.datasets import annotation, save
+from tests.platform import editing
 from tests.platform.scenes import Scene, UserFactory, api, drain, next_version
 
 
@@ -120,7 +120,7 @@ def test_after_a_one_label_correction_rescoring_changes_only_that_images_evidenc
 def test_the_board_switches_in_one_step_with_entries_that_arrived_meanwhile(scene, ada, bo, monkeypatch):
     scene.enter(ada)
     version, _ = corrected(scene)
-    organizing.set_up_track(scene.track, version, {})
+    editing.set_up_track(scene.track, version, {})
     examine, boards = rescoring.examine, []
 
     def watched(submission, basis):

@@ -11,7 +11,6 @@ from django.utils import timezone
 
 from flawboard_eval import SCORER_VERSION
 from flawboard_eval.scoring.task import TASKS
-from flawboard_site.challenges import organizing, publishing
 from flawboard_site.challenges.models import Phase, Track
 from flawboard_site.datasets.models import Split
 from flawboard_site.operations.personal_data import delete_account
@@ -20,6 +19,7 @@ from flawboard_site.submissions.models import Evaluation, Submission
 from flawboard_site.teams import services as teams
 from flawboard_site.web.errors import Denied
 from tests.datasets import HEIGHT, WIDTH, corrected, noise, png, results, save, zipped
+from tests.platform import editing
 from tests.platform.scenes import Scene, api, drain, next_version, upload
 
 
@@ -283,7 +283,7 @@ def test_after_an_upgrade_old_and_new_scores_never_share_a_board(scene, ada, bo)
     assert scores(scene) == [("ada", 0.5)]
     assert api(bo).get(f"/api/v1/submissions/{newer.pk}/").json()["score"] == 1
     assert "joins the board once" in api(bo).get(newer.get_absolute_url()).text
-    for refused in (lambda: publishing.publish(scene.phase), lambda: switches.cancel(scene.track)):
+    for refused in (lambda: editing.publish(scene.phase), lambda: switches.cancel(scene.track)):
         with pytest.raises(Denied):
             refused()
     drain()
@@ -292,8 +292,8 @@ def test_after_an_upgrade_old_and_new_scores_never_share_a_board(scene, ada, bo)
 
 def test_after_an_upgrade_a_published_board_stays_until_its_organizer_asks(scene, ada):
     scene.enter(ada)
-    publishing.publish(scene.phase)
-    organizing.save_phase(scene.track, None, {"slug": "after"})
+    editing.publish(scene.phase)
+    editing.save_phase(scene.track, None, {"slug": "after"})
     as_if_an_earlier_scorer_had_halved_every_score()
     switches.rescore_outdated()
     edit(scene, title="Renamed", metric="vision")
@@ -330,13 +330,11 @@ def test_a_task_that_is_installed_later_is_offered_where_the_labels_can_serve_it
     monkeypatch.setitem(TASKS, "later", replace(TASKS["box"], name="later"))
     monkeypatch.setitem(TASKS, "unfit", replace(TASKS["box"], name="unfit", can_score=lambda labels: labels.defective))
     assert "later" not in Split.objects.get(name="test").tasks
-    track = organizing.set_up_track(
-        Track(challenge=scene.challenge), scene.track.version, {"slug": "b", "task": "later"}
-    )
-    phase = organizing.save_phase(track, None, {"slug": "main"})
+    track = editing.set_up_track(Track(challenge=scene.challenge), scene.track.version, {"slug": "b", "task": "later"})
+    phase = editing.save_phase(track, None, {"slug": "main"})
     assert [split.name for split in services.practice_splits(phase)] == ["val", "train"]
     with pytest.raises(ValueError, match=r"It can serve: .*later\."):
-        organizing.set_up_track(Track(challenge=scene.challenge), scene.track.version, {"slug": "c", "task": "unfit"})
+        editing.set_up_track(Track(challenge=scene.challenge), scene.track.version, {"slug": "c", "task": "unfit"})
 
 
 @pytest.mark.parametrize("places", [1, 2])
@@ -344,8 +342,8 @@ def test_a_merge_never_drops_finals_that_can_no_longer_be_chosen(scene, ada, bo,
     scene.set(final_entries=places)
     chosen = {services.choose_final(scene.enter(user), True) for user in (ada, bo)}
     scene.set(closes_at=timezone.now() - timedelta(days=1))
-    organizing.save_phase(scene.track, None, {"slug": "still-open"})
-    code = teams.team_of(scene.challenge, ada).invitation
+    editing.save_phase(scene.track, None, {"slug": "still-open"})
+    code = teams.ensure_team(scene.challenge, ada).invitation
     answer = api(bo).post(f"/api/v1/challenges/cloth/team/join/{code}/")
     assert (answer.status_code, "has closed" in answer.text) == ((409, True) if places == 1 else (200, False))
     assert set(Submission.objects.filter(final=True)) == chosen
@@ -356,8 +354,8 @@ def test_one_teams_choices_do_not_push_out_the_entry_that_counts_for_another(sce
     scene.enter(ada)
     services.choose_final(scene.enter(bo, scene.predictions(0.3)), True)
     scene.set(closes_at=timezone.now() - timedelta(days=1))
-    organizing.save_phase(scene.track, None, {"slug": "still-open"})
-    code = teams.team_of(scene.challenge, ada).invitation
+    editing.save_phase(scene.track, None, {"slug": "still-open"})
+    code = teams.ensure_team(scene.challenge, ada).invitation
     assert api(bo).post(f"/api/v1/challenges/cloth/team/join/{code}/").status_code == 409
 
 
@@ -365,7 +363,7 @@ def test_one_teams_choices_do_not_push_out_the_entry_that_counts_for_another(sce
 def test_an_unranked_run_is_scored_on_both_parts_and_changes_no_board(scene, ada, published):
     entry = scene.enter(ada, scene.predictions(0.3))
     if published:
-        publishing.publish(scene.phase)
+        editing.publish(scene.phase)
     before, boss = [scores(scene, part=part) for part in ("public", "private")], api(scene.organizer)
 
     def send(client, **more):

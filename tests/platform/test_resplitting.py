@@ -4,9 +4,9 @@ from collections import Counter
 
 import pytest
 
-from flawboard_site.challenges import publishing
 from flawboard_site.datasets.models import Audit, Image
 from tests.datasets import noise, save
+from tests.platform import editing
 from tests.platform.scenes import host, next_version
 
 SERIAL = r"^(unit\d+)_"
@@ -63,7 +63,7 @@ def test_while_a_phase_hides_them_test_images_stay_and_their_open_relatives_are_
 
 
 def test_once_the_phase_has_ended_the_leak_goes_and_the_ratios_are_met(track, tmp_path):
-    publishing.publish(track.phases.get())
+    editing.publish(track.phases.get())
 
     second = next_version(track.version.dataset, tmp_path, resplit=True, ratios=[50, 30, 20])
 

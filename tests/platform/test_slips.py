@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from flawboard_eval.refusals import Refused
-from flawboard_site.challenges import publishing
 from tests.datasets import HEIGHT, WIDTH, noise, png, save, zipped
+from tests.platform import editing
 from tests.platform.scenes import Scene, api, host
 
 
@@ -40,7 +40,7 @@ def test_the_private_part_is_compared_and_exported_by_the_entries_that_stand_on_
     )
     scene.enter(bo, [])
     scene.enter(bo, scene.predictions(split="val"), purpose="practice")
-    publishing.publish(scene.phase)
+    editing.publish(scene.phase)
     for part, offered in (("public", public), ("private", private)):
         assert api(ada).get(f"/submissions/{own.pk}/compare/", {"part": part}).context["others"] == [offered]
     assert (

@@ -5,15 +5,15 @@ import io
 
 import pytest
 
-from flawboard_site.challenges import organizing
 from flawboard_site.challenges.models import Track
 from flawboard_site.leaderboards import figures
 from tests.datasets import write_coco
+from tests.platform import editing
 from tests.platform.scenes import Scene, UserFactory, api
 
 
 def test_where_lower_is_better_the_cost_chart_names_the_best_teams(scene, monkeypatch):
-    organizing.set_up_track(scene.track, scene.track.version, {"metric": "overkill_at_escape"})
+    editing.set_up_track(scene.track, scene.track.version, {"metric": "overkill_at_escape"})
     monkeypatch.setattr(figures.charts, "SERIES", 3)
     for name in ("weak-1", "strong-1", "strong-2", "weak-2"):
         scene.enter(UserFactory(username=name), None if "strong" in name else [], about={"parameters": 5})
@@ -29,8 +29,8 @@ def further_track(scene, slug, source):
     added = object.__new__(Scene)
     vars(added).update(vars(source), challenge=scene.challenge)
     values = {"slug": slug, "task": "box"}
-    added.track = organizing.set_up_track(Track(challenge=scene.challenge), source.track.version, values)
-    organizing.save_phase(added.track, None, {"slug": "main"})
+    added.track = editing.set_up_track(Track(challenge=scene.challenge), source.track.version, values)
+    editing.save_phase(added.track, None, {"slug": "main"})
     return added
 
 

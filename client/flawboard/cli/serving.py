@@ -194,7 +194,9 @@ def host(
     else:
         with output.progress() as progress:
             slug = challenge if challenge == track else f"{challenge}-{track}"[:50]
-            version = hosting.imported(slug, path, labels, plan, descriptor_named(plan.get("descriptor")), progress)
+            version = hosting.import_dataset(
+                slug, path, labels, plan, descriptor_named(plan.get("descriptor")), progress
+            )
     try:
         if path:
             audit = version.audit

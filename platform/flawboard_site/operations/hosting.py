@@ -57,7 +57,7 @@ def dataset_named(slug: str) -> Dataset:
     raise Refused(f"There is no dataset called {brief(slug)}.")
 
 
-def imported(
+def import_dataset(
     slug: str,
     path: Path,
     labels: Path | None,

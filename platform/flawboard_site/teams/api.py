@@ -181,7 +181,7 @@ def name_team(scope: Scope, values: Values) -> Team:
     If you have none yet, this starts one. Its page then has a link with which others join.
     """
     with transaction.atomic():
-        return services.rename(services.team_of(scope.challenge, scope.user), values["name"])
+        return services.rename(services.ensure_team(scope.challenge, scope.user), values["name"])
 
 
 def _inviting_team(scope: Scope) -> Team:

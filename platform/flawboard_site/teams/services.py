@@ -48,7 +48,7 @@ def admitted(challenge: Challenge, user: User) -> Registration:
     return registration
 
 
-def team_of(challenge: Challenge, user: User) -> Team:
+def ensure_team(challenge: Challenge, user: User) -> Team:
     """A lone participant becomes a team of one."""
     registration = admitted(challenge, user)
     if registration.team is None:
@@ -135,7 +135,7 @@ def join(target: Team, user: User, whole_team: bool) -> Team:
     """Take up a team's invitation, alone or as a merge. Either way, the entries and the spent quota are pooled."""
     challenge = target.challenge
     _lock(challenge)
-    own = team_of(challenge, user)
+    own = ensure_team(challenge, user)
     if own == target:
         return target
     for team in sorted((own, target), key=lambda one: one.pk):

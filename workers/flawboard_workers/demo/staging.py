@@ -78,7 +78,7 @@ def stage(say: Callable[[str], None]) -> Visit:
         _simulate(challenge, phases)
         _enter(
             phases["detection"],
-            teams.team_of(challenge, participant),
+            teams.ensure_team(challenge, participant),
             0.7,
             split="val",
             method="Simulated practice run",
@@ -101,7 +101,7 @@ def _import(slug: str, seed: int, owner: User) -> None:
     title, sizes, frame = DATASETS[slug]
     with tempfile.TemporaryDirectory() as folder:
         fabric.write_dataset(Path(folder), seed, sizes, *frame)
-        version = versions.publish(hosting.imported(slug, Path(folder), None, {}, LIGHT, silent))
+        version = versions.publish(hosting.import_dataset(slug, Path(folder), None, {}, LIGHT, silent))
     description = "Synthetic woven fabric with holes, stains and broken threads. Its labels come from the generator."
     organizing.updated(
         version.dataset, {"title": title, "description": description, "synthetic": True, "licence": "CC0 1.0"}

@@ -97,7 +97,11 @@ def submit(scope: Scope, values: Values) -> Submission:
     as_organizer = bool(behalf) or purpose == Submission.Purpose.UNRANKED
     if as_organizer:
         organizer(scope)
-    team = get_object_or_404(scope.challenge.teams, pk=behalf) if behalf else teams.team_of(scope.challenge, scope.user)
+    team = (
+        get_object_or_404(scope.challenge.teams, pk=behalf)
+        if behalf
+        else teams.ensure_team(scope.challenge, scope.user)
+    )
     submission = services.submit(
         phase=phase,
         team=team,
