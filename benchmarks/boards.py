@@ -28,7 +28,7 @@ def crowded(site: Site, token: str, name: str, workload: Path, teams: int, seed:
         client.submit(name, workload / "predictions.json", wait=True)
         hosted.call(site, "crowd", f"fill({name!r}, {teams}, {EACH}, {seed})")
         board = f"challenges/{name}/tracks/{name}/leaderboard/"
-        until(lambda: client.call("GET", board)["results"][-1]["rank_range"], 600, "rank ranges")
+        until(lambda: client.call("GET", board)["results"][-1]["rank_range"], "rank ranges")
 
 
 def ranges_row(teams: int, seed: int) -> Row:

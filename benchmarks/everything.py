@@ -51,7 +51,7 @@ def _commands(site: Site, token: str, workload: Path) -> dict[str, float]:
         "backup": ["backup.tar"],
     }
     return {name: _timed(site, *name.split(), *more, token=token) for name, more in commands.items()} | {
-        "restore": _timed(Site(site.folder / "restored"), "restore", site.folder / "backup.tar")
+        "restore": _timed(Site(site.folder / "restored", first_start=True), "restore", site.folder / "backup.tar")
     }
 
 

@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests import empty_database
+
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # Tests run side by side, and torch's threads would spin against theirs.
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -20,10 +22,29 @@ def real_data():
     return REAL_DATA
 
 
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings():
+    """Each test process has a data folder of its own, so the database needs no suffix."""
+    from django.conf import settings
+
+    if "sqlite" in settings.DATABASES["default"]["ENGINE"]:
+        empty_database.copy_to(settings.DATABASES["default"]["TEST"]["NAME"])
+
+
+@pytest.fixture(scope="session")
+def django_db_keepdb():
+    return True
+
+
 def pytest_collection_modifyitems(items):
     """The scorers' tests compile the kernels for all. Then the slowest go first, so that the processes end together."""
-    first = {"evaluation": 0, "system": 1, "browser": 2, "workers": 3, "baselines": 3}
-    items.sort(key=lambda item: first.get(item.path.parent.name, len(first)))
+    order = ["evaluation", "system", "browser", "workers"]
+
+    def place(item):
+        folder = item.path.relative_to(Path(__file__).parent).parts[0]
+        return order.index(folder) if folder in order else len(order)
+
+    items.sort(key=place)
 
 
 def _fail_skips_in_ci(report):

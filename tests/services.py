@@ -11,18 +11,20 @@ from pathlib import Path
 
 import pytest
 
+PATIENCE = 600  # Seconds. It ends a test that hangs, and must never decide one on a slow machine.
+
 
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
 
 
-def until(condition, seconds=60, what="the condition"):
-    """The condition's first true value."""
-    deadline = time.monotonic() + seconds
+def until(condition, what="the condition", pause=0.2):
+    """The condition's first true value. A short `pause` catches a state that soon passes."""
+    deadline = time.monotonic() + PATIENCE
     while not (value := condition()):
-        assert time.monotonic() < deadline, f"Waited {seconds} s for {what}."
-        time.sleep(0.05)
+        assert time.monotonic() < deadline, f"Waited {PATIENCE} s for {what}."
+        time.sleep(pause)
     return value
 
 

@@ -11,6 +11,7 @@ import httpx
 import psutil
 
 from flawboard import Client
+from tests import empty_database
 from tests.services import free_port, until
 
 FLAWBOARD = str(Path(sys.executable).with_name("flawboard"))
@@ -32,7 +33,8 @@ def run(*arguments, env=None, status=0, command=FLAWBOARD, **options):
 
 
 class Site:
-    def __init__(self, folder, command=FLAWBOARD, **settings):
+    def __init__(self, folder, command=FLAWBOARD, *, first_start=False, **settings):
+        """With `first_start`, the site makes its own data folder. Otherwise it is spared the migrations."""
         self.folder, self.command, self.port, self.processes = Path(folder), command, free_port(), []
         self.folder.mkdir(parents=True, exist_ok=True)
         self.url, self.data = f"http://127.0.0.1:{self.port}", self.folder / "data"
@@ -42,6 +44,9 @@ class Site:
             for name, value in settings.items()
         }
         self.passwords = {}
+        if not first_start and "DATABASE_URL" not in settings and not self.data.exists():
+            self.data.mkdir(0o700)
+            empty_database.copy_to(self.data / empty_database.NAME)
 
     def run(self, *arguments, token=None, **options):
         env = self.env | ({"FLAWBOARD_TOKEN": token} if token else {})
@@ -69,10 +74,11 @@ class Site:
     def wait_until_healthy(self, query=""):
         def healthy():
             with suppress(httpx.TransportError):
-                return httpx.get(f"{self.url}/healthz{query}", timeout=2).status_code == 200
+                return client.get(f"{self.url}/healthz{query}", headers={"Connection": "close"}).status_code == 200
 
         try:
-            until(healthy, 180, "/healthz")
+            with httpx.Client() as client:
+                until(healthy, "/healthz")
         except AssertionError as error:
             raise AssertionError(self.log[-3000:]) from error
 

@@ -3,7 +3,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-expect.set_options(timeout=30_000)
+expect.set_options(timeout=120_000)
 
 
 @pytest.fixture(scope="module")
@@ -24,6 +24,7 @@ def visit(chromium):
 
     def opened(site, name=None, **options):
         contexts.append(chromium.new_context(base_url=site.url, **options))
+        contexts[-1].set_default_timeout(120_000)
         page = contexts[-1].new_page()
         page.on("console", lambda message: message.type == "error" and errors.append((page.url, message.text)))
         page.on("pageerror", lambda error: errors.append((page.url, str(error))))

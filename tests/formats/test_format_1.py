@@ -34,7 +34,7 @@ def unpack(name, folder):
 
 @pytest.fixture(scope="module", params=["opened in place", "restored"])
 def site(request, tmp_path_factory):
-    with Site(tmp_path_factory.mktemp("format-1"), REQUESTS_PER_MINUTE=100_000) as site:
+    with Site(tmp_path_factory.mktemp("format-1"), first_start=True, REQUESTS_PER_MINUTE=100_000) as site:
         if request.param == "restored":
             backup = site.folder / "site.tar"
             backup.write_bytes(lzma.decompress((FIXTURE / "backup.tar.xz").read_bytes()))

@@ -20,7 +20,7 @@ import psutil
 
 from flawboard import QuotaSpent
 from tests.datasets import results, save, write_coco
-from tests.services import Postgres, Redis, until
+from tests.services import PATIENCE, Postgres, Redis, until
 from tests.sites import Site
 from tests.system import deployment
 
@@ -108,7 +108,7 @@ def servers(folder, stack):
     )
 
 
-def drill(mode, folder, submissions=500, teams=50, pause=4.0):
+def drill(mode, folder, submissions=500, teams=50, pause=4.0, rounds=3):
     """Returns its figures. It raises AssertionError if anything was lost, repeated or let past a quota."""
     with ExitStack() as stack:
         site, start, faults = {"embedded": embedded, "servers": servers}[mode](folder, stack)
@@ -121,17 +121,17 @@ def drill(mode, folder, submissions=500, teams=50, pause=4.0):
         gap = pause * (len(faults) + 1) / (quota + EXTRA)
 
         def play(team):
-            client, accepted = site.client(tokens[team], patience=180), []
+            client, accepted = site.client(tokens[team], patience=PATIENCE), []
             client.call("GET", "me/")
             for attempt in range(quota + EXTRA):
                 time.sleep(gap * (0.5 + team / teams))
                 found = results(document, 0.2 + 0.7 * ((team * 7 + attempt * 3) % 10) / 10, seed=team * 100 + attempt)
                 with suppress(QuotaSpent):
                     accepted.append(client.submit("cloth/cloth", save(folder / f"{team}.json", found * 40))["id"])
-            return [client.wait(submission, timeout=600)["id"] for submission in accepted]
+            return [client.wait(submission, timeout=PATIENCE)["id"] for submission in accepted]
 
         def havoc():
-            for name, fault in itertools.islice(itertools.cycle(faults.items()), 3 * len(faults)):
+            for name, fault in itertools.islice(itertools.cycle(faults.items()), rounds * len(faults)):
                 if done.wait(pause):
                     return
                 fault()

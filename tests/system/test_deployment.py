@@ -16,7 +16,7 @@ import httpx
 import pytest
 
 from tests.datasets import results, save, write_coco
-from tests.services import S3, Postgres, Redis, program
+from tests.services import PATIENCE, S3, Postgres, Redis, program
 from tests.sites import Site, run
 from tests.system import deployment
 
@@ -55,26 +55,26 @@ def test_a_backup_taken_under_load_restores_into_postgresql_and_s3_with_the_same
     document = write_coco(tmp_path / "cloth")["test"]
     with Site(tmp_path / "old") as old:
         old.run("host", tmp_path / "cloth", "--task", "box", "--name", "cloth", "--keep-names", "--daily-quota", "none")
-        admin, tokens, stop = (
-            old.add_user("admin", "--admin"),
-            [old.add_user(name) for name in ("ada", "bo")],
-            threading.Event(),
-        )
-        old.serve()
+        admin = old.add_user("admin", "--admin")
+        tokens = old.add_simulated_users(2)
+        stop = threading.Event()
+        old.serve("--workers", 1)
 
         def load(token):
+            """The last entry follows the backup."""
             for seed in range(1000):
+                last = seed > 2 and stop.wait(0.5)
                 file = save(tmp_path / f"{token}.json", results(document, min(0.9, seed / 40), seed))
                 old.client(token).submit("cloth", file, wait=True)
                 if seed == 2:
                     started.wait()
-                if stop.is_set():
+                if last:
                     return
 
         started = threading.Barrier(3)
         with ThreadPoolExecutor(2) as pool:
             loads = [pool.submit(load, token) for token in tokens]
-            started.wait(60)
+            started.wait(PATIENCE)
             old.run("backup", tmp_path / "backup.tar")
             stop.set()
         assert [one.result() for one in loads] == [None, None]
@@ -136,10 +136,10 @@ def test_a_backup_taken_under_load_restores_into_postgresql_and_s3_with_the_same
 def outlasts_outages(site, token, file, postgres, redis):
     with httpx.Client(base_url=site.url) as browser:
         browser.get("/accounts/login/")
-        login = {"login": "ada", "password": "wrong", "csrfmiddlewaretoken": browser.cookies["csrftoken"]}
+        login = {"login": "admin", "password": "wrong", "csrfmiddlewaretoken": browser.cookies["csrftoken"]}
         redis.stop()
         client = site.client(token)
-        assert client.wait(client.submit("cloth", file)["id"], timeout=60)["status"] == "scored"
+        assert client.wait(client.submit("cloth", file)["id"], timeout=PATIENCE)["status"] == "scored"
         assert browser.post("/accounts/login/", data=login).status_code == 503
         postgres.stop()
         page = browser.get("/invitations/secret-code/", headers={"Cookie": f"sessionid={'a' * 32}"})
@@ -154,7 +154,7 @@ def test_a_lost_file_another_database_and_a_newer_data_folder_are_each_named(tmp
     next((site.data / "files").glob("*/*")).unlink()
     assert re.findall(r"FAIL  (\w+)", site.run("doctor", status=1).stdout) == ["workers", "files"]
     assert "1 of the site's files are missing" in site.run("backup", "site.tar", status=1).stderr
-    saved = Site(tmp_path / "saved")
+    saved = Site(tmp_path / "saved", first_start=True)
     assert "and skipped 1." in saved.run("restore", tmp_path / "site.tar", "--skip-damaged").stdout
     (saved.data / "flawboard.sqlite3").replace(site.data / "flawboard.sqlite3")
     assert "belong to another database" in site.run("scheduler", status=1).stderr

@@ -5,4 +5,4 @@ from tests.system.drill import drill
 
 @pytest.mark.parametrize("mode", ["embedded", "servers"])
 def test_a_short_drill_loses_nothing(tmp_path, mode):
-    assert drill(mode, tmp_path, submissions=32, teams=8, pause=3)["accepted"] == 32
+    assert drill(mode, tmp_path, submissions=32, teams=8, pause=3, rounds=1)["accepted"] == 32

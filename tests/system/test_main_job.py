@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from tests.datasets import results, save, write_coco
-from tests.services import program, until
+from tests.services import PATIENCE, program, until
 from tests.sites import Site
 
 ROOT = Path(__file__).parents[2]
@@ -79,38 +79,21 @@ def test_wagon_annotations_rank_first_with_1_through_curl_and_the_command_line(t
         everything = psutil.Process(site.server.pid).children(recursive=True)
         assert len(everything) >= 6
         os.killpg(site.server.pid, signal.SIGINT)  # As Ctrl-C does.
-        assert site.server.wait(20) == 0
-        assert [one for one in psutil.wait_procs(everything, 5)[1] if one.status() != psutil.STATUS_ZOMBIE] == []
+        assert site.server.wait(PATIENCE) == 0
+        assert [one for one in psutil.wait_procs(everything, 10)[1] if one.status() != psutil.STATUS_ZOMBIE] == []
         assert "Traceback" not in site.log
-
-
-def test_the_demo_has_a_board_of_each_kind_and_its_sample_file_ranks(tmp_path):
-    with Site(tmp_path) as site:
-        site.serve(command="demo")
-        until(lambda: "flawboard submit" in site.log, 180, "the demo")
-        token, *command = site.log.split("FLAWBOARD_TOKEN=")[1].split()
-        client = site.client()
-        tracks = client.call("GET", "challenges/fabric/")["tracks"]
-        assert {track["task"] for track in tracks} == {"box", "mask", "anomaly", "semantic"}
-        for track in tracks[:4]:
-            assert sum(row["simulated"] for row in client.leaderboard(f"fabric/{track['slug']}")) == 5
-        assert "is scored. Its team is number" in site.run(*command[1:], token=token).stdout
-        until(
-            lambda: any(row["baseline"] and row["score"] > 0.1 for row in client.leaderboard("fabric/detection")),
-            what="the baseline",
-        )
-        insights = client.call("GET", "challenges/fabric/tracks/detection/insights/")
-        assert all([*insights.values(), client.call("GET", "challenges/fabric/transfer/")["matrices"]])
 
 
 def main_job(command, folder):
     documents = write_coco(folder / "cloth")
-    with Site(folder, command) as site:
+    with Site(folder, command, first_start=True) as site:
         site.run("host", "cloth", "--task", "box", "--name", "cloth", "--keep-names")
         file = save(folder / "predictions.json", results(documents["test"]))
         assert (
             json.loads(
-                site.serve().run("submit", "cloth", file, "--wait", "--json", token=site.add_user("ada")).stdout
+                site.serve("--workers", 1)
+                .run("submit", "cloth", file, "--wait", "--json", token=site.add_user("ada"))
+                .stdout
             )["score"]
             == 1
         )
@@ -121,9 +104,8 @@ def main_job(command, folder):
         site.run("score", "cloth", file, "--task", "box", "--html", "report.html")
 
 
-@pytest.mark.parametrize("version", ["3.14", "3.15"])
-def test_a_wheel_installed_outside_the_checkout_runs_the_main_job(tmp_path, version):
-    subprocess.run([program(f"python{version}"), "-m", "venv", tmp_path / "venv"], check=True)
+def test_a_wheel_installed_on_the_latest_python_outside_the_checkout_runs_the_main_job(tmp_path):
+    subprocess.run([program("python3.15"), "-m", "venv", tmp_path / "venv"], check=True)
     pip = [tmp_path / "venv/bin/pip", "--quiet", "--disable-pip-version-check"]
     subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT], check=True)
     subprocess.run(

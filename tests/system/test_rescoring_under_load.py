@@ -35,7 +35,7 @@ def test_the_boards_then_equal_those_computed_afresh_from_the_files(tmp_path):
         for service in ("web", "worker", "worker", "scheduler"):
             deployment.start(site, service)
         site.wait_until_healthy()
-        until(lambda: len(organizer.call("GET", "queues/")["workers"]) == 2, 180, "both workers")
+        until(lambda: len(organizer.call("GET", "queues/")["workers"]) == 2, "both workers")
         second = corrected(tmp_path / "cloth/test", first)
         organizer.import_dataset("cloth", tmp_path / "cloth", publish=True)
         entries, switched = [], threading.Event()
@@ -54,9 +54,9 @@ def test_the_boards_then_equal_those_computed_afresh_from_the_files(tmp_path):
         with ThreadPoolExecutor(TEAMS) as pool:
             entering = [pool.submit(keep_entering, team) for team in range(TEAMS)]
             try:
-                until(lambda: len(entries) >= ENTRIES_BEFORE, 180, "the first entries")
+                until(lambda: len(entries) >= ENTRIES_BEFORE, "the first entries")
                 organizer.call("PATCH", "challenges/cloth/tracks/cloth/", version=2, metric="ap")
-                until(lambda: not organizer.track("cloth")["rescoring"], 180, "the switch")
+                until(lambda: not organizer.track("cloth")["rescoring"], "the switch")
             finally:
                 switched.set()
         assert [team.result() for team in entering] == [None] * TEAMS

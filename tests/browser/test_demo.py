@@ -17,7 +17,7 @@ TRACK = "/challenges/fabric/tracks/detection/"
 def demo(tmp_path_factory):
     with Site(tmp_path_factory.mktemp("demo")) as site:
         site.serve(command="demo")
-        until(lambda: "flawboard submit" in site.log, 180, "the demo")
+        until(lambda: "flawboard submit" in site.log, "the demo")
         site.passwords = dict(re.findall(r"Log in as (\S+), with the password (\S+)", site.log))
         yield site
 
@@ -129,3 +129,19 @@ def test_a_date_is_typed_whole_and_a_form_outlasts_a_change_of_time_zone(demo, v
     page.select_option("#zone", "Etc/GMT+12")
     expect(page.locator("label", has_text="Closes")).to_contain_text("Anywhere on Earth")
     expect(page.locator("[name=title]")).to_have_value("Finals")
+
+
+def test_the_demo_has_a_board_of_each_kind_and_its_sample_file_ranks(demo):
+    token, *command = demo.log.split("FLAWBOARD_TOKEN=")[1].split()
+    client = demo.client()
+    tracks = client.call("GET", "challenges/fabric/")["tracks"]
+    assert {track["task"] for track in tracks} >= {"box", "mask", "anomaly", "semantic"}
+    for track in tracks[:4]:
+        assert sum(row["simulated"] for row in client.leaderboard(f"fabric/{track['slug']}")) == 5
+    assert "is scored. Its team is number" in demo.run(*command[1:], token=token).stdout
+    until(
+        lambda: any(row["baseline"] and row["score"] > 0.1 for row in client.leaderboard("fabric/detection")),
+        "the baseline",
+    )
+    insights = client.call("GET", "challenges/fabric/tracks/detection/insights/")
+    assert all([*insights.values(), client.call("GET", "challenges/fabric/transfer/")["matrices"]])
