@@ -21,8 +21,8 @@ from flawboard_eval.kernels import spread
 from flawboard_eval.scoring.evaluation import load_truth, score
 from flawboard_eval.synthetic.fabric import weave
 from flawboard_workers.baselines import offline
-from flawboard_workers.baselines.detection.quiet_ultralytics import ultralytics
-from flawboard_workers.baselines.detection.views import LEAST_SCORE, MOST
+from flawboard_workers.baselines.detection.processor import LEAST_SCORE, MOST
+from flawboard_workers.baselines.detection.ultralytics_setup import ultralytics
 
 FRAMES = {"train": 1000, "val": 200, "test": 100}
 WIDTH, HEIGHT, WEAVES = 4096, 1024, 8

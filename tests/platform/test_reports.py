@@ -11,7 +11,7 @@ from flawboard_site.datasets.models import Change
 from flawboard_site.jobs import queue
 from flawboard_site.submissions import rescoring, scoring
 from flawboard_site.submissions.models import Evaluation
-from flawboard_workers.demo.simulating import predictions
+from flawboard_workers.demo.simulation import predictions
 from tests.datasets import annotation, save
 from tests.platform import editing
 from tests.platform.scenes import Scene, UserFactory, api, drain, next_version

@@ -9,7 +9,7 @@ from tests.services import free_port, until
 
 SERVER = """
 import os, sys, time
-from flawboard_workers.web import WebServer
+from flawboard_workers.server.web import WebServer
 
 def application(environ, respond):
     open(name := environ["PATH_INFO"][1:], "w").close()

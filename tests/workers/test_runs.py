@@ -14,7 +14,7 @@ from flawboard_eval.recipes.catalog import RECIPES
 from flawboard_eval.refusals import Refused
 from flawboard_eval.synthetic import fabric
 from flawboard_site.baselines.models import Run
-from flawboard_workers.training import order_for
+from flawboard_workers.training import run_config_for
 from tests.datasets import write_coco, zipped
 from tests.platform.scenes import UserFactory, api, drain, host, hosted
 from tests.workers.baselines.tiny import TINY, write_dataset
@@ -56,7 +56,7 @@ def test_a_recipe_trains_in_a_subprocess_and_is_ranked(db, tmp_path, name):
 
 def test_an_order_holds_no_hidden_label_name_or_part(scene):
     start(scene, "yolo12n")
-    order = order_for(Run.objects.get())
+    order = run_config_for(Run.objects.get())
     assert [len(items) for items in (order.train, order.val, order.targets[0].items)] == [6, 6, 24]
     assert all(item.labels is None for item in order.targets[0].items)
     assert not any(image["file_name"] in repr(order) for image in scene.documents["test"]["images"])

@@ -9,7 +9,7 @@ if __name__ == "__main__":
     role, *arguments = sys.argv[1:]
     flawboard_site.setup()
     if role == "web":
-        from flawboard_workers.web import WebServer
+        from flawboard_workers.server.web import WebServer
 
         WebServer(arguments[0], int(arguments[1])).run()
     elif role == "runner":

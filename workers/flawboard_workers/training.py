@@ -23,7 +23,17 @@ from flawboard_site.datasets.models import Split
 from flawboard_site.files.places import path_of
 from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job
-from flawboard_workers.baselines.orders import EVENTS, ORDER, OUTCOME, REFUSAL, Event, Item, Order, Outcome, Target
+from flawboard_workers.baselines.protocol import (
+    CONFIG_FILE,
+    EVENTS_FILE,
+    REFUSAL_FILE,
+    RESULT_FILE,
+    Item,
+    ProgressEvent,
+    RunConfig,
+    RunResult,
+    Target,
+)
 from flawboard_workers.processes import die_with_parent
 
 LOG, LOG_BYTES, MOST_LOSSES = "log.txt", 20_000, 400
@@ -36,7 +46,7 @@ def train(job: Job) -> None:
     run = Run.objects.get(pk=job.subject)
     try:
         if run.pending and _trained(run, job):
-            outcome = msgspec.json.decode((run.folder / OUTCOME).read_bytes(), type=Outcome)
+            outcome = msgspec.json.decode((run.folder / RESULT_FILE).read_bytes(), type=RunResult)
             measured = {name: value for name, value in msgspec.to_builtins(outcome).items() if name != "files"}
             runs.finish(run, [run.folder / file for file in outcome.files], measured, job)
         else:
@@ -53,7 +63,7 @@ def _trained(run: Run, job: Job) -> bool:
     if RECIPES[run.recipe].needs_torch and not find_spec("torch"):
         raise Refused(f"{run.recipe} needs the baselines extra. Run `make baselines` where the worker runs.")
     run.folder.mkdir(parents=True, exist_ok=True)
-    (run.folder / ORDER).write_bytes(msgspec.msgpack.encode(order_for(run)))
+    (run.folder / CONFIG_FILE).write_bytes(msgspec.msgpack.encode(run_config_for(run)))
     # It gets no address or key of the database, so it has no way to the labels that it was not handed.
     environment = {
         name: value for name, value in os.environ.items() if not name.startswith(("FLAWBOARD_", "DJANGO_", "AWS_"))
@@ -74,11 +84,11 @@ def _trained(run: Run, job: Job) -> bool:
         process.wait()
     if process.returncode < 0:
         raise queue.Interrupted
-    if (run.folder / REFUSAL).exists():
-        raise Refused((run.folder / REFUSAL).read_text(encoding="utf-8"))
+    if (run.folder / REFUSAL_FILE).exists():
+        raise Refused((run.folder / REFUSAL_FILE).read_text(encoding="utf-8"))
     if process.returncode:
         raise Refused("The recipe stopped with an error. Its log says where.")
-    if not (run.folder / OUTCOME).exists():  # Lightning exits with 0 when it is told to stop.
+    if not (run.folder / RESULT_FILE).exists():  # Lightning exits with 0 when it is told to stop.
         raise queue.Interrupted
     return True
 
@@ -87,9 +97,9 @@ def _report(run: Run, job: Job) -> bool:
     """Copy progress, losses and the log's end to the database. False if the run has been cancelled."""
     events = []
     with suppress(FileNotFoundError):
-        for line in (run.folder / EVENTS).read_bytes().splitlines():
+        for line in (run.folder / EVENTS_FILE).read_bytes().splitlines():
             with suppress(msgspec.DecodeError):  # A line may be half written.
-                events.append(msgspec.json.decode(line, type=Event))
+                events.append(msgspec.json.decode(line, type=ProgressEvent))
     if events:
         queue.Progress(job)(events[-1].stage[:100], events[-1].done, events[-1].total)
     losses = [event.loss for event in events if event.loss is not None and math.isfinite(event.loss)]
@@ -100,7 +110,7 @@ def _report(run: Run, job: Job) -> bool:
     return bool(Run.objects.filter(pk=run.pk, status=Run.Status.RUNNING).update(losses=thinned, log=log))
 
 
-def order_for(run: Run) -> Order:
+def run_config_for(run: Run) -> RunConfig:
     track, phases = run.phase.track, runs.phases_of(run)
     subsets = track.scored_subsets
     names = [subset.name for subset in subsets]
@@ -117,7 +127,7 @@ def order_for(run: Run) -> Order:
         its = phase.track.scored_subsets
         targets.append(Target(its, _items(phase.split, [subset.name for subset in its], False)))
     train = _uploaded_items(run, names) if run.entry else train
-    return Order(run.recipe, run.settings, run.seed, "cuda" if run.gpu else "cpu", subsets, train, val, targets)
+    return RunConfig(run.recipe, run.settings, run.seed, "cuda" if run.gpu else "cpu", subsets, train, val, targets)
 
 
 def _items(split: Split, subsets: list[str], labelled: bool) -> list[Item]:

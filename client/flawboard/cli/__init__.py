@@ -2,7 +2,18 @@
 
 import sys
 
-from flawboard.cli import datasets, offline, operating, organizing, participating, serving  # noqa: F401 - commands.
+from flawboard.cli import (  # noqa: F401 - importing them adds their commands.
+    api,
+    baselines,
+    challenges,
+    datasets,
+    host,
+    maintenance,
+    offline,
+    server,
+    submissions,
+    users,
+)
 from flawboard.cli.app import app
 from flawboard.errors import ApiError, QuotaSpent, Unreachable
 from flawboard_eval.refusals import Refused, brief

@@ -1,11 +1,14 @@
 """The command's root, and the options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from flawboard_eval.refusals import Refused
+
+if TYPE_CHECKING:
+    from flawboard.client import Client
 
 app = typer.Typer(
     help="Host inspection benchmarks, submit to them, and score models offline.",
@@ -75,3 +78,10 @@ def given(**values: Any) -> dict[str, Any]:
         for name, value in values.items()
         if value is not None and value is not False and value not in ([], {})
     }
+
+
+def site(url: str | None = None, token: str | None = None) -> Client:
+    """A client, which is loaded only by the commands that talk to a site."""
+    from flawboard.client import Client
+
+    return Client(url, token)

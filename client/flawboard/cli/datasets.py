@@ -9,8 +9,7 @@ import typer
 
 from flawboard import Client, transfers
 from flawboard.cli import output
-from flawboard.cli.app import AsJson, Labels, given, group, option
-from flawboard.cli.participating import site
+from flawboard.cli.app import AsJson, Labels, given, group, option, site
 from flawboard.cli.plans import with_plan
 from flawboard_eval.refusals import Refused, brief
 

@@ -18,7 +18,7 @@ class Recipe:
     label: str
     task: str
     summary: str
-    model: str  # Where the function is that trains it: see flawboard_workers.baselines.orders.Train.
+    model: str  # Where the function is that trains it: see flawboard_workers.baselines.protocol.Train.
     settings: Mapping[str, Setting] = field(default_factory=dict)
     needs_torch: bool = True
     check: Callable[[Mapping[str, Value]], None] = lambda settings: None  # Refuses settings that do not go together.

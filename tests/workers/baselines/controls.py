@@ -47,7 +47,7 @@ def anomalib(local, recipe, settings, work):
     from anomalib import data, engine, models
     from sklearn.metrics import roc_auc_score
 
-    from flawboard_workers.baselines.loop import seed_torch
+    from flawboard_workers.baselines.training.loop import seed_torch
 
     for number, sample in enumerate(local.dataset.samples):
         link = work / f"{sample.split}-{'bad' if sample.labels.defective else 'good'}" / f"{number}.jpg"

@@ -18,7 +18,7 @@ import msgspec
 from flawboard_eval.recipes.catalog import RECIPES
 from flawboard_eval.scoring.evaluation import load_truth, score
 from flawboard_workers.baselines import offline
-from flawboard_workers.baselines.orders import EVENTS, OUTCOME, Event, Outcome
+from flawboard_workers.baselines.protocol import EVENTS_FILE, RESULT_FILE, ProgressEvent, RunResult
 from tests.workers.baselines.tiny import write_dataset
 
 COUNTS = {"train": 128, "val": 16, "test": 60}
@@ -59,9 +59,9 @@ def _train(name: str, folder: Path, killed: bool) -> None:
     import torch
 
     from flawboard.cli import main
-    from flawboard_workers.baselines import loop
+    from flawboard_workers.baselines.training import loop
 
-    def kill_half_way(event: Event) -> None:
+    def kill_half_way(event: ProgressEvent) -> None:
         if event.stage == "Training" and 2 * event.done >= event.total:
             if loop.CHECKPOINT_SECONDS == 0:
                 os.kill(os.getpid(), signal.SIGKILL)
@@ -94,8 +94,8 @@ def _check(folder: Path, name: str) -> bool:
     if was_killed != resumable or _attempt(name, folder, killed=False):
         print(f"| `{name}` | FAILED: see {name}.log |", flush=True)
         return False
-    outcome = msgspec.json.decode((folder / name / OUTCOME).read_bytes(), type=Outcome)
-    events = msgspec.json.Decoder(Event).decode_lines((folder / name / EVENTS).read_bytes())
+    outcome = msgspec.json.decode((folder / name / RESULT_FILE).read_bytes(), type=RunResult)
+    events = msgspec.json.Decoder(ProgressEvent).decode_lines((folder / name / EVENTS_FILE).read_bytes())
     progress = [event.done for event in events if event.stage == "Training"]
     started_again = progress != sorted(progress)
     gigabytes = int((folder / f"{name}.memory").read_text()) / 1e9

@@ -14,7 +14,7 @@ from flawboard_eval.datasets.audit.leaks import leak_groups
 from flawboard_eval.datasets.audit.preparing import prepare
 from flawboard_eval.datasets.plan import Plan
 from flawboard_eval.io.tree import open_tree
-from flawboard_workers.baselines.dinov2 import descriptor
+from flawboard_workers.descriptors.dinov2 import descriptor
 
 
 def described(folder):

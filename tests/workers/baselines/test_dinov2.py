@@ -6,7 +6,7 @@ from PIL import Image, ImageDraw, ImageEnhance
 
 pytest.importorskip("torch", reason="The `baselines` extra is not installed.")
 
-from flawboard_workers.baselines.dinov2 import descriptor
+from flawboard_workers.descriptors.dinov2 import descriptor
 
 BOX = (60.0, 60.0, 80.0, 80.0)
 

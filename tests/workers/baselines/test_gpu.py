@@ -14,7 +14,7 @@ from tests.workers.baselines.tiny import TINY, order_from_folder, write_dataset
 
 
 def _train_with_loaders_and_die(folder):
-    from flawboard_workers.baselines.detection.quiet_ultralytics import ultralytics
+    from flawboard_workers.baselines.detection.ultralytics_setup import ultralytics
 
     def add_loaders(trainer):
         trainer.args.workers = 2  # ultralytics starts them only on a GPU.

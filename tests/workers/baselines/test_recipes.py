@@ -7,8 +7,8 @@ from flawboard_site.baselines.models import Run
 from flawboard_site.jobs import queue
 from flawboard_site.submissions.models import Evaluation
 from flawboard_workers.baselines.offline import run
-from flawboard_workers.baselines.orders import EVENTS, Event
-from flawboard_workers.training import order_for
+from flawboard_workers.baselines.protocol import EVENTS_FILE, ProgressEvent
+from flawboard_workers.training import run_config_for
 from tests.platform.scenes import drain, hosted
 from tests.workers.baselines.tiny import COUNTS, TINY, write_dataset
 
@@ -30,14 +30,14 @@ def test_recipe_trains_predicts_and_lands_on_a_board(name, db, tmp_path, request
     job = queue.claim_next(queue.TRAIN.queue, "test")
     Run.objects.update(status=Run.Status.RUNNING)
 
-    outcome = run(order_for(started), started.folder)
+    outcome = run(run_config_for(started), started.folder)
     runs.finish(started, [started.folder / outcome.files[0]], msgspec.to_builtins(outcome), job)
     drain()
 
     (row,) = site.board()
     assert (row["rank"], row["team"], row["baseline"]) == (1, recipe.label, True)
-    events = msgspec.json.Decoder(Event).decode_lines((started.folder / EVENTS).read_bytes())
-    assert events[-1] == Event("Predicting", 8, 8)
+    events = msgspec.json.Decoder(ProgressEvent).decode_lines((started.folder / EVENTS_FILE).read_bytes())
+    assert events[-1] == ProgressEvent("Predicting", 8, 8)
     assert name in WITHOUT_LOSS or any(event.loss is not None for event in events)
     if recipe.needs_torch:
         assert (outcome.weights, "torch" in outcome.versions) == ("scratch", True)

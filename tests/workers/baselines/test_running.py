@@ -18,10 +18,19 @@ from flawboard_eval.datasets.shapes import regions
 from flawboard_eval.recipes.catalog import RECIPES, SHARE, Recipe
 from flawboard_eval.refusals import Refused
 from flawboard_eval.scoring.evaluation import load_truth, score
+from flawboard_workers.baselines.data.images import modalities, visible
 from flawboard_workers.baselines.offline import read_folder, run
-from flawboard_workers.baselines.orders import ORDER, OUTCOME, REFUSAL, Anomaly, Detection, Outcome, Target, Trained
-from flawboard_workers.baselines.pictures import modalities, visible
-from flawboard_workers.baselines.running import share_of
+from flawboard_workers.baselines.pipeline import share_of
+from flawboard_workers.baselines.protocol import (
+    CONFIG_FILE,
+    REFUSAL_FILE,
+    RESULT_FILE,
+    Anomaly,
+    Detection,
+    RunResult,
+    Target,
+    Trained,
+)
 from tests.workers.baselines.tiny import order_from_folder, write_dataset
 
 
@@ -66,7 +75,11 @@ def test_each_subset_gets_its_own_model_and_the_file_scores(task, metric, tmp_pa
     outcome = run(order_from_folder(tmp_path / "data", "threshold", {}, 0, "cpu"), tmp_path / "run")
     assert [{item.subset for item in one.train + one.val} for one in recipe.trainings] == [{"cable"}, {"lens"}]
     assert score(load_truth(tmp_path / "data", task), tmp_path / "run" / outcome.files[0], 0).metrics[metric] == 1
-    assert sorted(path.name for path in (tmp_path / "run").iterdir()) == ["events.jsonl", OUTCOME, "predictions.zip"]
+    assert sorted(path.name for path in (tmp_path / "run").iterdir()) == [
+        "events.jsonl",
+        RESULT_FILE,
+        "predictions.zip",
+    ]
 
 
 @pytest.mark.parametrize(("seed", "trained"), [(0, ["cable", "lens"]), (1, ["cable", "cable", "lens"])])
@@ -117,7 +130,7 @@ def test_anomaly_recipes_are_given_no_defective_training_image(tmp_path, monkeyp
 def test_the_time_for_an_image_leaves_out_setting_the_model_up(tmp_path, monkeypatch):
     recipe, calls = Thresholding(monkeypatch, "box"), []
     recipe.predict = lambda item: calls.append(0.25 if calls else 60) or boxes(item)
-    monkeypatch.setattr("flawboard_workers.baselines.running.time", SimpleNamespace(monotonic=lambda: sum(calls)))
+    monkeypatch.setattr("flawboard_workers.baselines.pipeline.time", SimpleNamespace(monotonic=lambda: sum(calls)))
     order = order_from_folder(write_dataset(tmp_path / "data", "box"), "threshold", {}, 0, "cpu")
     assert run(order, tmp_path / "run").milliseconds == 250
 
@@ -163,7 +176,7 @@ def test_a_missing_library_is_a_refusal_that_names_the_cure(tmp_path, monkeypatc
 
 
 def in_a_process(order, folder):
-    (folder / ORDER).write_bytes(msgspec.msgpack.encode(order))
+    (folder / CONFIG_FILE).write_bytes(msgspec.msgpack.encode(order))
     command = [sys.executable, "-X", "importtime", "-m", "flawboard_workers.baselines", folder]
     return subprocess.run(command, capture_output=True, text=True, check=False)
 
@@ -172,7 +185,7 @@ def test_the_process_carries_out_an_order_without_torch_or_django(tmp_path):
     order = order_from_folder(write_dataset(tmp_path / "data", "box"), "texture-adaptive", {}, 0, "cpu")
     process = in_a_process(order, tmp_path)
     assert process.returncode == 0
-    assert msgspec.json.decode((tmp_path / OUTCOME).read_bytes(), type=Outcome).files == ["predictions.json"]
+    assert msgspec.json.decode((tmp_path / RESULT_FILE).read_bytes(), type=RunResult).files == ["predictions.json"]
     imported = {line.rpartition("|")[2].strip() for line in process.stderr.splitlines()}
     assert imported & {"numpy", "torch", "django"} == {"numpy"}
 
@@ -180,8 +193,8 @@ def test_the_process_carries_out_an_order_without_torch_or_django(tmp_path):
 def test_the_process_writes_a_refusal_and_exits_with_1(tmp_path):
     order = order_from_folder(write_dataset(tmp_path / "data", "box"), "texture-adaptive", {}, 0, "cpu")
     assert in_a_process(changed(order, targets=[]), tmp_path).returncode == 1
-    assert (tmp_path / REFUSAL).read_text() == "There are no images to predict on."
-    assert not (tmp_path / OUTCOME).exists()
+    assert (tmp_path / REFUSAL_FILE).read_text() == "There are no images to predict on."
+    assert not (tmp_path / RESULT_FILE).exists()
 
 
 @pytest.mark.parametrize(("gain", "offset"), [(257, 0), (16, 0), (1, 30_000)])

@@ -12,7 +12,7 @@ from flawboard_eval.scoring.evaluation import Truth, score
 from flawboard_eval.scoring.task import TASKS, Options
 from flawboard_eval.synthetic.fabric import write_dataset
 from flawboard_workers.baselines.offline import read_folder, run
-from flawboard_workers.baselines.orders import EVENTS, ORDER, Item
+from flawboard_workers.baselines.protocol import CONFIG_FILE, EVENTS_FILE, Item
 from flawboard_workers.baselines.texture.classes import class_for
 from flawboard_workers.baselines.texture.detector import Detector, Direction
 from flawboard_workers.baselines.texture.recipe import detector_from, tuning_sample
@@ -54,7 +54,7 @@ def test_the_tuning_sample_holds_rare_streaks():
 
 
 def test_an_order_is_carried_out_without_torch_and_finds_both_kinds_of_streak(fabric, tmp_path):
-    (tmp_path / ORDER).write_bytes(msgspec.msgpack.encode(fabric.order("texture-adaptive", {}, 0, "cpu")))
+    (tmp_path / CONFIG_FILE).write_bytes(msgspec.msgpack.encode(fabric.order("texture-adaptive", {}, 0, "cpu")))
     without_torch = (
         "import runpy, sys; sys.modules['torch'] = None; runpy.run_module(sys.argv.pop(1), None, '__main__')"
     )
@@ -64,7 +64,7 @@ def test_an_order_is_carried_out_without_torch_and_finds_both_kinds_of_streak(fa
     found = {row["name"]: row["ap"] for row in report.classes}
     assert (report.counts["hole"], report.counts["stain"]) == (0, 0)
     assert min(found["broken warp"], found["broken weft"]) > 0.4
-    events = [json.loads(line) for line in (tmp_path / EVENTS).read_text().splitlines()]
+    events = [json.loads(line) for line in (tmp_path / EVENTS_FILE).read_text().splitlines()]
     assert {event["stage"] for event in events if "loss" in event} == {"Tuning warp", "Tuning weft"}
 
 

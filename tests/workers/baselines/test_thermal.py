@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from flawboard_workers.baselines.thermal import thermofreq, with_noise, with_occlusion
+from flawboard_workers.baselines.data.thermal import thermofreq, with_noise, with_occlusion
 
 
 def by_the_equations(f, t):

@@ -12,7 +12,7 @@ from flawboard_eval.datasets.shapes import paint
 from flawboard_eval.recipes.catalog import RECIPES
 from flawboard_eval.refusals import Refused
 from flawboard_workers.baselines.offline import run
-from flawboard_workers.baselines.orders import Training
+from flawboard_workers.baselines.protocol import Training
 from tests.workers.baselines.tiny import TINY, order_from_folder, write_dataset
 
 pytestmark = pytest.mark.usefixtures("torch")
@@ -36,7 +36,7 @@ def crash_and_resume(order, folder, at, monkeypatch):
             raise MemoryError
 
     with monkeypatch.context() as patch:
-        patch.setattr("flawboard_workers.baselines.loop.CHECKPOINT_SECONDS", 0)
+        patch.setattr("flawboard_workers.baselines.training.loop.CHECKPOINT_SECONDS", 0)
         with pytest.raises(MemoryError):
             run(order, folder, crash)
     events = []
@@ -59,14 +59,14 @@ def test_ultralytics_goes_on_from_its_last_epoch(at, rest, tmp_path, monkeypatch
 
 
 def test_the_best_checkpoint_on_validation_is_kept_not_the_last(tmp_path, torch):
-    from flawboard_workers.baselines.choosing import Chooser
+    from flawboard_workers.baselines.training.validation import CheckpointSelector
 
     model = torch.nn.Linear(1, 1)
 
     def predict(item):
         return paint(item.labels if model.bias.item() == 2 else Labels(), item.height, item.width)
 
-    chooser = Chooser(tiny_training(tmp_path, "unet-18", epochs=3), "semantic", model, predict)
+    chooser = CheckpointSelector(tiny_training(tmp_path, "unet-18", epochs=3), "semantic", model, predict)
     for epoch in (1, 2, 3):
         torch.nn.init.constant_(model.bias, epoch)
         chooser.after_epoch(epoch)
@@ -106,7 +106,7 @@ def test_an_unreachable_hub_is_a_refusal(tmp_path, torch, monkeypatch):
 
 
 def from_folder(tmp_path, name, **settings):
-    from flawboard_workers.baselines.weights import Weights
+    from flawboard_workers.baselines.training.weights import Weights
 
     training = tiny_training(tmp_path, name, weights="pretrained", weights_folder=str(tmp_path), **settings)
     return training, Weights(training)
@@ -132,7 +132,7 @@ def test_mmsformer_starts_both_encoders_from_the_folder(tmp_path, torch):
     from transformers import SegformerConfig, SegformerForImageClassification
 
     from flawboard_workers.baselines.semantic.mmsformer import MMSFormer
-    from flawboard_workers.baselines.semantic.segmenting import Frames
+    from flawboard_workers.baselines.semantic.segmenter import Frames
 
     theirs = SegformerForImageClassification(SegformerConfig())
     theirs.save_pretrained(tmp_path / "nvidia" / "mit-b0")
@@ -144,7 +144,7 @@ def test_mmsformer_starts_both_encoders_from_the_folder(tmp_path, torch):
 
 
 def test_yolo_starts_from_the_weights_in_the_folder(tmp_path, torch):
-    from flawboard_workers.baselines.detection.quiet_ultralytics import ultralytics
+    from flawboard_workers.baselines.detection.ultralytics_setup import ultralytics
     from flawboard_workers.baselines.detection.yolo import yolo12n
 
     stand_in = ultralytics().YOLO("yolo12n.yaml")
@@ -169,7 +169,7 @@ def test_noise_at_prediction_time_changes_the_predictions_but_not_the_training(t
 
 @pytest.mark.parametrize("setting", [{"thermofreq": 1}, {"thermal_noise": 0.1}, {"thermal_occlusion": True}])
 def test_thermal_settings_change_only_the_thermal_frame(setting, tmp_path):
-    from flawboard_workers.baselines.semantic.segmenting import Frames
+    from flawboard_workers.baselines.semantic.segmenter import Frames
 
     def taken(**settings):
         frames = Frames(tiny_training(tmp_path, "unet-18", **settings), False)

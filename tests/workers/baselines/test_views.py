@@ -7,10 +7,10 @@ from PIL import Image
 from flawboard_eval.datasets.model import Instance, Labels
 from flawboard_eval.datasets.shapes import regions
 from flawboard_eval.io import rle
-from flawboard_workers.baselines.detection.merging import Piece, merged
-from flawboard_workers.baselines.detection.views import Seen, Views, masks_of
-from flawboard_workers.baselines.framing import letterbox, tiles
-from flawboard_workers.baselines.orders import Item
+from flawboard_workers.baselines.data.windows import letterbox, tiles
+from flawboard_workers.baselines.detection.processor import Seen, Views, masks_of
+from flawboard_workers.baselines.detection.tile_merging import Piece, merged
+from flawboard_workers.baselines.protocol import Item
 
 TILED = {"size": 128, "tiles": True, "overlap": 0.25}
 

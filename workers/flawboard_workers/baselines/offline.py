@@ -14,8 +14,8 @@ from flawboard_eval.recipes.catalog import Recipe, recipe_named
 from flawboard_eval.refusals import Refused, brief
 from flawboard_eval.scoring.evaluation import Truth
 from flawboard_eval.scoring.task import task_named
-from flawboard_workers.baselines.orders import Item, Order, Target
-from flawboard_workers.baselines.running import run
+from flawboard_workers.baselines.pipeline import run
+from flawboard_workers.baselines.protocol import Item, RunConfig, Target
 
 __all__ = ["Local", "read_folder", "run"]
 
@@ -28,7 +28,7 @@ class Local:
     predicted: Dataset  # One split of it.
     as_stored: set[str]  # The paths of the samples whose orientation tag is to be ignored.
 
-    def order(self, recipe: Recipe | str, settings: Mapping[str, Any], seed: int, device: str) -> Order:
+    def order(self, recipe: Recipe | str, settings: Mapping[str, Any], seed: int, device: str) -> RunConfig:
         recipe = recipe_named(recipe) if isinstance(recipe, str) else recipe
         hidden = self.predicted.splits[0]
         train, val = (
@@ -38,7 +38,7 @@ class Local:
         target = Target(
             self.predicted.subsets, [self._item(replace(one, labels=None)) for one in self.predicted.samples]
         )
-        return Order(
+        return RunConfig(
             recipe.name, recipe.settings_with(settings), seed, device, self.dataset.subsets, train, val, [target]
         )
 

@@ -12,12 +12,12 @@ from lightning.pytorch.plugins.environments import LightningEnvironment
 from torch import Tensor
 from torch.utils.data import DataLoader, DistributedSampler
 
-from flawboard_workers.baselines import loop
-from flawboard_workers.baselines.anomaly.squares import Squares
-from flawboard_workers.baselines.choosing import Chooser
-from flawboard_workers.baselines.orders import Trained, Training
-from flawboard_workers.baselines.shelf import Example, Shelf
-from flawboard_workers.baselines.weights import Weights
+from flawboard_workers.baselines.anomaly.processor import Squares
+from flawboard_workers.baselines.data.cache import Example, ExampleCache
+from flawboard_workers.baselines.protocol import Trained, Training
+from flawboard_workers.baselines.training import loop
+from flawboard_workers.baselines.training.validation import CheckpointSelector
+from flawboard_workers.baselines.training.weights import Weights
 
 
 def loader(examples: Any, squares: Squares, batch: int, **options: Any) -> Any:
@@ -37,7 +37,7 @@ class _Images(LightningDataModule):
 
 
 class _Keeper(Callback):
-    def __init__(self, training: Training, chooser: Chooser, calibrate: Callable[[], None]) -> None:
+    def __init__(self, training: Training, chooser: CheckpointSelector, calibrate: Callable[[], None]) -> None:
         self._training, self._chooser, self._calibrate = training, chooser, calibrate
         self._timer, self._losses = loop.Timer(), list[float]()
         self.checkpoint = training.folder / "checkpoint.ckpt"
@@ -72,12 +72,12 @@ def fit(
         output = module.model(images)
         return output.pred_score, output.anomaly_map
 
-    predict, shelf = partial(squares.predict, judge=judge), Shelf(training, squares.examples)
+    predict, shelf = partial(squares.predict, judge=judge), ExampleCache(training, squares.examples)
     batch = training.settings.get("batch", 1)
     if isinstance(module, MemoryBankMixin):
         _remember(training, module.to(training.device), loader(shelf, squares, batch))
     else:
-        chooser = Chooser(training, "anomaly", module.model, predict)
+        chooser = CheckpointSelector(training, "anomaly", module.model, predict)
         keeper = _Keeper(training, chooser, calibrate)
         trainer = Trainer(
             accelerator=training.device,

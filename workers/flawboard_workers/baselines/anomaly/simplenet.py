@@ -7,12 +7,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torchvision.transforms.v2.functional import gaussian_blur
 
-from flawboard_workers.baselines import loop
-from flawboard_workers.baselines.anomaly.squares import Squares
-from flawboard_workers.baselines.choosing import Chooser
-from flawboard_workers.baselines.orders import Trained, Training
-from flawboard_workers.baselines.shelf import Shelf
-from flawboard_workers.baselines.weights import Weights
+from flawboard_workers.baselines.anomaly.processor import Squares
+from flawboard_workers.baselines.data.cache import ExampleCache
+from flawboard_workers.baselines.protocol import Trained, Training
+from flawboard_workers.baselines.training import loop
+from flawboard_workers.baselines.training.validation import CheckpointSelector
+from flawboard_workers.baselines.training.weights import Weights
 
 FEATURES, HIDDEN, NOISE, MARGIN = 1536, 1024, 0.015, 0.5
 # The noise has a fixed size, so the features need the scale of torchvision's first weights, as in the paper.
@@ -65,5 +65,10 @@ def train(training: Training) -> Trained:
     optimizer = torch.optim.Adam(groups, 2e-4, weight_decay=1e-5, fused=True)
     course = loop.Course(model, optimizer, lambda examples: model.loss(squares.batch(examples)), rate=lambda *_: 1.0)
     predict = partial(squares.predict, judge=model)
-    loop.fit(training, course, Shelf(training, squares.examples), Chooser(training, "anomaly", model, predict))
+    loop.fit(
+        training,
+        course,
+        ExampleCache(training, squares.examples),
+        CheckpointSelector(training, "anomaly", model, predict),
+    )
     return Trained(predict, loop.parameters_of(model), weights.used, ("torch", "timm"))

@@ -18,13 +18,13 @@ from torchvision.ops import FrozenBatchNorm2d
 
 from flawboard_eval.datasets.model import Labels
 from flawboard_eval.datasets.shapes import instances_of
-from flawboard_workers.baselines import loop
-from flawboard_workers.baselines.choosing import Chooser
-from flawboard_workers.baselines.detection.views import LEAST_SCORE, MOST, Seen, Views, masks_of
-from flawboard_workers.baselines.orders import Trained, Training
-from flawboard_workers.baselines.shelf import Example, Shelf
-from flawboard_workers.baselines.tensors import batch_of
-from flawboard_workers.baselines.weights import Weights
+from flawboard_workers.baselines.data.cache import Example, ExampleCache
+from flawboard_workers.baselines.detection.processor import LEAST_SCORE, MOST, Seen, Views, masks_of
+from flawboard_workers.baselines.protocol import Trained, Training
+from flawboard_workers.baselines.training import loop
+from flawboard_workers.baselines.training.tensors import batch_of
+from flawboard_workers.baselines.training.validation import CheckpointSelector
+from flawboard_workers.baselines.training.weights import Weights
 
 PER_CLASS = ("roi_heads.box_predictor.", "roi_heads.mask_predictor.mask_fcn_logits.")
 
@@ -87,8 +87,8 @@ def _train(training: Training, masks: bool, fixed: bool = False) -> Trained:
         course, chooser = loop.Course(model, optimizer, loss, _flipped, track2_rate), None
     else:
         course = loop.Course(model, loop.adamw(learning, training), loss, _flipped)
-        chooser = Chooser(training, "mask" if masks else "box", model, predict)
-    loop.fit(training, course, Shelf(training, views.examples), chooser)
+        chooser = CheckpointSelector(training, "mask" if masks else "box", model, predict)
+    loop.fit(training, course, ExampleCache(training, views.examples), chooser)
     return Trained(predict, loop.parameters_of(model), weights.used, ("torch", "torchvision"))
 
 

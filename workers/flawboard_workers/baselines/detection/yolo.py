@@ -11,15 +11,15 @@ import yaml
 from numpy.typing import NDArray
 from PIL import Image
 
-from flawboard_workers.baselines import loop
 from flawboard_workers.baselines.atomic import replacing
-from flawboard_workers.baselines.detection.quiet_ultralytics import ultralytics
-from flawboard_workers.baselines.detection.views import LEAST_SCORE, MOST, Seen, Views, masks_of
-from flawboard_workers.baselines.framing import padded, rounded_up
-from flawboard_workers.baselines.orders import Trained, Training
-from flawboard_workers.baselines.shelf import Example, prepared
-from flawboard_workers.baselines.tensors import batch_of
-from flawboard_workers.baselines.weights import Weights
+from flawboard_workers.baselines.data.cache import Example, prepared
+from flawboard_workers.baselines.data.windows import padded, rounded_up
+from flawboard_workers.baselines.detection.processor import LEAST_SCORE, MOST, Seen, Views, masks_of
+from flawboard_workers.baselines.detection.ultralytics_setup import ultralytics
+from flawboard_workers.baselines.protocol import Trained, Training
+from flawboard_workers.baselines.training import loop
+from flawboard_workers.baselines.training.tensors import batch_of
+from flawboard_workers.baselines.training.weights import Weights
 
 RELEASE = "https://github.com/ultralytics/assets/releases/download/v8.4.0"
 LIBRARIES = ("torch", "torchvision", "ultralytics", "ultralytics-opencv-headless")

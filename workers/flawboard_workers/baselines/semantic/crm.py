@@ -10,10 +10,10 @@ from torch.nn import functional
 from transformers import Mask2FormerConfig, Mask2FormerForUniversalSegmentation, SwinConfig
 
 from flawboard_eval.datasets.model import IGNORE
-from flawboard_workers.baselines.orders import Trained, Training
-from flawboard_workers.baselines.semantic import segmenting
-from flawboard_workers.baselines.semantic.segmenting import Frames, Segmenter
-from flawboard_workers.baselines.weights import Weights
+from flawboard_workers.baselines.protocol import Trained, Training
+from flawboard_workers.baselines.semantic import segmenter
+from flawboard_workers.baselines.semantic.segmenter import Frames, Segmenter
+from flawboard_workers.baselines.training.weights import Weights
 
 CELL = 32  # Pixels.
 
@@ -32,7 +32,7 @@ def base(training: Training) -> Trained:
 
 def _train(training: Training, scale: str) -> Trained:
     build = partial(Crm, f"swin_{scale}_patch4_window7_224.ms_in1k", training.settings["layers"])
-    return segmenting.train(training, build, ("transformers", "timm"), needs_thermal=True)
+    return segmenter.train(training, build, ("transformers", "timm"), needs_thermal=True)
 
 
 def complementary_cells(count: int, side: int) -> tuple[Tensor, Tensor]:

@@ -12,10 +12,10 @@ from transformers import SegformerConfig, SegformerModel
 from transformers.models.segformer.modeling_segformer import SegformerDecodeHead
 
 from flawboard_eval.datasets.model import IGNORE
-from flawboard_workers.baselines.orders import Trained, Training
-from flawboard_workers.baselines.semantic import segmenting
-from flawboard_workers.baselines.semantic.segmenting import Frames, Segmenter
-from flawboard_workers.baselines.weights import Weights
+from flawboard_workers.baselines.protocol import Trained, Training
+from flawboard_workers.baselines.semantic import segmenter
+from flawboard_workers.baselines.semantic.segmenter import Frames, Segmenter
+from flawboard_workers.baselines.training.weights import Weights
 
 DEPTHS = {
     "mit-b0": [2, 2, 2, 2],
@@ -78,4 +78,4 @@ def hard_pixel_loss(scores: Tensor, labels: Tensor) -> Tensor:
 
 def train(training: Training) -> Trained:
     build = partial(MMSFormer, training.settings["backbone"])
-    return segmenting.train(training, build, ("transformers", "timm"), needs_thermal=True)
+    return segmenter.train(training, build, ("transformers", "timm"), needs_thermal=True)

@@ -7,10 +7,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from flawboard_eval.datasets.model import IGNORE
-from flawboard_workers.baselines.orders import Trained, Training
-from flawboard_workers.baselines.semantic import segmenting
-from flawboard_workers.baselines.semantic.segmenting import Frames, Segmenter
-from flawboard_workers.baselines.weights import Weights
+from flawboard_workers.baselines.protocol import Trained, Training
+from flawboard_workers.baselines.semantic import segmenter
+from flawboard_workers.baselines.semantic.segmenter import Frames, Segmenter
+from flawboard_workers.baselines.training.weights import Weights
 
 LIBRARIES = ("segmentation-models-pytorch", "timm")
 
@@ -37,8 +37,8 @@ class Unet(Segmenter):
 
 
 def resnet18(training: Training) -> Trained:
-    return segmenting.train(training, partial(Unet, "resnet18"), LIBRARIES, needs_thermal=False)
+    return segmenter.train(training, partial(Unet, "resnet18"), LIBRARIES, needs_thermal=False)
 
 
 def resnet50(training: Training) -> Trained:
-    return segmenting.train(training, partial(Unet, "resnet50"), LIBRARIES, needs_thermal=False)
+    return segmenter.train(training, partial(Unet, "resnet50"), LIBRARIES, needs_thermal=False)

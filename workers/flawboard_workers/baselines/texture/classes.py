@@ -6,7 +6,7 @@ import numpy as np
 
 from flawboard_eval.datasets.model import Instance, Subset
 from flawboard_eval.refusals import Refused, brief, some
-from flawboard_workers.baselines.orders import Item
+from flawboard_workers.baselines.protocol import Item
 from flawboard_workers.baselines.texture.detector import Direction
 
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from flawboard_eval.kernels import spread
 from flawboard_eval.refusals import Refused
-from flawboard_workers.baselines import pictures
-from flawboard_workers.baselines.orders import Detection, Item, Trained, Training
+from flawboard_workers.baselines.data import images
+from flawboard_workers.baselines.protocol import Detection, Item, Trained, Training
 from flawboard_workers.baselines.texture.classes import class_for, defects_of
 from flawboard_workers.baselines.texture.confidence import DispersionCurve
 from flawboard_workers.baselines.texture.detector import Detector, Direction, detect, find_candidates
@@ -40,7 +40,7 @@ def train(training: Training) -> Trained:
             raise Refused(f"A border of {detector.border} leaves nothing of a {item.width}×{item.height} image.")
         return [
             Detection(category, score, tuple(box))
-            for category, streaks in zip(classes, detect(np.asarray(pictures.visible(item)), detector), strict=True)
+            for category, streaks in zip(classes, detect(np.asarray(images.visible(item)), detector), strict=True)
             for box, score in zip(streaks.boxes[:MOST_DETECTIONS].tolist(), streaks.scores.tolist(), strict=False)
         ]
 
@@ -70,7 +70,7 @@ def tuning_sample(items: Sequence[Item], classes: Sequence[int], count: int, see
 def _tuned(detector: Detector, items: list[Item], classes: list[int], training: Training) -> Detector:
     settings = training.settings
     sample = tuning_sample(items, classes, settings["tuning_images"], training.seed)
-    found = list(spread(lambda item: find_candidates(np.asarray(pictures.visible(item)), detector), sample))
+    found = list(spread(lambda item: find_candidates(np.asarray(images.visible(item)), detector), sample))
     gains, alphas = Gains(settings["k1"], settings["k2"], settings["k3"]), []
     for way in Direction:
         frames = [(both[way], _boxes(item, way, classes)) for both, item in zip(found, sample, strict=True)]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from flawboard_workers.baselines.framing import corners_of, ious
+from flawboard_workers.baselines.data.windows import corners_of, ious
 from flawboard_workers.baselines.texture.detector import LEAST_ALPHA, Candidates
 from flawboard_workers.baselines.texture.profiles import Values
 

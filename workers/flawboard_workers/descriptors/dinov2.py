@@ -10,7 +10,7 @@ from transformers import AutoModel
 
 from flawboard_eval.datasets.audit.descriptors import Descriptor, Vectors, unit
 from flawboard_eval.refusals import Refused, brief
-from flawboard_workers.baselines.tensors import batch_of, standardised
+from flawboard_workers.baselines.training.tensors import batch_of, standardised
 
 MODEL = "facebook/dinov2-small"
 SIDE = 112  # Eight patches across, which are pooled to four.

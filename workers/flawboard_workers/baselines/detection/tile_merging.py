@@ -7,7 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
-from flawboard_workers.baselines.framing import Patch, Window, ious
+from flawboard_workers.baselines.data.windows import Patch, Window, ious
 
 SAME = 0.5  # The IoU, within the area that two tiles share, from which two pieces are one defect.
 NEAR = 2  # Pixels from a tile's edge, within which a piece may have been cut by it.

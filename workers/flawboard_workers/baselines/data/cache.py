@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flawboard_eval.kernels import spread
-from flawboard_workers.baselines.orders import Item, Training
+from flawboard_workers.baselines.protocol import Item, Training
 
 type Example = dict[str, NDArray[Any]]
 type Prepare = Callable[[Item], Iterable[Example]]  # One image may give several, such as its tiles.
@@ -20,7 +20,7 @@ def prepared(training: Training, items: list[Item], prepare: Prepare) -> Iterabl
             training.report("Preparing images", done, len(items))
 
 
-class Shelf:
+class ExampleCache:
     def __init__(self, training: Training, prepare: Prepare) -> None:
         self._folder, self._count = training.folder / "examples", 0
         self._folder.mkdir(exist_ok=True)

@@ -19,26 +19,27 @@ from flawboard_eval.recipes.catalog import Recipe, recipe_named
 from flawboard_eval.recipes.transfer import teacher
 from flawboard_eval.refusals import Refused, brief
 from flawboard_eval.scoring.task import task_named
-from flawboard_workers.baselines import pictures, submissions
+from flawboard_workers.baselines import prediction_files
 from flawboard_workers.baselines.atomic import replacing
-from flawboard_workers.baselines.orders import (
-    EVENTS,
-    OUTCOME,
-    Event,
+from flawboard_workers.baselines.data import images
+from flawboard_workers.baselines.protocol import (
+    EVENTS_FILE,
+    RESULT_FILE,
     Item,
-    Order,
-    Outcome,
     Prediction,
+    ProgressEvent,
+    RunConfig,
+    RunResult,
     Target,
     Train,
     Trained,
     Training,
 )
 
-type Watch = Callable[[Event], None]
+type Watch = Callable[[ProgressEvent], None]
 
 
-def print_event(event: Event) -> None:
+def print_event(event: ProgressEvent) -> None:
     loss = "" if event.loss is None else f", loss {event.loss:.4f}"
     print(f"{event.stage}: {event.done} of {event.total}{loss}", flush=True)
 
@@ -53,7 +54,7 @@ class Finished(msgspec.Struct, frozen=True):
     predicting_seconds: float
 
 
-def run(order: Order, folder: Path, watch: Watch = print_event) -> Outcome:
+def run(order: RunConfig, folder: Path, watch: Watch = print_event) -> RunResult:
     """Given the same order and folder again, it goes on from where it stopped."""
     recipe, folder = recipe_named(order.recipe), folder.resolve()
     if not order.targets or not all(target.items for target in order.targets):
@@ -73,9 +74,9 @@ def run(order: Order, folder: Path, watch: Watch = print_event) -> Outcome:
                     file.write(msgspec.json.encode(done))
                 shutil.rmtree(training.folder)
             finished.append(msgspec.json.decode(record.read_bytes(), type=Finished))
-    outcome = Outcome(
+    outcome = RunResult(
         files=[
-            submissions.join([_part(work, number, target, one) for one in _present(target)], folder, number)
+            prediction_files.join([_part(work, number, target, one) for one in _present(target)], folder, number)
             for number, target in enumerate(order.targets)
         ],
         parameters=max(one.parameters for one in finished),
@@ -85,25 +86,25 @@ def run(order: Order, folder: Path, watch: Watch = print_event) -> Outcome:
         weights=finished[0].weights,
         versions=_versions(("flawboard", *finished[0].libraries)),
     )
-    with replacing(folder / OUTCOME) as file:
+    with replacing(folder / RESULT_FILE) as file:
         file.write(msgspec.json.encode(outcome))
     shutil.rmtree(work)
     return outcome
 
 
-def _work_folder(order: Order, folder: Path) -> Path:
+def _work_folder(order: RunConfig, folder: Path) -> Path:
     """What another order left there must not pass for this one's checkpoints."""
     work, spelt = folder / "flawboard-work", msgspec.msgpack.encode(order, order="sorted")
     stamp = work / "for.msgpack"
     if not (stamp.exists() and stamp.read_bytes() == spelt):
         shutil.rmtree(work, ignore_errors=True)
-        (folder / EVENTS).unlink(missing_ok=True)
+        (folder / EVENTS_FILE).unlink(missing_ok=True)
         work.mkdir(parents=True)
         stamp.write_bytes(spelt)
     with suppress(FileNotFoundError, msgspec.DecodeError):
-        for name in msgspec.json.decode((folder / OUTCOME).read_bytes(), type=Outcome).files:
+        for name in msgspec.json.decode((folder / RESULT_FILE).read_bytes(), type=RunResult).files:
             (folder / Path(name).name).unlink(missing_ok=True)
-    (folder / OUTCOME).unlink(missing_ok=True)
+    (folder / RESULT_FILE).unlink(missing_ok=True)
     return work
 
 
@@ -161,7 +162,7 @@ def _part(work: Path, number: int, target: Target, subset: Subset) -> Path:
     return work / f"target-{number}-{target.subsets.index(subset)}.zip"
 
 
-def _training(order: Order, recipe: Recipe, subset: Subset, folder: Path, watch: Watch) -> Training:
+def _training(order: RunConfig, recipe: Recipe, subset: Subset, folder: Path, watch: Watch) -> Training:
     task = task_named(recipe.task)
     train, val = (
         [item for item in items if item.subset == subset.name and item.labels and task.can_score(item.labels)]
@@ -175,18 +176,18 @@ def _training(order: Order, recipe: Recipe, subset: Subset, folder: Path, watch:
 
     def report(stage: str, done: int, total: int, loss: float | None = None) -> None:
         stage = f"{subset.name}: {stage}" if len(order.subsets) > 1 else stage
-        event = Event(stage, done, total, loss if loss is not None and math.isfinite(loss) else None)
-        with (folder.parents[1] / EVENTS).open("ab") as events:
+        event = ProgressEvent(stage, done, total, loss if loss is not None and math.isfinite(loss) else None)
+        with (folder.parents[1] / EVENTS_FILE).open("ab") as events:
             events.write(msgspec.json.encode(event) + b"\n")
         watch(event)
 
     folder.mkdir(exist_ok=True)
     train = share_of(train, float(order.settings.get("train_share", 1)), order.seed)
-    span = pictures.common_span(train or val)
+    span = images.common_span(train or val)
     return Training(
         subset,
-        pictures.on_span(train, span),
-        pictures.on_span(val, span),
+        images.on_span(train, span),
+        images.on_span(val, span),
         order.settings,
         order.seed,
         order.device,
@@ -201,7 +202,7 @@ def share_of(items: list[Item], share: float, seed: int) -> list[Item]:
     return [items[at] for at in sorted(drawn)]
 
 
-def _train_and_predict(order: Order, train: Train, training: Training, work: Path) -> Finished:
+def _train_and_predict(order: RunConfig, train: Train, training: Training, work: Path) -> Finished:
     started = time.monotonic()
     trained = train(training)
     training_seconds = time.monotonic() - started
@@ -211,10 +212,10 @@ def _train_and_predict(order: Order, train: Train, training: Training, work: Pat
             if teacher(order.subsets, subset) == training.subset:
                 items = [item for item in target.items if item.subset == subset.name]
                 span = next((item.span for item in (*training.train, *training.val)), None)
-                items = pictures.on_span(items, span or pictures.common_span(items))
+                items = images.on_span(items, span or images.common_span(items))
                 predictions = _timed(trained, items, training, seconds)
                 task = recipe_named(order.recipe).task
-                submissions.write_part(task, predictions, training, subset, _part(work, number, target, subset))
+                prediction_files.write_part(task, predictions, training, subset, _part(work, number, target, subset))
     return Finished(trained.parameters, trained.weights, trained.libraries, training_seconds, sum(seconds))
 
 

@@ -15,11 +15,11 @@ from PIL import Image
 from flawboard_eval.io.names import PHOTO_SUFFIXES
 from flawboard_eval.refusals import Refused
 from flawboard_workers.baselines.anomaly.lightning_loop import fit, loader
+from flawboard_workers.baselines.anomaly.processor import Squares
 from flawboard_workers.baselines.anomaly.simplenet import BACKBONES
-from flawboard_workers.baselines.anomaly.squares import Squares
-from flawboard_workers.baselines.loop import seed_torch
-from flawboard_workers.baselines.orders import Trained, Training
-from flawboard_workers.baselines.weights import Weights
+from flawboard_workers.baselines.protocol import Trained, Training
+from flawboard_workers.baselines.training.loop import seed_torch
+from flawboard_workers.baselines.training.weights import Weights
 
 # Resizing is done once beforehand, and scores are submitted raw: normalising them would clip them into ties.
 BARE = {"pre_processor": False, "post_processor": False, "evaluator": False, "visualizer": False}

@@ -1,25 +1,16 @@
-"""Commands for participants."""
+"""Commands for participants: join, download, submit and see the board."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from flawboard.cli import output
-from flawboard.cli.app import AsJson, Phase, Slug, app, given, option, pairs
-
-if TYPE_CHECKING:
-    from flawboard.client import Client
+from flawboard.cli.app import AsJson, Phase, Slug, app, given, option, pairs, site
 
 LISTED = 500  # An organizer's list may run to 100,000.
 
 SubmissionId = Annotated[int, typer.Argument(help="The submission's id.")]
-
-
-def site(url: str | None = None, token: str | None = None) -> Client:
-    from flawboard.client import Client
-
-    return Client(url, token)
 
 
 @app.command()

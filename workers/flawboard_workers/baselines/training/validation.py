@@ -10,13 +10,13 @@ from torch import nn
 from flawboard_eval.datasets.model import Dataset, Sample
 from flawboard_eval.scoring.evaluation import Truth, score
 from flawboard_eval.scoring.task import task_named
-from flawboard_workers.baselines import submissions
-from flawboard_workers.baselines.orders import Item, Prediction, Training
+from flawboard_workers.baselines import prediction_files
+from flawboard_workers.baselines.protocol import Item, Prediction, Training
 
 CHECKS = 10  # In one run.
 
 
-class Chooser:
+class CheckpointSelector:
     """Without validation images, or where their score is undefined, the last checkpoint stands."""
 
     def __init__(self, training: Training, task: str, model: nn.Module, predict: Callable[[Item], Prediction]) -> None:
@@ -38,7 +38,7 @@ class Chooser:
         calibrate()
         file, metric = training.folder / "validation.zip", self._task.declared[0]
         predictions = ((item, self._predict(item)) for item in training.val)
-        submissions.write_part(self._task.name, predictions, training, training.subset, file)
+        prediction_files.write_part(self._task.name, predictions, training, training.subset, file)
         for module, mode in modes:  # Frozen parts stay as they were.
             module.training = mode
         if (value := score(self._truth, file, resamples=0).metrics[metric.key]) is None:

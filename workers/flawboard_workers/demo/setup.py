@@ -32,7 +32,7 @@ from flawboard_site.submissions import services
 from flawboard_site.submissions.models import Submission
 from flawboard_site.teams import services as teams
 from flawboard_site.teams.models import Team
-from flawboard_workers.demo import simulating
+from flawboard_workers.demo import simulation
 
 PARTICIPANT, ORGANIZER = "demo", "demo-organizer"
 DATASETS = {
@@ -87,7 +87,7 @@ def stage(say: Callable[[str], None]) -> Visit:
             title="Welcome",
             body="All five tracks are open. Checking a file and practising on the validation split are free.",
         )
-        sample.write_bytes(simulating.predictions(dataset_of(phases["detection"].split), "box", 0.8, seed=0)[1])
+        sample.write_bytes(simulation.predictions(dataset_of(phases["detection"].split), "box", 0.8, seed=0)[1])
     while Submission.objects.filter(status__in=Submission.PENDING).exists():
         time.sleep(0.2)
     participant.tokens.filter(name="Demo").delete()
@@ -132,7 +132,7 @@ def _simulate(challenge: Challenge, phases: dict[str, Phase]) -> None:
 
 def _enter(phase: Phase, team: Team, skill: float, split: str = "", days_ago: int = 0, **about: Any) -> None:
     dataset = dataset_of(phase.track.version.splits.get(name=split) if split else phase.split)
-    name, content = simulating.predictions(dataset, phase.track.task, skill, seed=Submission.objects.count() + 1)
+    name, content = simulation.predictions(dataset, phase.track.task, skill, seed=Submission.objects.count() + 1)
     with store.scratch() as file:
         file.write(content)
         file.flush()

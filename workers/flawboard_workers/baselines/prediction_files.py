@@ -21,8 +21,8 @@ from flawboard_eval.io.photos import as_png
 from flawboard_eval.recipes.transfer import namesakes
 from flawboard_eval.refusals import Refused, brief
 from flawboard_workers.baselines.atomic import replacing
-from flawboard_workers.baselines.orders import Anomaly, Detection, Item, Training
-from flawboard_workers.baselines.pictures import stretched
+from flawboard_workers.baselines.data.images import stretched
+from flawboard_workers.baselines.protocol import Anomaly, Detection, Item, Training
 
 type Predictions = Iterable[tuple[Item, Any]]
 

@@ -13,12 +13,12 @@ from flawboard_eval.datasets.shapes import instances_of
 from flawboard_eval.io import rle
 from flawboard_eval.io.geometry import Rle
 from flawboard_eval.refusals import Refused
-from flawboard_workers.baselines import framing
-from flawboard_workers.baselines.detection.merging import Piece, merged
-from flawboard_workers.baselines.framing import Corners, Window
-from flawboard_workers.baselines.orders import Detection, Item, Training
-from flawboard_workers.baselines.pictures import visible
-from flawboard_workers.baselines.shelf import Example
+from flawboard_workers.baselines.data import windows as framing
+from flawboard_workers.baselines.data.cache import Example
+from flawboard_workers.baselines.data.images import visible
+from flawboard_workers.baselines.data.windows import Corners, Window
+from flawboard_workers.baselines.detection.tile_merging import Piece, merged
+from flawboard_workers.baselines.protocol import Detection, Item, Training
 
 MOST = 100  # Detections in one image, as in COCO.
 LEAST_SCORE = 0.001  # AP and recall gain from the long tail.

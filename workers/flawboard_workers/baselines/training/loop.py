@@ -13,9 +13,9 @@ from torch import Tensor, nn
 from flawboard_eval.kernels import spread
 from flawboard_eval.refusals import Refused
 from flawboard_workers.baselines.atomic import replacing
-from flawboard_workers.baselines.choosing import Chooser
-from flawboard_workers.baselines.orders import Training
-from flawboard_workers.baselines.shelf import Example, Shelf
+from flawboard_workers.baselines.data.cache import Example, ExampleCache
+from flawboard_workers.baselines.protocol import Training
+from flawboard_workers.baselines.training.validation import CheckpointSelector
 
 CHECKPOINT_SECONDS = 120.0  # The most work that a crash costs.
 POINTS = 100  # On the loss curve.
@@ -64,7 +64,7 @@ def adamw(parameters: Any, training: Training) -> torch.optim.Optimizer:
     return torch.optim.AdamW(parameters, training.settings["rate"], weight_decay=training.settings["decay"], fused=True)
 
 
-def fit(training: Training, course: Course, shelf: Shelf, chooser: Chooser | None) -> None:
+def fit(training: Training, course: Course, shelf: ExampleCache, chooser: CheckpointSelector | None) -> None:
     """Train for the settings' `steps` or `epochs`, and leave the model with its chosen weights, ready to predict.
 
     All chance in a step comes from the seed and the step's number, so a resumed run goes the way of an unbroken one.

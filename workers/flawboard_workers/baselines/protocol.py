@@ -2,9 +2,9 @@
 
     python -m flawboard_workers.baselines FOLDER
 
-reads ORDER there, appends an Event to EVENTS as it goes, logs to standard output, and ends by writing a predictions
-file for each target and then OUTCOME. A refusal is written to REFUSAL, with exit status 1. Run again on the same
-folder after a crash, it goes on from its checkpoint.
+reads CONFIG_FILE there, appends a ProgressEvent to EVENTS_FILE as it goes, logs to standard output, and ends by writing
+a predictions file for each target and then RESULT_FILE. A refusal is written to REFUSAL_FILE, with exit status 1. Run
+again on the same folder after a crash, it goes on from its checkpoint.
 """
 
 from collections.abc import Callable, Mapping
@@ -20,7 +20,7 @@ from flawboard_eval.datasets.model import Labels, Subset
 from flawboard_eval.io.geometry import Box, Rle
 from flawboard_eval.recipes.settings import Value
 
-ORDER, EVENTS, OUTCOME, REFUSAL = "order.msgpack", "events.jsonl", "outcome.json", "refusal.txt"
+CONFIG_FILE, EVENTS_FILE, RESULT_FILE, REFUSAL_FILE = "order.msgpack", "events.jsonl", "outcome.json", "refusal.txt"
 
 
 class Item(msgspec.Struct, frozen=True):
@@ -45,7 +45,7 @@ class Target(msgspec.Struct, frozen=True):
     items: list[Item]
 
 
-class Order(msgspec.Struct, frozen=True):
+class RunConfig(msgspec.Struct, frozen=True):
     recipe: str
     settings: dict[str, Value]  # All of them.
     seed: int
@@ -56,14 +56,14 @@ class Order(msgspec.Struct, frozen=True):
     targets: list[Target]  # Usually one. A transfer study has several.
 
 
-class Event(msgspec.Struct, frozen=True, omit_defaults=True):
+class ProgressEvent(msgspec.Struct, frozen=True, omit_defaults=True):
     stage: str
     done: int
     total: int
     loss: float | None = None
 
 
-class Outcome(msgspec.Struct, frozen=True):
+class RunResult(msgspec.Struct, frozen=True):
     files: list[str]  # For each target, its predictions, relative to the run's folder.
     parameters: int
     milliseconds: float  # To predict on one image.
@@ -113,7 +113,7 @@ type Prediction = list[Detection] | Anomaly | NDArray[np.uint8]
 class Trained:
     predict: Callable[[Item], Prediction]
     parameters: int
-    weights: str  # As in Outcome.
+    weights: str  # As in RunResult.
     libraries: tuple[str, ...]  # The distributions whose versions are recorded.
 
 

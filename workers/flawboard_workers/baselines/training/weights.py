@@ -10,7 +10,7 @@ from huggingface_hub import hf_hub_download
 from timm import create_model
 
 from flawboard_eval.refusals import Refused, brief
-from flawboard_workers.baselines.orders import Training
+from flawboard_workers.baselines.protocol import Training
 
 SCRATCH = "scratch"
 

@@ -9,12 +9,12 @@ from PIL import Image
 from torch import Tensor
 
 from flawboard_eval.refusals import Refused
-from flawboard_workers.baselines.framing import rounded_up
-from flawboard_workers.baselines.loop import DIVERGED
-from flawboard_workers.baselines.orders import Anomaly, Item, Training
-from flawboard_workers.baselines.pictures import visible
-from flawboard_workers.baselines.shelf import Example
-from flawboard_workers.baselines.tensors import batch_of, standardised
+from flawboard_workers.baselines.data.cache import Example
+from flawboard_workers.baselines.data.images import visible
+from flawboard_workers.baselines.data.windows import rounded_up
+from flawboard_workers.baselines.protocol import Anomaly, Item, Training
+from flawboard_workers.baselines.training.loop import DIVERGED
+from flawboard_workers.baselines.training.tensors import batch_of, standardised
 
 
 @dataclass(frozen=True)

@@ -1,3 +1,5 @@
+"""The descriptors with which an audit finds look-alike defects, by name."""
+
 from importlib.util import find_spec
 
 from flawboard_eval.datasets.audit.descriptors import LIGHT, Descriptor
@@ -9,6 +11,6 @@ def descriptor_named(name: str | None) -> Descriptor:
         return LIGHT
     if not find_spec("transformers"):
         raise Refused("The DINOv2 descriptor needs the baselines extra. Install it with `make baselines`.")
-    from flawboard_workers.baselines import dinov2
+    from flawboard_workers.descriptors import dinov2
 
     return dinov2.descriptor()

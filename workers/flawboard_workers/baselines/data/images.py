@@ -11,7 +11,7 @@ from PIL import Image
 from flawboard_eval.io import photos
 from flawboard_eval.io.images import read_header, read_pixels
 from flawboard_eval.kernels import spread
-from flawboard_workers.baselines.orders import Item
+from flawboard_workers.baselines.protocol import Item
 
 MEASURED = 200  # Images, at most, that the scale is taken from.
 

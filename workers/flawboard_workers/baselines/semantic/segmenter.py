@@ -16,13 +16,14 @@ from torch.nn import functional
 from flawboard_eval.datasets.model import Labels
 from flawboard_eval.datasets.shapes import paint
 from flawboard_eval.refusals import Refused, brief
-from flawboard_workers.baselines import loop, pictures, thermal
-from flawboard_workers.baselines.choosing import Chooser
-from flawboard_workers.baselines.framing import rounded_up
-from flawboard_workers.baselines.orders import Item, Trained, Training
-from flawboard_workers.baselines.shelf import Example, Shelf
-from flawboard_workers.baselines.tensors import batch_of, standardised
-from flawboard_workers.baselines.weights import Weights
+from flawboard_workers.baselines.data import images, thermal
+from flawboard_workers.baselines.data.cache import Example, ExampleCache
+from flawboard_workers.baselines.data.windows import rounded_up
+from flawboard_workers.baselines.protocol import Item, Trained, Training
+from flawboard_workers.baselines.training import loop
+from flawboard_workers.baselines.training.tensors import batch_of, standardised
+from flawboard_workers.baselines.training.validation import CheckpointSelector
+from flawboard_workers.baselines.training.weights import Weights
 
 THERMAL_SETTINGS = ("thermofreq", "thermal_noise", "thermal_occlusion", "test_thermal_noise")
 
@@ -43,7 +44,7 @@ class Frames:
     def __init__(self, training: Training, needs_thermal: bool) -> None:
         self._training, self._settings = training, training.settings
         self.side, self.classes = rounded_up(self._settings["size"]), len(training.subset.classes) + 1
-        self.thermal = any(map(pictures.has_thermal, training.train[:8]))
+        self.thermal = any(map(images.has_thermal, training.train[:8]))
         if not self.thermal and needs_thermal:
             raise Refused(
                 "This recipe fuses visible and thermal frames, but these images have no thermal. Use a U-Net."
@@ -52,8 +53,8 @@ class Frames:
             raise Refused(f"These images have no thermal frame, so {unusable[0]} would change nothing. Leave it out.")
         self._span = (0.0, 255.0)
 
-    def shelve(self) -> Shelf:
-        shelf = Shelf(self._training, self._labelled)
+    def shelve(self) -> ExampleCache:
+        shelf = ExampleCache(self._training, self._labelled)
         if self.thermal and not self._settings["thermofreq"]:
             # One scale for the whole set, so that without ThermoFreq a temperature means the same in every frame.
             frames = (shelf[index]["thermal"] for index in range(len(shelf)))
@@ -62,13 +63,13 @@ class Frames:
         return shelf
 
     def example(self, item: Item) -> Example:
-        photo, heat = pictures.modalities(item)
+        photo, heat = images.modalities(item)
         example = {"image": np.asarray(photo.resize((self.side, self.side), Image.Resampling.BILINEAR).convert("RGB"))}
         if not self.thermal:
             return example
         if heat is None:
             raise Refused(f"{brief(item.name)} has no thermal frame, but the training images do. Add it.")
-        return example | {"thermal": pictures.stretched(heat, self.side, self.side)}
+        return example | {"thermal": images.stretched(heat, self.side, self.side)}
 
     def _labelled(self, item: Item) -> list[Example]:
         labels = Image.fromarray(paint(item.labels or Labels(), item.height, item.width))
@@ -116,6 +117,6 @@ def train(
 
     optimizer = loop.adamw(model.parameter_groups(training.settings["rate"]), training)
     course = loop.Course(model, optimizer, loss, frames.augment, longest_gradient=model.longest_gradient)
-    loop.fit(training, course, frames.shelve(), Chooser(training, "semantic", model, predict))
+    loop.fit(training, course, frames.shelve(), CheckpointSelector(training, "semantic", model, predict))
     noisy = partial(predict, degrees=training.settings["test_thermal_noise"])
     return Trained(noisy, loop.parameters_of(model), weights.used, ("torch", *libraries))

@@ -1,0 +1,34 @@
+"""The command that calls any route of the API."""
+
+import json
+import sys
+from typing import Annotated
+
+import typer
+
+from flawboard.cli import output
+from flawboard.cli.app import app, pairs, site
+from flawboard_eval.refusals import Refused
+
+
+@app.command()
+def api(
+    method: Annotated[str, typer.Argument(help="GET, POST, PUT, PATCH or DELETE.")],
+    path: Annotated[str, typer.Argument(help="Under /api/v1/, such as submissions/7/verify/.")],
+    values: Annotated[
+        list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="A value in [ ] or { }, or null, is JSON.")
+    ] = None,
+) -> None:
+    """Call any route of the API."""
+    try:
+        parsed = {
+            key: json.loads(it) if it.startswith(("[", "{")) or it == "null" else it
+            for key, it in pairs(values).items()
+        }
+    except ValueError as error:
+        raise Refused(f"A value is not JSON: {error}") from error
+    answer = site().call(method, path.removeprefix("/api/v1"), **parsed)
+    if isinstance(answer, str):
+        sys.stdout.write(answer)
+    elif answer is not None:
+        output.as_json(answer)

@@ -1,0 +1,95 @@
+"""Commands for a challenge's organizers, from any machine."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from flawboard.cli import output
+from flawboard.cli.app import AsJson, Slug, given, group, option, site
+from flawboard_eval.refusals import Refused, brief
+
+challenges = group("challenge", "Create, export and end challenges.")
+
+
+@challenges.command("list")
+def list_challenges(as_json: AsJson = False) -> None:
+    """List the challenges that you can see."""
+    rows, keys = site().challenges(), ("slug", "visibility", "title")
+    return output.as_json(rows) if as_json else output.table(keys, ([row[key] for key in keys] for row in rows))
+
+
+@challenges.command()
+def create(
+    name: str,
+    preset: Annotated[str, option("vision, lusitano, texture-adaptive or rgbt-textile.")],
+    dataset: Annotated[str, option("A published dataset that you own.")],
+) -> None:
+    """Create a draft challenge from a published protocol."""
+    client = site()
+    client.call("POST", "challenges/from-preset/", slug=name, preset=preset, dataset=dataset)
+    print(f"{client.url}/challenges/{name}/manage/")
+
+
+@challenges.command()
+def export(name: str) -> None:
+    """Print a challenge's whole configuration as YAML."""
+    sys.stdout.write(site().export(name))
+
+
+@challenges.command()
+def apply(file: Path) -> None:
+    """Create or update a challenge from a YAML file."""
+    from flawboard_eval.io.tree import Entry
+
+    client = site()
+    challenge = client.apply(Entry(file.name, file.stat().st_size, file.read_bytes).text())
+    print(f"{client.url}/challenges/{challenge['slug']}/")
+    for track in challenge["tracks"]:
+        for phase in track["phases"]:
+            deadline = phase["closes_at"] or "none"
+            print(f"{track['slug']}, phase {phase['slug']}: {phase['state']}; deadline: {deadline}")
+            output.advice(phase["warnings"], {})
+
+
+@challenges.command()
+def rescore(
+    slug: Slug,
+    version: Annotated[int | None, option("Switch to this version of the dataset.")] = None,
+    metric: Annotated[str | None, option("Switch to this ranking metric.")] = None,
+    published: Annotated[bool, option("After an upgrade: rescore published boards too.", "--published")] = False,
+    confirm: Annotated[bool, option("Go on with a switch that stopped, and unrank its entries.", "--confirm")] = False,
+    cancel: Annotated[bool, option("Give a rescoring up, and keep the boards as they are.", "--cancel")] = False,
+) -> None:
+    """Rescore a track, or wait for a rescoring that is under way. Exit status 1: it failed, or needs --confirm."""
+    settings = given(version=version, metric=metric)
+    if sum((bool(settings), published, confirm, cancel)) > 1:
+        raise Refused("Give only one of: new settings, --published, --confirm and --cancel.")
+    client = site()
+    track = client.track(slug)
+    if settings:
+        client.call("PATCH", track["path"], **settings)
+    elif confirm or cancel:
+        client.call("POST", f"{track['path']}rescoring/{'confirm' if confirm else 'cancel'}/")
+    elif published or not track["rescoring"]:
+        client.call("POST", f"{track['path']}rescoring/", published=published)
+    with output.progress() as progress:
+        rescoring = client.rescored(slug, progress=progress)
+    if rescoring["state"] == "failed":
+        raise Refused(f"Rescoring failed, and the boards are unchanged. {rescoring['fault']}")
+    if rescoring["state"] == "halted":
+        for entry in rescoring["losing_rank"]:
+            print(
+                f"#{entry['submission']} of {brief(entry['team'])}, in {entry['phase']}: {brief(entry['reason'], 300)}"
+            )
+        raise Refused(
+            "The switch would unrank these entries, so the boards are unchanged. "
+            f"Decide with: flawboard challenge rescore {slug} --confirm, or --cancel"
+        )
+    track = client.track(slug)
+    print(f"{slug} is ranked by {track['metric']} on version {track['version']}.")
+
+
+@challenges.command("publish")
+def publish_board(slug: Slug, phase: str) -> None:
+    """Publish a phase's private board, which ends the phase."""
+    print(f"Published at {site().publish(slug, phase)['published_at']}.")

@@ -1,0 +1,86 @@
+"""The command that turns a folder into a challenge, on the server."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import flawboard_site
+from flawboard.cli import output
+from flawboard.cli.app import Labels, Task, app, given, option
+from flawboard.cli.plans import with_plan
+from flawboard_eval.refusals import Refused
+from flawboard_eval.scoring.metrics import METRIC_HELP
+
+
+def _quota(spelt: str) -> int | None:
+    if spelt.lower() == "none":
+        return None
+    if not spelt.isdecimal() or len(spelt) > 6:
+        raise Refused("Give --daily-quota a whole number below a million, or none for no limit.")
+    return int(spelt)
+
+
+@app.command()
+@with_plan()
+def host(
+    plan: dict[str, Any],
+    task: Task,
+    name: Annotated[str, option("The challenge and its track, or challenge/track.", metavar="SLUG")],
+    path: Annotated[Path | None, typer.Argument(help="A folder or archive.")] = None,
+    dataset: Annotated[str | None, option("A hosted dataset, in place of PATH.", metavar="SLUG")] = None,
+    labels: Labels = None,
+    owner: Annotated[
+        str | None, option("Who organizes it; by default the site's only organizer.", metavar="USER")
+    ] = None,
+    metric: Annotated[str | None, option(f"The ranking metric. {METRIC_HELP}")] = None,
+    daily_quota: Annotated[
+        str | None,
+        option("Entries per team and day, or none for no limit. By default 5 on a hidden split.", metavar="N|none"),
+    ] = None,
+    visibility: Annotated[
+        str | None, option("public (the default), invitation, sealed or draft.", metavar="WHO")
+    ] = None,
+) -> None:
+    """Turn a dataset into an open challenge, with its test split hidden."""
+    if (path is None) == (dataset is None) or (dataset and (plan or labels)):
+        raise Refused("Give a folder or archive, or else --dataset without any options for importing.")
+    quota = {} if daily_quota is None else {"daily_quota": _quota(daily_quota)}
+    flawboard_site.migrated()
+    from flawboard_eval.scoring.task import task_named
+    from flawboard_site.accounts.selectors import user_named
+    from flawboard_site.challenges.exposure import warnings_for
+    from flawboard_site.challenges.organizing import published_version
+    from flawboard_site.operations import hosting
+    from flawboard_workers.descriptors import descriptor_named
+
+    kind, (challenge, track) = task_named(task), hosting.free_name(name)
+    visibility = hosting.visibility_for(challenge, visibility)
+    organizer = user_named(owner) if owner else hosting.sole_organizer()
+    if path is None:
+        version = published_version(hosting.dataset_named(dataset or ""))
+    else:
+        with output.progress() as progress:
+            slug = challenge if challenge == track else f"{challenge}-{track}"[:50]
+            version = hosting.import_dataset(
+                slug, path, labels, plan, descriptor_named(plan.get("descriptor")), progress
+            )
+    try:
+        if path:
+            audit = version.audit
+            output.require_unblocked(audit.roles, audit.findings, "Mend the files, or add one of the options above.")
+        settings = {"slug": track, "title": kind.label, "task": kind.name, **given(metric=metric)}
+        made = hosting.open_track(version, challenge, settings, quota, organizer, visibility)
+    except Refused:
+        if path:
+            hosting.abandon(version.dataset)
+        raise
+    output.table(["Split", "Images", "Labels"], version.splits.values_list("name", "size", "access"))
+    organizers = ", ".join(made.challenge.organizers.values_list("username", flat=True)) or "the administrators"
+    state = "a draft" if made.challenge.visibility == "draft" else "open"
+    print(f"{name} is {state}, ranked by {made.metric} and organized by {organizers}.")
+    print(f"Its page is {made.get_absolute_url()}, once `flawboard serve` is running.")
+    phase = made.phases.get()
+    print(f"Entries per team and day: {'no limit' if phase.daily_quota is None else phase.daily_quota}.")
+    print("Who can see what:", *hosting.who_sees_what(phase), sep="\n  ")
+    output.advice(warnings_for(phase), {})

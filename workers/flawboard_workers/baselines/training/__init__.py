@@ -1,0 +1,1 @@
+"""What the torch recipes share: the training loop, the choice of a checkpoint, and pretrained weights."""
