@@ -14,8 +14,8 @@ from rest_framework.test import APIClient
 from flawboard_eval.datasets.audit.descriptors import LIGHT
 from flawboard_eval.refusals import Refused
 from flawboard_site.accounts.models import User
-from flawboard_site.datasets import importing, versions
 from flawboard_site.datasets.models import Dataset, Image
+from flawboard_site.datasets.services import imports, versions
 from flawboard_site.files import store
 from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job
@@ -58,8 +58,8 @@ def host(folder, name="cloth", task="box", owner=None, labels=None, **plan):
 
 
 def next_version(dataset, folder, **plan):
-    version = versions.new_draft(dataset, Path(folder), None, plan)
-    importing.run(version, LIGHT, quiet)
+    version = versions.create_draft(dataset, Path(folder), None, plan)
+    imports.run(version, LIGHT, quiet)
     return versions.publish(version)
 
 

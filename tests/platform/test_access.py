@@ -12,7 +12,7 @@ from django.db import transaction
 from flawboard_eval.reports.stored import StoredEvidence
 from flawboard_site.accounts import tokens
 from flawboard_site.baselines import runs
-from flawboard_site.datasets import versions
+from flawboard_site.datasets.services import versions
 from flawboard_site.files import uploads
 from flawboard_site.submissions.models import Evaluation
 from flawboard_site.teams import services

@@ -11,8 +11,8 @@ from django.test.utils import CaptureQueriesContext
 from PIL import Image as Picture
 
 from flawboard_eval.datasets.audit.descriptors import LIGHT
-from flawboard_site.datasets import importing, versions
 from flawboard_site.datasets.models import Audit, Change
+from flawboard_site.datasets.services import imports, versions
 from tests.datasets import HEIGHT, WIDTH, annotation, noise, save, write_coco
 from tests.platform.scenes import Scene, UserFactory, api, body, host, next_version, quiet, unzipped
 
@@ -196,6 +196,6 @@ def test_a_blocked_draft_does_not_claim_that_nothing_changed(db, tmp_path):
     dataset = host(tmp_path, owner=owner).version.dataset
     dataset.owners.add(owner)
     save(tmp_path / "extra/a.png", noise(0))
-    importing.run(versions.new_draft(dataset, tmp_path, None, {}), LIGHT, quiet)
+    imports.run(versions.create_draft(dataset, tmp_path, None, {}), LIGHT, quiet)
     for path in ("changes/", "changes/export/"):
         assert api(owner).get(V2 + path).status_code == 409

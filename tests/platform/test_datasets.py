@@ -21,9 +21,9 @@ import flawboard
 from flawboard_eval.datasets.readers import read_dataset
 from flawboard_eval.datasets.shapes import instances_of, paint
 from flawboard_eval.io.tree import open_tree
-from flawboard_site.datasets import packages
-from flawboard_site.datasets.loading import dataset_of
 from flawboard_site.datasets.models import Image
+from flawboard_site.datasets.selectors.samples import dataset_of
+from flawboard_site.datasets.services import packages
 from flawboard_site.files.models import StoredFile
 from flawboard_site.web.errors import Denied
 from tests.datasets import annotation, coco, noise, results, save, write_coco, zipped

@@ -17,9 +17,9 @@ from flawboard_eval.datasets.model import RANGE, THERMAL, VISIBLE, Category, Dat
 from flawboard_eval.datasets.readers import read_dataset
 from flawboard_eval.datasets.shapes import label_map_of, paint
 from flawboard_eval.io.tree import Entry
-from flawboard_site.datasets import importing, packages, versions
 from flawboard_site.datasets.models import Dataset as DatasetRow
 from flawboard_site.datasets.models import Package
+from flawboard_site.datasets.services import imports, packages, versions
 from tests.datasets import HEIGHT, WIDTH, annotation, coco, noise, png, ring, save
 from tests.pictures import as_others_read, by_pillow, by_tifffile, pictures, values
 from tests.platform.scenes import (
@@ -69,11 +69,11 @@ def test_every_hidden_download_has_the_sources_exact_pixels(db, tmp_path, mix):
             sources[path] = picture
             save(tmp_path / path, picture.raw)
     accepted = dict.fromkeys(("label-like-picture", "marked-picture"), "accept")
-    version = versions.new_draft(DatasetRow.objects.create(slug="cloth"), tmp_path, None, {"remedies": accepted})
-    importing.run(version, LIGHT, quiet)
+    version = versions.create_draft(DatasetRow.objects.create(slug="cloth"), tmp_path, None, {"remedies": accepted})
+    imports.run(version, LIGHT, quiet)
     split = versions.publish(version).splits.get()
 
-    with zipfile.ZipFile(packages.package_of(split, None, labelled=False, good_only=False).file.path) as archive:
+    with zipfile.ZipFile(packages.prepare_package(split, None, labelled=False, good_only=False).file.path) as archive:
         assert split.images.count() == len(sources)
         for image in split.images.all():
             path = f"{image.subset}/test/{image.name}".lstrip("/")
@@ -123,15 +123,15 @@ def test_a_telltale_jpeg_quality_blocks_until_the_files_are_decompressed(db, tmp
     for number in range(20):
         raw = by_pillow(noise(number), "JPEG", quality=75 + 15 * (number % 2))
         save(tmp_path / "test" / ("good", "cut")[number % 2] / f"{number}.jpg", raw)
-    version = versions.new_draft(DatasetRow.objects.create(slug="cloth"), tmp_path, None, {})
-    importing.run(version, LIGHT, quiet)
+    version = versions.create_draft(DatasetRow.objects.create(slug="cloth"), tmp_path, None, {})
+    imports.run(version, LIGHT, quiet)
     assert (version.status, version.audit.findings[0]["remedies"]) == ("blocked", ["decompress", "accept"])
 
     versions.remedy(version, UserFactory(), "telltale-files", "decompress")
     drain()
     split = versions.publish(version).splits.get()
 
-    with zipfile.ZipFile(packages.package_of(split, None, labelled=False, good_only=False).file.path) as archive:
+    with zipfile.ZipFile(packages.prepare_package(split, None, labelled=False, good_only=False).file.path) as archive:
         files = {image.origin: archive.read(f"test/{image.name}") for image in split.images.all()}
     assert len(set(map(len, files.values()))) == 1
     for origin, raw in files.items():
@@ -143,8 +143,8 @@ def test_accepting_the_sizes_after_decompressing_keeps_the_files_decompressed(db
     for number in range(20):
         raw = by_pillow(noise(number, WIDTH + number % 2), "JPEG", quality=75 + 15 * (number % 2))
         save(tmp_path / "test" / ("good", "cut")[number % 2] / f"{number}.jpg", raw)
-    version = versions.new_draft(DatasetRow.objects.create(slug="cloth"), tmp_path, None, {})
-    importing.run(version, LIGHT, quiet)
+    version = versions.create_draft(DatasetRow.objects.create(slug="cloth"), tmp_path, None, {})
+    imports.run(version, LIGHT, quiet)
 
     for remedy, status in (("decompress", "blocked"), ("accept", "ready")):
         versions.remedy(version, UserFactory(), "telltale-files", remedy)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from flawboard_eval.reports.stored import StoredEvidence
-from flawboard_site.datasets import browsing
+from flawboard_site.datasets.selectors import gallery
 from flawboard_site.teams import services
 from tests.datasets import HEIGHT, WIDTH, annotation, coco, noise, png, save, write_coco, zipped
 from tests.platform import editing
@@ -123,7 +123,7 @@ class TestViewer:
         scene = scene_for(tmp_path, "mask")
         editing.set_up_track(scene.track, scene.track.version, {"options": {"score_threshold": 0, "cap": 400}})
         entry = scene.enter(ada, [annotation(1, HOLE, (2, 30, 5, 5), score=0.0000123)] * 350)
-        monkeypatch.setattr(browsing, "MOST_SHAPES", 3)
+        monkeypatch.setattr(gallery, "MOST_SHAPES", 3)
 
         page = text_of(ada, f"{entry.get_absolute_url()}errors/0/")
 

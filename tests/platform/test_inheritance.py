@@ -7,8 +7,8 @@ from django.apps import apps
 from PIL import Image as Picture
 
 from flawboard_eval.datasets.audit.descriptors import LIGHT
-from flawboard_site.datasets import importing, versions
 from flawboard_site.datasets.models import Audit, Dataset, Image
+from flawboard_site.datasets.services import imports, versions
 from flawboard_site.web.errors import Denied
 from tests.datasets import HEIGHT, WIDTH, annotation, noise, save, write_coco
 from tests.platform import editing
@@ -18,8 +18,8 @@ INHERITED = " Inherited from the version before."
 
 
 def draft(dataset, folder, **plan):
-    version = versions.new_draft(dataset, folder, None, plan)
-    importing.run(version, LIGHT, quiet)
+    version = versions.create_draft(dataset, folder, None, plan)
+    imports.run(version, LIGHT, quiet)
     return version
 
 

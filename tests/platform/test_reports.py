@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from flawboard_eval.reports.stored import StoredEvidence
-from flawboard_site.datasets.loading import dataset_of
 from flawboard_site.datasets.models import Change
+from flawboard_site.datasets.selectors.samples import dataset_of
 from flawboard_site.jobs import queue
 from flawboard_site.submissions import rescoring, scoring
 from flawboard_site.submissions.models import Evaluation

@@ -8,8 +8,8 @@ import pytest
 import tifffile
 from PIL import Image as Picture
 
-from flawboard_site.datasets import packages, versions
 from flawboard_site.datasets.models import Audit, Dataset, Image, RoleExample, Version
+from flawboard_site.datasets.services import packages, versions
 from flawboard_site.files import cleaning
 from flawboard_site.files.models import StoredFile
 from flawboard_site.operations.doctor import examine

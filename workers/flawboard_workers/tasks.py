@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from flawboard_site.baselines import generation
 from flawboard_site.challenges.models import Phase
-from flawboard_site.datasets import importing, packages
 from flawboard_site.datasets.models import Package, Version
+from flawboard_site.datasets.services import imports, packages
 from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job
 from flawboard_site.leaderboards import ranges
@@ -16,7 +16,7 @@ from flawboard_workers.descriptors import descriptor_named
 
 def import_version(job: Job) -> None:
     version = Version.objects.get(pk=job.subject)
-    importing.run(version, descriptor_named(version.plan.get("descriptor")), queue.Progress(job), job)
+    imports.run(version, descriptor_named(version.plan.get("descriptor")), queue.Progress(job), job)
 
 
 TASKS: dict[queue.Kind, Callable[[Job], None]] = {

@@ -18,8 +18,8 @@ from flawboard_eval.recipes.catalog import RECIPES
 from flawboard_eval.refusals import Refused
 from flawboard_site.baselines import generation, runs
 from flawboard_site.baselines.models import Run
-from flawboard_site.datasets.loading import labels_of, sample_of
 from flawboard_site.datasets.models import Split
+from flawboard_site.datasets.selectors.samples import labels_of, sample_of
 from flawboard_site.files.places import path_of
 from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job

@@ -26,8 +26,8 @@ from flawboard_eval.refusals import Faults, Refused, brief, some
 from flawboard_site.baselines import runs
 from flawboard_site.baselines.models import Run
 from flawboard_site.challenges.models import Phase, Track
-from flawboard_site.datasets import packages
 from flawboard_site.datasets.models import Image
+from flawboard_site.datasets.services import packages
 from flawboard_site.files.places import path_of
 from flawboard_site.files.store import Received
 from flawboard_site.jobs import queue
@@ -171,7 +171,7 @@ def enter_unchanged(phase: Phase) -> Submission:
     train = phase.track.version.splits.filter(name="train", access="labelled").first()
     if train is None or "coco" not in phase.track.version.layouts:
         raise Refused("The dataset has no labelled `train` split with boxes or masks.")
-    package = packages.package_of(train, "coco", labelled=True, good_only=False)
+    package = packages.prepare_package(train, "coco", labelled=True, good_only=False)
     if package.file is None:
         raise Denied("The training set's archive is being made. Try again in a minute.")
     with transaction.atomic():

@@ -4,8 +4,8 @@ from django.db.models import Q, QuerySet
 
 from flawboard_eval.datasets.model import DECOY
 from flawboard_eval.scoring.task import TASKS
-from flawboard_site.datasets.loading import labels_of
 from flawboard_site.datasets.models import Image, Split, Version
+from flawboard_site.datasets.selectors.samples import labels_of
 
 
 def serves(split: Split, task: str) -> bool:

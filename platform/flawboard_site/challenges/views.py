@@ -4,7 +4,7 @@ from flawboard_site.challenges.access import sees_other_teams, visible_challenge
 from flawboard_site.challenges.api.challenges import page_of
 from flawboard_site.challenges.exposure import warnings_for
 from flawboard_site.challenges.models import Registration, current_phase
-from flawboard_site.datasets.browsing import showcase
+from flawboard_site.datasets.selectors.gallery import cover_of
 from flawboard_site.events.selectors import audit_log
 from flawboard_site.jobs import queue
 from flawboard_site.leaderboards.boards import board_of
@@ -31,7 +31,7 @@ def home(scope: Scope) -> Values:
                 "tracks": tracks,
                 "state": next((state for state in ("open", "paused", "upcoming", "closed") if state in states), ""),
                 "teams": one.team_count if sees_other_teams(scope.viewer, one) else None,
-                "cover": showcase(scope.viewer, tracks[0].version, 2) if tracks else None,
+                "cover": cover_of(scope.viewer, tracks[0].version, 2) if tracks else None,
             }
         )
     return {"cards": cards, "page": shown}
@@ -45,7 +45,7 @@ def challenge(scope: Scope) -> Values:
         tracks.append(
             {"track": track, "phase": phase, "board": phase and board_of(scope.viewer, phase, {"page_size": 3})}
         )
-    cover = showcase(scope.viewer, tracks[0]["track"].version, 4) if tracks else None
+    cover = cover_of(scope.viewer, tracks[0]["track"].version, 4) if tracks else None
     return {"tracks": tracks, "cover": cover, "announcements": scope.challenge.announcements.all()[:20]}
 
 

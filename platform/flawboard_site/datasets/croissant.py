@@ -11,8 +11,8 @@ import msgspec
 from django.urls import reverse
 
 from flawboard_eval.datasets.export.records import Record, records_name
-from flawboard_site.datasets import packages
 from flawboard_site.datasets.models import Package, Version
+from flawboard_site.datasets.services import packages
 
 OWN_TERMS = (
     "citeAs column extract field fileProperty fileObject fileSet format includes isLiveDataset jsonPath key md5 "

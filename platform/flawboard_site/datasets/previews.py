@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from flawboard_eval.datasets.readers.inventory import is_picture
 from flawboard_eval.io.tree import Entry
 from flawboard_eval.kernels import spread
-from flawboard_site.datasets import packages, role_examples
 from flawboard_site.datasets.models import Package, Split, Version
+from flawboard_site.datasets.services import packages, role_examples
 from flawboard_site.files.models import StoredFile
 
 READY = (Version.Status.READY, Version.Status.PUBLISHED)
@@ -25,7 +25,7 @@ class PackedFile:
 
 def package_of(split: Split, layout: str | None) -> Package:
     """With the labels only if participants get them."""
-    return packages.package_of(split, layout, labelled=not split.secret, good_only=False, sample=True)
+    return packages.prepare_package(split, layout, labelled=not split.secret, good_only=False, sample=True)
 
 
 def files_in(archive: StoredFile) -> list[PackedFile]:

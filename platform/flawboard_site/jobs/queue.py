@@ -32,8 +32,8 @@ class Kind:
 
 SCORE = Kind("score", "score", "flawboard_site.submissions.scoring:fail", limited=True)
 RANK = Kind("rank", "ingest")  # It takes seconds on a large board, and no score may wait for it.
-IMPORT = Kind("import", "ingest", "flawboard_site.datasets.importing:fail")
-PACKAGE = Kind("package", "ingest", "flawboard_site.datasets.packages:fail")
+IMPORT = Kind("import", "ingest", "flawboard_site.datasets.services.imports:fail")
+PACKAGE = Kind("package", "ingest", "flawboard_site.datasets.services.packages:fail")
 RESCORE = Kind("rescore", "ingest", "flawboard_site.submissions.rescoring:fail")
 VET = Kind("vet", "ingest", "flawboard_site.submissions.scoring:fail", limited=True)
 TRAIN = Kind("train", "train", "flawboard_site.baselines.runs:fail")

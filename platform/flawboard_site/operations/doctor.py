@@ -14,8 +14,8 @@ from django.utils import timezone
 from flawboard_eval.refusals import Refused, brief, some
 from flawboard_site.accounts.models import User
 from flawboard_site.challenges.models import Phase
-from flawboard_site.datasets import stored_content
 from flawboard_site.datasets.models import Dataset
+from flawboard_site.datasets.selectors import content_checks
 from flawboard_site.files import cleaning, places, store
 from flawboard_site.files.models import StoredFile
 from flawboard_site.jobs import broker, queue
@@ -127,9 +127,9 @@ def _files(verify: bool) -> str:
 
 def _hidden() -> str:
     """A version that was withdrawn hands nothing out, so it is no longer a fault."""
-    splits = stored_content.hidden_splits()
+    splits = content_checks.hidden_splits()
     handed_out = [split for split in splits if not split.version.withdrawn_at]
-    if found := list(stored_content.suspicions(handed_out)):
+    if found := list(content_checks.suspicions(handed_out)):
         cure = "Look at them. `flawboard dataset withdraw NAME NUMBER`, or the version's page, stops handing them out."
         raise Refused("\n".join(["Some hidden images may show their labels.", *map(str, found), cure]))
     withdrawn = len(splits) - len(handed_out)

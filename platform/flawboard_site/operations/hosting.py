@@ -15,8 +15,8 @@ from flawboard_eval.refusals import Refused, brief, some
 from flawboard_site.accounts.models import User
 from flawboard_site.challenges import organizing
 from flawboard_site.challenges.models import Challenge, Phase, Track
-from flawboard_site.datasets import importing, versions
 from flawboard_site.datasets.models import Dataset, Version
+from flawboard_site.datasets.services import imports, versions
 from flawboard_site.web.errors import Denied
 
 
@@ -72,8 +72,8 @@ def import_dataset(
     for draft in dataset.versions.all():
         versions.discard(draft)
     try:
-        version = versions.new_draft(dataset, path.absolute(), labels and labels.absolute(), plan)
-        importing.run(version, descriptor, progress)
+        version = versions.create_draft(dataset, path.absolute(), labels and labels.absolute(), plan)
+        imports.run(version, descriptor, progress)
     except Refused:
         abandon(dataset)
         raise

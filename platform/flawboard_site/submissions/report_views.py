@@ -6,7 +6,7 @@ from flawboard_eval.refusals import Refused
 from flawboard_eval.reports.tables import CLASS_FIGURES
 from flawboard_eval.scoring.outcomes import OUTCOMES
 from flawboard_site.challenges.serializers import OldPhaseQuery
-from flawboard_site.datasets import browsing
+from flawboard_site.datasets.selectors import gallery
 from flawboard_site.submissions import comparisons
 from flawboard_site.submissions.api.reports import (
     CompareQuery,
@@ -65,11 +65,11 @@ def error_image(scope: Scope) -> Values:
         "item": item,
         "image": image,
         "labels": OUTCOMES,
-        "shapes": browsing.shapes(image),
-        "shapes_left_out": browsing.shapes_left_out(image),
+        "shapes": gallery.annotations_of(image),
+        "shapes_left_out": gallery.annotations_left_out(image),
         "masks_left_out": shown.masks_left_out(index),
         "heat_scale": shown.heat_scale(index),
-        "layers": browsing.layers_of(image, labelled=True),
+        "layers": gallery.layers_of(image, labelled=True),
         **{
             way: reverse("error_image", args=[scope.submission.pk, order[at]], query=scope.request.GET)
             for way, at in steps.items()

@@ -12,8 +12,8 @@ from flawboard_eval.scoring.task import TASKS
 from flawboard_site.challenges.models import Phase
 from flawboard_site.challenges.scoring_config import ScoringConfig
 from flawboard_site.challenges.splits import in_other_versions
-from flawboard_site.datasets.loading import dataset_of, sample_of
 from flawboard_site.datasets.models import Split
+from flawboard_site.datasets.selectors.samples import dataset_of, sample_of
 
 TRUTHS_HELD = 12
 

@@ -23,9 +23,9 @@ from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.baselines import runs
 from flawboard_site.challenges import configuration, organizing
 from flawboard_site.challenges.models import Challenge, Phase
-from flawboard_site.datasets import versions
-from flawboard_site.datasets.loading import dataset_of
 from flawboard_site.datasets.models import Dataset
+from flawboard_site.datasets.selectors.samples import dataset_of
+from flawboard_site.datasets.services import versions
 from flawboard_site.files import store
 from flawboard_site.operations import hosting
 from flawboard_site.submissions import services

@@ -25,9 +25,9 @@ from flawboard_site.challenges.serializers import (
     TrackOut,
 )
 from flawboard_site.challenges.splits import open_labels_notice, serves
-from flawboard_site.datasets import versions
 from flawboard_site.datasets.access import owns
 from flawboard_site.datasets.models import Split, Version
+from flawboard_site.datasets.services import versions
 from flawboard_site.events.selectors import audit_log
 from flawboard_site.events.serializers import EventSerializer
 from flawboard_site.web.errors import Forbidden

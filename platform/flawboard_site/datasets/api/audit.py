@@ -5,12 +5,14 @@ from typing import Any
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404
 
-from flawboard_site.datasets import changes, previews, versions
+from flawboard_site.datasets import previews
 from flawboard_site.datasets.access import keeps_secrets_of
 from flawboard_site.datasets.api.content import archive_response
 from flawboard_site.datasets.models import Audit, RoleExample, Version
+from flawboard_site.datasets.selectors import changes
 from flawboard_site.datasets.serializers.audit import AuditOut, ChangeOut, ChangeQuery, FolderIn, LayoutIn, PreviewQuery
 from flawboard_site.datasets.serializers.datasets import RemedyIn, VersionOut
+from flawboard_site.datasets.services import versions
 from flawboard_site.files.places import path_of
 from flawboard_site.web.errors import Denied, Forbidden
 from flawboard_site.web.responses import BINARY, attachment

@@ -5,17 +5,19 @@ from typing import Any
 from django.http import Http404, HttpResponse, HttpResponseBase, JsonResponse
 
 from flawboard_site.challenges.serializers import OldPhaseQuery
-from flawboard_site.datasets import browsing, croissant, packages
+from flawboard_site.datasets import croissant
 from flawboard_site.datasets.access import image_refusal, sees_labels
-from flawboard_site.datasets.loading import dataset_of
 from flawboard_site.datasets.models import Audit, Package, Split, Version
+from flawboard_site.datasets.selectors import gallery
+from flawboard_site.datasets.selectors.samples import dataset_of
 from flawboard_site.datasets.serializers.datasets import (
     DownloadQuery,
     ImageDetailOut,
-    ImageOut,
     ImageQuery,
     StatisticsOut,
 )
+from flawboard_site.datasets.serializers.images import ImageSerializer
+from flawboard_site.datasets.services import packages
 from flawboard_site.files import serving
 from flawboard_site.web.errors import Denied, Forbidden
 from flawboard_site.web.responses import BINARY, attachment
@@ -37,10 +39,10 @@ def get_statistics(scope: Scope, values: Values) -> Values:
     }
 
 
-@route("GET", f"{SPLIT}images/", allow=sees_split, takes=ImageQuery, gives=ImageOut, many=True)
+@route("GET", f"{SPLIT}images/", allow=sees_split, takes=ImageQuery, gives=ImageSerializer, many=True)
 def list_images(scope: Scope, values: Values) -> Any:
     """List a split's images."""
-    return browsing.images_of(scope.split, sees_labels(scope.viewer, scope.split), values)
+    return gallery.images_of(scope.split, sees_labels(scope.viewer, scope.split), values)
 
 
 @route("GET", IMAGE, allow=sees_split, gives=ImageDetailOut)
@@ -49,9 +51,9 @@ def get_image(scope: Scope, values: Values) -> Values:
     image, seen = scope.image, sees_labels(scope.viewer, scope.split)
     return {
         "image": image,
-        "layers": browsing.layers_of(image, seen),
-        "shapes": browsing.shapes(image) if seen and image.labels is not None else None,
-        "shapes_left_out": browsing.shapes_left_out(image) if seen else 0,
+        "layers": gallery.layers_of(image, seen),
+        "shapes": gallery.annotations_of(image) if seen and image.labels is not None else None,
+        "shapes_left_out": gallery.annotations_left_out(image) if seen else 0,
         "original": image.origin if seen and scope.split.access == Split.Access.HIDDEN else None,
         "part": image.part if seen and scope.split.access == Split.Access.HIDDEN else None,
     }
@@ -61,8 +63,8 @@ def get_image(scope: Scope, values: Values) -> Values:
 def get_picture(scope: Scope, values: Values) -> HttpResponse:
     """Get a picture for the screen: thumbnail, visible, thermal, range or mask."""
     layer = scope.names["layer"]
-    allowed = layer in browsing.LAYERS and (layer != "mask" or sees_labels(scope.viewer, scope.split))
-    if not allowed or not (picture := browsing.picture(scope.image, layer)):
+    allowed = layer in gallery.LAYERS and (layer != "mask" or sees_labels(scope.viewer, scope.split))
+    if not allowed or not (picture := gallery.picture(scope.image, layer)):
         raise Http404
     # A draft's images may move when it is imported again.
     lasting = {"Cache-Control": "private, max-age=600"} if scope.version.status == Version.Status.PUBLISHED else {}
@@ -75,7 +77,7 @@ def package_for(scope: Scope, split: Split, values: Values) -> Package:
     if values.get("hidden_labels") and not sees_labels(scope.viewer, split):
         raise Forbidden("This split's labels are hidden.")
     labelled = not split.secret or bool(values.get("hidden_labels"))
-    return packages.package_of(split, values.get("layout"), labelled, values.get("good_only", False))
+    return packages.prepare_package(split, values.get("layout"), labelled, values.get("good_only", False))
 
 
 def _being_made() -> HttpResponse:

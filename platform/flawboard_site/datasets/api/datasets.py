@@ -10,7 +10,6 @@ from flawboard_eval.refusals import Refused, some
 from flawboard_site.accounts.selectors import user_named
 from flawboard_site.challenges import organizing
 from flawboard_site.challenges.access import visible_challenges
-from flawboard_site.datasets import versions
 from flawboard_site.datasets.access import visible_datasets
 from flawboard_site.datasets.models import Dataset, Version
 from flawboard_site.datasets.serializers.datasets import (
@@ -22,6 +21,7 @@ from flawboard_site.datasets.serializers.datasets import (
     VersionIn,
     VersionOut,
 )
+from flawboard_site.datasets.services import versions
 from flawboard_site.files import uploads
 from flawboard_site.files.store import Received
 from flawboard_site.web import agreements
@@ -156,7 +156,7 @@ def import_version(scope: Scope, values: Values) -> Version:
         raise Refused("Choose an archive to import.")
     labels = _source(scope, values.get("labels_upload"), values.get("labels_path"))
     with transaction.atomic():
-        draft = versions.new_draft(scope.dataset, source, labels, {})
+        draft = versions.create_draft(scope.dataset, source, labels, {})
         return versions.start_import(draft, values.get("plan", {}), scope.user)
 
 

@@ -6,9 +6,10 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from flawboard_eval.datasets.roles import CHOICES
-from flawboard_site.datasets import changes, role_examples, versions
 from flawboard_site.datasets.models import Audit, Change, Image
+from flawboard_site.datasets.selectors import changes
 from flawboard_site.datasets.serializers.datasets import layout_file
+from flawboard_site.datasets.services import role_examples, versions
 from flawboard_site.web import fields
 from flawboard_site.web.fields import In, Out
 

@@ -10,7 +10,8 @@ from flawboard_eval.datasets.roles import CHOICES
 from flawboard_site.challenges.access import visible_challenges
 from flawboard_site.datasets.access import has_accepted, owns, visible_versions
 from flawboard_site.datasets.models import Dataset, Split, Version
-from flawboard_site.datasets.packages import class_rows
+from flawboard_site.datasets.serializers.images import ImageSerializer
+from flawboard_site.datasets.services.packages import class_rows
 from flawboard_site.jobs import queue
 from flawboard_site.jobs.serializers import JobSerializer
 from flawboard_site.web import fields
@@ -232,17 +233,8 @@ class ImageQuery(Out):
     name = fields.line(255, "A class.")
 
 
-class ImageOut(Out):
-    position = serializers.IntegerField()
-    subset = serializers.CharField()
-    name = serializers.CharField()
-    id = serializers.CharField(source="public_id")
-    width = serializers.IntegerField()
-    height = serializers.IntegerField()
-
-
 class ImageDetailOut(Out):
-    image = ImageOut()
+    image = ImageSerializer()
     layers = serializers.ListField(child=serializers.CharField())
     shapes = fields.records(allow_null=True, help_text="Null where labels are hidden or unknown.")
     original = serializers.CharField(allow_null=True)

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 
 from flawboard_eval.io.geometry import Box
-from flawboard_site.datasets import browsing, changes, previews
+from flawboard_site.datasets import previews
 from flawboard_site.datasets.api.audit import keeps_secrets, list_changes
 from flawboard_site.datasets.models import Change, Image
-from flawboard_site.datasets.packages import SAMPLE_SIZE
+from flawboard_site.datasets.selectors import changes, gallery
 from flawboard_site.datasets.serializers.audit import ChangeQuery, PreviewQuery
+from flawboard_site.datasets.services.packages import SAMPLE_SIZE
 from flawboard_site.datasets.views.datasets import header
 from flawboard_site.web.pages import page, paged, query
 from flawboard_site.web.routes import Values
@@ -30,7 +31,7 @@ class Side:
 def _side(change: Change, image: Image | None, changed_boxes: list[Box]) -> Side | None:
     if image is None:
         return None
-    layers = browsing.layers_of(image, labelled=True)
+    layers = gallery.layers_of(image, labelled=True)
     layer = change.frame if change.frame in layers else "thumbnail"
     return Side(image, layer, "mask" in layers, changes.labels_in_short(image), changed_boxes)
 

@@ -7,7 +7,7 @@ from django.utils.http import urlencode
 from flawboard_eval.datasets.findings import REMEDIES
 from flawboard_eval.datasets.roles import Role
 from flawboard_site.challenges.access import visible_challenges
-from flawboard_site.datasets import browsing, changes, figures, role_examples, versions
+from flawboard_site.datasets import charts
 from flawboard_site.datasets.access import (
     has_accepted,
     keeps_secrets_of,
@@ -19,8 +19,10 @@ from flawboard_site.datasets.access import (
 )
 from flawboard_site.datasets.api.content import get_image, get_statistics, list_images, package_for
 from flawboard_site.datasets.models import Audit, Version
-from flawboard_site.datasets.packages import class_rows
+from flawboard_site.datasets.selectors import changes, gallery
 from flawboard_site.datasets.serializers.datasets import DownloadQuery, ImageQuery
+from flawboard_site.datasets.services import role_examples, versions
+from flawboard_site.datasets.services.packages import class_rows
 from flawboard_site.jobs import queue
 from flawboard_site.web.pages import page, paged, query
 from flawboard_site.web.routes import Values
@@ -54,7 +56,7 @@ def datasets(scope: Scope) -> Values:
     published = visible_versions(scope.viewer).filter(dataset__in=list(shown), status=Version.Status.PUBLISHED)
     latest = {one.dataset_id: one for one in published.select_related("dataset").order_by("number")}
     cards = [
-        (one, latest.get(one.pk), one.pk in latest and browsing.showcase(scope.viewer, latest[one.pk], 2))
+        (one, latest.get(one.pk), one.pk in latest and gallery.cover_of(scope.viewer, latest[one.pk], 2))
         for one in shown
     ]
     return {"cards": cards, "page": shown}
@@ -68,7 +70,7 @@ def dataset(scope: Scope) -> Values:
     latest = next((one for one in seen if one.status == Version.Status.PUBLISHED), None)
     return header(scope, latest) | {
         "versions": seen,
-        "cover": latest and browsing.showcase(scope.viewer, latest, 8),
+        "cover": latest and gallery.cover_of(scope.viewer, latest, 8),
         "classes": class_rows(latest) if latest else [],
         "challenges": visible_challenges(scope.viewer).filter(tracks__version__dataset=scope.dataset).distinct(),
     }
@@ -84,10 +86,10 @@ def version(scope: Scope) -> Values:
     return (
         context
         | {
-            "measures": figures.MEASURES.values(),
-            "tests": figures.by_pair(statistics["comparisons"]),
+            "measures": charts.MEASURES.values(),
+            "tests": charts.by_pair(statistics["comparisons"]),
             "summary": statistics["splits"],
-            "figures": figures.laid_out(statistics["splits"]),
+            "figures": charts.laid_out(statistics["splits"]),
         }
         | (_audit(scope, audit) if audit else {})
     )
@@ -159,5 +161,5 @@ def data(scope: Scope) -> Values:
         "accepted": has_accepted(scope.viewer, shown.dataset),
         "withdrawal": withdrawal(scope.viewer, shown),
         "one_class": scope.track.kind.one_class,
-        "cover": browsing.showcase(scope.viewer, shown, 4),
+        "cover": gallery.cover_of(scope.viewer, shown, 4),
     }

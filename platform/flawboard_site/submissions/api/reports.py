@@ -11,8 +11,8 @@ from flawboard_eval.reports.suspects import Doubt
 from flawboard_eval.reports.tables import tables_of
 from flawboard_eval.scoring.outcomes import OUTCOMES
 from flawboard_site.challenges.serializers import OldPhaseQuery
-from flawboard_site.datasets.loading import labels_of
-from flawboard_site.datasets.serializers.datasets import ImageOut
+from flawboard_site.datasets.selectors.samples import labels_of
+from flawboard_site.datasets.serializers.images import ImageSerializer
 from flawboard_site.submissions import comparisons, reports
 from flawboard_site.submissions.serializers import FiguresOut
 from flawboard_site.submissions.suspects import SuspectLabels, suspect_labels
@@ -58,7 +58,7 @@ class ReportOut(Out):
 
 class MarkedImageOut(Out):
     index = serializers.IntegerField()
-    image = ImageOut()
+    image = ImageSerializer()
     wrongness = serializers.FloatField()
     counts = serializers.DictField(child=serializers.IntegerField())
     has_overlay = serializers.BooleanField()
@@ -86,7 +86,7 @@ class ComparisonOut(Out):
 
 
 class SuspectOut(Out):
-    image = ImageOut()
+    image = ImageSerializer()
     doubt = fields.Choice([doubt.value for doubt in Doubt])
     missed = serializers.BooleanField(help_text="Whether `doubt` is `missed`.")
     label = serializers.CharField()  # type: ignore[assignment]

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from flawboard_eval.datasets.audit.content import check_stored
 from flawboard_eval.datasets.findings import ACCEPT, CHECKS, Finding
 from flawboard_eval.refusals import brief, some
-from flawboard_site.datasets.loading import dataset_of
 from flawboard_site.datasets.models import Split, Version
+from flawboard_site.datasets.selectors.samples import dataset_of
 
 
 @dataclass(frozen=True)

@@ -18,8 +18,8 @@ from flawboard_eval.datasets.shapes import border_distance, moved
 from flawboard_eval.datasets.splitting.assignment import Placed
 from flawboard_eval.progress import Progress
 from flawboard_eval.scoring.task import TASKS
-from flawboard_site.datasets.lineage import Identities
 from flawboard_site.datasets.models import Image, Split, Statistics, Version
+from flawboard_site.datasets.selectors.lineage import Identities
 from flawboard_site.files import store
 from flawboard_site.jobs.models import Job
 from flawboard_site.jobs.queue import holding

@@ -12,8 +12,8 @@ from flawboard_eval.datasets.shapes import instances_of, paint
 from flawboard_eval.io import photos
 from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.datasets.access import sees_files
-from flawboard_site.datasets.loading import labels_of
 from flawboard_site.datasets.models import Image, Split, Version
+from flawboard_site.datasets.selectors.samples import labels_of
 from flawboard_site.files.places import path_of
 from flawboard_site.web.errors import Forbidden
 
@@ -43,7 +43,7 @@ def images_of(split: Split, labelled: bool, filters: Mapping[str, Any]) -> Query
     return images
 
 
-def showcase(viewer: Viewer, version: Version, count: int) -> dict[str, Any] | None:
+def cover_of(viewer: Viewer, version: Version, count: int) -> dict[str, Any] | None:
     """A few defective images with open labels, for a cover."""
     split = version.splits.filter(access=Split.Access.LABELLED).first() if sees_files(viewer, version) else None
     if split is None:
@@ -51,7 +51,7 @@ def showcase(viewer: Viewer, version: Version, count: int) -> dict[str, Any] | N
     return {"split": split, "images": split.images.filter(defective=True).order_by("position").defer("labels")[:count]}
 
 
-def shapes(image: Image) -> list[dict[str, Any]]:
+def annotations_of(image: Image) -> list[dict[str, Any]]:
     """Each defect with its class, box, and outline if it is a polygon."""
     classes, labels = image.table.classes, labels_of(image)
     return [
@@ -66,7 +66,7 @@ def shapes(image: Image) -> list[dict[str, Any]]:
     ]
 
 
-def shapes_left_out(image: Image) -> int:
+def annotations_left_out(image: Image) -> int:
     labels = labels_of(image)
     return max(len(instances_of(labels)) - MOST_SHAPES, 0) if labels else 0
 

@@ -19,10 +19,12 @@ from flawboard_eval.datasets.splitting.assignment import Placed, place
 from flawboard_eval.io.tree import Entry, open_tree
 from flawboard_eval.progress import Progress
 from flawboard_site.accounts.viewer import Viewer
-from flawboard_site.datasets import changes, lineage, role_examples, secrecy, storing
-from flawboard_site.datasets.lineage import Identities
+from flawboard_site.datasets import secrecy
 from flawboard_site.datasets.models import Audit, Change, Image, RoleExample, Version
-from flawboard_site.datasets.storing import BATCH
+from flawboard_site.datasets.selectors import changes, lineage
+from flawboard_site.datasets.selectors.lineage import Identities
+from flawboard_site.datasets.services import role_examples, split_rows
+from flawboard_site.datasets.services.split_rows import BATCH
 from flawboard_site.files import store
 from flawboard_site.files.models import StoredFile
 from flawboard_site.jobs.models import Job
@@ -48,7 +50,7 @@ def run(version: Version, descriptor: Descriptor, progress: Progress, job: Job |
     audit.layout_file = prepared.dataset.layout_file
     audit.findings = summarise(dataset.findings, MOST_EXAMPLES)
     version.layout, version.tables = dataset.layout, msgspec.to_builtins(dataset.subsets)
-    version.digest = storing.digest_of(version)
+    version.digest = split_rows.digest_of(version)
     version.status = Version.Status.BLOCKED if _blocks(dataset) else Version.Status.READY
     with holding(job, finish=True):
         audit.save()
@@ -87,7 +89,7 @@ def _split_and_store(audit: Audit, prepared: Prepared, progress: Progress, job: 
     if not _blocks(dataset):
         version.ranked_split, version.layouts = placed.ranked, export.layouts_for(dataset.layout, dataset.samples)
         version.tables = msgspec.to_builtins(dataset.subsets)
-        audit.comparisons = storing.write_splits(version, prepared, placed, identities, progress, job)
+        audit.comparisons = split_rows.write_splits(version, prepared, placed, identities, progress, job)
         _list_changes(version, job)
     return dataset
 

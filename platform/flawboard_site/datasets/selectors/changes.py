@@ -12,9 +12,9 @@ from flawboard_eval.datasets.changes import describe, label_change
 from flawboard_eval.datasets.model import DECOY, RANGE, THERMAL, Sample
 from flawboard_eval.datasets.splitting.history import IDENTITIES
 from flawboard_eval.io.names import under
-from flawboard_site.datasets.lineage import pixel_digest
-from flawboard_site.datasets.loading import labels_of
 from flawboard_site.datasets.models import Audit, Change, Image, Version
+from flawboard_site.datasets.selectors.lineage import pixel_digest
+from flawboard_site.datasets.selectors.samples import labels_of
 from flawboard_site.web import spreadsheets
 
 Kind = Change.Kind

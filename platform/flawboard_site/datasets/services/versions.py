@@ -16,8 +16,9 @@ from flawboard_eval.refusals import Refused, brief, some
 from flawboard_site.accounts.models import User
 from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.challenges.models import Challenge
-from flawboard_site.datasets import importing, secrecy
+from flawboard_site.datasets import secrecy
 from flawboard_site.datasets.models import Audit, Dataset, Image, Split, Version
+from flawboard_site.datasets.services import imports
 from flawboard_site.files.models import StoredFile
 from flawboard_site.files.store import Received
 from flawboard_site.jobs import queue
@@ -27,7 +28,7 @@ INHERITED = ("classes", "colors", "serial", "descriptor", "open", "hide", "keep_
 
 
 @transaction.atomic
-def new_draft(
+def create_draft(
     dataset: Dataset, source: Received | Path, labels: Received | Path | None, plan: Mapping[str, Any]
 ) -> Version:
     """How the last version was read and hidden carries over, unless the plan says otherwise."""
@@ -185,7 +186,7 @@ def discard(version: Version) -> None:
     with transaction.atomic():
         _idle_draft(version)
         Version.objects.filter(pk=version.pk).update(status=Version.Status.FAILED, message="It was being discarded.")
-    importing.clear(version)
+    imports.clear(version)
     version.delete()
 
 

@@ -16,8 +16,8 @@ from flawboard_eval.datasets.model import Sample
 from flawboard_eval.io.coco_records import plain_id
 from flawboard_eval.io.plain_files import JPEG_ENDINGS
 from flawboard_eval.refusals import Refused, some
-from flawboard_site.datasets.loading import dataset_of
 from flawboard_site.datasets.models import Package, Split, Version
+from flawboard_site.datasets.selectors.samples import dataset_of
 from flawboard_site.files import store
 from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job
@@ -28,7 +28,7 @@ AT_ONCE_BYTES, AT_ONCE_IMAGES = 128 << 20, 1000  # A larger archive is made in t
 SAMPLE_SIZE = 12  # Images.
 
 
-def package_of(split: Split, layout: str | None, labelled: bool, good_only: bool, sample: bool = False) -> Package:
+def prepare_package(split: Split, layout: str | None, labelled: bool, good_only: bool, sample: bool = False) -> Package:
     """The archive, whose file is missing for as long as it is being made."""
     layouts = split.version.layouts
     if layout and layout not in layouts:

@@ -14,8 +14,8 @@ from flawboard_eval.io.images import one_channel, read_pixels
 from flawboard_eval.kernels import spread
 from flawboard_eval.refusals import Refused
 from flawboard_site.datasets import secrecy
-from flawboard_site.datasets.loading import sample_of
 from flawboard_site.datasets.models import Image, Split, Version
+from flawboard_site.datasets.selectors.samples import sample_of
 from flawboard_site.files.places import path_of
 
 type Identities = Mapping[str, str]  # From a photo's SHA-256 to its `Image.identity`.
