@@ -38,7 +38,11 @@ def fill(challenge: str, teams: int, each: int, seed: int) -> None:
             for one in evaluations:
                 metrics = {key: value and value * skill for key, value in one.metrics.items()}
                 draws = np.frombuffer(one.resampled, "<f4") * skill + rng.normal(0, 0.005, len(one.resampled) // 4)
-                values = {"merit": one.merit * skill, "metrics": metrics, "resampled": draws.astype("<f4").tobytes()}
+                values = {
+                    "ranking_value": one.ranking_value * skill,
+                    "metrics": metrics,
+                    "resampled": draws.astype("<f4").tobytes(),
+                }
                 rows.append(_copy(one, submission=twin, **values))
         Evaluation.objects.bulk_create(rows)
     standings.rebuild(phase)

@@ -155,7 +155,7 @@ def secrets_of(world):
     private = {
         f"{one.metrics[key]:.4f}" for one in Evaluation.objects.filter(part="private") for key in ("vision", "ap")
     }
-    exact = {f"{one.merit:.7f}"[:-1] for one in Evaluation.objects.all()}
+    exact = {f"{one.ranking_value:.7f}"[:-1] for one in Evaluation.objects.all()}
     assert len(private - shown) >= 3
     originals = {image["file_name"][:-4] for image in world.documents["test"]["images"]}
     return (
@@ -187,7 +187,9 @@ def test_every_url_admits_just_its_roles_and_tells_the_others_no_secret(world, v
     assert {role: found for role, found in told.items() if found and role != ORGANIZER} == {}
     findable = {secret for secret, _ in told[ORGANIZER]}
     own = Evaluation.objects.get(submission=world.names["submission"], part="private")
-    assert findable >= {f"{own.merit:.7f}"[:-1], world.track.version.digest[:16]}, "The search must be able to succeed."
+    assert findable >= {f"{own.ranking_value:.7f}"[:-1], world.track.version.digest[:16]}, (
+        "The search must be able to succeed."
+    )
     assert len(findable) >= 5
     assert len(mail.outbox) == 2
     assert [secret for secret in secrets for letter in mail.outbox if secret in letter.body + letter.subject] == []

@@ -180,16 +180,16 @@ class History(RuleBasedStateMachine):
             "merge": lambda: self.merge(seat, (seat + 1) % 4),
             "change back": lambda: self.ask_for(self.settings),
         }
-        examine = rescoring.examine
+        evaluate_submission = rescoring.evaluate_submission
 
         def interrupted(submission, basis):
-            examined = examine(submission, basis)
+            examined = evaluate_submission(submission, basis)
             if action := actions.pop(meanwhile, None):
                 action()
             return examined
 
         self.ask_for(change)
-        with mock.patch.object(rescoring, "examine", interrupted):
+        with mock.patch.object(rescoring, "evaluate_submission", interrupted):
             drain("ingest")
         self.world.seen["rescore"] += self.settings != self.wanted
         self.settings = self.wanted

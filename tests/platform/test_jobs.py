@@ -24,15 +24,15 @@ def lapse():
 
 
 def test_a_result_from_an_expired_claim_is_dropped(scene, ada, monkeypatch):
-    entry, examine = scene.enter(ada, score=False), scoring.examine
+    entry, evaluate_submission = scene.enter(ada, score=False), scoring.evaluate_submission
 
     def slow(*arguments):
-        monkeypatch.setattr(scoring, "examine", examine)
+        monkeypatch.setattr(scoring, "evaluate_submission", evaluate_submission)
         lapse()
         drain()  # Another worker takes it over, and finishes first.
-        return examine(*arguments)
+        return evaluate_submission(*arguments)
 
-    monkeypatch.setattr(scoring, "examine", slow)
+    monkeypatch.setattr(scoring, "evaluate_submission", slow)
     with pytest.raises(queue.ClaimLost):
         scoring.score(queue.claim_next("score", "slow worker"))
     assert (entry.evaluations.count(), scene.ranking()) == (2, [(1, "ada")])

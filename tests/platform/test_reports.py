@@ -121,7 +121,7 @@ def test_the_board_switches_in_one_step_with_entries_that_arrived_meanwhile(scen
     scene.enter(ada)
     version, _ = corrected(scene)
     editing.set_up_track(scene.track, version, {})
-    examine, boards = rescoring.examine, []
+    evaluate_submission, boards = rescoring.evaluate_submission, []
 
     def watched(submission, basis):
         if basis.split.version == version:
@@ -129,9 +129,9 @@ def test_the_board_switches_in_one_step_with_entries_that_arrived_meanwhile(scen
             if len(boards) == 1:
                 scene.enter(bo, score=False)
                 scoring.score(queue.claim_next("score", "test"))
-        return examine(submission, basis)
+        return evaluate_submission(submission, basis)
 
-    monkeypatch.setattr(rescoring, "examine", watched)
+    monkeypatch.setattr(rescoring, "evaluate_submission", watched)
     rescoring.run(queue.claim_next("ingest", "test"))
     assert boards == [[1, 1], [1, 1]]
     assert {team for _, team in scene.ranking()} == {"ada", "bo"}

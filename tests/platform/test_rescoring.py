@@ -79,15 +79,15 @@ def scores(scene, **query):
 
 def meanwhile(monkeypatch, action):
     """It happens once, after an entry has been scored again and before that result is saved."""
-    examine, actions = rescoring.examine, [action]
+    evaluate_submission, actions = rescoring.evaluate_submission, [action]
 
     def interrupted(submission, basis):
-        examined = examine(submission, basis)
+        examined = evaluate_submission(submission, basis)
         if actions:
             actions.pop()()
         return examined
 
-    monkeypatch.setattr(rescoring, "examine", interrupted)
+    monkeypatch.setattr(rescoring, "evaluate_submission", interrupted)
 
 
 @pytest.mark.parametrize(
@@ -222,9 +222,11 @@ def test_an_entry_that_arrives_during_a_rescoring_leaves_that_no_more_work(scene
     edit(scene, metric="ap")
     scene.enter(bo, score=False)
     drain("score")
-    rescored, examine = [], rescoring.examine
+    rescored, evaluate_submission = [], rescoring.evaluate_submission
     monkeypatch.setattr(
-        rescoring, "examine", lambda entry, basis: rescored.append(entry.team.name) or examine(entry, basis)
+        rescoring,
+        "evaluate_submission",
+        lambda entry, basis: rescored.append(entry.team.name) or evaluate_submission(entry, basis),
     )
     drain()
     assert (rescored, scene.ranking(), Track.objects.get().metric) == (["ada"], [(1, "bo"), (2, "ada")], "ap")
@@ -261,17 +263,17 @@ def test_the_form_shows_the_metric_being_switched_to_so_that_it_can_be_changed_b
 
 
 def as_if_an_earlier_scorer_had_halved_every_score():
-    Phase.objects.update(basis="earlier", scorer_version=SCORER_VERSION - 1)
-    Submission.objects.update(basis="")
+    Phase.objects.update(scoring_key="earlier", scorer_version=SCORER_VERSION - 1)
+    Submission.objects.update(scoring_key="")
     for evaluation in Evaluation.objects.all():
         evaluation.metrics["vision"] /= 2
-        evaluation.basis, evaluation.scorer_version, evaluation.merit = (
+        evaluation.scoring_key, evaluation.scorer_version, evaluation.ranking_value = (
             "earlier",
             SCORER_VERSION - 1,
-            evaluation.merit / 2,
+            evaluation.ranking_value / 2,
         )
         evaluation.save()
-        evaluation.standings.update(merit=F("merit") / 2)
+        evaluation.standings.update(ranking_value=F("ranking_value") / 2)
 
 
 def test_after_an_upgrade_old_and_new_scores_never_share_a_board(scene, ada, bo):

@@ -80,7 +80,7 @@ def test_the_export_has_the_rank_ranges_of_the_page(scene, ada, bo):
 
 
 def test_the_mean_of_perfect_runs_keeps_their_interval():
-    key, run = OVERKILL_AT_ESCAPE.key, {"merit": 0.0, "subsets": {}, "resampled": packed(np.zeros(1000))}
+    key, run = OVERKILL_AT_ESCAPE.key, {"ranking_value": 0.0, "subsets": {}, "resampled": packed(np.zeros(1000))}
     runs = [Evaluation(metrics={key: 0.0}, intervals={key: [0.0, 0.2]}, **run) for _ in range(3)]
 
     assert seeds.averaged(Submission(), runs, OVERKILL_AT_ESCAPE).intervals == {key: (0, 0.2)}

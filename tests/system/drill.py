@@ -29,14 +29,14 @@ AUDIT = """
 import json
 from flawboard_site.challenges.models import Phase
 from flawboard_site.jobs.models import Job
-from flawboard_site.submissions.evaluation import examine
+from flawboard_site.submissions.evaluation import evaluate_submission
 from flawboard_site.challenges.scoring_config import ScoringConfig
 phase, best = Phase.objects.get(), {}
 for entry in phase.submissions.order_by("received_at"):
-    evaluations = examine(entry, ScoringConfig.of(phase.track, phase.split))[0]
-    merit = next(one.merit for one in evaluations if one.part == "public")
-    if entry.team_id not in best or -merit < best[entry.team_id][0]:
-        best[entry.team_id] = (-merit, entry.received_at, entry.pk)
+    evaluations = evaluate_submission(entry, ScoringConfig.of(phase.track, phase.split))[0]
+    ranking_value = next(one.ranking_value for one in evaluations if one.part == "public")
+    if entry.team_id not in best or -ranking_value < best[entry.team_id][0]:
+        best[entry.team_id] = (-ranking_value, entry.received_at, entry.pk)
 print(json.dumps({
     "from_files": [id for *_, id in sorted(best.values())],
     "stored": [(one.pk, one.team_id, one.status, one.evaluations.count()) for one in phase.submissions.order_by("id")],

@@ -9,6 +9,7 @@ from flawboard_eval.recipes.catalog import RECIPES, Recipe
 from flawboard_eval.reports import charts
 from flawboard_site.baselines import generation, runs
 from flawboard_site.baselines.models import Run
+from flawboard_site.challenges.generation import recipes_for
 from flawboard_site.challenges.serializers import OldPhaseQuery
 from flawboard_site.jobs import queue
 from flawboard_site.jobs.serializers import JobSerializer
@@ -95,7 +96,7 @@ def _run(scope: Scope) -> Run:
 
 
 def _choices(scope: Scope) -> dict[str, dict[str, str]]:
-    recipes = runs.recipes_for(scope.track.task)
+    recipes = recipes_for(scope.track.task)
     studies = {
         name: one.label
         for name, one in runs.STUDIES.items()
@@ -195,7 +196,7 @@ def baselines(scope: Scope) -> Values:
     return {
         "page": shown,
         "rows": rows,
-        "recipes": runs.recipes_for(scope.track.task),
+        "recipes": recipes_for(scope.track.task),
         "any_pending": any(one.pending for one in shown),
     }
 

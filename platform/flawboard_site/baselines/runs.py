@@ -11,10 +11,11 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from flawboard_eval.recipes.catalog import RECIPES, Recipe, recipe_named
+from flawboard_eval.recipes.catalog import RECIPES, Recipe
 from flawboard_eval.recipes.transfer import namesakes, teacher
 from flawboard_eval.refusals import Refused, some
 from flawboard_site.baselines.models import Run
+from flawboard_site.challenges.generation import check_recipe
 from flawboard_site.challenges.models import Phase, Track, current_phase
 from flawboard_site.datasets.models import Image
 from flawboard_site.files import store
@@ -24,7 +25,7 @@ from flawboard_site.submissions import scoring, services
 from flawboard_site.submissions.models import Submission
 from flawboard_site.teams import services as teams
 from flawboard_site.teams.models import Team
-from flawboard_site.web.errors import Denied, Forbidden
+from flawboard_site.web.errors import Denied
 
 
 @dataclass(frozen=True)
@@ -45,22 +46,6 @@ STUDIES = {
 }
 
 
-def recipes_for(task: str) -> list[Recipe]:
-    return [recipe for recipe in RECIPES.values() if recipe.task == task]
-
-
-def checked(name: str, task: str, given: Mapping[str, Any], admin: bool) -> tuple[Recipe, dict[str, Any]]:
-    recipe = recipe_named(name)
-    if recipe.task != task:
-        raise Refused(
-            f"{name} is for {recipe.task} tracks. This one takes: {some((one.name for one in recipes_for(task)), 20)}."
-        )
-    settings = recipe.settings_with(given)
-    if not admin and (paths := [key for key, one in recipe.settings.items() if one.server_path and settings[key]]):
-        raise Forbidden(f"{some(paths)} names a folder on the server, which only an administrator may do.")
-    return recipe, settings
-
-
 @transaction.atomic
 def start(
     phase: Phase,
@@ -73,7 +58,7 @@ def start(
     admin: bool = False,
 ) -> list[Run]:
     """One run, or one for each point of a study."""
-    recipe, settings = checked(name, phase.track.task, given, admin)
+    recipe, settings = check_recipe(name, phase.track.task, given, admin=admin)
     if study == TRANSFER:
         phases = [
             current_phase(list(track.phases.all()))

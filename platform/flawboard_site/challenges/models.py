@@ -152,8 +152,9 @@ class Phase(models.Model):
     slug = models.SlugField()
     title = models.CharField(max_length=200)
     split = models.ForeignKey(Split, models.PROTECT, related_name="phases")
-    basis = models.CharField(max_length=64)  # The evaluations that count are those made under this.
-    scorer_version = models.PositiveIntegerField(default=1)  # The one in `basis`.
+    # The evaluations that count are those made under this `ScoringConfig.key`.
+    scoring_key = models.CharField(max_length=64, db_column="basis")
+    scorer_version = models.PositiveIntegerField(default=1)  # The one in `scoring_key`.
     opens_at = models.DateTimeField(null=True)
     closes_at = models.DateTimeField(null=True)
     paused = models.BooleanField(default=False)

@@ -15,9 +15,9 @@ from flawboard_eval.scoring.metrics import DEFECTIVE, GOOD, LOCATED
 from flawboard_eval.scoring.task import TASKS
 from flawboard_site.accounts.selectors import user_named
 from flawboard_site.accounts.viewer import Viewer
-from flawboard_site.baselines import runs
 from flawboard_site.challenges.access import may_attach
 from flawboard_site.challenges.exposure import DEFAULT_DAILY_QUOTA
+from flawboard_site.challenges.generation import check_generation, trains_alike
 from flawboard_site.challenges.models import GRACE, Challenge, Page, Phase, Reported, SwitchTarget, Track
 from flawboard_site.challenges.scoring_config import ScoringConfig
 from flawboard_site.challenges.splits import serves
@@ -84,19 +84,11 @@ def published_version(dataset: Dataset, number: int | None = None) -> Version:
     raise Refused(f"{dataset.slug} has no published version{f' {number}' if number else ''}.")
 
 
-def _generation(given: Mapping[str, Any] | None, task: str, viewer: Viewer) -> dict[str, Any] | None:
-    if not given or not given.get("recipe"):
-        return None
-    recipe, settings = runs.checked(given["recipe"], task, given.get("settings", {}), viewer.is_admin)
-    changed = {name: value for name, value in settings.items() if value != recipe.settings[name].default}
-    return {"seeds": 3, "size_cap": 5, "gpu": False, **given, "settings": changed}
-
-
 def save_track(viewer: Viewer, challenge: Challenge, track: Track | None, values: Mapping[str, Any]) -> Track:
     values = dict(values)
     slug, number = values.pop("dataset", None), values.pop("version", None)
     if "generation" in values:
-        values["generation"] = _generation(
+        values["generation"] = check_generation(
             values["generation"], values.get("task") or (track.task if track else ""), viewer
         )
     if track and slug in (None, track.version.dataset.slug) and number in (None, track.version.number):
@@ -125,11 +117,9 @@ def set_up_track(track: Track, version: Version | None, values: Mapping[str, Any
             f"Version {version.number} gives {some(renumbered)} another index, so this track's entries would be "
             "misread. Add another track, or import a version that keeps its classes without labels."
         )
-    before, after = (
-        {**(one or {}), "gpu": None} for one in (track.generation, values.get("generation", track.generation))
-    )
+    same_recipe = trains_alike(track.generation, values.get("generation", track.generation))
     counted = (*Submission.PENDING, Submission.Status.SCORED)
-    if has_entries and before != after and track.phases.filter(submissions__status__in=counted).exists():
+    if has_entries and not same_recipe and track.phases.filter(submissions__status__in=counted).exists():
         raise Denied("A track with scored or waiting submissions keeps its fixed recipe. Add another track instead.")
     same_task = task.name == track.task
     metrics = task.metrics(version.subsets)
@@ -191,7 +181,7 @@ def save_phase(track: Track, phase: Phase | None, values: Mapping[str, Any]) -> 
         target = track.target
         _scorable_split(Version.objects.get(pk=target.version), name, track.task, target.metric)
     if phase is None or not phase.submissions.exists():
-        values |= {"split": split, "basis": ScoringConfig.of(track, split).key, "scorer_version": SCORER_VERSION}
+        values |= {"split": split, "scoring_key": ScoringConfig.of(track, split).key, "scorer_version": SCORER_VERSION}
     elif split == phase.split:
         values.pop("split", None)
     else:

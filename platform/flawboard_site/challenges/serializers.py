@@ -6,11 +6,11 @@ from typing import Annotated, Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from flawboard_eval.recipes.catalog import RECIPES
 from flawboard_eval.scoring.metrics import METRIC_HELP
 from flawboard_eval.scoring.task import TASKS
 from flawboard_site.challenges.access import organizes
 from flawboard_site.challenges.exposure import DEFAULT_DAILY_QUOTA, warnings_for
+from flawboard_site.challenges.generation import GenerationInput
 from flawboard_site.challenges.models import Challenge, Phase, Track
 from flawboard_site.challenges.splits import open_labels_notice
 from flawboard_site.submissions.quotas import quota_of
@@ -18,7 +18,7 @@ from flawboard_site.teams.access import team_in
 from flawboard_site.web import fields
 from flawboard_site.web.agreements import digest_of
 from flawboard_site.web.fields import Finite, In, Instant, Out, OutputSerializer, Pairs
-from flawboard_site.web.inputs import Query
+from flawboard_site.web.inputs import Query, serializer_for
 
 
 class ChallengeIn(In):
@@ -70,25 +70,6 @@ class OptionsIn(In):
         return {key: value for key, value in attrs.items() if value is not False and value != []}
 
 
-class GenerationIn(In):
-    recipe = fields.Choice(
-        [("", "No: entries are predictions"), *RECIPES],
-        allow_blank=True,
-        label="Fixed recipe",
-        help_text="Entries are then training sets, and this is trained on each. VISION's is vision-track2.",
-        style={"section": "Data generation"},
-    )
-    settings = Pairs(child=serializers.CharField(max_length=1000, allow_blank=True), required=False)
-    seeds = fields.count("Runs for each entry. 3 by default.", 1, 10)
-    size_cap = Finite(
-        required=False,
-        min_value=1,
-        max_value=100,
-        help_text="As a multiple of the training split's images. 5 by default.",
-    )
-    gpu = fields.flag(label="On a GPU")
-
-
 class TrackIn(In):
     slug = fields.slug()
     title = fields.line(allow_blank=False)
@@ -99,7 +80,7 @@ class TrackIn(In):
     metric = fields.line(label="Ranking metric", help_text=METRIC_HELP)
     columns = fields.names("Metrics to show on the board. On a hidden split, participants see only these.")
     options = OptionsIn(required=False)
-    generation = GenerationIn(required=False, allow_null=True)
+    generation = serializer_for(GenerationInput)(required=False, allow_null=True)
 
 
 class PhaseIn(In):

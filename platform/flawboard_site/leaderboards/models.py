@@ -12,7 +12,7 @@ class Standing(models.Model):
     part = models.CharField(max_length=10)
     team = models.ForeignKey(Team, models.CASCADE, related_name="standings")
     evaluation = models.ForeignKey(Evaluation, models.CASCADE, related_name="standings")
-    merit = models.FloatField()
+    ranking_value = models.FloatField(db_column="merit")
     received_at = models.DateTimeField()
     rank = models.PositiveIntegerField()
     best_rank = models.PositiveIntegerField(null=True)  # The 95% range, which a job fills in shortly after a change.

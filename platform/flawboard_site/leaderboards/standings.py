@@ -22,7 +22,7 @@ class Entry(NamedTuple):
     submission: int
     team: int
     part: str
-    merit: float | None
+    ranking_value: float | None
     received_at: datetime
     final: bool
     withheld: bool
@@ -30,13 +30,17 @@ class Entry(NamedTuple):
     @property
     def order(self) -> tuple[float, datetime, int]:
         """Full precision, and the earlier submission wins a tie."""
-        return -self.merit if self.merit is not None else float("inf"), self.received_at, self.evaluation
+        return (
+            -self.ranking_value if self.ranking_value is not None else float("inf"),
+            self.received_at,
+            self.evaluation,
+        )
 
 
 def counting(phase: Phase) -> QuerySet[Evaluation]:
     """The evaluations that can stand on this phase's boards."""
     return Evaluation.objects.filter(
-        basis=phase.basis,
+        scoring_key=phase.scoring_key,
         submission__phase=phase,
         submission__purpose=Submission.Purpose.ENTRY,
         submission__excluded_for="",
@@ -45,7 +49,7 @@ def counting(phase: Phase) -> QuerySet[Evaluation]:
 
 
 def entries(evaluations: QuerySet[Evaluation]) -> list[Entry]:
-    fields = ("id", "submission_id", "submission__team_id", "part", "merit")
+    fields = ("id", "submission_id", "submission__team_id", "part", "ranking_value")
     rows = evaluations.values_list(*fields, "submission__received_at", "submission__final", "submission__withheld")
     return list(map(Entry._make, rows))
 
@@ -55,7 +59,7 @@ def finals(own: Iterable[Entry], most: int) -> list[int]:
 
     An entry that the Ladder withheld goes by its time, or the default would tell its score.
     """
-    public = [entry._replace(merit=None) if entry.withheld else entry for entry in own if entry.part == PUBLIC]
+    public = [entry._replace(ranking_value=None) if entry.withheld else entry for entry in own if entry.part == PUBLIC]
     return [entry.submission for entry in sorted(public, key=lambda entry: (not entry.final, entry.order))[:most]]
 
 
@@ -92,7 +96,7 @@ def best(candidates: list[Entry], phase: Phase) -> dict[str, list[Entry]]:
             eligible = (
                 entry
                 for entry in own
-                if entry.part == part and entry.merit is not None
+                if entry.part == part and entry.ranking_value is not None
                 if (entry.submission in chosen if part == PRIVATE else not entry.withheld)
             )
             board += sorted(eligible, key=lambda entry: entry.order)[:1]
@@ -100,7 +104,7 @@ def best(candidates: list[Entry], phase: Phase) -> dict[str, list[Entry]]:
 
 
 def _standing(phase: Phase, entry: Entry, rank: int) -> Standing:
-    place = {"merit": entry.merit, "received_at": entry.received_at, "rank": rank}
+    place = {"ranking_value": entry.ranking_value, "received_at": entry.received_at, "rank": rank}
     return Standing(phase=phase, part=entry.part, team_id=entry.team, evaluation_id=entry.evaluation, **place)
 
 
@@ -119,7 +123,12 @@ def refresh(team: Team, phase: Phase) -> None:
             earlier = Q(received_at__lt=entry.received_at) | Q(
                 received_at=entry.received_at, evaluation__lt=entry.evaluation
             )
-            rank = 1 + board.filter(Q(merit__gt=entry.merit) | Q(earlier, merit=entry.merit)).count()
+            rank = (
+                1
+                + board.filter(
+                    Q(ranking_value__gt=entry.ranking_value) | Q(earlier, ranking_value=entry.ranking_value)
+                ).count()
+            )
             board.filter(rank__gte=rank).update(rank=F("rank") + 1)
             _standing(phase, entry, rank).save()
         queue.enqueue_once(queue.RANK, phase.pk, QUIET)

@@ -21,7 +21,7 @@ MOST_POINTS = 2000  # Of one study.
 
 def visible_evaluations(viewer: Viewer, phase: Phase) -> QuerySet[Evaluation]:
     """The public evaluations that this viewer may know of."""
-    evaluations = standings.counting(phase).filter(part=PUBLIC, merit__isnull=False, submission__withheld=False)
+    evaluations = standings.counting(phase).filter(part=PUBLIC, ranking_value__isnull=False, submission__withheld=False)
     challenge = phase.track.challenge
     if sees_other_teams(viewer, challenge):
         return evaluations
@@ -43,15 +43,15 @@ def points_of(phase: Phase, evaluations: QuerySet[Evaluation], order: str = "-id
 
 def _records(phase: Phase, evaluations: QuerySet[Evaluation]) -> list[dict[str, Any]]:
     """Each entry that set a new best."""
-    merits, best = {}, -math.inf
-    for id, merit in evaluations.order_by("submission__received_at").values_list("submission", "merit"):
-        if merit is not None and merit > best:
-            merits[id] = best = merit
-    entries = Submission.objects.select_related("team").in_bulk(merits)
+    ranking_values, best = {}, -math.inf
+    for id, ranking_value in evaluations.order_by("submission__received_at").values_list("submission", "ranking_value"):
+        if ranking_value is not None and ranking_value > best:
+            ranking_values[id] = best = ranking_value
+    entries = Submission.objects.select_related("team").in_bulk(ranking_values)
     sign = phase.track.metrics[phase.track.metric].sign
     return [
-        {"at": entries[id].received_at, "team": entries[id].team.name, "score": rounded(sign * merit)}
-        for id, merit in merits.items()
+        {"at": entries[id].received_at, "team": entries[id].team.name, "score": rounded(sign * ranking_value)}
+        for id, ranking_value in ranking_values.items()
     ]
 
 
@@ -60,7 +60,7 @@ def insights(viewer: Viewer, phase: Phase) -> dict[str, Any]:
     stated = Q(submission__parameters__gt=0) | Q(submission__milliseconds__gt=0)
     return {
         "records": _records(phase, shown),
-        "costs": points_of(phase, shown.filter(stated, standings__phase=phase), order="-merit"),
+        "costs": points_of(phase, shown.filter(stated, standings__phase=phase), order="-ranking_value"),
         "sweeps": sweeps(points_of(phase, shown.exclude(submission__settings={}))),
     }
 

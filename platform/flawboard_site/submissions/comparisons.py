@@ -47,7 +47,7 @@ def compare(first: Submission, second_id: int, viewer: Viewer, part: str | None)
     ours, theirs = (one and results_of(one, viewer).get(part) for one in (first, second))
     if not second or not ours or not theirs:
         raise Refused(f"Choose two scored submissions: your own, or one that stands on the {part} board.")
-    if ours.evaluation.basis != theirs.evaluation.basis or ours.score is None or theirs.score is None:
+    if ours.evaluation.scoring_key != theirs.evaluation.scoring_key or ours.score is None or theirs.score is None:
         raise Refused("These two were not scored on the same images, or one has no score, so they cannot be paired.")
     labelled, sign = sees_labels(viewer, first.split), track.metrics[track.metric].sign
     scores = (one.evaluation.metrics[track.metric] for one in (ours, theirs))

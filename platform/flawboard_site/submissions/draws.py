@@ -1,4 +1,4 @@
-"""An evaluation's merit in each shared resample, as the database holds it."""
+"""An evaluation's ranking value in each shared resample, as the database holds it."""
 
 from typing import Any
 

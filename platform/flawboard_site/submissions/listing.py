@@ -44,8 +44,8 @@ def table_of(
         submission.phase = by_id[submission.phase_id]
         shown = {
             part: msgspec.json.decode(metrics)  # Several times as fast as the field's own decoding.
-            for part, basis, metrics in evaluations
-            if is_shown(submission, viewer, part, basis)
+            for part, scoring_key, metrics in evaluations
+            if is_shown(submission, viewer, part, scoring_key)
         }
         figures = [shown.get(part, {}).get(key) for part in parts for key in keys]
         if not (submission.practice_split_id or exact[submission.phase_id]):
@@ -55,13 +55,13 @@ def table_of(
         return [submission.phase.slug, split, submission.team_name, *about, submission.pk in finals, *figures]
 
     def rows() -> Iterator[list[Any]]:
-        narrow = submissions.only(*ABOUT, "phase", "practice_split", "withheld", "basis").annotate(
+        narrow = submissions.only(*ABOUT, "phase", "practice_split", "withheld", "scoring_key").annotate(
             team_name=F("team__name")
         )
         remaining = narrow.iterator(BATCH)
         while batch := list(islice(remaining, BATCH)):
             evaluations, found = defaultdict(list), Evaluation.objects.filter(submission__in=[one.pk for one in batch])
-            for id, *evaluation in found.values_list("submission", "part", "basis", Cast("metrics", TextField())):
+            for id, *evaluation in found.values_list("submission", "part", "scoring_key", Cast("metrics", TextField())):
                 evaluations[id].append(evaluation)
             yield from (row(submission, evaluations[submission.pk]) for submission in batch)
 

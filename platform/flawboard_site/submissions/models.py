@@ -44,9 +44,8 @@ class Submission(models.Model):
     extra = models.BooleanField(default=False)  # It used a grant.
 
     status = models.CharField(max_length=10, choices=Status, default=Status.WAITING)
-    basis = models.CharField(
-        max_length=64, blank=True
-    )  # Its results are the evaluations under this. Blank: its phase's.
+    # Its results are the evaluations under this `ScoringConfig.key`. Blank: under its phase's.
+    scoring_key = models.CharField(max_length=64, blank=True, db_column="basis")
     message = models.TextField(blank=True)
     warnings = models.JSONField(default=list)
     counts = models.JSONField(default=dict)
@@ -85,14 +84,16 @@ class Submission(models.Model):
         return self.status in self.PENDING
 
     @property
-    def current_basis(self) -> str:
-        return self.basis or self.phase.basis
+    def current_scoring_key(self) -> str:
+        return self.scoring_key or self.phase.scoring_key
 
     @property
     def awaits_board(self) -> bool:
         """An entry that a newer scorer has scored joins its board when the other entries have been rescored."""
         return (
-            self.purpose == self.Purpose.ENTRY and self.file_id is not None and self.current_basis != self.phase.basis
+            self.purpose == self.Purpose.ENTRY
+            and self.file_id is not None
+            and self.current_scoring_key != self.phase.scoring_key
         )
 
     def lock_team(self) -> Team:
@@ -112,29 +113,31 @@ class Evaluation(models.Model):
 
     submission = models.ForeignKey(Submission, models.CASCADE, related_name="evaluations")
     part = models.CharField(max_length=10)
-    basis = models.CharField(max_length=64)  # A hash of the next two, and of the track's task, metric and options.
+    # A hash of the next two, and of the track's task, metric and options.
+    scoring_key = models.CharField(max_length=64, db_column="basis")
     truth_hash = models.CharField(max_length=64)
     scorer_version = models.PositiveIntegerField()
-    merit = models.FloatField(null=True)  # The ranking metric, signed so that more is better. Null never ranks.
+    # The ranking metric, signed so that more is better. Null never ranks.
+    ranking_value = models.FloatField(null=True, db_column="merit")
     metrics = models.JSONField()
     intervals = models.JSONField()
     subsets = models.JSONField()
-    resampled = models.BinaryField()  # The merit in each shared resample, as little-endian float32.
+    resampled = models.BinaryField()  # The ranking value in each shared resample, as little-endian float32.
     seeds = models.JSONField(default=list)  # Of a data-generation entry: the ranking metric of each run.
     evidence = models.ForeignKey(StoredFile, models.PROTECT, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
         # Ranking reads this alone, and so skips rows of several kilobytes each.
-        indexes = [models.Index(name="merits", fields=["submission", "basis", "part", "merit"])]
-        constraints = [models.UniqueConstraint(name="scored_once", fields=["submission", "basis", "part"])]
+        indexes = [models.Index(name="merits", fields=["submission", "scoring_key", "part", "ranking_value"])]
+        constraints = [models.UniqueConstraint(name="scored_once", fields=["submission", "scoring_key", "part"])]
 
 
 class Rescored(models.Model):
     """How a submission fared in a rescoring. It is copied onto the submission when the boards switch."""
 
     submission = models.ForeignKey(Submission, models.CASCADE, related_name="rescored")
-    basis = models.CharField(max_length=64)
+    scoring_key = models.CharField(max_length=64, db_column="basis")
     warnings = models.JSONField(default=list)
     counts = models.JSONField(default=dict)
     refusal = models.TextField(blank=True)
@@ -142,7 +145,7 @@ class Rescored(models.Model):
     confirmed = models.BooleanField(default=False)  # An organizer has agreed that it loses its rank.
 
     class Meta:
-        constraints = [models.UniqueConstraint(name="rescored_once", fields=["submission", "basis"])]
+        constraints = [models.UniqueConstraint(name="rescored_once", fields=["submission", "scoring_key"])]
 
     @property
     def reason(self) -> str:

@@ -17,7 +17,7 @@ from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job
 from flawboard_site.leaderboards import standings
 from flawboard_site.submissions import ladder, switches
-from flawboard_site.submissions.evaluation import examine
+from flawboard_site.submissions.evaluation import evaluate_submission
 from flawboard_site.submissions.models import Evaluation, Rescored, Submission
 from flawboard_site.submissions.truths import truth_for
 
@@ -26,11 +26,11 @@ Status, Purpose = Submission.Status, Submission.Purpose
 
 @dataclass(frozen=True)
 class Batch:
-    """The submissions of one phase that move to one basis: its practice runs on one split, or all its others."""
+    """The submissions of one phase that move to one config: its practice runs on one split, or all its others."""
 
     phase: Phase
     practice_split: Split | None
-    basis: ScoringConfig
+    config: ScoringConfig
 
     @property
     def submissions(self) -> QuerySet[Submission]:
@@ -39,20 +39,20 @@ class Batch:
     @property
     def outcome(self) -> QuerySet[Rescored]:
         """For use inside a query of submissions."""
-        return Rescored.objects.filter(submission=OuterRef("pk"), basis=self.basis.key)
+        return Rescored.objects.filter(submission=OuterRef("pk"), scoring_key=self.config.key)
 
     def remaining(self) -> QuerySet[Submission]:
         """Seeds come first, since their entry's result is made from theirs."""
-        key = self.basis.key
-        on_basis = Q(basis__in=[key, ""] if self.phase.basis == key else [key])
-        evaluated = Exists(Evaluation.objects.filter(submission=OuterRef("pk"), basis=key))
+        key = self.config.key
+        on_basis = Q(scoring_key__in=[key, ""] if self.phase.scoring_key == key else [key])
+        evaluated = Exists(Evaluation.objects.filter(submission=OuterRef("pk"), scoring_key=key))
         scored = self.submissions.filter(status=Status.SCORED, file__isnull=False)
         return scored.exclude(Exists(self.outcome)).exclude(on_basis & evaluated).order_by("-purpose", "id")
 
 
 @dataclass(frozen=True)
 class Result:
-    """One submission under its batch's basis, still unsaved."""
+    """One submission under its batch's config, still unsaved."""
 
     batch: Batch
     outcome: Rescored
@@ -62,7 +62,7 @@ class Result:
         """Under the team's lock. Deleting an account takes that too, so nothing is written back after it."""
         submission = self.outcome.submission
         if self.batch.remaining().filter(pk=submission.pk).exists():
-            submission.evaluations.filter(basis=self.outcome.basis).delete()
+            submission.evaluations.filter(scoring_key=self.outcome.scoring_key).delete()
             Evaluation.objects.bulk_create(self.evaluations)
             self.outcome.save()
 
@@ -103,7 +103,9 @@ def run(job: Job) -> None:
 def _rescore(submission: Submission, batch: Batch, job: Job) -> None:
     if submission.file is None:  # Its owner has deleted their account since the work was listed.
         return
-    present = submission.evaluations.filter(basis=submission.current_basis).only("submission", "part", "merit")
+    present = submission.evaluations.filter(scoring_key=submission.current_scoring_key).only(
+        "submission", "part", "ranking_value"
+    )
     result = _result_of(submission, batch, present)
     with queue.holding(job):
         submission.lock_team()
@@ -112,11 +114,11 @@ def _rescore(submission: Submission, batch: Batch, job: Job) -> None:
 
 def _result_of(submission: Submission, batch: Batch, present: Iterable[Evaluation]) -> Result:
     if not batch.practice_split:
-        truth_for(batch.basis)  # A fault in the truth fails the whole rescoring, and is no entry's fault.
-    outcome = Rescored(submission=submission, basis=batch.basis.key)
+        truth_for(batch.config)  # A fault in the truth fails the whole rescoring, and is no entry's fault.
+    outcome = Rescored(submission=submission, scoring_key=batch.config.key)
     evaluations: list[Evaluation] = []
     try:
-        evaluations, outcome.warnings, outcome.counts = examine(submission, batch.basis)
+        evaluations, outcome.warnings, outcome.counts = evaluate_submission(submission, batch.config)
     except Refused as refusal:
         outcome.refusal = str(refusal)
     if submission.purpose == Purpose.ENTRY:
@@ -125,7 +127,7 @@ def _result_of(submission: Submission, batch: Batch, present: Iterable[Evaluatio
 
 
 def _ranked_parts(evaluations: Iterable[Evaluation]) -> set[str]:
-    return {evaluation.part for evaluation in evaluations if evaluation.merit is not None}
+    return {evaluation.part for evaluation in evaluations if evaluation.ranking_value is not None}
 
 
 def result_for_switch(submission: Submission, present: list[Evaluation]) -> Result | None:
@@ -139,7 +141,7 @@ def result_for_switch(submission: Submission, present: list[Evaluation]) -> Resu
     for batch in _batches(track):
         if (batch.phase, batch.practice_split) == (submission.phase, submission.practice_split):
             with suppress(Refused):  # The rescoring job reports a fault in the truth.
-                return None if batch.basis.key == present[0].basis else _result_of(submission, batch, present)
+                return None if batch.config.key == present[0].scoring_key else _result_of(submission, batch, present)
     return None
 
 
@@ -154,7 +156,7 @@ def _conclude(track: Track) -> None:
     if any(batch.remaining().exists() for batch in batches):
         return
     # A switch that was given up can have left the outcome that it was working on.
-    switches.staged(track).exclude(basis__in=[batch.basis.key for batch in batches]).delete()
+    switches.staged(track).exclude(scoring_key__in=[batch.config.key for batch in batches]).delete()
     if switches.losing_rank(track).exists():
         track.rescoring_halted = True
         track.save(update_fields=["rescoring_halted"])
@@ -168,9 +170,9 @@ def _conclude(track: Track) -> None:
 
 
 def _switch(batch: Batch) -> None:
-    phase, basis, outcome = batch.phase, batch.basis, batch.outcome
+    phase, config, outcome = batch.phase, batch.config, batch.outcome
     batch.submissions.filter(Exists(outcome)).update(
-        basis=basis.key,
+        scoring_key=config.key,
         warnings=Subquery(outcome.values("warnings")),
         counts=Subquery(outcome.values("counts")),
         message="",
@@ -179,9 +181,9 @@ def _switch(batch: Batch) -> None:
     unfit = Value("It no longer fits the track's data, so it has no score and no rank. ")
     batch.submissions.filter(Exists(refusal)).update(message=Concat(unfit, Subquery(refusal), output_field=TextField()))
     if batch.practice_split:
-        batch.submissions.update(practice_split=basis.split)
+        batch.submissions.update(practice_split=config.split)
         return
-    phase.split, phase.basis, phase.scorer_version = basis.split, basis.key, SCORER_VERSION
+    phase.split, phase.scoring_key, phase.scorer_version = config.split, config.key, SCORER_VERSION
     phase.save()
     ladder.reconsider(phase)
     standings.rebuild(phase)

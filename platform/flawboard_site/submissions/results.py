@@ -52,7 +52,7 @@ def figures_of(evaluation: Evaluation, track: Track, columns: list[str] | None) 
 
 def is_shown(submission: Submission, viewer: Viewer, part: str, basis: str) -> bool:
     """Whether the viewer gets the figures of its evaluation on that part, under that basis."""
-    if basis != submission.current_basis:
+    if basis != submission.current_scoring_key:
         return False
     if submission.purpose == Submission.Purpose.PRACTICE:
         return True
@@ -65,7 +65,7 @@ def results_of(submission: Submission, viewer: Viewer) -> dict[str, Figures]:
     columns = None if sees_labels(viewer, submission.split) else [metric.key for metric in track.shown]
     results = {}
     for evaluation in sorted(submission.evaluations.all(), key=lambda evaluation: evaluation.part != PUBLIC):
-        if is_shown(submission, viewer, evaluation.part, evaluation.basis):
+        if is_shown(submission, viewer, evaluation.part, evaluation.scoring_key):
             figures = figures_of(evaluation, track, columns)
             withheld = withheld_subsets(viewer, submission.split, evaluation.part)
             subsets = {name: values for name, values in figures.subsets.items() if name not in withheld}

@@ -11,7 +11,7 @@ from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job
 from flawboard_site.leaderboards import standings
 from flawboard_site.submissions import ladder, mail, rescoring
-from flawboard_site.submissions.evaluation import examine
+from flawboard_site.submissions.evaluation import evaluate_submission
 from flawboard_site.submissions.models import Evaluation, Submission
 from flawboard_site.submissions.truths import truth_for
 
@@ -35,25 +35,25 @@ def score(job: Job) -> None:
 
 
 def _score(submission: Submission, job: Job) -> None:
-    basis = ScoringConfig.of(submission.phase.track, submission.split)
+    config = ScoringConfig.of(submission.phase.track, submission.split)
     evaluations: list[Evaluation] = []
     outcome: dict[str, object] = {"status": Status.VALID if submission.purpose == Purpose.CHECK else Status.SCORED}
-    truth_for(basis)  # A fault in the truth is ours, and must not reach a participant as a refusal.
+    truth_for(config)  # A fault in the truth is ours, and must not reach a participant as a refusal.
     try:
-        evaluations, outcome["warnings"], outcome["counts"] = examine(submission, basis)
+        evaluations, outcome["warnings"], outcome["counts"] = evaluate_submission(submission, config)
     except Refused as refusal:
         outcome = {"status": Status.REFUSED, "message": str(refusal)}
     for_switch = rescoring.result_for_switch(submission, evaluations)
     with queue.holding(job, finish=True):
         team, phase = submission.lock_team(), submission.phase
-        before = (phase.basis, phase.split_id)
+        before = (phase.scoring_key, phase.split_id)
         phase.lock()
-        if (phase.basis, phase.split_id) != before:
+        if (phase.scoring_key, phase.split_id) != before:
             raise BasisMoved
         for evaluation in evaluations:
-            outcome["basis"] = evaluation.basis
+            outcome["scoring_key"] = evaluation.scoring_key
             if submission.purpose == Purpose.ENTRY and evaluation.part == PUBLIC:
-                outcome["withheld"] = ladder.withholds(evaluation.merit, team, phase)
+                outcome["withheld"] = ladder.withholds(evaluation.ranking_value, team, phase)
         if Submission.objects.filter(pk=submission.pk, status=Status.SCORING).update(**outcome):
             Evaluation.objects.bulk_create(evaluations)
             if for_switch:

@@ -29,10 +29,10 @@ def averaged(entry: Submission, runs: list[Evaluation], metric: Metric) -> Evalu
     return Evaluation(
         submission=entry,
         part=first.part,
-        basis=first.basis,
+        scoring_key=first.scoring_key,
         truth_hash=first.truth_hash,
         scorer_version=first.scorer_version,
-        merit=_mean([run.merit for run in runs]),
+        ranking_value=_mean([run.ranking_value for run in runs]),
         metrics=metrics,
         intervals={metric.key: None if score is None else _interval(runs, sign * draws, score, metric)},
         subsets={

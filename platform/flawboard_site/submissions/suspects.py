@@ -44,7 +44,7 @@ def _submissions_asked(phase: Phase) -> list[int]:
 
 def suspect_labels(phase: Phase) -> SuspectLabels:
     """On both parts."""
-    asked = Evaluation.objects.filter(submission__in=_submissions_asked(phase), basis=phase.basis)
+    asked = Evaluation.objects.filter(submission__in=_submissions_asked(phase), scoring_key=phase.scoring_key)
     by_part: dict[str, list[StoredEvidence]] = defaultdict(list)
     for evaluation in asked.filter(evidence__isnull=False).only("part", "evidence").order_by("id"):
         by_part[evaluation.part].append(evidence_of(evaluation))

@@ -20,14 +20,14 @@ TRUTHS_HELD = 12
 _truths: OrderedDict[tuple[int, str, int, str, str], Truth] = OrderedDict()
 
 
-def truth_for(basis: ScoringConfig) -> Truth:
+def truth_for(config: ScoringConfig) -> Truth:
     """Compiled once in each worker."""
-    split, others = basis.split, in_other_versions(basis.split)
-    key = (split.pk, split.truth_hash, others.count(), basis.task, json.dumps(basis.options, sort_keys=True))
+    split, others = config.split, in_other_versions(config.split)
+    key = (split.pk, split.truth_hash, others.count(), config.task, json.dumps(config.options, sort_keys=True))
     if key not in _truths:
-        task = TASKS[basis.task]
+        task = TASKS[config.task]
         dataset = replace(dataset_of(split), withdrawn=_withdrawn(split, others))
-        _truths[key] = Truth(dataset, task, task.options(basis.options), split.version.dataset.secret)
+        _truths[key] = Truth(dataset, task, task.options(config.options), split.version.dataset.secret)
     _truths.move_to_end(key)
     while len(_truths) > TRUTHS_HELD:
         _truths.popitem(last=False)

@@ -1,0 +1,39 @@
+"""`basis` becomes `scoring_key` and `merit` becomes `ranking_value`. The columns keep their names, so no table changes."""
+
+from django.db import migrations, models
+
+RENAMED = [
+    ("phase", "basis", "scoring_key", models.CharField(max_length=64, db_column="basis")),
+    ("submission", "basis", "scoring_key", models.CharField(max_length=64, blank=True, db_column="basis")),
+    ("evaluation", "basis", "scoring_key", models.CharField(max_length=64, db_column="basis")),
+    ("rescored", "basis", "scoring_key", models.CharField(max_length=64, db_column="basis")),
+    ("evaluation", "merit", "ranking_value", models.FloatField(null=True, db_column="merit")),
+    ("standing", "merit", "ranking_value", models.FloatField(db_column="merit")),
+]
+
+
+class Migration(migrations.Migration):
+    dependencies = [("flawboard_site", "0008_events")]
+
+    operations = [
+        migrations.SeparateDatabaseAndState(
+            state_operations=[
+                migrations.RemoveIndex("evaluation", "merits"),
+                migrations.RemoveConstraint("evaluation", "scored_once"),
+                migrations.RemoveConstraint("rescored", "rescored_once"),
+                *(migrations.RenameField(model, old, new) for model, old, new, _ in RENAMED),
+                *(migrations.AlterField(model, new, field) for model, _, new, field in RENAMED),
+                migrations.AddIndex(
+                    "evaluation",
+                    models.Index(name="merits", fields=["submission", "scoring_key", "part", "ranking_value"]),
+                ),
+                migrations.AddConstraint(
+                    "evaluation",
+                    models.UniqueConstraint(name="scored_once", fields=["submission", "scoring_key", "part"]),
+                ),
+                migrations.AddConstraint(
+                    "rescored", models.UniqueConstraint(name="rescored_once", fields=["submission", "scoring_key"])
+                ),
+            ]
+        )
+    ]
