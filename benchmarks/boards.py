@@ -14,7 +14,7 @@ from benchmarks import hosted
 from benchmarks.detection import folder_of
 from benchmarks.measure import Bench, Row, best_of
 from benchmarks.site import SMALL
-from flawboard_eval.comparing.differences import rank_ranges
+from flawboard_eval.comparing.ranks import rank_ranges
 from flawboard_eval.comparing.resampling import RESAMPLES
 from tests.services import until
 from tests.sites import Site

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import flawboard
-from flawboard_eval.comparing.differences import difference, rank_ranges
+from flawboard_eval.comparing.differences import difference
+from flawboard_eval.comparing.ranks import rank_ranges
 from flawboard_eval.datasets.model import WHOLE
 from flawboard_eval.scoring.evaluation import evaluate
 from flawboard_eval.scoring.evidence import Submitted
@@ -25,7 +26,7 @@ def paired(metric, first, second):
 
 def paired_by_class(figure, first, second):
     rows = zip(first.classes, second.classes, first.class_draws[figure], second.class_draws[figure], strict=True)
-    return [difference(ours[figure], theirs[figure], *draws) for ours, theirs, *draws in rows]
+    return [difference(left.figures[figure], right.figures[figure], *draws) for left, right, *draws in rows]
 
 
 @pytest.mark.parametrize("kind", KINDS)

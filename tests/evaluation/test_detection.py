@@ -110,7 +110,7 @@ def test_the_twelve_figures_and_each_class_equal_pycocotools(tmp_path, seed, tas
         list(run.stats), abs=1e-12
     )
     precision = run.eval["precision"][:, :, :, 0, 2]
-    assert [-1 if row["ap"] is None else row["ap"] for row in report.classes] == pytest.approx(
+    assert [-1 if row.figures["ap"] is None else row.figures["ap"] for row in report.classes] == pytest.approx(
         list(precision.mean(axis=(0, 1))), abs=1e-12
     )
     curves = [curve.y for curve in report.curves if curve.kind == "precision_recall"]

@@ -175,7 +175,7 @@ def test_good_and_defective_folders_for_each_product(tmp_path, good, bad):
 def test_an_image_whose_labels_are_unknown_is_never_scored_as_defect_free(tmp_path):
     files = LAYOUTS["mask-suffix"] | {"test/c.png": PHOTO}
     report = flawboard.score(flawboard.load_truth(written(tmp_path, files), "anomaly"), {"a": 0.5, "b": 0.1, "c": 0.9})
-    assert (report.metrics["image_auroc"], report.images["image"]) == (1, ["a.png", "b.png"])
+    assert (report.metrics["image_auroc"], report.images.names) == (1, ["a.png", "b.png"])
     assert "images without labels (1)" in report.warnings[0]
 
 

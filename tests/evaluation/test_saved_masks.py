@@ -108,4 +108,4 @@ def test_a_cvat_export_names_its_classes_and_its_instance_masks_are_not_photos(t
         "# label:color_rgb:parts:actions\nhole:255,0,0::\nbackground:0,0,0::\nstain:0,0,255::",
     )
     report = flawboard.score(flawboard.load_truth(tmp_path, "semantic"), {"a": MASK // 255 + MASK[::-1] // 255 * 2})
-    assert [(row["name"], row["iou"]) for row in report.classes] == [("background", 1), ("hole", 1), ("stain", 1)]
+    assert [(row.name, row.figures["iou"]) for row in report.classes] == [("background", 1), ("hole", 1), ("stain", 1)]

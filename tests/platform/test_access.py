@@ -9,6 +9,7 @@ import pytest
 from django.core import mail
 from django.db import transaction
 
+from flawboard_eval.reports.errors import ErrorFilter, find_errors
 from flawboard_eval.reports.stored import StoredEvidence
 from flawboard_site.accounts import tokens
 from flawboard_site.baselines import runs
@@ -106,7 +107,9 @@ def world(db, tmp_path, settings, django_capture_on_commit_callbacks):
         "example": 1,
         "layer": "thumbnail",
         "table": "border",
-        "index": int(StoredEvidence(entry.evaluations.get(part="public").evidence.path).worst_first("found")[0][0]),
+        "index": find_errors(
+            StoredEvidence(entry.evaluations.get(part="public").evidence.path), ErrorFilter(outcome="found")
+        ).images[0],
         "team": team.pk,
         "submission": entry.pk,
         "page": scene.challenge.pages.create(slug="faq", title="FAQ").slug,

@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pytest
 
+from flawboard_eval.reports.errors import ErrorFilter, find_errors
 from flawboard_eval.reports.stored import StoredEvidence
 from flawboard_site.datasets.selectors import gallery
 from flawboard_site.teams import services
@@ -190,6 +191,6 @@ def test_evidence_without_the_arrays_that_came_after_the_first_release_is_read(d
         earlier = {name: arrays[name] for name in arrays if name not in ("taken_for", "image_classes", "pictures")}
     np.savez(tmp_path / "earlier.npz", **earlier)
 
-    images, marks = StoredEvidence(tmp_path / "earlier.npz").worst_first(name="hole")
+    errors = find_errors(StoredEvidence(tmp_path / "earlier.npz"), ErrorFilter(class_name="hole"))
 
-    assert (images.tolist(), marks.taken_for.tolist()) == ([0, 2], [-1, -1])
+    assert (errors.images, errors.marks.taken_for.tolist()) == ([0, 2], [-1, -1])

@@ -14,7 +14,7 @@ from tests.platform.scenes import Scene, UserFactory, api
 
 def test_where_lower_is_better_the_cost_chart_names_the_best_teams(scene, monkeypatch):
     editing.set_up_track(scene.track, scene.track.version, {"metric": "overkill_at_escape"})
-    monkeypatch.setattr(figures.charts, "SERIES", 3)
+    monkeypatch.setattr(figures.charts, "MOST_SERIES", 3)
     for name in ("weak-1", "strong-1", "strong-2", "weak-2"):
         scene.enter(UserFactory(username=name), None if "strong" in name else [], about={"parameters": 5})
 

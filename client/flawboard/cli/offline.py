@@ -9,7 +9,6 @@ import typer
 from flawboard.cli import output
 from flawboard.cli.app import AsJson, Classes, Colors, Labels, Task, app, given, items, option
 from flawboard.cli.plans import with_plan
-from flawboard_eval.io.names import under
 from flawboard_eval.refusals import Refused
 
 LAYOUT_LINES = 60
@@ -61,13 +60,13 @@ def score(
     keys = [
         key
         for key in ("ap", "ap50", "ar100", "image_auroc", "iou", "f1")
-        if report.classes and key in report.classes[0]
+        if report.classes and key in report.classes[0].figures
     ]
     if len(report.classes) > 1:
         print()
         output.table(
             ["Class", *keys],
-            ([under(row["subset"], row["name"]), *map(row.get, keys)] for row in report.classes),
+            ([row.label, *map(row.figures.get, keys)] for row in report.classes),
         )
     return output.advice(report.warnings, report.counts)
 

@@ -54,7 +54,8 @@ def clopper_pearson(share: float, cases: float) -> Interval:
     """The exact binomial interval."""
     from scipy.special import betaincinv  # Slow to import, and scores without intervals do not need it.
 
-    hits, misses = share * cases, (1 - share) * cases
+    hits = share * cases
+    misses = (1 - share) * cases
     low = betaincinv(hits, misses + 1, TAIL) if hits > 0 else 0.0
     high = betaincinv(hits + 1, misses, 1 - TAIL) if misses > 0 else 1.0
     return float(low), float(high)

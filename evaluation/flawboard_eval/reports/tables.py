@@ -1,89 +1,42 @@
-"""A report as the tables and charts of its page. The site and `flawboard score --html` fill one template with this."""
+"""The tables of a report, for its page and for export."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
 
-from flawboard_eval.io.names import under
-from flawboard_eval.reports import charts
-from flawboard_eval.reports.charts import Series
+from flawboard_eval.reports.details import ReportDetails
+from flawboard_eval.scoring.breakdowns import Cell, Table
 from flawboard_eval.scoring.metrics import Metric
-from flawboard_eval.scoring.outcomes import OUTCOMES
+from flawboard_eval.scoring.report import ClassFigures, Figures
 
 COUNTS = {"truths": "Defects", "images": "Images", "pixels": "Pixels"}
 CLASS_FIGURES = {"iou": "IoU", "precision": "Precision", "recall": "Recall", "f1": "F1"}
 USUAL_CLASS_METRICS = ["ap", "ap50", "ar100", "image_auroc"]  # For a board that has no column by class.
-MOST_MATRIX_CLASSES = 30
-
-
-def laid_out(
-    details: Mapping[str, Any],
-    declared: Mapping[str, Metric],
-    shown: list[str],
-    subsets: Mapping[str, Mapping[str, Any]],
-) -> dict[str, Any]:
-    """`shown` are the metrics that lead, and `subsets` holds their values for each subset."""
-    outcomes = details["outcomes"]
-    most = max(outcomes.values()) or 1
-    return {
-        "unit": details["unit"],
-        "basis": details["basis"],
-        "outcomes": [
-            {"key": key, "label": label, "count": outcomes[key], "share": outcomes[key] / most}
-            for key, label in OUTCOMES.items()
-            if outcomes[key] or key in ("found", "missed", "false_alarm")
-        ],
-        "tables": tables_of(details, declared, shown, subsets),
-        "charts": _charts(details["curves"]),
-        "trade_offs": [curve for curve in details["curves"] if "threshold" in curve],
-        "matrices": [_matrix(one) for one in details["confusion"] if len(one["classes"]) <= MOST_MATRIX_CLASSES],
-    }
 
 
 def tables_of(
-    details: Mapping[str, Any],
-    declared: Mapping[str, Metric],
-    shown: list[str],
-    subsets: Mapping[str, Mapping[str, Any]],
-) -> list[dict[str, Any]]:
+    details: ReportDetails, declared: Mapping[str, Metric], shown: Sequence[Metric], subsets: Mapping[str, Figures]
+) -> list[Table]:
+    """`shown` are the metrics that lead, and `subsets` holds their values for each subset."""
     tables = []
     if subsets:
-        rows = [[name, *(values.get(key) for key in shown)] for name, values in subsets.items()]
-        columns = ["Subset", *(declared[key].label for key in shown)]
-        tables.append({"key": "subsets", "title": "By subset", "columns": columns, "rows": rows})
-    if classes := details["classes"]:
-        per_class = [key for key in shown if key in classes[0]] or USUAL_CLASS_METRICS
-        labels = {key: declared[key].label for key in per_class if key in declared} | CLASS_FIGURES
-        keys = [key for key in (*COUNTS, *labels) if key in classes[0]]
-        rows = [[class_name(row), *(int(row[key]) if key in COUNTS else row[key] for key in keys)] for row in classes]
-        columns = ["Class", *((labels | COUNTS)[key] for key in keys)]
-        tables.append({"key": "classes", "title": "By class", "columns": columns, "rows": rows})
-    return [*tables, *details["tables"]]
+        tables.append(subset_table(subsets, shown))
+    if details.classes:
+        tables.append(class_table(details.classes, declared, shown))
+    return tables + details.tables
 
 
-def class_name(row: Mapping[str, Any]) -> str:
-    return under(row["subset"], row["name"])
+def subset_table(subsets: Mapping[str, Figures], shown: Sequence[Metric]) -> Table:
+    rows: list[list[Cell]] = []
+    for name, figures in subsets.items():
+        rows.append([name, *(figures.get(metric.key) for metric in shown)])
+    return Table(key="subsets", title="By subset", columns=["Subset", *(metric.label for metric in shown)], rows=rows)
 
 
-def _charts(curves: list[dict[str, Any]]) -> list[dict[str, str]]:
-    found = []
-    for kind, title, x, y in (
-        ("precision_recall", "Precision against recall", "Recall", "Precision"),
-        ("roc", "ROC curve", "Share of good flagged", "Share of defective flagged"),
-    ):
-        series = [
-            Series(class_name(curve), tuple(curve["x"]), tuple(curve["y"]))
-            for curve in curves
-            if curve["kind"] == kind and None not in (*curve["x"], *curve["y"])
-        ]
-        for start in range(0, len(series), charts.SERIES):
-            svg = charts.lines(tuple(series[start : start + charts.SERIES]), x, y, unit_square=True)
-            found.append({"title": title, "svg": svg})
-    return found
-
-
-def _matrix(confusion: Mapping[str, Any]) -> dict[str, Any]:
-    rows = [
-        {"name": name, "cells": [{"count": count, "share": count / (sum(row) or 1)} for count in row]}
-        for name, row in zip(confusion["classes"], confusion["matrix"], strict=True)
-    ]
-    return {"subset": confusion["subset"], "classes": confusion["classes"], "rows": rows}
+def class_table(classes: Sequence[ClassFigures], declared: Mapping[str, Metric], shown: Sequence[Metric]) -> Table:
+    available = classes[0].figures
+    per_class = [metric.key for metric in shown if metric.key in available] or USUAL_CLASS_METRICS
+    labels = COUNTS | {key: declared[key].label for key in per_class if key in declared} | CLASS_FIGURES
+    keys = [key for key in labels if key in available]
+    rows: list[list[Cell]] = []
+    for row in classes:
+        rows.append([row.label, *(int(row.figures[key] or 0) if key in COUNTS else row.figures[key] for key in keys)])
+    return Table(key="classes", title="By class", columns=["Class", *(labels[key] for key in keys)], rows=rows)

@@ -2,26 +2,36 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from msgspec import structs
 from numpy.typing import NDArray
 
 from flawboard_eval.comparing import resampling
-from flawboard_eval.comparing.intervals import SampleSize, interval
-from flawboard_eval.scoring.breakdowns import ConfusionMatrix, Table
-from flawboard_eval.scoring.evidence import Cases, Evidence, Tally, Values, Weights, mean_of_defined
+from flawboard_eval.comparing.intervals import Interval, SampleSize, interval
+from flawboard_eval.scoring.breakdowns import ConfusionMatrix, Curve, Table
+from flawboard_eval.scoring.evidence import (
+    Cases,
+    Details,
+    Evidence,
+    ImageScores,
+    Tally,
+    Values,
+    Weights,
+    mean_of_defined,
+)
 from flawboard_eval.scoring.metrics import OVERKILL_AT_ESCAPE, POOLED_OVERKILL, Metric
 from flawboard_eval.scoring.outcomes import Explanation, Marks
 from flawboard_eval.scoring.pooling import pooled_overkill
-from flawboard_eval.scoring.report import Report
+from flawboard_eval.scoring.report import ClassFigures, Figures, ImageFigures, Report
 
 
 @dataclass(frozen=True)
 class Tallied:
+    """One cohort's evidence, tallied once for the point scores and once for each block of draws."""
+
     subset: str
     images: list[str]
     groups: NDArray[np.int64]  # (images,) leak groups, numbered from 0
@@ -29,6 +39,10 @@ class Tallied:
     points: Tally
     draws: list[Tally]  # Block by block.
     weights: Iterator[Weights]  # Of each block. They are made as they are read, since few metrics need them again.
+
+    @cached_property
+    def details(self) -> Details:
+        return self.evidence.details()
 
     @cached_property
     def _cases(self) -> dict[str, Cases]:
@@ -42,32 +56,72 @@ class Tallied:
         """The score, and then its value in each draw."""
         return np.concatenate([tally.metrics[key] for tally in (self.points, *self.draws)])
 
+    def class_draws(self, key: str) -> Values:
+        """(classes, draws)"""
+        return np.hstack([tally.classes[key] for tally in self.draws])
 
-def _number(value: Any) -> float | None:
+
+@dataclass(frozen=True)
+class Joined:
+    """One metric over all the cohorts of a part."""
+
+    values: Values  # The score, and then its value in each draw.
+    size: SampleSize
+    by_subset: Figures = field(default_factory=dict)  # Where a subset's figure is not that of its own tally.
+
+    @property
+    def score(self) -> float | None:
+        return _defined(self.values[0])
+
+
+def _defined(value: float) -> float | None:
     return float(value) if math.isfinite(value) else None
 
 
 def report_of(
     task: str, declared: Mapping[str, Metric], cohorts: list[Tallied], warnings: list[str], counts: dict[str, int]
 ) -> Report:
-    report = Report(task, {}, {}, warnings, counts, {}, [], {}, [], [], {})
-    for cohort in cohorts:
-        _add_details(report, cohort)
+    metrics: Figures = {}
+    intervals: dict[str, Interval | None] = {}
+    resampled: dict[str, Values] = {}
+    subsets = {cohort.subset: _point_figures(cohort) for cohort in cohorts if cohort.subset}
     for key, metric in declared.items():
-        if metric is POOLED_OVERKILL:
-            values, size = _pool_overkill(report, cohorts)
+        joined = _pooled_overkill(cohorts) if metric is POOLED_OVERKILL else _mean_over_subsets(key, cohorts)
+        metrics[key] = joined.score
+        for subset, value in joined.by_subset.items():
+            subsets[subset][key] = value
+        if not cohorts[0].draws:
+            continue
+        if joined.score is None:
+            intervals[key] = None
         else:
-            values, size = _mean_over_subsets(key, cohorts)
-        report.metrics[key] = score = _number(values[0])
-        if cohorts[0].draws:
-            report.intervals[key] = None
-            if score is not None:
-                draws = resampling.centred(values[1:], score)
-                if metric in (OVERKILL_AT_ESCAPE, POOLED_OVERKILL):
-                    draws = score + _stretch_for_worst_defects(metric, cohorts) * (draws - score)
-                report.resampled[key] = draws
-                report.intervals[key] = interval(report.resampled[key], score, metric, size)
-    return report
+            resampled[key] = _centred_draws(joined.values[1:], joined.score, metric, cohorts)
+            intervals[key] = interval(resampled[key], joined.score, metric, joined.size)
+    return Report(
+        task=task,
+        metrics=metrics,
+        intervals=intervals,
+        warnings=warnings,
+        counts=counts,
+        subsets=subsets,
+        classes=[row for cohort in cohorts for row in _class_figures(cohort)],
+        images=_image_figures(cohorts),
+        curves=[curve for cohort in cohorts for curve in _in_subset(cohort.details.curves, cohort.subset)],
+        confusion=[matrix for cohort in cohorts for matrix in _confusion(cohort)],
+        resampled=resampled,
+    )
+
+
+def _centred_draws(draws: Values, score: float, metric: Metric, cohorts: list[Tallied]) -> Values:
+    draws = resampling.centred(draws, score)
+    if metric in (OVERKILL_AT_ESCAPE, POOLED_OVERKILL):
+        return score + _stretch_for_worst_defects(metric, cohorts) * (draws - score)
+    return draws
+
+
+def _image_scores(cohorts: list[Tallied]) -> list[ImageScores]:
+    scores = (cohort.evidence.image_scores() for cohort in cohorts)
+    return list(filter(None, scores))
 
 
 def _stretch_for_worst_defects(metric: Metric, cohorts: list[Tallied]) -> float:
@@ -76,77 +130,92 @@ def _stretch_for_worst_defects(metric: Metric, cohorts: list[Tallied]) -> float:
     The few defects with the lowest scores decide it. A resample can lack those, but never holds a worse one, so
     where no escape is allowed it shows only one half of the spread.
     """
-    subsets = [scores for cohort in cohorts if (scores := cohort.evidence.image_scores())]
-    escapes = [int(scores.defective.sum()) * scores.escape_target for scores in subsets]
+    escapes = [int(scores.defective.sum()) * scores.escape_target for scores in _image_scores(cohorts)]
     allowed = sum(escapes) if metric is POOLED_OVERKILL else min(escapes, default=0)
     return 1 + 1 / (1 + math.floor(allowed))
 
 
-def _mean_over_subsets(key: str, cohorts: list[Tallied]) -> tuple[Values, SampleSize]:
+def _mean_over_subsets(key: str, cohorts: list[Tallied]) -> Joined:
     cohorts = [cohort for cohort in cohorts if key in cohort.points.metrics]
     values = mean_of_defined(np.array([cohort.values(key) for cohort in cohorts])) if cohorts else np.array([np.nan])
     with_intervals = [cohort for cohort in cohorts if cohort.draws and np.isfinite(cohort.points.metrics[key][0])]
-    return values, SampleSize.of_mean([cohort.sample_size(key) for cohort in with_intervals])
+    return Joined(values, SampleSize.of_mean([cohort.sample_size(key) for cohort in with_intervals]))
 
 
-def _pool_overkill(report: Report, cohorts: list[Tallied]) -> tuple[Values, SampleSize]:
-    """Also adds each subset's overkill at the pooled threshold to the report."""
-    scores = [scores for cohort in cohorts if (scores := cohort.evidence.image_scores())]
-    pooled = pooled_overkill(scores, [cohort.weights for cohort in cohorts])
-    for cohort, overkill in zip(cohorts, pooled.by_subset, strict=True):
-        if cohort.subset:
-            report.subsets[cohort.subset][POOLED_OVERKILL.key] = _number(overkill)
+def _pooled_overkill(cohorts: list[Tallied]) -> Joined:
+    pooled = pooled_overkill(_image_scores(cohorts), [cohort.weights for cohort in cohorts])
+    overkills = zip(cohorts, pooled.by_subset, strict=True)
+    by_subset = {cohort.subset: _defined(overkill) for cohort, overkill in overkills if cohort.subset}
     first_groups = np.cumsum([0, *(len(cohort.images) for cohort in cohorts[:-1])])
     groups = np.concatenate([cohort.groups + first for cohort, first in zip(cohorts, first_groups, strict=True)])
-    return pooled.values, SampleSize.of(pooled.images.rarer_kind, groups)
+    return Joined(pooled.values, SampleSize.of(pooled.images.rarer_kind, groups), by_subset)
 
 
-def _add_details(report: Report, cohort: Tallied) -> None:
-    subset, points, details = cohort.subset, cohort.points, cohort.evidence.details()
-    if subset:
-        report.subsets[subset] = {key: _number(values[0]) for key, values in points.metrics.items()}
-    for row, name in enumerate(details.class_names):
-        figures = {key: _number(values[row, 0]) for key, values in points.classes.items()}
-        report.classes.append({"subset": subset, "name": name, **figures})
-    report.images.setdefault("image", []).extend(cohort.images)
-    for key, column in details.images.items():
-        values = column.tolist()
-        report.images.setdefault(key, []).extend(map(_number, values) if column.dtype.kind == "f" else values)
-    report.curves.extend(structs.replace(curve, subset=subset) for curve in details.curves)
-    if details.confusion is not None:
-        report.confusion.append(ConfusionMatrix(subset=subset, classes=details.class_names, matrix=details.confusion))
+def _point_figures(cohort: Tallied) -> Figures:
+    return {key: _defined(values[0]) for key, values in cohort.points.metrics.items()}
+
+
+def _class_figures(cohort: Tallied) -> Iterator[ClassFigures]:
+    for row, name in enumerate(cohort.details.class_names):
+        figures = {key: _defined(values[row, 0]) for key, values in cohort.points.classes.items()}
+        yield ClassFigures(cohort.subset, name, figures)
+
+
+def _image_figures(cohorts: list[Tallied]) -> ImageFigures:
+    images = ImageFigures([], {})
+    for cohort in cohorts:
+        images.names.extend(cohort.images)
+        for key, column in cohort.details.images.items():
+            values = column.tolist()
+            images.columns.setdefault(key, []).extend(map(_defined, values) if column.dtype.kind == "f" else values)
+    return images
+
+
+def _in_subset[Breakdown: (Curve, ConfusionMatrix)](breakdowns: list[Breakdown], subset: str) -> list[Breakdown]:
+    return [structs.replace(breakdown, subset=subset) for breakdown in breakdowns]
+
+
+def _confusion(cohort: Tallied) -> list[ConfusionMatrix]:
+    details = cohort.details
+    if details.confusion is None:
+        return []
+    return [ConfusionMatrix(subset=cohort.subset, classes=details.class_names, matrix=details.confusion)]
 
 
 def explained(report: Report, cohorts: list[Tallied]) -> Report:
     """The report with its mistakes, in which images and classes are numbered as it lists them."""
-    parts = [cohort.evidence.explain() for cohort in cohorts]
-    marks, image_classes, images = [], [], 0
+    explanations = [cohort.evidence.explain() for cohort in cohorts]
+    marks: list[Marks] = []
+    image_classes = []
+    confusion: list[ConfusionMatrix] = []
     tables: dict[str, Table] = {}
-    for cohort, part in zip(cohorts, parts, strict=True):
-        classes = next((at for at, row in enumerate(report.classes) if row["subset"] == cohort.subset), 0)
-        marks.append(part.marks.renumbered(images, classes))
-        image_classes.append(part.image_classes + np.array([images, classes]))
-        images += len(cohort.images)
-        for table in part.tables:
-            columns = ["Subset", *table.columns] if cohort.subset else table.columns
-            joined = tables.setdefault(table.key, structs.replace(table, columns=columns, rows=[]))
-            joined.rows.extend([cohort.subset, *row] if cohort.subset else row for row in table.rows)
-    explanation = Explanation(
-        parts[0].unit,
-        parts[0].basis if len({part.basis for part in parts}) == 1 else "At each subset's own threshold.",
+    first_image = first_class = 0
+    for cohort, explanation in zip(cohorts, explanations, strict=True):
+        marks.append(explanation.marks.renumbered(first_image, first_class))
+        image_classes.append(explanation.image_classes + np.array([first_image, first_class]))
+        confusion += _in_subset(explanation.confusion, cohort.subset)
+        for table in explanation.tables:
+            _add_rows(tables, table, cohort.subset)
+        first_image += len(cohort.images)
+        first_class += len(cohort.details.class_names)
+    operating_points = {explanation.basis for explanation in explanations}
+    joined = Explanation(
+        explanations[0].unit,
+        operating_points.pop() if len(operating_points) == 1 else "At each subset's own threshold.",
         Marks.joined(marks),
-        np.concatenate([part.wrongness for part in parts]),
-        [picture for part in parts for picture in part.pictures],
+        np.concatenate([explanation.wrongness for explanation in explanations]),
+        [picture for explanation in explanations for picture in explanation.pictures],
         list(tables.values()),
-        [
-            structs.replace(matrix, subset=one.subset)
-            for one, part in zip(cohorts, parts, strict=True)
-            for matrix in part.confusion
-        ],
+        confusion,
         np.concatenate(image_classes),
     )
     keys = cohorts[0].points.classes if cohorts[0].draws else ()
-    draws = {
-        key: np.vstack([np.hstack([one.classes[key] for one in cohort.draws]) for cohort in cohorts]) for key in keys
-    }
-    return replace(report, explanation=explanation, class_draws=draws)
+    class_draws = {key: np.vstack([cohort.class_draws(key) for cohort in cohorts]) for key in keys}
+    return replace(report, explanation=joined, class_draws=class_draws)
+
+
+def _add_rows(tables: dict[str, Table], table: Table, subset: str) -> None:
+    """The subsets' tables of one key become one table, whose first column is the subset."""
+    columns = ["Subset", *table.columns] if subset else table.columns
+    joined = tables.setdefault(table.key, structs.replace(table, columns=columns, rows=[]))
+    joined.rows.extend([subset, *row] if subset else row for row in table.rows)

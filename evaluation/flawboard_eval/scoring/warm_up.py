@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from flawboard_eval.comparing.differences import rank_ranges
+from flawboard_eval.comparing.ranks import rank_ranges
 from flawboard_eval.datasets.model import Category, Dataset, Instance, Labels, Sample, Subset
 from flawboard_eval.io import rle
 from flawboard_eval.io.images import read_raster

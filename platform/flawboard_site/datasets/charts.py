@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from flawboard_eval.io.names import under
 from flawboard_eval.io.photos import as_png
 from flawboard_eval.reports import charts
 from flawboard_eval.reports.charts import Series
-from flawboard_eval.reports.tables import class_name
 
 SHARES = {
     "small": "Small: under 32 × 32 pixels",
@@ -44,7 +44,7 @@ def laid_out(splits: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
         return {}
     counted = "defects" if located else "images"
     classes = [
-        {"name": class_name(rows[0]), "counts": [row[counted] for row in rows]}
+        {"name": under(rows[0]["subset"], rows[0]["name"]), "counts": [row[counted] for row in rows]}
         for rows in zip(*(its["classes"] for its in labelled.values()), strict=True)
     ]
     return {

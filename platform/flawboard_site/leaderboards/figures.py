@@ -27,7 +27,7 @@ def charts_of(insights: Mapping[str, Any], label: str) -> Iterator[dict[str, str
         if series := _costs(insights["costs"], key):
             yield {"title": f"{label} against {title.lower()}", "svg": charts.points(series, title, label, log=True)}
     for sweep in insights["sweeps"][:MOST_SWEEPS]:
-        series = _sweep(sweep["lines"][: charts.SERIES])
+        series = _sweep(sweep["lines"][: charts.MOST_SERIES])
         title = f"Sweep of {sweep['setting']}" + (f": {series[0].name}" if len(series) == 1 else "")
         yield {"title": title, "svg": charts.points(series, sweep["setting"], label, joined=True)}
 
@@ -35,8 +35,8 @@ def charts_of(insights: Mapping[str, Any], label: str) -> Iterator[dict[str, str
 def _costs(points: list[Any], key: str) -> tuple[Series, ...]:
     """The best teams by name, and the next as one series. The points come best first."""
     stated = [point for point in points if point[key]]
-    series = [_series(point["team"], [point], [point[key]]) for point in stated[: charts.SERIES - 1]]
-    if rest := stated[charts.SERIES - 1 : MOST_TEAMS]:
+    series = [_series(point["team"], [point], [point[key]]) for point in stated[: charts.MOST_SERIES - 1]]
+    if rest := stated[charts.MOST_SERIES - 1 : MOST_TEAMS]:
         series.append(_series("Others" if len(rest) > 1 else rest[0]["team"], rest, [point[key] for point in rest]))
     return tuple(series)
 

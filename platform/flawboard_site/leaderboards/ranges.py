@@ -10,7 +10,7 @@ import numpy as np
 from django.db import connection
 from django.db.models import QuerySet
 
-from flawboard_eval.comparing.differences import rank_ranges
+from flawboard_eval.comparing.ranks import rank_ranges
 from flawboard_eval.datasets.model import PRIVATE, PUBLIC
 from flawboard_site.challenges.models import Phase
 from flawboard_site.jobs import queue

@@ -8,7 +8,6 @@ from django.db.models import QuerySet
 from flawboard_eval.comparing.differences import difference
 from flawboard_eval.datasets.model import PUBLIC
 from flawboard_eval.refusals import Refused
-from flawboard_eval.reports.tables import class_name
 from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.challenges.access import sees_other_teams, sees_private
 from flawboard_site.datasets.access import sees_files, sees_labels
@@ -73,20 +72,20 @@ def compare(first: Submission, second_id: int, viewer: Viewer, part: str | None)
 
 
 def _in_detail(ours: Opened, theirs: Opened, viewer: Viewer) -> dict[str, Any]:
-    figure, classes = ours.evidence.details["figure"], []
+    figure, classes = ours.evidence.details.compared_figure, []
     rows = zip(
-        *(one.evidence.details["classes"] for one in (ours, theirs)),
+        *(one.evidence.details.classes for one in (ours, theirs)),
         ours.evidence.class_draws,
         theirs.evidence.class_draws,
         strict=True,
     )
     for first, second, *draws in rows:
-        if first[figure] is not None and second[figure] is not None:
-            paired = difference(first[figure], second[figure], *draws)
+        if first.figures[figure] is not None and second.figures[figure] is not None:
+            paired = difference(first.figures[figure], second.figures[figure], *draws)
             classes.append(
                 {
-                    "name": class_name(first),
-                    "scores": [first[figure], second[figure]],
+                    "name": first.label,
+                    "scores": [first.figures[figure], second.figures[figure]],
                     "difference": paired.value,
                     "interval": paired.interval,
                     "real": paired.real,

@@ -3,6 +3,7 @@ from django.urls import reverse
 
 from flawboard_eval.datasets.model import PUBLIC
 from flawboard_eval.refusals import Refused
+from flawboard_eval.reports.layout import layout_of
 from flawboard_eval.reports.tables import CLASS_FIGURES
 from flawboard_eval.scoring.outcomes import OUTCOMES
 from flawboard_site.challenges.serializers import OldPhaseQuery
@@ -28,7 +29,7 @@ from flawboard_site.web.scope import SUBMISSION, TRACK, Scope, logged_in, organi
 @page(f"{SUBMISSION}report/", "submissions/report.html", sees_images)
 def report(scope: Scope) -> Values:
     shown = opened(scope, query(scope, PartQuery))
-    return submission_header(scope) | {"report": shown, "layout": shown.layout()}
+    return submission_header(scope) | {"report": shown, "layout": layout_of(shown.evidence.details, shown.tables())}
 
 
 @page(f"{SUBMISSION}errors/", "submissions/errors.html", sees_images)
@@ -43,8 +44,8 @@ def errors(scope: Scope) -> Values:
             "filters": filters,
             "labels": OUTCOMES,
             "details": details,
-            "class_names": sorted({row["name"] for row in details["classes"]}),
-            "subsets": sorted({row["subset"] for row in details["classes"]} - {""}),
+            "class_names": sorted({row.name for row in details.classes}),
+            "subsets": sorted({row.subset for row in details.classes} - {""}),
         }
     )
 

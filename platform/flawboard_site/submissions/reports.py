@@ -9,7 +9,8 @@ import numpy as np
 from flawboard_eval.datasets.model import PUBLIC
 from flawboard_eval.io.names import under
 from flawboard_eval.reports.stored import StoredEvidence
-from flawboard_eval.reports.tables import laid_out
+from flawboard_eval.reports.tables import tables_of
+from flawboard_eval.scoring.breakdowns import Table
 from flawboard_eval.scoring.outcomes import MISSED, OUTCOMES, Marks
 from flawboard_eval.scoring.pictures import HeatPicture, MaskPicture
 from flawboard_site.accounts.viewer import Viewer
@@ -33,9 +34,9 @@ class Opened:
     figures: Figures
     evidence: StoredEvidence
 
-    def layout(self) -> dict[str, Any]:
+    def tables(self) -> list[Table]:
         track = self.submission.phase.track
-        return laid_out(self.evidence.details, track.metrics, [one.key for one in track.shown], self.figures.subsets)
+        return tables_of(self.evidence.details, track.metrics, track.shown, self.figures.subsets)
 
     def images(self, indices: Any, marks: Marks | None = None) -> list[dict[str, Any]]:
         """Those images of the evidence, each with its marks."""

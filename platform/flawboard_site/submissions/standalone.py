@@ -2,8 +2,9 @@
 
 from django.template import Context, Engine
 
-from flawboard_eval.reports.stored import details_of
-from flawboard_eval.reports.tables import laid_out
+from flawboard_eval.reports.details import details_of
+from flawboard_eval.reports.layout import layout_of
+from flawboard_eval.reports.tables import tables_of
 from flawboard_eval.scoring.evaluation import Truth
 from flawboard_eval.scoring.report import Report
 from flawboard_site import PACKAGE, TEMPLATE_FOLDER
@@ -11,6 +12,8 @@ from flawboard_site import PACKAGE, TEMPLATE_FOLDER
 
 def report_page(report: Report, truth: Truth, title: str) -> str:
     declared = truth.task.metrics(truth.dataset.subsets)
+    shown = [declared[key] for key in truth.task.default_columns(truth.dataset.subsets)]
+    details = details_of(report)
     engine = Engine(dirs=[str(TEMPLATE_FOLDER)], builtins=["flawboard_site.templatetags.figures"])
     values = {
         "title": title,
@@ -19,9 +22,7 @@ def report_page(report: Report, truth: Truth, title: str) -> str:
         "metrics": list(declared.values()),
         "lead": truth.task.declared[0],
         "report": report,
-        "layout": laid_out(
-            details_of(report), declared, truth.task.default_columns(truth.dataset.subsets), report.subsets
-        ),
+        "layout": layout_of(details, tables_of(details, declared, shown, report.subsets)),
         "styles": (PACKAGE / "static/flawboard/site.css").read_text(encoding="utf-8"),
         "script": (PACKAGE / "static/flawboard/trade-off.js").read_text(encoding="utf-8"),
     }

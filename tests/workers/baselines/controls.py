@@ -22,7 +22,10 @@ def _train_and_score(local, recipe, settings, work):
     report = score(local.truth(recipe.task), work / outcome.files[0])
     for key in filter(report.metrics.__contains__, SHOWN):
         print("{} {:.3f} ({:.3f} to {:.3f})".format(key, report.metrics[key], *report.intervals[key]))
-    print(*(f"{row['name']} {row['iou']:.2f}" for row in report.classes if row.get("iou") is not None), sep=", ")
+    print(
+        *(f"{row.name} {row.figures['iou']:.2f}" for row in report.classes if row.figures.get("iou") is not None),
+        sep=", ",
+    )
     print(outcome)
 
 

@@ -61,7 +61,7 @@ def test_an_order_is_carried_out_without_torch_and_finds_both_kinds_of_streak(fa
     subprocess.run([sys.executable, "-c", without_torch, "flawboard_workers.baselines", tmp_path], check=True)
     truth = Truth(fabric.predicted, TASKS["box"], Options(iou_thresholds=(0.5,)))
     report = score(truth, tmp_path / "predictions.json", 0)
-    found = {row["name"]: row["ap"] for row in report.classes}
+    found = {row.name: row.figures["ap"] for row in report.classes}
     assert (report.counts["hole"], report.counts["stain"]) == (0, 0)
     assert min(found["broken warp"], found["broken weft"]) > 0.4
     events = [json.loads(line) for line in (tmp_path / EVENTS_FILE).read_text().splitlines()]

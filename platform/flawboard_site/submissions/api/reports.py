@@ -1,14 +1,15 @@
 from collections.abc import Sequence
 from typing import Any
 
+import msgspec
 from django.core.paginator import Paginator
 from django.http import Http404, HttpResponse
 from rest_framework import serializers
 
 from flawboard_eval.datasets.model import PRIVATE, PUBLIC, Labels
+from flawboard_eval.reports.errors import ErrorFilter, find_errors
 from flawboard_eval.reports.overlays import overlay
 from flawboard_eval.reports.suspects import Doubt
-from flawboard_eval.reports.tables import tables_of
 from flawboard_eval.scoring.outcomes import OUTCOMES
 from flawboard_site.challenges.serializers import OldPhaseQuery
 from flawboard_site.datasets.selectors.samples import labels_of
@@ -113,28 +114,22 @@ def opened(scope: Scope, values: Values) -> reports.Opened:
 def get_report(scope: Scope, values: Values) -> Values:
     """Get the full report, where the labels are open to the caller."""
     report = opened(scope, values)
-    return report.evidence.details | {"figures": report.figures}
+    return {**msgspec.to_builtins(report.evidence.details), "figures": report.figures}
 
 
 @route("GET", f"{SUBMISSION}report/<slug:table>/", allow=sees_images, takes=TableQuery, media="text/*")
 def export_table(scope: Scope, values: Values) -> HttpResponse:
     """Export one of the report's tables: subsets, classes, size or border."""
-    report, track = opened(scope, values), scope.track
-    for table in tables_of(
-        report.evidence.details, track.metrics, [one.key for one in track.shown], report.figures.subsets
-    ):
-        if table["key"] == scope.names["table"]:
-            return tabular.download(
-                f"{scope.submission.pk}-{table['key']}", values["format"], table["columns"], table["rows"]
-            )
+    for table in opened(scope, values).tables():
+        if table.key == scope.names["table"]:
+            return tabular.download(f"{scope.submission.pk}-{table.key}", values["format"], table.columns, table.rows)
     raise Http404
 
 
 def worst_first(report: reports.Opened, values: Values) -> tuple[Sequence[int], Any]:
-    images, marks = report.evidence.worst_first(
-        *(values.get(name, "") for name in ("outcome", "name", "contact", "subset"))
-    )
-    return images.tolist(), marks
+    outcome, name, contact, subset = (values.get(name, "") for name in ("outcome", "name", "contact", "subset"))
+    errors = find_errors(report.evidence, ErrorFilter(outcome=outcome, class_name=name, contact=contact, subset=subset))
+    return errors.images, errors.marks
 
 
 @route("GET", f"{SUBMISSION}errors/", allow=sees_images, takes=ErrorQuery, gives=ErrorsOut)

@@ -44,7 +44,7 @@ def measure(folder: Path, seed: int, images: int) -> Iterator[list[float]]:
 
 
 def _streak_aps(report: Report) -> list[float]:
-    return [row["ap"] or 0 for row in report.classes if row["name"] in (BROKEN_WARP, BROKEN_WEFT)]
+    return [row.figures["ap"] or 0 for row in report.classes if row.name in (BROKEN_WARP, BROKEN_WEFT)]
 
 
 def main() -> None:
