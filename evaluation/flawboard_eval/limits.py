@@ -15,3 +15,4 @@ TOTAL_PERIMETER = 2_000_000_000  # Pixels, all polygons of one file: about a min
 LABEL_MAP_CLASSES = 255  # Background included; 255 itself means "ignore".
 IOU_THRESHOLDS = 20
 RESAMPLES = 100_000
+DEFAULT_CAP = 100  # Predictions per image and class that count, unless a track sets another number.

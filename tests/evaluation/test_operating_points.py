@@ -5,7 +5,7 @@ import pytest
 
 import flawboard
 from flawboard_eval.datasets.model import Category, Dataset, Instance, Labels, Sample, Subset
-from flawboard_eval.scoring.task import TASKS, Options
+from flawboard_eval.scoring.task import TASKS
 from tests.evaluation.simulated import Boxes, truth_of
 
 BOX = (10, 10, 50, 50)
@@ -20,7 +20,7 @@ def report_on(task, scores, defective, escape_target=0.01):
         for id, holds in enumerate(defective)
     ]
     dataset = Dataset("", [Subset(name, [Category(0, "hole")]) for name in "AB"], samples)
-    truth = flawboard.Truth(dataset, TASKS[task], Options(escape_target=escape_target))
+    truth = flawboard.Truth(dataset, TASKS[task], TASKS[task].options({"escape_target": escape_target}))
     if task == "anomaly":
         return flawboard.score(truth, dict(enumerate(scores)))
     boxes = [{"image_id": id, "category_id": 0, "bbox": BOX, "score": score} for id, score in enumerate(scores)]

@@ -329,8 +329,10 @@ def test_practice_runs_follow_the_metric_and_the_version(scene, ada):
 
 
 def test_a_task_that_is_installed_later_is_offered_where_the_labels_can_serve_it(scene, ada, monkeypatch):
-    monkeypatch.setitem(TASKS, "later", replace(TASKS["box"], name="later"))
-    monkeypatch.setitem(TASKS, "unfit", replace(TASKS["box"], name="unfit", can_score=lambda labels: labels.defective))
+    monkeypatch.setitem(TASKS._tasks, "later", replace(TASKS["box"], name="later"))
+    monkeypatch.setitem(
+        TASKS._tasks, "unfit", replace(TASKS["box"], name="unfit", can_score=lambda labels: labels.defective)
+    )
     assert "later" not in Split.objects.get(name="test").tasks
     track = editing.set_up_track(Track(challenge=scene.challenge), scene.track.version, {"slug": "b", "task": "later"})
     phase = editing.save_phase(track, None, {"slug": "main"})

@@ -48,7 +48,7 @@ def root(
 
 Slug = Annotated[str, typer.Argument(help="challenge/track, or the challenge alone if it has one track.")]
 AsJson = Annotated[bool, option("Print JSON.", "--json")]
-Task = Annotated[str, option("box, mask, anomaly or semantic.", metavar="KIND")]
+Task = Annotated[str, option("The kind of task, such as box. `flawboard tasks` lists them.", metavar="KIND")]
 Phase = Annotated[str | None, option("By default the one that is open.")]
 Classes = Annotated[
     str | None,

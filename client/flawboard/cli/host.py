@@ -10,7 +10,6 @@ from flawboard.cli import output
 from flawboard.cli.app import Labels, Task, app, given, option
 from flawboard.cli.plans import with_plan
 from flawboard_eval.refusals import Refused
-from flawboard_eval.scoring.metrics import METRIC_HELP
 
 
 def _quota(spelt: str) -> int | None:
@@ -33,7 +32,9 @@ def host(
     owner: Annotated[
         str | None, option("Who organizes it; by default the site's only organizer.", metavar="USER")
     ] = None,
-    metric: Annotated[str | None, option(f"The ranking metric. {METRIC_HELP}")] = None,
+    metric: Annotated[
+        str | None, option("The ranking metric. By default the task's own, which `flawboard tasks` shows.")
+    ] = None,
     daily_quota: Annotated[
         str | None,
         option("Entries per team and day, or none for no limit. By default 5 on a hidden split.", metavar="N|none"),

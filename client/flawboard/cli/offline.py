@@ -7,15 +7,17 @@ from typing import Annotated, Any
 import typer
 
 from flawboard.cli import output
-from flawboard.cli.app import AsJson, Classes, Colors, Labels, Task, app, given, items, option
+from flawboard.cli.app import AsJson, Classes, Colors, Labels, Task, app, option
 from flawboard.cli.plans import with_plan
+from flawboard.cli.tasks import CommandWithTaskOptions
 from flawboard_eval.refusals import Refused
 
 LAYOUT_LINES = 60
 
 
-@app.command()
+@app.command(cls=CommandWithTaskOptions)
 def score(
+    context: typer.Context,
     truth: Annotated[Path, typer.Argument(help="Labels: a file, folder or archive.")],
     predictions: Annotated[Path, typer.Argument(help="A file, folder or archive.")],
     task: Task,
@@ -25,24 +27,14 @@ def score(
     resamples: Annotated[int, option("For the intervals; 1000 by default, and 0 for none.")] = 1000,
     classes: Classes = None,
     colors: Colors = None,
-    score_threshold: Annotated[float | None, option("For precision and recall; 0.5 by default.")] = None,
-    iou_thresholds: Annotated[
-        str | None, option("By default COCO's ten.", "--iou-thresholds", "--iou", metavar="A,B")
-    ] = None,
-    cap: Annotated[int | None, option("Predictions per image and class; 100 by default.")] = None,
-    class_agnostic: Annotated[bool, option("Score every defect as one class.", "--class-agnostic")] = False,
-    escape_target: Annotated[float | None, option("The share of escapes allowed; 0.01 by default.")] = None,
-    subsets: Annotated[str | None, option("Score only these.", metavar="A,B")] = None,
 ) -> None:
     """Score predictions, with the code that a site uses."""
     from flawboard_eval.datasets.model import WHOLE
     from flawboard_eval.scoring.evaluation import evaluate, load_truth, submitted
 
-    options = given(score_threshold=score_threshold, iou_thresholds=items(iou_thresholds), cap=cap)
-    options |= given(class_agnostic=class_agnostic, escape_target=escape_target, subsets=items(subsets))
     with output.progress() as progress:
         progress("Reading the truth", 0, 0)
-        compiled = load_truth(truth, task, split=split, classes=classes, colors=colors, **options)
+        compiled = load_truth(truth, task, split=split, classes=classes, colors=colors, **context.obj)
         progress("Scoring", 0, 0)
         with submitted(predictions) as files:
             report = evaluate(compiled, files, resamples, explain=html is not None)[WHOLE]
@@ -53,15 +45,11 @@ def score(
     if as_json:
         return output.as_json(report.as_dict())
     output.scores(report.metrics, report.intervals)
-    lead = compiled.task.declared[0].key
+    lead = compiled.task.default_metric.key
     if report.subsets:
         print()
         output.table(["Subset", lead], ([name, values[lead]] for name, values in report.subsets.items()))
-    keys = [
-        key
-        for key in ("ap", "ap50", "ar100", "image_auroc", "iou", "f1")
-        if report.classes and key in report.classes[0].figures
-    ]
+    keys = [column.key for column in compiled.task.class_columns() if not column.is_count]
     if len(report.classes) > 1:
         print()
         output.table(

@@ -10,7 +10,7 @@ from typing import Any
 
 from flawboard_eval.progress import Progress
 from flawboard_eval.refusals import Refused, brief
-from flawboard_eval.scoring.metrics import ANOMALY, DETECTION, OWN_THRESHOLD
+from flawboard_eval.scoring.metrics import OWN_THRESHOLD
 
 
 def as_json(value: Any) -> None:
@@ -46,7 +46,9 @@ def scores(metrics: Mapping[str, float | None], intervals: Mapping[str, Any]) ->
     table(
         ["Metric", "Value", "95% interval"], ([key, value, span(intervals.get(key))] for key, value in metrics.items())
     )
-    choosing = {metric.key for metric in (*DETECTION, *ANOMALY) if metric.chooses_threshold}
+    from flawboard_eval.scoring.task import TASKS
+
+    choosing = {metric.key for task in TASKS.values() for metric in task.declared if metric.chooses_threshold}
     if keys := [key for key in metrics if key in choosing]:
         note(f"{', '.join(keys)}: {OWN_THRESHOLD}")
 

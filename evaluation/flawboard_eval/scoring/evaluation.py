@@ -24,9 +24,10 @@ from flawboard_eval.io.tree import open_tree
 from flawboard_eval.kernels import spread
 from flawboard_eval.refusals import Faults, Refused, brief, some
 from flawboard_eval.scoring.aggregation import Tallied, explained, report_of
-from flawboard_eval.scoring.evidence import Cohort, Examined, Setting, Submitted, Tally, Weights
+from flawboard_eval.scoring.evidence import Cohort, Examined, ScorerSetup, Submitted, Tally, Weights
+from flawboard_eval.scoring.options import Options
 from flawboard_eval.scoring.report import Report
-from flawboard_eval.scoring.task import Options, Task, task_named
+from flawboard_eval.scoring.task import Task, task_named
 
 
 class Truth:
@@ -39,7 +40,7 @@ class Truth:
         self.task, self.seed = task, seed
         self.catalog = Catalog(self.dataset)
         self.cohorts = _cohorts(self.dataset, task, self.catalog)
-        self.scorer = task.compile(Setting(self.catalog, self.cohorts, options or Options()))
+        self.scorer = task.compile(ScorerSetup(self.catalog, self.cohorts, options or task.options_type()))
         self.warnings: list[str] = []
         self._draws: dict[tuple[int, int, int], Weights] = {}
 

@@ -11,8 +11,8 @@ from flawboard_eval.datasets.catalog import Catalog
 from flawboard_eval.datasets.model import Labels
 from flawboard_eval.io.tree import Entry
 from flawboard_eval.scoring.breakdowns import Curve
+from flawboard_eval.scoring.options import Options
 from flawboard_eval.scoring.outcomes import Explanation
-from flawboard_eval.scoring.task import Options
 
 # (images, draws): how many times each image of a cohort counts. The point score is the draw of all ones.
 # One byte each keeps a block of draws in the processor's cache. No image is ever drawn 256 times.
@@ -33,12 +33,12 @@ class Cohort:
 
 
 @dataclass(frozen=True)
-class Setting:
+class ScorerSetup[TaskOptions: Options]:
     """What a scorer is compiled from."""
 
     catalog: Catalog
     cohorts: list[Cohort]
-    options: Options
+    options: TaskOptions
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 """Compile every kernel, by scoring a few pixels of each task."""
 
 import io
-from typing import Any
+import logging
+import pkgutil
 
 import numpy as np
 from PIL import Image
@@ -13,28 +14,38 @@ from flawboard_eval.io.images import read_raster
 from flawboard_eval.io.tree import Entry
 from flawboard_eval.scoring.evaluation import Truth, evaluate
 from flawboard_eval.scoring.evidence import Submitted
-from flawboard_eval.scoring.task import TASKS
+from flawboard_eval.scoring.task import TASKS, Task
 
 SIDE = 8
 
 
+logger = logging.getLogger(__name__)
+
+
 def compile_kernels() -> None:
-    square = [[2.0, 2.0, 6.0, 2.0, 6.0, 6.0, 2.0, 6.0]]
-    labels = (Labels([Instance(0, (2, 2, 4, 4), square)]), Labels())
-    samples = [Sample("", "test", f"{id}.png", id, SIDE, SIDE, its) for id, its in enumerate(labels)]
-    dataset = Dataset("", [Subset("", [Category(1, "a"), Category(2, "b")])], samples)
-    result = {"image_id": 0, "category_id": 1, "score": 1.0, "bbox": [2, 2, 4, 4], "segmentation": square}
-    diagonal = np.eye(SIDE)
-    predictions: dict[str, list[Any]] = {
-        "box": [[result]],
-        "mask": [[result]],
-        "anomaly": [dict.fromkeys((0, 1), diagonal.astype(dtype)) for dtype in ("u1", "f2", "f4", "f8")],
-        "semantic": [dict.fromkeys((0, 1), diagonal)],
-    }
-    for task, examples in predictions.items():
-        for values in examples:
-            evaluate(Truth(dataset, TASKS[task]), Submitted("", values=values), resamples=2, explain=True)
+    dataset = _tiny_dataset()
+    for task in TASKS.values():
+        try:
+            _warm_up(task, dataset)
+        except Exception:  # The worker must start, since the other tasks need it.
+            logger.exception("The %s task failed on its warm-up example.", task.name)
     rank_ranges(np.eye(2))
     Image.new("L", (SIDE, SIDE)).save(file := io.BytesIO(), "PNG")
     read_raster(Entry("", 0, file.getvalue))
-    rle.encode(diagonal > 0, 0, 0, SIDE, SIDE)
+    rle.encode(np.eye(SIDE) > 0, 0, 0, SIDE, SIDE)
+
+
+def _tiny_dataset() -> Dataset:
+    """An image with a square defect in its middle, and a defect-free one."""
+    defect = Instance(0, (2, 2, 4, 4), [[2.0, 2.0, 6.0, 2.0, 6.0, 6.0, 2.0, 6.0]])
+    samples = [
+        Sample("", "test", "0.png", 0, SIDE, SIDE, Labels([defect])),
+        Sample("", "test", "1.png", 1, SIDE, SIDE, Labels()),
+    ]
+    return Dataset("", [Subset("", [Category(1, "a"), Category(2, "b")])], samples)
+
+
+def _warm_up(task: Task, dataset: Dataset) -> None:
+    if task.warm_up:
+        for values in pkgutil.resolve_name(task.warm_up)(dataset):
+            evaluate(Truth(dataset, task), Submitted("", values=values), resamples=2, explain=True)

@@ -123,7 +123,7 @@ def set_up_track(track: Track, version: Version | None, values: Mapping[str, Any
         raise Denied("A track with scored or waiting submissions keeps its fixed recipe. Add another track instead.")
     same_task = task.name == track.task
     metrics = task.metrics(version.subsets)
-    metric = values.pop("metric", target.metric if same_task else "") or task.declared[0].key
+    metric = values.pop("metric", target.metric if same_task else "") or task.default_metric.key
     options = msgspec.to_builtins(task.options(values.pop("options", target.options if same_task else {})))
     options = msgspec.json.decode(msgspec.json.encode(options))  # As the database will give them back.
     if unknown := set(options.get("subsets", ())) - {subset.name for subset in version.subsets}:

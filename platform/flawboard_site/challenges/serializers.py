@@ -6,12 +6,12 @@ from typing import Annotated, Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from flawboard_eval.scoring.metrics import METRIC_HELP
 from flawboard_eval.scoring.task import TASKS
 from flawboard_site.challenges.access import organizes
 from flawboard_site.challenges.exposure import DEFAULT_DAILY_QUOTA, warnings_for
 from flawboard_site.challenges.generation import GenerationInput
 from flawboard_site.challenges.models import Challenge, Phase, Track
+from flawboard_site.challenges.scoring_options import OptionsIn
 from flawboard_site.challenges.splits import open_labels_notice
 from flawboard_site.submissions.quotas import quota_of
 from flawboard_site.teams.access import team_in
@@ -44,32 +44,6 @@ class AnnouncementIn(In):
     body = fields.text("Markdown.")
 
 
-class OptionsIn(In):
-    score_threshold = Finite(
-        required=False,
-        help_text="For precision, recall and border recall. 0.5 by default.",
-        style={"section": "Scoring options"},
-    )
-    iou_thresholds = serializers.ListField(
-        child=Finite(),
-        required=False,
-        max_length=20,
-        label="IoU thresholds",
-        help_text="By default 0.5 to 0.95, in steps of 0.05.",
-    )
-    cap = fields.count("Predictions per image and class. 100 by default.", 1, 10_000)
-    class_agnostic = fields.flag("Score every defect as one class.")
-    escape_target = Finite(
-        required=False, min_value=0, max_value=1, help_text="The share of escapes allowed. 0.01 by default."
-    )
-
-    subsets = fields.names("Score only these. By default, all.")
-
-    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        """A form sends every field, and a task refuses options that are not its own."""
-        return {key: value for key, value in attrs.items() if value is not False and value != []}
-
-
 class TrackIn(In):
     slug = fields.slug()
     title = fields.line(allow_blank=False)
@@ -77,7 +51,7 @@ class TrackIn(In):
     task = fields.Choice([(task.name, task.label) for task in TASKS.values()])
     dataset = fields.slug("One that you own, or that its owner has shared with this challenge.")
     version = fields.count("The latest by default. A change rescores every entry, and then switches the boards.", 1)
-    metric = fields.line(label="Ranking metric", help_text=METRIC_HELP)
+    metric = fields.line(label="Ranking metric", help_text=TASKS.ranking_help())
     columns = fields.names("Metrics to show on the board. On a hidden split, participants see only these.")
     options = OptionsIn(required=False)
     generation = serializer_for(GenerationInput)(required=False, allow_null=True)

@@ -20,7 +20,7 @@ def report_page(report: Report, truth: Truth, title: str) -> str:
         "task": truth.task,
         "results": {"all": report},
         "metrics": list(declared.values()),
-        "lead": truth.task.declared[0],
+        "lead": truth.task.default_metric,
         "report": report,
         "layout": layout_of(details, tables_of(details, declared, shown, report.subsets)),
         "styles": (PACKAGE / "static/flawboard/site.css").read_text(encoding="utf-8"),

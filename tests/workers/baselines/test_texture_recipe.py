@@ -9,7 +9,7 @@ from flawboard_eval.datasets.model import Category, Instance, Labels, Subset
 from flawboard_eval.recipes.texture import SETTINGS
 from flawboard_eval.refusals import Refused
 from flawboard_eval.scoring.evaluation import Truth, score
-from flawboard_eval.scoring.task import TASKS, Options
+from flawboard_eval.scoring.task import TASKS
 from flawboard_eval.synthetic.fabric import write_dataset
 from flawboard_workers.baselines.offline import read_folder, run
 from flawboard_workers.baselines.protocol import CONFIG_FILE, EVENTS_FILE, Item
@@ -59,7 +59,7 @@ def test_an_order_is_carried_out_without_torch_and_finds_both_kinds_of_streak(fa
         "import runpy, sys; sys.modules['torch'] = None; runpy.run_module(sys.argv.pop(1), None, '__main__')"
     )
     subprocess.run([sys.executable, "-c", without_torch, "flawboard_workers.baselines", tmp_path], check=True)
-    truth = Truth(fabric.predicted, TASKS["box"], Options(iou_thresholds=(0.5,)))
+    truth = Truth(fabric.predicted, TASKS["box"], TASKS["box"].options({"iou_thresholds": [0.5]}))
     report = score(truth, tmp_path / "predictions.json", 0)
     found = {row.name: row.figures["ap"] for row in report.classes}
     assert (report.counts["hole"], report.counts["stain"]) == (0, 0)

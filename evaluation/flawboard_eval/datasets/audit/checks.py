@@ -10,7 +10,7 @@ from flawboard_eval.datasets.findings import Finding
 from flawboard_eval.datasets.model import DECOY, WHOLE, Dataset, Instance, Sample
 from flawboard_eval.io import rle
 from flawboard_eval.io.names import under
-from flawboard_eval.scoring.task import Options
+from flawboard_eval.limits import DEFAULT_CAP
 
 
 def check_image(sample: Sample, look: Look) -> Iterator[Finding]:
@@ -69,7 +69,7 @@ def _geometry(instance: Instance, sample: Sample) -> list[str]:
 
 def check_cap(sample: Sample, instances: list[Instance]) -> Iterator[Finding]:
     for _, count in Counter(instance.category for instance in instances).most_common(1):
-        if count > Options().cap:
+        if count > DEFAULT_CAP:
             yield Finding.about(sample, "over-cap", f"{count:,} of one class.")
 
 

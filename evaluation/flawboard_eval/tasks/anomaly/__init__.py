@@ -1,1 +1,1 @@
-"""The `anomaly` task."""
+"""Anomaly scores and maps. Start at `declaration`."""

@@ -11,11 +11,12 @@ from flawboard_eval.datasets.model import Labels
 from flawboard_eval.datasets.shapes import at_the_border
 from flawboard_eval.kernels import spread
 from flawboard_eval.refusals import Faults, Refused
-from flawboard_eval.scoring.evidence import Cohort, Evidence, Examined, Setting, Submitted
+from flawboard_eval.scoring.evidence import Cohort, Evidence, Examined, ScorerSetup, Submitted
 from flawboard_eval.scoring.image_files import Picture
 from flawboard_eval.scoring.pictures import HeatPicture, heat_picture
 from flawboard_eval.tasks.anomaly import reading
 from flawboard_eval.tasks.anomaly.levels import sorted_with_counts
+from flawboard_eval.tasks.anomaly.options import AnomalyOptions
 from flawboard_eval.tasks.anomaly.pixels import DefectScores, PixelCounts, Regions
 from flawboard_eval.tasks.anomaly.tally import AnomalyEvidence, ImageLabels
 
@@ -34,8 +35,8 @@ class Seen:
 
 
 class AnomalyScorer:
-    def __init__(self, setting: Setting) -> None:
-        self.catalog, self.cohorts, self.options = setting.catalog, setting.cohorts, setting.options
+    def __init__(self, setup: ScorerSetup[AnomalyOptions]) -> None:
+        self.catalog, self.cohorts, self.options = setup.catalog, setup.cohorts, setup.options
         self.place: dict[int, tuple[int, int]] = {}  # The cohort and position of each image that has a mask.
         self.regions: dict[int, Regions] = {}
         self.labels = [self._image_labels(cohort) for cohort in self.cohorts]

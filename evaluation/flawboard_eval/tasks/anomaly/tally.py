@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from flawboard_eval.scoring.breakdowns import ConfusionMatrix
 from flawboard_eval.scoring.evidence import Cases, Details, ImageScores, Tally, Weights, once_each, ratio
-from flawboard_eval.scoring.metrics import ANOMALY
 from flawboard_eval.scoring.outcomes import FALSE_ALARM, FOUND, MISSED, Explanation, Marks
 from flawboard_eval.scoring.pictures import HeatPicture
 from flawboard_eval.scoring.ranking import Ranked, sweep
+from flawboard_eval.tasks.anomaly.metrics import METRICS
 from flawboard_eval.tasks.anomaly.pixels import PixelCounts
 
 
@@ -60,7 +60,7 @@ class AnomalyEvidence:
         return Tally(metrics, {"image_auroc": figures[:, 0], "images": figures[:, 1]})
 
     def cases(self) -> dict[str, Cases]:
-        cases: dict[str, Cases] = {metric.key: self.labels.defective for metric in ANOMALY}
+        cases: dict[str, Cases] = {metric.key: self.labels.defective for metric in METRICS}
         return cases | dict.fromkeys(("image_auroc", "overkill_at_escape"), self.image_scores().rarer_kind)
 
     def image_scores(self) -> ImageScores:

@@ -1,1 +1,1 @@
-"""The `box` and `mask` tasks."""
+"""Boxes and instance masks. Start at `declaration`."""

@@ -6,8 +6,9 @@ from numpy.typing import NDArray
 from flawboard_eval.io.names import under
 from flawboard_eval.kernels import spread
 from flawboard_eval.refusals import Refused, some
-from flawboard_eval.scoring.evidence import Evidence, Examined, Setting, Submitted
+from flawboard_eval.scoring.evidence import Evidence, Examined, ScorerSetup, Submitted
 from flawboard_eval.tasks.detection.matching import Kept, Thresholds
+from flawboard_eval.tasks.detection.options import DetectionOptions
 from flawboard_eval.tasks.detection.ordering import best_of_each, grouped
 from flawboard_eval.tasks.detection.reading import read_records
 from flawboard_eval.tasks.detection.tally import DetectionEvidence
@@ -21,8 +22,8 @@ ENOUGH_TO_JUDGE = 20  # Predictions, before their scores say anything about how 
 class BoxScorer:
     masks = False
 
-    def __init__(self, setting: Setting) -> None:
-        self.catalog, self.cohorts, self.options = setting.catalog, setting.cohorts, setting.options
+    def __init__(self, setup: ScorerSetup[DetectionOptions]) -> None:
+        self.catalog, self.cohorts, self.options = setup.catalog, setup.cohorts, setup.options
         self.thresholds = Thresholds.of(self.options.iou_thresholds)
         self.truths = [
             compile_truths(cohort, self.catalog, self.masks, self.options.class_agnostic) for cohort in self.cohorts

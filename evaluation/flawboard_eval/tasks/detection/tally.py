@@ -18,19 +18,19 @@ from flawboard_eval.scoring.evidence import (
     once_each,
     ratio,
 )
-from flawboard_eval.scoring.metrics import DETECTION
 from flawboard_eval.scoring.outcomes import Explanation
 from flawboard_eval.scoring.ranking import Ranked, pool
-from flawboard_eval.scoring.task import Options
 from flawboard_eval.tasks.detection import mistakes
 from flawboard_eval.tasks.detection.matching import Kept, Thresholds, match
+from flawboard_eval.tasks.detection.metrics import METRICS
+from flawboard_eval.tasks.detection.options import DetectionOptions
 from flawboard_eval.tasks.detection.ordering import by_falling_score, grouped
 from flawboard_eval.tasks.detection.precision import RECALL_POINTS, Outcomes
 from flawboard_eval.tasks.detection.truths import BORDER, CORE, SIZES, Truths
 
 
 class DetectionEvidence:
-    def __init__(self, kept: Kept, truths: Truths, thresholds: Thresholds, options: Options) -> None:
+    def __init__(self, kept: Kept, truths: Truths, thresholds: Thresholds, options: DetectionOptions) -> None:
         self.kept, self.truths, self.thresholds, self.options = kept, truths, thresholds, options
         self.classes, self.images = len(truths.class_names), len(truths.defective)
         self.matches, order = together(lambda: match(kept, truths, thresholds), lambda: by_falling_score(kept.score))
@@ -136,7 +136,7 @@ class DetectionEvidence:
 
     def cases(self) -> dict[str, Cases]:
         counts = self.per_image
-        cases = dict.fromkeys((metric.key for metric in DETECTION), counts["truths"] > 0)
+        cases = dict.fromkeys((metric.key for metric in METRICS), counts["truths"] > 0)
         for suffix, counted in zip(list(SIZES)[1:], self.truths.counts.T[1:], strict=True):
             holds = np.bincount(self.truths.image[counted], minlength=self.images) > 0
             cases[f"ap{suffix}"] = cases[f"ar{suffix}"] = holds

@@ -1,1 +1,1 @@
-"""The `semantic` task."""
+"""Label maps. Start at `declaration`."""

@@ -15,15 +15,16 @@ from flawboard_eval.io.palettes import CURE, Shown, doubt_about_indices
 from flawboard_eval.kernels import read_only, spread
 from flawboard_eval.refusals import Faults, Refused, some
 from flawboard_eval.scoring import image_files
-from flawboard_eval.scoring.evidence import Evidence, Examined, Setting, Submitted
+from flawboard_eval.scoring.evidence import Evidence, Examined, ScorerSetup, Submitted
+from flawboard_eval.scoring.options import Options
 from flawboard_eval.scoring.pictures import label_picture
 from flawboard_eval.tasks.semantic.reading import class_indices
 from flawboard_eval.tasks.semantic.tally import Cells, SemanticEvidence, confusion_cells
 
 
 class SemanticScorer:
-    def __init__(self, setting: Setting) -> None:
-        self.catalog, self.cohorts = setting.catalog, setting.cohorts
+    def __init__(self, setup: ScorerSetup[Options]) -> None:
+        self.catalog, self.cohorts = setup.catalog, setup.cohorts
         self.classes: list[list[Category]] = [[one.background, *one.classes] for one in self.catalog.subsets]
         if max(map(len, self.classes)) > limits.LABEL_MAP_CLASSES:
             raise Refused(f"Label maps hold at most {limits.LABEL_MAP_CLASSES} classes.")

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from flawboard_eval.kernels import kernel
 from flawboard_eval.scoring.evidence import Cases, Details, Tally, Weights, mean_of_defined, once_each, ratio
-from flawboard_eval.scoring.metrics import class_iou
 from flawboard_eval.scoring.outcomes import FALSE_ALARM, FOUND, MISSED, WRONG_CLASS, Explanation, Marks
+from flawboard_eval.tasks.semantic.metrics import class_iou
 
 MOSTLY = 0.8  # An error that takes this share of a class in an image is about a whole defect.
 type Cells = NDArray[np.int64]  # (cells, 3): true class, predicted value and pixels, wherever there are any

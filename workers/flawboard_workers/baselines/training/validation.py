@@ -36,7 +36,7 @@ class CheckpointSelector:
         modes = [(module, module.training) for module in self._model.modules()]
         self._model.eval()
         calibrate()
-        file, metric = training.folder / "validation.zip", self._task.declared[0]
+        file, metric = training.folder / "validation.zip", self._task.default_metric
         predictions = ((item, self._predict(item)) for item in training.val)
         prediction_files.write_part(self._task.name, predictions, training, training.subset, file)
         for module, mode in modes:  # Frozen parts stay as they were.

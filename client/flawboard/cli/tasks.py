@@ -1,0 +1,78 @@
+"""The installed tasks on the command line. They are loaded only by a command that needs them."""
+
+import inspect
+from functools import cached_property
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer.core import TyperCommand
+
+from flawboard.cli import output
+from flawboard.cli.app import app, items, option
+from flawboard_eval.refusals import Refused
+
+if TYPE_CHECKING:
+    from typer._click.core import Context, Parameter
+
+    from flawboard_eval.scoring.options import OptionField
+
+
+@app.command()
+def tasks() -> None:
+    """List the installed tasks, and say why any of them cannot be used."""
+    from flawboard_eval.scoring.task import TASKS
+
+    rows = ([task.name, task.label, task.default_metric.key] for task in TASKS.values())
+    output.table(["Task", "Kind", "Ranked by"], rows)
+    output.note(f"The ranking metric: {TASKS.ranking_help()}")
+    if TASKS.faults:
+        raise Refused("\n".join(fault.message for fault in TASKS.faults))
+
+
+class CommandWithTaskOptions(TyperCommand):
+    """Also takes the options that the installed tasks declare. Those that were used reach it as `context.obj`."""
+
+    @cached_property
+    def _fields(self) -> list[OptionField]:
+        from flawboard_eval.scoring.task import TASKS
+
+        return TASKS.option_fields()
+
+    @cached_property
+    def _task_params(self) -> list[Parameter]:
+        """Typer makes parameters from a function's signature."""
+
+        def declaration() -> None: ...
+
+        parameters = [_parameter(field) for field in self._fields]
+        declaration.__dict__["__signature__"] = inspect.Signature(parameters)
+        declaration.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        holder = typer.Typer(add_completion=False)
+        holder.command()(declaration)
+        return list(typer.main.get_command(holder).params)
+
+    def get_params(self, ctx: Context) -> list[Parameter]:
+        params = super().get_params(ctx)
+        own = len(self.params)
+        return [*params[:own], *self._task_params, *params[own:]]
+
+    def invoke(self, ctx: Context) -> object:
+        ctx.obj = {}
+        for field in self._fields:
+            value = ctx.params.pop(field.name)
+            if value is not None and value is not False:
+                ctx.obj[field.name] = items(value) if field.is_list else value
+        return super().invoke(ctx)
+
+
+def _parameter(field: OptionField) -> inspect.Parameter:
+    flags = [f"--{name.replace('_', '-')}" for name in (field.name, *field.other_names)]
+    declared = option(field.help, *flags, metavar="A,B" if field.is_list else None)
+    value_type = str if field.is_list else field.scalar
+    is_switch = value_type is bool
+    return inspect.Parameter(
+        field.name,
+        inspect.Parameter.KEYWORD_ONLY,
+        default=False if is_switch else None,
+        annotation=Annotated[value_type if is_switch else value_type | None, declared],
+    )

@@ -1,0 +1,46 @@
+"""The `box` and `mask` tasks."""
+
+from dataclasses import replace
+
+from flawboard_eval.scoring.task import ClassColumn, Task
+from flawboard_eval.tasks.detection.metrics import METRICS
+from flawboard_eval.tasks.detection.options import DetectionOptions
+
+BOX = Task(
+    name="box",
+    label="Defect detection",
+    formats="COCO results JSON, Ultralytics' predictions.json, a CSV or Parquet table, or zipped YOLO labels.",
+    declared=METRICS,
+    scorer=f"{__package__}.scorer:BoxScorer",
+    sample=f"{__package__}.examples:sample_boxes",
+    warm_up=f"{__package__}.examples:warm_up",
+    can_score=lambda labels: labels.located,
+    needs="boxes or masks",
+    options_type=DetectionOptions,
+    columns=("vision", "ap", "ap50", "ar100", "border_recall"),
+    class_table=(
+        ClassColumn("truths", "Defects", is_count=True),
+        ClassColumn("ap", "AP"),
+        ClassColumn("ap50", "AP50"),
+        ClassColumn("ar100", "AR100"),
+    ),
+    metrics_by_class=(
+        *("vision", "ap", "ap50", "ap75", "ap_small", "ap_medium", "ap_large"),
+        *("ar1", "ar10", "ar100", "ar_small", "ar_medium", "ar_large"),
+    ),
+    ranking_advice="For boxes and masks that is the VISION score, which a team can lift by padding its file with "
+    "low-scored guesses. AP gains far less from that.",
+    position=10,
+)
+
+MASK = replace(
+    BOX,
+    name="mask",
+    label="Instance segmentation",
+    formats="COCO results JSON with RLE or polygons, Ultralytics' predictions.json, or zipped YOLO labels.",
+    scorer=f"{__package__}.scorer:MaskScorer",
+    sample=f"{__package__}.examples:sample_masks",
+    can_score=lambda labels: labels.outlined,
+    needs="masks or polygons",
+    position=20,
+)
