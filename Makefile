@@ -7,7 +7,8 @@ VENV := .venv/python-$(VERSION)
 # Whatever was installed into a .venv that is about to be rebuilt counts as missing.
 STALE := $(if $(realpath $(VENV)),,supported-python)
 BIN := .venv/bin
-INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+PIP_INSTALL ?= $(BIN)/pip install --disable-pip-version-check
+INSTALL := $(PIP_INSTALL) --quiet --constraint constraints.txt
 
 .PHONY: demo install test lint baselines bench supported-python full-python
 

@@ -41,7 +41,7 @@ UNPRINTED = re.compile(r"\x00|\x1b\[[\d;?]*[A-Za-z]")  # PostgreSQL takes no NUL
 
 
 def train(job: Job) -> None:
-    with queue.holding(job):
+    with queue.transaction_under_claim(job):
         Run.objects.filter(pk=job.subject, status__in=Run.PENDING).update(status=Run.Status.RUNNING)
     run = Run.objects.get(pk=job.subject)
     try:
@@ -50,7 +50,7 @@ def train(job: Job) -> None:
             measured = {name: value for name, value in msgspec.to_builtins(outcome).items() if name != "files"}
             runs.finish(run, [run.folder / file for file in outcome.files], measured, job)
         else:
-            with queue.holding(job, finish=True):  # It was cancelled.
+            with queue.transaction_under_claim(job, finish=True):  # It was cancelled.
                 pass
     except Refused:
         shutil.rmtree(run.folder, ignore_errors=True)

@@ -141,7 +141,7 @@ def _require_no_copies(dataset: Dataset, prepared: Prepared, phase: Phase) -> No
 def vet(job: Job) -> None:
     """Check an uploaded training set, and queue a training for each seed."""
     pending = Submission.objects.filter(pk=job.subject, status__in=Submission.PENDING)
-    with queue.holding(job):
+    with queue.transaction_under_claim(job):
         pending.update(status=Status.SCORING)
     entry, outcome = pending.first(), {}
     if entry:
@@ -155,7 +155,7 @@ def vet(job: Job) -> None:
             outcome = {"status": status, "warnings": warnings, "counts": {"images": len(dataset.samples)}}
         except Refused as refusal:
             outcome = {"status": Status.REFUSED, "message": str(refusal)}
-    with queue.holding(job, finish=True):
+    with queue.transaction_under_claim(job, finish=True):
         if entry and pending.update(**outcome) and outcome["status"] == Status.SCORING:
             fixed = entry.phase.track.generation
             assert fixed

@@ -188,7 +188,7 @@ def finish(run: Run, files: list[Path], outcome: dict[str, Any], job: Job) -> No
         "trained_on": run.phase.track.version.dataset.slug,
         "settings": declared | {"seed": str(run.seed)},
     }
-    with queue.holding(job, finish=True):
+    with queue.transaction_under_claim(job, finish=True):
         if not Run.objects.filter(pk=run.pk, status=Run.Status.RUNNING).update(status=Run.Status.DONE, outcome=outcome):
             return
         for phase, upload in zip(phases_of(run), received, strict=True):

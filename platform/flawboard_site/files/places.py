@@ -9,11 +9,10 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from django.conf import settings
 from django.core.files import File
-from django.core.files.storage import storages
+from django.core.files.storage import Storage, storages
 
 CACHED_SECONDS = 7 * 24 * 3600
 
@@ -22,7 +21,7 @@ class Damaged(OSError):
     pass
 
 
-def bucket() -> Any:
+def bucket() -> Storage | None:
     return storages["bucket"] if "bucket" in settings.STORAGES else None
 
 
@@ -113,5 +112,5 @@ def sync(path: Path) -> None:
 def _prune_cache(hour: int) -> None:
     """Once an hour in each process. A file that the bucket lacks is the only copy, and stays."""
     for sha256 in older_than(time.time() - CACHED_SECONDS):
-        if bucket().exists(sha256):
+        if is_kept(sha256):
             _local(sha256).unlink(missing_ok=True)

@@ -32,7 +32,7 @@ def stored(request: HttpRequest, file: StoredFile, name: str) -> HttpResponseBas
             "ResponseContentDisposition": content_disposition_header(True, name),
             "ResponseContentType": BINARY,
         }
-        response = HttpResponseRedirect(bucket.url(file.sha256, parameters, LINK_SECONDS))
+        response = HttpResponseRedirect(bucket.url(file.sha256, parameters, LINK_SECONDS))  # type: ignore[call-arg]  # S3's.
     elif asked and request.headers.get("If-Range", etag) == etag:
         start, stop = int(asked[1]), min(int(asked[2] or file.size) + 1, file.size)
         if start >= stop:

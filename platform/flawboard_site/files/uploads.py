@@ -71,7 +71,7 @@ def _finish(upload: Upload) -> None:
     upload.partial.unlink(missing_ok=True)
 
 
-def finished(owner: User, id: UUID) -> store.Received:
+def get_finished_upload(owner: User, id: UUID) -> store.Received:
     upload = owner.uploads.filter(pk=id).first()
     if upload is None or upload.file is None:
         raise Refused("That upload does not exist, or is not finished.")

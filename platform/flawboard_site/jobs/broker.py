@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 class Channel(filesystem.Channel):
     """kombu's own can read a message before it is written, and an empty one then stops the worker."""
 
-    def _put(self, queue: str, payload: Any, **kwargs: Any) -> None:  # type: ignore[override]
+    def _put(self, queue: str, payload: object, **kwargs: object) -> None:  # type: ignore[override]
         draft = FOLDER / f"{time.time_ns()}_{uuid.uuid4().hex}"
         draft.write_text(dumps(payload))
         draft.rename(f"{draft}.{queue}.msg")

@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
-from typing import Any
 
 from django.conf import settings
 from django.db import transaction
@@ -77,14 +76,12 @@ def _lease() -> datetime:
 
 def claim_next(queue: str, worker: str) -> Job | None:
     while job := due(queue).order_by("id").first():
-        taken: dict[str, Any] = {
-            "claim": uuid.uuid4(),
-            "worker": worker,
-            "lease_until": _lease(),
-            "started_at": timezone.now(),
-        }
-        if due(queue).filter(pk=job.pk).update(status=Job.Status.RUNNING, **taken):
-            return Job.objects.filter(pk=job.pk, claim=taken["claim"]).first()
+        claim = uuid.uuid4()
+        still_due = due(queue).filter(pk=job.pk)
+        if still_due.update(
+            status=Job.Status.RUNNING, claim=claim, worker=worker, lease_until=_lease(), started_at=timezone.now()
+        ):
+            return Job.objects.filter(pk=job.pk, claim=claim).first()
     return None
 
 
@@ -98,7 +95,7 @@ def renew(job: Job) -> bool:
 
 
 @contextmanager
-def holding(job: Job | None, finish: bool = False) -> Iterator[None]:
+def transaction_under_claim(job: Job | None, finish: bool = False) -> Iterator[None]:
     """A transaction that commits only under a live claim. Work that is done without a job has none to lose."""
     with transaction.atomic():
         changes = {"status": Job.Status.DONE, "finished_at": timezone.now()} if finish else {"lease_until": _lease()}
@@ -109,7 +106,7 @@ def holding(job: Job | None, finish: bool = False) -> Iterator[None]:
 
 def finish(job: Job | None) -> None:
     """For a job whose results are committed already."""
-    with holding(job, finish=True):
+    with transaction_under_claim(job, finish=True):
         pass
 
 

@@ -45,7 +45,7 @@ def compute(phase: Phase, job: Job | None = None) -> None:
         changed = [(*new, id) for (id, *old, _), new in zip(rows, ranges, strict=True) if old != new]
         # A standing that has moved meanwhile has queued another job.
         for batch in batched(changed, ROWS_AT_ONCE, strict=False):
-            with queue.holding(job), connection.cursor() as cursor:
+            with queue.transaction_under_claim(job), connection.cursor() as cursor:
                 phase.lock()
                 if not _is_overtaken(phase, job):
                     cursor.executemany(SAVE_RANGE, batch)

@@ -49,7 +49,7 @@ class Manifest(msgspec.Struct):
 class Batch(msgspec.Struct):
     model: str
     columns: list[str]
-    rows: list[list[Any]]
+    rows: list[list[object]]
 
 
 def _holds_data() -> bool:
@@ -129,7 +129,7 @@ def _snapshot() -> Iterator[None]:
             cursor.execute("ROLLBACK")
 
 
-def _rows_of(model: type[Model]) -> QuerySet[Any]:
+def _rows_of(model: type[Model]) -> QuerySet[Model]:
     rows = model._base_manager.order_by("pk")
     if model._meta.app_label in NOT_KEPT or model in (Worker, Hold, Keeper):
         return rows.none()

@@ -24,6 +24,6 @@ class JsonLines(logging.Formatter):
             frames = traceback.extract_tb(record.exc_info[2])
             line |= {
                 "error": record.exc_info[0].__name__,
-                "at": [f"{one.filename}:{one.lineno} {one.name}" for one in frames],
+                "at": [f"{frame.filename}:{frame.lineno} {frame.name}" for frame in frames],
             }
         return json.dumps(line)

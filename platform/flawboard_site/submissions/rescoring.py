@@ -95,7 +95,7 @@ def run(job: Job) -> None:
                 break
             progress("Rescoring", done, len(work))
             _rescore(Submission.objects.select_related("phase", "file", "team").get(pk=submission_id), batch, job)
-        with queue.holding(job):
+        with queue.transaction_under_claim(job):
             _conclude(track)
     queue.finish(job)
 
@@ -107,7 +107,7 @@ def _rescore(submission: Submission, batch: Batch, job: Job) -> None:
         "submission", "part", "ranking_value"
     )
     result = _result_of(submission, batch, present)
-    with queue.holding(job):
+    with queue.transaction_under_claim(job):
         submission.lock_team()
         result.save()
 

@@ -24,7 +24,7 @@ class BasisMoved(Exception):
 
 def score(job: Job) -> None:
     pending = Submission.objects.filter(pk=job.subject, status__in=Submission.PENDING)
-    with queue.holding(job):
+    with queue.transaction_under_claim(job):
         pending.update(status=Status.SCORING)
     while submission := pending.select_related("phase__track", "phase__split__version__dataset", "file").first():
         try:
@@ -44,7 +44,7 @@ def _score(submission: Submission, job: Job) -> None:
     except Refused as refusal:
         outcome = {"status": Status.REFUSED, "message": str(refusal)}
     for_switch = rescoring.result_for_switch(submission, evaluations)
-    with queue.holding(job, finish=True):
+    with queue.transaction_under_claim(job, finish=True):
         team, phase = submission.lock_team(), submission.phase
         before = (phase.scoring_key, phase.split_id)
         phase.lock()

@@ -13,8 +13,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
 
-from rest_framework.serializers import Serializer
-
+from flawboard_site.web.fields import OutputSerializer
 from flawboard_site.web.inputs import Input, InputSerializer, serializer_for
 from flawboard_site.web.scopes import Scope
 
@@ -27,7 +26,7 @@ class Action[Result]:
     run: Callable[..., Result]
     method: Method
     allow: Guard
-    gives: type[Serializer[Any]] | None
+    gives: type[OutputSerializer] | None
     many: bool
     media: str
     raw_body: bool
@@ -65,7 +64,7 @@ def action[Result](
     method: Method,
     *,
     allow: Guard,
-    gives: type[Serializer[Any]] | None = None,
+    gives: type[OutputSerializer] | None = None,
     many: bool = False,  # It returns a list, which is paged.
     media: str = "",  # It returns a response of its own, of this type.
     raw_body: bool = False,  # It reads the request's body itself.

@@ -3,7 +3,7 @@
 import logging
 import math
 import sys
-from typing import Any
+from collections.abc import Iterable
 
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import SuspiciousOperation
@@ -17,13 +17,14 @@ from rest_framework.response import Response
 
 from flawboard_eval.refusals import Refused
 from flawboard_site.web.errors import Denied, LoginNeeded, Missing, StepNeeded
+from flawboard_site.web.fields import OutputSerializer
 from flawboard_site.web.outages import failed_service
 
 AWAY = "{} is not answering just now. Try again in a minute."
 log = logging.getLogger(__name__)
 
 
-class Error(serializers.Serializer[Any]):
+class Error(OutputSerializer):
     code = serializers.CharField(
         help_text="Such as refused, invalid, quota_spent, phase_closed, forbidden or not_found."
     )
@@ -31,26 +32,30 @@ class Error(serializers.Serializer[Any]):
     fields = serializers.DictField(child=serializers.ListField(child=serializers.CharField()))  # type: ignore[assignment]
 
 
-class Failure(serializers.Serializer[Any]):
+class Failure(OutputSerializer):
     error = Error()
 
 
-def _body(code: str, message: str, fields: dict[str, list[str]] | None = None) -> dict[str, Any]:
+def _body(code: str, message: str, fields: dict[str, list[str]] | None = None) -> dict[str, object]:
     return {"error": {"code": code, "message": message, "fields": fields or {}}}
 
 
-def flattened(detail: Any, name: str = "") -> dict[str, list[str]]:
+def flattened(detail: object, name: str = "") -> dict[str, list[str]]:
     """A serializer's errors by dotted name."""
-    if isinstance(detail, list) and all(isinstance(item, str) for item in detail):
-        return {name: list(map(str, detail))} if detail else {}
-    children = detail.items() if isinstance(detail, dict) else enumerate(detail)
-    return {
-        key: messages
-        for child, inner in children
-        for key, messages in flattened(
-            inner, name if child == "non_field_errors" else f"{name}.{child}".lstrip(".")
-        ).items()
-    }
+    children: Iterable[tuple[object, object]]
+    match detail:
+        case dict():
+            children = detail.items()
+        case list() if not all(isinstance(item, str) for item in detail):
+            children = enumerate(detail)
+        case list():
+            return {name: list(map(str, detail))} if detail else {}
+        case _:
+            return {name: [str(detail)]}
+    errors: dict[str, list[str]] = {}
+    for key, child in children:
+        errors |= flattened(child, name if key == "non_field_errors" else f"{name}.{key}".lstrip("."))
+    return errors
 
 
 def in_words(fields: dict[str, list[str]]) -> str:
@@ -61,7 +66,7 @@ def _what_is_missing(error: Exception) -> str:
     return str(error) if isinstance(error, Missing) else "There is nothing here, or nothing that you may see."
 
 
-def api_failure(error: Exception, context: dict[str, Any]) -> Response | None:
+def api_failure(error: Exception, context: dict[str, object]) -> Response | None:
     challenge = {"WWW-Authenticate": "Bearer"}
     if isinstance(error, Denied):
         wait = max(1, math.ceil((error.until - timezone.now()).total_seconds())) if error.until else 0

@@ -37,11 +37,11 @@ def _take_form(scope: Scope, route: Route, form: Form) -> HttpResponseBase:
     if route.takes:
         blank, editing = route.takes(), route.method == "PATCH"
         if editing:
-            edits = forms.edits(blank, posted, form.initial(scope))
+            edits = forms.find_edits(blank, posted, form.initial(scope))
             posted = edits.posted
             if edits.clashes:
                 return _show_form(scope, route, form, posted, edits.clashes, 409)
-        data = forms.answer(blank, posted | request.FILES.dict())
+        data = forms.read_answer(blank, posted, request.FILES.dict())
         data = {name: value for name, value in data.items() if not editing or name in edits.changed}
         serializer = route.takes(data=data, partial=editing)
         if not serializer.is_valid():
@@ -62,16 +62,14 @@ def _take_form(scope: Scope, route: Route, form: Form) -> HttpResponseBase:
 def _show_form(
     scope: Scope, route: Route, form: Form, posted: Values | None, errors: dict[str, list[str]], status: int
 ) -> HttpResponseBase:
-    fields = (
-        forms.describe(route.takes(), form.initial(scope), form.choices(scope), posted, errors) if route.takes else []
-    )
+    fields = forms.bind(route.takes(), form.initial(scope), form.choices(scope), posted, errors) if route.takes else []
     context = {
         "form_action": route,
         "button": form.button,
         "zone": str(timezone.get_current_timezone()),  # Django's name for a fixed offset is not the zone's key.
         "form": form,
         "fields": fields,
-        "any_shown": any(field["widget"] != "hidden" for field in fields),
+        "any_shown": any(field.widget != "hidden" for field in fields),
         "sections": forms.in_sections(fields),
         "faults": errors.get("", []),
         "preface": form.preface(scope),

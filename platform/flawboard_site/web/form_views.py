@@ -14,13 +14,13 @@ from flawboard_site.web import forms
 from flawboard_site.web.actions import Action
 from flawboard_site.web.errors import LoginNeeded, TermsNeeded
 from flawboard_site.web.failures import flattened, refused_page
+from flawboard_site.web.forms import Choices, Errors, Posted
 from flawboard_site.web.inputs import Input
 from flawboard_site.web.middleware import zone_named
 from flawboard_site.web.scopes import Context, Scope
 from flawboard_site.web.views import next_address, page_scope, render_page
 
-type Choices = Mapping[str, Mapping[str, str]]  # For each field's name, its values and their labels.
-type Errors = Mapping[str, list[str]]  # By the field's name. Those of the whole form are under "".
+__all__ = ["ActionFormView", "Choices"]
 
 
 class ActionFormView[S: Scope, Result](View):
@@ -68,17 +68,17 @@ class ActionFormView[S: Scope, Result](View):
         with timezone.override(zone_named(request.POST.get("zone", ""))):
             return self.validate({name: request.POST.getlist(name)[-1] for name in request.POST})
 
-    def validate(self, posted: Mapping[str, str]) -> HttpResponseBase:
+    def validate(self, posted: Posted) -> HttpResponseBase:
         takes = self.action.takes
         if takes is None:
             return self.perform(posted, None)
         editing = self.action.method == "PATCH"
         if editing:
-            edits = forms.edits(takes(), posted, self.get_initial())
+            edits = forms.find_edits(takes(), posted, self.get_initial())
             posted = edits.posted
             if edits.clashes:
                 return self.render_form(posted, edits.clashes, 409)
-        values = forms.answer(takes(), {**posted, **self.request.FILES.dict()})
+        values = forms.read_answer(takes(), posted, self.request.FILES.dict())
         if editing:
             values = {name: value for name, value in values.items() if name in edits.changed}
         serializer = takes(data=values, partial=editing)
@@ -86,7 +86,7 @@ class ActionFormView[S: Scope, Result](View):
             return self.render_form(posted, flattened(serializer.errors), 400)
         return self.perform(posted, serializer.validated_data)
 
-    def perform(self, posted: Mapping[str, str], data: Input | None) -> HttpResponseBase:
+    def perform(self, posted: Posted, data: Input | None) -> HttpResponseBase:
         try:
             result = self.action.perform(self.scope, data)
         except LoginNeeded, TermsNeeded:
@@ -98,15 +98,15 @@ class ActionFormView[S: Scope, Result](View):
             messages.success(self.request, message)
         return redirect(next_address(self.request) or self.get_success_url(result))
 
-    def render_form(self, posted: Mapping[str, str] | None, errors: Errors, status: int) -> HttpResponseBase:
+    def render_form(self, posted: Posted | None, errors: Errors, status: int) -> HttpResponseBase:
         takes = self.action.takes
-        fields = forms.describe(takes(), self.get_initial(), self.get_choices(), posted, errors) if takes else []
+        fields = forms.bind(takes(), self.get_initial(), self.get_choices(), posted, errors) if takes else []
         context = {
             "form_action": self.action,
             "button": self.button,
             "zone": str(timezone.get_current_timezone()),  # Django's name for a fixed offset is not the zone's key.
             "fields": fields,
-            "any_shown": any(field["widget"] != "hidden" for field in fields),
+            "any_shown": any(field.widget != "hidden" for field in fields),
             "sections": forms.in_sections(fields),
             "faults": errors.get("", []),
             "preface": self.get_preface(),

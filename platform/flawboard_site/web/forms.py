@@ -1,11 +1,13 @@
-"""A serializer as an HTML form, and that form's answer as the data that the API would take."""
+"""A serializer as an HTML form, and that form's answer as the data that the API would take.
+
+A field's `style` may name its "widget", begin a "section", or be "fresh": never filled in with what was typed before.
+"""
 
 import hashlib
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 
 from django.utils import timezone
 from django.utils.dateparse import parse_datetime
@@ -13,49 +15,63 @@ from rest_framework import serializers
 
 from flawboard_eval.refusals import brief
 
-LOCAL = "%Y-%m-%dT%H:%M"
-WIDGETS: tuple[tuple[Any, str], ...] = (
+type Serializer = serializers.Serializer[object]
+type Posted = Mapping[str, str]  # What was typed, by the field's dotted name.
+type Choices = Mapping[str, Mapping[str, str]]  # For a field's name, its values and their labels.
+type Errors = Mapping[str, list[str]]  # By the field's name. Those of the whole form are under "".
+
+LOCAL_TIME = "%Y-%m-%dT%H:%M"
+WIDGETS = (
     (serializers.BooleanField, "checkbox"),
     (serializers.ChoiceField, "select"),
     (serializers.DateTimeField, "datetime-local"),
     (serializers.FileField, "file"),
     (serializers.DictField, "pairs"),
     (serializers.ListField, "list"),
-    (serializers.IntegerField | serializers.FloatField, "number"),
+    (serializers.IntegerField, "number"),
+    (serializers.FloatField, "number"),
 )
 
 
-def _fields(serializer: serializers.Serializer[Any], prefix: str = "") -> Iterator[tuple[str, Any, str]]:
+@dataclass(frozen=True)
+class Control:
+    """One control of a form. The fields of a nested serializer have dotted names."""
+
+    name: str
+    field: serializers.Field[object, object, object, object]
+    widget: str
+
+    def text_of(self, values: Mapping[str, object]) -> str:
+        """Its value among those, as the form shows it."""
+        value: object = values
+        for key in self.name.split("."):
+            value = value.get(key) if isinstance(value, Mapping) else None
+        if value is None or value is False:
+            return ""
+        if self.widget == "datetime-local":
+            return timezone.localtime(parse_datetime(str(value))).strftime(LOCAL_TIME)
+        if self.widget == "pairs" and isinstance(value, Mapping):
+            return "\n".join(f"{key} = {inner}" for key, inner in value.items())
+        if self.widget == "list" and isinstance(value, list | tuple):
+            return ", ".join(map(str, value))
+        return str(value).replace("\r\n", "\n")
+
+    def typed_in(self, posted: Posted) -> str:
+        typed = posted.get(self.name, "").replace("\r\n", "\n")
+        return "True" if typed and self.widget == "checkbox" else typed
+
+
+def _controls(serializer: Serializer, prefix: str = "") -> Iterator[Control]:
     for name, field in serializer.fields.items():
         if isinstance(field, serializers.Serializer):
-            yield from _fields(field, f"{prefix}{name}.")
+            yield from _controls(field, f"{prefix}{name}.")
         else:
-            usual = next((its for kind, its in WIDGETS if isinstance(field, kind)), "text")
-            yield prefix + name, field, field.style.get("widget", usual)
+            usual = next((widget for kind, widget in WIDGETS if isinstance(field, kind)), "text")
+            yield Control(prefix + name, field, field.style.get("widget", usual))
 
 
-def _at(values: Mapping[str, Any], name: str) -> Any:
-    first, _, rest = name.partition(".")
-    return _at(values.get(first) or {}, rest) if rest else values.get(first)
-
-
-def _spelt(value: Any, widget: str) -> str:
-    if value is None or value is False:
-        return ""
-    if widget == "datetime-local":
-        return timezone.localtime(parse_datetime(str(value))).strftime(LOCAL)
-    if widget == "pairs":
-        return "\n".join(f"{key} = {inner}" for key, inner in value.items())
-    return ", ".join(map(str, value)) if widget == "list" else str(value).replace("\r\n", "\n")
-
-
-def _mark(spelt: str) -> str:
-    return hashlib.sha256(spelt.encode()).hexdigest()[:16]
-
-
-def _typed(posted: Mapping[str, Any], name: str, widget: str) -> str:
-    typed: str = posted.get(name, "").replace("\r\n", "\n")
-    return _spelt(bool(typed), widget) if widget == "checkbox" else typed
+def _fingerprint(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 @dataclass(frozen=True)
@@ -65,94 +81,134 @@ class Edits:
     clashes: dict[str, list[str]]
 
 
-def edits(serializer: serializers.Serializer[Any], posted: Mapping[str, Any], present: Mapping[str, Any]) -> Edits:
+def find_edits(serializer: Serializer, posted: Posted, present: Mapping[str, object]) -> Edits:
     """What its user changed in an edit form. A tab that was left open must not undo what others have saved since."""
-    found = Edits({}, set(), {})
-    for name, _, widget in _fields(serializer):
-        typed, now, was = _typed(posted, name, widget), _spelt(_at(present, name), widget), posted.get(f"{name}.was")
-        untouched = was is None or _mark(typed) == was or typed == now
-        found.posted[name] = now if untouched else typed
-        if not untouched:
-            found.changed.add(name.partition(".")[0])
-            if _mark(now) != was:
-                found.clashes[name] = [f"Meanwhile this was changed to “{brief(now)}”. Save again to replace that."]
-    return found
-
-
-def describe(
-    serializer: serializers.Serializer[Any],
-    initial: Mapping[str, Any],
-    choices: Mapping[str, Mapping[Any, str]],
-    posted: Mapping[str, Any] | None,
-    errors: Mapping[str, list[str]],
-) -> list[dict[str, Any]]:
-    """What the template needs of each field. `choices` maps a name to its options; without any, it is left out.
-
-    A form that is shown again keeps what was typed, except in fields whose style is `fresh`.
-    """
-    return [
-        {
-            "name": name,
-            "label": field.label,
-            "help": field.help_text,
-            "section": field.style.get("section"),
-            "widget": "select" if name in choices else widget,
-            "required": field.required,
-            "value": _spelt(_at(initial, name), widget)
-            if posted is None or field.style.get("fresh")
-            else posted.get(name, ""),
-            "was": _mark(_spelt(_at(initial, name), widget)),
-            "choices": [(str(key), label) for key, label in choices.get(name, getattr(field, "choices", {})).items()],
-            "errors": [message for key, its in errors.items() if f"{key}.".startswith(f"{name}.") for message in its],
-        }
-        for name, field, widget in _fields(serializer)
-        if choices.get(name, True)
-    ]
-
-
-def answer(serializer: serializers.Serializer[Any], posted: Mapping[str, Any]) -> dict[str, Any]:
-    data: dict[str, Any] = {}
-    for name, field, widget in _fields(serializer):
-        typed = "" if widget == "file" else _typed(posted, name, widget)
-        value: Any = typed
-        if widget == "checkbox":
-            value = bool(typed)
-        elif name not in posted:
+    edits = Edits({}, set(), {})
+    for control in _controls(serializer):
+        typed = control.typed_in(posted)
+        now = control.text_of(present)
+        was = posted.get(f"{control.name}.was")
+        if was is None or _fingerprint(typed) == was or typed == now:
+            edits.posted[control.name] = now
             continue
-        elif widget == "file" and posted[name]:
-            value = posted[name]
-        elif widget == "list":
-            value = [item for item in map(str.strip, re.split(r"[,\n]", typed)) if item]
-        elif widget == "pairs":
-            pairs = (re.split(r"\s*[=:]\s*", pair.strip(), maxsplit=1) for pair in typed.splitlines() if pair.strip())
-            value = {key: "".join(rest) for key, *rest in pairs}
-        elif not typed and not getattr(field, "allow_blank", False):
-            if not field.allow_null:
-                continue
-            value = None
-        elif widget == "datetime-local":
-            value = _instant(typed)
-        first, _, rest = name.partition(".")
-        (data.setdefault(first, {}) if rest else data)[rest or first] = value
-    return data
+        edits.posted[control.name] = typed
+        edits.changed.add(control.name.partition(".")[0])
+        if _fingerprint(now) != was:
+            edits.clashes[control.name] = [f"Meanwhile this was changed to “{brief(now)}”. Save again to replace that."]
+    return edits
 
 
-def _instant(typed: str) -> str:
+@dataclass(frozen=True)
+class BoundField:
+    """What the template needs of one control."""
+
+    name: str
+    label: str
+    help: str
+    section: str
+    widget: str
+    required: bool
+    value: str
+    was: str  # The fingerprint of its saved value.
+    choices: list[tuple[str, str]]
+    errors: list[str]
+
+
+def bind(
+    serializer: Serializer, initial: Mapping[str, object], choices: Choices, posted: Posted | None, errors: Errors
+) -> list[BoundField]:
+    """A form that is shown again keeps what was typed. A field whose `choices` are empty is left out."""
+    fields = []
+    for control in _controls(serializer):
+        name, field = control.name, control.field
+        if name in choices and not choices[name]:
+            continue
+        saved = control.text_of(initial)
+        options = choices.get(name, getattr(field, "choices", {}))
+        own_errors = [messages for key, messages in errors.items() if f"{key}.".startswith(f"{name}.")]
+        bound = BoundField(
+            name=name,
+            label=str(field.label),
+            help=str(field.help_text or ""),
+            section=field.style.get("section", ""),
+            widget="select" if name in choices else control.widget,
+            required=field.required,
+            value=saved if posted is None or field.style.get("fresh") else posted.get(name, ""),
+            was=_fingerprint(saved),
+            choices=[(str(key), label) for key, label in options.items()],
+            errors=[message for messages in own_errors for message in messages],
+        )
+        fields.append(bound)
+    return fields
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    fields: list[BoundField]
+
+    @property
+    def open(self) -> bool:
+        """It is folded away unless it holds a value or an error."""
+        return any(field.errors or (field.value and field.widget != "select") for field in self.fields)
+
+
+def in_sections(fields: list[BoundField]) -> list[Section]:
+    sections = [Section("", [])]
+    for field in fields:
+        if field.section:
+            sections.append(Section(field.section, []))
+        sections[-1].fields.append(field)
+    return [section for section in sections if section.fields]
+
+
+def read_answer(serializer: Serializer, posted: Posted, files: Mapping[str, object]) -> dict[str, object]:
+    """The data that a call of the API would have sent."""
+    data: dict[str, object] = {}
+    nested: dict[str, dict[str, object]] = {}
+    for control in _controls(serializer):
+        if control.name in files:
+            data[control.name] = files[control.name]
+        elif _is_answered(control, posted):
+            parent, _, name = control.name.rpartition(".")
+            target = nested.setdefault(parent, {}) if parent else data
+            target[name] = _value_of(control, control.typed_in(posted))
+    return data | nested
+
+
+def _is_answered(control: Control, posted: Posted) -> bool:
+    if control.widget == "checkbox":  # A browser sends nothing for one that is off.
+        return True
+    if control.name not in posted:
+        return False
+    may_be_empty = control.widget in ("list", "pairs") or control.field.allow_null or _allows_blank(control)
+    return may_be_empty or bool(posted[control.name])
+
+
+def _allows_blank(control: Control) -> bool:
+    return getattr(control.field, "allow_blank", False)
+
+
+def _value_of(control: Control, typed: str) -> object:
+    match control.widget:
+        case "checkbox":
+            return bool(typed)
+        case "list":
+            return [item.strip() for item in re.split(r"[,\n]", typed) if item.strip()]
+        case "pairs":
+            lines = [line.strip() for line in typed.splitlines() if line.strip()]
+            pairs = [re.split(r"\s*[=:]\s*", line, maxsplit=1) for line in lines]
+            return {key: "".join(rest) for key, *rest in pairs}
+        case _ if not typed and not _allows_blank(control):
+            return None
+        case "datetime-local":
+            return _with_zone(typed)
+        case _:
+            return typed
+
+
+def _with_zone(typed: str) -> str:
     try:
         return datetime.fromisoformat(typed).replace(tzinfo=timezone.get_current_timezone()).isoformat()
     except ValueError:
         return typed
-
-
-def in_sections(fields: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """A field that names a section begins one, which is folded away unless it holds a value or an error."""
-    sections: list[dict[str, Any]] = [{"title": "", "fields": []}]
-    for field in fields:
-        if field["section"]:
-            sections.append({"title": field["section"], "fields": []})
-        sections[-1]["fields"].append(field)
-    for section in sections:
-        section["open"] = any(
-            field["errors"] or (field["value"] and field["widget"] != "select") for field in section["fields"]
-        )
-    return [section for section in sections if section["fields"]]

@@ -3,10 +3,9 @@
 import csv
 import io
 from collections.abc import Iterable
-from typing import Any
 
 
-def as_csv(header: Iterable[str], rows: Iterable[Iterable[Any]]) -> str:
+def as_csv(header: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(map(_inert, header))
@@ -14,12 +13,12 @@ def as_csv(header: Iterable[str], rows: Iterable[Iterable[Any]]) -> str:
     return text.getvalue()
 
 
-def for_spreadsheets(header: Iterable[str], rows: Iterable[Iterable[Any]]) -> str:
+def for_spreadsheets(header: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
     """Without a byte-order mark, Excel garbles whatever is not ASCII."""
     text = as_csv(header, rows)
     return text if text.isascii() else f"\ufeff{text}"
 
 
-def _inert(cell: Any) -> Any:
+def _inert(cell: object) -> object:
     """A spreadsheet would run a cell that begins like a formula."""
     return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
 
 from django.http import HttpResponse
 
@@ -27,29 +26,29 @@ class FormatQuery(Out):
     format = fields.Choice(list(FORMATS), default="csv")
 
 
-def download(name: str, format: str, columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> HttpResponse:
+def download(name: str, format: str, columns: Sequence[str], rows: Sequence[Sequence[object]]) -> HttpResponse:
     text = {"csv": spreadsheets.for_spreadsheets, "md": _markdown, "tex": _latex}[format](columns, rows)
     return attachment(text, f"{name}.{format}", f"{FORMATS[format]}; charset=utf-8")
 
 
-def _spelt(cell: Any) -> str:
+def _spelt(cell: object) -> str:
     return "" if cell is None else f"{cell:.4f}" if isinstance(cell, float) else " ".join(str(cell).split())
 
 
-def _numeric(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> list[bool]:
+def _numeric(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> list[bool]:
     return [not any(isinstance(row[at], str) for row in rows) for at in range(len(columns))]
 
 
-def _markdown(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
-    def line(cells: Sequence[Any]) -> str:
+def _markdown(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
+    def line(cells: Sequence[object]) -> str:
         return "| " + " | ".join(re.sub(r"([\\`*_\[\]<>|&~])", r"\\\1", _spelt(cell)) for cell in cells) + " |\n"
 
     rule = "|" + "".join("---:|" if numeric else "---|" for numeric in _numeric(columns, rows)) + "\n"
     return line(columns) + rule + "".join(map(line, rows))
 
 
-def _latex(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
-    def line(cells: Sequence[Any]) -> str:
+def _latex(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
+    def line(cells: Sequence[object]) -> str:
         escaped = (
             re.sub(r"[\\~^<>|\[*&%$#_{}]", lambda sign: LATEX.get(sign[0], f"\\{sign[0]}"), _spelt(cell))
             for cell in cells

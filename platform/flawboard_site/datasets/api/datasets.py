@@ -118,7 +118,7 @@ def accept_terms(scope: Scope, values: Values) -> Dataset:
 def _source(scope: Scope, upload: Any, path: str | None) -> Received | Path | None:
     if path and not scope.viewer.is_admin:
         raise Forbidden("Only an administrator may import from a path on the server. Upload an archive instead.")
-    return Path(path) if path else uploads.finished(scope.user, upload) if upload else None
+    return Path(path) if path else uploads.get_finished_upload(scope.user, upload) if upload else None
 
 
 def _about_a_draft(scope: Scope) -> str:

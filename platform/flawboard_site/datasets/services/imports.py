@@ -28,7 +28,7 @@ from flawboard_site.datasets.services.split_rows import BATCH
 from flawboard_site.files import store
 from flawboard_site.files.models import StoredFile
 from flawboard_site.jobs.models import Job
-from flawboard_site.jobs.queue import holding
+from flawboard_site.jobs.queue import transaction_under_claim
 
 MOST_EXAMPLES = 10_000  # Of one kind of finding.
 
@@ -52,7 +52,7 @@ def run(version: Version, descriptor: Descriptor, progress: Progress, job: Job |
     version.layout, version.tables = dataset.layout, msgspec.to_builtins(dataset.subsets)
     version.digest = split_rows.digest_of(version)
     version.status = Version.Status.BLOCKED if _blocks(dataset) else Version.Status.READY
-    with holding(job, finish=True):
+    with transaction_under_claim(job, finish=True):
         audit.save()
         RoleExample.objects.bulk_create(examples)
         version.save()
@@ -119,7 +119,7 @@ def _placed(version: Version, prepared: Prepared, identities: Identities) -> Pla
 def _list_changes(version: Version, job: Job | None) -> None:
     previous = version.earlier.last()
     for batch in batched(changes.between(previous, version) if previous else (), BATCH, strict=False):
-        with holding(job):
+        with transaction_under_claim(job):
             Change.objects.bulk_create(batch)
 
 
@@ -132,9 +132,9 @@ def fail(version: int, message: str) -> None:
 def clear(version: Version, job: Job | None = None) -> None:
     """Remove what an earlier attempt left in a draft."""
     while batch := list(Image.objects.filter(split__version=version).values_list("pk", flat=True)[:BATCH]):
-        with holding(job):
+        with transaction_under_claim(job):
             Image.objects.filter(pk__in=batch).delete()
-    with holding(job):
+    with transaction_under_claim(job):
         version.splits.all().delete()
         version.changes.all().delete()
         Audit.objects.filter(version=version).delete()

@@ -73,7 +73,7 @@ def build(package: Package, job: Job | None = None) -> None:
         export.write_zip(_files(package), file)
         file.flush()
         package.file, package.packer = store.keep(Path(file.name)), PACKER
-    with queue.holding(job, finish=True):
+    with queue.transaction_under_claim(job, finish=True):
         package.save()
 
 

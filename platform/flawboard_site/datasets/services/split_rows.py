@@ -22,7 +22,7 @@ from flawboard_site.datasets.models import Image, Split, Statistics, Version
 from flawboard_site.datasets.selectors.lineage import Identities
 from flawboard_site.files import store
 from flawboard_site.jobs.models import Job
-from flawboard_site.jobs.queue import holding
+from flawboard_site.jobs.queue import transaction_under_claim
 
 BATCH = 250  # SQLite has one writer, and a score must not wait for it.
 MOST_BOXES = 50
@@ -59,7 +59,7 @@ def write_splits(
             (one.subset, one.name, str(one.id), one.width, one.height, one.part, one.group, one.labels, look.sha256)
             for one, _, look in items
         )
-        with holding(job):
+        with transaction_under_claim(job):
             split = version.splits.create(
                 name=name,
                 access="hidden" if name in placed.hidden else "labelled" if scored else "unlabelled",
@@ -70,7 +70,7 @@ def write_splits(
             Statistics.objects.create(split=split, figures=described[name].figures)
         for batch in batched(_rows(split, members[name], prepared, identities), BATCH, strict=False):
             store.register(dict(file for row in batch for file in prepared.looks[row.origin].files.values()))
-            with holding(job):
+            with transaction_under_claim(job):
                 Image.objects.bulk_create(batch)
             progress("Saving", done := done + len(batch), len(placed.origins))
     return statistics.compare(described)

@@ -106,7 +106,7 @@ def submit(scope: Scope, values: Values) -> Submission:
         phase=phase,
         team=team,
         author=scope.user,
-        upload=uploads.finished(scope.user, upload) if upload else store.keep_uploaded(file),
+        upload=uploads.get_finished_upload(scope.user, upload) if upload else store.keep_uploaded(file),
         purpose=purpose,
         split=values.pop("split", ""),
         key=values.pop("idempotency_key", "") or scope.request.headers.get("Idempotency-Key", "")[:200],
