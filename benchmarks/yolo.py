@@ -17,7 +17,7 @@ from PIL import Image, ImageDraw
 
 from benchmarks.measure import Bench, Row, alone
 from flawboard_eval.io.photos import as_jpeg
-from flawboard_eval.kernels import spread
+from flawboard_eval.kernels import parallel_map
 from flawboard_eval.scoring.evaluation import load_truth, score
 from flawboard_eval.synthetic.fabric import weave
 from flawboard_workers.baselines import offline
@@ -39,7 +39,7 @@ class Result:
 
 def _write(folder: Path, seed: int) -> None:
     """Synthetic cloth in the YOLO layout, each frame a different turn of one of a few weaves, with up to two spots."""
-    weaves = list(spread(lambda number: weave(seed + number, WIDTH, HEIGHT, defects=[])[0], range(WEAVES)))
+    weaves = list(parallel_map(lambda number: weave(seed + number, WIDTH, HEIGHT, defects=[])[0], range(WEAVES)))
 
     def write_frame(split: str, number: int) -> None:
         random = np.random.default_rng([seed, list(FRAMES).index(split), number])
@@ -57,7 +57,7 @@ def _write(folder: Path, seed: int) -> None:
     for split, count in FRAMES.items():
         for kind in ("images", "labels"):
             (folder / kind / split).mkdir(parents=True)
-        list(spread(partial(write_frame, split), range(count)))
+        list(parallel_map(partial(write_frame, split), range(count)))
     splits = {split: f"images/{split}" for split in FRAMES}
     (folder / "data.yaml").write_text(yaml.safe_dump({**splits, "names": list(SPOTS)}))
 

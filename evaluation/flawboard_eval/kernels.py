@@ -26,7 +26,9 @@ def read_only(array: NDArray[Any]) -> NDArray[Any]:
     return view
 
 
-def spread[Item, Result](work: Callable[[Item], Result], items: Iterable[Item], batch: int = 1) -> Iterator[Result]:
+def parallel_map[Item, Result](
+    work: Callable[[Item], Result], items: Iterable[Item], batch: int = 1
+) -> Iterator[Result]:
     """`map` on all cores, in order, running only a few batches ahead so that results never pile up."""
     remaining = iter(items)
     if len(first := list(islice(remaining, 2))) < 2:  # One needs no thread, and a process that is ending gets none.
@@ -43,7 +45,7 @@ def spread[Item, Result](work: Callable[[Item], Result], items: Iterable[Item], 
             yield from running.popleft().result()
 
 
-def together[Item, Result](first: Callable[[], Item], second: Callable[[], Result]) -> tuple[Item, Result]:
+def run_both[Item, Result](first: Callable[[], Item], second: Callable[[], Result]) -> tuple[Item, Result]:
     """Do two things at once."""
     with ThreadPoolExecutor(1) as pool:
         other = pool.submit(second)

@@ -8,7 +8,7 @@ import pytest
 
 import flawboard
 from flawboard_eval.datasets.audit.preparing import prepare
-from flawboard_eval.datasets.audit.report import audit_report
+from flawboard_eval.datasets.audit_report import audit_report
 from flawboard_eval.datasets.plan import Plan
 from flawboard_eval.io.tree import open_tree
 from flawboard_eval.scoring.task import task_named
@@ -23,13 +23,13 @@ def test_import(file):
     with open_tree(file.parent / "dataset") as entries:
         report = audit_report(prepare(entries, Plan()), Plan(), task_named(case["task"]))
     right = case["audit"]
-    assert not report["blocked"]
-    assert report["images"] == right["images"]
-    assert sum(split["defects"] for split in report["splits"].values()) == right["labels"]
+    assert not report.blocked
+    assert report.images == right["images"]
+    assert sum(split.defects for split in report.splits.values()) == right["labels"]
     if isinstance(right["classes"], int):
-        assert len(report["classes"]) == right["classes"]
+        assert len(report.classes) == right["classes"]
     else:
-        assert sorted(report["classes"]) == sorted(right["classes"])
+        assert sorted(report.classes) == sorted(right["classes"])
 
 
 @pytest.mark.parametrize("file", [file for file in CASES if file not in IMPORTS], ids=lambda file: file.parent.name)

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 
+import msgspec
 import numpy as np
 import pytest
 from PIL import Image
@@ -10,9 +11,9 @@ from scipy.stats import ks_2samp
 
 from flawboard import Refused
 from flawboard_eval.datasets.audit.preparing import prepare
-from flawboard_eval.datasets.audit.report import audit_report
+from flawboard_eval.datasets.audit_report import audit_report
 from flawboard_eval.datasets.plan import Plan
-from flawboard_eval.datasets.splitting.assignment import place
+from flawboard_eval.datasets.splitting.assignment import assign_splits
 from flawboard_eval.datasets.splitting.history import History
 from flawboard_eval.io.tree import open_tree
 from flawboard_eval.synthetic.fabric import weave
@@ -25,7 +26,7 @@ def prepared(folder, **plan):
 
 
 def placed(folder, secret=1, **plan):
-    return place(prepared(folder, **plan), Plan.of(plan), secret, History())
+    return assign_splits(prepared(folder, **plan), Plan.of(plan), secret, History())
 
 
 @pytest.fixture
@@ -56,7 +57,7 @@ def flawed(tmp_path):
 
 
 def test_the_audit_finds_each_fault_and_blocks_on_those_that_would_make_scores_wrong(flawed):
-    report = audit_report(prepared(flawed), Plan(), None)
+    report = msgspec.to_builtins(audit_report(prepared(flawed), Plan(), None))
     found = {
         one["check"]: (one["blocks"], one["examples"][0]["path"].removeprefix("test/")) for one in report["findings"]
     }
@@ -96,7 +97,7 @@ def test_remedies_unblock_it_and_each_is_recorded(flawed):
         (0, 1, False),
         (0, 55, False),
     ]
-    assert result.looks["test/turned.jpg"].size == (WIDTH, HEIGHT)
+    assert result.inspections["test/turned.jpg"].size == (WIDTH, HEIGHT)
     applied = {finding.check: finding.remedy for finding in result.dataset.findings if finding.remedy}
     assert applied == remedies | {"undeclared-class": "remap", "repeated": "drop"}
     assert [one.path for one in result.dataset.findings if one.check == "excluded"] == ["test/resized.png"]
@@ -109,7 +110,7 @@ def test_statistics_equal_counts_made_by_hand(tmp_path):
         save(tmp_path / split / "_annotations.coco.json", coco({id: f"{id}.png" for id in boxes}, labels))
         for id in boxes:
             save(tmp_path / f"{split}/{id}.png", (noise(id) * scale).astype(np.uint8))
-    report = audit_report(prepared(tmp_path), Plan(), None)
+    report = msgspec.to_builtins(audit_report(prepared(tmp_path), Plan(), None))
     train = report["splits"]["train"]
     assert [train[key] for key in ("images", "defective", "defect_free", "defects")] == [3, 2, 1, 3]
     assert [(row["images"], row["defects"]) for row in train["classes"]] == [(1, 2), (1, 1)]
@@ -232,6 +233,6 @@ def test_magnetic_tiles_cross_our_splits_far_less_than_random_ones(real_data):
 def test_labels_in_a_format_that_is_not_read_block_with_the_formats_that_are(tmp_path):
     save(tmp_path / "a.png", noise(0))
     save(tmp_path / "via_region_data.json", {"a.png123": {"filename": "a.png", "regions": []}})
-    report = audit_report(prepared(tmp_path), Plan(), None)
+    report = msgspec.to_builtins(audit_report(prepared(tmp_path), Plan(), None))
     assert report["blocked"]
     assert "Export any other format as COCO" in report["findings"][0]["examples"][0]["detail"]

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from flawboard_eval.datasets.changes import label_change
+from flawboard_eval.datasets.label_geometry import instances_of, pack, runs_of
 from flawboard_eval.datasets.model import IGNORE, Category, Instance, Labels, Sample, Subset
-from flawboard_eval.datasets.shapes import instances_of, pack, runs_of
 
 TABLE = Subset("", [Category(1, "hole"), Category(2, "stain")])
 HOLE, STAIN = Instance(0, (2, 2, 8, 8)), Instance(1, (20, 20, 5, 5))

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import flawboard
+from flawboard_eval.datasets.label_geometry import instances_of
 from flawboard_eval.datasets.readers import Hints, read_dataset
-from flawboard_eval.datasets.shapes import instances_of
 from flawboard_eval.io.tree import open_tree
 from tests.datasets import HEIGHT, WIDTH, annotation, coco, noise, save, zipped
 

@@ -9,11 +9,11 @@ import pytest
 from PIL import Image, ImageDraw
 
 from flawboard_eval.datasets.audit.preparing import prepare
+from flawboard_eval.datasets.label_geometry import instances_of
 from flawboard_eval.datasets.model import MODALITIES, VISIBLE
 from flawboard_eval.datasets.plan import Plan
 from flawboard_eval.datasets.readers import read_dataset
 from flawboard_eval.datasets.roles import Role, by_folder
-from flawboard_eval.datasets.shapes import instances_of
 from flawboard_eval.io.tree import Entry
 from tests.evaluation.synthetic_layouts import WRITERS, shots
 

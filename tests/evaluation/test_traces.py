@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import msgspec
 import numpy as np
 import pytest
 from PIL import Image
@@ -10,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 from flawboard_eval.datasets.audit import traces
 from flawboard_eval.datasets.audit.prediction import Labelled, auroc, cross_validated
 from flawboard_eval.datasets.audit.preparing import prepare
-from flawboard_eval.datasets.audit.report import audit_report
+from flawboard_eval.datasets.audit_report import audit_report
 from flawboard_eval.datasets.model import VISIBLE, Category, Dataset, Labels, Sample, Subset
 from flawboard_eval.datasets.plan import Plan
 from flawboard_eval.io.tree import Entry, open_tree
@@ -43,7 +44,7 @@ def told(tmp_path, files, **options):
     plan = Plan.of(options)
     with open_tree(save(tmp_path / "set.zip", zipped(files))) as entries:
         prepared = prepare(entries, plan)
-    report = audit_report(prepared, plan, None)
+    report = msgspec.to_builtins(audit_report(prepared, plan, None))
     found = [finding for finding in report["findings"] if finding["check"].endswith("-files")]
     assert [finding for finding in report["findings"] if finding["blocks"] and finding not in found] == []
     assert report["blocked"] == any(finding["blocks"] for finding in found)
@@ -148,7 +149,7 @@ def test_a_thermal_frame_that_only_defective_images_have_blocks(tmp_path):
 def look(tmp_path):
     save(tmp_path / "test/good/a.png", noise(0))
     with open_tree(tmp_path) as entries:
-        return prepare(entries, Plan()).looks["test/good/a.png"]
+        return prepare(entries, Plan()).inspections["test/good/a.png"]
 
 
 @pytest.mark.parametrize(("parts", "shots"), [(8, 1), (16, 1), (60, 1), (12, 4), (40, 4)])
@@ -176,6 +177,6 @@ def test_auroc_equals_scikit_learns():
 
 def test_magnetic_tiles_sizes_are_a_finding_only(real_data):
     with open_tree(real_data / "magnetic-tile") as entries:
-        report = audit_report(prepare(entries, Plan()), Plan(), None)
+        report = msgspec.to_builtins(audit_report(prepare(entries, Plan()), Plan(), None))
     assert not report["blocked"]
     assert "suggestive-files" in [finding["check"] for finding in report["findings"]]

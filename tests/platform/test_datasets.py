@@ -18,8 +18,8 @@ from PIL import PngImagePlugin
 from scipy.stats import mannwhitneyu
 
 import flawboard
+from flawboard_eval.datasets.label_geometry import instances_of, paint
 from flawboard_eval.datasets.readers import read_dataset
-from flawboard_eval.datasets.shapes import instances_of, paint
 from flawboard_eval.io.tree import open_tree
 from flawboard_site.datasets.models import Image
 from flawboard_site.datasets.selectors.samples import dataset_of

@@ -13,9 +13,9 @@ from pycocotools.coco import COCO
 from flawboard_eval.datasets import export
 from flawboard_eval.datasets.audit.descriptors import LIGHT
 from flawboard_eval.datasets.export.writers import Info
+from flawboard_eval.datasets.label_geometry import label_map_of, paint
 from flawboard_eval.datasets.model import RANGE, THERMAL, VISIBLE, Category, Dataset, Instance, Labels, Sample, Subset
 from flawboard_eval.datasets.readers import read_dataset
-from flawboard_eval.datasets.shapes import label_map_of, paint
 from flawboard_eval.io.tree import Entry
 from flawboard_site.datasets.models import Dataset as DatasetRow
 from flawboard_site.datasets.models import Package

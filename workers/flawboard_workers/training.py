@@ -153,7 +153,7 @@ def _uploaded_items(run: Run, subsets: list[str]) -> list[Item]:
     items = []
     with generation.training_set(run.entry, keep) as (dataset, prepared):
         for one in dataset.samples:
-            paths = {role: str(folder / name) for role, (name, _) in prepared.looks[one.path].files.items()}
+            paths = {role: str(folder / name) for role, (name, _) in prepared.inspections[one.path].files.items()}
             subset = subsets[0] if len(subsets) == 1 else one.subset
             items.append(
                 Item(subset, one.path, one.id, one.width, one.height, paths[VISIBLE], paths.get(THERMAL), one.labels)

@@ -79,8 +79,10 @@ def audit(
     With --resplit, it shows new splits, which an import repeats under the same --seed.
     Without --strict, the exit status is 0 even if a finding would block the import.
     """
+    import msgspec
+
     from flawboard_eval.datasets.audit.preparing import prepare
-    from flawboard_eval.datasets.audit.report import audit_report
+    from flawboard_eval.datasets.audit_report import audit_report
     from flawboard_eval.datasets.plan import Plan
     from flawboard_eval.datasets.readers import read_dataset
     from flawboard_eval.io.tree import open_tree
@@ -96,7 +98,7 @@ def audit(
         prepared = prepare(
             entries, chosen, labels=separate, descriptor=descriptor_named(chosen.descriptor), progress=progress
         )
-    report = audit_report(prepared, chosen, kind)
+    report = msgspec.to_builtins(audit_report(prepared, chosen, kind))
     (output.as_json if as_json else _print_audit)(report)
     if strict and report["blocked"]:
         checks = dict.fromkeys(finding["check"] for finding in report["findings"] if finding["blocks"])

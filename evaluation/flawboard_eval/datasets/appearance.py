@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from flawboard_eval.datasets.shapes import runs_of
+from flawboard_eval.datasets.label_geometry import runs_of
 from flawboard_eval.io.images import packed_colors
 
 JPEG_MAGIC = b"\xff\xd8"

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from flawboard_eval.datasets.label_geometry import instances_of, remap_classes
 from flawboard_eval.datasets.model import IGNORE, Instance, Labels, Sample, Subset
-from flawboard_eval.datasets.shapes import instances_of, moved
 from flawboard_eval.io import rle
 from flawboard_eval.io.geometry import Box
 
@@ -34,7 +34,7 @@ def label_change(before: Sample, old_table: Subset, after: Sample, new_table: Su
         return None
     names = list(dict.fromkeys(category.name for category in (*new_table.classes, *old_table.classes)))
     old, new = before.labels, after.labels
-    old = old and moved(old, [names.index(category.name) for category in old_table.classes])
+    old = old and remap_classes(old, [names.index(category.name) for category in old_table.classes])
     if old == new:
         return None
     in_short = f"from {describe(before.labels, old_table)} to {describe(new, new_table)}"

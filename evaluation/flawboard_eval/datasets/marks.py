@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from PIL import Image, ImageChops, ImageFilter
 
 from flawboard_eval.datasets.appearance import thinned
+from flawboard_eval.datasets.label_geometry import instances_of
 from flawboard_eval.datasets.model import Labels
-from flawboard_eval.datasets.shapes import instances_of
 
 MOST_PIXELS = 1 << 19  # Larger pictures are compared at a smaller size.
 CHANGE = 24  # Levels by which a mark changes a pixel, and saving a picture again does not.

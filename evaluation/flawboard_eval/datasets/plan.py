@@ -1,51 +1,183 @@
-"""Everything that an organizer can decide about an import. It is recorded with the version."""
+"""Everything that an organizer can decide about an import. It is recorded with the version.
+
+This is the one declaration of the import options. `import_options` describes them for the site's input and the command
+line, which is built at every start, so nothing that is slow to import may be imported at the top.
+"""
 
 import re
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import msgspec
+from msgspec import Meta
 
-from flawboard_eval.datasets.findings import CHECKS, Decision, Finding
-from flawboard_eval.datasets.readers import Hints
-from flawboard_eval.datasets.roles import Role
+from flawboard_eval.datasets.findings import CHECKS, REMAP, Decision, Finding
+from flawboard_eval.datasets.roles import CHOICES, Role
 from flawboard_eval.refusals import Refused, brief, misfit, some
 
+if TYPE_CHECKING:
+    from flawboard_eval.datasets.readers.layout import Hints
+
 ROBOFLOW_COPIES = r"^(.+)\.rf\.[0-9a-f]{32}"
-Amount = Annotated[float, msgspec.Meta(ge=0, le=1e9)]
+
+Amount = Annotated[float, Meta(ge=0, le=1e9)]
+PerSplit = tuple[Amount, Amount, Amount]  # train, val, test
 
 
-class Plan(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
-    # Reading
-    classes: tuple[str, ...] = ()
-    colors: tuple[str, ...] = ()
-    layout_file: Annotated[str, msgspec.Meta(max_length=1 << 20)] = ""  # Its text. By default the layout is detected.
-    roles: dict[str, Role] = {}  # What the pictures are that match each pattern, whatever the layout says.
-    # Remedies
-    exclude: tuple[str, ...] = ()  # Images, by path or pattern.
-    remap: dict[str, str] = {}  # From one class name to another.
-    drop: tuple[str, ...] = ()  # Classes.
-    remedies: dict[str, str] = {}  # For every finding of a check.
-    forget_remedies: bool = False  # Inherit none from the version before.
-    inherited: dict[str, list[Decision]] = {}  # By path. The import fills this in.
-    # Splitting
-    resplit: bool = False  # A dataset without a labelled test split is split in any case.
-    keep_splits: bool = False  # Those that an earlier version's re-split made, in place of the files' own.
-    ratios: tuple[Amount, Amount, Amount] = (60, 10, 30)  # train, val, test
-    caps: tuple[Amount, Amount, Amount] | None = None  # Leak groups per class, in place of ratios.
-    serial: Annotated[str, msgspec.Meta(max_length=200)] = ROBOFLOW_COPIES  # Names that match alike are one unit.
-    descriptor: Literal["light", "dinov2"] = "light"
-    similarity: Annotated[float, msgspec.Meta(gt=0, le=2)] | None = None  # None: the descriptor's own. Above 1: off.
-    seed: Annotated[int, msgspec.Meta(ge=0)] | None = None  # None: the dataset's secret one.
-    # Hiding
-    open: bool = False
-    hide: tuple[str, ...] = ()  # By default, the test split.
-    keep_names: bool = False
-    public_share: Annotated[float, msgspec.Meta(gt=0, le=1)] = 0.5
-    parts: dict[str, Literal["public", "private", "decoy"]] = {}  # By image, in place of a deal.
+class Section(StrEnum):
+    HIDING = "Hiding"
+    SPLITTING = "Splitting"
+    REMEDIES = "Classes and remedies"
+    LAYOUT = "Layout"
+
+
+@dataclass(frozen=True)
+class Option:
+    """Offers a field of `Plan` to organizers, with what its type does not say."""
+
+    section: Section
+    help: str
+    metavar: str | None = None  # How a value is written.
+    flag: str = ""  # On the command line, where it is not the field's name.
+    repeated: bool = False  # The command line takes one item at a time, since an item may hold a comma.
+    from_file: bool = False  # The command line takes the path of a file that holds the value.
+    choices: Mapping[str, str] | None = None  # With their labels, where the type's own values will not do.
+
+
+class Plan(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    open: Annotated[
+        bool, Option(Section.HIDING, "Keep every label public, and rank on the whole test split, as papers do.")
+    ] = False
+    keep_names: Annotated[
+        bool,
+        Option(
+            Section.HIDING,
+            "Keep the hidden images' names, for data that is already distributed. Refused where names reveal labels.",
+        ),
+    ] = False
+    hide: Annotated[
+        tuple[str, ...], Option(Section.HIDING, "The splits to hide; by default the test split.", "A,B")
+    ] = ()
+    public_share: Annotated[
+        float, Meta(gt=0, le=1), Option(Section.HIDING, "The public part's share of a hidden split; 0.5 by default.")
+    ] = 0.5
+    parts: Annotated[
+        dict[str, Literal["public", "private", "decoy"]],
+        Option(
+            Section.HIDING,
+            "Each image with its part (public, private or decoy), in place of a random assignment.",
+            "IMAGE=PART",
+            choices={"public": "public", "private": "private", "decoy": "decoy"},
+            from_file=True,
+        ),
+    ] = {}
+
+    resplit: Annotated[
+        bool, Option(Section.SPLITTING, "Make new, leak-free splits. Data without a test split always gets them.")
+    ] = False
+    ratios: Annotated[
+        PerSplit, Option(Section.SPLITTING, "The shares of train, val and test; 60,10,30 by default.", "A,B,C")
+    ] = (60, 10, 30)
+    caps: Annotated[
+        PerSplit | None,
+        Option(
+            Section.SPLITTING, "In place of ratios, the most leak groups per class: VISION's are 30,30,140.", "A,B,C"
+        ),
+    ] = None
+    serial: Annotated[
+        str,
+        Meta(max_length=200),
+        Option(
+            Section.SPLITTING,
+            "A regular expression. Names that match it alike are one unit; by default, Roboflow's copies.",
+            "REGEX",
+        ),
+    ] = ROBOFLOW_COPIES
+    descriptor: Annotated[
+        Literal["light", "dinov2"],
+        Option(
+            Section.SPLITTING,
+            "How defects are compared: light, or dinov2.",
+            choices={"light": "Light", "dinov2": "DINOv2 (needs the baselines extra)"},
+        ),
+    ] = "light"
+    similarity: Annotated[
+        Annotated[float, Meta(gt=0, le=2)] | None,  # None: the descriptor's own.
+        Option(Section.SPLITTING, "From which two defects count as the same. Above 1 turns that off."),
+    ] = None
+    seed: Annotated[
+        Annotated[int, Meta(ge=0)] | None, Option(Section.SPLITTING, "For the split; by default a secret one.")
+    ] = None
+
+    classes: Annotated[
+        tuple[str, ...],
+        Option(
+            Section.REMEDIES,
+            "Class names in order of index, where the files have none. For label maps, background first.",
+            "A,B,C",
+        ),
+    ] = ()
+    colors: Annotated[
+        tuple[str, ...],
+        Option(
+            Section.REMEDIES,
+            "Each class's colour in label maps, as six hex digits, background first.",
+            "000000,ff0000",
+        ),
+    ] = ()
+    exclude: Annotated[
+        tuple[str, ...], Option(Section.REMEDIES, "Images to leave out, by path or pattern.", "PATTERN", repeated=True)
+    ] = ()
+    remap: Annotated[
+        dict[str, str], Option(Section.REMEDIES, "Give a class's labels another class.", "FROM=TO", repeated=True)
+    ] = {}
+    drop: Annotated[
+        tuple[str, ...], Option(Section.REMEDIES, "Classes whose labels are dropped.", "CLASS", repeated=True)
+    ] = ()
+    remedies: Annotated[
+        dict[str, str],
+        Option(
+            Section.REMEDIES,
+            "Remedy every finding of a check, such as zero-area=drop.",
+            "CHECK=REMEDY",
+            flag="remedy",
+            repeated=True,
+        ),
+    ] = {}
+    forget_remedies: Annotated[
+        bool, Option(Section.REMEDIES, "Inherit no remedies, exclusions or roles from the version before.")
+    ] = False
+
+    layout_file: Annotated[
+        str,
+        Meta(max_length=1 << 20),
+        Option(
+            Section.LAYOUT,
+            "Says what each file is. By default the layout is detected, or taken from the dataset's own layout file.",
+            from_file=True,
+        ),
+    ] = ""
+    roles: Annotated[
+        dict[str, Role],
+        Option(
+            Section.LAYOUT,
+            "Say what the pictures that match a pattern are: photos, masks, thermal, range or leave-out.",
+            "PATTERN=ROLE",
+            flag="role",
+            repeated=True,
+            choices={role.value: role.value for role in CHOICES},
+        ),
+    ] = {}
+
+    # These two come from the versions before.
+    keep_splits: bool = False  # Those that an earlier re-split made, in place of the files' own.
+    inherited: dict[str, list[Decision]] = {}  # By path.
 
     @classmethod
-    def of(cls, given: Mapping[str, Any]) -> Plan:
+    def of(cls, given: Mapping[str, object]) -> Plan:
+        """A plan from options as JSON or a command line spells them, with every rule checked."""
         try:
             plan = msgspec.convert(dict(given), cls, strict=False)
             re.compile(plan.serial)
@@ -54,17 +186,12 @@ class Plan(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_default
         except (re.error, OverflowError) as error:
             raise Refused(f"The serial pattern is not a regular expression: {error}.") from error
         for check, remedy in plan.remedies.items():
-            if check not in CHECKS:
-                offered = some((key for key, one in CHECKS.items() if one.remedies), 30)
-                raise Refused(f"“{brief(check)}” is not a check with a remedy. Those are: {offered}.")
-            if remedy not in CHECKS[check].remedies or remedy == "remap":
-                offered = some(one for one in CHECKS[check].remedies if one != "remap") or "none"
-                raise Refused(f"“{brief(remedy)}” is not a remedy for {check}. Its remedies are: {offered}.")
+            _require_remedy(check, remedy)
         if not (plan.caps or plan.ratios)[2]:
             raise Refused("The test split needs a share above 0.")
         if plan.open and (plan.hide or plan.parts):
             raise Refused("An open dataset has no hidden split and no parts.")
-        Hints.parse(plan.classes, plan.colors, plan.layout_file, plan.roles)
+        _parse_hints(plan)
         return plan
 
     def remedy_for(self, finding: Finding) -> str:
@@ -78,4 +205,19 @@ class Plan(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_default
 
     @property
     def hints(self) -> Hints:
-        return Hints.parse(self.classes, self.colors, self.layout_file, self.roles)
+        return _parse_hints(self)
+
+
+def _parse_hints(plan: Plan) -> Hints:
+    from flawboard_eval.datasets.readers.layout import Hints  # The readers are slow to import.
+
+    return Hints.parse(plan.classes, plan.colors, plan.layout_file, plan.roles)
+
+
+def _require_remedy(check: str, remedy: str) -> None:
+    if check not in CHECKS:
+        with_remedies = [key for key, declared in CHECKS.items() if declared.remedies]
+        raise Refused(f"“{brief(check)}” is not a check with a remedy. Those are: {some(with_remedies, 30)}.")
+    offered = [name for name in CHECKS[check].remedies if name != REMAP]  # Remapping needs a class to map to.
+    if remedy not in offered:
+        raise Refused(f"“{brief(remedy)}” is not a remedy for {check}. Its remedies are: {some(offered) or 'none'}.")

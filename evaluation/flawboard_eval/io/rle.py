@@ -10,7 +10,7 @@ from pycocotools import mask as coco
 
 from flawboard_eval import limits
 from flawboard_eval.io.geometry import Box, Polygons, Rle
-from flawboard_eval.kernels import kernel, read_only, spread
+from flawboard_eval.kernels import kernel, parallel_map, read_only
 from flawboard_eval.refusals import Refused
 
 type Shape = Polygons | Rle
@@ -31,7 +31,7 @@ class Masks(NamedTuple):
     def of(cls, text: NDArray[np.uint8], start: NDArray[np.int64], stop: NDArray[np.int64]) -> Masks:
         text, measures = read_only(text), np.zeros((4, len(start)), np.int64)
         blocks = [(low, min(low + 8192, len(start))) for low in range(0, len(start), 8192)]
-        list(spread(lambda block: _measure(text, start, stop, block[0], block[1], measures), blocks))
+        list(parallel_map(lambda block: _measure(text, start, stop, block[0], block[1], measures), blocks))
         return cls(text, start, stop, *measures)
 
     @classmethod

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from flawboard_eval.datasets.label_geometry import paint
 from flawboard_eval.datasets.model import IGNORE, Labels
-from flawboard_eval.datasets.shapes import paint
 from flawboard_eval.io import rle
 from flawboard_eval.io.photos import as_png
 from flawboard_eval.scoring.pictures import HeatPicture, LabelPicture, MaskPicture, Picture, label_step

@@ -21,7 +21,7 @@ from flawboard_eval.datasets.model import DECOY, WHOLE, Dataset, Sample
 from flawboard_eval.datasets.readers import Hints, read_dataset
 from flawboard_eval.datasets.roles import Role
 from flawboard_eval.io.tree import open_tree
-from flawboard_eval.kernels import spread
+from flawboard_eval.kernels import parallel_map
 from flawboard_eval.refusals import Faults, Refused, brief, some
 from flawboard_eval.scoring.aggregation import Tallied, explained, report_of
 from flawboard_eval.scoring.evidence import Cohort, Examined, ScorerSetup, Submitted, Tally, Weights
@@ -162,7 +162,7 @@ def evaluate(
         cohort, block = work
         return examined.evidence[cohort].tally(truth.draws(cohort, *block) if block else None)
 
-    done = spread(tally, [(cohort, block) for cohort in range(len(truth.cohorts)) for block in (None, *blocks)])
+    done = parallel_map(tally, [(cohort, block) for cohort in range(len(truth.cohorts)) for block in (None, *blocks)])
     tallies = [[next(done) for _ in range(1 + len(blocks))] for _ in truth.cohorts]
     parts: dict[str, list[Tallied]] = defaultdict(list)
     for index, (cohort, evidence) in enumerate(zip(truth.cohorts, examined.evidence, strict=True)):

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from flawboard_eval.datasets.model import Instance
-from flawboard_eval.kernels import spread
+from flawboard_eval.kernels import parallel_map
 from flawboard_eval.synthetic.cloth import WEAVES, make_cloth, photograph
 from flawboard_eval.synthetic.flaws import Outline, break_thread, spill_stain, tear_hole
 
@@ -69,7 +69,7 @@ def _write_split(folder: Path, seed: int, ids: range, width: int, height: int) -
         return {"id": image_id, "file_name": name, "width": width, "height": height}, instances
 
     folder.mkdir(parents=True, exist_ok=True)
-    written = list(spread(write, ids))
+    written = list(parallel_map(write, ids))
     labelled = [(image["id"], instance) for image, instances in written for instance in instances]
     coco = {
         "info": {"description": "Synthetic woven fabric"},

@@ -15,12 +15,13 @@ from django.utils import timezone
 from flawboard_eval.datasets.audit import remedies
 from flawboard_eval.datasets.audit.content import THUMBNAIL_SIZE
 from flawboard_eval.datasets.audit.copies import copied, fingerprint
-from flawboard_eval.datasets.audit.inspection import Keep
-from flawboard_eval.datasets.audit.preparing import Prepared, prepare, summarise
+from flawboard_eval.datasets.audit.inspection import StoreFile
+from flawboard_eval.datasets.audit.preparing import Prepared, prepare
+from flawboard_eval.datasets.audit.summary import summarise
 from flawboard_eval.datasets.model import Dataset
 from flawboard_eval.datasets.plan import Plan
 from flawboard_eval.io.tree import open_tree
-from flawboard_eval.kernels import spread
+from flawboard_eval.kernels import parallel_map
 from flawboard_eval.recipes.catalog import RECIPES
 from flawboard_eval.refusals import Faults, Refused, brief, some
 from flawboard_site.baselines import runs
@@ -62,7 +63,7 @@ def expected_time(track: Track) -> timedelta | None:
 
 
 @contextmanager
-def training_set(entry: Submission, keep: Keep | None = None) -> Iterator[tuple[Dataset, Prepared]]:
+def training_set(entry: Submission, keep: StoreFile | None = None) -> Iterator[tuple[Dataset, Prepared]]:
     """The uploaded set, audited as any dataset is, under the track's subsets and classes. Raises Refused."""
     assert entry.file
     track = entry.phase.track
@@ -75,8 +76,8 @@ def training_set(entry: Submission, keep: Keep | None = None) -> Iterator[tuple[
         prepared = prepare(files, Plan(similarity=2, remedies=REMEDIES), keep=keep)
         faults = Faults()
         for finding in summarise(prepared.dataset.findings, 3):
-            for example in finding["examples"] if finding["blocks"] else ():
-                faults.add(finding["check"], f"{finding['title']}: {brief(example['path'], 200)}. {example['detail']}")
+            for example in finding.examples if finding.blocks else ():
+                faults.add(finding.check, f"{finding.title}: {brief(example.path, 200)}. {example.detail}")
         faults.raise_any()
         yield _fitted(prepared.dataset, track), prepared
 
@@ -118,7 +119,7 @@ def _require_no_copies(dataset: Dataset, prepared: Prepared, phase: Phase) -> No
         files = [
             one.visible_id if one.width * one.height <= prod(THUMBNAIL_SIZE) else one.thumbnail_id for one in images
         ]
-        return list(spread(lambda file: fingerprint(path_of(file).read_bytes()), files, batch=32))
+        return list(parallel_map(lambda file: fingerprint(path_of(file).read_bytes()), files, batch=32))
 
     held_out = list(phase.split.images.only("visible", "thumbnail", "width", "height"))
     given = list(
@@ -126,7 +127,7 @@ def _require_no_copies(dataset: Dataset, prepared: Prepared, phase: Phase) -> No
             "visible", "thumbnail", "width", "height"
         )
     )
-    looks = [prepared.looks[sample.path] for sample in dataset.samples]
+    looks = [prepared.inspections[sample.path] for sample in dataset.samples]
     same = {image.visible_id for image in held_out} - {image.visible_id for image in given}
     alike = copied([look.fingerprint for look in looks], prints(held_out), prints(given))
     found = [
@@ -148,9 +149,7 @@ def vet(job: Job) -> None:
         try:
             with training_set(entry) as (dataset, prepared):
                 _require_no_copies(dataset, prepared, entry.phase)
-            warnings = [
-                f"{one['title']} ({one['count']:,}). {one['outcome']}" for one in summarise(dataset.findings, 0)
-            ]
+            warnings = [f"{one.title} ({one.count:,}). {one.outcome}" for one in summarise(dataset.findings, 0)]
             status = Status.VALID if entry.purpose == Submission.Purpose.CHECK else Status.SCORING
             outcome = {"status": status, "warnings": warnings, "counts": {"images": len(dataset.samples)}}
         except Refused as refusal:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from flawboard_eval.datasets.readers.inventory import is_picture
 from flawboard_eval.io.tree import Entry
-from flawboard_eval.kernels import spread
+from flawboard_eval.kernels import parallel_map
 from flawboard_site.datasets.models import Package, Split, Version
 from flawboard_site.datasets.services import packages, role_examples
 from flawboard_site.files.models import StoredFile
@@ -30,7 +30,7 @@ def package_of(split: Split, layout: str | None) -> Package:
 
 def files_in(archive: StoredFile) -> list[PackedFile]:
     with zipfile.ZipFile(archive.path) as packed:
-        return list(spread(_shown, (Entry.of(name, packed.read(name)) for name in packed.namelist())))
+        return list(parallel_map(_shown, (Entry.of(name, packed.read(name)) for name in packed.namelist())))
 
 
 def _shown(file: Entry) -> PackedFile:

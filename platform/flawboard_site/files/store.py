@@ -14,7 +14,7 @@ from django.conf import settings
 from django.core.files.uploadhandler import TemporaryFileUploadHandler
 from django.utils import timezone
 
-from flawboard_eval.kernels import spread
+from flawboard_eval.kernels import parallel_map
 from flawboard_site.files import places
 from flawboard_site.files.models import StoredFile
 from flawboard_site.web.errors import DiskFull, TooLarge
@@ -76,7 +76,7 @@ def register(sizes: Mapping[str, int]) -> None:
     StoredFile.objects.bulk_create(
         rows, update_conflicts=True, update_fields=["used_at", "size"], unique_fields=["sha256"]
     )
-    if not all(spread(places.is_kept, sizes, batch=32)):
+    if not all(parallel_map(places.is_kept, sizes, batch=32)):
         raise FileNotFoundError("A file was cleaned up while it was being stored again.")
 
 

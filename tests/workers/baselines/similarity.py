@@ -20,7 +20,9 @@ from flawboard_workers.descriptors.dinov2 import descriptor
 def described(folder):
     with open_tree(Path(folder)) as entries:
         prepared = prepare(entries, Plan(), descriptor=descriptor())
-    return [one for one in prepared.dataset.samples if prepared.looks[one.path].vectors is not None], prepared.looks
+    return [
+        one for one in prepared.dataset.samples if prepared.inspections[one.path].vectors is not None
+    ], prepared.inspections
 
 
 def shot(sample):

@@ -13,8 +13,8 @@ import pytest
 from msgspec.structs import replace as changed
 from PIL import Image
 
+from flawboard_eval.datasets.label_geometry import regions
 from flawboard_eval.datasets.model import Category, Subset
-from flawboard_eval.datasets.shapes import regions
 from flawboard_eval.recipes.catalog import RECIPES, SHARE, Recipe
 from flawboard_eval.refusals import Refused
 from flawboard_eval.scoring.evaluation import load_truth, score

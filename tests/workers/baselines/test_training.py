@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from msgspec.structs import replace as changed
 
+from flawboard_eval.datasets.label_geometry import paint
 from flawboard_eval.datasets.model import Instance, Labels
-from flawboard_eval.datasets.shapes import paint
 from flawboard_eval.recipes.catalog import RECIPES
 from flawboard_eval.refusals import Refused
 from flawboard_workers.baselines.offline import run

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from flawboard_eval.datasets.label_geometry import regions
 from flawboard_eval.datasets.model import Instance, Labels
-from flawboard_eval.datasets.shapes import regions
 from flawboard_eval.io import rle
 from flawboard_workers.baselines.data.windows import letterbox, tiles
 from flawboard_workers.baselines.detection.processor import Seen, Views, masks_of

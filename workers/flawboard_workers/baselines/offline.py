@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from flawboard_eval.datasets.audit.preparing import prepare, summarise
+from flawboard_eval.datasets.audit.preparing import prepare
+from flawboard_eval.datasets.audit.summary import summarise
 from flawboard_eval.datasets.model import THERMAL, VISIBLE, Dataset, Sample
 from flawboard_eval.datasets.plan import Plan
 from flawboard_eval.datasets.splitting.resplitting import held_out, resplit
@@ -65,12 +66,12 @@ def read_folder(path: Path | str, seed: int, split: str | None = None, plan: Pla
     with open_tree(root) as entries:
         prepared = prepare(entries, plan)
     if prepared.blocked:
-        faults = (one for one in summarise(prepared.dataset.findings, 1) if one["blocks"])
-        lines = (f"{one['title']} ({one['count']:,}), such as {brief(one['examples'][0]['path'])}." for one in faults)
+        faults = (one for one in summarise(prepared.dataset.findings, 1) if one.blocks)
+        lines = (f"{one.title} ({one.count:,}), such as {brief(one.examples[0].path)}." for one in faults)
         raise Refused("\n".join((*lines, "`flawboard audit` lists them all, each with its `--remedy`.")))
     dataset, as_stored = prepared.dataset, prepared.as_stored
     if plan.resplit or not (held_out(dataset) or (split in dataset.splits and "train" in dataset.splits)):
-        dataset, origins = resplit(dataset, prepared.looks, plan, seed, {})
+        dataset, origins = resplit(dataset, prepared.inspections, plan, seed, {})
         as_stored = {one.path for one, origin in zip(dataset.samples, origins, strict=True) if origin in as_stored}
     predicted = dataset.only(split or held_out(dataset))
     if predicted.splits == ["train"]:

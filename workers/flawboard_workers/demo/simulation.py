@@ -11,8 +11,8 @@ import numpy as np
 from PIL import Image, ImageFilter
 
 from flawboard_eval.datasets.export import write_zip
+from flawboard_eval.datasets.label_geometry import border_distance, paint
 from flawboard_eval.datasets.model import Dataset, Instance, Labels, Sample
-from flawboard_eval.datasets.shapes import border_distance, paint
 from flawboard_eval.io import rle
 from flawboard_eval.io.geometry import Rle
 from flawboard_eval.io.photos import as_png

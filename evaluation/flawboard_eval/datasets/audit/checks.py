@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 import msgspec
 
-from flawboard_eval.datasets.audit.inspection import Look
+from flawboard_eval.datasets.audit.inspection import Inspection
 from flawboard_eval.datasets.findings import Finding
 from flawboard_eval.datasets.model import DECOY, WHOLE, Dataset, Instance, Sample
 from flawboard_eval.io import rle
@@ -13,7 +13,7 @@ from flawboard_eval.io.names import under
 from flawboard_eval.limits import DEFAULT_CAP
 
 
-def check_image(sample: Sample, look: Look) -> Iterator[Finding]:
+def check_image(sample: Sample, look: Inspection) -> Iterator[Finding]:
     if (pages := max(trace.header.pages for trace in look.traces.values())) > 1:
         yield Finding.about(sample, "several-pages", f"It has {pages}.")
     stated = (sample.width, sample.height)
@@ -27,7 +27,7 @@ def check_image(sample: Sample, look: Look) -> Iterator[Finding]:
         yield Finding.about(sample, "wrong-size", f"{sizes}.")
 
 
-def check_frames(sample: Sample, look: Look) -> Iterator[Finding]:
+def check_frames(sample: Sample, look: Inspection) -> Iterator[Finding]:
     for modality, glance in look.glances.items():
         if glance.size != look.size:
             sizes = f"{glance.size[0]}×{glance.size[1]}; the photo is {look.size[0]}×{look.size[1]}"
@@ -73,7 +73,7 @@ def check_cap(sample: Sample, instances: list[Instance]) -> Iterator[Finding]:
             yield Finding.about(sample, "over-cap", f"{count:,} of one class.")
 
 
-def check_duplicates(samples: list[Sample], looks: Mapping[str, Look]) -> Iterator[Finding]:
+def check_duplicates(samples: list[Sample], looks: Mapping[str, Inspection]) -> Iterator[Finding]:
     """A finding for each copy after the first. Training images come first, so that a leak is laid at the other."""
     first: dict[str, Sample] = {}
     for sample in sorted(samples, key=lambda one: one.split != "train"):

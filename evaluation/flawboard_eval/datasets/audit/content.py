@@ -11,12 +11,12 @@ from PIL import Image
 
 from flawboard_eval.datasets import marks
 from flawboard_eval.datasets.appearance import Appearance, appearance_of
-from flawboard_eval.datasets.audit.copies import Print, fingerprint, near_copies
+from flawboard_eval.datasets.audit.copies import Fingerprint, fingerprint, near_copies
 from flawboard_eval.datasets.findings import Finding
+from flawboard_eval.datasets.label_geometry import instances_of
 from flawboard_eval.datasets.model import MODALITIES, VISIBLE, Labels, Sample
-from flawboard_eval.datasets.shapes import instances_of
 from flawboard_eval.io import photos
-from flawboard_eval.kernels import spread
+from flawboard_eval.kernels import parallel_map
 from flawboard_eval.refusals import Refused
 
 THUMBNAIL_SIZE = (512, 256)
@@ -25,16 +25,16 @@ ON_BLACK = (Appearance.MASK, Appearance.BLANK)
 
 
 @dataclass(frozen=True)
-class Glance:
+class PictureSummary:
     """What the checks of content keep of one picture."""
 
     size: tuple[int, int]
     appearance: Appearance
-    fingerprint: Print
+    fingerprint: Fingerprint
     saturation: int  # The widest gap between a pixel's channels.
 
     @classmethod
-    def at(cls, image: Image.Image, raw: bytes, thumbnail: Image.Image | None = None) -> Glance:
+    def at(cls, image: Image.Image, raw: bytes, thumbnail: Image.Image | None = None) -> PictureSummary:
         image = photos.without_alpha(image)
         small = thumbnail or photos.shrunk(image, *THUMBNAIL_SIZE)
         return cls(image.size, appearance_of(image, raw), fingerprint(small), marks.saturation(small))
@@ -45,7 +45,7 @@ class Picture(NamedTuple):
 
     sample: Sample
     modality: str
-    glance: Glance
+    summary: PictureSummary
 
     def decoded(self) -> Image.Image:
         file = self.sample.files[self.modality]
@@ -72,17 +72,17 @@ def check_stored(samples: Sequence[Sample]) -> list[Finding]:
             if file := sample.files.get(modality):
                 with suppress(Refused):
                     raw = file.read()
-                    found.append(Picture(sample, modality, Glance.at(photos.decode_photo(raw, file), raw)))
+                    found.append(Picture(sample, modality, PictureSummary.at(photos.decode_photo(raw, file), raw)))
         return found
 
-    return check_content([picture for found in spread(pictures_of, samples, batch=4) for picture in found])
+    return check_content([picture for found in parallel_map(pictures_of, samples, batch=4) for picture in found])
 
 
 def _label_like(pictures: Sequence[Picture]) -> Iterator[tuple[int, Finding]]:
-    seen = Counter(glance.appearance for _, modality, glance in pictures if modality == VISIBLE)
+    seen = Counter(summary.appearance for _, modality, summary in pictures if modality == VISIBLE)
     on_black = sum(seen[appearance] for appearance in ON_BLACK)
     for at, picture in enumerate(pictures):
-        appearance = picture.glance.appearance
+        appearance = picture.summary.appearance
         alike = on_black if appearance is Appearance.MASK else seen.total() - seen[Appearance.PHOTO]
         if appearance.shows_labels and alike <= UNUSUAL * seen.total():
             yield at, picture.finding("label-like-picture", "has only a few flat colours, unlike the photos")
@@ -103,13 +103,13 @@ def _beside_many(pictures: Sequence[Picture], found: Mapping[int, Finding], chec
 
 def _marked(pictures: Sequence[Picture]) -> Iterator[tuple[int, Finding]]:
     sources = np.array([picture.modality == VISIBLE and _is_defective(picture.sample) for picture in pictures], bool)
-    nearest = near_copies([picture.glance.fingerprint for picture in pictures], sources)
+    nearest = near_copies([picture.summary.fingerprint for picture in pictures], sources)
 
     def source_of(index: int) -> Picture | None:
         candidates = (pictures[other] for other in nearest[index])
         return next((source for source in candidates if _is_marked_copy(pictures[index], source)), None)
 
-    for index, source in zip(nearest, spread(source_of, nearest), strict=True):
+    for index, source in zip(nearest, parallel_map(source_of, nearest), strict=True):
         if source:
             yield index, pictures[index].finding("marked-picture", f"is {source.sample.path} with marks on its defects")
 
@@ -120,23 +120,23 @@ def _is_marked_copy(suspect: Picture, source: Picture) -> bool:
     """
     labels, own = source.sample.labels, suspect.sample.labels
     assert labels is not None
-    if suspect.glance.appearance.shows_labels or source.glance.appearance.shows_labels:
+    if suspect.summary.appearance.shows_labels or source.summary.appearance.shows_labels:
         return False
     is_labelled = _is_located(suspect.sample)
     if (
         is_labelled
         and suspect.modality == VISIBLE
-        and suspect.glance.saturation < source.glance.saturation + marks.VIVID
+        and suspect.summary.saturation < source.summary.saturation + marks.VIVID
     ):
         return False
     if own is not None and is_labelled and labels.located and not _boxes_of(labels).agree_with(_boxes_of(own)):
         return False
-    if not marks.same_shape(suspect.glance.size, source.glance.size):
+    if not marks.same_shape(suspect.summary.size, source.summary.size):
         return False
     picture = suspect.decoded()
     found = marks.difference(picture, source.decoded())
     only_ink = is_labelled if suspect.modality == VISIBLE else picture.mode == "L"
-    return found is not None and marks.shows_labels(found, labels, source.glance.size[0], only_ink)
+    return found is not None and marks.shows_labels(found, labels, source.summary.size[0], only_ink)
 
 
 def _boxes_of(labels: Labels) -> Labels:

@@ -15,10 +15,12 @@ NEIGHBOURS = 64  # On each side, in the search for near copies.
 MOST_UNLIKE = 0.38  # The share of cells in which a marked copy may differ in sign. Unrelated pictures differ in half.
 COPY_ERROR = 0.35  # What saving a picture again adds to its quieter cells, as a share of its usual detail.
 MARK_RATIO = 6  # How much more than the usual cell one with a mark differs. Noise alone reaches about 5.
-type Print = NDArray[np.float16]  # (SIDE, SIDE) grey levels about their mean. Whole levels would drown plain cloth.
+type Fingerprint = NDArray[
+    np.float16
+]  # (SIDE, SIDE) grey levels about their mean. Whole levels would drown plain cloth.
 
 
-def fingerprint(picture: Image.Image | bytes) -> Print:
+def fingerprint(picture: Image.Image | bytes) -> Fingerprint:
     image = without_alpha(decode_photo(picture, "A picture")) if isinstance(picture, bytes) else picture
     grey = np.asarray(image.convert("F").resize((SIDE, SIDE), Image.Resampling.BILINEAR))
     return np.asarray(grey - grey.mean(), np.float16)
@@ -30,12 +32,14 @@ def _contrasts(grey: NDArray[np.float32]) -> NDArray[np.float32]:
     return np.asarray(grey[:, 1:-1, 1:-1] - around, np.float32).reshape(-1, (SIDE - 2) ** 2)
 
 
-def _details(prints: Sequence[Print] | Print) -> NDArray[np.float32]:
-    detail = _contrasts(np.array(prints, np.float32).reshape(-1, SIDE, SIDE))
+def _details(fingerprints: Sequence[Fingerprint] | Fingerprint) -> NDArray[np.float32]:
+    detail = _contrasts(np.array(fingerprints, np.float32).reshape(-1, SIDE, SIDE))
     return np.asarray(detail / np.maximum(np.linalg.norm(detail, axis=1, keepdims=True), 1e-6), np.float32)
 
 
-def copied(candidates: Sequence[Print], held_out: Sequence[Print], allowed: Sequence[Print]) -> NDArray[np.bool_]:
+def copied(
+    candidates: Sequence[Fingerprint], held_out: Sequence[Fingerprint], allowed: Sequence[Fingerprint]
+) -> NDArray[np.bool_]:
     """Which candidates copy a held-out image.
 
     Parts in a fixture all look alike, so one must also be nearer to that image than to any that it may be made from.
@@ -50,7 +54,7 @@ def copied(candidates: Sequence[Print], held_out: Sequence[Print], allowed: Sequ
     return np.asarray((nearest[0] >= SAME) & (1 - nearest[0] < (1 - nearest[1]) / 3))
 
 
-def near_copies(prints: Sequence[Print], sources: NDArray[np.bool_]) -> dict[int, list[int]]:
+def near_copies(fingerprints: Sequence[Fingerprint], sources: NDArray[np.bool_]) -> dict[int, list[int]]:
     """For each picture, the sources that it equals in most places, the nearest first. All are indices of `prints`.
 
     The pictures are sorted by the signs of their detail in one strip, and only neighbours in that order are
@@ -58,13 +62,13 @@ def near_copies(prints: Sequence[Print], sources: NDArray[np.bool_]) -> dict[int
     """
     if not sources.any():
         return {}
-    signs = np.concatenate([_signs(prints[start : start + 512]) for start in range(0, len(prints), 512)])
+    signs = np.concatenate([_signs(fingerprints[start : start + 512]) for start in range(0, len(fingerprints), 512)])
     distances: dict[int, dict[int, int]] = defaultdict(dict)
-    best = np.full(len(prints), int(MOST_UNLIKE * (SIDE - 2) ** 2))
-    for strip in range(signs.shape[1] if len(prints) > NEIGHBOURS else 1):
+    best = np.full(len(fingerprints), int(MOST_UNLIKE * (SIDE - 2) ** 2))
+    for strip in range(signs.shape[1] if len(fingerprints) > NEIGHBOURS else 1):
         order = np.argsort(signs[:, strip], kind="stable")
         ordered = signs[order]
-        for gap in range(1, min(NEIGHBOURS + 1, len(prints))):
+        for gap in range(1, min(NEIGHBOURS + 1, len(fingerprints))):
             unlike = np.bitwise_count(ordered[gap:] ^ ordered[:-gap]).sum(axis=1, dtype=np.int64)
             for own, other in ((order[gap:], order[:-gap]), (order[:-gap], order[gap:])):
                 nearer = np.flatnonzero(sources[other] & (unlike < best[own]))
@@ -74,18 +78,18 @@ def near_copies(prints: Sequence[Print], sources: NDArray[np.bool_]) -> dict[int
     found = {}
     for suspect, others in sorted(distances.items()):
         nearest = sorted(others, key=others.__getitem__)[:2]
-        if equal := [other for other in nearest if _mostly_equal(prints[suspect], prints[other])]:
+        if equal := [other for other in nearest if _mostly_equal(fingerprints[suspect], fingerprints[other])]:
             found[suspect] = equal
     return found
 
 
-def _signs(prints: Sequence[Print]) -> NDArray[np.uint64]:
+def _signs(fingerprints: Sequence[Fingerprint]) -> NDArray[np.uint64]:
     """(n, strips): whether each cell is brighter than those around it, 64 cells to a number."""
-    packed = np.packbits(_details(prints) > 0, axis=1, bitorder="little")
+    packed = np.packbits(_details(fingerprints) > 0, axis=1, bitorder="little")
     return np.ascontiguousarray(packed[:, : packed.shape[1] // 8 * 8]).view(np.uint64)
 
 
-def _mostly_equal(first: Print, second: Print) -> bool:
+def _mostly_equal(first: Fingerprint, second: Fingerprint) -> bool:
     """Two exposures of a part in a fixture differ a little everywhere. A copy differs only where it is marked."""
     ours, theirs = _contrasts(np.array([first, second], np.float32))
     detail = np.abs(theirs)

@@ -38,7 +38,7 @@ def sha256_of(file: Entry) -> str:
         return ""
 
 
-def made(findings: Iterable[Finding], plan: Plan, files: Mapping[str, Entry], kept: Set[str]) -> list[Decision]:
+def decisions_of(findings: Iterable[Finding], plan: Plan, files: Mapping[str, Entry], kept: Set[str]) -> list[Decision]:
     """What the plan decided in an import. `kept` holds the SHA-256s of the photos that stayed."""
     decisions = [Decision(EDITED, REMAP, name, detail=target) for name, target in plan.remap.items()]
     for finding in findings:
@@ -62,7 +62,7 @@ def _about(finding: Finding, remedy: str, file: Entry | None, kept: Set[str]) ->
     return Decision(finding.check, remedy, finding.path, sha256, file.size, detail, has_copy)
 
 
-def inheriting(plan: Plan, earlier: Iterable[Decision], dataset: Dataset, files: Mapping[str, Entry]) -> Plan:
+def inherit(plan: Plan, earlier: Iterable[Decision], dataset: Dataset, files: Mapping[str, Entry]) -> Plan:
     """The plan with those earlier decisions that still apply. Its own choices come first."""
     classes = {category.name for subset in dataset.subsets for category in subset.classes}
     undecided = classes - set(plan.remap) - set(plan.drop)

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from PIL import ImageStat
 
 from flawboard_eval.datasets.appearance import thinned
-from flawboard_eval.datasets.audit.content import THUMBNAIL_SIZE, Glance
-from flawboard_eval.datasets.audit.copies import Print
+from flawboard_eval.datasets.audit.content import THUMBNAIL_SIZE, PictureSummary
+from flawboard_eval.datasets.audit.copies import Fingerprint
 from flawboard_eval.datasets.audit.descriptors import Descriptor, Vectors
 from flawboard_eval.datasets.findings import Finding
+from flawboard_eval.datasets.label_geometry import instances_of
 from flawboard_eval.datasets.model import MODALITIES, THERMAL, VISIBLE, Instance, Sample
-from flawboard_eval.datasets.shapes import instances_of
 from flawboard_eval.io import photos
 from flawboard_eval.io.plain_files import Trace
 from flawboard_eval.refusals import Refused
@@ -20,7 +20,7 @@ from flawboard_eval.refusals import Refused
 THUMBNAIL = "thumbnail"
 MOST_CROPS = 16  # Of one image, the largest first.
 
-type Keep = Callable[[bytes], str]  # Stores a file, and returns its SHA-256.
+type StoreFile = Callable[[bytes], str]  # Stores a file, and returns its SHA-256.
 
 
 def only_hash(raw: bytes) -> str:
@@ -28,7 +28,7 @@ def only_hash(raw: bytes) -> str:
 
 
 @dataclass(frozen=True)
-class Look:
+class Inspection:
     files: dict[str, tuple[str, int]]  # SHA-256 and size, by role.
     size: tuple[int, int]  # Width and height, upright.
     turn: int  # The EXIF orientation.
@@ -37,7 +37,7 @@ class Look:
     contrast: float  # Its standard deviation.
     instances: list[Instance]  # Those of the labels as read, or else of the masks.
     vectors: Vectors | None  # A row for each defect.
-    glances: dict[str, Glance]  # By modality.
+    summaries: dict[str, PictureSummary]  # By modality.
     traces: dict[str, Trace]  # By modality.
 
     @property
@@ -45,11 +45,11 @@ class Look:
         return self.files[VISIBLE][0]
 
     @property
-    def fingerprint(self) -> Print:
-        return self.glances[VISIBLE].fingerprint
+    def fingerprint(self) -> Fingerprint:
+        return self.summaries[VISIBLE].fingerprint
 
 
-def inspect(sample: Sample, keep: Keep | None, descriptor: Descriptor, upright: bool) -> Look | Finding:
+def inspect(sample: Sample, keep: StoreFile | None, descriptor: Descriptor, upright: bool) -> Inspection | Finding:
     """Without `keep` nothing is stored."""
     if VISIBLE not in sample.files:
         return Finding.about(sample, "missing-image")
@@ -59,8 +59,9 @@ def inspect(sample: Sample, keep: Keep | None, descriptor: Descriptor, upright: 
         image = photos.decode_photo(raw, name, upright)
         traces = {role: Trace.of(raws[role], sample.files[role], upright) for role in MODALITIES if role in raws}
         frames = [role for role in traces if role != VISIBLE]
-        glances = {
-            role: Glance.at(photos.decode_photo(raws[role], sample.files[role], upright), raws[role]) for role in frames
+        summaries = {
+            role: PictureSummary.at(photos.decode_photo(raws[role], sample.files[role], upright), raws[role])
+            for role in frames
         }
     except Refused as error:
         return Finding.about(sample, "unreadable-image", str(error))
@@ -72,7 +73,7 @@ def inspect(sample: Sample, keep: Keep | None, descriptor: Descriptor, upright: 
     levels = ImageStat.Stat(thinned(image).convert("L"))
     instances = instances_of(sample.labels) if sample.labels else []
     largest = sorted(instances, key=lambda one: -one.box[2] * one.box[3])[:MOST_CROPS]
-    return Look(
+    return Inspection(
         {role: ((keep or only_hash)(content), len(content)) for role, content in raws.items()},
         image.size,
         traces[VISIBLE].header.turn,
@@ -81,6 +82,6 @@ def inspect(sample: Sample, keep: Keep | None, descriptor: Descriptor, upright: 
         levels.stddev[0],
         instances,
         descriptor.vectors(image, [instance.box for instance in largest]),
-        {VISIBLE: Glance.at(image, raw, thumbnail)} | glances,
+        {VISIBLE: PictureSummary.at(image, raw, thumbnail)} | summaries,
         traces,
     )

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from flawboard_eval.datasets.audit.inspection import Look
+from flawboard_eval.datasets.audit.inspection import Inspection
 from flawboard_eval.datasets.findings import Finding
 from flawboard_eval.datasets.model import Sample, split_order
 
@@ -21,18 +21,20 @@ NEAR_COPY = 0.97  # However many there are of these, they link.
 type Links = tuple[NDArray[np.int64], NDArray[np.int64]]
 
 
-def leak_groups(samples: list[Sample], looks: Mapping[str, Look], serial: str, similarity: float) -> list[int]:
+def leak_groups(
+    samples: list[Sample], inspections: Mapping[str, Inspection], serial: str, similarity: float
+) -> list[int]:
     """A number for each sample: the connected components of the links. Defect-free images never link by looks."""
     first: dict[tuple[str, ...], int] = {}
     pattern, partners = re.compile(serial), []
     for index, sample in enumerate(samples):
-        partners.append((index, first.setdefault((looks[sample.path].sha256,), index)))
+        partners.append((index, first.setdefault((inspections[sample.path].sha256,), index)))
         if serial and (match := pattern.search(sample.name.rpartition("/")[2])):
             unit = (sample.subset, *(group or "" for group in match.groups() or (match[0],)))
             partners.append((index, first.setdefault(unit, index)))
     left, right = np.array(partners).T
     groups = _joined(np.arange(len(samples)), (left, right))
-    for links in _look_alikes(samples, looks, similarity):
+    for links in _look_alikes(samples, inspections, similarity):
         groups = _joined(groups, links)
     return list(groups.tolist())
 
@@ -43,11 +45,11 @@ def _joined(groups: NDArray[np.int64], links: Links) -> NDArray[np.int64]:
     return connected_components(graph, directed=False)[1].astype(np.int64)[groups]
 
 
-def _look_alikes(samples: list[Sample], looks: Mapping[str, Look], similarity: float) -> Iterator[Links]:
+def _look_alikes(samples: list[Sample], inspections: Mapping[str, Inspection], similarity: float) -> Iterator[Links]:
     """Two images are as similar as their most similar defects."""
     by_subset = defaultdict(list)
     for index, sample in enumerate(samples):
-        if (vectors := looks[sample.path].vectors) is not None and similarity <= 1:
+        if (vectors := inspections[sample.path].vectors) is not None and similarity <= 1:
             by_subset[sample.subset].append((np.full(len(vectors), index), vectors))
     for found in by_subset.values():
         owner, crops = map(np.concatenate, zip(*found, strict=True))

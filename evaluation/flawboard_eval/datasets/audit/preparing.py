@@ -1,32 +1,28 @@
 """Read a dataset, look at every image, audit it and apply the remedies. `flawboard audit` stops here."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from flawboard_eval.datasets.audit import accounting, checks, decisions, remedies, traces
 from flawboard_eval.datasets.audit.content import Picture, check_content
 from flawboard_eval.datasets.audit.descriptors import LIGHT, Descriptor
-from flawboard_eval.datasets.audit.inspection import Keep, Look, inspect
+from flawboard_eval.datasets.audit.inspection import Inspection, StoreFile, inspect
 from flawboard_eval.datasets.audit.leaks import check_leaks, leak_groups
-from flawboard_eval.datasets.findings import CHECKS, IGNORE_TAG, Decision, Finding
+from flawboard_eval.datasets.findings import IGNORE_TAG, Decision, Finding
 from flawboard_eval.datasets.model import VISIBLE, Dataset, Instance, Sample
 from flawboard_eval.datasets.plan import Plan
 from flawboard_eval.datasets.readers import read_dataset
 from flawboard_eval.datasets.readers.separate_labels import with_labels
 from flawboard_eval.io.tree import Entry
-from flawboard_eval.kernels import spread
+from flawboard_eval.kernels import parallel_map
 from flawboard_eval.progress import Progress, silent
 from flawboard_eval.refusals import Refused
-
-EXAMPLES = 20
 
 
 @dataclass(frozen=True)
 class Prepared:
     dataset: Dataset  # With leak groups, and all the findings.
-    looks: dict[str, Look]  # By each sample's path.
+    inspections: dict[str, Inspection]  # By each sample's path.
     as_stored: set[str]  # The paths whose orientation tag is to be ignored.
     plan: Plan = field(default_factory=Plan)  # With what it inherits.
     files: dict[str, Entry] = field(default_factory=dict)  # By the path that findings call them, excluded ones too.
@@ -39,7 +35,7 @@ class Prepared:
         """The labelled instances as remedied, or those that the inspection derived from the masks."""
         if sample.labels is None or sample.labels.pixels is None:
             return sample.labels.instances if sample.labels else []
-        return self.looks[path or sample.path].instances
+        return self.inspections[path or sample.path].instances
 
 
 def prepare(
@@ -47,7 +43,7 @@ def prepare(
     plan: Plan,
     *,
     labels: list[Entry] | None = None,
-    keep: Keep | None = None,
+    keep: StoreFile | None = None,
     descriptor: Descriptor = LIGHT,
     progress: Progress = silent,
     earlier: Sequence[Decision] = (),
@@ -56,69 +52,61 @@ def prepare(
     dataset = read_dataset(entries, replace(plan.hints, labels_apart=labels is not None))
     dataset = dataset if labels is None else with_labels(dataset, labels, plan.hints)
     files = decisions.files_by_path(dataset, entries)
-    plan = decisions.inheriting(plan, earlier, dataset, files)
+    plan = decisions.inherit(plan, earlier, dataset, files)
     unexplained, for_images = accounting.unexplained(dataset, plan)
-    dataset = remedies.by_name(dataset, for_images)
-    dataset = remedies.by_check(replace(dataset, findings=[]), [*dataset.findings, *checks.check_labels(dataset)], plan)
+    dataset = remedies.apply_by_name(dataset, for_images)
+    dataset = remedies.apply_by_check(
+        replace(dataset, findings=[]), [*dataset.findings, *checks.check_labels(dataset)], plan
+    )
     dataset = remedies.for_empty_classes(dataset, plan)
     reported = {finding.path for finding in dataset.findings if finding.check == "unreadable-image"}
-    looks: dict[str, Look] = {}
+    inspections: dict[str, Inspection] = {}
     findings: list[Finding] = []
     as_stored: set[str] = set()
 
-    def look_at(sample: Sample) -> tuple[Look | Finding, list[Finding]]:
-        look = inspect(sample, keep, descriptor, upright=True)
-        found = [] if isinstance(look, Finding) else list(checks.check_image(sample, look))
+    def inspect_and_check(sample: Sample) -> tuple[Inspection | Finding, list[Finding]]:
+        inspection = inspect(sample, keep, descriptor, upright=True)
+        found = [] if isinstance(inspection, Finding) else list(checks.check_image(sample, inspection))
         if any(plan.remedy_for(finding) == IGNORE_TAG for finding in found):
             as_stored.add(sample.path)
-            look = inspect(sample, keep, descriptor, upright=False)
-        return look, found
+            inspection = inspect(sample, keep, descriptor, upright=False)
+        return inspection, found
 
     samples = []
-    for sample, (look, found) in zip(dataset.samples, spread(look_at, dataset.samples, batch=4), strict=True):
-        if isinstance(look, Finding):
-            findings += [] if sample.path in reported else [look]
+    for sample, (inspection, found) in zip(
+        dataset.samples, parallel_map(inspect_and_check, dataset.samples, batch=4), strict=True
+    ):
+        if isinstance(inspection, Finding):
+            findings += [] if sample.path in reported else [inspection]
         else:
-            looks[sample.path] = look
-            findings += [*found, *checks.check_frames(sample, look), *checks.check_cap(sample, look.instances)]
-            samples.append(_with_size(sample, look))
-        progress("Reading images", len(looks), len(dataset.samples))
+            inspections[sample.path] = inspection
+            findings += [
+                *found,
+                *checks.check_frames(sample, inspection),
+                *checks.check_cap(sample, inspection.instances),
+            ]
+            samples.append(_with_size(sample, inspection))
+        progress("Reading images", len(inspections), len(dataset.samples))
     if not unexplained and not any(VISIBLE in sample.files for sample in dataset.samples):
         raise Refused("Labels were found, but none of their images. Give the folder or archive that holds both.")
-    dataset = remedies.by_check(replace(dataset, samples=samples), findings, plan)
-    pictures = [Picture(sample, *glance) for sample in dataset.samples for glance in looks[sample.path].glances.items()]
-    dataset = remedies.by_check(dataset, check_content(pictures), plan)
-    dataset = remedies.by_check(dataset, checks.check_duplicates(dataset.samples, looks), plan)
+    dataset = remedies.apply_by_check(replace(dataset, samples=samples), findings, plan)
+    pictures = [
+        Picture(sample, *summary)
+        for sample in dataset.samples
+        for summary in inspections[sample.path].summaries.items()
+    ]
+    dataset = remedies.apply_by_check(dataset, check_content(pictures), plan)
+    dataset = remedies.apply_by_check(dataset, checks.check_duplicates(dataset.samples, inspections), plan)
     if dataset.samples:
         progress("Looking for leaks", 0, 0)
-        groups = leak_groups(dataset.samples, looks, plan.serial, plan.similarity or descriptor.similarity)
+        groups = leak_groups(dataset.samples, inspections, plan.serial, plan.similarity or descriptor.similarity)
         samples = [replace(sample, group=group) for sample, group in zip(dataset.samples, groups, strict=True)]
-        dataset = remedies.by_check(replace(dataset, samples=samples), check_leaks(samples), plan)
-    looks = looks if plan.open else traces.with_comparable_lengths(dataset.samples, looks)
-    return Prepared(accounting.settled(dataset, unexplained), looks, as_stored, plan, files)
+        dataset = remedies.apply_by_check(replace(dataset, samples=samples), check_leaks(samples), plan)
+    inspections = inspections if plan.open else traces.with_comparable_lengths(dataset.samples, inspections)
+    return Prepared(accounting.settled(dataset, unexplained), inspections, as_stored, plan, files)
 
 
-def _with_size(sample: Sample, look: Look) -> Sample:
+def _with_size(sample: Sample, inspection: Inspection) -> Sample:
     """Where the sizes differ, the labels keep theirs until the finding is remedied, unless they place nothing."""
     placed = sample.labels is not None and (sample.labels.instances or sample.labels.pixels)
-    return sample if placed and sample.width else replace(sample, width=look.size[0], height=look.size[1])
-
-
-def summarise(findings: list[Finding], examples: int = EXAMPLES) -> list[dict[str, Any]]:
-    """The findings by check and outcome, those that block first."""
-    grouped: dict[tuple[bool, int, str], list[Finding]] = defaultdict(list)
-    for finding in findings:
-        grouped[not finding.blocks, list(CHECKS).index(finding.check), finding.outcome].append(finding)
-    return [
-        {
-            "check": same[0].check,
-            "title": CHECKS[same[0].check].title,
-            "count": len(same),
-            "blocks": same[0].blocks,
-            "outcome": outcome,
-            "remedies": [] if same[0].remedy else list(CHECKS[same[0].check].remedies),
-            "labels": sorted({finding.label for finding in same} - {""}),
-            "examples": [{"path": one.path, "detail": one.detail or one.label} for one in same[:examples]],
-        }
-        for (_, _, outcome), same in sorted(grouped.items())
-    ]
+    return sample if placed and sample.width else replace(sample, width=inspection.size[0], height=inspection.size[1])

@@ -21,7 +21,7 @@ from flawboard_eval.io.tree import Entry
 TEXT, FOLDER = "text", "folder"  # The decisions of a layout file: the file itself, and each folder that it covered.
 
 
-def made(plan: Plan, entries: list[Entry]) -> list[Decision]:
+def decisions_of(plan: Plan, entries: list[Entry]) -> list[Decision]:
     """A decision for each pattern, for each file that one calls a photo, and for the layout file."""
     if not plan.roles and not plan.layout_file:
         return []
@@ -37,7 +37,7 @@ def made(plan: Plan, entries: list[Entry]) -> list[Decision]:
     return decisions
 
 
-def inheriting(plan: Plan, earlier: Sequence[Decision], entries: list[Entry]) -> tuple[Plan, list[Finding]]:
+def inherit(plan: Plan, earlier: Sequence[Decision], entries: list[Entry]) -> tuple[Plan, list[Finding]]:
     """The plan with the earlier choices that still apply, and findings that say so. Its own layout file ends them."""
     of_roles = [decision for decision in earlier if decision.check == CHOSEN_ROLE]
     of_layout = [decision for decision in earlier if decision.check == CHOSEN_LAYOUT]

@@ -7,20 +7,22 @@ from dataclasses import replace
 import msgspec
 
 from flawboard_eval.datasets.findings import DROP, EDITED, EXCLUDE, EXCLUDED, REMAP, UNFLAG, Finding
+from flawboard_eval.datasets.label_geometry import remap_classes
 from flawboard_eval.datasets.model import Category, Dataset, Sample, Subset
 from flawboard_eval.datasets.plan import Plan
-from flawboard_eval.datasets.shapes import moved
 from flawboard_eval.io.names import under
 from flawboard_eval.refusals import Refused, brief, some
 
 
-def by_name(dataset: Dataset, plan: Plan) -> Dataset:
+def apply_by_name(dataset: Dataset, plan: Plan) -> Dataset:
     """Exclude the images, and remap or drop the classes, that the plan names."""
     return _edit_classes(_exclude_images(dataset, plan), plan)
 
 
 def _inherited_paths(plan: Plan, check: str) -> set[str]:
-    return {path for path, decisions in plan.inherited.items() if any(made.check == check for made in decisions)}
+    return {
+        path for path, decisions in plan.inherited.items() if any(decision.check == check for decision in decisions)
+    }
 
 
 def _exclude_images(dataset: Dataset, plan: Plan) -> Dataset:
@@ -110,13 +112,13 @@ def with_classes(dataset: Dataset, subsets: list[Subset], names: dict[str, str] 
         called = (category.name if names is None else names.get(category.name, "") for category in old.classes)
         moves[old.name] = [tables[old.name].get(name) for name in called]
     samples = [
-        replace(sample, labels=moved(sample.labels, moves[sample.subset])) if sample.labels else sample
+        replace(sample, labels=remap_classes(sample.labels, moves[sample.subset])) if sample.labels else sample
         for sample in dataset.samples
     ]
     return replace(dataset, subsets=subsets, samples=samples)
 
 
-def by_check(dataset: Dataset, found: Iterable[Finding], plan: Plan) -> Dataset:
+def apply_by_check(dataset: Dataset, found: Iterable[Finding], plan: Plan) -> Dataset:
     """Add findings, and apply the remedy that the plan gives for each."""
     findings = [_remedied(finding, plan) for finding in found]
     excluded = {finding.path for finding in findings if finding.remedy == EXCLUDE}

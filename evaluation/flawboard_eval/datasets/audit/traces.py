@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from flawboard_eval.datasets.audit.inspection import Look
+from flawboard_eval.datasets.audit.inspection import Inspection
 from flawboard_eval.datasets.audit.prediction import Labelled, Scores, auroc, chance, cross_validated
 from flawboard_eval.datasets.export.hidden import Containers, containers_for, with_endings
 from flawboard_eval.datasets.findings import ACCEPT, DECOMPRESS, Finding
@@ -18,7 +18,7 @@ from flawboard_eval.datasets.plan import Plan
 from flawboard_eval.io.jpeg import Encoding, encoding_of
 from flawboard_eval.io.names import under
 from flawboard_eval.io.plain_files import Trace, plain_jpeg
-from flawboard_eval.kernels import spread
+from flawboard_eval.kernels import parallel_map
 from flawboard_eval.refusals import brief
 
 TELLTALE, SUGGESTIVE = "telltale-files", "suggestive-files"
@@ -37,11 +37,11 @@ class Shot:
     """An image, with what was read of its files."""
 
     sample: Sample
-    look: Look
+    inspection: Inspection
     containers: Containers | None = None  # None in an open split, whose files go out as they came.
 
     def jpeg(self, modality: str) -> Trace | None:
-        trace = self.look.traces.get(modality)
+        trace = self.inspection.traces.get(modality)
         stays = trace and trace.encoding and (self.containers is None or self.containers[modality].is_jpeg)
         return trace if stays else None
 
@@ -67,23 +67,23 @@ class Link:
     telltale: bool
 
 
-def with_comparable_lengths(samples: Sequence[Sample], looks: Mapping[str, Look]) -> dict[str, Look]:
+def with_comparable_lengths(samples: Sequence[Sample], inspections: Mapping[str, Inspection]) -> dict[str, Inspection]:
     """Downloads pack all JPEGs alike, so where a subset's are packed in several ways they are measured again."""
     members: dict[tuple[str, str], dict[str, list[Sample]]] = defaultdict(lambda: defaultdict(list))
     for sample in samples:
-        for modality, trace in looks[sample.path].traces.items():
+        for modality, trace in inspections[sample.path].traces.items():
             if trace.encoding and sample.labels is not None:
                 members[sample.subset, modality][trace.encoding.coding].append(sample)
-    measured = dict(looks)
+    measured = dict(inspections)
     for (_, modality), by_coding in members.items():
         measure = partial(_transcoded, modality)
         for coding, alike in by_coding.items() if len(by_coding) > 1 else ():
             first = measure(alike[0])
             if first.coding != coding:  # Otherwise they are packed as downloads are.
-                for sample, encoding in zip(alike, spread(measure, alike, batch=4), strict=True):
-                    look = measured[sample.path]
-                    trace = replace(look.traces[modality], encoding=encoding)
-                    measured[sample.path] = replace(look, traces=look.traces | {modality: trace})
+                for sample, encoding in zip(alike, parallel_map(measure, alike, batch=4), strict=True):
+                    inspection = measured[sample.path]
+                    trace = replace(inspection.traces[modality], encoding=encoding)
+                    measured[sample.path] = replace(inspection, traces=inspection.traces | {modality: trace})
     return measured
 
 
@@ -92,9 +92,9 @@ def _transcoded(modality: str, sample: Sample) -> Encoding:
     return encoding_of(plain_jpeg(file.read(), file))
 
 
-def hand_out(dataset: Dataset, looks: Sequence[Look], hidden: set[str], plan: Plan) -> Dataset:
+def hand_out(dataset: Dataset, inspections: Sequence[Inspection], hidden: set[str], plan: Plan) -> Dataset:
     """The dataset with its hidden files under their final endings, and with findings on what they still tell."""
-    shots = [Shot(sample, look) for sample, look in zip(dataset.samples, looks, strict=True)]
+    shots = [Shot(sample, inspection) for sample, inspection in zip(dataset.samples, inspections, strict=True)]
     positions: dict[tuple[str, str], list[int]] = defaultdict(list)
     open_shots: dict[str, list[Shot]] = defaultdict(list)
     for position, shot in enumerate(shots):
@@ -131,10 +131,10 @@ def _remedied(finding: Finding, plan: Plan, remedy: str) -> Finding:
 
 def _packed(shots: list[Shot], keep_jpeg: bool) -> list[Shot]:
     samples = [shot.sample for shot in shots]
-    headers = [{modality: trace.header for modality, trace in shot.look.traces.items()} for shot in shots]
+    headers = [{modality: trace.header for modality, trace in shot.inspection.traces.items()} for shot in shots]
     containers = containers_for(samples, headers, keep_jpeg)
-    looks = [shot.look for shot in shots]
-    return list(map(Shot, with_endings(samples, containers), looks, containers, strict=True))
+    inspections = [shot.inspection for shot in shots]
+    return list(map(Shot, with_endings(samples, containers), inspections, containers, strict=True))
 
 
 def _told(link: Link, subset: Subset) -> str:
@@ -203,14 +203,14 @@ def _has_both_sides(targets: NDArray[np.bool_]) -> NDArray[np.bool_]:
 
 
 def _traits(shots: list[Shot]) -> list[Trait]:
-    thermal = [THERMAL in shot.look.traces or shot.look.thermal_in_alpha for shot in shots]
+    thermal = [THERMAL in shot.inspection.traces or shot.inspection.thermal_in_alpha for shot in shots]
     traits = [
         _kinds("presence of a thermal frame", ADD_FRAMES, thermal),
-        _kinds("presence of range data", ADD_FRAMES, [RANGE in shot.look.traces for shot in shots]),
+        _kinds("presence of range data", ADD_FRAMES, [RANGE in shot.inspection.traces for shot in shots]),
         _kinds("file ending", DECOMPRESS_THEM, [shot.sample.name.removeprefix(shot.sample.stem) for shot in shots]),
     ]
     for modality in MODALITIES:
-        if any(modality in shot.look.traces for shot in shots):
+        if any(modality in shot.inspection.traces for shot in shots):
             traits += _file_traits(shots, modality)
     varying = [trait for trait in traits if not trait.follows_texture and np.ptp(trait.points, axis=0).any()]
     unordered = [trait for trait in varying if not trait.ordered]  # Sizes that all differ would drown these.
@@ -225,8 +225,8 @@ def _combined(traits: list[Trait]) -> Trait:
 
 def _file_traits(shots: list[Shot], modality: str) -> Iterator[Trait]:
     of = "" if modality == VISIBLE else f" of the {modality} frames"
-    traces = [shot.look.traces.get(modality) for shot in shots]
-    sizes = [shot.look.size for shot in shots]
+    traces = [shot.inspection.traces.get(modality) for shot in shots]
+    sizes = [shot.inspection.size for shot in shots]
     if modality != VISIBLE:
         sizes = [trace.header.upright_size if trace else (1, 1) for trace in traces]
     width, height = np.array(sizes, np.float64).T

@@ -16,7 +16,7 @@ from flawboard_eval.datasets.export.writers import File, Info, Share
 from flawboard_eval.datasets.model import MASK, Dataset, Labels, Sample, Subset
 from flawboard_eval.datasets.readers.places import is_good
 from flawboard_eval.io.names import PHOTO_SUFFIXES
-from flawboard_eval.kernels import spread
+from flawboard_eval.kernels import parallel_map
 
 WRITERS: dict[str, Callable[[Share], Iterator[File]]] = {
     "coco": writers.coco,
@@ -77,7 +77,7 @@ def files_of(dataset: Dataset, layout: str, info: Info) -> Iterator[File]:
         if members := by_subset[subset.name]:
             samples = _arranged(members, subset, layout)
             yield from WRITERS[layout](Share(subset, members[0].split, samples, dataset.other_splits, info))
-            for pictures in spread(partial(_pictures, subset, layout), samples, batch=2):
+            for pictures in parallel_map(partial(_pictures, subset, layout), samples, batch=2):
                 yield from pictures
             records += [record_of(sample, subset, layout) for sample in samples]
     if records:

@@ -9,7 +9,7 @@ from flawboard_eval.datasets.model import MODALITIES, VISIBLE, Sample
 from flawboard_eval.io.images import Header, read_header
 from flawboard_eval.io.plain_files import Container, plain_copy
 from flawboard_eval.io.tree import Entry
-from flawboard_eval.kernels import spread
+from flawboard_eval.kernels import parallel_map
 
 type Headers = Mapping[str, Header]  # Of one sample's files, by modality.
 type Containers = dict[str, Container]  # Likewise.
@@ -49,7 +49,7 @@ def with_endings(samples: Sequence[Sample], containers: Sequence[Containers]) ->
 
 def as_plain_copies(samples: Sequence[Sample], as_stored: Set[tuple[str, str]]) -> list[Sample]:
     """Samples whose files read as plain copies. `as_stored` has the subset and name of those whose tag is ignored."""
-    containers = containers_for(samples, list(spread(_headers, samples, batch=8)))
+    containers = containers_for(samples, list(parallel_map(_headers, samples, batch=8)))
     copies = []
     for sample, chosen in zip(samples, containers, strict=True):
         upright = (sample.subset, sample.name) not in as_stored

@@ -3,8 +3,8 @@
 import msgspec
 
 from flawboard_eval.datasets.export.paths import paths_of
+from flawboard_eval.datasets.label_geometry import instances_of
 from flawboard_eval.datasets.model import MASK, RANGE, THERMAL, VISIBLE, Sample, Subset
-from flawboard_eval.datasets.shapes import instances_of
 from flawboard_eval.io.geometry import Box
 
 

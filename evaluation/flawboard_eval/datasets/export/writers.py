@@ -9,8 +9,8 @@ import msgspec
 from PIL import Image
 
 from flawboard_eval.datasets.export.paths import joined
+from flawboard_eval.datasets.label_geometry import instances_of, paint
 from flawboard_eval.datasets.model import IGNORE, Instance, Labels, Sample, Subset
-from flawboard_eval.datasets.shapes import instances_of, paint
 from flawboard_eval.io import rle
 from flawboard_eval.io.palettes import OKABE_ITO
 from flawboard_eval.io.photos import as_png

@@ -7,8 +7,8 @@ import yaml
 
 from flawboard_eval.datasets.export.paths import joined
 from flawboard_eval.datasets.export.writers import File, Share
+from flawboard_eval.datasets.label_geometry import instances_of
 from flawboard_eval.datasets.model import Instance
-from flawboard_eval.datasets.shapes import instances_of
 
 type Size = tuple[int, int]  # Width and height.
 type Point = tuple[float, float]

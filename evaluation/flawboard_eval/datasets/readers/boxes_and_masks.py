@@ -5,8 +5,8 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 
+from flawboard_eval.datasets.label_geometry import paint, remap_classes
 from flawboard_eval.datasets.model import IGNORE, MASK, Labels, Sample, Subset
-from flawboard_eval.datasets.shapes import moved, paint
 from flawboard_eval.io.names import name_key
 
 INSIDE_BOXES = 0.8  # The share of a mask value's pixels in one class's boxes, from which it is that class.
@@ -37,7 +37,7 @@ def combined(
         mask = masks.get(sample.path)
         if mask is None or mask.labels is None:
             return sample
-        pixels = moved(mask.labels, list(indices)).pixels
+        pixels = remap_classes(mask.labels, list(indices)).pixels
         labels = Labels(sample.labels.instances if sample.labels else [], pixels)
         return replace(
             sample, width=mask.width, height=mask.height, labels=labels, files=sample.files | {MASK: mask.files[MASK]}

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from flawboard_eval.datasets.findings import Finding
+from flawboard_eval.datasets.label_geometry import label_map_of, remap_classes
 from flawboard_eval.datasets.model import WHOLE, Labels, Sample, Subset
 from flawboard_eval.datasets.readers.annotations import AnnotatedImage, Annotations
 from flawboard_eval.datasets.readers.class_lists import is_background
@@ -14,7 +15,6 @@ from flawboard_eval.datasets.readers.formats import yolo
 from flawboard_eval.datasets.readers.layout import FOR_MANY_IMAGES, Format
 from flawboard_eval.datasets.readers.pairing import steps_in
 from flawboard_eval.datasets.readers.photos import Photos
-from flawboard_eval.datasets.shapes import label_map_of, moved
 from flawboard_eval.io.names import name_key
 from flawboard_eval.io.tree import Entry
 from flawboard_eval.refusals import Refused, brief
@@ -46,7 +46,7 @@ class InstanceReader:
         classes, order = self.table.in_order()
         self.reading.findings += self.table.findings()
         samples = [
-            replace(sample, labels=moved(sample.labels, order)) if sample.labels else sample
+            replace(sample, labels=remap_classes(sample.labels, order)) if sample.labels else sample
             for sample in self.reading.measure(list(self.samples.values()))
         ]
         photos = [photo if isinstance(photo, Entry) else None for photo, _ in self.samples]
@@ -101,7 +101,7 @@ class InstanceReader:
             return sample
         for index in sorted(undeclared & {instance.category for instance in image.instances}):
             self.reading.note(sample, "undeclared-class", label=self.table.categories[indices[index]].name)
-        labels = moved(Labels(image.instances), list(indices))
+        labels = remap_classes(Labels(image.instances), list(indices))
         if (
             format is Format.RUN_LENGTHS and image.instances
         ):  # A row holds all of a class's defects, as a label map does.

@@ -28,7 +28,7 @@ from flawboard_eval.io.images import upright_size
 from flawboard_eval.io.names import PHOTO_SUFFIXES
 from flawboard_eval.io.photos import decode_photo, without_alpha
 from flawboard_eval.io.tree import Entry
-from flawboard_eval.kernels import spread
+from flawboard_eval.kernels import parallel_map
 from flawboard_eval.refusals import Refused
 
 ARRAY_SUFFIX = ".npy"  # An array may be a mask or a frame, but needs no explaining if it is neither.
@@ -137,7 +137,7 @@ class Inventory:
 
     def appearances(self, pictures: Sequence[Entry]) -> list[Appearance]:
         unseen = [picture for picture in pictures if picture not in self._appearances]
-        self._appearances.update(zip(unseen, spread(_appearance, unseen, batch=8), strict=True))
+        self._appearances.update(zip(unseen, parallel_map(_appearance, unseen, batch=8), strict=True))
         return [self._appearances[picture] for picture in pictures]
 
 

@@ -6,15 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flawboard_eval import limits
+from flawboard_eval.datasets.label_geometry import pack, runs_of
 from flawboard_eval.datasets.model import IGNORE, Category, LabelMap, Labels, Sample, Subset
 from flawboard_eval.datasets.readers.layout import Hints
 from flawboard_eval.datasets.readers.reading import Reading
-from flawboard_eval.datasets.shapes import pack, runs_of
 from flawboard_eval.io.drawings import on_black
 from flawboard_eval.io.images import one_channel, packed_colors, read_raster
 from flawboard_eval.io.palettes import Shown, doubt_about_indices, resolve_palette, shown_colors
 from flawboard_eval.io.tree import Entry
-from flawboard_eval.kernels import spread
+from flawboard_eval.kernels import parallel_map
 from flawboard_eval.refusals import Refused, some
 
 COLOR = 1 << 24  # Added to 0xRRGGBB, to tell a colour from a grey level or an index.
@@ -69,7 +69,7 @@ def with_masks(marked: list[Marked], given: Hints, reading: Reading) -> tuple[li
     if by_folder or declared:  # Otherwise the classes are whatever the masks of all the splits hold.
         wanted = reading.wants(item.sample.split for item in marked)
         marked = [item for item in marked if item.sample.split in wanted]
-    painted = _with_one_palette(list(spread(lambda item: _read(item, given), marked, batch=16)))
+    painted = _with_one_palette(list(parallel_map(lambda item: _read(item, given), marked, batch=16)))
     values = sorted({int(value) for mask in painted if isinstance(mask, Painted) for value in np.unique(mask.values)})
     if by_folder or (values[-2:] == [1, IGNORE] and len(declared) <= 2 and _both_mark_defects(painted, declared)):
         coding = _two_tone(values, ["background", "defect"] if by_folder or not declared else declared)

@@ -9,7 +9,7 @@ from flawboard_eval.datasets.readers.assigning import Patterns
 from flawboard_eval.datasets.readers.inventory import Inventory
 from flawboard_eval.io.images import upright_size
 from flawboard_eval.io.tree import Entry
-from flawboard_eval.kernels import spread
+from flawboard_eval.kernels import parallel_map
 from flawboard_eval.refusals import Refused
 
 
@@ -44,7 +44,7 @@ class Reading:
         samples = list(samples)
         unsized = [at for at, sample in enumerate(samples) if not (sample.width and sample.height)]
         reported = {finding.path for finding in self.findings if finding.blocks} if unsized else set()
-        for at, result in zip(unsized, spread(measured, [samples[at] for at in unsized], batch=64), strict=True):
+        for at, result in zip(unsized, parallel_map(measured, [samples[at] for at in unsized], batch=64), strict=True):
             if isinstance(result, Sample):
                 samples[at] = result
             elif result.path not in reported:

@@ -6,12 +6,12 @@ import msgspec
 
 from flawboard_eval.datasets.catalog import Catalog
 from flawboard_eval.datasets.findings import Finding
+from flawboard_eval.datasets.label_geometry import remap_classes
 from flawboard_eval.datasets.model import MASK, VISIBLE, Category, Dataset, Sample, Subset
 from flawboard_eval.datasets.readers import Hints, read_dataset
 from flawboard_eval.datasets.readers.class_lists import is_listing
 from flawboard_eval.datasets.readers.formats import severstal, yolo
 from flawboard_eval.datasets.readers.places import role_of
-from flawboard_eval.datasets.shapes import moved
 from flawboard_eval.io.names import name_key
 from flawboard_eval.io.tree import Entry
 from flawboard_eval.refusals import Refused
@@ -41,7 +41,7 @@ def with_labels(dataset: Dataset, files: list[Entry], hints: Hints) -> Dataset:
             mask = {MASK: given.files[MASK]} if MASK in given.files else {}
             labelled[sample.path] = replace(
                 sample,
-                labels=moved(given.labels, list(indices)),
+                labels=remap_classes(given.labels, list(indices)),
                 width=given.width,
                 height=given.height,
                 files=sample.files | mask,

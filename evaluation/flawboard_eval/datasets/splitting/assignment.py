@@ -15,10 +15,10 @@ from flawboard_eval.datasets.catalog import Catalog
 from flawboard_eval.datasets.findings import LAYOUTS_READ, Finding
 from flawboard_eval.datasets.model import DECOY, PRIVATE, PUBLIC, Dataset, Sample, Subset, split_named
 from flawboard_eval.datasets.plan import Plan
-from flawboard_eval.datasets.splitting.history import History, Seat, pasts_of, seats_of
+from flawboard_eval.datasets.splitting.history import EarlierImage, History, match_earlier_images, pasts_of
 from flawboard_eval.datasets.splitting.names import revealing
 from flawboard_eval.datasets.splitting.resplitting import held_out, resplit
-from flawboard_eval.datasets.splitting.stratification import deal
+from flawboard_eval.datasets.splitting.stratification import stratify
 from flawboard_eval.io.coco_records import plain_id
 from flawboard_eval.refusals import Refused, some
 
@@ -26,22 +26,22 @@ PARTS = (PUBLIC, PRIVATE)
 
 
 @dataclass(frozen=True)
-class Placed:
+class AssignedDataset:
     dataset: Dataset  # As participants know it: under public names, and in an order that says nothing.
     origins: list[str]  # For each sample.
     hidden: set[str]  # Splits.
     ranked: str  # The split that a track ranks on, unless it says otherwise.
 
 
-def place(prepared: Prepared, plan: Plan, secret: int, history: History) -> Placed:
-    dataset, looks = prepared.dataset, prepared.looks
+def assign_splits(prepared: Prepared, plan: Plan, secret: int, history: History) -> AssignedDataset:
+    dataset, inspections = prepared.dataset, prepared.inspections
     if not any(sample.labels is not None for sample in dataset.samples):
         raise Refused(f"No image has labels, so there is nothing to score against. {LAYOUTS_READ}")
-    seats = seats_of(prepared, history)
+    earlier_images = match_earlier_images(prepared, history)
     origins = [sample.path for sample in dataset.samples]
     if plan.resplit or plan.keep_splits or not (plan.hide or held_out(dataset)):
         seed = secret if plan.seed is None else plan.seed
-        dataset, origins = resplit(dataset, looks, plan, seed, pasts_of(prepared, history, seats))
+        dataset, origins = resplit(dataset, inspections, plan, seed, pasts_of(prepared, history, earlier_images))
     tested = held_out(dataset) or "test"
     ranked = [split_named(split) or split for split in plan.hide] or [tested]
     labelled = {sample.split for sample in dataset.samples if sample.labels is not None and sample.part != DECOY}
@@ -57,39 +57,47 @@ def place(prepared: Prepared, plan: Plan, secret: int, history: History) -> Plac
     for origin, sample in zip(origins, dataset.samples, strict=True):
         by_split[sample.split].append((origin, sample))
     numbers = _hidden_numbers(dataset.samples, hidden, history)
-    placed: list[tuple[str, Sample]] = []
+    assigned: list[tuple[str, Sample]] = []
     for split, members in sorted(by_split.items()):
         paths, samples = [origin for origin, _ in members], [sample for _, sample in members]
-        earlier = {at: seats[path] for at, path in enumerate(paths) if path in seats}
+        earlier = {at: earlier_images[path] for at, path in enumerate(paths) if path in earlier_images}
         # Releasing one split shows how it was shuffled and dealt, so no other split or version may share its luck.
-        luck = int.from_bytes(hashlib.sha256(f"{secret} {split} {len(history.seats)}".encode()).digest())
-        for at, seat in earlier.items():
-            if seat.sample.part == DECOY and seat.labelled and seat.sample.split == split and not plan.parts:
+        seed = int.from_bytes(hashlib.sha256(f"{secret} {split} {len(history.earlier_images)}".encode()).digest())
+        for at, earlier_image in earlier.items():
+            if (
+                earlier_image.sample.part == DECOY
+                and earlier_image.labelled
+                and earlier_image.sample.split == split
+                and not plan.parts
+            ):
                 samples[at] = replace(samples[at], part=DECOY)
         if split in hidden:
-            earlier = {at: seat for at, seat in earlier.items() if seat.hidden}
-            samples = _dealt(replace(dataset, samples=samples), earlier, plan, luck, history)
+            earlier = {at: earlier_image for at, earlier_image in earlier.items() if earlier_image.hidden}
+            samples = _assign_parts(replace(dataset, samples=samples), earlier, plan, seed, history)
         else:
             samples = [
                 replace(one, part=DECOY if one.labels is None or one.part == DECOY else PUBLIC) for one in samples
             ]
         if split in hidden and not plan.keep_names:
-            samples = _renamed(samples, earlier, numbers, luck)
+            samples = _with_hidden_names(samples, earlier, numbers, seed)
         else:
             _require_silent_names(samples if split in hidden else [], dataset.subsets)
-            samples = _with_ids(samples, {at: seat for at, seat in earlier.items() if seat.sample.split == split})
-        placed += sorted(zip(paths, samples, strict=True), key=lambda pair: _public_order(pair[1]))
-    dataset = replace(dataset, samples=[sample for _, sample in placed])
+            samples = _with_ids(
+                samples,
+                {at: earlier_image for at, earlier_image in earlier.items() if earlier_image.sample.split == split},
+            )
+        assigned += sorted(zip(paths, samples, strict=True), key=lambda pair: _public_order(pair[1]))
+    dataset = replace(dataset, samples=[sample for _, sample in assigned])
     dataset = replace(dataset, findings=[*dataset.findings, *checks.check_parts(dataset, set(ranked))])
-    origins = [origin for origin, _ in placed]
-    dataset = traces.hand_out(dataset, [looks[origin] for origin in origins], hidden, plan)
-    return Placed(dataset, origins, hidden, tested if tested in ranked else ranked[0])
+    origins = [origin for origin, _ in assigned]
+    dataset = traces.hand_out(dataset, [inspections[origin] for origin in origins], hidden, plan)
+    return AssignedDataset(dataset, origins, hidden, tested if tested in ranked else ranked[0])
 
 
 def trace_findings(prepared: Prepared, plan: Plan) -> list[Finding]:
     """What the hidden files of a first version would tell. Nothing, if the import would stop before it places them."""
     try:
-        findings = [] if prepared.blocked else place(prepared, plan, 0, History()).dataset.findings
+        findings = [] if prepared.blocked else assign_splits(prepared, plan, 0, History()).dataset.findings
     except Refused:
         return []
     return [finding for finding in findings if finding.check in (traces.TELLTALE, traces.SUGGESTIVE)]
@@ -97,7 +105,11 @@ def trace_findings(prepared: Prepared, plan: Plan) -> list[Finding]:
 
 def _hidden_numbers(samples: list[Sample], hidden: set[str], history: History) -> count[int]:
     """From 101, 1001 or so: clear of the open splits', so that predictions for one of those cannot pass for these."""
-    if used := [id for seat in history.seats if seat.hidden and isinstance(id := seat.sample.id, int)]:
+    if used := [
+        id
+        for earlier_image in history.earlier_images
+        if earlier_image.hidden and isinstance(id := earlier_image.sample.id, int)
+    ]:
         return count(1 + max(used))
     known = (
         key for one in samples if one.split not in hidden for key in (one.id, plain_id(one.stem.rpartition("/")[2]))
@@ -131,7 +143,9 @@ def _class_tables(dataset: Dataset, plan: Plan, history: History) -> list[Subset
     return tables
 
 
-def _dealt(split: Dataset, earlier: Mapping[int, Seat], plan: Plan, luck: int, history: History) -> list[Sample]:
+def _assign_parts(
+    split: Dataset, earlier: Mapping[int, EarlierImage], plan: Plan, seed: int, history: History
+) -> list[Sample]:
     """The hidden split's samples in their parts. An image whose labels are unknown is a decoy."""
     samples = split.samples
     parts = {at: DECOY for at, sample in enumerate(samples) if sample.labels is None or sample.part == DECOY}
@@ -139,7 +153,9 @@ def _dealt(split: Dataset, earlier: Mapping[int, Seat], plan: Plan, luck: int, h
         catalog = Catalog(split)
         listed = {catalog.by_name(name): part for name, part in plan.parts.items()}
         parts = {at: parts.get(at) or listed.get(at, DECOY) for at in range(len(samples))}
-    kept = {at: seat.sample.part for at, seat in earlier.items() if seat.sample.part in PARTS}
+    kept = {
+        at: earlier_image.sample.part for at, earlier_image in earlier.items() if earlier_image.sample.part in PARTS
+    }
     if moved := [samples[at].path for at, part in kept.items() if parts.get(at, DECOY) not in (part, DECOY)]:
         raise Refused(f"An image keeps its part across versions, but the lists move {some(moved, 3)}.")
     scored = [at for at in range(len(samples)) if at not in parts]
@@ -148,13 +164,13 @@ def _dealt(split: Dataset, earlier: Mapping[int, Seat], plan: Plan, luck: int, h
     alone = count(1 + max(sample.group or 0 for sample in samples))
     samples = [replace(one, group=next(alone)) if groups[one.subset] == 1 else one for one in samples]
     fixed = {position: PARTS.index(kept[at]) for position, at in enumerate(scored) if at in kept}
-    bins = deal([samples[at] for at in scored], (plan.public_share, 1 - plan.public_share), luck, fixed)
+    bins = stratify([samples[at] for at in scored], (plan.public_share, 1 - plan.public_share), seed, fixed)
     parts |= {at: PARTS[chosen] for at, chosen in zip(scored, bins, strict=True)}
     if PUBLIC not in parts.values():
         raise Refused("No labelled image is in the public part, so the board would be empty.")
     # Groups come from labels, so they are kept too: a corrected private label must not move a public interval.
-    offset = 1 + max((seat.sample.group or 0 for seat in history.seats), default=-1)
-    known = {samples[at].group: seat.sample.group for at, seat in earlier.items()}
+    offset = 1 + max((earlier_image.sample.group or 0 for earlier_image in history.earlier_images), default=-1)
+    known = {samples[at].group: earlier_image.sample.group for at, earlier_image in earlier.items()}
     return [
         replace(
             sample,
@@ -165,15 +181,21 @@ def _dealt(split: Dataset, earlier: Mapping[int, Seat], plan: Plan, luck: int, h
     ]
 
 
-def _renamed(samples: list[Sample], earlier: Mapping[int, Seat], numbers: count[int], luck: int) -> list[Sample]:
+def _with_hidden_names(
+    samples: list[Sample], earlier: Mapping[int, EarlierImage], numbers: count[int], seed: int
+) -> list[Sample]:
     """Shuffled numbers, under one file ending. The stem is the id, so Ultralytics' output works as it is."""
     endings: dict[str, set[str]] = defaultdict(set)
     for sample in samples:
         endings[sample.subset].add(sample.name.removeprefix(sample.stem).lower().replace(".jpeg", ".jpg"))
     renamed = list(samples)
-    for at in np.random.default_rng([luck, 2]).permutation(len(samples)).tolist():
-        sample, seat = samples[at], earlier.get(at)
-        id = seat.sample.id if seat and seat.sample.stem == str(seat.sample.id) else next(numbers)
+    for at in np.random.default_rng([seed, 2]).permutation(len(samples)).tolist():
+        sample, earlier_image = samples[at], earlier.get(at)
+        id = (
+            earlier_image.sample.id
+            if earlier_image and earlier_image.sample.stem == str(earlier_image.sample.id)
+            else next(numbers)
+        )
         ending = min(endings[sample.subset]) if len(endings[sample.subset]) == 1 else ".png"
         renamed[at] = replace(sample, id=id, name=f"{id}{ending or '.png'}")
     return renamed
@@ -185,7 +207,7 @@ def _require_silent_names(samples: list[Sample], subsets: list[Subset]) -> None:
             raise Refused(f"The names cannot be kept, because they reveal the labels: {how}. Leave out --keep-names.")
 
 
-def _with_ids(samples: list[Sample], earlier: Mapping[int, Seat]) -> list[Sample]:
+def _with_ids(samples: list[Sample], earlier: Mapping[int, EarlierImage]) -> list[Sample]:
     """Every image gets an id: its earlier one, its own, its stem if all are distinct numbers, or the next free one."""
     result = list(samples)
     for subset in {sample.subset for sample in samples}:

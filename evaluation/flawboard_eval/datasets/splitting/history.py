@@ -9,7 +9,7 @@ from flawboard_eval.datasets.model import Sample, Subset
 
 
 @dataclass(frozen=True)
-class Seat:
+class EarlierImage:
     """Where an image sat in an earlier version."""
 
     origin: str  # Its path in the files that were imported.
@@ -21,7 +21,7 @@ class Seat:
 
 @dataclass(frozen=True)
 class History:
-    seats: list[Seat] = field(default_factory=list)  # The oldest first.
+    earlier_images: list[EarlierImage] = field(default_factory=list)  # The oldest first.
     subsets: list[Subset] = field(default_factory=list)
     hidden_elsewhere: Set[str] = frozenset()  # SHA-256s that a new split must not open.
     open_elsewhere: Set[str] = frozenset()  # And those whose labels are out, which it should not hide.
@@ -45,29 +45,33 @@ IDENTITIES: tuple[Callable[[str, str, str], Hashable], ...] = (
 )
 
 
-def seats_of(prepared: Prepared, history: History) -> dict[str, Seat]:
+def match_earlier_images(prepared: Prepared, history: History) -> dict[str, EarlierImage]:
     """Each image's last seat, by its present path."""
-    seats: dict[str, Seat] = {}
+    earlier_images: dict[str, EarlierImage] = {}
     for identity in IDENTITIES:
-        taken, vacant = set(map(id, seats.values())), defaultdict(list)
-        for seat in history.seats:
-            if id(seat) not in taken:
-                vacant[identity(seat.origin, seat.sample.subset, seat.sha256)].append(seat)
+        taken, vacant = set(map(id, earlier_images.values())), defaultdict(list)
+        for earlier_image in history.earlier_images:
+            if id(earlier_image) not in taken:
+                vacant[identity(earlier_image.origin, earlier_image.sample.subset, earlier_image.sha256)].append(
+                    earlier_image
+                )
         for sample in prepared.dataset.samples:
             path = sample.path
-            if path not in seats and (found := vacant[identity(path, sample.subset, prepared.looks[path].sha256)]):
-                seats[path] = found.pop()
-    return seats
+            if path not in earlier_images and (
+                found := vacant[identity(path, sample.subset, prepared.inspections[path].sha256)]
+            ):
+                earlier_images[path] = found.pop()
+    return earlier_images
 
 
-def pasts_of(prepared: Prepared, history: History, seats: Mapping[str, Seat]) -> dict[str, Past]:
+def pasts_of(prepared: Prepared, history: History, earlier_images: Mapping[str, EarlierImage]) -> dict[str, Past]:
     """By each image's present path."""
     pasts = {}
     for sample in prepared.dataset.samples:
-        sha256, seat = prepared.looks[sample.path].sha256, seats.get(sample.path)
+        sha256, earlier_image = prepared.inspections[sample.path].sha256, earlier_images.get(sample.path)
         secret, public = sha256 in history.hidden_elsewhere, sha256 in history.open_elsewhere
-        if seat and seat.sha256 != sha256 and not (secret or public):
+        if earlier_image and earlier_image.sha256 != sha256 and not (secret or public):
             # Its file was replaced, perhaps by a retouched copy, whose labels are as secret or as public as before.
-            secret, public = seat.hidden, seat.labelled and not seat.hidden
-        pasts[sample.path] = Past(seat.sample.split if seat else None, secret, public)
+            secret, public = earlier_image.hidden, earlier_image.labelled and not earlier_image.hidden
+        pasts[sample.path] = Past(earlier_image.sample.split if earlier_image else None, secret, public)
     return pasts

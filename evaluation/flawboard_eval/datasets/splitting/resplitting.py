@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from flawboard_eval.datasets.audit.inspection import Look
+from flawboard_eval.datasets.audit.inspection import Inspection
 from flawboard_eval.datasets.audit.leaks import check_leaks
 from flawboard_eval.datasets.findings import Finding
 from flawboard_eval.datasets.model import DECOY, Dataset, Sample, split_named
 from flawboard_eval.datasets.plan import Plan
 from flawboard_eval.datasets.splitting.history import Past
-from flawboard_eval.datasets.splitting.stratification import LEFT_OVER, deal
+from flawboard_eval.datasets.splitting.stratification import LEFT_OVER, stratify
 
 SPLITS = ("train", "val", "test")
 TRAIN, TEST = 0, 2
@@ -25,14 +25,14 @@ def held_out(dataset: Dataset) -> str | None:
 
 
 def resplit(
-    dataset: Dataset, looks: Mapping[str, Look], plan: Plan, seed: int, pasts: Mapping[str, Past]
+    dataset: Dataset, inspections: Mapping[str, Inspection], plan: Plan, seed: int, pasts: Mapping[str, Past]
 ) -> tuple[Dataset, list[str]]:
     """The dataset in new splits, and each sample's path in the old one. `pasts` goes by those paths.
 
     Images that an earlier version placed move only if `plan.resplit` asks for that.
     """
     findings = [finding for finding in dataset.findings if finding.remedy or finding.check not in ABOUT_OLD_SPLITS]
-    labelled, duplicates = _without_duplicates(dataset.samples, looks)
+    labelled, duplicates = _without_duplicates(dataset.samples, inspections)
     findings += duplicates
     known = [pasts.get(sample.path, Past()) for sample in labelled]
     if labelled and all(past.public for past in known) and not _stays(known, plan):
@@ -49,13 +49,15 @@ def resplit(
     return replace(dataset, samples=_without_clashes(old, new), findings=findings), [sample.path for sample in old]
 
 
-def _without_duplicates(samples: Sequence[Sample], looks: Mapping[str, Look]) -> tuple[list[Sample], list[Finding]]:
+def _without_duplicates(
+    samples: Sequence[Sample], inspections: Mapping[str, Inspection]
+) -> tuple[list[Sample], list[Finding]]:
     """The labelled ones."""
     first: dict[tuple[str, str], Sample] = {}
     kept, findings = [], []
     for sample in samples:
         if sample.labels is not None:
-            original = first.setdefault((sample.subset, looks[sample.path].sha256), sample)
+            original = first.setdefault((sample.subset, inspections[sample.path].sha256), sample)
             if original is not sample and sample.labels.agree_with(original.labels):
                 findings.append(Finding.about(sample, "duplicate-dropped", f"Same bytes as {original.path}."))
                 continue
@@ -79,7 +81,7 @@ def _extended(samples: list[Sample], pasts: Sequence[Past], plan: Plan, seed: in
             fixed[index] = SPLITS.index(past.split)
         elif past.secret or past.public:
             fixed[index] = TEST if past.secret else TRAIN
-    bins = deal(samples, plan.caps or plan.ratios, seed, fixed, capped=plan.caps is not None)
+    bins = stratify(samples, plan.caps or plan.ratios, seed, fixed, capped=plan.caps is not None)
     return list(map(_put, samples, bins, strict=True))
 
 
@@ -94,7 +96,7 @@ def _moved(samples: list[Sample], pasts: Sequence[Past], plan: Plan, seed: int) 
         if past.secret
     }
     barred = {index: hidden for index, past in enumerate(pasts) if past.public}
-    bins = deal(samples, plan.caps or plan.ratios, seed, fixed, plan.caps is not None, earlier, barred)
+    bins = stratify(samples, plan.caps or plan.ratios, seed, fixed, plan.caps is not None, earlier, barred)
     # One whose labels are out may have to follow its group into a hidden split, but must not be scored there.
     return [
         replace(_put(sample, chosen), part=DECOY) if past.public and chosen in hidden else _put(sample, chosen)

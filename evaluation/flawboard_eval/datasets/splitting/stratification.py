@@ -56,7 +56,7 @@ class Bins:
         return int(np.lexsort((-np.arange(len(shares)), in_subset, in_class, shares > 0, among))[-1])
 
 
-def deal(
+def stratify(
     samples: Sequence[Sample],
     amounts: Sequence[float],
     seed: int,
@@ -95,8 +95,8 @@ def deal(
             bins.put(group, bins.furthest_behind(group, group.allowed))
         else:
             bins.put(group, bins.furthest_behind(group, room) if room.any() else group.earlier)
-    dealt = {index: group.bin for group in groups for index in group.members if group.bin is not None} | dict(fixed)
-    return [dealt[index] for index in range(len(samples))]
+    bin_of = {index: group.bin for group in groups for index in group.members if group.bin is not None} | dict(fixed)
+    return [bin_of[index] for index in range(len(samples))]
 
 
 def _groups(

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from flawboard_eval.datasets.label_geometry import paint, regions, runs_of
 from flawboard_eval.datasets.model import IGNORE, Labels
-from flawboard_eval.datasets.shapes import paint, regions, runs_of
 from flawboard_eval.kernels import kernel
 from flawboard_eval.scoring.evidence import Values, Weights, ratio
 from flawboard_eval.scoring.ranking import sweep

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from flawboard_eval.datasets.label_geometry import at_the_border
 from flawboard_eval.datasets.model import Labels
-from flawboard_eval.datasets.shapes import at_the_border
-from flawboard_eval.kernels import spread
+from flawboard_eval.kernels import parallel_map
 from flawboard_eval.refusals import Faults, Refused
 from flawboard_eval.scoring.evidence import Cohort, Evidence, Examined, ScorerSetup, Submitted
 from flawboard_eval.scoring.image_files import Picture
@@ -43,7 +43,7 @@ class AnomalyScorer:
         for index, cohort in enumerate(self.cohorts):
             if all(labels.outlined for labels in cohort.labels):
                 pairs = list(zip(cohort.images.tolist(), cohort.labels, strict=True))
-                found = spread(lambda pair: Regions.of(pair[1], *self.catalog.size(pair[0])), pairs, batch=8)
+                found = parallel_map(lambda pair: Regions.of(pair[1], *self.catalog.size(pair[0])), pairs, batch=8)
                 for position, ((image, _), regions) in enumerate(zip(pairs, found, strict=True)):
                     self.place[image], self.regions[image] = (index, position), regions
 
@@ -62,7 +62,7 @@ class AnomalyScorer:
         highest, overlap = np.zeros(count), np.full((2, count), np.nan)
         images = range(count if given.maps or given.masks else 0)
         pictures: dict[int, HeatPicture | None] = {}
-        results = spread(lambda image: self._see(image, given, pixels, submitted.pictured), images)
+        results = parallel_map(lambda image: self._see(image, given, pixels, submitted.pictured), images)
         for image, seen in zip(images, results, strict=True):
             if isinstance(seen, Refused):
                 faults.add(str(seen)[-20:], str(seen))
@@ -100,7 +100,7 @@ class AnomalyScorer:
 
         images = [image for image, regions in self.regions.items() if maps and regions.any_defect]
         parts: dict[int, list[DefectScores]] = defaultdict(list)
-        for image, scores in zip(images, spread(gather, images), strict=True):
+        for image, scores in zip(images, parallel_map(gather, images), strict=True):
             if scores:
                 its = parts[self.place[image][0]]
                 its.append(scores)

@@ -6,7 +6,7 @@ import numpy as np
 
 from flawboard_eval import limits
 from flawboard_eval.datasets.catalog import Catalog
-from flawboard_eval.datasets.shapes import regions
+from flawboard_eval.datasets.label_geometry import regions
 from flawboard_eval.io import rle, run_tables
 from flawboard_eval.io.coco_records import Segmentation
 from flawboard_eval.io.geometry import Rle

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pycocotools import mask as coco
 
-from flawboard_eval.datasets.shapes import border_distance
+from flawboard_eval.datasets.label_geometry import border_distance
 from flawboard_eval.io import rle
 from flawboard_eval.scoring.breakdowns import Cell, ConfusionMatrix, Table
 from flawboard_eval.scoring.outcomes import (

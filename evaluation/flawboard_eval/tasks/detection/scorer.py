@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flawboard_eval.io.names import under
-from flawboard_eval.kernels import spread
+from flawboard_eval.kernels import parallel_map
 from flawboard_eval.refusals import Refused, some
 from flawboard_eval.scoring.evidence import Evidence, Examined, ScorerSetup, Submitted
 from flawboard_eval.tasks.detection.matching import Kept, Thresholds
@@ -59,7 +59,7 @@ class BoxScorer:
         key = catalog.subset[given.image] * classes + given.category if len(catalog.subsets) > 1 else given.category
         read = np.bincount(key, minlength=len(catalog.subsets) * classes).reshape(len(catalog.subsets), classes)
         warnings = [*given.warnings, *self._warnings(given, len(given.score) - len(rows), read)]
-        return Examined(list(spread(evidence, range(len(self.cohorts)))), warnings, self._counts(read))
+        return Examined(list(parallel_map(evidence, range(len(self.cohorts)))), warnings, self._counts(read))
 
     def _counts(self, read: NDArray[np.int64]) -> dict[str, int]:
         counts: dict[str, int] = {}

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from flawboard_eval.kernels import together
+from flawboard_eval.kernels import run_both
 from flawboard_eval.scoring.breakdowns import Curve, CurveKind
 from flawboard_eval.scoring.evidence import (
     Cases,
@@ -33,10 +33,10 @@ class DetectionEvidence:
     def __init__(self, kept: Kept, truths: Truths, thresholds: Thresholds, options: DetectionOptions) -> None:
         self.kept, self.truths, self.thresholds, self.options = kept, truths, thresholds, options
         self.classes, self.images = len(truths.class_names), len(truths.defective)
-        self.matches, order = together(lambda: match(kept, truths, thresholds), lambda: by_falling_score(kept.score))
+        self.matches, order = run_both(lambda: match(kept, truths, thresholds), lambda: by_falling_score(kept.score))
         self.hit, self.alarm = self.matches.truth >= 0, (self.matches.alarms[0] & 1).astype(bool)
         self.confident = kept.score >= options.score_threshold
-        self.outcomes, _ = together(lambda: self._outcomes(order), lambda: self._operate(order))
+        self.outcomes, _ = run_both(lambda: self._outcomes(order), lambda: self._operate(order))
 
     def _outcomes(self, order: NDArray[np.int32]) -> list[Outcomes]:
         kept, matches = self.kept, self.matches

@@ -6,14 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flawboard_eval.datasets.catalog import Catalog
+from flawboard_eval.datasets.label_geometry import border_distance, instances_of, outlines_of
 from flawboard_eval.datasets.model import Instance
-from flawboard_eval.datasets.shapes import border_distance, instances_of, outlines_of
+from flawboard_eval.datasets.size_bands import SizeBand
 from flawboard_eval.io import rle
-from flawboard_eval.kernels import spread
+from flawboard_eval.kernels import parallel_map
 from flawboard_eval.scoring.evidence import Cohort
 
 # COCO's ranges of area, in pixels. Both ends belong to a range.
-SIZES = {"": (0.0, np.inf), "_small": (0.0, 32.0**2), "_medium": (32.0**2, 96.0**2), "_large": (96.0**2, np.inf)}
+SIZES = {"": (0.0, np.inf)} | {f"_{band}": band.area_range for band in SizeBand}
 SIZE_BOUNDS = np.array(list(SIZES.values()))
 BORDER, NEAR_BORDER, CORE = range(3)
 
@@ -40,7 +41,7 @@ class Truths:
 def compile_truths(cohort: Cohort, catalog: Catalog, masks: bool, class_agnostic: bool) -> Truths:
     found: list[tuple[int, Instance]] = [
         (image, instance)
-        for image, instances in enumerate(spread(outlines_of if masks else instances_of, cohort.labels, batch=64))
+        for image, instances in enumerate(parallel_map(outlines_of if masks else instances_of, cohort.labels, batch=64))
         for instance in (instances if class_agnostic else sorted(instances, key=lambda one: one.category))
     ]
     image = np.array([at for at, _ in found], np.int32)

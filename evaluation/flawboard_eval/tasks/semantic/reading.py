@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from flawboard_eval.datasets.label_geometry import runs_of
 from flawboard_eval.datasets.model import Category
-from flawboard_eval.datasets.shapes import runs_of
 from flawboard_eval.io.drawings import on_black
 from flawboard_eval.io.images import Raster, one_channel, packed_colors
 from flawboard_eval.io.palettes import BLACK, GREY_STEP, Shown, resolve_palette, shown_colors

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flawboard_eval import limits
+from flawboard_eval.datasets.label_geometry import at_the_border, label_map_of, unpack
 from flawboard_eval.datasets.model import IGNORE, Category
-from flawboard_eval.datasets.shapes import at_the_border, label_map_of, unpack
 from flawboard_eval.io.names import TABLE_SUFFIXES, under
 from flawboard_eval.io.palettes import CURE, Shown, doubt_about_indices
-from flawboard_eval.kernels import read_only, spread
+from flawboard_eval.kernels import parallel_map, read_only
 from flawboard_eval.refusals import Faults, Refused, some
 from flawboard_eval.scoring import image_files
 from flawboard_eval.scoring.evidence import Evidence, Examined, ScorerSetup, Submitted
@@ -29,7 +29,7 @@ class SemanticScorer:
         if max(map(len, self.classes)) > limits.LABEL_MAP_CLASSES:
             raise Refused(f"Label maps hold at most {limits.LABEL_MAP_CLASSES} classes.")
         labelled = [pair for cohort in self.cohorts for pair in zip(cohort.images.tolist(), cohort.labels, strict=True)]
-        maps = spread(lambda pair: unpack(label_map_of(pair[1], *self.catalog.size(pair[0]))), labelled, batch=32)
+        maps = parallel_map(lambda pair: unpack(label_map_of(pair[1], *self.catalog.size(pair[0]))), labelled, batch=32)
         self.runs = dict(zip((image for image, _ in labelled), maps, strict=True))
         self.borders = [np.zeros((len(self.classes[one.subset]), len(one.images)), bool) for one in self.cohorts]
         for cohort, border in zip(self.cohorts, self.borders, strict=True):
@@ -41,7 +41,7 @@ class SemanticScorer:
         pictures = self._pictures(submitted, faults)
         faults.raise_any()
         cells, drawings, rims, palettes = [], [], [], []
-        for result in spread(lambda item: self._compare(*item, submitted.pictured), pictures.items(), batch=16):
+        for result in parallel_map(lambda item: self._compare(*item, submitted.pictured), pictures.items(), batch=16):
             if isinstance(result, Refused):
                 faults.add(str(result)[-20:], str(result))
             else:

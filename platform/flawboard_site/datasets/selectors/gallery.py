@@ -7,8 +7,8 @@ import PIL.Image
 from django.db.models import Q, QuerySet
 
 from flawboard_eval.datasets.export.writers import palette
+from flawboard_eval.datasets.label_geometry import instances_of, paint
 from flawboard_eval.datasets.model import IGNORE
-from flawboard_eval.datasets.shapes import instances_of, paint
 from flawboard_eval.io import photos
 from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.datasets.access import sees_files

@@ -9,9 +9,9 @@ import numpy as np
 from flawboard_eval.datasets.audit.preparing import Prepared
 from flawboard_eval.datasets.findings import Decision
 from flawboard_eval.datasets.model import Category, Sample, Subset
-from flawboard_eval.datasets.splitting.history import History, Seat
+from flawboard_eval.datasets.splitting.history import EarlierImage, History
 from flawboard_eval.io.images import one_channel, read_pixels
-from flawboard_eval.kernels import spread
+from flawboard_eval.kernels import parallel_map
 from flawboard_eval.refusals import Refused
 from flawboard_site.datasets import secrecy
 from flawboard_site.datasets.models import Image, Split, Version
@@ -44,7 +44,7 @@ def pixel_digest(sha256: str, upright: bool = True) -> str:
 def identities_of(version: Version, prepared: Prepared) -> Identities:
     """Only photos that are new by their bytes are decoded, and only if one of the same size has gone."""
     earlier = Image.objects.filter(split__version__in=version.earlier).order_by("id")
-    present = {look.sha256 for look in prepared.looks.values()}
+    present = {look.sha256 for look in prepared.inspections.values()}
     known: dict[str, str] = {}
     gone: dict[Size, dict[str, tuple[str, bool]]] = defaultdict(dict)
     rows = earlier.values_list("visible", "identity", "width", "height", "as_stored")
@@ -53,7 +53,7 @@ def identities_of(version: Version, prepared: Prepared) -> Identities:
             known[sha256] = identity
         else:
             gone[width, height][identity] = (sha256, not as_stored)
-    new = {path: look for path, look in prepared.looks.items() if look.sha256 not in known and look.size in gone}
+    new = {path: look for path, look in prepared.inspections.items() if look.sha256 not in known and look.size in gone}
     sizes = {look.size for look in new.values()}
     old_files = {identity: file for size in sizes for identity, file in gone[size].items()}
     new_files = [(look.sha256, path not in prepared.as_stored) for path, look in new.items()]
@@ -64,12 +64,12 @@ def identities_of(version: Version, prepared: Prepared) -> Identities:
 
 
 def _pixel_digests(files: list[tuple[str, bool]]) -> list[str]:
-    return list(spread(lambda file: pixel_digest(*file), files, batch=4))
+    return list(parallel_map(lambda file: pixel_digest(*file), files, batch=4))
 
 
 def history_of(version: Version, identities: Identities) -> History:
     present = {identity: sha256 for sha256, identity in identities.items()}
-    seats: dict[tuple[object, ...], Seat] = {}
+    seats: dict[tuple[object, ...], EarlierImage] = {}
     for split in Split.objects.filter(version__in=version.earlier).order_by("version__number"):
         hidden = split.access == Split.Access.HIDDEN
         for image in split.images.defer("labels", "boxes", "traits").iterator():
@@ -80,7 +80,7 @@ def history_of(version: Version, identities: Identities) -> History:
             sha256 = image.visible_id if same_bytes else present.get(image.identity, image.visible_id)
             key = (split.name, image.subset, image.public_id, hidden)
             seats.pop(key, None)  # So that the newest goes last.
-            seats[key] = Seat(image.origin, sha256, sample, hidden, image.defective is not None)
+            seats[key] = EarlierImage(image.origin, sha256, sample, hidden, image.defective is not None)
     secret, opened = (secrecy.among(identities, images) for images in (secrecy.still_hidden(), secrecy.opened()))
     return History(list(seats.values()), _all_classes(version), secret - opened, opened)
 

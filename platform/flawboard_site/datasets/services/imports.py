@@ -10,12 +10,13 @@ import msgspec
 from flawboard_eval.datasets import export
 from flawboard_eval.datasets.audit import decisions, reading_choices, remedies
 from flawboard_eval.datasets.audit.descriptors import Descriptor
-from flawboard_eval.datasets.audit.preparing import Prepared, prepare, summarise
+from flawboard_eval.datasets.audit.preparing import Prepared, prepare
+from flawboard_eval.datasets.audit.summary import summarise
 from flawboard_eval.datasets.findings import EXCLUDE, Finding
 from flawboard_eval.datasets.model import Dataset
 from flawboard_eval.datasets.plan import Plan
 from flawboard_eval.datasets.roles import by_folder
-from flawboard_eval.datasets.splitting.assignment import Placed, place
+from flawboard_eval.datasets.splitting.assignment import AssignedDataset, assign_splits
 from flawboard_eval.io.tree import Entry, open_tree
 from flawboard_eval.progress import Progress
 from flawboard_site.accounts.viewer import Viewer
@@ -42,13 +43,13 @@ def run(version: Version, descriptor: Descriptor, progress: Progress, job: Job |
         labels = _opened(version.labels, version.labels_name, files) if version.labels_name else None
         prepared = _prepared(version, source, labels, descriptor, progress)
         dataset = prepared.dataset if prepared.blocked else _split_and_store(audit, prepared, progress, job)
-        kept = {look.sha256 for look in prepared.looks.values()}
-        remedied = decisions.made(dataset.findings, prepared.plan, prepared.files, kept)
-        audit.decisions = msgspec.to_builtins([*remedied, *reading_choices.made(prepared.plan, source)])
+        kept = {look.sha256 for look in prepared.inspections.values()}
+        remedied = decisions.decisions_of(dataset.findings, prepared.plan, prepared.files, kept)
+        audit.decisions = msgspec.to_builtins([*remedied, *reading_choices.decisions_of(prepared.plan, source)])
         audit.roles = msgspec.to_builtins(by_folder(prepared.dataset.roles))
         examples = role_examples.drawn(audit, prepared, source)
     audit.layout_file = prepared.dataset.layout_file
-    audit.findings = summarise(dataset.findings, MOST_EXAMPLES)
+    audit.findings = msgspec.to_builtins(summarise(dataset.findings, MOST_EXAMPLES))
     version.layout, version.tables = dataset.layout, msgspec.to_builtins(dataset.subsets)
     version.digest = split_rows.digest_of(version)
     version.status = Version.Status.BLOCKED if _blocks(dataset) else Version.Status.READY
@@ -68,7 +69,7 @@ def _prepared(
     """Read and audited under its own plan, and under what it inherits from the version before."""
     plan = Plan.of(version.plan)
     earlier = [] if plan.forget_remedies else lineage.decisions_before(version)
-    plan, inherited = reading_choices.inheriting(plan, earlier, source)
+    plan, inherited = reading_choices.inherit(plan, earlier, source)
     prepared = prepare(
         source, plan, labels=labels, keep=store.write, descriptor=descriptor, progress=progress, earlier=earlier
     )
@@ -94,18 +95,18 @@ def _split_and_store(audit: Audit, prepared: Prepared, progress: Progress, job: 
     return dataset
 
 
-def _placed(version: Version, prepared: Prepared, identities: Identities) -> Placed:
+def _placed(version: Version, prepared: Prepared, identities: Identities) -> AssignedDataset:
     """The images in their splits, with a finding for each whose labels must not be opened yet."""
     history, plan = lineage.history_of(version, identities), prepared.plan
     hiding = secrecy.phases_hiding(identities, map(Viewer, version.dataset.owners.all()))
     while True:
-        placed = place(prepared, plan, version.dataset.secret, history)
+        placed = assign_splits(prepared, plan, version.dataset.secret, history)
         findings = [
             Finding("opens-hidden-labels", origin, sample.split, f"It is hidden in {hiding[sha256]}.")
             for sample, origin in zip(placed.dataset.samples, placed.origins, strict=True)
             if sample.labels is not None
             and sample.split not in placed.hidden
-            and (sha256 := prepared.looks[origin].sha256) in hiding
+            and (sha256 := prepared.inspections[origin].sha256) in hiding
         ]
         # These stay in a published audit, which organizers read too, so they name no phase.
         excluded = [
@@ -113,7 +114,7 @@ def _placed(version: Version, prepared: Prepared, identities: Identities) -> Pla
         ]
         if not excluded:
             return replace(placed, dataset=_with_findings(placed.dataset, findings))
-        prepared = replace(prepared, dataset=remedies.by_check(prepared.dataset, excluded, plan))
+        prepared = replace(prepared, dataset=remedies.apply_by_check(prepared.dataset, excluded, plan))
 
 
 def _list_changes(version: Version, job: Job | None) -> None:

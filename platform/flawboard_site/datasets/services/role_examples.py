@@ -12,7 +12,7 @@ from flawboard_eval.datasets.readers.inventory import is_picture
 from flawboard_eval.datasets.roles import FolderRole
 from flawboard_eval.io import photos
 from flawboard_eval.io.tree import Entry
-from flawboard_eval.kernels import spread
+from flawboard_eval.kernels import parallel_map
 from flawboard_eval.refusals import Refused
 from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.datasets.access import owns
@@ -56,7 +56,7 @@ def drawn(audit: Audit, prepared: Prepared, source: Sequence[Entry]) -> list[Rol
     paths = [path for path, file in wanted.items() if is_picture(file)][:MOST]
     examples: list[RoleExample] = []
     sizes = {}
-    for path, content in zip(paths, spread(thumbnail_of, [wanted[path] for path in paths], batch=4), strict=True):
+    for path, content in zip(paths, parallel_map(thumbnail_of, [wanted[path] for path in paths], batch=4), strict=True):
         if content:
             sha256 = store.write(content)
             sizes[sha256] = len(content)

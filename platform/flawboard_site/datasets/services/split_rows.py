@@ -13,9 +13,9 @@ import numpy as np
 from flawboard_eval.datasets.audit import statistics
 from flawboard_eval.datasets.audit.inspection import THUMBNAIL
 from flawboard_eval.datasets.audit.preparing import Prepared
+from flawboard_eval.datasets.label_geometry import border_distance, remap_classes
 from flawboard_eval.datasets.model import DECOY, MASK, RANGE, THERMAL, VISIBLE, Instance, Labels, Sample, split_order
-from flawboard_eval.datasets.shapes import border_distance, moved
-from flawboard_eval.datasets.splitting.assignment import Placed
+from flawboard_eval.datasets.splitting.assignment import AssignedDataset
 from flawboard_eval.progress import Progress
 from flawboard_eval.scoring.task import TASKS
 from flawboard_site.datasets.models import Image, Split, Statistics, Version
@@ -43,7 +43,12 @@ def _hash(items: Iterable[Any]) -> str:
 
 
 def write_splits(
-    version: Version, prepared: Prepared, placed: Placed, identities: Identities, progress: Progress, job: Job | None
+    version: Version,
+    prepared: Prepared,
+    placed: AssignedDataset,
+    identities: Identities,
+    progress: Progress,
+    job: Job | None,
 ) -> list[Any]:
     """Returns the comparisons between the splits."""
     members: dict[str, list[tuple[Sample, str]]] = defaultdict(list)
@@ -52,7 +57,7 @@ def write_splits(
     described, done = {}, 0
     defects_of = partial(_defects, prepared, _class_moves(prepared, placed))
     for name in sorted(members, key=split_order):
-        items = [(sample, defects_of(sample, origin), prepared.looks[origin]) for sample, origin in members[name]]
+        items = [(sample, defects_of(sample, origin), prepared.inspections[origin]) for sample, origin in members[name]]
         described[name] = statistics.describe(items, placed.dataset.subsets)
         scored = [sample.labels for sample, _ in members[name] if sample.labels is not None and sample.part != DECOY]
         content = (
@@ -69,14 +74,14 @@ def write_splits(
             )
             Statistics.objects.create(split=split, figures=described[name].figures)
         for batch in batched(_rows(split, members[name], prepared, identities), BATCH, strict=False):
-            store.register(dict(file for row in batch for file in prepared.looks[row.origin].files.values()))
+            store.register(dict(file for row in batch for file in prepared.inspections[row.origin].files.values()))
             with transaction_under_claim(job):
                 Image.objects.bulk_create(batch)
             progress("Saving", done := done + len(batch), len(placed.origins))
     return statistics.compare(described)
 
 
-def _class_moves(prepared: Prepared, placed: Placed) -> dict[str, list[int | None]]:
+def _class_moves(prepared: Prepared, placed: AssignedDataset) -> dict[str, list[int | None]]:
     """For each subset, where its classes as they were read stand in the version's table."""
     tables = {subset.name: [category.name for category in subset.classes] for subset in placed.dataset.subsets}
     return {
@@ -92,7 +97,7 @@ def _defects(prepared: Prepared, moves: dict[str, list[int | None]], sample: Sam
     """Those of a mask were found before its classes got their places in the version's table."""
     instances = prepared.instances(sample, origin)
     return (
-        moved(Labels(instances), moves[sample.subset]).instances
+        remap_classes(Labels(instances), moves[sample.subset]).instances
         if sample.labels and sample.labels.pixels
         else instances
     )
@@ -102,7 +107,7 @@ def _rows(
     split: Split, members: list[tuple[Sample, str]], prepared: Prepared, identities: Identities
 ) -> Iterator[Image]:
     for position, (sample, origin) in enumerate(members, 1):
-        look, instances = prepared.looks[origin], prepared.instances(sample, origin)
+        look, instances = prepared.inspections[origin], prepared.instances(sample, origin)
         files = {role: sha256 for role, (sha256, _) in look.files.items()}
         yield Image(
             split=split,

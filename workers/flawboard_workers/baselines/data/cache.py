@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from flawboard_eval.kernels import spread
+from flawboard_eval.kernels import parallel_map
 from flawboard_workers.baselines.protocol import Item, Training
 
 type Example = dict[str, NDArray[Any]]
@@ -14,7 +14,7 @@ type Prepare = Callable[[Item], Iterable[Example]]  # One image may give several
 
 
 def prepared(training: Training, items: list[Item], prepare: Prepare) -> Iterable[Example]:
-    for done, examples in enumerate(spread(lambda item: list(prepare(item)), items), 1):
+    for done, examples in enumerate(parallel_map(lambda item: list(prepare(item)), items), 1):
         yield from examples
         if done % max(1, len(items) // 5) == 0 or done == len(items):
             training.report("Preparing images", done, len(items))

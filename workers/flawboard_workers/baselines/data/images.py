@@ -10,7 +10,7 @@ from PIL import Image
 
 from flawboard_eval.io import photos
 from flawboard_eval.io.images import read_header, read_pixels
-from flawboard_eval.kernels import spread
+from flawboard_eval.kernels import parallel_map
 from flawboard_workers.baselines.protocol import Item
 
 MEASURED = 200  # Images, at most, that the scale is taken from.
@@ -27,7 +27,7 @@ def common_span(items: Sequence[Item]) -> photos.Span | None:
     """
     sample = items[:: len(items) // MEASURED + 1]
     spans = list(
-        filter(None, spread(lambda item: photos.deep_span(Path(item.visible).read_bytes(), item.name), sample))
+        filter(None, parallel_map(lambda item: photos.deep_span(Path(item.visible).read_bytes(), item.name), sample))
     )
     if not spans:
         return None

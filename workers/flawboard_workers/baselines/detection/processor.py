@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from flawboard_eval.datasets.label_geometry import instances_of
 from flawboard_eval.datasets.model import Instance, Labels
-from flawboard_eval.datasets.shapes import instances_of
 from flawboard_eval.io import rle
 from flawboard_eval.io.geometry import Rle
 from flawboard_eval.refusals import Refused

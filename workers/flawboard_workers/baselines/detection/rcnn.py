@@ -16,8 +16,8 @@ from torchvision.models.detection.rpn import RPNHead
 from torchvision.models.detection.transform import GeneralizedRCNNTransform
 from torchvision.ops import FrozenBatchNorm2d
 
+from flawboard_eval.datasets.label_geometry import instances_of
 from flawboard_eval.datasets.model import Labels
-from flawboard_eval.datasets.shapes import instances_of
 from flawboard_workers.baselines.data.cache import Example, ExampleCache
 from flawboard_workers.baselines.detection.processor import LEAST_SCORE, MOST, Seen, Views, masks_of
 from flawboard_workers.baselines.protocol import Trained, Training

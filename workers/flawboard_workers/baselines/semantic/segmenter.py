@@ -13,8 +13,8 @@ from PIL import Image
 from torch import Tensor, nn
 from torch.nn import functional
 
+from flawboard_eval.datasets.label_geometry import paint
 from flawboard_eval.datasets.model import Labels
-from flawboard_eval.datasets.shapes import paint
 from flawboard_eval.refusals import Refused, brief
 from flawboard_workers.baselines.data import images, thermal
 from flawboard_workers.baselines.data.cache import Example, ExampleCache

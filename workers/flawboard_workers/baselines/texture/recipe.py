@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from flawboard_eval.kernels import spread
+from flawboard_eval.kernels import parallel_map
 from flawboard_eval.refusals import Refused
 from flawboard_workers.baselines.data import images
 from flawboard_workers.baselines.protocol import Detection, Item, Trained, Training
@@ -70,7 +70,7 @@ def tuning_sample(items: Sequence[Item], classes: Sequence[int], count: int, see
 def _tuned(detector: Detector, items: list[Item], classes: list[int], training: Training) -> Detector:
     settings = training.settings
     sample = tuning_sample(items, classes, settings["tuning_images"], training.seed)
-    found = list(spread(lambda item: find_candidates(np.asarray(images.visible(item)), detector), sample))
+    found = list(parallel_map(lambda item: find_candidates(np.asarray(images.visible(item)), detector), sample))
     gains, alphas = Gains(settings["k1"], settings["k2"], settings["k3"]), []
     for way in Direction:
         frames = [(both[way], _boxes(item, way, classes)) for both, item in zip(found, sample, strict=True)]

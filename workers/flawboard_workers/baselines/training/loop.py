@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from flawboard_eval.kernels import spread
+from flawboard_eval.kernels import parallel_map
 from flawboard_eval.refusals import Refused
 from flawboard_workers.baselines.atomic import replacing
 from flawboard_workers.baselines.data.cache import Example, ExampleCache
@@ -92,7 +92,7 @@ def fit(training: Training, course: Course, shelf: ExampleCache, chooser: Checkp
 
     timer, losses = Timer(), []
     model.train()
-    for done, taken in enumerate(spread(examples, range(first, steps)), first + 1):
+    for done, taken in enumerate(parallel_map(examples, range(first, steps)), first + 1):
         seed_torch(training.seed, done)
         for group, rate in zip(optimizer.param_groups, full_rates, strict=True):
             group["lr"] = rate * course.rate(done - 1, steps)

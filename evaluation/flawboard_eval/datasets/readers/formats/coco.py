@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from flawboard_eval import limits
+from flawboard_eval.datasets.label_geometry import polygon_bounds
 from flawboard_eval.datasets.model import Instance
 from flawboard_eval.datasets.readers.annotations import AnnotatedImage, Annotations, SizeOf
 from flawboard_eval.datasets.readers.formats.outlines import rotated_box
-from flawboard_eval.datasets.shapes import polygon_bounds
 from flawboard_eval.io import jsons, rle
 from flawboard_eval.io.coco_records import (
     CocoAnnotation,

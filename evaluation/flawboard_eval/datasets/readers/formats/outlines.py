@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pycocotools import mask as coco
 
-from flawboard_eval.datasets.shapes import polygon_bounds
+from flawboard_eval.datasets.label_geometry import polygon_bounds
 from flawboard_eval.io import rle
 from flawboard_eval.io.geometry import Box, Polygons, Rle
 from flawboard_eval.refusals import Refused

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 
+from flawboard_eval.datasets.label_geometry import polygon_bounds
 from flawboard_eval.datasets.model import Instance
-from flawboard_eval.datasets.shapes import polygon_bounds
 from flawboard_eval.io import rle
 from flawboard_eval.io.tree import Entry
 from flawboard_eval.refusals import Refused, brief

@@ -108,7 +108,7 @@ def at_the_border(labels: Labels, height: int, width: int) -> set[int]:
     return {one.category for one, distance in zip(labels.instances, distances, strict=True) if distance <= 0}
 
 
-def moved(labels: Labels, to: list[int | None]) -> Labels:
+def remap_classes(labels: Labels, to: list[int | None]) -> Labels:
     """The labels with each class index replaced. None drops it."""
     if to == list(range(len(to))):
         return labels
