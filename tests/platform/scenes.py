@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import zipfile
 import zlib
 from pathlib import Path
@@ -70,8 +71,19 @@ def received(content, name="predictions.json"):
         return store.Received(store.keep(Path(file.name)), name, timezone.now())
 
 
+class Visitor(APIClient):
+    """A client whose `response.text` ignores how a template is wrapped and indented, as a browser does."""
+
+    def request(self, **request):
+        response = super().request(**request)
+        if response.get("Content-Type", "").startswith("text/html") and not response.streaming:
+            verbatim_or_space = re.compile(r"(<textarea.*?</textarea>|<pre.*?</pre>)|\s*\n\s*", re.DOTALL)
+            response.text = verbatim_or_space.sub(lambda found: found[1] or " ", response.text)
+        return response
+
+
 def api(user=None):
-    client = APIClient()
+    client = Visitor()
     if user:
         client.force_login(user)
     return client
