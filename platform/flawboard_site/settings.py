@@ -1,10 +1,9 @@
-"""Settings come from the environment; docs/operations.md lists them. The defaults suit one machine, on loopback."""
+"""Django's settings, made from those that environment.py declares. The defaults suit one machine, on loopback."""
 
 import os
 import secrets
+from collections.abc import Mapping
 from contextlib import suppress
-from pathlib import Path
-from typing import Any
 from urllib.parse import urlsplit
 
 import environ
@@ -13,7 +12,7 @@ from django.utils.csp import CSP
 from flawboard_site import TEMPLATE_FOLDER
 from flawboard_site import environment as env
 
-DATA = Path(env.text("DATA", "flawboard-data")).expanduser().absolute()
+DATA = env.DATA.read()
 DATA.mkdir(mode=0o700, parents=True, exist_ok=True)  # It holds hidden labels.
 
 
@@ -29,14 +28,10 @@ def _generated_key() -> str:
     return path.read_text()
 
 
-SECRET_KEY = env.text("SECRET_KEY") or _generated_key()
-if len(SECRET_KEY) < 32:
-    raise env.wrong("SECRET_KEY", "32 characters or more. `openssl rand -hex 32` makes one")
-DEBUG = env.switch("DEBUG", False)
+SECRET_KEY = env.SECRET_KEY.read() or _generated_key()
+DEBUG = env.DEBUG.read()
 
-PUBLIC_URL = env.url("PUBLIC_URL", "https://bench.example.org", ("http", "https")).rstrip("/").lower()
-if PUBLIC_URL and urlsplit(PUBLIC_URL).netloc != PUBLIC_URL.partition("://")[2]:
-    raise env.wrong("PUBLIC_URL", "without a path, since the site needs a host name of its own")
+PUBLIC_URL = env.PUBLIC_URL.read()
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *filter(None, [urlsplit(PUBLIC_URL).hostname])]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
 if PUBLIC_URL.startswith("https://"):  # Then a proxy ends TLS.
@@ -46,19 +41,19 @@ if PUBLIC_URL.startswith("https://"):  # Then a proxy ends TLS.
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
 # HSTS for subdomains and for browsers' preload lists would bind other sites of the same domain.
 SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
-PROXIES = ALLAUTH_TRUSTED_PROXY_COUNT = env.count("PROXIES", int(PUBLIC_URL.startswith("https://")))
+PROXIES = ALLAUTH_TRUSTED_PROXY_COUNT = env.PROXIES.read(default="1" if PUBLIC_URL.startswith("https://") else "0")
 
-SIGNUP_OPEN = env.switch("SIGNUP", True)
-SUBMISSION_BYTES = env.megabytes("SUBMISSION", 65_536)
-DATASET_BYTES = env.megabytes("DATASET", 131_072)
-DISK_RESERVE_BYTES = env.megabytes("DISK_RESERVE", 256, 0)
-SCORING_SECONDS = env.number("SCORING_SECONDS", 1800)
-SCORING_BYTES = env.megabytes("SCORING", 16_384)
-LEASE_SECONDS = env.number("LEASE_SECONDS", 15)
-REFUSALS_PER_HOUR = env.count("REFUSALS_PER_HOUR", 100, 1)
-FREE_RUNS_PER_HOUR = env.count("FREE_RUNS_PER_HOUR", 100)
+SIGNUP_OPEN = env.SIGNUP.read()
+SUBMISSION_BYTES = env.SUBMISSION_BYTES.read()
+DATASET_BYTES = env.DATASET_BYTES.read()
+DISK_RESERVE_BYTES = env.DISK_RESERVE_BYTES.read()
+SCORING_SECONDS = env.SCORING_SECONDS.read()
+SCORING_BYTES = env.SCORING_BYTES.read()
+LEASE_SECONDS = env.LEASE_SECONDS.read()
+REFUSALS_PER_HOUR = env.REFUSALS_PER_HOUR.read()
+FREE_RUNS_PER_HOUR = env.FREE_RUNS_PER_HOUR.read()
 
-_database = env.url("DATABASE_URL", "postgres://USER:PASSWORD@HOST:5432/NAME", ("postgres", "postgresql"))
+_database = env.DATABASE_URL.read()
 DATABASES = {
     "default": environ.Env.db_url_config(_database or "sqlite://:memory:")
     | {"CONN_MAX_AGE": 60, "CONN_HEALTH_CHECKS": True}
@@ -71,11 +66,11 @@ if not _database:
         "OPTIONS": {"transaction_mode": "IMMEDIATE", "timeout": 60, "init_command": "PRAGMA journal_mode=WAL"},
     }
 
-BROKER_URL = env.url("BROKER_URL", "redis://:PASSWORD@HOST:6379/0", ("redis", "rediss"))  # Empty: a folder under DATA.
+BROKER_URL = env.BROKER_URL.read()  # Empty: a folder under DATA.
 # They hold only counts: of login attempts, which every process must share, and of API requests, which must be quick.
 # Django's default of 300 entries would forget a run of failed logins as soon as other visitors came.
 _ROOMY, _BACKENDS = {"OPTIONS": {"MAX_ENTRIES": 20_000}}, "django.core.cache.backends"
-CACHES: dict[str, Any] = {
+CACHES: dict[str, Mapping[str, object]] = {
     "default": {"BACKEND": f"{_BACKENDS}.filebased.FileBasedCache", "LOCATION": DATA / "attempts", **_ROOMY},
     "requests": {"BACKEND": f"{_BACKENDS}.locmem.LocMemCache", **_ROOMY},
 }
@@ -83,7 +78,7 @@ if BROKER_URL:
     CACHES = {name: {"BACKEND": f"{_BACKENDS}.redis.RedisCache", "LOCATION": BROKER_URL} for name in CACHES}
 
 
-def _mailer(url: str) -> dict[str, Any]:
+def _mailer(url: str) -> dict[str, object]:
     parsed = environ.Env.email_url_config(url)
     options = {}
     if url.startswith("smtp"):
@@ -101,19 +96,19 @@ def _mailer(url: str) -> dict[str, Any]:
     return {"BACKEND": parsed["EMAIL_BACKEND"], "OPTIONS": options}
 
 
-_mail = env.url("EMAIL_URL", "smtp+tls://USER:PASSWORD@HOST:587", list(environ.Env.EMAIL_SCHEMES))
+_mail = env.EMAIL_URL.read()
 MAIL_IS_SET_UP = bool(_mail)
 MAILERS = {"default": _mailer(_mail or "dummymail://")}
 if not MAIL_IS_SET_UP:  # Factories are often offline, so a site may do without mail.
     SILENCED_SYSTEM_CHECKS.append("mail.E001")
-DEFAULT_FROM_EMAIL = env.text("EMAIL_FROM", "flawboard@localhost")
+DEFAULT_FROM_EMAIL = env.EMAIL_FROM.read()
 
-if _oidc_url := env.url("OIDC_URL", "https://login.example.org", ("http", "https")):
+if _oidc_url := env.OIDC_URL.read():
     _provider = {
         "provider_id": "sso",
-        "name": env.text("OIDC_NAME", "single sign-on"),
-        "client_id": env.required("OIDC_CLIENT_ID", "FLAWBOARD_OIDC_URL is"),
-        "secret": env.required("OIDC_SECRET", "FLAWBOARD_OIDC_URL is"),
+        "name": env.OIDC_NAME.read(),
+        "client_id": env.OIDC_CLIENT_ID.read(),
+        "secret": env.OIDC_SECRET.read(),
         "settings": {"server_url": _oidc_url, "oauth_pkce_enabled": True},
     }
     SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [_provider]}}
@@ -195,12 +190,14 @@ SCRATCH = FILE_UPLOAD_TEMP_DIR = DATA / "uploads"  # On the files' own disk, so 
 RUNS = DATA / "runs"
 for _folder in (FILES, SCRATCH, RUNS):
     _folder.mkdir(0o700, exist_ok=True)
-STORAGES: dict[str, Any] = {"staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"}}
+STORAGES: dict[str, Mapping[str, object]] = {
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"}
+}
 # boto3 finds the keys, in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY or a role.
-if _bucket := env.text("S3_BUCKET"):
+if _bucket := env.S3_BUCKET.read():
     _options = {
         "bucket_name": _bucket,
-        "endpoint_url": env.url("S3_URL", "https://s3.example.org", ("http", "https")) or None,
+        "endpoint_url": env.S3_URL.read() or None,
         "signature_version": "s3v4",
         "max_memory_size": 64 << 20,
     }
@@ -230,7 +227,7 @@ REST_FRAMEWORK = {
     ],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_THROTTLE_CLASSES": ["flawboard_site.web.throttling.Throttle"],
-    "DEFAULT_THROTTLE_RATES": {"user": f"{env.count('REQUESTS_PER_MINUTE', 1200, 1)}/minute"},
+    "DEFAULT_THROTTLE_RATES": {"user": f"{env.REQUESTS_PER_MINUTE.read()}/minute"},
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
     "EXCEPTION_HANDLER": "flawboard_site.web.failures.api_failure",
     "NUM_PROXIES": PROXIES,
@@ -254,7 +251,7 @@ LOGGING = {
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
     "root": {
         "handlers": ["stderr"],
-        "level": env.choice("LOG_LEVEL", "WARNING", ("DEBUG", "INFO", "WARNING", "ERROR")),
+        "level": env.LOG_LEVEL.read(),
     },
     "loggers": {"django": {"handlers": []}, "django.request": {"level": "ERROR"}, "celery": {"level": "WARNING"}},
 }
