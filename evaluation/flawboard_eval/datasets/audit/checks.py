@@ -13,24 +13,24 @@ from flawboard_eval.io.names import under
 from flawboard_eval.limits import DEFAULT_CAP
 
 
-def check_image(sample: Sample, look: Inspection) -> Iterator[Finding]:
-    if (pages := max(trace.header.pages for trace in look.traces.values())) > 1:
+def check_image(sample: Sample, inspection: Inspection) -> Iterator[Finding]:
+    if (pages := max(trace.header.pages for trace in inspection.traces.values())) > 1:
         yield Finding.about(sample, "several-pages", f"It has {pages}.")
     stated = (sample.width, sample.height)
-    sizes = f"The labels are for {sample.width}×{sample.height}; the image is {look.size[0]}×{look.size[1]}"
-    if stated == look.size:
-        if look.turn != 1:
-            yield Finding.about(sample, "turned", f"Orientation {look.turn}.")
-    elif look.turn > 4 and stated == look.size[::-1]:
+    sizes = f"The labels are for {sample.width}×{sample.height}; the image is {inspection.size[0]}×{inspection.size[1]}"
+    if stated == inspection.size:
+        if inspection.turn != 1:
+            yield Finding.about(sample, "turned", f"Orientation {inspection.turn}.")
+    elif inspection.turn > 4 and stated == inspection.size[::-1]:
         yield Finding.about(sample, "wrong-orientation", f"{sizes} once turned.")
     elif sample.labels is not None:
         yield Finding.about(sample, "wrong-size", f"{sizes}.")
 
 
-def check_frames(sample: Sample, look: Inspection) -> Iterator[Finding]:
-    for modality, glance in look.glances.items():
-        if glance.size != look.size:
-            sizes = f"{glance.size[0]}×{glance.size[1]}; the photo is {look.size[0]}×{look.size[1]}"
+def check_frames(sample: Sample, inspection: Inspection) -> Iterator[Finding]:
+    for modality, summary in inspection.summaries.items():
+        if summary.size != inspection.size:
+            sizes = f"{summary.size[0]}×{summary.size[1]}; the photo is {inspection.size[0]}×{inspection.size[1]}"
             yield Finding.about(sample, "wrong-frame-size", f"Its {modality} frame is {sizes}.")
 
 
@@ -73,11 +73,11 @@ def check_cap(sample: Sample, instances: list[Instance]) -> Iterator[Finding]:
             yield Finding.about(sample, "over-cap", f"{count:,} of one class.")
 
 
-def check_duplicates(samples: list[Sample], looks: Mapping[str, Inspection]) -> Iterator[Finding]:
+def check_duplicates(samples: list[Sample], inspections: Mapping[str, Inspection]) -> Iterator[Finding]:
     """A finding for each copy after the first. Training images come first, so that a leak is laid at the other."""
     first: dict[str, Sample] = {}
     for sample in sorted(samples, key=lambda one: one.split != "train"):
-        if (original := first.setdefault(looks[sample.path].sha256, sample)) is not sample:
+        if (original := first.setdefault(inspections[sample.path].sha256, sample)) is not sample:
             differ = " Their labels differ." if sample.labels and not sample.labels.agree_with(original.labels) else ""
             check = "duplicate" if original.split == sample.split else "duplicate-across"
             yield Finding.about(sample, check, f"Same bytes as {original.path}.{differ}")

@@ -72,13 +72,13 @@ def write_splits(
                 tasks=[task.name for task in TASKS.values() if scored and all(map(task.can_score, scored))],
                 truth_hash=_hash([placed.dataset.subsets, _hash(content)]),
             )
-            Statistics.objects.create(split=split, figures=described[name].figures)
+            Statistics.objects.create(split=split, figures=msgspec.to_builtins(described[name].figures))
         for batch in batched(_rows(split, members[name], prepared, identities), BATCH, strict=False):
             store.register(dict(file for row in batch for file in prepared.inspections[row.origin].files.values()))
             with transaction_under_claim(job):
                 Image.objects.bulk_create(batch)
             progress("Saving", done := done + len(batch), len(placed.origins))
-    return statistics.compare(described)
+    return list(msgspec.to_builtins(statistics.compare(described)))
 
 
 def _class_moves(prepared: Prepared, placed: AssignedDataset) -> dict[str, list[int | None]]:
