@@ -27,12 +27,8 @@ for module in (
     "datasets.views.datasets",
     "datasets.views.audit",
     "submissions.api.submissions",
-    "submissions.api.reports",
     "submissions.api.rescoring",
     "submissions.views",
-    "submissions.report_views",
-    "leaderboards.api",
-    "leaderboards.views",
     "baselines.api",
 ):
     with suppress(ModuleNotFoundError):

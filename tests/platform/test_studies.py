@@ -6,7 +6,7 @@ import io
 import pytest
 
 from flawboard_site.challenges.models import Track
-from flawboard_site.leaderboards import figures
+from flawboard_site.leaderboards import charts
 from tests.datasets import write_coco
 from tests.platform import editing
 from tests.platform.scenes import Scene, UserFactory, api
@@ -14,13 +14,13 @@ from tests.platform.scenes import Scene, UserFactory, api
 
 def test_where_lower_is_better_the_cost_chart_names_the_best_teams(scene, monkeypatch):
     editing.set_up_track(scene.track, scene.track.version, {"metric": "overkill_at_escape"})
-    monkeypatch.setattr(figures.charts, "MOST_SERIES", 3)
+    monkeypatch.setattr(charts, "MOST_SERIES", 3)
     for name in ("weak-1", "strong-1", "strong-2", "weak-2"):
         scene.enter(UserFactory(username=name), None if "strong" in name else [], about={"parameters": 5})
 
-    *_, chart = figures.charts_of(api().get(f"{scene.at}insights/").json() | {"records": []}, "Overkill")
+    *_, chart = api().get(f"{scene.at.removeprefix('/api/v1')}insights/").context["charts"]
 
-    named = [name for name in ("strong-1", "strong-2", "weak-1", "weak-2", "Others") if name in chart["svg"]]
+    named = [name for name in ("strong-1", "strong-2", "weak-1", "weak-2", "Others") if name in chart.svg]
     assert named == ["strong-1", "strong-2", "Others"]
 
 

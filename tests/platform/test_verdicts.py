@@ -10,7 +10,9 @@ from django.utils import timezone
 
 from flawboard_eval.scoring.metrics import OVERKILL_AT_ESCAPE
 from flawboard_site.jobs import queue
-from flawboard_site.leaderboards import boards, ranges
+from flawboard_site.leaderboards import ranges
+from flawboard_site.leaderboards.selectors import boards
+from flawboard_site.leaderboards.selectors.ranges import ranges_are_outdated
 from flawboard_site.submissions import seeds
 from flawboard_site.submissions.draws import packed
 from flawboard_site.submissions.models import Evaluation, Submission
@@ -40,7 +42,7 @@ def test_scores_do_not_wait_for_ranges_and_a_small_board_is_right_before_their_j
     drain("score")
     right = [("bo", True, [1, 1]), ("ada", False, [2, 2])]
 
-    assert ranges.are_outdated(scene.phase)
+    assert ranges_are_outdated(scene.phase)
     assert marks(scene) == right
     monkeypatch.setattr(boards, "MOST_TEAMS_COMPARED_ON_READING", 1)
     assert marks(scene)[0] == ("bo", None, None)

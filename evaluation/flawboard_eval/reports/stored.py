@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from flawboard_eval.refusals import Refused
 from flawboard_eval.reports.details import FORMAT, ReportDetails, details_of
-from flawboard_eval.scoring.outcomes import Marks
-from flawboard_eval.scoring.pictures import Picture
+from flawboard_eval.scoring.outcomes import MISSED, Marks
+from flawboard_eval.scoring.pictures import HeatPicture, MaskPicture, Picture
 from flawboard_eval.scoring.report import Report
 
 
@@ -74,6 +74,11 @@ class StoredEvidence:
         with np.load(self.path) as arrays:  # Release 0.1.0 kept none.
             return np.asarray(arrays.get("image_classes", np.zeros((0, 2), np.int64)))
 
+    def classes_in(self, image: int) -> list[int]:
+        """Empty unless one mark stands for the whole image."""
+        images, categories = self.image_classes.T
+        return [int(category) for category in categories[images == image]]
+
     def class_name(self, category: int) -> str:
         return self.details.classes[category].name if category >= 0 else ""
 
@@ -104,3 +109,16 @@ class StoredEvidence:
         """What the pictures show. Empty if there are none."""
         pictured = np.flatnonzero(np.diff(self._picture_start))
         return self.picture(int(pictured[0])).kind if len(pictured) else ""
+
+    def heat_scale(self, image: int) -> tuple[float, float] | None:
+        """The scores that an image's heat map draws coldest and hottest."""
+        picture = self.picture(image) if self.has_picture(image) else None
+        return picture.score_scale if isinstance(picture, HeatPicture) else None
+
+    def masks_left_out(self, image: int) -> int:
+        """The predictions on an image whose masks its overlay lacks."""
+        picture = self.picture(image) if self.has_picture(image) else None
+        if not isinstance(picture, MaskPicture):
+            return 0
+        predictions = (self.marks.image == image) & (self.marks.outcome != MISSED)
+        return int(predictions.sum()) - len(picture.counts)

@@ -7,7 +7,8 @@ from flawboard_site.challenges.models import Registration, current_phase
 from flawboard_site.datasets.selectors.gallery import cover_of
 from flawboard_site.events.selectors import audit_log
 from flawboard_site.jobs import queue
-from flawboard_site.leaderboards.boards import board_of
+from flawboard_site.leaderboards.queries import BoardQuery
+from flawboard_site.leaderboards.selectors.boards import board_of
 from flawboard_site.submissions import switches
 from flawboard_site.teams.access import team_in
 from flawboard_site.web.pages import page, paged
@@ -43,7 +44,7 @@ def challenge(scope: Scope) -> Values:
     for track in scope.challenge.tracks.select_related("version__dataset"):
         phase = current_phase(list(track.phases.select_related("split__version__dataset")))
         tracks.append(
-            {"track": track, "phase": phase, "board": phase and board_of(scope.viewer, phase, {"page_size": 3})}
+            {"track": track, "phase": phase, "board": phase and board_of(scope.viewer, phase, BoardQuery(page_size=3))}
         )
     cover = cover_of(scope.viewer, tracks[0]["track"].version, 4) if tracks else None
     return {"tracks": tracks, "cover": cover, "announcements": scope.challenge.announcements.all()[:20]}

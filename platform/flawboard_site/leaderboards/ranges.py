@@ -1,40 +1,19 @@
-"""Each team's range of ranks, which also says whether it is tied with the leader.
+"""Ranges of ranks compare every pair of teams, so a job stores them shortly after each change to the standings."""
 
-It compares every pair of teams, so a job stores it shortly after each change to the standings.
-"""
-
-from collections.abc import Sequence
 from itertools import batched
 
-import numpy as np
 from django.db import connection
-from django.db.models import QuerySet
 
-from flawboard_eval.comparing.ranks import rank_ranges
 from flawboard_eval.datasets.model import PRIVATE, PUBLIC
 from flawboard_site.challenges.models import Phase
 from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job
 from flawboard_site.leaderboards.models import Standing
-from flawboard_site.submissions.draws import draws_of
+from flawboard_site.leaderboards.selectors.ranges import range_jobs, ranges_of
 
 ROWS_AT_ONCE = 200  # Saved under one hold of the board's lock, which every new score needs too.
 # `bulk_update` builds a CASE for each value, which takes longer than comparing the teams does.
 SAVE_RANGE = f"UPDATE {Standing._meta.db_table} SET best_rank = %s, worst_rank = %s WHERE id = %s"
-
-
-def ranges_of(stored_draws: Sequence[bytes | memoryview]) -> list[list[int]]:
-    """The best and worst rank of each of a board's evaluations."""
-    ranges: list[list[int]] = rank_ranges(np.array([draws_of(stored) for stored in stored_draws])).tolist()
-    return ranges
-
-
-def _jobs(phase: Phase) -> QuerySet[Job]:
-    return Job.objects.filter(kind=queue.RANK.name, subject=phase.pk)
-
-
-def are_outdated(phase: Phase) -> bool:
-    return _jobs(phase).filter(status__in=(Job.Status.WAITING, Job.Status.RUNNING)).exists()
 
 
 def compute(phase: Phase, job: Job | None = None) -> None:
@@ -42,7 +21,7 @@ def compute(phase: Phase, job: Job | None = None) -> None:
         board = phase.standings.filter(part=part).order_by("rank")
         rows = list(board.values_list("id", "best_rank", "worst_rank", "evaluation__resampled"))
         ranges = ranges_of([draws for *_, draws in rows])
-        changed = [(*new, id) for (id, *old, _), new in zip(rows, ranges, strict=True) if old != new]
+        changed = [(*new, id) for (id, *old, _), new in zip(rows, ranges, strict=True) if tuple(old) != new]
         # A standing that has moved meanwhile has queued another job.
         for batch in batched(changed, ROWS_AT_ONCE, strict=False):
             with queue.transaction_under_claim(job), connection.cursor() as cursor:
@@ -54,4 +33,4 @@ def compute(phase: Phase, job: Job | None = None) -> None:
 
 def _is_overtaken(phase: Phase, job: Job | None) -> bool:
     """Whether a later job has begun, on another worker, with later standings."""
-    return job is not None and _jobs(phase).filter(pk__gt=job.pk).exclude(status=Job.Status.WAITING).exists()
+    return job is not None and range_jobs(phase).filter(pk__gt=job.pk).exclude(status=Job.Status.WAITING).exists()

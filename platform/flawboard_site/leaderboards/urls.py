@@ -1,5 +1,24 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from flawboard_site.challenges.scopes import CHALLENGE, TRACK
+from flawboard_site.leaderboards import api, views
+from flawboard_site.submissions.scopes import SUBMISSION
+from flawboard_site.web.api import api_view
 
-api_urlpatterns: list[URLPattern] = []
+urlpatterns = [
+    path(f"{CHALLENGE}transfer/", views.transfer, name="transfer"),
+    path(TRACK, views.board, name="board"),
+    path(f"{TRACK}insights/", views.insights, name="insights"),
+    path(f"{TRACK}suspects/", views.suspects, name="suspects"),
+    path(f"{SUBMISSION}compare/", views.compare, name="compare"),
+]
+
+api_urlpatterns = [
+    path(f"{CHALLENGE}transfer/", api_view(api.get_transfer), name="get_transfer"),
+    path(f"{CHALLENGE}transfer/export/", api_view(api.export_transfer), name="export_transfer"),
+    path(f"{TRACK}leaderboard/", api_view(api.get_board), name="get_board"),
+    path(f"{TRACK}leaderboard/export/", api_view(api.export_board), name="export_board"),
+    path(f"{TRACK}insights/", api_view(api.get_insights), name="get_insights"),
+    path(f"{TRACK}suspects/", api_view(api.get_suspects), name="get_suspects"),
+    path(f"{SUBMISSION}compare/", api_view(api.get_comparison), name="get_comparison"),
+]

@@ -1,3 +1,4 @@
+from dataclasses import dataclass, replace
 from datetime import datetime, time
 
 from django.core.paginator import Paginator
@@ -5,17 +6,65 @@ from django.utils import timezone
 from django.utils.dateparse import parse_date
 
 from flawboard_eval.refusals import Refused
-from flawboard_site.challenges.serializers import OldPhaseQuery
-from flawboard_site.challenges.splits import open_labels_notice
-from flawboard_site.leaderboards.api import BoardQuery, get_board, get_insights
-from flawboard_site.leaderboards.boards import Row
-from flawboard_site.leaderboards.figures import charts_of
-from flawboard_site.leaderboards.transfer import matrices
+from flawboard_eval.reports.tables import CLASS_FIGURES
+from flawboard_eval.scoring.outcomes import OUTCOMES
+from flawboard_site.accounts.scopes import logged_in
+from flawboard_site.challenges.scopes import ChallengeScope, TrackScope, organizer
+from flawboard_site.challenges.serializers import PhaseQuery
+from flawboard_site.leaderboards.charts import charts_of
+from flawboard_site.leaderboards.queries import BoardQuery, ComparisonQuery
+from flawboard_site.leaderboards.selectors import comparisons
+from flawboard_site.leaderboards.selectors.boards import Row, board_of
+from flawboard_site.leaderboards.selectors.studies import insights_of
+from flawboard_site.leaderboards.selectors.suspects import suspect_labels
+from flawboard_site.leaderboards.selectors.transfer import transfer_matrices
 from flawboard_site.submissions.access import SMALLEST_BREAKDOWN, withheld_subsets
+from flawboard_site.submissions.report_serializers import PartQuery
+from flawboard_site.submissions.results import results_of
+from flawboard_site.submissions.scopes import SubmissionScope
 from flawboard_site.templatetags.figures import figure
-from flawboard_site.web.pages import page, query
-from flawboard_site.web.routes import Values
-from flawboard_site.web.scope import CHALLENGE, TRACK, Scope
+from flawboard_site.web.scopes import Context, anyone
+from flawboard_site.web.views import page, read_query
+
+ROWS_IN_SIGHT = 10  # A viewer's row that comes later is also pinned to the top.
+LATEST_RECORDS = 10
+
+
+@dataclass(frozen=True)
+class IntervalBar:
+    """In per cent of the width that all the page's intervals span."""
+
+    left: float
+    width: float
+    at: float  # The score.
+
+
+@page("tracks/board.html", allow=anyone)
+def board(scope: TrackScope) -> Context:
+    if not scope.phases:
+        return {}
+    query = read_query(scope, BoardQuery)
+    if day := scope.request.GET.get("on"):
+        query = replace(query, as_of=_end_of(day))
+    phase = scope.get_phase(query.phase)
+    shown = board_of(scope.viewer, phase, query)
+    pinned = [shown.mine] if shown.mine and shown.mine not in shown.rows[:ROWS_IN_SIGHT] else []
+    rows = pinned + shown.rows
+    withheld = withheld_subsets(scope.viewer, phase.split, shown.part)
+    return {
+        "board": shown,
+        "open_labels": shown.open_labels,
+        "withheld_subsets": sorted(withheld),
+        "smallest_breakdown": SMALLEST_BREAKDOWN,
+        "phase": phase,
+        "filters": query,
+        "as_of": query.as_of.isoformat() if query.as_of else None,
+        "rows": list(zip(rows, _interval_bars(rows), map(_other_figures, rows), strict=True)),
+        "pinned": bool(pinned),
+        "page": Paginator(range(shown.pages), 1).page(shown.page),
+        "subsets": [subset.name for subset in scope.track.version.subsets if subset.name not in {"", *withheld}],
+        "reported": scope.track.reported.all(),
+    }
 
 
 def _end_of(day: str) -> datetime:
@@ -28,64 +77,69 @@ def _end_of(day: str) -> datetime:
     return datetime.combine(date, time.max, timezone.get_current_timezone())
 
 
-def _bars(rows: list[Row]) -> list[tuple[Row, dict[str, float] | None, list[str]]]:
-    """Each row with its interval's place on one scale, in per cent of the width, and its other figures as text."""
-    ends = [end for row in rows if row.interval for end in row.interval]
-    low, width = min(ends, default=0), (max(ends, default=0) - min(ends, default=0)) or 1
+def _interval_bars(rows: list[Row]) -> list[IntervalBar | None]:
+    ends = [end for row in rows for end in row.interval or ()]
+    lowest = min(ends, default=0)
+    span = (max(ends, default=0) - lowest) or 1
 
-    def bar(score: float, start: float, stop: float) -> dict[str, float]:
-        return {
-            name: round(100 * value / width, 1)
-            for name, value in (("at", score - low), ("left", start - low), ("width", stop - start))
-        }
+    def percent(length: float) -> float:
+        return round(100 * length / span, 1)
 
-    return [
-        (
-            row,
-            bar(row.score, *row.interval) if row.interval and row.score is not None else None,
-            [*map(figure, row.metrics.values())][1:],
-        )
-        for row in rows
-    ]
+    def bar(row: Row) -> IntervalBar | None:
+        if not row.interval or row.score is None:
+            return None
+        low, high = row.interval
+        return IntervalBar(left=percent(low - lowest), width=percent(high - low), at=percent(row.score - lowest))
+
+    return [bar(row) for row in rows]
 
 
-@page(TRACK, "tracks/board.html")
-def board(scope: Scope) -> Values:
-    if not scope.phases:
-        return {}
-    values = query(scope, BoardQuery)
-    if day := scope.request.GET.get("on"):
-        values["as_of"] = _end_of(day)
-    shown = get_board(scope, values)
-    pinned = [shown.mine] if shown.mine and shown.mine not in shown.rows[:10] else []
-    withheld = withheld_subsets(scope.viewer, shown.phase.split, shown.part)
-    return {
-        "board": shown,
-        "open_labels": open_labels_notice(shown.phase.split),
-        "withheld_subsets": sorted(withheld),
-        "smallest_breakdown": SMALLEST_BREAKDOWN,
-        "phase": shown.phase,
-        "filters": values,
-        "as_of": values["as_of"].isoformat() if "as_of" in values else None,
-        "rows": _bars([*pinned, *shown.rows]),
-        "pinned": bool(pinned),
-        "page": Paginator(range(shown.pages), 1).page(shown.page),
-        "subsets": [subset.name for subset in scope.track.version.subsets if subset.name not in {"", *withheld}],
-        "reported": scope.track.reported.all(),
-    }
+def _other_figures(row: Row) -> list[str]:
+    """All but the ranking metric, as text."""
+    return [figure(value) for value in row.metrics.values()][1:]
 
 
-@page(f"{TRACK}insights/", "tracks/insights.html")
-def insights(scope: Scope) -> Values:
-    values = query(scope, OldPhaseQuery)
-    found = get_insights(scope, values)
+@page("tracks/insights.html", allow=anyone)
+def insights(scope: TrackScope) -> Context:
+    phase = scope.get_phase(read_query(scope, PhaseQuery).phase)
+    found = insights_of(scope.viewer, phase)
     return {
         "charts": list(charts_of(found, scope.track.metrics[scope.track.metric].label)),
-        "records": found["records"][::-1][:10],
-        "phase": scope.phase_called(values.get("phase")),
+        "records": found.records[::-1][:LATEST_RECORDS],
+        "phase": phase,
     }
 
 
-@page(f"{CHALLENGE}transfer/", "challenges/transfer.html")
-def transfer(scope: Scope) -> Values:
-    return {"matrices": matrices(scope.viewer, scope.challenge)}
+@page("challenges/transfer.html", allow=anyone)
+def transfer(scope: ChallengeScope) -> Context:
+    return {"matrices": transfer_matrices(scope.viewer, scope.challenge)}
+
+
+@page("submissions/compare.html", allow=logged_in)
+def compare(scope: SubmissionScope) -> Context:
+    part = read_query(scope, PartQuery).part
+    parts = list(results_of(scope.submission, scope.viewer))
+    others = comparisons.comparable_with(scope.submission, scope.viewer, part) if part in parts else []
+    context = {"others": others, "labels": OUTCOMES, "parts": parts, "part": part}
+    if not scope.request.GET.get("other"):
+        return context
+    other = read_query(scope, ComparisonQuery).other
+    try:
+        comparison = comparisons.compare(scope.submission, other, scope.viewer, part)
+    except Refused as error:  # Another entry may stand on the other part's board.
+        return {**context, "fault": str(error)}
+    declared = scope.track.metrics
+    labels = CLASS_FIGURES | {key: metric.label for key, metric in declared.items()}
+    return {
+        **context,
+        "other": other,
+        "comparison": comparison,
+        "metric": declared[scope.track.metric],
+        "class_label": labels.get(comparison.class_metric or ""),
+    }
+
+
+@page("tracks/suspects.html", allow=organizer)
+def suspects(scope: TrackScope) -> Context:
+    phase = scope.get_phase(read_query(scope, PhaseQuery).phase)
+    return {"found": suspect_labels(phase), "phase": phase, "split": phase.split}

@@ -1,18 +1,18 @@
 """One submission's evidence: its report, and its errors image by image."""
 
 import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from django.core.paginator import Page, Paginator
 
-from flawboard_eval.datasets.model import PUBLIC
 from flawboard_eval.io.names import under
+from flawboard_eval.reports.errors import ErrorFilter, find_errors
 from flawboard_eval.reports.stored import StoredEvidence
 from flawboard_eval.reports.tables import tables_of
 from flawboard_eval.scoring.breakdowns import Table
-from flawboard_eval.scoring.outcomes import MISSED, OUTCOMES, Marks
-from flawboard_eval.scoring.pictures import HeatPicture, MaskPicture
+from flawboard_eval.scoring.outcomes import OUTCOMES, Marks
 from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.datasets.access import sees_labels
 from flawboard_site.datasets.models import Image, Split
@@ -22,10 +22,42 @@ from flawboard_site.submissions.results import Figures, results_of
 from flawboard_site.web.errors import Denied, Forbidden
 
 MOST_MARKS = 300  # Drawn on one image.
+IMAGES_PER_PAGE = 24
+
+
+@dataclass(frozen=True, kw_only=True)
+class Mark:
+    """The outcome of one prediction or defect."""
+
+    outcome: str
+    name: str  # Its class, or for a mark on a whole image all of that image's.
+    taken_for: str
+    amount: int
+    score: float | None
+    box: list[float] | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class MarkedImage:
+    index: int  # In the evidence.
+    image: Image
+    wrongness: float
+    counts: dict[str, int]  # By outcome.
+    has_overlay: bool
+    overlay: str  # The kind of picture that this submission's overlays are drawn from.
+    mark_count: int
+    marks: list[Mark]  # Missed defects first, and then the highest scores.
 
 
 @dataclass(frozen=True)
-class Opened:
+class ErrorPage:
+    page: Page[int]
+    outcomes: dict[str, int]  # Over all the pages.
+    images: list[MarkedImage]
+
+
+@dataclass(frozen=True)
+class PartReport:
     """One part of a submission whose labels the viewer may see."""
 
     submission: Submission
@@ -38,58 +70,62 @@ class Opened:
         track = self.submission.phase.track
         return tables_of(self.evidence.details, track.metrics, track.shown, self.figures.subsets)
 
-    def images(self, indices: Any, marks: Marks | None = None) -> list[dict[str, Any]]:
-        """Those images of the evidence, each with its marks."""
+    def error_page(self, wanted: ErrorFilter, number: int) -> ErrorPage:
+        errors = find_errors(self.evidence, wanted)
+        page = Paginator(errors.images, IMAGES_PER_PAGE).get_page(number)
+        return ErrorPage(page, errors.marks.totals(), self.marked_images(list(page), errors.marks))
+
+    def images_at(self, indices: Iterable[int]) -> list[Image]:
+        return images_named(self.submission.split, [self.evidence.images[index] for index in indices])
+
+    def marked_images(self, indices: list[int], marks: Marks | None = None) -> list[MarkedImage]:
+        """Those images of the evidence, each with its share of these marks, or by default of all."""
         marks = marks or self.evidence.marks
-        rows = images_named(self.submission.split, [self.evidence.images[index] for index in indices])
         return [
-            self._image(int(index), row, marks.where(marks.image == index))
-            for index, row in zip(indices, rows, strict=True)
+            _marked_image(self.evidence, index, image, marks.where(marks.image == index))
+            for index, image in zip(indices, self.images_at(indices), strict=True)
         ]
 
-    def _image(self, index: int, image: Image, marks: Marks) -> dict[str, Any]:
-        drawn = marks.where(np.argsort(-np.nan_to_num(marks.score, nan=np.inf), kind="stable")[:MOST_MARKS])
-        return {
-            "index": index,
-            "image": image,
-            "wrongness": float(self.evidence.wrongness[index]),
-            "counts": {outcome: count for outcome, count in marks.totals().items() if count},
-            "has_overlay": self.evidence.has_picture(index),
-            "overlay": self.evidence.overlay_kind,
-            "mark_count": len(marks.image),
-            "marks": [self._mark(drawn, row) for row in range(len(drawn.image))],
-        }
 
-    def _mark(self, marks: Marks, row: int) -> dict[str, Any]:
-        evidence, score, box = self.evidence, float(marks.score[row]), marks.box[row].tolist()
-        in_image = evidence.image_classes[evidence.image_classes[:, 0] == marks.image[row], 1].tolist()
-        return {
-            "outcome": list(OUTCOMES)[marks.outcome[row]],
-            "name": ", ".join(map(evidence.class_name, in_image or [marks.category[row]])),
-            "taken_for": evidence.class_name(marks.taken_for[row]),
-            "amount": int(marks.amount[row]),
-            "score": float(f"{score:.6g}") if math.isfinite(score) else None,
-            "box": None if math.isnan(box[0]) else [round(side, 2) for side in box],
-        }
+def _marked_image(evidence: StoredEvidence, index: int, image: Image, marks: Marks) -> MarkedImage:
+    order = np.argsort(-np.nan_to_num(marks.score, nan=np.inf), kind="stable")
+    image_classes = evidence.classes_in(index)
+    return MarkedImage(
+        index=index,
+        image=image,
+        wrongness=float(evidence.wrongness[index]),
+        counts={outcome: count for outcome, count in marks.totals().items() if count},
+        has_overlay=evidence.has_picture(index),
+        overlay=evidence.overlay_kind,
+        mark_count=len(marks.image),
+        marks=[_mark(evidence, marks, row, image_classes) for row in order[:MOST_MARKS].tolist()],
+    )
 
-    def heat_scale(self, index: int) -> tuple[float, float] | None:
-        picture = self.evidence.picture(index) if self.evidence.has_picture(index) else None
-        return picture.score_scale if isinstance(picture, HeatPicture) else None
 
-    def masks_left_out(self, index: int) -> int:
-        """The predictions on an image whose masks its overlay lacks."""
-        picture = self.evidence.picture(index) if self.evidence.has_picture(index) else None
-        if not isinstance(picture, MaskPicture):
-            return 0
-        marks = self.evidence.marks
-        return int(np.sum((marks.image == index) & (marks.outcome != MISSED))) - len(picture.counts)
+def _mark(evidence: StoredEvidence, marks: Marks, row: int, image_classes: list[int]) -> Mark:
+    score = float(marks.score[row])
+    box = marks.box[row].tolist()
+    return Mark(
+        outcome=list(OUTCOMES)[marks.outcome[row]],
+        name=", ".join(map(evidence.class_name, image_classes or [marks.category[row]])),
+        taken_for=evidence.class_name(marks.taken_for[row]),
+        amount=int(marks.amount[row]),
+        score=float(f"{score:.6g}") if math.isfinite(score) else None,
+        box=None if math.isnan(box[0]) else [round(side, 2) for side in box],
+    )
 
 
 def images_named(split: Split, names: list[str]) -> list[Image]:
-    """The evidence calls an image by its subset and name, joined by a slash."""
-    tails = {name[at + 1 :] for name in names for at in (-1, *(at for at, letter in enumerate(name) if letter == "/"))}
-    found = {under(image.subset, image.name): image for image in split.images.filter(name__in=tails)}
+    """The evidence calls an image by its subset and name, joined by a slash. Either may hold slashes too."""
+    candidates = {tail for name in names for tail in _tails(name)}
+    found = {under(image.subset, image.name): image for image in split.images.filter(name__in=candidates)}
     return [found[name] for name in names]
+
+
+def _tails(path: str) -> Iterator[str]:
+    steps = path.split("/")
+    for first in range(len(steps)):
+        yield "/".join(steps[first:])
 
 
 def evidence_of(evaluation: Evaluation) -> StoredEvidence:
@@ -97,13 +133,14 @@ def evidence_of(evaluation: Evaluation) -> StoredEvidence:
     return StoredEvidence(path_of(evaluation.evidence_id))
 
 
-def opened(submission: Submission, viewer: Viewer, part: str | None) -> Opened:
+def report_for(submission: Submission, viewer: Viewer, part: str) -> PartReport:
     """One ROC curve would read out every label, so this is only for those who may see them."""
     if not sees_labels(viewer, submission.split):
         raise Forbidden("On a hidden split the report is for organizers. Practise on a labelled split to get yours.")
     results = results_of(submission, viewer)
-    if (figures := results.get(part or PUBLIC)) is None:
-        raise Denied(f"This submission has no {part or PUBLIC} result to show.")
+    if part not in results:
+        raise Denied(f"This submission has no {part} result to show.")
+    figures = results[part]
     if figures.evaluation.evidence_id is None:
         raise Denied("This entry is the mean of several runs. Each of them has a report of its own.")
-    return Opened(submission, part or PUBLIC, list(results), figures, evidence_of(figures.evaluation))
+    return PartReport(submission, part, list(results), figures, evidence_of(figures.evaluation))

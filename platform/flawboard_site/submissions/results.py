@@ -1,6 +1,7 @@
 """A submission's figures, cut down to what a viewer may see."""
 
 from dataclasses import dataclass, field, replace
+from typing import overload
 
 from flawboard_eval.datasets.model import PUBLIC
 from flawboard_site.accounts.viewer import Viewer
@@ -24,6 +25,10 @@ class Figures:
     evaluation: Evaluation = field(repr=False)
 
 
+@overload
+def rounded(value: float) -> float: ...
+@overload
+def rounded(value: None) -> None: ...
 def rounded(value: float | None) -> float | None:
     """Full precision would help to read hidden labels out."""
     return value if value is None else round(value, DECIMALS) + 0.0  # Adding turns -0.0 into 0.0.

@@ -3,12 +3,15 @@
 from functools import cached_property
 
 from flawboard_site.accounts.scopes import logged_in
+from flawboard_site.challenges.access import sees_private
 from flawboard_site.challenges.models import Challenge, Track
-from flawboard_site.challenges.scopes import TrackScope
+from flawboard_site.challenges.scopes import TrackScope, sees_track_files
+from flawboard_site.datasets.access import sees_labels
 from flawboard_site.submissions.access import visible_submissions
 from flawboard_site.submissions.models import Submission
 from flawboard_site.teams.access import team_in
 from flawboard_site.web.errors import Forbidden
+from flawboard_site.web.scopes import Context
 
 SUBMISSION = "submissions/<int:submission>/"
 
@@ -29,8 +32,24 @@ class SubmissionScope(TrackScope):
     def challenge(self) -> Challenge:
         return self.track.challenge
 
+    def page_context(self) -> Context:
+        submission = self.submission
+        scored = submission.status == Submission.Status.SCORED
+        return {
+            **super().page_context(),
+            "submission": submission,
+            "split": submission.split,
+            "explained": scored and sees_labels(self.viewer, submission.split) and not submission.runs.exists(),
+            "comparable": not submission.withheld or sees_private(self.viewer, submission.phase),
+        }
+
 
 def teammate(scope: SubmissionScope) -> None:
     logged_in(scope)
     if team_in(scope.viewer, scope.challenge) != scope.submission.team:
         raise Forbidden("Only the team's own members may do this.")
+
+
+def sees_images(scope: SubmissionScope) -> None:
+    logged_in(scope)
+    sees_track_files(scope)

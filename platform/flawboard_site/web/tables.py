@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated
 
 from django.http import HttpResponse
 
 from flawboard_site.web import fields, spreadsheets
-from flawboard_site.web.fields import Out
+from flawboard_site.web.inputs import Query
 from flawboard_site.web.responses import attachment
 
 FORMATS = {"csv": "text/csv", "md": "text/markdown", "tex": "text/x-tex"}
@@ -22,8 +24,9 @@ LATEX = {
 }
 
 
-class FormatQuery(Out):
-    format = fields.Choice(list(FORMATS), default="csv")
+@dataclass(frozen=True, kw_only=True)
+class FormatQuery(Query):
+    format: Annotated[str, fields.Choice(list(FORMATS), default="csv")] = "csv"
 
 
 def download(name: str, format: str, columns: Sequence[str], rows: Sequence[Sequence[object]]) -> HttpResponse:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from flawboard_eval.datasets.model import PUBLIC
 from flawboard_eval.reports.stored import StoredEvidence
-from flawboard_eval.reports.suspects import FEWEST_TEAMS, Box, Doubt, suspects
+from flawboard_eval.reports.suspects import FEWEST_TEAMS, Box, Doubt, Suspect, suspects
 from flawboard_site.challenges.models import Phase
 from flawboard_site.datasets.models import Image
 from flawboard_site.submissions.models import Evaluation
@@ -48,7 +48,9 @@ def suspect_labels(phase: Phase) -> SuspectLabels:
     by_part: dict[str, list[StoredEvidence]] = defaultdict(list)
     for evaluation in asked.filter(evidence__isnull=False).only("part", "evidence").order_by("id"):
         by_part[evaluation.part].append(evidence_of(evaluation))
-    found = [(teams[0], suspect) for teams in by_part.values() for suspect in suspects([team.marks for team in teams])]
+    found: list[tuple[StoredEvidence, Suspect]] = []  # Any team's evidence on a part names its images and classes.
+    for teams in by_part.values():
+        found += [(teams[0], suspect) for suspect in suspects([team.marks for team in teams])]
     found = sorted(found, key=lambda pair: -pair[1].teams)[:MOST_SUSPECTS]
     images = images_named(phase.split, [evidence.images[suspect.image] for evidence, suspect in found])
     labels = [

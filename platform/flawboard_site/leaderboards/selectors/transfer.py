@@ -2,11 +2,10 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from typing import Any
 
 from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.challenges.models import Challenge, Phase, current_phase
-from flawboard_site.leaderboards.studies import points_of, visible_evaluations
+from flawboard_site.leaderboards.selectors.studies import points_of, visible_evaluations
 from flawboard_site.submissions.results import DECIMALS
 
 
@@ -51,7 +50,7 @@ class Matrix:
 type Scores = dict[Training, dict[int, float]]  # By column.
 
 
-def matrices(viewer: Viewer, challenge: Challenge) -> list[Matrix]:
+def transfer_matrices(viewer: Viewer, challenge: Challenge) -> list[Matrix]:
     groups: dict[tuple[str, str, str], list[Phase]] = defaultdict(list)
     for track in challenge.tracks.select_related("version__dataset"):
         if phase := current_phase(list(track.phases.all())):
@@ -86,10 +85,10 @@ def _scores_by_method(viewer: Viewer, phases: list[Phase]) -> dict[tuple[str, st
     scores: dict[tuple[str, str], Scores] = defaultdict(lambda: defaultdict(dict))
     for column, phase in enumerate(phases):
         declared = visible_evaluations(viewer, phase).exclude(submission__trained_on="")
-        for point in points_of(phase, declared, run="submission__made_by"):
-            dataset = slugs.get(point["trained_on"].casefold(), point["trained_on"])
-            training = Training(dataset, tuple(sorted(point["settings"].items())), point["parameters"], point["run"])
-            scores[point["team"], point["method"]][training].setdefault(column, point["score"])
+        for point in points_of(phase, declared):
+            dataset = slugs.get(point.trained_on.casefold(), point.trained_on)
+            training = Training(dataset, tuple(sorted(point.settings.items())), point.parameters, point.run)
+            scores[point.team, point.method][training].setdefault(column, point.score)
     return scores
 
 
@@ -121,23 +120,8 @@ def _cells(training: Training, scores: dict[int, float], datasets: list[str], si
     home = next((score for column, score in sorted(scores.items()) if datasets[column] == training.dataset), None)
     cells = []
     for column, dataset in enumerate(datasets):
-        score, in_domain = scores.get(column), dataset == training.dataset
+        score = scores.get(column)
+        in_domain = dataset == training.dataset
         drop = None if score is None or home is None or in_domain else round((home - score) * sign, DECIMALS)
         cells.append(Cell(score, in_domain, drop))
     return cells
-
-
-def as_table(found: list[Matrix]) -> tuple[list[str], list[list[Any]]]:
-    """The headings and rows of all the matrices together."""
-    tested = list(dict.fromkeys(column for matrix in found for column in matrix.columns))
-    rows = []
-    for matrix in found:
-        for row in matrix.rows:
-            cells = dict(zip(matrix.columns, row.cells, strict=True))
-            figures: list[float | None] = []
-            for cell in map(cells.get, tested):
-                figures += (cell.score, cell.drop) if cell else (None, None)
-            trained_on = f"{row.trained_on} ({row.variant})" if row.variant else row.trained_on
-            rows.append([matrix.team, matrix.method, matrix.metric, trained_on, *figures])
-    headings = [heading for column in tested for heading in (column, f"{column} drop")]
-    return ["Team", "Method", "Metric", "Trained on", *headings], rows

@@ -1,0 +1,49 @@
+"""Boards and transfer matrices as tables to take away."""
+
+from flawboard_eval.scoring.breakdowns import Cell
+from flawboard_site.leaderboards.selectors.boards import Board, Row
+from flawboard_site.leaderboards.selectors.transfer import Matrix, MatrixRow
+
+type Headings = list[str]
+type Rows = list[list[Cell]]
+
+
+def board_table(board: Board) -> tuple[Headings, Rows]:
+    ranking, *others = board.columns
+    figures = [ranking.label, "95% low", "95% high", *(metric.label for metric in others)]
+    headings = ["Rank", "Team", "Method", *figures, "Marks", "Best rank", "Worst rank"]
+    rows: Rows = []
+    for row in board.rows:
+        interval = row.interval or (None, None)
+        values = [row.score, *interval, *(row.metrics[metric.key] for metric in others)]
+        rank_range = row.rank_range or (None, None)
+        rows.append([row.rank, row.submission.team.name, row.submission.method, *values, _marks(row), *rank_range])
+    return headings, rows
+
+
+def _marks(row: Row) -> str:
+    marks = {
+        "baseline": row.submission.team.baseline,
+        "simulated": row.submission.team.simulated,
+        "verified": row.submission.verified,
+        "tied with leader": row.tied_with_leader and row.rank != 1,
+    }
+    return ", ".join(mark for mark, holds in marks.items() if holds)
+
+
+def transfer_table(matrices: list[Matrix]) -> tuple[Headings, Rows]:
+    """All the matrices together."""
+    tested = list(dict.fromkeys(column for matrix in matrices for column in matrix.columns))
+    headings = ["Team", "Method", "Metric", "Trained on"]
+    for column in tested:
+        headings += [column, f"{column} drop"]
+    return headings, [_transfer_row(matrix, row, tested) for matrix in matrices for row in matrix.rows]
+
+
+def _transfer_row(matrix: Matrix, row: MatrixRow, tested: list[str]) -> list[Cell]:
+    trained_on = f"{row.trained_on} ({row.variant})" if row.variant else row.trained_on
+    values: list[Cell] = [matrix.team, matrix.method, matrix.metric, trained_on]
+    cells = dict(zip(matrix.columns, row.cells, strict=True))
+    for cell in map(cells.get, tested):
+        values += (cell.score, cell.drop) if cell else (None, None)
+    return values

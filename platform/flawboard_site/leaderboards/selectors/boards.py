@@ -1,0 +1,203 @@
+"""A board as one viewer sees it: a page of rows, perhaps searched, sorted, for one subset or as of a past date."""
+
+import math
+from dataclasses import dataclass, replace
+
+from django.db.models import Max
+
+from flawboard_eval.datasets.model import PRIVATE, PUBLIC
+from flawboard_eval.refusals import Refused
+from flawboard_eval.scoring.metrics import Metric
+from flawboard_site.accounts.viewer import Viewer
+from flawboard_site.challenges.access import sees_other_teams, sees_private
+from flawboard_site.challenges.models import Phase
+from flawboard_site.challenges.splits import open_labels_notice
+from flawboard_site.datasets.access import sees_labels
+from flawboard_site.datasets.models import Split
+from flawboard_site.leaderboards.queries import BoardQuery
+from flawboard_site.leaderboards.selectors.places import (
+    Place,
+    evaluations_at,
+    matching,
+    places_by_part,
+    sorted_by,
+    stored_places,
+    with_fresh_ranges,
+)
+from flawboard_site.leaderboards.selectors.ranges import ranges_are_outdated
+from flawboard_site.submissions.access import require_breakdown, withheld_subsets
+from flawboard_site.submissions.models import Submission
+from flawboard_site.submissions.results import figures_of
+from flawboard_site.teams.access import team_in
+from flawboard_site.web.errors import Forbidden
+
+MOST_TEAMS_COMPARED_ON_READING = 300  # A larger board shows its stored ranges until their job has renewed them.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Row:
+    rank: int | None
+    rank_range: tuple[int, int] | None
+    submission: Submission
+    score: float | None
+    interval: list[float] | None
+    metrics: dict[str, float | None]
+    mine: bool
+    public_rank: int | None
+    seeds: list[float | None]
+
+    @property
+    def tied_with_leader(self) -> bool | None:
+        return self.rank_range[0] == 1 if self.rank_range else None
+
+    @property
+    def move(self) -> int | None:
+        """Places gained from the public board to the private one."""
+        return self.public_rank - self.rank if self.public_rank and self.rank else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Board:
+    phase: Phase
+    part: str
+    parts: list[str]
+    columns: list[Metric]
+    count: int
+    page: int
+    pages: int
+    rows: list[Row]
+    mine: Row | None  # The viewer's team, whichever page it is on.
+
+    @property
+    def open_labels(self) -> str:
+        return open_labels_notice(self.phase.split)
+
+
+@dataclass(frozen=True)
+class _Paging:
+    count: int
+    query: BoardQuery
+
+    @property
+    def pages(self) -> int:
+        return max(1, math.ceil(self.count / self.query.page_size))
+
+    @property
+    def page(self) -> int:
+        return min(self.query.page, self.pages)
+
+    @property
+    def start(self) -> int:
+        return (self.page - 1) * self.query.page_size
+
+    @property
+    def stop(self) -> int:
+        return self.page * self.query.page_size
+
+
+@dataclass(frozen=True)
+class _Selection:
+    """The places that one page of a board is made from."""
+
+    paging: _Paging
+    shown: list[Place]
+    own: list[Place]  # The viewer's team's, if it has one.
+    public: list[Place]  # To compare a private board with.
+
+
+def board_of(viewer: Viewer, phase: Phase, query: BoardQuery) -> Board:
+    hidden = phase.split.access == Split.Access.HIDDEN
+    parts = [PUBLIC, PRIVATE] if hidden and sees_private(viewer, phase) else [PUBLIC]
+    part = query.part or (PRIVATE if phase.published_at and hidden else PUBLIC)
+    if part not in parts and hidden:
+        raise Forbidden("The private board is not published yet.")
+    if part not in parts:
+        raise Refused("This phase has no private part.")
+    if query.subset:
+        require_breakdown(viewer, phase.split, part, query.subset)
+    selection = _select(viewer, phase, part, query)
+    rows = _rows(viewer, phase, selection, query.subset)
+    return Board(
+        phase=phase,
+        part=part,
+        parts=parts,
+        columns=phase.track.shown,
+        count=selection.paging.count,
+        page=selection.paging.page,
+        pages=selection.paging.pages,
+        rows=rows[len(selection.own) :],
+        mine=rows[0] if selection.own else None,
+    )
+
+
+def _select(viewer: Viewer, phase: Phase, part: str, query: BoardQuery) -> _Selection:
+    count = phase.standings.filter(part=part).aggregate(last=Max("rank", default=0))["last"]
+    renew_ranges = ranges_are_outdated(phase) and count <= MOST_TEAMS_COMPARED_ON_READING
+    if query.is_plain and not renew_ranges and sees_other_teams(viewer, phase.track.challenge):
+        return _stored_page(viewer, phase, part, _Paging(count, query))
+    return _computed_page(viewer, phase, part, query, renew_ranges)
+
+
+def _stored_page(viewer: Viewer, phase: Phase, part: str, paging: _Paging) -> _Selection:
+    """The usual board reads one page of an index, however many teams there are."""
+    team = team_in(viewer, phase.track.challenge)
+    stored = phase.standings.filter(part=part)
+    shown = stored_places(stored.filter(rank__gt=paging.start, rank__lte=paging.stop))
+    own = stored_places(stored.filter(team=team)) if team else []
+    teams = [place.team for place in own + shown]
+    public = stored_places(phase.standings.filter(part=PUBLIC, team__in=teams)) if part == PRIVATE else []
+    return _Selection(paging, shown, own, public)
+
+
+def _computed_page(viewer: Viewer, phase: Phase, part: str, query: BoardQuery, renew_ranges: bool) -> _Selection:
+    challenge = phase.track.challenge
+    team = team_in(viewer, challenge)
+    sealed = not sees_other_teams(viewer, challenge)
+    boards = places_by_part(phase, {PUBLIC, part}, query.as_of, query.subset)
+    places = boards[part]
+    if sealed:
+        baselines = set(challenge.teams.filter(baseline=True).values_list("id", flat=True))
+        seen = baselines | {team.pk} if team else baselines
+        places = [Place(None, place.evaluation, place.team) for place in places if place.team in seen]
+    elif (renew_ranges or query.as_of) and not query.subset:
+        places = with_fresh_ranges(places)
+    own = [place for place in places if team and place.team == team.pk]
+    if query.q:
+        places = matching(places, query.q)
+    if query.sort:
+        places = sorted_by(phase, places, query.sort, query.subset)
+    public_withheld = query.subset and query.subset in withheld_subsets(viewer, phase.split, PUBLIC)
+    public = boards[PUBLIC] if part == PRIVATE and not sealed and not public_withheld else []
+    paging = _Paging(len(places), query)
+    return _Selection(paging, places[paging.start : paging.stop], own, public)
+
+
+def _rows(viewer: Viewer, phase: Phase, selection: _Selection, subset: str) -> list[Row]:
+    """The viewer's own row, if there is one, and then the page's."""
+    track = phase.track
+    team = team_in(viewer, track.challenge)
+    places = selection.own + selection.shown
+    evaluations = evaluations_at(places).select_related("submission__team").defer("resampled").in_bulk()
+    keys = [metric.key for metric in track.shown]
+    exact = sees_labels(viewer, phase.split)
+    public_ranks = {place.team: place.rank for place in selection.public}
+    rows = []
+    for place in places:
+        evaluation = evaluations[place.evaluation]
+        figures = figures_of(evaluation, track, None if exact else keys)
+        if subset:
+            figures = replace(figures, metrics=figures.subsets.get(subset, {}), interval=None, seeds=[])
+        metrics = {key: figures.metrics.get(key) for key in keys}
+        row = Row(
+            rank=place.rank,
+            rank_range=place.rank_range,
+            submission=evaluation.submission,
+            score=metrics[track.metric],
+            interval=figures.interval,
+            metrics=metrics,
+            mine=team is not None and place.team == team.pk,
+            public_rank=public_ranks.get(place.team),
+            seeds=figures.seeds,
+        )
+        rows.append(row)
+    return rows

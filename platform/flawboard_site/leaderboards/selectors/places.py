@@ -1,0 +1,95 @@
+"""The order of a board's teams: as stored, as of a past date, on one subset, searched or sorted."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from django.db.models import QuerySet
+from django.db.models.fields.json import KeyTransform
+
+from flawboard_eval.refusals import Refused, some
+from flawboard_site.challenges.models import Phase
+from flawboard_site.leaderboards import standings
+from flawboard_site.leaderboards.models import Standing
+from flawboard_site.leaderboards.selectors.ranges import ranges_of
+from flawboard_site.submissions.models import Evaluation
+
+
+@dataclass(frozen=True)
+class Place:
+    rank: int | None  # None where teams cannot see one another.
+    evaluation: int
+    team: int
+    best_rank: int | None = None
+    worst_rank: int | None = None
+
+    @property
+    def rank_range(self) -> tuple[int, int] | None:
+        if not (self.rank and self.best_rank and self.worst_rank):
+            return None
+        return min(self.best_rank, self.rank), max(self.worst_rank, self.rank)
+
+
+def stored_places(rows: QuerySet[Standing]) -> list[Place]:
+    columns = rows.order_by("rank").values_list("rank", "evaluation", "team", "best_rank", "worst_rank")
+    return [Place(*row) for row in columns]
+
+
+def evaluations_at(places: list[Place]) -> QuerySet[Evaluation]:
+    return Evaluation.objects.filter(pk__in=[place.evaluation for place in places])
+
+
+def places_by_part(phase: Phase, parts: set[str], as_of: datetime | None, subset: str) -> dict[str, list[Place]]:
+    """The parts come together, since a team's move compares two boards of the same date and subset."""
+    if as_of:
+        earlier = standings.counting(phase).filter(submission__received_at__lte=as_of, part__in=parts)
+        best = standings.best(standings.entries(earlier), phase)
+        boards = {part: _numbered(best[part]) for part in parts}
+    else:
+        boards = {part: stored_places(phase.standings.filter(part=part)) for part in parts}
+    if not subset:
+        return boards
+    names = [known.name for known in phase.track.version.subsets if known.name]
+    if subset not in names:
+        raise Refused(f"The subsets are: {some(names, 20) or 'none'}.")
+    return {part: _numbered(sorted_by(phase, places, phase.track.metric, subset)) for part, places in boards.items()}
+
+
+def _numbered(ordered: Iterable[Place | standings.Entry]) -> list[Place]:
+    return [Place(rank, entry.evaluation, entry.team) for rank, entry in enumerate(ordered, 1)]
+
+
+def with_fresh_ranges(places: list[Place]) -> list[Place]:
+    draws = dict(evaluations_at(places).values_list("id", "resampled"))
+    ranges = ranges_of([draws[place.evaluation] for place in places])
+    return [
+        replace(place, best_rank=best, worst_rank=worst) for place, (best, worst) in zip(places, ranges, strict=True)
+    ]
+
+
+def matching(places: list[Place], search: str) -> list[Place]:
+    """Those whose team or method has this text in its name."""
+    wanted = search.casefold()
+    names = evaluations_at(places).values_list("id", "submission__team__name", "submission__method")
+    found = {id for id, team, method in names if wanted in team.casefold() or wanted in method.casefold()}
+    return [place for place in places if place.evaluation in found]
+
+
+def sorted_by(phase: Phase, places: list[Place], key: str, subset: str) -> list[Place]:
+    """Best first, by one of the shown metrics. Any other would tell what the board keeps back."""
+    shown = {metric.key: metric for metric in phase.track.shown}
+    if key not in shown:
+        raise Refused(f"The board can be sorted by: {some(shown, 40)}.")
+    evaluations = evaluations_at(places)
+    values: dict[int, float | None]
+    if subset:  # A subset may be called 7, which a JSON path would take for an index.
+        values = {id: subsets.get(subset, {}).get(key) for id, subsets in evaluations.values_list("id", "subsets")}
+    else:
+        values = dict(evaluations.values_list("id", KeyTransform(key, "metrics")))
+
+    def best_first(place: Place) -> float:
+        value = values[place.evaluation]
+        return math.inf if value is None else -shown[key].sign * value
+
+    return sorted(places, key=best_first)
