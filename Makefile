@@ -10,7 +10,7 @@ BIN := .venv/bin
 PIP_INSTALL ?= $(BIN)/pip install --disable-pip-version-check
 INSTALL := $(PIP_INSTALL) --quiet --constraint constraints.txt
 
-.PHONY: demo install test lint baselines bench supported-python full-python
+.PHONY: demo install test lint docs baselines bench supported-python full-python
 
 demo: install
 	$(BIN)/flawboard demo $(ARGS)
@@ -26,6 +26,9 @@ lint: full-python .venv/has-lint .venv/has-baselines
 	$(BIN)/djlint --check --lint templates
 	FLAWBOARD_DATA=.venv/lint-data $(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+
+docs: install
+	$(BIN)/python -m docs.generate
 
 baselines: full-python .venv/has-baselines
 

@@ -1,4 +1,4 @@
-# Put the four required values in a file called .env; docs/operations.md says how.
+# Put the four required values in a file called .env; docs/how-to/run-a-site.md says how.
 x-flawboard: &flawboard
   build: .
   image: flawboard

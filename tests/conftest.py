@@ -16,7 +16,7 @@ REAL_DATA = Path(os.environ.get("TEST_REAL_DATA", Path(__file__).parents[2] / "s
 
 @pytest.fixture(scope="session")
 def real_data():
-    """Public datasets, which are not ours to ship. docs/architecture.md lists them."""
+    """Public datasets, which are not ours to ship. CONTRIBUTING.md lists them."""
     if not REAL_DATA.is_dir():
         pytest.skip(f"The public datasets are not in {REAL_DATA}; set TEST_REAL_DATA.")
     return REAL_DATA

@@ -1,4 +1,7 @@
-"""The largest inputs that are read. Each is checked before the memory is spent; docs/formats.md lists them."""
+"""The largest inputs that are read. Each is checked before the memory is spent.
+
+docs/reference/prediction-formats.md#limits lists them.
+"""
 
 GIB = 1 << 30
 

@@ -1,4 +1,4 @@
-"""Verdicts on two entries and on a board. The simulations are seeded, and print the rates in docs/metrics.md."""
+"""Verdicts on two entries and on a board. The simulations are seeded, and print the rates in the manual."""
 
 from itertools import combinations
 

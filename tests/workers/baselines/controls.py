@@ -1,4 +1,4 @@
-"""The control experiments of docs/baselines.md, too slow for the test suite. All use seed 0.
+"""The control experiments of docs/explanation/baseline-methods.md, too slow for the test suite. All use seed 0.
 
 python -m tests.workers.baselines.controls anomalib|overfit|scrambled RECIPE FOLDER [KEY=VALUE ...]
 """

@@ -2,7 +2,7 @@
 
 python -m tests.workers.baselines.on_gpu FOLDER [RECIPE ...]
 
-It prints the table of docs/baselines.md, leaves each run's log in FOLDER, and exits with 1 if a recipe fails.
+It prints a table of the results, leaves each run's log in FOLDER, and exits with 1 if a recipe fails.
 """
 
 import multiprocessing

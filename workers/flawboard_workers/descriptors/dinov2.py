@@ -15,7 +15,7 @@ from flawboard_workers.baselines.training.tensors import batch_of, standardised
 MODEL = "facebook/dinov2-small"
 SIDE = 112  # Eight patches across, which are pooled to four.
 WIDTH = 128  # Values kept for each pooled patch, so that a large dataset's vectors fit in memory.
-SIMILARITY = 0.68  # Measured: see docs/baselines.md.
+SIMILARITY = 0.68  # Measured: see docs/explanation/hidden-labels.md.
 
 
 @cache

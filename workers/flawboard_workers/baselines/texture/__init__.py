@@ -1,1 +1,1 @@
-"""The texture-adaptive detector of full-length warp and weft streaks. See docs/texture-adaptive.md."""
+"""The texture-adaptive detector of full-length warp and weft streaks. See docs/explanation/texture-adaptive.md."""
