@@ -19,4 +19,3 @@ LABEL_MAP_CLASSES = 255  # Background included; 255 itself means "ignore".
 IOU_THRESHOLDS = 20
 DEFAULT_CAP = 100  # Predictions per image and class, as in COCO. A track may raise it.
 RESAMPLES = 100_000
-DEFAULT_CAP = 100  # Predictions per image and class that count, unless a track sets another number.

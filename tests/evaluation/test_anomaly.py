@@ -82,7 +82,7 @@ def test_a_resample_equals_the_repeated_dataset_within_the_bins_tolerance(tmp_pa
     masks, maps = scene(tmp_path / "once", seed, dtype, count=16, side=64)
     truth = flawboard.load_truth(tmp_path / "once", "anomaly")
     weights = truth.draws(0, 0, 1)
-    drawn = truth.scorer.examine(Submitted("", values=maps)).evidence[0].tally(weights).metrics
+    drawn = truth.scorer.match(Submitted("", values=maps)).evidence[0].tally(weights).metrics
     copies = {
         f"{name[:-4]}x{copy}": name[:-4]
         for name, times in zip(truth.catalog.names, weights[:, 0], strict=True)

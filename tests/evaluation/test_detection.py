@@ -206,7 +206,7 @@ def test_a_resample_equals_the_dataset_with_those_images_repeated(tmp_path, seed
     document, predictions = scene(seed, masks=task == "mask", ties=False)
     truth = flawboard.load_truth(save(tmp_path / "once.json", document), task)
     weights = truth.draws(0, 0, 3)
-    tally = truth.scorer.examine(Submitted("", values=predictions)).evidence[0].tally(weights)
+    tally = truth.scorer.match(Submitted("", values=predictions)).evidence[0].tally(weights)
     copies = [
         (id, id * 100 + copy)
         for id, times in zip(truth.catalog.ids, weights[:, 1], strict=True)

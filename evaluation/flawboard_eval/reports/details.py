@@ -35,7 +35,7 @@ def details_of(report: Report, compared_figure: str = "") -> ReportDetails:
         confusion=report.confusion + explanation.confusion,
         tables=explanation.tables,
         unit=explanation.unit,
-        operating_point=explanation.basis,
+        operating_point=explanation.operating_point,
         outcomes=explanation.marks.totals(),
         compared_figure=compared_figure,
     )

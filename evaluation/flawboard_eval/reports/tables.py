@@ -6,21 +6,18 @@ from flawboard_eval.reports.details import ReportDetails
 from flawboard_eval.scoring.breakdowns import Cell, Table
 from flawboard_eval.scoring.metrics import Metric
 from flawboard_eval.scoring.report import ClassFigures, Figures
-
-COUNTS = {"truths": "Defects", "images": "Images", "pixels": "Pixels"}
-CLASS_FIGURES = {"iou": "IoU", "precision": "Precision", "recall": "Recall", "f1": "F1"}
-USUAL_CLASS_METRICS = ["ap", "ap50", "ar100", "image_auroc"]  # For a board that has no column by class.
+from flawboard_eval.scoring.task import ClassColumn, Task
 
 
 def tables_of(
-    details: ReportDetails, declared: Mapping[str, Metric], shown: Sequence[Metric], subsets: Mapping[str, Figures]
+    details: ReportDetails, task: Task, shown: Sequence[Metric], subsets: Mapping[str, Figures]
 ) -> list[Table]:
     """`shown` are the metrics that lead, and `subsets` holds their values for each subset."""
     tables = []
     if subsets:
         tables.append(subset_table(subsets, shown))
     if details.classes:
-        tables.append(class_table(details.classes, declared, shown))
+        tables.append(class_table(details.classes, task.class_columns([metric.key for metric in shown])))
     return tables + details.tables
 
 
@@ -31,12 +28,12 @@ def subset_table(subsets: Mapping[str, Figures], shown: Sequence[Metric]) -> Tab
     return Table(key="subsets", title="By subset", columns=["Subset", *(metric.label for metric in shown)], rows=rows)
 
 
-def class_table(classes: Sequence[ClassFigures], declared: Mapping[str, Metric], shown: Sequence[Metric]) -> Table:
-    available = classes[0].figures
-    per_class = [metric.key for metric in shown if metric.key in available] or USUAL_CLASS_METRICS
-    labels = COUNTS | {key: declared[key].label for key in per_class if key in declared} | CLASS_FIGURES
-    keys = [key for key in labels if key in available]
-    rows: list[list[Cell]] = []
-    for row in classes:
-        rows.append([row.label, *(int(row.figures[key] or 0) if key in COUNTS else row.figures[key] for key in keys)])
-    return Table(key="classes", title="By class", columns=["Class", *(labels[key] for key in keys)], rows=rows)
+def class_table(classes: Sequence[ClassFigures], columns: Sequence[ClassColumn]) -> Table:
+    columns = [column for column in columns if column.key in classes[0].figures]  # Older evidence may lack one.
+    rows = [[row.label, *(_cell(row, column) for column in columns)] for row in classes]
+    return Table(key="classes", title="By class", columns=["Class", *(column.label for column in columns)], rows=rows)
+
+
+def _cell(row: ClassFigures, column: ClassColumn) -> Cell:
+    value = row.figures[column.key]
+    return int(value or 0) if column.is_count else value

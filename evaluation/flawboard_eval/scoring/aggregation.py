@@ -198,7 +198,7 @@ def explained(report: Report, cohorts: list[Tallied]) -> Report:
             _add_rows(tables, table, cohort.subset)
         first_image += len(cohort.images)
         first_class += len(cohort.details.class_names)
-    operating_points = {explanation.basis for explanation in explanations}
+    operating_points = {explanation.operating_point for explanation in explanations}
     joined = Explanation(
         explanations[0].unit,
         operating_points.pop() if len(operating_points) == 1 else "At each subset's own threshold.",

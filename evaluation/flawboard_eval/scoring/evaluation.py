@@ -8,7 +8,6 @@ from dataclasses import replace
 from functools import partial
 from itertools import starmap
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -24,7 +23,7 @@ from flawboard_eval.io.tree import open_tree
 from flawboard_eval.kernels import parallel_map
 from flawboard_eval.refusals import Faults, Refused, brief, some
 from flawboard_eval.scoring.aggregation import Tallied, explained, report_of
-from flawboard_eval.scoring.evidence import Cohort, Examined, ScorerSetup, Submitted, Tally, Weights
+from flawboard_eval.scoring.evidence import Cohort, Matched, ScorerSetup, Submitted, Tally, Weights
 from flawboard_eval.scoring.options import Options
 from flawboard_eval.scoring.report import Report
 from flawboard_eval.scoring.task import Task, task_named
@@ -37,14 +36,15 @@ class Truth:
         if options and options.subsets:
             dataset = dataset.only_subsets(options.subsets)
         self.dataset = replace(dataset, samples=sorted(dataset.samples, key=_tie_order))
-        self.task, self.seed = task, seed
+        self.task = task
+        self.seed = seed
         self.catalog = Catalog(self.dataset)
         self.cohorts = _cohorts(self.dataset, task, self.catalog)
         self.scorer = task.compile(ScorerSetup(self.catalog, self.cohorts, options or task.options_type()))
         self.warnings: list[str] = []
         self._draws: dict[tuple[int, int, int], Weights] = {}
 
-    def examine(self, submitted: Submitted) -> Examined:
+    def match(self, submitted: Submitted) -> Matched:
         """Files for subsets that are not scored are passed over."""
         files = [entry for entry in submitted.files if self.catalog.subset_in(entry.path) != ELSEWHERE]
         if submitted.files and not files:
@@ -55,7 +55,7 @@ class Truth:
             raise Refused(
                 f"{some(files, 4)} {'are' if files[1:] else 'is'} empty. Check the export, and write it again."
             )
-        return self.scorer.examine(replace(submitted, files=files))
+        return self.scorer.match(replace(submitted, files=files))
 
     def draws(self, cohort: int, block: int, count: int) -> Weights:
         key = (cohort, block, count)
@@ -81,7 +81,10 @@ def _cohorts(dataset: Dataset, task: Task, catalog: Catalog) -> list[Cohort]:
     lacking: list[int] = []
     for index, sample in enumerate(dataset.samples):
         if sample.labels is not None and sample.part != DECOY:
-            (members[catalog.subset[index], sample.part] if task.can_score(sample.labels) else lacking).append(index)
+            if task.can_score(sample.labels):
+                members[catalog.subset[index], sample.part].append(index)
+            else:
+                lacking.append(index)
     if lacking:
         example = brief(dataset.samples[lacking[0]].path)
         raise Refused(
@@ -92,10 +95,12 @@ def _cohorts(dataset: Dataset, task: Task, catalog: Catalog) -> list[Cohort]:
     cohorts = []
     for (subset, part), images in sorted(members.items()):
         samples = [dataset.samples[index] for index in images]
+        # An image without a leak group is a group of its own.
         groups = [-1 - at if sample.group is None else sample.group for at, sample in enumerate(samples)]
         numbers = {group: number for number, group in enumerate(dict.fromkeys(groups))}
+        numbered = np.array([numbers[group] for group in groups])
         labels = [sample.labels for sample in samples if sample.labels is not None]
-        cohorts.append(Cohort(int(subset), part, np.array(images), np.array([numbers[one] for one in groups]), labels))
+        cohorts.append(Cohort(int(subset), part, np.array(images), numbered, labels))
     return cohorts
 
 
@@ -106,7 +111,7 @@ def load_truth(
     split: str | None = None,
     classes: str | Iterable[str] | None = None,
     colors: str | Iterable[str] | None = None,
-    **options: Any,
+    **options: object,
 ) -> Truth:
     """Read and compile a dataset's labels from a file, folder or archive. `options` are those of a track."""
     kind = task_named(task)
@@ -126,21 +131,20 @@ def load_truth(
     faults.raise_any()
     truth = Truth(dataset, kind, chosen)
     truth.warnings += [f"In the truth: {doubt}"] if unexplained else []
-    for check, count in Counter(
-        finding.check for finding in dataset.findings if finding.check != "unused-parent"
-    ).items():
+    checks = Counter(finding.check for finding in dataset.findings if finding.check != "unused-parent")
+    for check, count in checks.items():
         truth.warnings.append(f"In the truth: {CHECKS[check].title.lower()} ({count:,}). {CHECKS[check].outcome}")
     return truth
 
 
-def score(truth: Truth, predictions: Any, resamples: int = RESAMPLES) -> Report:
+def score(truth: Truth, predictions: object, resamples: int = RESAMPLES) -> Report:
     """Score a file, folder or archive of predictions, or the same as lists and arrays. `resamples=0`: no intervals."""
     with submitted(predictions) as given:
         return evaluate(truth, given, resamples)[WHOLE]
 
 
 @contextmanager
-def submitted(predictions: Any, name: str | None = None) -> Iterator[Submitted]:
+def submitted(predictions: object, name: str | None = None) -> Iterator[Submitted]:
     if isinstance(predictions, str | os.PathLike):
         path = Path(predictions)
         with open_tree(path, name) as entries:
@@ -155,24 +159,25 @@ def evaluate(
     """A report for each part of the split. With `explain`, each also lists the mistakes."""
     if not 0 <= resamples <= limits.RESAMPLES:
         raise Refused(f"The number of resamples must be between 0 and {limits.RESAMPLES:,}.")
-    examined = truth.examine(replace(predictions, pictured=explain))
+    matched = truth.match(replace(predictions, pictured=explain))
     blocks = [(block, min(BLOCK, resamples - start)) for block, start in enumerate(range(0, resamples, BLOCK))]
 
     def tally(work: tuple[int, tuple[int, int] | None]) -> Tally:
         cohort, block = work
-        return examined.evidence[cohort].tally(truth.draws(cohort, *block) if block else None)
+        return matched.evidence[cohort].tally(truth.draws(cohort, *block) if block else None)
 
     done = parallel_map(tally, [(cohort, block) for cohort in range(len(truth.cohorts)) for block in (None, *blocks)])
     tallies = [[next(done) for _ in range(1 + len(blocks))] for _ in truth.cohorts]
     parts: dict[str, list[Tallied]] = defaultdict(list)
-    for index, (cohort, evidence) in enumerate(zip(truth.cohorts, examined.evidence, strict=True)):
+    for index, (cohort, evidence) in enumerate(zip(truth.cohorts, matched.evidence, strict=True)):
         subset = truth.dataset.subsets[cohort.subset].name
         names = [truth.catalog.names[image] for image in cohort.images]
         points, *draws = tallies[index]
         weights = starmap(partial(truth.draws, index), blocks)
         parts[cohort.part].append(Tallied(subset, names, cohort.groups, evidence, points, draws, weights))
-    declared, warnings = truth.task.metrics(truth.dataset.subsets), [*examined.warnings, *truth.warnings]
+    declared = truth.task.metrics(truth.dataset.subsets)
+    warnings = [*matched.warnings, *truth.warnings]
     reports = {
-        part: report_of(truth.task.name, declared, its, warnings, examined.counts) for part, its in parts.items()
+        part: report_of(truth.task.name, declared, cohorts, warnings, matched.counts) for part, cohorts in parts.items()
     }
     return {part: explained(report, parts[part]) for part, report in reports.items()} if explain else reports

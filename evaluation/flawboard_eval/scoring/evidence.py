@@ -1,11 +1,12 @@
 """The seam between a task and everything else: match once into evidence, then tally it under any weights."""
 
-from collections.abc import Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from flawboard_eval.datasets.catalog import Catalog
 from flawboard_eval.datasets.model import Labels
@@ -18,7 +19,7 @@ from flawboard_eval.scoring.outcomes import Explanation
 # One byte each keeps a block of draws in the processor's cache. No image is ever drawn 256 times.
 type Weights = NDArray[np.uint8]
 type Values = NDArray[np.float64]  # One for each draw, in the last axis. NaN is undefined.
-type Cases = NDArray[Any]  # (images,): how many of the things that a metric rests on each image holds.
+type Cases = NDArray[np.bool_ | np.number]  # (images,): how many of the things that a metric rests on each image holds.
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Submitted:
 
     name: str
     files: list[Entry] = field(default_factory=list)
-    values: Any = None
+    values: object = None
     pictured: bool = False  # Whether to keep a small picture of each map, for explaining.
 
 
@@ -62,7 +63,7 @@ class Details:
     """What goes beyond single figures. It would give labels away, so it is shown only where they are open."""
 
     class_names: list[str]
-    images: dict[str, NDArray[Any]]  # Columns with a value for each image of the cohort.
+    images: Mapping[str, NDArray[np.bool_ | np.number]]  # Columns with a value for each image of the cohort.
     curves: list[Curve] = field(default_factory=list)
     confusion: list[list[int]] | None = None  # Rows are the truth.
 
@@ -81,31 +82,38 @@ class ImageScores:
         return self.defective if 2 * self.defective.sum() < len(self.defective) else ~self.defective
 
 
-class Evidence(Protocol):
+class Evidence(ABC):
+    """What the predictions come to on one cohort's images, kept image by image."""
+
+    @abstractmethod
     def tally(self, weights: Weights | None) -> Tally:
         """The figures for each draw; with None, the point scores as a single draw."""
 
     def cases(self) -> dict[str, Cases]:
         """What each metric rests on, which bounds how narrow its interval may be. By default it is every image."""
+        return {}
 
     def image_scores(self) -> ImageScores | None:
         """None where the task does not reject whole images."""
+        return None
 
-    def details(self) -> Details: ...
+    def details(self) -> Details:
+        return Details([], {})
 
+    @abstractmethod
     def explain(self) -> Explanation:
         """The mistakes one by one. Images and classes are numbered within the cohort."""
 
 
 @dataclass(frozen=True)
-class Examined:
-    evidence: list[Evidence]  # One for each cohort.
-    warnings: list[str]  # Like the counts, these depend on the predictions alone.
-    counts: dict[str, int]  # What was read, such as predictions per class.
+class Matched:
+    evidence: Sequence[Evidence]  # One for each cohort.
+    warnings: list[str] = field(default_factory=list)  # Like the counts, these depend on the predictions alone.
+    counts: dict[str, int] = field(default_factory=dict)  # What was read, such as predictions per class.
 
 
 class Scorer(Protocol):
-    def examine(self, submitted: Submitted) -> Examined:
+    def match(self, submitted: Submitted) -> Matched:
         """Read, validate and match the predictions."""
 
 
@@ -113,7 +121,7 @@ def once_each(images: int) -> Weights:
     return np.ones((images, 1), np.uint8)
 
 
-def ratio(above: Any, below: Any) -> Values:
+def ratio(above: ArrayLike, below: ArrayLike) -> Values:
     """Division in which 0/0 is undefined."""
     with np.errstate(divide="ignore", invalid="ignore"):
         return np.asarray(np.true_divide(above, below), np.float64)

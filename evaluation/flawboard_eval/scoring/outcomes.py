@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, replace
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from flawboard_eval.scoring.breakdowns import ConfusionMatrix, Table
 
@@ -33,48 +32,53 @@ class Marks:
     taken_for: NDArray[np.int32]  # (n,) the other class that a truth was given; -1 for none
 
     @classmethod
-    def of(cls, image: NDArray[Any], outcome: Any, category: Any, border: Any, **given: Any) -> Marks:
-        given = {
-            "outcome": outcome,
-            "category": category,
-            "border": border,
-            "amount": 1,
-            "whole": True,
-            "score": np.nan,
-            "taken_for": -1,
-        } | given
-        types = {
-            "outcome": np.uint8,
-            "category": np.int32,
-            "amount": np.int64,
-            "score": np.float32,
-            "taken_for": np.int32,
-        }
-        with np.errstate(over="ignore"):
-            box = np.broadcast_to(given.pop("box", np.nan), (len(image), 4)).astype(np.float32)
-            columns: dict[str, Any] = {
-                name: np.broadcast_to(values, len(image)).astype(types.get(name, bool))
-                for name, values in given.items()
-            }
-        return cls(image.astype(np.int32), box=box, **columns)
+    def of(
+        cls,
+        image: ArrayLike,
+        outcome: ArrayLike,
+        category: ArrayLike = -1,
+        border: ArrayLike = False,
+        *,
+        amount: ArrayLike = 1,
+        whole: ArrayLike = True,
+        score: ArrayLike = np.nan,
+        box: ArrayLike = np.nan,
+        taken_for: ArrayLike = -1,
+    ) -> Marks:
+        """A single value stands for a whole column."""
+        images = np.asarray(image).astype(np.int32)
+
+        def column[Scalar: np.generic](values: ArrayLike, dtype: type[Scalar], *width: int) -> NDArray[Scalar]:
+            with np.errstate(over="ignore"):
+                return np.broadcast_to(values, (len(images), *width)).astype(dtype)
+
+        return cls(
+            image=images,
+            outcome=column(outcome, np.uint8),
+            category=column(category, np.int32),
+            border=column(border, np.bool_),
+            amount=column(amount, np.int64),
+            whole=column(whole, np.bool_),
+            score=column(score, np.float32),
+            box=column(box, np.float32, 4),
+            taken_for=column(taken_for, np.int32),
+        )
 
     @classmethod
     def joined(cls, parts: Sequence[Marks]) -> Marks:
-        return cls(**{name: np.concatenate([part.columns[name] for part in parts]) for name in parts[0].columns})
+        return cls(**{name: np.concatenate([getattr(part, name) for part in parts]) for name in parts[0].columns})
 
     @property
-    def columns(self) -> dict[str, NDArray[Any]]:
+    def columns(self) -> dict[str, NDArray[np.generic]]:
         return {column.name: getattr(self, column.name) for column in fields(self)}
 
-    def where(self, chosen: NDArray[Any]) -> Marks:
-        return Marks(**{name: values[chosen] for name, values in self.columns.items()})
+    def where(self, chosen: NDArray[np.bool_ | np.integer]) -> Marks:
+        return Marks(**{name: getattr(self, name)[chosen] for name in self.columns})
 
     def renumbered(self, first_image: int, first_class: int) -> Marks:
         """As they are where other subsets' images and classes come before theirs."""
-        category, taken_for = (
-            np.where(classes < 0, classes, classes + np.int32(first_class))
-            for classes in (self.category, self.taken_for)
-        )
+        category = np.where(self.category < 0, self.category, self.category + np.int32(first_class))
+        taken_for = np.where(self.taken_for < 0, self.taken_for, self.taken_for + np.int32(first_class))
         return replace(self, image=self.image + np.int32(first_image), category=category, taken_for=taken_for)
 
     def totals(self) -> dict[str, int]:
@@ -85,10 +89,10 @@ class Marks:
 @dataclass(frozen=True)
 class Explanation:
     unit: str  # What the marks count.
-    basis: str  # The operating point, in words.
+    operating_point: str  # In words.
     marks: Marks
     wrongness: NDArray[np.float64]  # (images,) more is worse
-    pictures: list[bytes]  # (images,) a packed `Picture` of the prediction; empty where the boxes say it all
+    pictures: list[bytes]  # (images,) a packed `Picture` of the prediction; empty where the marks say it all
     tables: list[Table] = field(default_factory=list)
     confusion: list[ConfusionMatrix] = field(default_factory=list)
     # (n, 2): image and class. Where one mark stands for a whole image, this holds each class in that image.

@@ -4,7 +4,6 @@ Images, predictions and pixels are all ranked by this one sweep. Equal scores pa
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from msgspec import UNSET
@@ -15,6 +14,8 @@ from flawboard_eval.scoring.breakdowns import Curve, CurveKind
 from flawboard_eval.scoring.evidence import Values, Weights, ratio
 
 CURVE_POINTS = 200
+
+type Counts = NDArray[np.int32] | NDArray[np.float64]
 
 
 @kernel
@@ -61,8 +62,8 @@ class Ranked:
 
 @dataclass(frozen=True)
 class Sweep:
-    found: NDArray[Any]  # (steps, draws) positives in each step
-    alarms: NDArray[Any]  # (steps, draws) negatives in each step
+    found: Counts  # (steps, draws) positives in each step
+    alarms: Counts  # (steps, draws) negatives in each step
     positives: Values
     negatives: Values
     auroc: Values
@@ -96,9 +97,7 @@ def defects_to_catch(positives: Values | float, escape_target: float) -> Values:
     return np.asarray(positives - np.floor(positives * escape_target + 1e-9))
 
 
-def sweep(
-    found: NDArray[Any], alarms: NDArray[Any], positives: Values | None = None, escape_target: float = 0.0
-) -> Sweep:
+def sweep(found: Counts, alarms: Counts, positives: Values | None = None, escape_target: float = 0.0) -> Sweep:
     """`positives` is their total, where some are in no step because they were never predicted."""
     positives = found.sum(axis=0, dtype=np.float64) if positives is None else positives.astype(np.float64)
     negatives = alarms.sum(axis=0, dtype=np.float64)
@@ -121,7 +120,7 @@ def sweep(
 
 
 @kernel
-def _sweep(found: NDArray[Any], alarms: NDArray[Any], positives: Values, enough: Values) -> Values:
+def _sweep(found: Counts, alarms: Counts, positives: Values, enough: Values) -> Values:
     draws = len(positives)
     out = np.zeros((7, draws))
     above, precisions, best, best_right, best_wrong = out[0], out[1], out[2], out[3], out[4]

@@ -91,6 +91,10 @@ class Task:
         counts = [column for column in self.class_table if column.is_count]
         return [*counts, *chosen] if chosen else list(self.class_table)
 
+    def class_labels(self) -> dict[str, str]:
+        """What each figure of a class is called."""
+        return {column.key: column.label for column in (*self.class_table, *self.class_columns(self.metrics_by_class))}
+
     def options(self, given: Mapping[str, object]) -> Options:
         if unknown := set(given) - set(self.settable):
             allowed = some(self.settable, 20)

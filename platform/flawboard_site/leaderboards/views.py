@@ -6,7 +6,6 @@ from django.utils import timezone
 from django.utils.dateparse import parse_date
 
 from flawboard_eval.refusals import Refused
-from flawboard_eval.reports.tables import CLASS_FIGURES
 from flawboard_eval.scoring.outcomes import OUTCOMES
 from flawboard_site.accounts.scopes import logged_in
 from flawboard_site.challenges.scopes import ChallengeScope, TrackScope, organizer
@@ -129,7 +128,7 @@ def compare(scope: SubmissionScope) -> Context:
     except Refused as error:  # Another entry may stand on the other part's board.
         return {**context, "fault": str(error)}
     declared = scope.track.metrics
-    labels = CLASS_FIGURES | {key: metric.label for key, metric in declared.items()}
+    labels = scope.track.kind.class_labels()
     return {
         **context,
         "other": other,

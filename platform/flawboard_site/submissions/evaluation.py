@@ -29,8 +29,8 @@ def evaluate_submission(
     truth = truth_for(config)
     with submitted(submission.file.path, submission.file_name) as predictions:
         if submission.purpose == Submission.Purpose.CHECK:
-            examined = truth.examine(predictions)
-            return [], examined.warnings, examined.counts
+            matched = truth.match(predictions)
+            return [], matched.warnings, matched.counts
         reports = evaluate(truth, predictions, explain=True)
     evaluations = [_evaluation(submission, config, part, report) for part, report in reports.items()]
     # The warnings are advice on exporting predictions, which a recipe has no use for.

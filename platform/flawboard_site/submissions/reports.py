@@ -68,7 +68,7 @@ class PartReport:
 
     def tables(self) -> list[Table]:
         track = self.submission.phase.track
-        return tables_of(self.evidence.details, track.metrics, track.shown, self.figures.subsets)
+        return tables_of(self.evidence.details, track.kind, track.shown, self.figures.subsets)
 
     def error_page(self, wanted: ErrorFilter, number: int) -> ErrorPage:
         errors = find_errors(self.evidence, wanted)

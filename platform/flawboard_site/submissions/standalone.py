@@ -22,7 +22,7 @@ def report_page(report: Report, truth: Truth, title: str) -> str:
         "metrics": list(declared.values()),
         "lead": truth.task.default_metric,
         "report": report,
-        "layout": layout_of(details, tables_of(details, declared, shown, report.subsets)),
+        "layout": layout_of(details, tables_of(details, truth.task, shown, report.subsets)),
         "styles": (PACKAGE / "static/flawboard/site.css").read_text(encoding="utf-8"),
         "script": (PACKAGE / "static/flawboard/trade-off.js").read_text(encoding="utf-8"),
     }

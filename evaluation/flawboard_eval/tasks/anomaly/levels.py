@@ -1,7 +1,5 @@
 """A map's pixels as distinct values and how many have each, and those values' places among the defects' scores."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -21,14 +19,14 @@ NARROW = {np.dtype(dtype): _rising(dtype) for dtype in ("u1", "i1", "u2", "i2", 
 
 
 @kernel
-def _histogram(patterns: NDArray[Any], size: int) -> NDArray[np.int64]:
+def _histogram(patterns: NDArray[np.unsignedinteger], size: int) -> NDArray[np.int64]:
     counts = np.zeros(size, np.int64)
     for pattern in patterns:
         counts[pattern] += 1
     return counts
 
 
-def sorted_with_counts(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int64]]:
+def sorted_with_counts(values: NDArray[np.number]) -> tuple[NDArray[np.number], NDArray[np.int64]]:
     """Rising values, NaN last, and how many pixels each stands for; no counts means one each.
 
     8 and 16 bits are counted, which is faster than sorting. Wider values are sorted.
@@ -42,7 +40,7 @@ def sorted_with_counts(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.i
 
 @kernel
 def place_among(
-    values: NDArray[Any], counts: NDArray[np.int64], marks: NDArray[np.float64]
+    values: NDArray[np.number], counts: NDArray[np.int64], marks: NDArray[np.float64]
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """Where rising values fall among rising marks: slot 2k is just below mark k, and slot 2k + 1 is on it.
 

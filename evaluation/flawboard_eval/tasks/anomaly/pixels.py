@@ -5,7 +5,6 @@ map's good pixels between and on them. Resamples use the same counts in coarser 
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,22 +45,22 @@ class Regions:
     def any_defect(self) -> bool:
         return bool(self.share.any())
 
-    def defective(self, values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.float64]]:
+    def defective(self, values: NDArray[np.number]) -> tuple[NDArray[np.number], NDArray[np.float64]]:
         """The values on the defects, and each one's share of its region."""
         real = self.share > 0
         start, stop = self.start[real], self.stop[real]
         return _within(values, start, stop), np.repeat(self.share[real], stop - start)
 
-    def good(self, values: NDArray[Any]) -> NDArray[Any]:
+    def good(self, values: NDArray[np.number]) -> NDArray[np.number]:
         return (
             _within(values, np.append(0, self.stop), np.append(self.start, len(values))) if len(self.start) else values
         )
 
-    def not_good(self, values: NDArray[Any]) -> NDArray[Any]:
+    def not_good(self, values: NDArray[np.number]) -> NDArray[np.number]:
         return _within(values, self.start, self.stop)
 
 
-def _within(values: NDArray[Any], start: NDArray[np.int64], stop: NDArray[np.int64]) -> NDArray[Any]:
+def _within(values: NDArray[np.number], start: NDArray[np.int64], stop: NDArray[np.int64]) -> NDArray[np.number]:
     raw = np.frombuffer(values.data.toreadonly(), np.uint8)
     return _copy_runs(raw, start * values.itemsize, stop * values.itemsize).view(values.dtype)
 
@@ -86,7 +85,9 @@ class DefectScores:
     overlap: NDArray[np.float64]
 
     @classmethod
-    def of(cls, values: NDArray[Any], pixels: NDArray[np.float64] | None, overlap: NDArray[np.float64]) -> DefectScores:
+    def of(
+        cls, values: NDArray[np.number], pixels: NDArray[np.float64] | None, overlap: NDArray[np.float64]
+    ) -> DefectScores:
         distinct, which = np.unique(values.astype(np.float64), return_inverse=True)
         counts = np.bincount(which, pixels, len(distinct)).astype(np.float64)
         return cls(distinct, counts, np.bincount(which, overlap, len(distinct)).astype(np.float64))
@@ -104,14 +105,17 @@ class PixelCounts:
         self.defects = defects
         self.good = np.zeros(2 * len(defects.values) + 1, np.int64)
         shares = np.linspace(0, 1, QUANTILES + 1)
-        cuts = [np.searchsorted(np.cumsum(it), shares * it.sum()) for it in (defects.pixels, defects.overlap)]
+        cuts = [np.searchsorted(np.cumsum(mass), shares * mass.sum()) for mass in (defects.pixels, defects.overlap)]
         marks = np.unique(np.concatenate(cuts).clip(0, len(defects.values) - 1))
         # A mark is a bin of its own, so a score that many pixels share is still an exact tie.
         self.bin_start = np.unique(np.concatenate([[0], 2 * marks + 1, 2 * marks + 2]))
         self.binned = np.zeros((3, len(self.bin_start), images), np.float32)  # defective, good, overlap
 
     def count(
-        self, image: int, good: tuple[NDArray[Any], NDArray[np.int64]], defective: tuple[NDArray[Any], Values]
+        self,
+        image: int,
+        good: tuple[NDArray[np.number], NDArray[np.int64]],
+        defective: tuple[NDArray[np.number], Values],
     ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """Bin one image's pixels. Returns its good pixels by slot, for `add`, which one thread alone may call."""
         slots, amounts = place_among(*good, self.defects.values)

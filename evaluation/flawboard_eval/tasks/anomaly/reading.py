@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,26 +10,25 @@ from flawboard_eval.datasets.catalog import ELSEWHERE, Catalog
 from flawboard_eval.datasets.readers.places import short_names
 from flawboard_eval.io.drawings import on_black
 from flawboard_eval.io.images import decoding, one_channel
-from flawboard_eval.io.names import TABLE_SUFFIXES
-from flawboard_eval.io.table_files import read_table
 from flawboard_eval.io.tables import SCORES, Table, from_columns
-from flawboard_eval.refusals import Faults, Refused, brief
-from flawboard_eval.scoring import image_files
+from flawboard_eval.refusals import Faults, Refused
 from flawboard_eval.scoring.evidence import Submitted
-from flawboard_eval.scoring.image_columns import image_keys, scored_rows
-from flawboard_eval.scoring.image_files import Picture
+from flawboard_eval.scoring.readers import image_files
+from flawboard_eval.scoring.readers.image_files import Picture
+from flawboard_eval.scoring.readers.image_rows import RowMatcher, submitted_tables
+from flawboard_eval.scoring.readers.rows import check_scores
 
 VERDICTS = ("label", "class")
 
 
 @dataclass(frozen=True)
-class Given:
+class Predictions:
     scores: NDArray[np.float64] | None  # For each image of the catalog.
     maps: dict[int, Picture]  # For every image or for none, like the masks.
     masks: dict[int, Picture]
 
 
-def read(submitted: Submitted, catalog: Catalog) -> Given:
+def read(submitted: Submitted, catalog: Catalog) -> Predictions:
     faults = Faults()
     if submitted.values is not None:
         given = _from_values(submitted.values, submitted.name, catalog, faults)
@@ -39,13 +37,8 @@ def read(submitted: Submitted, catalog: Catalog) -> Given:
         inner = short_names({"/".join(entry.folders) for entry in submitted.files})
         masks = [entry for entry in pictures if "threshold" in inner["/".join(entry.folders)].lower()]
         maps = sorted(set(pictures) - set(masks), key=str)
-        suffixes = (*TABLE_SUFFIXES, ".txt", "") if len(submitted.files) == 1 else TABLE_SUFFIXES
-        tables = [
-            (read_table(entry, SCORES, bare=("image", "score")), catalog.subset_in(entry.path))
-            for entry in submitted.files
-            if entry.suffix in suffixes
-        ]
-        given = Given(
+        tables = submitted_tables(submitted.files, catalog, SCORES, bare=("image", "score"))
+        given = Predictions(
             _scores(tables, catalog, faults) if tables else None,
             image_files.from_files(maps, catalog, "map", faults) if maps else {},
             image_files.from_files(masks, catalog, "thresholded mask", faults) if masks else {},
@@ -59,44 +52,55 @@ def read(submitted: Submitted, catalog: Catalog) -> Given:
     return given
 
 
-def _from_values(values: Any, source: str, catalog: Catalog, faults: Faults) -> Given:
+def _from_values(values: object, source: str, catalog: Catalog, faults: Faults) -> Predictions:
     """{image: score} or {image: map}; both, as {"scores": …, "maps": …, "masks": …}; or columns."""
     if not isinstance(values, Mapping) or ("score" in values and np.ndim(values["score"]) == 1):
-        return Given(_scores([(from_columns(values, source), None)], catalog, faults), {}, {})
+        return Predictions(_scores([(from_columns(values, source), None)], catalog, faults), {}, {})
+    parts = values
     if not all(isinstance(part, Mapping) for part in values.values()):
         with decoding(source):
-            values = {"maps" if np.asarray(next(iter(values.values()))).size > 1 else "scores": values}
-    scores = None
-    if by_image := values.get("scores"):
-        with decoding(source):
-            numbers = np.array([np.asarray(score, np.float64).item() for score in by_image.values()])
-        images = image_files.identify_keys(by_image, catalog)
-        scores = _one_each([(source, *pair) for pair in zip(images, numbers.tolist(), strict=True)], catalog, faults)
-    maps, masks = (
-        image_files.from_arrays(values[key], catalog, key[:-1], faults) if values.get(key) else {}
-        for key in ("maps", "masks")
+            first = np.asarray(next(iter(values.values())))
+        parts = {"maps" if first.size > 1 else "scores": values}
+    scores, maps, masks = parts.get("scores"), parts.get("maps"), parts.get("masks")
+    return Predictions(
+        _scores_by_key(scores, source, catalog, faults) if scores else None,
+        image_files.from_arrays(maps, catalog, "map", faults) if maps else {},
+        image_files.from_arrays(masks, catalog, "mask", faults) if masks else {},
     )
-    return Given(scores, maps, masks)
+
+
+def _scores_by_key(
+    by_image: Mapping[object, object], source: str, catalog: Catalog, faults: Faults
+) -> NDArray[np.float64]:
+    with decoding(source):
+        numbers = np.array([np.asarray(score, np.float64).item() for score in by_image.values()])
+    matcher = RowMatcher(catalog, "score", faults)
+    images = matcher.add_images(image_files.identify_keys(by_image, catalog), lambda row: source)
+    kept = images != ELSEWHERE
+    check_scores(numbers[kept], lambda row: source, faults)
+    matcher.require_all()
+    scores = np.zeros(len(catalog))
+    scores[images[kept]] = numbers[kept]
+    return scores
 
 
 def _scores(tables: list[tuple[Table, int | None]], catalog: Catalog, faults: Faults) -> NDArray[np.float64]:
-    rows: list[tuple[str, int | Refused, float]] = []
-    for whole, subset in tables:
-        table = scored_rows(whole, catalog)
-        if len(table) > 10 * len(catalog) + 1000:
-            raise Refused(
-                f"{table.source} has {len(table):,} rows for {len(catalog):,} images. Give one score for each."
-            )
-        codes, keys = image_keys(table, catalog, subset)
-        images, scores = catalog.identify(keys), _score_column(table).tolist()
-        rows += ((table.place(row), images[code], scores[row]) for row, code in enumerate(codes.tolist()))
-    return _one_each(rows, catalog, faults)
+    matcher = RowMatcher(catalog, "score", faults)
+    scores = np.zeros(len(catalog))
+    for table, subset in tables:
+        rows = matcher.add_table(table, subset)
+        numbers = _score_column(rows.table)
+        check_scores(numbers, rows.table.place, faults)
+        scores[rows.images] = numbers
+    matcher.require_all()
+    return scores
 
 
 def _score_column(table: Table) -> NDArray[np.float64]:
     if "anomaly_score" not in table.columns or "pred_anomaly_score" in table.columns:
         table = table.predicted(SCORES)
-    scores = table.numbers(heading := table.find(("anomaly_score",)) or table.require(SCORES))
+    heading = table.find(("anomaly_score",)) or table.require(SCORES)
+    scores = table.numbers(heading)
     verdict = table.predicted(VERDICTS, "label").find(VERDICTS)
     if verdict and "score" not in heading and len(scores) and 0.5 <= scores.min() < scores.max() <= 1:
         raise Refused(
@@ -106,25 +110,7 @@ def _score_column(table: Table) -> NDArray[np.float64]:
     return scores
 
 
-def _one_each(rows: list[tuple[str, int | Refused, float]], catalog: Catalog, faults: Faults) -> NDArray[np.float64]:
-    scores, seen = np.zeros(len(catalog)), set()
-    for place, image, score in rows:
-        if isinstance(image, Refused):
-            faults.add("unknown", f"{place}: {image}")
-            continue
-        if image == ELSEWHERE:
-            continue
-        if image in seen:
-            faults.add("twice", f"{place}: {brief(catalog.names[image])} is scored twice. Keep one row for each image.")
-        if not np.isfinite(score):
-            faults.add("finite", f"{place}: the score is empty or not a finite number ({score}).")
-        scores[image] = score
-        seen.add(image)
-    image_files.require_all(seen, catalog, "score", faults)
-    return scores
-
-
-def grey_values(picture: Picture, drawn: bool = False) -> NDArray[Any]:
+def grey_values(picture: Picture, drawn: bool = False) -> NDArray[np.number]:
     """A map's values, flat. In a mask that may have been `drawn`, transparency counts."""
     raster = on_black(picture.read()) if drawn else picture.read()
     grey = one_channel(raster.pixels)

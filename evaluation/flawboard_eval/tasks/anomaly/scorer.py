@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,9 +10,9 @@ from flawboard_eval.datasets.label_geometry import at_the_border
 from flawboard_eval.datasets.model import Labels
 from flawboard_eval.kernels import parallel_map
 from flawboard_eval.refusals import Faults, Refused
-from flawboard_eval.scoring.evidence import Cohort, Evidence, Examined, ScorerSetup, Submitted
-from flawboard_eval.scoring.image_files import Picture
+from flawboard_eval.scoring.evidence import Cohort, Evidence, Matched, ScorerSetup, Submitted
 from flawboard_eval.scoring.pictures import HeatPicture, heat_picture
+from flawboard_eval.scoring.readers.image_files import Picture
 from flawboard_eval.tasks.anomaly import reading
 from flawboard_eval.tasks.anomaly.levels import sorted_with_counts
 from flawboard_eval.tasks.anomaly.options import AnomalyOptions
@@ -25,7 +24,7 @@ NO_REGIONS = Regions.of(Labels(), 0, 0)
 
 
 @dataclass(frozen=True)
-class Seen:
+class MapSummary:
     """What one image's map and mask come to."""
 
     highest: float
@@ -36,7 +35,9 @@ class Seen:
 
 class AnomalyScorer:
     def __init__(self, setup: ScorerSetup[AnomalyOptions]) -> None:
-        self.catalog, self.cohorts, self.options = setup.catalog, setup.cohorts, setup.options
+        self.catalog = setup.catalog
+        self.cohorts = setup.cohorts
+        self.options = setup.options
         self.place: dict[int, tuple[int, int]] = {}  # The cohort and position of each image that has a mask.
         self.regions: dict[int, Regions] = {}
         self.labels = [self._image_labels(cohort) for cohort in self.cohorts]
@@ -55,21 +56,25 @@ class AnomalyScorer:
             border[position] = bool(at_the_border(labels, *self.catalog.size(image)))
         return ImageLabels(names, holds, border)
 
-    def examine(self, submitted: Submitted) -> Examined:
+    def match(self, submitted: Submitted) -> Matched:
         given = reading.read(submitted, self.catalog)
         pixels = self._defect_scores(given.maps)
-        faults, count = Faults(), len(self.catalog)
-        highest, overlap = np.zeros(count), np.full((2, count), np.nan)
+        faults = Faults()
+        count = len(self.catalog)
+        highest = np.zeros(count)
+        overlap = np.full((2, count), np.nan)
         images = range(count if given.maps or given.masks else 0)
         pictures: dict[int, HeatPicture | None] = {}
-        results = parallel_map(lambda image: self._see(image, given, pixels, submitted.pictured), images)
-        for image, seen in zip(images, results, strict=True):
-            if isinstance(seen, Refused):
-                faults.add(str(seen)[-20:], str(seen))
+        results = parallel_map(lambda image: self._summarise(image, given, pixels, submitted.pictured), images)
+        for image, summary in zip(images, results, strict=True):
+            if isinstance(summary, Refused):
+                faults.add(str(summary)[-20:], str(summary))
                 continue
-            highest[image], overlap[:, image], pictures[image] = seen.highest, seen.overlap or np.nan, seen.picture
-            if seen.good:
-                pixels[self.place[image][0]].add(*seen.good)
+            highest[image] = summary.highest
+            overlap[:, image] = summary.overlap or np.nan
+            pictures[image] = summary.picture
+            if summary.good:
+                pixels[self.place[image][0]].add(*summary.good)
         faults.raise_any()
         scores = highest if given.scores is None else given.scores
         evidence: list[Evidence] = []
@@ -86,7 +91,7 @@ class AnomalyScorer:
                 )
             )
         counts = {"scores": 0 if given.scores is None else count, "maps": len(given.maps), "masks": len(given.masks)}
-        return Examined(evidence, _warnings(scores, highest if given.maps else None), counts)
+        return Matched(evidence, _warnings(scores, highest if given.maps else None), counts)
 
     def _defect_scores(self, maps: dict[int, Picture]) -> dict[int, PixelCounts]:
         """The first pass, over defective images only. Faults wait for the second, or their order would name them."""
@@ -102,13 +107,19 @@ class AnomalyScorer:
         parts: dict[int, list[DefectScores]] = defaultdict(list)
         for image, scores in zip(images, parallel_map(gather, images), strict=True):
             if scores:
-                its = parts[self.place[image][0]]
-                its.append(scores)
-                if sum(len(part.values) for part in its[1:]) > max(4 * len(its[0].values), 1 << 18):
-                    its[:] = [DefectScores.joined(its)]  # Narrow types repeat their values, so memory stays level.
-        return {at: PixelCounts(DefectScores.joined(its), len(self.cohorts[at].images)) for at, its in parts.items()}
+                gathered = parts[self.place[image][0]]
+                gathered.append(scores)
+                unmerged = sum(len(part.values) for part in gathered[1:])
+                if unmerged > max(4 * len(gathered[0].values), 1 << 18):
+                    gathered[:] = [DefectScores.joined(gathered)]  # Narrow types repeat values, so memory stays level.
+        return {
+            cohort: PixelCounts(DefectScores.joined(gathered), len(self.cohorts[cohort].images))
+            for cohort, gathered in parts.items()
+        }
 
-    def _see(self, image: int, given: reading.Given, pixels: dict[int, PixelCounts], pictured: bool) -> Seen | Refused:
+    def _summarise(
+        self, image: int, given: reading.Predictions, pixels: dict[int, PixelCounts], pictured: bool
+    ) -> MapSummary | Refused:
         regions = self.regions.get(image, NO_REGIONS)
         highest, good, mask, picture = 0.0, None, None, None
         try:
@@ -122,7 +133,8 @@ class AnomalyScorer:
                     raise Refused(f"{given.maps[image].name} holds NaN or infinity; scores must be finite. {cure}")
                 highest = float(extremes.max())
                 picture = heat_picture(values.reshape(self.catalog.size(image))) if pictured else None
-                if image in self.place and (cohort := pixels.get(self.place[image][0])):
+                cohort = pixels.get(self.place[image][0]) if image in self.place else None
+                if cohort:
                     good = cohort.count(self.place[image][1], (rising, counts), regions.defective(values))
                 if values.dtype == np.uint8 and not given.masks and np.isin(np.append(rising, others), (0, 255)).all():
                     mask = values
@@ -131,15 +143,16 @@ class AnomalyScorer:
         except Refused as error:
             return error
         if mask is None:
-            return Seen(highest, good, None, picture)
+            return MapSummary(highest, good, None, picture)
         on_defects, _ = regions.defective(mask)
         right, wrong = int(np.count_nonzero(on_defects)), int(np.count_nonzero(regions.good(mask)))
-        return Seen(highest, good, (2 * right, right + wrong + len(on_defects)), picture)
+        return MapSummary(highest, good, (2 * right, right + wrong + len(on_defects)), picture)
 
 
-def _black_and_white(picture: Picture) -> NDArray[Any]:
+def _black_and_white(picture: Picture) -> NDArray[np.number]:
     values = reading.grey_values(picture, drawn=True)
-    if (top := values.max()) not in (0, 1, 255) or np.count_nonzero(values) != np.count_nonzero(values == (top or 1)):
+    top = values.max()
+    if top not in (0, 1, 255) or np.count_nonzero(values) != np.count_nonzero(values == (top or 1)):
         raise Refused(f"{picture.name} is not black and white. A thresholded mask holds only 0 and 255.")
     return values
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flawboard_eval.scoring.breakdowns import ConfusionMatrix
-from flawboard_eval.scoring.evidence import Cases, Details, ImageScores, Tally, Weights, once_each, ratio
+from flawboard_eval.scoring.evidence import Cases, Details, Evidence, ImageScores, Tally, Weights, once_each, ratio
 from flawboard_eval.scoring.outcomes import FALSE_ALARM, FOUND, MISSED, Explanation, Marks
 from flawboard_eval.scoring.pictures import HeatPicture
 from flawboard_eval.scoring.ranking import Ranked, sweep
@@ -28,7 +28,7 @@ class ImageLabels:
 
 
 @dataclass(frozen=True)
-class AnomalyEvidence:
+class AnomalyEvidence(Evidence):
     score: NDArray[np.float64]  # (images,)
     labels: ImageLabels
     pixels: PixelCounts | None
@@ -56,7 +56,9 @@ class AnomalyEvidence:
             metrics["seg_f1"] = ratio(*(self.overlap @ counted))
         # A class against the good images is the same tally, with no weight on the other defects.
         each = [self.ranked.sweep(counted * (holds | ~self.labels.defective)[:, None]) for holds in self.labels.holds]
-        figures = np.array([(one.auroc, one.positives) for one in each]).reshape(len(each), 2, counted.shape[1])
+        figures = np.array([(result.auroc, result.positives) for result in each]).reshape(
+            len(each), 2, counted.shape[1]
+        )
         return Tally(metrics, {"image_auroc": figures[:, 0], "images": figures[:, 1]})
 
     def cases(self) -> dict[str, Cases]:
@@ -77,9 +79,8 @@ class AnomalyEvidence:
 
     def explain(self) -> Explanation:
         defective, holds = self.labels.defective, self.labels.holds
-        threshold = np.append(self.ranked.thresholds, np.inf)[
-            self.ranked.sweep(once_each(len(self.score))).best_step[0]
-        ]
+        best_step = self.ranked.sweep(once_each(len(self.score))).best_step[0]
+        threshold = np.append(self.ranked.thresholds, np.inf)[best_step]
         flagged = self.score >= threshold
         rows = np.flatnonzero(defective | flagged)
         outcome = np.select([~defective, flagged], [FALSE_ALARM, FOUND], MISSED)
@@ -90,17 +91,15 @@ class AnomalyEvidence:
         wrongness = np.where(defective, outranked, bad.searchsorted(self.score, "right") / max(len(bad), 1))
         spans = np.array([picture.span for picture in self.pictures if picture]).reshape(-1, 2)
         scale = (float(np.median(spans[:, 0])), float(np.quantile(spans[:, 1], 0.9))) if len(spans) else (0.0, 1.0)
-        matrix = [
-            [int(((defective == truth) & (flagged == said)).sum()) for said in (True, False)] for truth in (True, False)
-        ]
+        matrix = np.bincount(2 * ~defective + ~flagged, minlength=4).reshape(2, 2).tolist()
         return Explanation(
             "images",
             f"At {threshold:.6g}, the threshold with the best F1.",
             Marks.of(rows, outcome[rows], category[rows], self.labels.border[rows], score=self.score[rows]),
             wrongness + (flagged != defective),
             [
-                msgspec.msgpack.encode(msgspec.structs.replace(one, scale=scale)) if one else b""
-                for one in self.pictures
+                msgspec.msgpack.encode(msgspec.structs.replace(picture, scale=scale)) if picture else b""
+                for picture in self.pictures
             ],
             confusion=[ConfusionMatrix(classes=["defective", "good"], matrix=matrix)],
             image_classes=np.argwhere(holds.T),

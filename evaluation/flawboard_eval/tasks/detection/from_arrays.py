@@ -1,10 +1,10 @@
 """Predictions held in memory, for scoring inside a training loop."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sized
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from flawboard_eval.datasets.catalog import Catalog
 from flawboard_eval.io import rle
@@ -15,7 +15,7 @@ from flawboard_eval.tasks.detection import from_json, from_table
 from flawboard_eval.tasks.detection.records import Records
 
 
-def read(values: Any, source: str, catalog: Catalog, masks: bool) -> Records:
+def read(values: object, source: str, catalog: Catalog, masks: bool) -> Records:
     """A list of COCO results; or {image: torchvision's output}; or columns, as a dict or a data frame."""
     if isinstance(values, Mapping) and all(isinstance(output, Mapping) for output in values.values()):
         values = [result for image, output in values.items() for result in _results(image, output, masks)]
@@ -32,11 +32,11 @@ def read(values: Any, source: str, catalog: Catalog, masks: bool) -> Records:
     return from_json.from_dicts(list(plain), source, masks)
 
 
-def _is_results(value: Any) -> bool:
+def _is_results(value: object) -> bool:
     return isinstance(value, list) and any(isinstance(first, Mapping) and "score" in first for first in value[:1])
 
 
-def _results(image: Any, output: Mapping[str, Any], masks: bool) -> list[dict[str, Any]]:
+def _results(image: object, output: Mapping[str, Sized], masks: bool) -> list[dict[str, object]]:
     needed = ("masks" if masks else "boxes", "scores", "labels")
     if not all(key in output for key in needed) or len({len(output[key]) for key in needed}) > 1:
         raise Refused(f"The output for {brief(image)} needs {', '.join(needed)}, all of one length.")
@@ -47,12 +47,12 @@ def _results(image: Any, output: Mapping[str, Any], masks: bool) -> list[dict[st
         ]
 
 
-def _box(corners: Any) -> dict[str, Any]:
+def _box(corners: NDArray[np.float64]) -> dict[str, object]:
     left, top, right, bottom = corners.tolist()
     return {"bbox": [left, top, right - left, bottom - top]}
 
 
-def _mask(chances: Any) -> dict[str, Any]:
+def _mask(chances: NDArray[np.float64]) -> dict[str, object]:
     height, width = chances.shape[-2:]
     counts = rle.encode(chances.reshape(height, width) > 0.5, 0, 0, height, width)
     return {"segmentation": {"size": [height, width], "counts": counts}}

@@ -18,7 +18,8 @@ from flawboard_eval.io.coco_records import CocoCategory, CocoImage, Id, Segmenta
 from flawboard_eval.io.text import require_no_fence
 from flawboard_eval.io.tree import Buffer
 from flawboard_eval.refusals import Faults, Refused, brief
-from flawboard_eval.tasks.detection.records import ClassKey, Records, Shapes
+from flawboard_eval.scoring.readers.rows import ClassKey
+from flawboard_eval.tasks.detection.records import Records, Shapes
 
 
 class Bbox(msgspec.Struct, array_like=True, forbid_unknown_fields=True, gc=False):
@@ -176,7 +177,7 @@ def _class_keys(values: list[Any], image_keys: list[tuple[Any, Any, int | None]]
 def _by_names(records: Records, whole: WholeFile) -> Records:
     """A dataset file has ids of its own, which mean only what its tables say."""
     files = {plain_id(image.id): image.file_name for image in whole.images}
-    names = {category.id: category.name for category in whole.categories}
+    names: dict[Id | None, Id | None] = {category.id: category.name for category in whole.categories}
     if len(files) < len(whole.images) or len(names) < len(whole.categories):
         raise Refused(f"{records.source}: two images or two categories have the same id. Give each its own.")
     image_keys = []

@@ -2,7 +2,6 @@
 
 import ast
 from itertools import chain
-from typing import Any
 
 import msgspec
 import numpy as np
@@ -16,9 +15,9 @@ from flawboard_eval.io.images import decoding
 from flawboard_eval.io.run_tables import RUNS
 from flawboard_eval.io.tables import SCORES, Table
 from flawboard_eval.refusals import Faults, Refused, brief, some
-from flawboard_eval.scoring.image_columns import image_keys, scored_rows
+from flawboard_eval.scoring.readers.class_columns import class_keys
+from flawboard_eval.scoring.readers.image_columns import image_keys, scored_rows
 from flawboard_eval.tasks.detection import from_run_table
-from flawboard_eval.tasks.detection.class_columns import class_keys
 from flawboard_eval.tasks.detection.records import Records, Shapes
 
 _SIZES = (("w", "h"), ("width", "height"))
@@ -67,7 +66,10 @@ def _boxes(table: Table) -> NDArray[np.float64]:
         # Beside two corners, `width` and `height` are the image's.
         size = [far[0] - near[0], far[1] - near[1]] if near and far else _pair(table, SIZES)
         roboflow = "detection_id" in table.columns and {"x", "width"} <= set(table.columns)  # Its x and y are centres.
-        if size and (centre := near if roboflow else None if near else _pair(table, CENTRES)):
+        centre = near if roboflow else None
+        if size and not near:
+            centre = _pair(table, CENTRES)
+        if size and centre:
             near = [centre[0] - size[0] / 2, centre[1] - size[1] / 2]
     if near is None or size is None:
         raise Refused(
@@ -112,7 +114,7 @@ def _shapes(table: Table) -> Shapes:
     return Shapes.of(shapes)
 
 
-def _compressed(column: Any) -> Shapes | None:
+def _compressed(column: pa.Array) -> Shapes | None:
     """Arrow holds a column of compressed RLE as one text already."""
     try:
         counts, size = (pc.struct_field(column, name) for name in ("counts", "size"))
@@ -126,6 +128,6 @@ def _compressed(column: Any) -> Shapes | None:
     return Shapes(np.frombuffer(text, np.uint8), bounds, size.flatten().to_numpy().reshape(-1, 2), {})
 
 
-def _parsed(cell: str) -> Any:
+def _parsed(cell: str) -> object:
     """JSON, or the Python spelling in which pandas writes a dict."""
     return ast.literal_eval(cell) if cell.startswith("{'") and len(cell) < 1 << 20 else msgspec.json.decode(cell)

@@ -13,7 +13,8 @@ from flawboard_eval.datasets.catalog import ELSEWHERE, Catalog
 from flawboard_eval.io.coco_records import Segmentation
 from flawboard_eval.io.tree import Entry
 from flawboard_eval.refusals import Faults, Refused
-from flawboard_eval.tasks.detection.records import ClassKey, Records, Shapes
+from flawboard_eval.scoring.readers.rows import ClassKey
+from flawboard_eval.tasks.detection.records import Records, Shapes
 
 
 @dataclass(frozen=True)

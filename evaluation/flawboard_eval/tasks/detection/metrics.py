@@ -1,6 +1,11 @@
 """The metrics of boxes and masks."""
 
+from flawboard_eval.datasets.size_bands import MEDIUM_SIDE, SMALL_SIDE
 from flawboard_eval.scoring.metrics import OVERKILL_AT_ESCAPE, Metric, at_own_threshold, rate, unranked
+
+SMALL = f"of up to {SMALL_SIDE} × {SMALL_SIDE} pixels"
+MEDIUM = f"between {SMALL_SIDE} × {SMALL_SIDE} and {MEDIUM_SIDE} × {MEDIUM_SIDE} pixels"
+LARGE = f"of {MEDIUM_SIDE} × {MEDIUM_SIDE} pixels and more"
 
 METRICS = (
     Metric(
@@ -12,15 +17,15 @@ METRICS = (
     Metric("ap", "AP", "Average precision over classes and IoU thresholds, as COCO defines it."),
     Metric("ap50", "AP50", "Average precision where a match needs an IoU of 0.5."),
     Metric("ap75", "AP75", "Average precision where a match needs an IoU of 0.75."),
-    unranked("ap_small", "AP small", "AP on defects of up to 32 × 32 pixels."),
-    unranked("ap_medium", "AP medium", "AP on defects between 32 × 32 and 96 × 96 pixels."),
-    unranked("ap_large", "AP large", "AP on defects of 96 × 96 pixels and more."),
+    unranked("ap_small", "AP small", f"AP on defects {SMALL}."),
+    unranked("ap_medium", "AP medium", f"AP on defects {MEDIUM}."),
+    unranked("ap_large", "AP large", f"AP on defects {LARGE}."),
     unranked("ar1", "AR1", "Average recall with one prediction per image and class."),
     unranked("ar10", "AR10", "Average recall with ten predictions per image and class."),
     unranked("ar100", "AR100", "Average recall with all the predictions that the cap allows, 100 by default."),
-    unranked("ar_small", "AR small", "AR100 on defects of up to 32 × 32 pixels."),
-    unranked("ar_medium", "AR medium", "AR100 on defects between 32 × 32 and 96 × 96 pixels."),
-    unranked("ar_large", "AR large", "AR100 on defects of 96 × 96 pixels and more."),
+    unranked("ar_small", "AR small", f"AR100 on defects {SMALL}."),
+    unranked("ar_medium", "AR medium", f"AR100 on defects {MEDIUM}."),
+    unranked("ar_large", "AR large", f"AR100 on defects {LARGE}."),
     rate("precision", "Precision", "Share of the predictions at or above the score threshold that are right."),
     rate("recall", "Recall", "Share of the defects found at or above the score threshold."),
     Metric("f1", "F1", "Harmonic mean of precision and recall at the score threshold."),

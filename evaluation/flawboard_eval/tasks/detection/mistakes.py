@@ -1,7 +1,7 @@
 """What went wrong at the fixed operating point, read from the matches."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import msgspec
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from pycocotools import mask as coco
 
 from flawboard_eval.datasets.label_geometry import border_distance
+from flawboard_eval.datasets.size_bands import SizeBand
 from flawboard_eval.io import rle
 from flawboard_eval.scoring.breakdowns import Cell, ConfusionMatrix, Table
 from flawboard_eval.scoring.outcomes import (
@@ -80,7 +81,9 @@ def explain(evidence: DetectionEvidence) -> Explanation:
     )
 
 
-def _kinds_of_alarm(evidence: DetectionEvidence, rows: NDArray[np.int64]) -> tuple[NDArray[Any], NDArray[np.int64]]:
+def _kinds_of_alarm(
+    evidence: DetectionEvidence, rows: NDArray[np.int64]
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """What each prediction would be as an alarm, and a truth of another class that it lies on."""
     kept, truths, needed = evidence.kept, evidence.truths, evidence.thresholds.values[0]
     any_class = replace(kept, image=kept.image[rows], category=np.zeros(len(rows), np.int32), row=kept.row[rows])
@@ -120,15 +123,15 @@ def _share(part: float, whole: float) -> float | None:
 
 def _by_size(evidence: DetectionEvidence, found: NDArray[np.bool_]) -> Table:
     rows: list[list[Cell]] = [
-        [name, int(counts.sum()), int(found[counts].sum()), _share(found[counts].sum(), counts.sum())]
-        for name, counts in zip(("Small", "Medium", "Large"), evidence.truths.counts.T[1:], strict=True)
+        [band.capitalize(), int(counts.sum()), int(found[counts].sum()), _share(found[counts].sum(), counts.sum())]
+        for band, counts in zip(SizeBand, evidence.truths.counts.T[1:], strict=True)
     ]
     return Table(key="size", title="Recall by defect size", columns=["Size", "Defects", "Found", "Recall"], rows=rows)
 
 
 def _by_border(evidence: DetectionEvidence) -> Table:
     """LUSITANOv2's Table 5, and the same at one pixel from the border."""
-    total = {key: values.sum() for key, values in evidence.per_image.items()}
+    total = {key: float(values.sum()) for key, values in evidence.per_image.items()}
     rows: list[list[Cell]] = []
     for name, zones in (("Touching", ("interior", "border")), ("Within one pixel", ("core", "proximal"))):
         inner, outer = recalls = [_share(total[f"{zone}_found"], total[f"{zone}_truths"]) for zone in zones]

@@ -1,7 +1,5 @@
 """Stable orderings in linear time. Ties decide matches, so every one of them keeps the order it was given."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -29,7 +27,7 @@ def by_falling_score(score: NDArray[np.float64]) -> NDArray[np.int32]:
 
 
 @kernel
-def _levels(score: NDArray[np.float64], rising: NDArray[Any]) -> tuple[NDArray[np.int32], int]:
+def _levels(score: NDArray[np.float64], rising: NDArray[np.intp]) -> tuple[NDArray[np.int32], int]:
     levels, level, last = np.empty(len(score), np.int32), -1, np.inf
     for row in rising[::-1]:
         level += score[row] != last

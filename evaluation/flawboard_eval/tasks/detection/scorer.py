@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from flawboard_eval.io.names import under
 from flawboard_eval.kernels import parallel_map
 from flawboard_eval.refusals import Refused, some
-from flawboard_eval.scoring.evidence import Evidence, Examined, ScorerSetup, Submitted
+from flawboard_eval.scoring.evidence import Evidence, Matched, ScorerSetup, Submitted
 from flawboard_eval.tasks.detection.matching import Kept, Thresholds
 from flawboard_eval.tasks.detection.options import DetectionOptions
 from flawboard_eval.tasks.detection.ordering import best_of_each, grouped
@@ -23,7 +23,9 @@ class BoxScorer:
     masks = False
 
     def __init__(self, setup: ScorerSetup[DetectionOptions]) -> None:
-        self.catalog, self.cohorts, self.options = setup.catalog, setup.cohorts, setup.options
+        self.catalog = setup.catalog
+        self.cohorts = setup.cohorts
+        self.options = setup.options
         self.thresholds = Thresholds.of(self.options.iou_thresholds)
         self.truths = [
             compile_truths(cohort, self.catalog, self.masks, self.options.class_agnostic) for cohort in self.cohorts
@@ -39,7 +41,7 @@ class BoxScorer:
         for index, cohort in enumerate(self.cohorts):
             self.cohort_of[cohort.images], self.position[cohort.images] = index, np.arange(len(cohort.images))
 
-    def examine(self, submitted: Submitted) -> Examined:
+    def match(self, submitted: Submitted) -> Matched:
         catalog, options = self.catalog, self.options
         given = validate(read_records(submitted, catalog, self.masks), catalog, self.masks, options.class_agnostic)
         classes = 1 if options.class_agnostic else max(len(subset.classes) for subset in catalog.subsets)
@@ -51,15 +53,16 @@ class BoxScorer:
         shares = np.split(by_cohort, np.cumsum(np.bincount(cohort_of, minlength=len(self.cohorts))))
 
         def evidence(index: int) -> Evidence:
-            its, truths = rows.take(shares[index]), self.truths[index]
-            image, category = self.position.take(given.image.take(its)), given.category.take(its)
-            kept = Kept(image, category, given.score.take(its), rank.take(shares[index]), its, given.where)
-            return DetectionEvidence(kept, truths, self.thresholds, options)
+            own_rows = rows.take(shares[index])
+            image = self.position.take(given.image.take(own_rows))
+            category = given.category.take(own_rows)
+            kept = Kept(image, category, given.score.take(own_rows), rank.take(shares[index]), own_rows, given.where)
+            return DetectionEvidence(kept, self.truths[index], self.thresholds, options)
 
         key = catalog.subset[given.image] * classes + given.category if len(catalog.subsets) > 1 else given.category
         read = np.bincount(key, minlength=len(catalog.subsets) * classes).reshape(len(catalog.subsets), classes)
         warnings = [*given.warnings, *self._warnings(given, len(given.score) - len(rows), read)]
-        return Examined(list(parallel_map(evidence, range(len(self.cohorts)))), warnings, self._counts(read))
+        return Matched(list(parallel_map(evidence, range(len(self.cohorts)))), warnings, self._counts(read))
 
     def _counts(self, read: NDArray[np.int64]) -> dict[str, int]:
         counts: dict[str, int] = {}
@@ -71,7 +74,8 @@ class BoxScorer:
     def _warnings(self, given: Predictions, dropped: int, read: NDArray[np.int64]) -> list[str]:
         if not len(given.score):
             return ["There are no predictions, so every defect counts as missed."]
-        warnings, lowest, highest = [], given.score.min(), given.score.max()
+        warnings = []
+        lowest, highest = given.score.min(), given.score.max()
         if absent := [subset.name for subset, row in zip(self.catalog.subsets, read, strict=True) if not row.any()]:
             warnings.append(f"There are no predictions for {some(absent)}.")
         if dropped:

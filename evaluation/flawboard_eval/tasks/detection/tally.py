@@ -1,7 +1,5 @@
 """Every detection figure of one cohort, from its matches and any weighting of its images."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,6 +8,7 @@ from flawboard_eval.scoring.breakdowns import Curve, CurveKind
 from flawboard_eval.scoring.evidence import (
     Cases,
     Details,
+    Evidence,
     ImageScores,
     Tally,
     Values,
@@ -29,12 +28,17 @@ from flawboard_eval.tasks.detection.precision import RECALL_POINTS, Outcomes
 from flawboard_eval.tasks.detection.truths import BORDER, CORE, SIZES, Truths
 
 
-class DetectionEvidence:
+class DetectionEvidence(Evidence):
     def __init__(self, kept: Kept, truths: Truths, thresholds: Thresholds, options: DetectionOptions) -> None:
-        self.kept, self.truths, self.thresholds, self.options = kept, truths, thresholds, options
-        self.classes, self.images = len(truths.class_names), len(truths.defective)
+        self.kept = kept
+        self.truths = truths
+        self.thresholds = thresholds
+        self.options = options
+        self.classes = len(truths.class_names)
+        self.images = len(truths.defective)
         self.matches, order = run_both(lambda: match(kept, truths, thresholds), lambda: by_falling_score(kept.score))
-        self.hit, self.alarm = self.matches.truth >= 0, (self.matches.alarms[0] & 1).astype(bool)
+        self.hit = self.matches.truth >= 0
+        self.alarm = (self.matches.alarms[0] & 1).astype(bool)
         self.confident = kept.score >= options.score_threshold
         self.outcomes, _ = run_both(lambda: self._outcomes(order), lambda: self._operate(order))
 
@@ -66,13 +70,16 @@ class DetectionEvidence:
         rows = np.repeat(rows, np.bitwise_count(hits[rows] & np.uint32((1 << self.thresholds.averaged) - 1)))
         return self.kept.image[rows], self.kept.category[rows].astype(np.int64)
 
-    def _per_image(self) -> dict[str, NDArray[Any]]:
+    def _per_image(self) -> dict[str, Cases]:
         """Counts at the fixed operating point."""
         truths, rows = self.truths, np.flatnonzero(self.hit & self.confident)
-        real, found, iou = truths.counts[:, 0], np.zeros(len(truths.image), bool), np.zeros(len(truths.image))
-        found[self.matches.truth[rows]], iou[self.matches.truth[rows]] = True, self.matches.iou[rows]
+        real = truths.counts[:, 0]
+        found = np.zeros(len(truths.image), bool)
+        found[self.matches.truth[rows]] = True
+        iou = np.zeros(len(truths.image))
+        iou[self.matches.truth[rows]] = self.matches.iou[rows]
         flagged = self.top_score >= self.options.score_threshold
-        counts: dict[str, NDArray[Any]] = {
+        counts: dict[str, Cases] = {
             "false_alarms": np.bincount(self.kept.image[self.alarm & self.confident], minlength=self.images),
             "defective": truths.defective,
             "good": ~truths.defective,
@@ -93,7 +100,8 @@ class DetectionEvidence:
         return Tally(metrics | self._operating_points(weights), classes)
 
     def _coco(self, weights: Weights) -> dict[str, Values]:
-        truths, thresholds, classes = self.truths, self.thresholds, {}
+        truths, thresholds = self.truths, self.thresholds
+        classes = {}
         for size, (suffix, outcomes) in enumerate(zip(SIZES, self.outcomes, strict=True)):
             counts = truths.counts[:, size]
             total = pool(weights, truths.image[counts], truths.category[counts], self.classes).astype(np.float64)
@@ -136,14 +144,14 @@ class DetectionEvidence:
 
     def cases(self) -> dict[str, Cases]:
         counts = self.per_image
-        cases = dict.fromkeys((metric.key for metric in METRICS), counts["truths"] > 0)
+        cases: dict[str, Cases] = dict.fromkeys((metric.key for metric in METRICS), counts["truths"] > 0)
         for suffix, counted in zip(list(SIZES)[1:], self.truths.counts.T[1:], strict=True):
             holds = np.bincount(self.truths.image[counted], minlength=self.images) > 0
             cases[f"ap{suffix}"] = cases[f"ar{suffix}"] = holds
         for zone in ("", "border_", "interior_", "proximal_", "core_"):
             cases[f"{zone}recall"] = counts[f"{zone}truths"]
         return cases | {
-            "precision": counts["found"] + counts["false_alarms"],
+            "precision": np.add(counts["found"], counts["false_alarms"]),
             "border_gap": min(counts["border_truths"], counts["interior_truths"], key=np.count_nonzero),
             "border_iou": counts["border_found"],
             "interior_iou": counts["interior_found"],

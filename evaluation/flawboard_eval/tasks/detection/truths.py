@@ -39,20 +39,19 @@ class Truths:
 
 
 def compile_truths(cohort: Cohort, catalog: Catalog, masks: bool, class_agnostic: bool) -> Truths:
-    found: list[tuple[int, Instance]] = [
-        (image, instance)
-        for image, instances in enumerate(parallel_map(outlines_of if masks else instances_of, cohort.labels, batch=64))
-        for instance in (instances if class_agnostic else sorted(instances, key=lambda one: one.category))
-    ]
-    image = np.array([at for at, _ in found], np.int32)
-    instances = [instance for _, instance in found]
+    instances: list[Instance] = []
+    per_image = []
+    for found in parallel_map(outlines_of if masks else instances_of, cohort.labels, batch=64):
+        instances += found if class_agnostic else sorted(found, key=lambda instance: instance.category)
+        per_image.append(len(found))
+    image = np.repeat(np.arange(len(per_image), dtype=np.int32), per_image)
     box = np.array([instance.box for instance in instances], np.float64).reshape(-1, 4)
     height, width = catalog.height[cohort.images[image]], catalog.width[cohort.images[image]]
     edges = [
         rle.edges_of(rle.compress(instance.shape or [], int(down), int(across)))
         for instance, down, across in zip(instances if masks else (), height, width, strict=False)
     ]
-    mask_area = np.array([rle.area_of(one) for one in edges], np.int64)
+    mask_area = np.array([rle.area_of(mask) for mask in edges], np.int64)
     stated = np.array([np.nan if instance.area is None else instance.area for instance in instances])
     area = np.where(np.isnan(stated), mask_area if masks else box[:, 2] * box[:, 3], stated)
     crowd = np.array([instance.crowd for instance in instances], bool)

@@ -1,8 +1,7 @@
 """Check every record against the catalog, and turn those of all the files into one set of arrays."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +12,8 @@ from flawboard_eval.io import rle
 from flawboard_eval.io.coco_records import shape_of
 from flawboard_eval.kernels import kernel
 from flawboard_eval.refusals import Faults, Refused
-from flawboard_eval.tasks.detection.classes import classes_of
+from flawboard_eval.scoring.readers.classes import classes_of
+from flawboard_eval.scoring.readers.rows import Coverage, check_scores
 from flawboard_eval.tasks.detection.records import Records, Shapes
 
 NOT_FINITE, NEGATIVE, FAR_OUTSIDE, STICKS_OUT, NOT_CORNERS, NOT_FRACTIONS = (1 << bit for bit in range(6))
@@ -27,65 +27,61 @@ class Predictions:
     category: NDArray[np.int32]  # (n,) index into the classes of the image's subset
     score: NDArray[np.float64]  # (n,)
     where: NDArray[np.float64] | rle.Masks  # Boxes are (n, 4): x, y, width, height in pixels.
-    warnings: list[str]
+    warnings: list[str] = field(default_factory=list)
 
 
 def validate(files: Iterable[Records], catalog: Catalog, masks: bool, class_agnostic: bool) -> Predictions:
-    faults, warnings, parts, total = Faults(), [], [], 0
-    predicted_by = np.full(len(catalog), "", object)
+    faults = Faults()
+    coverage = Coverage(catalog)
+    warnings: list[str] = []
+    parts = []
+    total = 0
     for records in files:
-        if (total := total + len(records.score)) > limits.RECORDS:
+        total += len(records.score)
+        if total > limits.RECORDS:
             raise Refused(f"There are more than {limits.RECORDS:,} predictions, which is the limit.")
         warnings += records.warnings
         if not len(records.score):
             continue
-        image = _images(records, catalog, faults)
+        image = records.find_images(catalog, faults)
         category = np.zeros_like(image) if class_agnostic else classes_of(records, image, catalog, faults, warnings)
-        _check_scores(records, faults)
+        check_scores(records.score, records.place, faults)
         where = _masks(records, image, catalog, faults) if masks else _boxes(records, image, catalog, faults, warnings)
-        parts.append(_without_withdrawn(image, category, records.score, where))
-        covered = np.bincount(image + 1, minlength=len(catalog) + 1)[1:] > 0
-        for other in sorted(set(predicted_by[covered]) - {""}):
-            faults.add("twice", f"{other} and {records.source} both predict on the same images. Send only one.")
-        predicted_by[covered] = records.source
+        parts.append(_without_withdrawn(Predictions(image, category, records.score, where)))
+        coverage.claim(records.source, image, faults)
     faults.raise_any()
-    if not parts:
-        nothing = rle.Masks.of(np.zeros(0, np.uint8), *np.zeros((2, 0), np.int64)) if masks else np.zeros((0, 4))
-        parts.append((np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0), nothing))
-    image, category, score, where = parts[0] if len(parts) == 1 else map(_joined, zip(*parts, strict=True))
-    if total and not len(score):
+    predictions = _joined(parts) if parts else _no_predictions(masks)
+    ignored = total - len(predictions.score)
+    if total and ignored == total:
         raise Refused("Every prediction is for an image that has been withdrawn. Download the data again.")
-    if ignored := total - len(score):
+    if ignored:
         warnings.append(f"Predictions for images that have been withdrawn were ignored: {ignored:,} of {total:,}.")
-    return Predictions(image, category, score, where, warnings)
+    return replace(predictions, warnings=warnings)
 
 
-def _without_withdrawn(image: NDArray[np.int32], *columns: Any) -> tuple[Any, ...]:
-    kept = image != ELSEWHERE
+def _no_predictions(masks: bool) -> Predictions:
+    nowhere = rle.Masks.of(np.zeros(0, np.uint8), *np.zeros((2, 0), np.int64)) if masks else np.zeros((0, 4))
+    return Predictions(np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0), nowhere)
+
+
+def _without_withdrawn(given: Predictions) -> Predictions:
+    kept = given.image != ELSEWHERE
     if kept.all():
-        return image, *columns
-    return image[kept], *(column.only(kept) if isinstance(column, rle.Masks) else column[kept] for column in columns)
+        return given
+    where = given.where.only(kept) if isinstance(given.where, rle.Masks) else given.where[kept]
+    return Predictions(given.image[kept], given.category[kept], given.score[kept], where)
 
 
-def _joined(columns: tuple[Any, ...]) -> Any:
-    if isinstance(columns[0], rle.Masks):
-        return rle.Masks.joined(columns)
-    return np.concatenate(columns)
-
-
-def _images(records: Records, catalog: Catalog, faults: Faults) -> NDArray[np.int32]:
-    """Each record's image; -1 where it has none."""
-    found = catalog.identify(records.image_keys)
-    causes = {code: str(image) for code, image in enumerate(found) if isinstance(image, Refused)}
-    records.blame("image", causes, records.image, faults)
-    return np.array([-1 if isinstance(image, Refused) else image for image in found], np.int32).take(records.image)
-
-
-def _check_scores(records: Records, faults: Faults) -> None:
-    faults.add_where(
-        "score",
-        ~np.isfinite(records.score),
-        lambda record: f"{records.place(record)}: the score is empty or not a finite number ({records.score[record]}).",
+def _joined(parts: list[Predictions]) -> Predictions:
+    if len(parts) == 1:
+        return parts[0]
+    masks = [part.where for part in parts if isinstance(part.where, rle.Masks)]
+    boxes = [part.where for part in parts if not isinstance(part.where, rle.Masks)]
+    return Predictions(
+        np.concatenate([part.image for part in parts]),
+        np.concatenate([part.category for part in parts]),
+        np.concatenate([part.score for part in parts]),
+        rle.Masks.joined(masks) if masks else np.concatenate(boxes),
     )
 
 
@@ -143,8 +139,10 @@ def _boxes(
 
 def _masks(records: Records, image: NDArray[np.int32], catalog: Catalog, faults: Faults) -> rle.Masks:
     assert records.shapes is not None
-    shapes, height, width = records.shapes, catalog.height[image], catalog.width[image]
-    text, start, stop = shapes.text, shapes.offsets[:-1].copy(), shapes.offsets[1:].copy()
+    shapes = records.shapes
+    height, width = catalog.height[image], catalog.width[image]
+    text = shapes.text
+    start, stop = shapes.offsets[:-1].copy(), shapes.offsets[1:].copy()
     settled = image < 0  # Records that have been refused already.
     misfit = ((shapes.size[:, 0] != height) | (shapes.size[:, 1] != width)) & ~settled
     if rows := list(shapes.others):
@@ -183,7 +181,7 @@ def _compress_others(
     if len(polygons) == len(image) and all(max(ring) <= 1.01 for shape in polygons.values() for ring in shape):
         raise Refused(f"{records.source}: every polygon lies within 0 to 1, so they seem normalised. Give pixels.")
 
-    def attempt(record: int, step: Any, shape: rle.Shape) -> Any:
+    def attempt[Shape, Result](record: int, step: Callable[[Shape, int, int], Result], shape: Shape) -> Result | None:
         try:
             return None if settled[record] else step(shape, *catalog.size(image[record]))
         except Refused as error:

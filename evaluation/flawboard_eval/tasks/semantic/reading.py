@@ -1,7 +1,5 @@
 """A predicted label map as class indices, whether it was saved as indices or in the dataset's colours."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,7 +9,7 @@ from flawboard_eval.io.drawings import on_black
 from flawboard_eval.io.images import Raster, one_channel, packed_colors
 from flawboard_eval.io.palettes import BLACK, GREY_STEP, Shown, resolve_palette, shown_colors
 from flawboard_eval.refusals import Refused, some
-from flawboard_eval.scoring.image_files import Picture
+from flawboard_eval.scoring.readers.image_files import Picture
 
 
 def class_indices(picture: Picture, classes: list[Category]) -> tuple[NDArray[np.uint8], Shown]:
@@ -50,7 +48,9 @@ def _indices(raster: Raster, name: str, classes: list[Category], index_of: dict[
     return grey
 
 
-def _by_color(ends: NDArray[np.uint32], colors: NDArray[Any], index_of: dict[int, int]) -> NDArray[np.uint8] | None:
+def _by_color(
+    ends: NDArray[np.uint32], colors: NDArray[np.integer], index_of: dict[int, int]
+) -> NDArray[np.uint8] | None:
     distinct, which = np.unique(colors, return_inverse=True)
     if not set(distinct.tolist()) <= set(index_of):
         return None

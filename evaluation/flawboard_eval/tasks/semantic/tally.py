@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flawboard_eval.kernels import kernel
-from flawboard_eval.scoring.evidence import Cases, Details, Tally, Weights, mean_of_defined, once_each, ratio
+from flawboard_eval.scoring.evidence import Cases, Details, Evidence, Tally, Weights, mean_of_defined, once_each, ratio
 from flawboard_eval.scoring.outcomes import FALSE_ALARM, FOUND, MISSED, WRONG_CLASS, Explanation, Marks
 from flawboard_eval.tasks.semantic.metrics import class_iou
 
@@ -42,7 +42,7 @@ def confusion_cells(
 
 
 @dataclass(frozen=True)
-class SemanticEvidence:
+class SemanticEvidence(Evidence):
     class_names: list[str]
     counts: NDArray[np.float64]  # (3, classes, images): pixels that are right, in the truth, and predicted
     confusion: NDArray[np.int64]  # (classes, classes)
@@ -76,7 +76,9 @@ class SemanticEvidence:
             "recall": np.nan_to_num(ratio(right, true)) * present,
             "f1": ratio(2 * right, true + predicted),
         }
-        metrics = {"miou" if key == "iou" else f"mean_{key}": mean_of_defined(it) for key, it in classes.items()}
+        metrics = {
+            "miou" if key == "iou" else f"mean_{key}": mean_of_defined(values) for key, values in classes.items()
+        }
         metrics["pixel_accuracy"] = ratio(right.sum(axis=0), true.sum(axis=0))
         metrics |= {class_iou(name).key: iou for name, iou in zip(self.class_names, classes["iou"], strict=True)}
         return Tally(metrics, classes | {"pixels": true})
@@ -87,9 +89,6 @@ class SemanticEvidence:
         if holds[1:].any():
             cases |= dict.fromkeys(("miou", "mean_precision", "mean_recall", "mean_f1"), holds[1:].any(axis=0))
         return cases
-
-    def image_scores(self) -> None:
-        return None
 
     def details(self) -> Details:
         right, true, _ = self.counts.sum(axis=1).astype(np.int64)

@@ -1,7 +1,6 @@
 """Which class each record means, whether it gives an id, an index or a name."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,23 +10,24 @@ from flawboard_eval.datasets.model import Category
 from flawboard_eval.io.coco_records import plain_id
 from flawboard_eval.io.names import name_key
 from flawboard_eval.refusals import Faults, Refused, brief, some
-from flawboard_eval.tasks.detection.records import ClassKey, Records
+from flawboard_eval.scoring.readers.rows import ClassKey, Rows
 
 
 def classes_of(
-    records: Records, image: NDArray[np.int32], catalog: Catalog, faults: Faults, warnings: list[str]
+    records: Rows, image: NDArray[np.int32], catalog: Catalog, faults: Faults, warnings: list[str]
 ) -> NDArray[np.int32]:
     keys = records.class_keys
-    codes = records.category
+    codes: NDArray[np.integer] = records.category
     if len(catalog.subsets) > 1:  # Each subset has its own classes. One more row takes the records without an image.
         codes = np.append(catalog.subset, len(catalog.subsets))[image].astype(np.int64) * len(keys) + codes
     used = np.flatnonzero(np.bincount(codes)).tolist()
-    meaning, causes = np.zeros(used[-1] + 1, np.int32), {}
-    for subset, about in enumerate(catalog.subsets):
-        its = {code: keys[code % len(keys)] for code in used if code // len(keys) == subset}
-        found = _class_indices(list(its.values()), about.classes, records.source, warnings)
-        hint = _shift_hint(list(its.values()), about.classes) if None in found else ""
-        for (code, key), index in zip(its.items(), found, strict=True):
+    meaning = np.zeros(used[-1] + 1, np.int32)
+    causes = {}
+    for subset, product in enumerate(catalog.subsets):
+        own_keys = {code: keys[code % len(keys)] for code in used if code // len(keys) == subset}
+        found = _class_indices(list(own_keys.values()), product.classes, records.source, warnings)
+        hint = _shift_hint(list(own_keys.values()), product.classes) if None in found else ""
+        for (code, key), index in zip(own_keys.items(), found, strict=True):
             meaning[code] = index or 0
             if index is None:
                 causes[code] = _unknown_class(key, catalog, subset) + hint
@@ -35,7 +35,7 @@ def classes_of(
     return meaning.take(codes)
 
 
-def _name_finder(classes: list[Category]) -> Callable[[Any], int | None]:
+def name_finder(names: list[str]) -> Callable[[object], int | None]:
     """A class by its exact name, or else by a name that looks like that of one class only."""
     spellings: tuple[Callable[[str], str], ...] = (
         str,
@@ -45,11 +45,11 @@ def _name_finder(classes: list[Category]) -> Callable[[Any], int | None]:
         lambda name: str(plain_id(name)),  # Excel makes 007 a 7.
     )
     tables: list[dict[str, int | None]] = [{} for _ in spellings]
-    for index, category in enumerate(classes):
+    for index, name in enumerate(names):
         for spell, table in zip(spellings, tables, strict=True):
-            table[spell(category.name)] = None if spell(category.name) in table else index
+            table[spell(name)] = None if spell(name) in table else index
 
-    def find(name: Any) -> int | None:
+    def find(name: object) -> int | None:
         for spell, table in zip(spellings, tables, strict=True) if name is not None else ():
             if spell(str(name)) in table:
                 return table[spell(str(name))]
@@ -60,7 +60,7 @@ def _name_finder(classes: list[Category]) -> Callable[[Any], int | None]:
 
 def _class_indices(keys: list[ClassKey], classes: list[Category], source: str, warnings: list[str]) -> list[int | None]:
     """Numbers decide, unless the names beside them are of other classes: models number classes in their own ways."""
-    find = _name_finder(classes)
+    find = name_finder([category.name for category in classes])
     named = [find(key.name) for key in keys]
     notes: list[str] = []
     numbered = _by_number(keys, classes, find, notes)
@@ -81,10 +81,10 @@ def _class_indices(keys: list[ClassKey], classes: list[Category], source: str, w
 
 
 def _by_number(
-    keys: list[ClassKey], classes: list[Category], find: Callable[[Any], int | None], warnings: list[str]
+    keys: list[ClassKey], classes: list[Category], find: Callable[[object], int | None], warnings: list[str]
 ) -> list[int | None]:
     """Each key's class by its index or id, or by its name if it has neither."""
-    by_id = {category.id: index for index, category in enumerate(classes)}
+    by_id: dict[object, int] = {category.id: index for index, category in enumerate(classes)}
 
     def without_index(key: ClassKey) -> int | None:
         if key == ClassKey():
@@ -93,11 +93,12 @@ def _by_number(
             return find(key.name) if key.index is None else None
         return find(key.id) if isinstance(key.id, str) else by_id.get(key.id)
 
+    def with_index(key: ClassKey) -> int | None:
+        return without_index(key) if key.index is None else by_index.get(key.index)
+
+    by_index: dict[object, int] = {index: index for index in range(len(classes))}
     plain = [without_index(key) for key in keys]
-    indexed = [
-        found if key.index is None else key.index if key.index in range(len(classes)) else None
-        for key, found in zip(keys, plain, strict=True)
-    ]
+    indexed = [with_index(key) for key in keys]
     if None in indexed and None not in plain:
         return plain  # It looks like Ultralytics' output, but only the track's own ids fit.
     if indexed != plain and all(key.id is not None for key in keys):
@@ -108,7 +109,8 @@ def _by_number(
 def _unknown_class(key: ClassKey, catalog: Catalog, subset: int) -> str:
     owner = catalog.subsets[subset].name or "this track"
     if key.id is None and key.name is None and key.index is not None:
-        table = some((f"{index} {one.name}" for index, one in enumerate(catalog.subsets[subset].classes)), 12)
+        classes = catalog.subsets[subset].classes
+        table = some((f"{index} {category.name}" for index, category in enumerate(classes)), 12)
         return f"class index {brief(key.index)} is not a class of {owner} ({table})."
     if key == ClassKey():
         return f"there is no category_id. The classes of {owner} are {catalog.class_table(subset)}."

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import SupportsIndex
+
+from numpy.typing import ArrayLike
 
 from flawboard_eval.datasets.catalog import ELSEWHERE, Catalog
 from flawboard_eval.io.images import Raster, as_raster, decoding, read_raster
@@ -33,7 +35,7 @@ def from_files(files: list[Entry], catalog: Catalog, what: str, faults: Faults) 
     return _complete(found, catalog, what, faults)
 
 
-def from_arrays(arrays: Mapping[Any, Any], catalog: Catalog, what: str, faults: Faults) -> dict[int, Picture]:
+def from_arrays(arrays: Mapping[object, ArrayLike], catalog: Catalog, what: str, faults: Faults) -> dict[int, Picture]:
     found: dict[int, Picture] = {}
     for key, image in zip(arrays, identify_keys(arrays, catalog), strict=True):
         if isinstance(image, Refused):
@@ -44,13 +46,14 @@ def from_arrays(arrays: Mapping[Any, Any], catalog: Catalog, what: str, faults: 
     return _complete(found, catalog, what, faults)
 
 
-def identify_keys(keys: Iterable[Any], catalog: Catalog) -> list[int | Refused]:
+def identify_keys(keys: Iterable[object], catalog: Catalog) -> list[int | Refused]:
     """A dict's keys are ids if they are integers, and otherwise names or paths."""
-    ids = ((int(key) if hasattr(key, "__index__") else None, key) for key in keys)
-    return catalog.identify([(str(key) if id is None else None, id, None) for id, key in ids])
+    return catalog.identify(
+        [(None, int(key), None) if isinstance(key, SupportsIndex) else (str(key), None, None) for key in keys]
+    )
 
 
-def _array(arrays: Mapping[Any, Any], key: Any, size: tuple[int, int], name: str) -> Raster:
+def _array(arrays: Mapping[object, ArrayLike], key: object, size: tuple[int, int], name: str) -> Raster:
     with decoding(name):
         return as_raster(arrays[key], size, name)
 

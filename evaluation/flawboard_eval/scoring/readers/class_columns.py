@@ -1,14 +1,12 @@
 """Which class each row of a table of predictions is about."""
 
-from typing import Any
-
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from flawboard_eval.io.coco_records import plain_id
+from flawboard_eval.io.coco_records import Id, plain_id
 from flawboard_eval.io.tables import IMAGE_IDS, IMAGE_NAMES, Table
-from flawboard_eval.tasks.detection.records import ClassKey
+from flawboard_eval.scoring.readers.rows import ClassKey
 
 IDS_OR_NAMES = ("class", "category", "label", "labels")
 CLASS_NAMES = ("class_name", "category_name")
@@ -36,5 +34,5 @@ def _holds_text(table: Table, heading: str) -> bool:
     return heading in table.columns and table.columns[heading].type in (pa.string(), pa.large_string())
 
 
-def _plain(cell: Any) -> Any:
+def _plain(cell: Id | None) -> Id | None:
     return plain_id(cell) if isinstance(cell, int | float | str) else cell
