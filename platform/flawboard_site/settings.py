@@ -164,6 +164,7 @@ EVENT_HANDLERS = [
     "flawboard_site.baselines.handlers.HANDLERS",
 ]
 DATASET_USE = "flawboard_site.challenges.dataset_use.UseInChallenges"
+QUOTA_OF_VIEWER = "flawboard_site.submissions.quotas.quota_of_viewer"
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",

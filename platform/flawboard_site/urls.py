@@ -17,10 +17,6 @@ from flawboard_site.teams import urls as teams
 from flawboard_site.web import failures, form_pages, old_api, pages
 
 for module in (
-    "challenges.api.configuration",
-    "challenges.api.challenges",
-    "teams.api",
-    "challenges.views",
     "datasets.api.datasets",
     "datasets.api.content",
     "datasets.api.audit",

@@ -55,7 +55,7 @@ def host(folder, name="cloth", task="box", owner=None, labels=None, **plan):
     Dataset.objects.get_or_create(slug=name, defaults={"title": name, "secret": secret})
     version = hosting.import_dataset(name, Path(folder), labels, plan, LIGHT, quiet)
     assert version.status == "ready", version.audit.findings
-    return hosting.open_track(version, name, {"slug": name, "task": task}, {"daily_quota": None}, owner)
+    return hosting.open_track(version, name, hosting.HostedTrack(slug=name, task=task, daily_quota=None), owner)
 
 
 def next_version(dataset, folder, **plan):

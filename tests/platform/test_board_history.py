@@ -137,7 +137,7 @@ class History(RuleBasedStateMachine):
     @rule(seat=seats)
     def exclude_or_readmit_a_team(self, seat):
         self.excluded_teams ^= {self.name_of(seat)}
-        teams.exclude(self.team(seat), "Two accounts" * (self.name_of(seat) in self.excluded_teams))
+        teams.exclude(self.team(seat), "Two accounts" * (self.name_of(seat) in self.excluded_teams), actor=None)
 
     @rule(seat=seats, other=seats)
     def merge(self, seat, other):

@@ -9,8 +9,8 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from flawboard_site.challenges import publishing
 from flawboard_site.challenges.models import SwitchTarget
+from flawboard_site.challenges.services import publishing
 from flawboard_site.jobs.models import Job
 from flawboard_site.leaderboards import standings
 from flawboard_site.submissions import services, switches
@@ -53,7 +53,7 @@ def test_after_any_run_of_changes_the_board_equals_one_rebuilt_from_the_evaluati
             elif choice < 0.85:
                 services.choose_final(Submission.objects.get(pk=rng.choice(entries)), True)
             elif choice < 0.92:
-                teams.exclude(teams.ensure_team(scene.challenge, user), rng.choice(["", "Cheating"]))
+                teams.exclude(teams.ensure_team(scene.challenge, user), rng.choice(["", "Cheating"]), actor=None)
             else:
                 teams.join(teams.ensure_team(scene.challenge, rng.choice(users)), user, True)
         except Denied:
@@ -230,7 +230,7 @@ def test_one_row_and_many_take_the_same_queries(scene, address):
 
 def test_names_stay_text_in_pages_exports_and_mail(scene, ada, settings, django_capture_on_commit_callbacks):
     settings.MAIL_IS_SET_UP = True
-    teams.rename(teams.ensure_team(scene.challenge, ada), "=1+1")
+    teams.name_team(scene.challenge, ada, "=1+1")
     editing.update(
         scene.challenge,
         {"description": "<script>alert(1)</script>\n\n[x](javascript:alert(1)) **bold**", "title": "a\nBcc: b"},

@@ -45,8 +45,8 @@ def test_a_phase_that_moves_to_a_hidden_split_gets_the_quota_too(scene):
 
 
 def test_host_names_another_challenge_that_hands_out_the_same_images(scene):
-    settings = {"slug": "quiet", "task": "box"}
-    track = hosting.open_track(scene.track.version, "quiet", settings, {}, None)
+    settings = hosting.HostedTrack(slug="quiet", task="box")
+    track = hosting.open_track(scene.track.version, "quiet", settings, None)
     assert "The public challenge cloth uses this dataset too" in hosting.who_sees_what(track.phases.get())[-1]
 
 

@@ -49,7 +49,7 @@ def test_a_stale_tab_does_not_reopen_a_sealed_challenge_or_bring_an_organizer_ba
         "New",
     ]
     boss.post(CHALLENGE, opened(scene, CHALLENGE))
-    assert [event.details for event in scene.challenge.events.all()][:1] == [{"summary": "New"}]
+    assert scene.challenge.events.first().changes == [{"field": "summary", "old": "", "new": "New"}]
 
 
 def test_two_changes_to_one_field_clash_once(scene):

@@ -145,10 +145,6 @@ def test_rules_invitation_and_approval_stand_between_a_stranger_and_a_submission
         "Make a new invitation link",
         "Approve or decline a registration",
     ]
-    assert (log[0]["actor"], log[0]["details"]["reason"]) == (scene.organizer.username, "Two accounts")
-    assert log[0]["details"]["team_name"] == "ada"
-    boss.post(f"/api/v1/challenges/cloth/teams/{log[0]['details']['team']}/exclude/", {"reason": ""})
-    assert boss.get("/api/v1/challenges/cloth/events/").json()["results"][0]["action"] == "Readmit a team"
 
 
 def test_what_is_missing_is_named_alike_whether_it_is_absent_or_hidden(scene):

@@ -7,7 +7,7 @@ import typer
 
 import flawboard_site
 from flawboard.cli import output
-from flawboard.cli.app import Labels, Task, app, given, option
+from flawboard.cli.app import Labels, Task, app, option
 from flawboard.cli.plans import with_plan
 from flawboard_eval.refusals import Refused
 
@@ -46,12 +46,14 @@ def host(
     """Turn a dataset into an open challenge, with its test split hidden."""
     if (path is None) == (dataset is None) or (dataset and (plan or labels)):
         raise Refused("Give a folder or archive, or else --dataset without any options for importing.")
-    quota = {} if daily_quota is None else {"daily_quota": _quota(daily_quota)}
+    from msgspec import UNSET
+
+    quota = UNSET if daily_quota is None else _quota(daily_quota)
     flawboard_site.migrated()
     from flawboard_eval.scoring.task import task_named
     from flawboard_site.accounts.selectors import user_named
     from flawboard_site.challenges.exposure import warnings_for
-    from flawboard_site.challenges.organizing import published_version
+    from flawboard_site.challenges.selectors import published_version
     from flawboard_site.operations import hosting
     from flawboard_workers.descriptors import descriptor_named
 
@@ -70,8 +72,10 @@ def host(
         if path:
             audit = version.audit
             output.require_unblocked(audit.roles, audit.findings, "Mend the files, or add one of the options above.")
-        settings = {"slug": track, "title": kind.label, "task": kind.name, **given(metric=metric)}
-        made = hosting.open_track(version, challenge, settings, quota, organizer, visibility)
+        wanted = hosting.HostedTrack(
+            slug=track, title=kind.label, task=kind.name, metric=metric or "", daily_quota=quota
+        )
+        made = hosting.open_track(version, challenge, wanted, organizer, visibility)
     except Refused:
         if path:
             hosting.abandon(version.dataset)

@@ -1,3 +1,7 @@
 """What this subject does when something happens in a lower one."""
 
-HANDLERS = ()
+from flawboard_site.baselines import runs
+from flawboard_site.challenges import events as challenge_events
+from flawboard_site.events.types import Handler
+
+HANDLERS = (Handler(challenge_events.PHASE_ENDING, runs.cancel_those_for),)

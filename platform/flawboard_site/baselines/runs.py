@@ -205,4 +205,4 @@ def baseline_team(phase: Phase, name: str) -> Team:
     challenge = phase.track.challenge
     found = challenge.teams.filter(baseline=True, name__in=(name, f"{name} baseline")).first()
     taken = challenge.teams.filter(name__iexact=name).exists()
-    return found or teams.add_team(challenge, f"{name} baseline" if taken else name, baseline=True)
+    return found or teams.add_team(challenge, f"{name} baseline" if taken else name, baseline=True, actor=None)

@@ -1,66 +1,85 @@
-"""A challenge's whole configuration as one YAML file."""
+"""A challenge's whole configuration as one YAML file: reading it, and writing it."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Annotated
 
 import yaml
-from django.db import transaction
-from rest_framework.serializers import ListSerializer, ValidationError
+from rest_framework.serializers import ValidationError
 
 from flawboard_eval.refusals import Refused, brief
-from flawboard_site.accounts.viewer import Viewer
-from flawboard_site.challenges import organizing
-from flawboard_site.challenges.access import organizes
-from flawboard_site.challenges.models import Challenge
-from flawboard_site.challenges.serializers import ChallengeIn, PageIn, PhaseIn, ReportedIn, TrackIn
+from flawboard_site.challenges import snapshots
+from flawboard_site.challenges.inputs import (
+    NewChallengeInput,
+    NewPageInput,
+    NewPhaseInput,
+    NewTrackInput,
+    ReportedInput,
+)
+from flawboard_site.challenges.models import Challenge, Track
 from flawboard_site.web.failures import flattened, in_words
+from flawboard_site.web.inputs import parse, serializer_for
 
 PRESETS = {path.stem: path for path in sorted((Path(__file__).parent / "presets").glob("*.yaml"))}
+DEEPEST_NESTING = 10
 
 
-def _distinct_slugs(rows: list[Mapping[str, Any]]) -> None:
-    for slug, count in Counter(row["slug"] for row in rows).most_common(1):
+def _require_distinct_slugs(key: str, parts: Sequence[NewPageInput | NewTrackInput | NewPhaseInput]) -> None:
+    for slug, count in Counter(part.slug for part in parts).items():
         if count > 1:
-            raise ValidationError(f"The slug “{slug}” is given {count} times. Give each its own.")
+            raise ValidationError({key: [f"The slug “{slug}” is given {count} times. Give each its own."]})
 
 
-class TrackFile(TrackIn):
-    phases: ListSerializer[Any] = ListSerializer(child=PhaseIn(), required=False, validators=[_distinct_slugs])
-    reported = ReportedIn(many=True, required=False)
+@dataclass(frozen=True, kw_only=True)
+class TrackFile(NewTrackInput):
+    phases: Annotated[list[NewPhaseInput], serializer_for(NewPhaseInput)(many=True)] = field(default_factory=list)
+    # None leaves the track's rows as they are. A list replaces them.
+    reported: Annotated[list[ReportedInput] | None, serializer_for(ReportedInput)(many=True)] = None
+
+    def __post_init__(self) -> None:
+        _require_distinct_slugs("phases", self.phases)
 
 
-class ChallengeFile(ChallengeIn):
-    pages: ListSerializer[Any] = ListSerializer(child=PageIn(), required=False, validators=[_distinct_slugs])
-    tracks: ListSerializer[Any] = ListSerializer(child=TrackFile(), required=False, validators=[_distinct_slugs])
+@dataclass(frozen=True, kw_only=True)
+class ChallengeFile(NewChallengeInput):
+    pages: Annotated[list[NewPageInput], serializer_for(NewPageInput)(many=True)] = field(default_factory=list)
+    tracks: Annotated[list[TrackFile], serializer_for(TrackFile)(many=True)] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        _require_distinct_slugs("pages", self.pages)
+        _require_distinct_slugs("tracks", self.tracks)
 
 
-def _picked(given: Mapping[str, Any], shape: type[Any]) -> dict[str, Any]:
-    return {name: given[name] for name in shape._declared_fields}
+def read(text: str) -> ChallengeFile:
+    try:
+        _require_plain(text)
+        document = yaml.load(text, _Loader)
+    except Refused:
+        raise
+    except (yaml.YAMLError, ValueError) as error:
+        fault = " ".join(str(error).split())
+        raise Refused(f"The file is not YAML: {brief(fault, 300)}") from None
+    if not isinstance(document, dict):
+        raise Refused("The file must be a mapping with at least a `slug`.")
+    try:
+        return parse(ChallengeFile, document)
+    except ValidationError as error:
+        raise Refused(in_words(flattened(error.detail))) from None
 
 
-def export(challenge: Mapping[str, Any], reported: Mapping[str, list[Any]]) -> str:
-    """From the challenge as the API gives it, and each track's reported rows."""
-    tracks = [
-        _picked(track, TrackIn)
-        | {"phases": [_picked(phase, PhaseIn) for phase in track["phases"]]}
-        | {"reported": [_picked(row, ReportedIn) for row in reported[track["slug"]]]}
-        for track in challenge["tracks"]
-    ]
-    document = _picked(challenge, ChallengeIn) | {
-        "pages": [_picked(page, PageIn) for page in challenge["pages"]],
-        "tracks": tracks,
-    }
-    return yaml.dump(document, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=110)
-
-
-class _Dumper(yaml.SafeDumper):
-    def ignore_aliases(self, data: Any) -> bool:
-        return True
-
-    def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
-        return super().represent_scalar(tag, value, "|" if "\n" in value else style)
+def _require_plain(text: str) -> None:
+    """A few lines of aliases or of nesting can unfold without bound."""
+    depth = 0
+    for event in yaml.parse(text, yaml.SafeLoader):
+        if isinstance(event, yaml.CollectionStartEvent):
+            depth += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            depth -= 1
+        if isinstance(event, yaml.AliasEvent) or depth > DEEPEST_NESTING:
+            raise Refused("The file uses YAML aliases or nests too deeply. Spell each value out.")
 
 
 class _Loader(yaml.SafeLoader):
@@ -69,63 +88,52 @@ class _Loader(yaml.SafeLoader):
         "tag:yaml.org,2002:timestamp": yaml.SafeLoader.construct_yaml_str
     }
 
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        first: dict[str, yaml.Node] = {}
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, object]:
+        seen = set()
         for key, _ in node.value:
-            if first.setdefault(str(key.value), key) is not key:
+            if str(key.value) in seen:
                 raise Refused(f"Line {key.start_mark.line + 1}: `{brief(key.value)}` is given twice. Keep one.")
+            seen.add(str(key.value))
         return super().construct_mapping(node, deep)
 
 
-def parse(text: str) -> dict[str, Any]:
-    try:
-        depth = 0
-        for event in yaml.parse(text, yaml.SafeLoader):
-            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            if isinstance(event, yaml.AliasEvent) or depth > 10:  # A few lines of either can unfold without bound.
-                raise Refused("The file uses YAML aliases or nests too deeply. Spell each value out.")
-        document = yaml.load(text, _Loader)
-    except (yaml.YAMLError, ValueError) as error:
-        raise (
-            error
-            if isinstance(error, Refused)
-            else Refused(f"The file is not YAML: {brief(' '.join(str(error).split()), 300)}")
-        ) from None
-    if not isinstance(document, dict):
-        raise Refused("The file must be a mapping with at least a `slug`.")
-    return document
+def preset_titles() -> dict[str, str]:
+    return {name: yaml.safe_load(path.read_text())["title"] for name, path in PRESETS.items()}
 
 
-def preset(name: str, slug: str, dataset: str) -> dict[str, Any]:
-    document = parse(PRESETS[name].read_text())
-    return document | {"slug": slug, "tracks": [track | {"dataset": dataset} for track in document["tracks"]]}
+def read_preset(name: str, *, slug: str, dataset: str) -> ChallengeFile:
+    """A preset is a file that lacks only these two."""
+    document = yaml.safe_load(PRESETS[name].read_text())
+    document["slug"] = slug
+    for track in document["tracks"]:
+        track["dataset"] = dataset
+    return parse(ChallengeFile, document)
 
 
-@transaction.atomic
-def apply(viewer: Viewer, document: Mapping[str, Any], only_new: bool = False) -> Challenge:
-    """Create or update, by slug, all or nothing. Pages, tracks and phases that the file leaves out stay as they are."""
-    serializer = ChallengeFile(data=document)
-    if not serializer.is_valid():
-        raise Refused(in_words(flattened(serializer.errors)))
-    values = dict(serializer.validated_data)
-    pages, tracks = values.pop("pages", []), values.pop("tracks", [])
-    existing = Challenge.objects.filter(slug=values["slug"]).first()
-    ours = existing if existing and organizes(viewer, existing) and not only_new else None
-    challenge = organizing.save_challenge(viewer, ours, values)
-    for page in pages:
-        organizing.save_page(challenge, challenge.pages.filter(slug=page["slug"]).first(), page)
-    for settings in tracks:
-        phases, reported = settings.pop("phases", []), settings.pop("reported", None)
-        try:
-            track = organizing.save_track(
-                viewer, challenge, challenge.tracks.filter(slug=settings["slug"]).first(), settings
-            )
-            for phase in phases:
-                organizing.save_phase(track, track.phases.filter(slug=phase["slug"]).first(), phase)
-            if reported is not None:
-                track.reported.all().delete()
-                for row in reported:
-                    organizing.add_reported(track, row)
-        except Refused as error:
-            raise type(error)(f"Track {settings['slug']}: {error}") from error
-    return challenge
+def export(challenge: Challenge) -> str:
+    document = snapshots.of_challenge(challenge)
+    document["pages"] = [snapshots.of_page(page) for page in challenge.pages.all()]
+    document["tracks"] = [_exported_track(track) for track in challenge.tracks.all()]
+    return yaml.dump(document, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=110)
+
+
+def _exported_track(track: Track) -> snapshots.Snapshot:
+    exported = snapshots.of_track(track, track.present_target())
+    exported["phases"] = [snapshots.of_phase(phase) for phase in track.phases.select_related("split")]
+    exported["reported"] = [snapshots.of_reported(reported) for reported in track.reported.all()]
+    return exported
+
+
+class _Dumper(yaml.SafeDumper):
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
+    def represent_scalar(self, tag: str, value: str, style: str | None = None) -> yaml.ScalarNode:
+        return super().represent_scalar(tag, value, "|" if "\n" in value else style)
+
+    def represent_time(self, time: datetime) -> yaml.ScalarNode:
+        """As text, spelt as the API does."""
+        return self.represent_str(time.astimezone(UTC).isoformat().replace("+00:00", "Z"))
+
+
+_Dumper.add_representer(datetime, _Dumper.represent_time)

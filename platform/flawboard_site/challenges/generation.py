@@ -9,7 +9,6 @@ from rest_framework import serializers
 from flawboard_eval.recipes.catalog import RECIPES, Recipe, recipe_named
 from flawboard_eval.recipes.settings import Value
 from flawboard_eval.refusals import Refused, some
-from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.web import fields
 from flawboard_site.web.errors import Forbidden
 from flawboard_site.web.inputs import UNSET, Maybe
@@ -71,11 +70,11 @@ def check_recipe(name: str, task: str, given: Mapping[str, Value], *, admin: boo
     return recipe, settings
 
 
-def check_generation(data: GenerationInput | None, task: str, viewer: Viewer) -> Generation | None:
+def check_generation(data: GenerationInput | None, task: str, *, admin: bool) -> Generation | None:
     """What the track is to store. None means that entries are predictions."""
     if data is None or not data.recipe:
         return None
-    recipe, settings = check_recipe(data.recipe, task, data.settings, admin=viewer.is_admin)
+    recipe, settings = check_recipe(data.recipe, task, data.settings, admin=admin)
     changed = {name: value for name, value in settings.items() if value != recipe.settings[name].default}
     return Generation(recipe=recipe.name, settings=changed, seeds=data.seeds, size_cap=data.size_cap, gpu=data.gpu)
 

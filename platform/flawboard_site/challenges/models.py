@@ -9,6 +9,7 @@ from django.utils import timezone
 from flawboard_eval import SCORER_VERSION
 from flawboard_eval.datasets.model import Subset
 from flawboard_eval.scoring.metrics import Metric
+from flawboard_eval.scoring.options import Scalar
 from flawboard_eval.scoring.task import TASKS, Task
 from flawboard_site.accounts.models import User
 from flawboard_site.datasets.models import Split, Version
@@ -43,8 +44,22 @@ class Challenge(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("challenge", args=[self.slug])
 
+    def get_manage_url(self) -> str:
+        return reverse("manage", args=[self.slug])
+
     def event_subject(self) -> Subject:
         return Subject(challenge_id=self.pk)
+
+    def lock(self) -> None:
+        """Take it before any team's or track's, and read the challenge as it now stands."""
+        self.refresh_from_db(from_queryset=Challenge.objects.select_for_update(no_key=True))
+
+    def lock_phases(self) -> list[Phase]:
+        """Before any submission is written, as a rescoring's switch takes them."""
+        phases = list(Phase.objects.filter(track__challenge=self))
+        for phase in phases:
+            phase.lock()
+        return phases
 
     @property
     def spans_datasets(self) -> bool:
@@ -64,6 +79,9 @@ class Page(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("text_page", args=[self.challenge.slug, self.slug])
 
+    def event_subject(self) -> Subject:
+        return Subject(challenge_id=self.challenge_id).with_names(page=self.title)
+
 
 class Announcement(models.Model):
     challenge = models.ForeignKey(Challenge, models.CASCADE, related_name="announcements")
@@ -74,13 +92,20 @@ class Announcement(models.Model):
     class Meta:
         ordering = ["-id"]
 
+    def event_subject(self) -> Subject:
+        return Subject(challenge_id=self.challenge_id).with_names(announcement=self.title)
+
+
+# Those of a task's options that differ from their defaults, as JSON gives them back.
+type StoredOptions = dict[str, Scalar | list[Scalar]]
+
 
 class SwitchTarget(msgspec.Struct, frozen=True):
     """What a track's scores are to depend on. `Track.pending` holds one while its entries are being rescored."""
 
     version: int  # The row's id.
     metric: str
-    options: dict[str, object]  # Those of the task's options that differ from their defaults, as JSON values.
+    options: StoredOptions
     published: bool = True  # Whether published boards are rescored too.
 
     def has_settings_of(self, other: SwitchTarget) -> bool:
@@ -111,7 +136,7 @@ class Track(models.Model):
         return reverse("board", args=[self.challenge.slug, self.slug])
 
     def event_subject(self) -> Subject:
-        return self.challenge.event_subject().with_names(track=self.title)
+        return Subject(challenge_id=self.challenge_id).with_names(track=self.title)
 
     def lock(self) -> None:
         """Take it before any phase's."""
@@ -181,7 +206,9 @@ class Phase(models.Model):
     def state_at(self, when: datetime) -> str:
         if self.published_at or (self.closes_at and when > self.closes_at):
             return "closed"
-        return "upcoming" if self.opens_at and when < self.opens_at else "paused" if self.paused else "open"
+        if self.opens_at and when < self.opens_at:
+            return "upcoming"
+        return "paused" if self.paused else "open"
 
     @property
     def state(self) -> str:
@@ -200,7 +227,9 @@ class Phase(models.Model):
 def current_phase(phases: list[Phase]) -> Phase | None:
     """The last that is open, or else the last that has begun, or else the first."""
     begun = [phase for phase in phases if phase.state != "upcoming"]
-    return ([phase for phase in begun if phase.state == "open"] or begun or phases[:1])[-1] if phases else None
+    open_now = [phase for phase in begun if phase.state == "open"]
+    candidates = open_now or begun or phases[:1]
+    return candidates[-1] if candidates else None
 
 
 class Registration(models.Model):
@@ -222,6 +251,9 @@ class Registration(models.Model):
         ordering = ["id"]
         constraints = [models.UniqueConstraint(name="one_registration", fields=["challenge", "user"])]
 
+    def event_subject(self) -> Subject:
+        return Subject(challenge_id=self.challenge_id)
+
     @property
     def rules_accepted(self) -> bool:
         return self.challenge.rules in ("", self.rules)
@@ -238,3 +270,6 @@ class Reported(models.Model):
 
     class Meta:
         ordering = ["id"]
+
+    def event_subject(self) -> Subject:
+        return self.track.event_subject().with_names(method=self.method)

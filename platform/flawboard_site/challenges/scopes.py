@@ -5,7 +5,7 @@ from functools import cached_property
 from flawboard_eval.refusals import brief, some
 from flawboard_site.accounts.scopes import ViewerScope, logged_in
 from flawboard_site.challenges.access import organizes, registrations_of, visible_challenges
-from flawboard_site.challenges.models import Challenge, Phase, Track, current_phase
+from flawboard_site.challenges.models import Announcement, Challenge, Page, Phase, Reported, Track, current_phase
 from flawboard_site.datasets.access import require_files
 from flawboard_site.web.errors import Denied, Forbidden, Missing
 from flawboard_site.web.scopes import Context
@@ -30,6 +30,18 @@ class ChallengeScope(ViewerScope):
             "organizes": organizes(self.viewer, self.challenge),
             "registration": registrations_of(self.viewer).get(self.challenge.pk),
         }
+
+
+class PageScope(ChallengeScope):
+    @cached_property
+    def page(self) -> Page:
+        return self.get_or_404("page", self.challenge.pages, slug=self.kwargs["page"])
+
+
+class AnnouncementScope(ChallengeScope):
+    @cached_property
+    def announcement(self) -> Announcement:
+        return self.get_or_404("announcement", self.challenge.announcements, pk=self.kwargs["announcement"])
 
 
 class TrackScope(ChallengeScope):
@@ -63,6 +75,12 @@ class PhaseScope(TrackScope):
     @cached_property
     def phase(self) -> Phase:
         return self.get_phase(str(self.kwargs["phase"]))
+
+
+class ReportedScope(TrackScope):
+    @cached_property
+    def reported(self) -> Reported:
+        return self.get_or_404("reported", self.track.reported, pk=self.kwargs["reported"])
 
 
 def organizer(scope: ChallengeScope) -> None:

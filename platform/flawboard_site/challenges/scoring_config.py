@@ -3,13 +3,12 @@
 import hashlib
 import json
 from dataclasses import dataclass
-from typing import Any
 
 from flawboard_eval import SCORER_VERSION
 from flawboard_eval.refusals import Refused
 from flawboard_eval.scoring.metrics import Metric
 from flawboard_eval.scoring.task import TASKS
-from flawboard_site.challenges.models import Track
+from flawboard_site.challenges.models import StoredOptions, Track
 from flawboard_site.datasets.models import Split
 
 
@@ -18,7 +17,7 @@ class ScoringConfig:
     split: Split
     task: str
     metric: str
-    options: dict[str, Any]
+    options: StoredOptions
 
     @classmethod
     def of(cls, track: Track, split: Split) -> ScoringConfig:
@@ -33,5 +32,6 @@ class ScoringConfig:
 
     @property
     def key(self) -> str:
+        """Stored evaluations are found by it, so what it hashes, and how, must stay as it is."""
         parts = (self.split.truth_hash, self.task, self.metric, self.options, SCORER_VERSION)
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()

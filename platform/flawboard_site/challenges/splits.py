@@ -2,10 +2,18 @@
 
 from django.db.models import Q, QuerySet
 
-from flawboard_eval.datasets.model import DECOY
+from flawboard_eval.datasets.model import DECOY, PUBLIC
+from flawboard_eval.refusals import Refused, brief, some
+from flawboard_eval.scoring.metrics import DEFECTIVE, GOOD, LOCATED
 from flawboard_eval.scoring.task import TASKS
 from flawboard_site.datasets.models import Image, Split, Version
 from flawboard_site.datasets.selectors.samples import labels_of
+
+KINDS_OF_IMAGE = {
+    GOOD: Q(defective=False),
+    DEFECTIVE: Q(defective=True),
+    LOCATED: Q(traits__contains=" border ") | Q(traits__contains=" interior "),
+}
 
 
 def serves(split: Split, task: str) -> bool:
@@ -21,6 +29,22 @@ def serves(split: Split, task: str) -> bool:
     split.tasks = [*split.tasks, task]
     split.save(update_fields=["tasks"])
     return True
+
+
+def scorable_split(version: Version, name: str, task: str, metric: str) -> Split:
+    """The split of that name, if its labels can score the task and rank by the metric."""
+    splits = {split.name: split for split in version.splits.exclude(access=Split.Access.UNLABELLED)}
+    if name not in splits:
+        raise Refused(f"Version {version.number} has no labelled split “{brief(name)}”. It has: {some(splits)}.")
+    split = splits[name]
+    if not serves(split, task):
+        possible = some(other for other in TASKS if serves(split, other)) or "none"
+        raise Refused(f"The {task} task needs {TASKS[task].needs}, which `{name}` lacks. It can serve: {possible}.")
+    ranking = TASKS[task].metrics(version.subsets)[metric]
+    for kind in ranking.needs:
+        if not split.images.filter(KINDS_OF_IMAGE[kind], part=PUBLIC).exists():
+            raise Refused(f"{ranking.label} cannot rank: it needs {kind}, and the public part of `{name}` has none.")
+    return split
 
 
 def in_other_versions(split: Split) -> QuerySet[Split]:

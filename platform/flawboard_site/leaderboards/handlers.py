@@ -1,3 +1,14 @@
 """What this subject does when something happens in a lower one."""
 
-HANDLERS = ()
+from flawboard_site.challenges import events as challenge_events
+from flawboard_site.events.types import Handler
+from flawboard_site.leaderboards import merges, standings
+from flawboard_site.teams import events as team_events
+
+HANDLERS = (
+    Handler(challenge_events.FINAL_ENTRIES_CHANGED, standings.rebuild),
+    Handler(team_events.TEAM_JOINED, merges.pool_entries),
+    Handler(team_events.TEAM_EXCLUDED, standings.refresh_everywhere),
+    Handler(team_events.TEAM_READMITTED, standings.refresh_everywhere),
+    Handler(team_events.TEAM_DISSOLVED, standings.refresh_everywhere),
+)

@@ -1,11 +1,13 @@
 from django.urls import path
 
 from flawboard_site.challenges.scopes import CHALLENGE, TRACK
-from flawboard_site.leaderboards import api, views
+from flawboard_site.leaderboards import api, overviews, views
 from flawboard_site.submissions.scopes import SUBMISSION
 from flawboard_site.web.api import api_view
 
 urlpatterns = [
+    path("", overviews.home, name="home"),
+    path(CHALLENGE, overviews.overview, name="challenge"),
     path(f"{CHALLENGE}transfer/", views.transfer, name="transfer"),
     path(TRACK, views.board, name="board"),
     path(f"{TRACK}insights/", views.insights, name="insights"),

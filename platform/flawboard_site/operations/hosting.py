@@ -1,6 +1,7 @@
 """From a folder to an open challenge in one step, for someone with a shell on the server."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +14,16 @@ from flawboard_eval.datasets.audit.descriptors import Descriptor
 from flawboard_eval.progress import Progress
 from flawboard_eval.refusals import Refused, brief, some
 from flawboard_site.accounts.models import User
-from flawboard_site.challenges import organizing
+from flawboard_site.challenges import events
+from flawboard_site.challenges.inputs import NewChallengeInput, NewPhaseInput, NewTrackInput
 from flawboard_site.challenges.models import Challenge, Phase, Track
+from flawboard_site.challenges.services import challenges, phases, tracks
+from flawboard_site.challenges.services.editing import RESERVED_SLUGS, require_free_slug
 from flawboard_site.datasets.models import Dataset, Version
 from flawboard_site.datasets.services import imports, versions
+from flawboard_site.events.services import record
 from flawboard_site.web.errors import Denied
+from flawboard_site.web.inputs import UNSET, Maybe
 
 
 def free_name(name: str) -> tuple[str, str]:
@@ -30,10 +36,12 @@ def free_name(name: str) -> tuple[str, str]:
             raise Refused(
                 f"“{brief(name)}” will not do as a name. Use letters, digits, hyphens and underscores."
             ) from error
-        if len(slug) > 50 or slug in organizing.RESERVED:
+        if len(slug) > 50 or slug in RESERVED_SLUGS:
             raise Refused(f"“{brief(slug)}” is reserved or too long. Choose another name.")
-    tracks = Track.objects.filter(challenge__slug=challenge)
-    if tracks.filter(slug=track).exists() if track else Challenge.objects.filter(slug=challenge).exists():
+    existing = Challenge.objects.filter(slug=challenge).first()
+    if existing is None:
+        require_free_slug(challenge, Challenge.objects.all())
+    elif not track or existing.tracks.filter(slug=track).exists():
         raise Denied(f"{name} is hosted already. Choose another name, or add a track to it as {challenge}/TRACK.")
     return challenge, track or challenge
 
@@ -86,12 +94,22 @@ def abandon(dataset: Dataset) -> None:
     dataset.delete()
 
 
+@dataclass(frozen=True, kw_only=True)
+class HostedTrack:
+    """What is not given gets the default that it has on the site."""
+
+    slug: str
+    task: str
+    title: Maybe[str] = UNSET
+    metric: str = ""
+    daily_quota: Maybe[int | None] = UNSET
+
+
 @transaction.atomic
 def open_track(
     version: Version,
     challenge_slug: str,
-    track: Mapping[str, Any],
-    phase: Mapping[str, Any],
+    wanted: HostedTrack,
     owner: User | None,
     visibility: str = Challenge.Visibility.PUBLIC,
 ) -> Track:
@@ -99,16 +117,23 @@ def open_track(
     if version.status != Version.Status.PUBLISHED:
         versions.publish(version)
         version.dataset.owners.add(*filter(None, [owner]))
-    defaults = {"title": challenge_slug, "visibility": visibility}
-    challenge, created = Challenge.objects.get_or_create(slug=challenge_slug, defaults=defaults)
-    if created and owner:
-        challenge.organizers.add(owner)
-    made = organizing.set_up_track(Track(challenge=challenge), version, track)
-    organizing.save_phase(made, None, {"slug": "main", "title": "Main phase", **phase})
-    challenge.events.create(
-        action="Host a track from the command line", details={"track": made.slug, "dataset": version.dataset.slug}
+    challenge = Challenge.objects.filter(slug=challenge_slug).first()
+    if challenge is None:
+        organizers = [owner.username] if owner else []
+        new_challenge = NewChallengeInput(slug=challenge_slug, visibility=visibility, organizers=organizers)
+        challenge = challenges.create_challenge(new_challenge, actor=None)
+    new_track = NewTrackInput(
+        slug=wanted.slug,
+        title=wanted.title,
+        task=wanted.task,
+        dataset=version.dataset.slug,
+        version=version.number,
+        metric=wanted.metric,
     )
-    return made
+    track = tracks.add_track(challenge, new_track, actor=None)
+    phases.add_phase(track, NewPhaseInput(slug="main", title="Main phase", daily_quota=wanted.daily_quota), actor=None)
+    record(events.TRACK_HOSTED, track, actor=None, details={"dataset": version.dataset.slug})
+    return track
 
 
 def sole_organizer() -> User | None:

@@ -8,7 +8,7 @@ from datetime import timedelta
 from django.db import close_old_connections
 from django.utils import timezone
 
-from flawboard_site.challenges import publishing
+from flawboard_site.challenges.services import publishing
 from flawboard_site.files import cleaning, uploads
 from flawboard_site.jobs import broker, queue
 from flawboard_site.jobs.models import Job, Worker

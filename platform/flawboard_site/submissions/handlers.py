@@ -1,3 +1,14 @@
 """What this subject does when something happens in a lower one."""
 
-HANDLERS = ()
+from flawboard_site.challenges import events as challenge_events
+from flawboard_site.events.types import Handler
+from flawboard_site.submissions import reactions
+from flawboard_site.teams import events as team_events
+
+HANDLERS = (
+    Handler(challenge_events.SWITCH_REQUESTED, reactions.begin_switch),
+    Handler(challenge_events.RECIPE_CHANGED, reactions.refuse_if_any_counts),
+    Handler(challenge_events.PHASE_ENDING, reactions.refuse_if_entries_wait),
+    Handler(team_events.TEAM_LEFT, reactions.copy_spent_quota),
+    Handler(team_events.TEAM_ERASED, reactions.erase_submissions),
+)

@@ -8,8 +8,10 @@ from django.db.models import Count, Q, Sum
 from django.utils import timezone
 
 from flawboard_site.accounts.models import User
+from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.challenges.models import Phase
 from flawboard_site.submissions.models import Submission
+from flawboard_site.teams.access import team_in
 from flawboard_site.teams.models import Team
 from flawboard_site.web.errors import QuotaSpent, TooOften
 
@@ -55,6 +57,11 @@ def quota_of(team: Team | None, phase: Phase, when: datetime | None = None) -> Q
         max(0, granted - used["extras"]),
         None if phase.daily_quota is None else tomorrow,
     )
+
+
+def quota_of_viewer(viewer: Viewer, phase: Phase) -> Quota:
+    """The API gives it with each phase. settings.QUOTA_OF_VIEWER names this function."""
+    return quota_of(team_in(viewer, phase.track.challenge), phase)
 
 
 def require_pace(author: User, purpose: str) -> None:

@@ -1,11 +1,14 @@
 from django.urls import path
 
+from flawboard_site.challenges.scopes import CHALLENGE
 from flawboard_site.submissions import report_views
 from flawboard_site.submissions.api import reports
+from flawboard_site.submissions.manage_page import manage
 from flawboard_site.submissions.scopes import SUBMISSION
 from flawboard_site.web.api import api_view
 
 urlpatterns = [
+    path(f"{CHALLENGE}manage/", manage, name="manage"),
     path(f"{SUBMISSION}report/", report_views.report, name="report"),
     path(f"{SUBMISSION}errors/", report_views.errors, name="errors"),
     path(f"{SUBMISSION}errors/<int:index>/", report_views.error_image, name="error_image"),

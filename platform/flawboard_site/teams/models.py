@@ -24,6 +24,11 @@ class Team(models.Model):
     def lock(self) -> None:
         self.refresh_from_db(from_queryset=Team.objects.select_for_update(no_key=True))
 
+    def granted_in(self, phase: Phase) -> int:
+        """How many submissions beyond the quota organizers have granted it."""
+        total: int = self.grants.filter(phase=phase).aggregate(total=models.Sum("count", default=0))["total"]
+        return total
+
 
 class Grant(models.Model):
     """Submissions beyond the quota."""
@@ -31,3 +36,6 @@ class Grant(models.Model):
     team = models.ForeignKey(Team, models.CASCADE, related_name="grants")
     phase = models.ForeignKey(Phase, models.CASCADE, related_name="grants")
     count = models.PositiveIntegerField()
+
+    def event_subject(self) -> Subject:
+        return self.phase.event_subject().with_names(team=self.team.name)

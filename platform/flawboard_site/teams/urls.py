@@ -1,5 +1,37 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from flawboard_site.challenges.scopes import CHALLENGE
+from flawboard_site.teams import api, views
+from flawboard_site.teams.scopes import TEAM
+from flawboard_site.web.api import api_view
 
-api_urlpatterns: list[URLPattern] = []
+INVITATION = "invitations/<slug:code>/"
+OWN_TEAM = f"{CHALLENGE}team/"
+REGISTRATION = f"{CHALLENGE}registrations/<int:registration>/"
+
+urlpatterns = [
+    path(f"{CHALLENGE}join/", views.JoinChallengeView.as_view(), name="join_challenge"),
+    path(INVITATION, views.AcceptInvitationView.as_view(), name="accept_invitation"),
+    path(OWN_TEAM, views.own_team, name="team"),
+    path(f"{OWN_TEAM}name/", views.NameTeamView.as_view(), name="name_team"),
+    path(f"{OWN_TEAM}join/<slug:code>/", views.JoinTeamView.as_view(), name="join_team"),
+    path(f"{OWN_TEAM}leave/", views.LeaveTeamView.as_view(), name="leave_team"),
+    path(f"{CHALLENGE}people/", views.people, name="people"),
+    path(REGISTRATION, views.DecideRegistrationView.as_view(), name="decide_registration"),
+    path(f"{CHALLENGE}teams/new/", views.AddTeamView.as_view(), name="add_team"),
+    path(f"{TEAM}exclude/", views.ExcludeTeamView.as_view(), name="exclude_team"),
+    path(f"{TEAM}grant/", views.GrantSubmissionsView.as_view(), name="grant_submissions"),
+]
+
+api_urlpatterns = [
+    path(f"{CHALLENGE}join/", api_view(api.join_challenge), name="join_challenge"),
+    path(INVITATION, api_view(api.get_invitation, api.accept_invitation), name="get_invitation"),
+    path(OWN_TEAM, api_view(api.get_team, api.name_team), name="get_team"),
+    path(f"{OWN_TEAM}join/<slug:code>/", api_view(api.join_team), name="join_team"),
+    path(f"{OWN_TEAM}leave/", api_view(api.leave_team), name="leave_team"),
+    path(f"{CHALLENGE}registrations/", api_view(api.list_registrations), name="list_registrations"),
+    path(REGISTRATION, api_view(api.decide_registration), name="decide_registration"),
+    path(f"{CHALLENGE}teams/", api_view(api.list_teams, api.add_team), name="list_teams"),
+    path(f"{TEAM}exclude/", api_view(api.exclude_team), name="exclude_team"),
+    path(f"{TEAM}grant/", api_view(api.grant_submissions), name="grant_submissions"),
+]

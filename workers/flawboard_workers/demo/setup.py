@@ -23,6 +23,7 @@ from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.baselines import runs
 from flawboard_site.challenges import configuration, organizing
 from flawboard_site.challenges.models import Challenge, Phase
+from flawboard_site.challenges.services.configuration import apply
 from flawboard_site.datasets.models import Dataset
 from flawboard_site.datasets.selectors.samples import dataset_of
 from flawboard_site.datasets.services import versions
@@ -69,9 +70,7 @@ def stage(say: Callable[[str], None]) -> Visit:
         say("Weaving synthetic fabric…")
         for seed, slug in enumerate(DATASETS):
             _import(slug, seed, organizer)
-        challenge = configuration.apply(
-            Viewer(organizer), configuration.parse(Path(__file__).with_name("challenge.yaml").read_text())
-        )
+        challenge = apply(configuration.read(Path(__file__).with_name("challenge.yaml").read_text()), Viewer(organizer))
         phases = {track.slug: track.phases.get() for track in challenge.tracks.all()}
         say("Entering simulated teams…")
         runs.start(phases["detection"], "texture-adaptive", {})
@@ -111,7 +110,7 @@ def _import(slug: str, seed: int, owner: User) -> None:
 
 def _simulate(challenge: Challenge, phases: dict[str, Phase]) -> None:
     for rank, (name, skill) in reversed(list(enumerate(SKILLS.items()))):
-        team = challenge.teams.filter(name=name).first() or teams.add_team(challenge, name, simulated=True)
+        team = challenge.teams.filter(name=name).first() or teams.add_team(challenge, name, simulated=True, actor=None)
         about: dict[str, Any] = {
             "method": f"Simulated model {name[-1]}",
             "parameters": int(3e6 * 2 ** (4 - rank)),

@@ -1,88 +1,67 @@
-import json
+"""A whole challenge at once: from a file, from a preset, or as a file."""
 
-from django.db import transaction
+from dataclasses import dataclass
+from typing import Annotated
+
 from django.http import HttpResponse
-from rest_framework.renderers import JSONRenderer
 
+from flawboard_site.accounts.scopes import ViewerScope, logged_in, may_organize
 from flawboard_site.challenges import configuration
-from flawboard_site.challenges.form_parts import dataset_choices, to_manage
 from flawboard_site.challenges.models import Challenge
-from flawboard_site.challenges.serializers import ChallengeOut, ReportedSerializer
+from flawboard_site.challenges.scopes import ChallengeScope, organizer
+from flawboard_site.challenges.serializers import ChallengeSerializer
+from flawboard_site.challenges.services.configuration import apply, create_from_preset
 from flawboard_site.web import fields
-from flawboard_site.web.fields import In
+from flawboard_site.web.actions import action
 from flawboard_site.web.responses import attachment
-from flawboard_site.web.routes import Form, Values, record, route
-from flawboard_site.web.scope import CHALLENGE, Scope, logged_in, may_organize, organizer
 
 
-class ConfigurationIn(In):
-    yaml = fields.line(
-        500_000,
-        "As a challenge's export writes it.",
-        required=True,
-        allow_blank=False,
-        label="YAML",
-        style={"widget": "textarea"},
-        trim_whitespace=False,
-    )
+@dataclass(frozen=True, kw_only=True)
+class ConfigurationInput:
+    yaml: Annotated[
+        str,
+        fields.line(
+            500_000,
+            "As a challenge's export writes it.",
+            allow_blank=False,
+            label="YAML",
+            style={"widget": "textarea"},
+            trim_whitespace=False,
+        ),
+    ]
 
 
-class PresetIn(In):
-    preset = fields.Choice(
-        [(name, configuration.parse(path.read_text())["title"]) for name, path in configuration.PRESETS.items()]
-    )
-    slug = fields.slug()
-    dataset = fields.slug("A published dataset that you own.")
+@dataclass(frozen=True, kw_only=True)
+class PresetInput:
+    preset: Annotated[str, fields.Choice(list(configuration.preset_titles().items()))]
+    slug: Annotated[str, fields.slug()]
+    dataset: Annotated[str, fields.slug("A published dataset that you own.")]
 
 
-@transaction.atomic
-def _applied(scope: Scope, document: Values, action: str, only_new: bool) -> Challenge:
-    challenge = configuration.apply(scope.viewer, document, only_new)
-    record(scope, challenge, action, document)
-    scope.renew_viewer()
-    return challenge
-
-
-@route(
-    "POST",
-    "challenges/apply/",
-    allow=logged_in,
-    takes=ConfigurationIn,
-    gives=ChallengeOut,
-    form=Form(to_manage, button="Apply"),
-)
-def apply_configuration(scope: Scope, values: Values) -> Challenge:
+@action("POST", allow=logged_in, gives=ChallengeSerializer)
+def apply_configuration(scope: ViewerScope, data: ConfigurationInput) -> Challenge:
     """Apply a configuration file.
 
     It creates the challenge of that slug, or updates it, all or nothing. Nothing that the file leaves out is deleted.
     """
-    return _applied(scope, configuration.parse(values["yaml"]), "Apply a configuration file", only_new=False)
+    challenge = apply(configuration.read(data.yaml), scope.viewer)
+    scope.renew_viewer()
+    return challenge
 
 
-@route(
-    "POST",
-    "challenges/from-preset/",
-    allow=may_organize,
-    takes=PresetIn,
-    gives=ChallengeOut,
-    status=201,
-    form=Form(to_manage, button="Create", choices=dataset_choices),
-)
-def use_preset(scope: Scope, values: Values) -> Challenge:
+@action("POST", allow=may_organize, gives=ChallengeSerializer, status=201)
+def use_preset(scope: ViewerScope, data: PresetInput) -> Challenge:
     """New challenge from a published protocol.
 
     It begins as a draft, which only its organizers see.
     """
-    document = configuration.preset(values["preset"], values["slug"], values["dataset"])
-    return _applied(scope, document, f"New challenge from the {values['preset']} preset", only_new=True)
+    challenge = create_from_preset(data.preset, slug=data.slug, dataset=data.dataset, actor=scope.user)
+    scope.renew_viewer()
+    return challenge
 
 
-@route("GET", f"{CHALLENGE}configuration/", allow=organizer, media="application/yaml")
-def export_configuration(scope: Scope, values: Values) -> HttpResponse:
+@action("GET", allow=organizer, media="application/yaml")
+def export_configuration(scope: ChallengeScope) -> HttpResponse:
     """Export the configuration as YAML."""
     challenge = scope.challenge
-    reported = {
-        track.slug: ReportedSerializer(track.reported.all(), many=True).data for track in challenge.tracks.all()
-    }
-    plain = json.loads(JSONRenderer().render([ChallengeOut(challenge, context={"scope": scope}).data, reported]))
-    return attachment(configuration.export(*plain), f"{challenge.slug}.yaml", "application/yaml")
+    return attachment(configuration.export(challenge), f"{challenge.slug}.yaml", "application/yaml")

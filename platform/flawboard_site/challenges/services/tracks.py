@@ -1,0 +1,162 @@
+"""A track's task, dataset version and scoring."""
+
+import msgspec
+from django.db import transaction
+
+from flawboard_eval.refusals import Refused, brief, some
+from flawboard_eval.scoring.task import TASKS, Task
+from flawboard_site.accounts.models import User
+from flawboard_site.challenges import events, snapshots
+from flawboard_site.challenges.generation import Generation, check_generation, trains_alike
+from flawboard_site.challenges.inputs import NewTrackInput, PhaseInput, TrackInput
+from flawboard_site.challenges.models import Challenge, SwitchTarget, Track
+from flawboard_site.challenges.selectors import attachable_dataset, published_version
+from flawboard_site.challenges.services import phases
+from flawboard_site.challenges.services.editing import (
+    copy_given,
+    given_or,
+    record_changes,
+    require_free_slug,
+    require_same_slug,
+)
+from flawboard_site.challenges.splits import scorable_split
+from flawboard_site.datasets.models import Version
+from flawboard_site.events.services import record
+from flawboard_site.web.errors import Denied
+from flawboard_site.web.inputs import UNSET
+
+TRACK_FIELDS = ("title", "description", "columns")
+
+
+@transaction.atomic
+def add_track(challenge: Challenge, data: NewTrackInput, *, actor: User | None) -> Track:
+    challenge.lock()
+    task = TASKS[data.task]
+    dataset = attachable_dataset(data.dataset, challenge, actor)
+    version = published_version(dataset, data.version or None)
+    require_free_slug(data.slug, challenge.tracks.all())
+    track = Track(challenge=challenge, slug=data.slug, title=data.slug)
+    target = _checked_target(track, task, version, data)
+    scorable_split(version, version.ranked_split, task.name, target.metric)
+    track.generation = _checked_generation(track, task, data, actor)
+    copy_given(data, track, TRACK_FIELDS)
+    _take_up(track, task, target)
+    track.save()
+    dataset.challenges.add(challenge)
+    record_changes(events.TRACK_ADDED, track, before={}, after=snapshots.of_track(track, target), actor=actor)
+    return track
+
+
+@transaction.atomic
+def edit_track(track: Track, data: TrackInput, *, actor: User | None) -> Track:
+    """A change to what scores depend on takes effect once every entry has been rescored.
+
+    While that goes on, a version, metric or options that are not given stay those that the track is switching to.
+    """
+    track.lock()
+    require_same_slug(data.slug, track.slug)
+    before = snapshots.of_track(track, track.target)
+    task = TASKS[given_or(data.task, track.task)]
+    generation = _checked_generation(track, task, data, actor)
+    version = _wanted_version(track, data, actor)
+    has_submissions = _has_submissions(track)
+    if has_submissions:
+        _require_submissions_fit(track, task, version)
+    target = _checked_target(track, task, version, data)
+    for phase in track.phases.select_related("split"):
+        scorable_split(version, phase.split.name, task.name, target.metric)
+
+    if not trains_alike(track.generation, generation):
+        record(events.RECIPE_CHANGED, track, actor=actor)
+    if has_submissions:
+        _request_switch(track, target, actor)
+    else:
+        _take_up(track, task, target)
+    track.generation = generation
+    copy_given(data, track, TRACK_FIELDS)
+    track.save()
+    version.dataset.challenges.add(track.challenge)
+    record_changes(events.TRACK_EDITED, track, before=before, after=snapshots.of_track(track, target), actor=actor)
+    if not has_submissions:
+        for phase in track.phases.all():
+            phases.edit_phase(phase, PhaseInput(), actor=actor)  # This moves it to the new version and scoring.
+    return track
+
+
+@transaction.atomic
+def delete_track(track: Track, *, actor: User) -> None:
+    track.lock()
+    for phase in track.phases.all():
+        phases.require_no_submissions(phase)
+    record_changes(events.TRACK_DELETED, track, before=snapshots.of_track(track, track.target), after={}, actor=actor)
+    track.delete()
+
+
+def _has_submissions(track: Track) -> bool:
+    return track.phases.filter(submissions__isnull=False).exists()
+
+
+def _wanted_version(track: Track, data: TrackInput, actor: User | None) -> Version:
+    present = track.version
+    slug = given_or(data.dataset, present.dataset.slug)
+    if slug == present.dataset.slug and data.version is UNSET:
+        return Version.objects.get(pk=track.target.version)
+    if slug == present.dataset.slug and data.version == present.number:
+        return present
+    return published_version(attachable_dataset(slug, track.challenge, actor), data.version or None)
+
+
+def _require_submissions_fit(track: Track, task: Task, version: Version) -> None:
+    if task.name != track.task or version.dataset_id != track.version.dataset_id:
+        raise Denied("A track with submissions keeps its task and its dataset. Add another track instead.")
+    renumbered = [] if task.one_class else version.renumbered_since(track.version)
+    if renumbered:
+        raise Denied(
+            f"Version {version.number} gives {some(renumbered)} another index, so this track's entries would be "
+            "misread. Add another track, or import a version that keeps its classes without labels."
+        )
+
+
+def _checked_generation(track: Track, task: Task, data: TrackInput, actor: User | None) -> Generation | None:
+    if data.generation is UNSET:
+        present: Generation | None = track.generation
+        return present
+    return check_generation(data.generation, task.name, admin=actor is None or actor.is_superuser)
+
+
+def _checked_target(track: Track, task: Task, version: Version, data: TrackInput) -> SwitchTarget:
+    """What is not given stays as it is, or with another task, goes back to that task's default."""
+    same_task = task.name == track.task
+    metric = given_or(data.metric, track.target.metric if same_task else "") or task.default_metric.key
+    options = task.options(given_or(data.options, track.target.options if same_task else {}))
+    if unknown := set(options.subsets) - {subset.name for subset in version.subsets}:
+        raise Refused(f"The dataset has no subset called {some(sorted(unknown))}.")
+    metrics = task.metrics(version.subsets)
+    ranks_already = same_task and metric == track.metric  # An earlier release may have allowed it.
+    if metric not in metrics or not (metrics[metric].ranks or ranks_already):
+        why = "a trivial file could win it" if metric in metrics else f"the {task.name} task has no such metric"
+        choices = some((key for key in metrics if metrics[key].ranks), 20)
+        raise Refused(f"“{brief(metric)}” cannot rank: {why}. Choose from: {choices}.")
+    if unknown := set(data.columns or ()) - set(metrics):
+        raise Refused(f"There is no metric called {some(unknown)}. Choose from: {some(metrics, 40)}.")
+    as_stored = msgspec.json.decode(msgspec.json.encode(options))  # As the database will give them back.
+    return SwitchTarget(version.pk, metric, as_stored)
+
+
+def _take_up(track: Track, task: Task, target: SwitchTarget) -> None:
+    """With no submissions to rescore, there is nothing to wait for."""
+    track.task = task.name
+    track.version_id = target.version
+    track.metric = target.metric
+    track.options = target.options
+    track.pending = None
+
+
+def _request_switch(track: Track, target: SwitchTarget, actor: User | None) -> None:
+    scores_differently = (target.metric, target.options) != (track.metric, track.options)
+    if scores_differently and track.phases.filter(published_at__isnull=False).exists():
+        raise Denied(
+            "A final board is published, so the track keeps its metric and options. Add another track instead."
+        )
+    if not target.has_settings_of(track.target):
+        record(events.SWITCH_REQUESTED, events.SwitchRequest(track, target, actor), actor=actor)

@@ -1,0 +1,120 @@
+"""The forms for tracks, phases and reported figures."""
+
+from flawboard_site.challenges import snapshots
+from flawboard_site.challenges.api import tracks as api
+from flawboard_site.challenges.exposure import DEFAULT_DAILY_QUOTA
+from flawboard_site.challenges.models import Phase, Reported, Track
+from flawboard_site.challenges.scopes import ChallengeScope, PhaseScope, ReportedScope, TrackScope
+from flawboard_site.challenges.snapshots import Snapshot
+from flawboard_site.challenges.splits import open_labels_notice, serves
+from flawboard_site.challenges.views.challenges import ManageFormView, dataset_choices
+from flawboard_site.datasets.models import Split
+from flawboard_site.web.form_views import ActionFormView, Choices
+from flawboard_site.web.scopes import Context
+
+
+class AddTrackView(ManageFormView[ChallengeScope, Track]):
+    action = api.add_track
+    button = "Add"
+
+    def get_choices(self) -> Choices:
+        return {"dataset": dataset_choices(self.scope.viewer, self.scope.challenge)}
+
+
+class EditTrackView(ManageFormView[TrackScope, Track]):
+    action = api.edit_track
+
+    def get_initial(self) -> Snapshot:
+        """With the settings of a switch that is under way, so that changing one back is an edit."""
+        return snapshots.of_track(self.scope.track, self.scope.track.target)
+
+    def get_choices(self) -> Choices:
+        track = self.scope.track
+        ranking = {key: metric.label for key, metric in track.metrics.items() if metric.ranks or key == track.metric}
+        return {"dataset": dataset_choices(self.scope.viewer, self.scope.challenge), "metric": ranking}
+
+
+class DeleteTrackView(ManageFormView[TrackScope, None]):
+    action = api.delete_track
+    button = "Delete"
+
+    def get_context_data(self) -> Context:
+        return {"subject": self.scope.track.title}
+
+
+def _split_choices(track: Track) -> Choices:
+    """The split that is usually ranked comes first."""
+    splits = sorted(track.version.splits.all(), key=lambda split: split.name != track.version.ranked_split)
+    return {
+        "split": {split.name: f"{split.name} ({_openness(split)})" for split in splits if serves(split, track.task)}
+    }
+
+
+def _openness(split: Split) -> str:
+    if split.released:
+        return "labels are open: they were released"
+    if not split.secret:
+        return "labels are open: teams can download them"
+    return "labels are open in another version" if open_labels_notice(split) else "hidden"
+
+
+class AddPhaseView(ManageFormView[TrackScope, Phase]):
+    action = api.add_phase
+    button = "Add"
+
+    def get_initial(self) -> Snapshot:
+        return {"final_entries": Phase().final_entries, "daily_quota": DEFAULT_DAILY_QUOTA}
+
+    def get_choices(self) -> Choices:
+        return _split_choices(self.scope.track)
+
+
+class EditPhaseView(ManageFormView[PhaseScope, Phase]):
+    action = api.edit_phase
+
+    def get_initial(self) -> Snapshot:
+        return snapshots.of_phase(self.scope.phase)
+
+    def get_choices(self) -> Choices:
+        return _split_choices(self.scope.track)
+
+
+class ConfirmForPhaseView[Result](ManageFormView[PhaseScope, Result]):
+    """What cannot be undone names its phase before it asks."""
+
+    def get_context_data(self) -> Context:
+        return {"subject": self.scope.phase.title}
+
+
+class DeletePhaseView(ConfirmForPhaseView[None]):
+    action = api.delete_phase
+    button = "Delete"
+
+
+class PublishPhaseView(ConfirmForPhaseView[Phase]):
+    action = api.publish_phase
+    button = "Publish"
+
+    def get_success_url(self, result: Phase) -> str:
+        return result.get_absolute_url()
+
+
+class ReleaseLabelsView(ConfirmForPhaseView[Phase]):
+    action = api.release_labels
+    button = "Release"
+
+
+class AddReportedView(ActionFormView[TrackScope, Reported]):
+    action = api.add_reported
+    button = "Add"
+
+    def get_success_url(self, result: Reported) -> str:
+        return self.scope.track.get_absolute_url()
+
+
+class DeleteReportedView(ManageFormView[ReportedScope, None]):
+    action = api.delete_reported
+    button = "Delete"
+
+    def get_context_data(self) -> Context:
+        return {"subject": self.scope.reported.method}

@@ -1,0 +1,37 @@
+"""What changes to tracks, phases and teams mean for submissions. `handlers` says when each of these runs."""
+
+from flawboard_site.challenges.events import SwitchRequest
+from flawboard_site.challenges.models import Phase, Track
+from flawboard_site.submissions import switches
+from flawboard_site.submissions.models import Evaluation, Rescored, Submission
+from flawboard_site.teams.events import Move
+from flawboard_site.teams.models import Team
+from flawboard_site.web.errors import Denied
+
+TYPED_BY_TEAM = ("file_name", "message", "method", "paper_url", "code_url", "outside_data", "trained_on")
+
+
+def begin_switch(request: SwitchRequest) -> None:
+    switches.request(request.track, request.wanted)
+
+
+def refuse_if_any_counts(track: Track) -> None:
+    if Submission.objects.filter(phase__track=track, status__in=Submission.COUNTED).exists():
+        raise Denied("A track with scored or waiting submissions keeps its fixed recipe. Add another track instead.")
+
+
+def refuse_if_entries_wait(phase: Phase) -> None:
+    if waiting := phase.submissions.filter(status__in=Submission.PENDING, purpose=Submission.Purpose.ENTRY).count():
+        raise Denied(f"{waiting} entries that came in on time are still being scored. Pause the phase and try again.")
+
+
+def copy_spent_quota(move: Move) -> None:
+    move.destination.charges.add(*move.source.charges.all())
+
+
+def erase_submissions(team: Team) -> None:
+    """Bare rows stay, since former teammates' quotas count them."""
+    team.submissions.filter(status__in=Submission.PENDING).update(status=Submission.Status.CANCELLED)
+    Evaluation.objects.filter(submission__team=team).delete()
+    Rescored.objects.filter(submission__team=team).delete()
+    team.submissions.update(file=None, warnings=[], counts={}, settings={}, **dict.fromkeys(TYPED_BY_TEAM, ""))

@@ -1,0 +1,38 @@
+"""What happens to registrations and teams. Most of what participants do stays out of the audit log."""
+
+from dataclasses import dataclass
+
+from flawboard_site.challenges.models import Registration
+from flawboard_site.events.types import EventType, Subject
+from flawboard_site.teams.models import Grant, Team
+
+
+@dataclass(frozen=True)
+class Move:
+    """People go from one team to another. The challenge and the teams are locked."""
+
+    source: Team
+    destination: Team
+
+    def event_subject(self) -> Subject:
+        return self.destination.event_subject().with_names(former_team=self.source.name)
+
+
+REGISTERED = EventType[Registration]("registration.created", "Join the challenge", audited=False)
+RULES_ACCEPTED = EventType[Registration]("registration.rules_accepted", "Accept the changed rules", audited=False)
+REGISTRATION_DECIDED = EventType[Registration]("registration.decided", "Approve or decline a registration")
+
+TEAM_STARTED = EventType[Team]("team.started", "Start a team", audited=False)
+TEAM_RENAMED = EventType[Team]("team.renamed", "Rename a team", audited=False)
+TEAM_JOINED = EventType[Move]("team.joined", "Join a team", audited=False)  # The source is deleted afterwards.
+TEAMS_MERGED = EventType[Move]("team.merged", "Merge two teams")  # As well, if several people joined at once.
+TEAM_LEFT = EventType[Move]("team.left", "Leave a team", audited=False)
+
+TEAM_ADDED = EventType[Team]("team.added", "Add a team without members")
+TEAM_EXCLUDED = EventType[Team]("team.excluded", "Exclude a team")
+TEAM_READMITTED = EventType[Team]("team.readmitted", "Readmit a team")
+SUBMISSIONS_GRANTED = EventType[Grant]("team.submissions_granted", "Grant extra submissions")
+
+# Its last member has deleted their account. It first leaves the boards, and then what it submitted is erased.
+TEAM_DISSOLVED = EventType[Team]("team.dissolved", "Dissolve a team whose last member deleted their account")
+TEAM_ERASED = EventType[Team]("team.erased", "Erase a team's submissions", audited=False)
