@@ -17,5 +17,4 @@ POLYGON_PERIMETER = 1_000_000  # Pixels, one prediction. Rasterising takes about
 TOTAL_PERIMETER = 2_000_000_000  # Pixels, all polygons of one file: about a minute of rasterising.
 LABEL_MAP_CLASSES = 255  # Background included; 255 itself means "ignore".
 IOU_THRESHOLDS = 20
-DEFAULT_CAP = 100  # Predictions per image and class, as in COCO. A track may raise it.
 RESAMPLES = 100_000

@@ -44,6 +44,10 @@ def shape(shape_type, *points, label="pit", **fields):
     return {"label": label, "shape_type": shape_type, "points": points, "group_id": None} | fields
 
 
+def read_cvat(entry):
+    return cvat.read(entry, size_of=lambda name: None)
+
+
 def cvat_file(*images):
     labels = "<label><name>rust</name></label><label><name>pit</name></label>"
     labels += "<label><name>ok</name><type>tag</type></label>"
@@ -194,7 +198,7 @@ def test_cvat_reads_boxes_splits_and_the_declared_order_of_classes():
     upright = '<box label="pit" xtl="12" ytl="13" xbr="36" ybr="19"><attribute name="a">1</attribute></box>'
     turned = '<box label="dent" xtl="12" ytl="13" xbr="36" ybr="19" rotation="90.00"/>'
     images = [cvat_image(upright + turned, subset="Validation"), cvat_image('<tag label="ok"/>', "b.jpg")]
-    found = cvat.read(cvat_file(*images, cvat_image('<cuboid label="pit"/>', "c.jpg")))
+    found = read_cvat(cvat_file(*images, cvat_image('<cuboid label="pit"/>', "c.jpg")))
     first, second, third = found.images
     assert (found.classes, found.undeclared) == (["rust", "pit", "dent"], {2})
     assert [(box.category, box.box) for box in first.instances] == [(1, (12, 13, 24, 6)), (2, (21, 4, 6, 24))]
@@ -208,7 +212,7 @@ def test_cvat_masks_run_along_the_rows_of_their_own_box():
     runs = [0] * int(patch[0, 0]) + [len(list(run)) for _, run in groupby(patch.ravel())]
     mask = f'<mask label="pit" rle="{str(runs)[1:-1]}" left="30" top="4" width="11" height="7" z_order="2"/>'
     below = '<polygon label="rust" points="0,0;10.00,0;10,10;0,10" z_order="1"/>'
-    square, painted = cvat.read(cvat_file(cvat_image(mask + below))).images[0].instances
+    square, painted = read_cvat(cvat_file(cvat_image(mask + below))).images[0].instances
     assert np.array_equal(drawn(painted), np.pad(patch, ((4, HEIGHT - 11), (30, WIDTH - 41))))
     assert drawn(square).sum() == 100
 
@@ -219,17 +223,17 @@ def test_ellipses_turn_clockwise_in_both_tools():
     expected = (along / 50) ** 2 + (across / 20) ** 2 < 1
     in_cvat = cvat_file(cvat_image('<ellipse label="pit" cx="100" cy="50" rx="50" ry="20" rotation="45"/>'))
     in_studio = studio_file(task(result(x=50, y=50, radiusX=25, radiusY=20, rotation=45, ellipselabels=["pit"])))
-    for found in (cvat.read(in_cvat), read_studio(in_studio)):
+    for found in (read_cvat(in_cvat), read_studio(in_studio)):
         assert iou(drawn(found.images[0].instances[0]), expected) > 0.97
 
 
 def test_cvat_export_with_nothing_drawn_is_unlabelled():
-    assert cvat.read(cvat_file(cvat_image(""))).images[0].instances is None
+    assert read_cvat(cvat_file(cvat_image(""))).images[0].instances is None
 
 
 def test_cvat_video_tracks_are_refused():
     with pytest.raises(Refused, match=r"video tracks.*CVAT for images"):
-        cvat.read(cvat_file('<track id="0" label="pit"><box frame="0"/></track>'))
+        read_cvat(cvat_file('<track id="0" label="pit"><box frame="0"/></track>'))
 
 
 def test_label_studio_rectangles_turn_about_their_first_corner():

@@ -2,7 +2,6 @@
 
 from enum import Enum
 from functools import reduce
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +18,8 @@ SOLID_SHARE = 0.3  # Likewise of those that are not background.
 FEW_COLORS = 32
 CONTRAST = 40  # Levels between colours that were chosen to be told apart.
 RIPPLE = 8  # Levels by which compression moves a flat colour.
+BUSY_SHARE = 0.6  # In a sharp photo, more pixels than this differ from the one before.
+SHADED_SHARE = 0.1  # Likewise in a smooth one.
 HALO = 16  # Pixels from an edge within which JPEG leaves stronger ripples.
 
 
@@ -66,16 +67,36 @@ def appearance_of(image: Image.Image, raw: bytes) -> Appearance:
     return Appearance.MASK if on_black else Appearance.FLAT
 
 
+def is_photograph(ends: NDArray[np.uint32], values: NDArray[np.number], most_classes: int = 0) -> bool:
+    """Whether a picture that is named like a mask cannot be one. It is given as its runs.
+
+    A busy label map or a coarse JPEG of a mask is not flat either, but has few values or one main one.
+    """
+    pixels = int(ends[-1])
+    if len(ends) <= SHADED_SHARE * pixels:
+        return False
+    distinct, value_of_run = np.unique(values, return_inverse=True)
+    if len(distinct) <= max(FEW_COLORS, most_classes):
+        return False
+    areas = np.bincount(value_of_run, np.diff(ends, prepend=0))
+    return len(ends) > BUSY_SHARE * pixels or bool(areas.max() < pixels / 4)
+
+
+def color_runs(image: Image.Image) -> tuple[NDArray[np.uint32], NDArray[np.unsignedinteger]]:
+    """`image` is L or RGB."""
+    return runs_of(_packed(np.atleast_3d(np.asarray(image))))
+
+
 def _pixels(image: Image.Image, count: int) -> NDArray[np.uint8]:
     """(height, width, 1 or 3)"""
     return np.atleast_3d(np.asarray(thinned(image, count)))
 
 
-def _packed(pixels: NDArray[np.uint8]) -> NDArray[Any]:
+def _packed(pixels: NDArray[np.uint8]) -> NDArray[np.unsignedinteger]:
     return packed_colors(pixels) if pixels.shape[-1] == 3 else pixels[..., 0]
 
 
-def _flat(packed: NDArray[Any]) -> NDArray[np.bool_]:
+def _flat(packed: NDArray[np.unsignedinteger]) -> NDArray[np.bool_]:
     """Whether each pixel equals those to its right and below it."""
     flat = np.ones(packed.shape, bool)
     flat[:, :-1] &= packed[:, :-1] == packed[:, 1:]

@@ -4,10 +4,10 @@ from flawboard_eval.datasets.findings import Finding
 from flawboard_eval.datasets.model import Dataset
 from flawboard_eval.datasets.readers import layout as layouts
 from flawboard_eval.datasets.readers.assigning import Patterns, assign, chosen_roles, files_by_subset
-from flawboard_eval.datasets.readers.detection import detect
+from flawboard_eval.datasets.readers.discovery import propose_layout
 from flawboard_eval.datasets.readers.formats import yolo
 from flawboard_eval.datasets.readers.inventory import Inventory
-from flawboard_eval.datasets.readers.layout import Format, Hints, Layout
+from flawboard_eval.datasets.readers.layout import Hints, Layout
 from flawboard_eval.datasets.readers.reading import Reading
 from flawboard_eval.datasets.readers.subsets import describe, read_subsets
 from flawboard_eval.datasets.roles import FileRole, Role
@@ -46,7 +46,7 @@ def read_dataset(entries: list[Entry], hints: Hints | None = None, wanted: str |
             inventory.places.hold_photos(entry.folders)
     reading = Reading(inventory, typed if layout.subsets else Patterns(inventory), wanted)
     if not layout.subsets:
-        layout, reading.skipped = detect(inventory, chosen, hints, wanted)
+        layout, reading.skipped = propose_layout(inventory, chosen, hints, wanted)
         text, chosen = layout.as_yaml(), {}
     elif hints.roles:
         text = layout.with_roles(hints.roles).as_yaml()
@@ -66,7 +66,7 @@ def read_dataset(entries: list[Entry], hints: Hints | None = None, wanted: str |
     findings += [Finding("empty-file", entry.path) for entry in documents if entry.is_blank()]
     other_splits = tuple(sorted(reading.skipped))
     keypoint_numbers = {
-        subset.layout.name: yolo.keypoint_numbers(subset.labels.get(Format.YOLO, ()))
+        subset.layout.name: yolo.keypoint_numbers(subset.labels.get(yolo.FORMAT, ()))
         for subset in files
         if subset.layout.keypoints
     }

@@ -5,8 +5,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from flawboard_eval.datasets.patterns import Matcher
+from flawboard_eval.datasets.readers.formats import FORMATS, formats_by_name
+from flawboard_eval.datasets.readers.formats.declaration import (
+    LabelFormat,
+)
 from flawboard_eval.datasets.readers.inventory import ARRAY_SUFFIX, Inventory, is_picture
-from flawboard_eval.datasets.readers.layout import CHOSEN, Format, Layout, SubsetLayout, by_reason
+from flawboard_eval.datasets.readers.layout import CHOSEN, Layout, SubsetLayout, by_reason
 from flawboard_eval.datasets.readers.places import Folders
 from flawboard_eval.datasets.roles import FileRole, Role
 from flawboard_eval.io.tree import Entry
@@ -21,18 +25,21 @@ class Assignment(NamedTuple):
     role: Role
     reason: str = ""  # Why it is left out or unexplained.
     subset: str = ""
-    format: Format | None = None
+    format: LabelFormat | None = None
 
     @property
     def file_role(self) -> FileRole:
-        return FileRole(self.role, self.format.label if self.format else self.reason)
+        return FileRole(self.role, self.format.title if self.format else self.reason)
 
 
 @dataclass
 class SubsetFiles:
     layout: SubsetLayout
     pictures: dict[Role, list[Entry]]
-    labels: dict[Format, list[Entry]] = field(default_factory=dict)
+    labels: dict[LabelFormat, list[Entry]] = field(default_factory=dict)
+
+    def labels_by_preference(self) -> list[tuple[LabelFormat, list[Entry]]]:
+        return [(format, self.labels[format]) for format in FORMATS if format in self.labels]
 
 
 def yields(assignment: Assignment) -> bool:
@@ -98,8 +105,9 @@ def assign(
     for subset in layout.subsets:
         for role, listed in subset.by_role().items():
             for_pictures += [(pattern, Assignment(role, subset=subset.name)) for pattern in listed]
-        for format, listed in subset.labels.items():
-            for_others += [(pattern, Assignment(Role.LABELS, "", subset.name, format)) for pattern in listed]
+        for name, listed in subset.labels.items():
+            assignment = Assignment(Role.LABELS, subset=subset.name, format=formats_by_name()[name])
+            for_others += [(pattern, assignment) for pattern in listed]
     of_picture = patterns.matcher(for_pictures + set_aside, yields)
     of_other = patterns.matcher(for_others + set_aside)
     of_unexplained = patterns.matcher(set_aside)
@@ -110,10 +118,10 @@ def assign(
             found = of_unexplained(picture) or found
         usual = Assignment(Role.LEFT_OUT, OTHER_FILE) if picture.suffix == ARRAY_SUFFIX else None
         assigned[picture] = found or usual or Assignment(Role.UNEXPLAINED, NO_RULE)
-    placed = {entry: found.subset for entry, found in assigned.items() if found.role in SUBSET_ROLES}
-    subset_near = nearest(placed, layout.subsets[0].name if layout.subsets else "")
+    subset_of = {entry: found.subset for entry, found in assigned.items() if found.role in SUBSET_ROLES}
+    subset_near = nearest(subset_of, layout.subsets[0].name if layout.subsets else "")
     for entry, role in chosen.items():
-        subset_name = placed.get(entry, subset_near(entry))
+        subset_name = subset_of.get(entry, subset_near(entry))
         assigned[entry] = Assignment(role, WHY_CHOSEN.get(role, ""), subset_name)
     return assigned
 

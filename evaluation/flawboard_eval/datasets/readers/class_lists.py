@@ -18,6 +18,15 @@ NAME_LISTS = ("classes.txt", "class_names.txt", "classes.names", "obj.names", "_
 YAML_SUFFIXES = (".yaml", ".yml")
 LEVEL = r"(\d{1,3}(?:\.\d*)?(?:[eE]\+?0*[012])?)"  # A spreadsheet may have saved the file, with its own separators.
 COLOR_LINE = re.compile(rf"([^#:]+):\s*{LEVEL}[,;\s]+{LEVEL}[,;\s]+{LEVEL}")
+HEADING = re.compile(
+    r"(list of )?(\w+ )?(classes|labels|categories)|(class|category|label)[ _]?(names?|list)|class|category|names|.*:",
+    re.IGNORECASE,
+)
+TITLE_WORDS = re.compile(
+    r"\b(classes|labels|categories|names|list|dataset|report|results|summary|export(ed)?|generated|created)\b|: ",
+    re.IGNORECASE,
+)
+EMPTY_ROW = re.compile(r"\n[ \t,;]*\n")
 IGNORED = "__ignore__"  # labelme lists it first, but gives it no index.
 
 
@@ -31,7 +40,8 @@ class ClassList:
 
     def agrees_with(self, other: ClassList) -> bool:
         """Whether one goes on where the other ends, as labelImg's do when a class is added."""
-        return all(name_key(ours) == name_key(theirs) for ours, theirs in zip(self.names, other.names, strict=False))
+        pairs = zip(self.names, other.names, strict=False)
+        return all(name_key(name) == name_key(other_name) for name, other_name in pairs)
 
 
 def is_background(name: str) -> bool:
@@ -53,10 +63,28 @@ def class_list_in(entry: Entry, names_given: bool) -> ClassList | None:
     if name == "_classes.csv":
         return _from_pixel_values(entry)
     if name in NAME_LISTS and is_listing(entry):
+        if names_given:
+            return ClassList(entry, ())
         text = entry.text()
         require_no_fence(text, entry)
-        return ClassList(entry, tuple(name for name in listed_items(text) if name != IGNORED))
+        return ClassList(entry, tuple(name for name in _names_below_title(text, entry) if name != IGNORED))
     return None
+
+
+def _names_below_title(text: str, entry: Entry) -> list[str]:
+    """A title that passed for a class would shift every index, so one that may be either is refused."""
+    blocks = map(listed_items, EMPTY_ROW.split("\n".join(text.splitlines())))
+    first, *others = [block for block in blocks if block] or [[]]
+    if others and TITLE_WORDS.search(first[0]):
+        first = []
+    elif first and HEADING.fullmatch(first[0]):
+        first = first[1:]
+    elif len(first) == len(others) == 1 and len(others[0]) > 1 and len(first[0].split()) > 1:
+        raise Refused(
+            f"{entry}: “{brief(first[0])}” stands apart, so it could be a title or the first class. "
+            "Delete it if it is a title, and otherwise delete the empty line below it."
+        )
+    return [name for block in (first, *others) for name in block]
 
 
 def _from_yaml(entry: Entry, names_given: bool) -> ClassList | None:

@@ -8,13 +8,17 @@ from dataclasses import replace
 from flawboard_eval.datasets.findings import Finding
 from flawboard_eval.datasets.label_geometry import label_map_of, remap_classes
 from flawboard_eval.datasets.model import WHOLE, Labels, Sample, Subset
-from flawboard_eval.datasets.readers.annotations import AnnotatedImage, Annotations
 from flawboard_eval.datasets.readers.class_lists import is_background
 from flawboard_eval.datasets.readers.class_table import ClassTable
 from flawboard_eval.datasets.readers.formats import yolo
-from flawboard_eval.datasets.readers.layout import FOR_MANY_IMAGES, Format
-from flawboard_eval.datasets.readers.pairing import steps_in
+from flawboard_eval.datasets.readers.formats.annotations import AnnotatedImage, Annotations
+from flawboard_eval.datasets.readers.formats.declaration import (
+    CollectionFormat,
+    LabelFormat,
+    PerImageFormat,
+)
 from flawboard_eval.datasets.readers.photos import Photos
+from flawboard_eval.datasets.readers.places import Folders
 from flawboard_eval.io.names import name_key
 from flawboard_eval.io.tree import Entry
 from flawboard_eval.refusals import Refused, brief
@@ -24,24 +28,26 @@ type Key = tuple[Entry | str, str]  # A photo, or the name of one that is missin
 
 class InstanceReader:
     def __init__(self, photos: Photos, classes: Sequence[str], good: set[Entry]) -> None:
-        self.photos, self.classes, self.good = photos, classes, good
-        self.reading, self.inventory = photos.reading, photos.reading.inventory
+        self.photos = photos
+        self.classes = classes
+        self.good = good
+        self.reading = photos.reading
+        self.inventory = photos.reading.inventory
         self.table = ClassTable()
         self.samples: dict[Key, Sample] = {}
         self.taken: set[Entry] = set()
         self.paths: set[str] = set()
         self.yolo_splits: set[str] = set()  # In these, a photo without a label file is defect-free.
-        self.runs_folders: dict[tuple[str, ...], str] = {}  # Likewise a photo without a row, and its split.
+        self.covered_folders: dict[Folders, str] = {}  # Likewise a photo that no file lists. With their splits.
 
     def read(self) -> tuple[Subset, list[tuple[Entry | None, Sample]]]:
-        for format in Format:
-            files = self.photos.files.labels.get(format, [])
-            if files and format in FOR_MANY_IMAGES:
+        for format, files in self.photos.files.labels_by_preference():
+            if isinstance(format, CollectionFormat):
                 self._read_collections(format, files)
-            elif files and format is Format.YOLO:
-                self._read_yolo(files)
-            elif files and format in (Format.VOC, Format.LABELME):
+            elif isinstance(format, PerImageFormat):
                 self._read_each(format, files)
+            elif format is yolo.FORMAT:
+                self._read_yolo(files)
         self._add_the_rest()
         classes, order = self.table.in_order()
         self.reading.findings += self.table.findings()
@@ -52,29 +58,29 @@ class InstanceReader:
         photos = [photo if isinstance(photo, Entry) else None for photo, _ in self.samples]
         return Subset(self.photos.files.layout.name, classes), list(zip(photos, samples, strict=True))
 
-    def _read_collections(self, format: Format, files: list[Entry]) -> None:
+    def _read_collections(self, format: CollectionFormat, files: list[Entry]) -> None:
         """The test split's file gives the classes their ids, and one among its images wins a disagreement."""
         splits = {file: self.photos.split_given(file) for file in files}
         for file in sorted(files, key=lambda file: (splits[file] != "test", not self.inventory.places(file).split)):
             annotations = self.inventory.annotations(file, format, self.photos.index)
             indices = self._indices(annotations, format)
-            for image, name in zip(annotations.images, _short_names(annotations.images), strict=True):
-                photo = self.photos.index.listed_in(file, image.name, image.split or self.inventory.split_of(file))
+            photos = self.inventory.photos_listed_in(file, format, self.photos.index)
+            for image, photo, name in zip(annotations.images, photos, _short_names(annotations.images), strict=True):
                 sample = self._listed(photo, name, splits[file] or image.split)
                 self._put(photo, self._labelled(sample, image, indices, annotations.undeclared, format), file)
-                if photo and format is Format.RUN_LENGTHS:
-                    self.runs_folders[photo.folders] = sample.split
+                if photo and format.omits_good_photos:
+                    self.covered_folders[photo.folders] = sample.split
             split = splits[file] or WHOLE
             self.reading.findings += [Finding("orphan-labels", file.path, split, name) for name in annotations.orphans]
             parents = (Finding("unused-parent", brief(name)) for name in annotations.unused_parents)
             self.reading.findings += [finding for finding in parents if finding not in self.reading.findings]
 
-    def _indices(self, annotations: Annotations, format: Format) -> list[int]:
+    def _indices(self, annotations: Annotations, format: CollectionFormat) -> list[int]:
         if annotations.class_ids is None:
             self.table.add_unnumbered(self._declared())
             return self.table.add_unnumbered(annotations.classes)
         names = annotations.classes
-        if format is Format.RUN_LENGTHS:  # Its classes are numbers, which the class list names.
+        if format.numbers_classes:
             declared = dict(enumerate(self._declared(), 1))
             pairs = zip(annotations.class_ids, names, strict=True)
             names = [declared.get(id, name) if name == f"class {id}" else name for id, name in pairs]
@@ -92,7 +98,7 @@ class InstanceReader:
         return replace(sample, name=name, split=own_split or file_split or sample.split)
 
     def _labelled(
-        self, sample: Sample, image: AnnotatedImage, indices: list[int], undeclared: frozenset[int], format: Format
+        self, sample: Sample, image: AnnotatedImage, indices: list[int], undeclared: frozenset[int], format: LabelFormat
     ) -> Sample:
         sample = replace(sample, id=image.id, width=image.width, height=image.height)
         if image.fault:
@@ -102,9 +108,7 @@ class InstanceReader:
         for index in sorted(undeclared & {instance.category for instance in image.instances}):
             self.reading.note(sample, "undeclared-class", label=self.table.categories[indices[index]].name)
         labels = remap_classes(Labels(image.instances), list(indices))
-        if (
-            format is Format.RUN_LENGTHS and image.instances
-        ):  # A row holds all of a class's defects, as a label map does.
+        if isinstance(format, CollectionFormat) and format.merges_defects and image.instances:
             labels = Labels(pixels=label_map_of(labels, image.height, image.width))
         return replace(sample, labels=labels)
 
@@ -120,12 +124,10 @@ class InstanceReader:
         elif sample.labels is not None and not sample.labels.agree_with(first.labels):
             self.reading.note(first, "second-label-file", f"{file} was not used.")
 
-    def _photo_of(self, file: Entry, name_inside: str = "") -> Entry | None:
+    def _photo_of(self, file: Entry, format: LabelFormat) -> Entry | None:
         if not self.photos.are_real:
             return file
-        found = self.photos.partners.candidates(file)
-        if not found and name_inside:
-            found = self.photos.partners.candidates(file, stem=steps_in(name_inside)[-1])
+        found = self.inventory.photos_named_like(file, format, self.photos.partners)
         if not found:
             self.reading.orphan(file)
         for photo in found if len(found) > 1 else ():
@@ -133,25 +135,25 @@ class InstanceReader:
             self.reading.note(self.photos.samples[photo], "unreadable-labels", detail)
         return found[0] if len(found) == 1 else None
 
-    def _read_each(self, format: Format, files: list[Entry]) -> None:
+    def _read_each(self, format: PerImageFormat, files: list[Entry]) -> None:
         parsed = {file: self.inventory.annotations_of_one(file, format) for file in files}
         declared = set(self.table.add_unnumbered(self._declared()))
         spellings = Counter(name for annotations in parsed.values() for name in annotations.classes)
-        usual = {
-            name_key(name): name for name in sorted(spellings, key=lambda name: (spellings[name], name.isascii(), name))
-        }
+        rarest_first = sorted(spellings, key=lambda name: (spellings[name], name.isascii(), name))
+        usual = {name_key(name): name for name in rarest_first}
         self.table.add_unnumbered(sorted(usual.values()))
         # A file that is named after its photo goes before one that only names it inside.
         for file in sorted(files, key=lambda file: not self.photos.partners.candidates(file)):
             annotations = parsed[file]
-            if photo := self._photo_of(file, annotations.images[0].name):
+            if photo := self._photo_of(file, format):
                 indices = self.table.add_unnumbered(annotations.classes)
                 undeclared = frozenset(at for at, index in enumerate(indices) if declared and index not in declared)
                 sample = self._labelled(self.photos.samples[photo], annotations.images[0], indices, undeclared, format)
                 self._put(photo, sample, file)
 
     def _read_yolo(self, files: list[Entry]) -> None:
-        paired = [(file, photo) for file in files if (photo := self._photo_of(file))]
+        photo_of = {file: self._photo_of(file, yolo.FORMAT) for file in files}
+        paired = [(file, photo) for file, photo in photo_of.items() if photo]
         self.yolo_splits = {self.photos.samples[photo].split for _, photo in paired}
         wanted = self.reading.wants(sample.split for sample in self.photos.samples.values())
         paired = [(file, photo) for file, photo in paired if self.photos.samples[photo].split in wanted]
@@ -167,7 +169,7 @@ class InstanceReader:
                 self.table.keep_place(names[at], at + 1)
         undeclared = frozenset(used - set(declared) if declared else ())
         for (file, photo), sample, image in zip(paired, samples, images, strict=True):
-            self._put(photo, self._labelled(sample, image, indices, undeclared, Format.YOLO), file)
+            self._put(photo, self._labelled(sample, image, indices, undeclared, yolo.FORMAT), file)
 
     def _yolo_image(self, file: Entry, sample: Sample) -> AnnotatedImage:
         try:
@@ -182,10 +184,10 @@ class InstanceReader:
         rest = {photo: sample for photo, sample in self.photos.samples.items() if photo not in self.taken}
         wanted = self.reading.wants({*described, *(sample.split for sample in rest.values())})
         for photo, sample in rest.items():
-            sample = replace(sample, split=self.runs_folders.get(photo.folders, sample.split))
+            sample = replace(sample, split=self.covered_folders.get(photo.folders, sample.split))
             if sample.split not in wanted:
                 continue
-            if photo in self.good or photo.folders in self.runs_folders:
+            if photo in self.good or photo.folders in self.covered_folders:
                 sample = replace(sample, labels=Labels())
             elif sample.split in self.yolo_splits:
                 sample = replace(sample, labels=Labels())

@@ -9,20 +9,15 @@ from PIL import Image
 from flawboard_eval.datasets.appearance import Appearance, appearance_of
 from flawboard_eval.datasets.model import WHOLE
 from flawboard_eval.datasets.patterns import steps_of
-from flawboard_eval.datasets.readers.annotations import AnnotatedImage, Annotations, ListedImage
-from flawboard_eval.datasets.readers.formats import (
-    coco,
-    cvat,
-    dagm,
-    label_studio,
-    labelme,
-    real_iad,
-    severstal,
-    visa,
-    voc,
+from flawboard_eval.datasets.readers.formats.annotations import AnnotatedImage, Annotations, ListedImage
+from flawboard_eval.datasets.readers.formats.declaration import (
+    CollectionFormat,
+    LabelFormat,
+    ListingFormat,
+    PerImageFormat,
 )
-from flawboard_eval.datasets.readers.layout import FILE_NAMES, Format
-from flawboard_eval.datasets.readers.pairing import PathIndex
+from flawboard_eval.datasets.readers.layout import FILE_NAMES
+from flawboard_eval.datasets.readers.pairing import Partners, PathIndex, steps_in
 from flawboard_eval.datasets.readers.places import Places, split_within
 from flawboard_eval.io.images import upright_size
 from flawboard_eval.io.names import PHOTO_SUFFIXES
@@ -32,27 +27,10 @@ from flawboard_eval.kernels import parallel_map
 from flawboard_eval.refusals import Refused
 
 ARRAY_SUFFIX = ".npy"  # An array may be a mask or a frame, but needs no explaining if it is neither.
-RECOGNISERS = {
-    Format.LABEL_STUDIO: label_studio.recognises,
-    Format.LABELME: labelme.recognises,
-    Format.COCO: coco.recognises,
-    Format.REAL_IAD: real_iad.recognises,
-    Format.VOC: voc.recognises,
-    Format.CVAT: cvat.recognises,
-    Format.VISA: visa.recognises,
-    Format.RUN_LENGTHS: severstal.recognises,
-    Format.DAGM: dagm.recognises,
-}
-LISTING_READERS = {Format.VISA: visa.read, Format.REAL_IAD: real_iad.read, Format.DAGM: dagm.read}
 
 
 def is_picture(entry: Entry) -> bool:
     return entry.suffix in PHOTO_SUFFIXES or entry.suffix == ARRAY_SUFFIX
-
-
-def format_of(entry: Entry) -> Format | None:
-    """YOLO's files are not told here: an empty one is known only by its photo."""
-    return next((format for format, recognises in RECOGNISERS.items() if recognises(entry)), None)
 
 
 class Inventory:
@@ -98,39 +76,43 @@ class Inventory:
     def split_or_whole(self, entry: Entry) -> str:
         return self.places(entry).split or WHOLE
 
-    def annotations(self, entry: Entry, format: Format, photos: PathIndex) -> Annotations:
-        """Of a file that labels many images."""
-
+    def annotations(self, entry: Entry, format: CollectionFormat, photos: PathIndex) -> Annotations:
         def size_by_name(path: str) -> tuple[int, int] | None:
             photo = photos.listed_in(entry, path, self.split_of(entry))
             return (size_of(photo) or (0, 0)) if photo else None  # A damaged one is reported when it is read.
 
         if entry not in self._annotations:
-            match format:
-                case Format.COCO:
-                    found = coco.read(entry, size_by_name)
-                case Format.RUN_LENGTHS:
-                    found = severstal.read(entry, size_by_name)
-                case Format.CVAT:
-                    found = cvat.read(entry)
-                case _:
-                    found = label_studio.read(entry, size_by_name)
-            self._annotations[entry] = found
+            self._annotations[entry] = format.read(entry, size_by_name)
         return self._annotations[entry]
 
-    def annotations_of_one(self, entry: Entry, format: Format) -> Annotations:
-        """Of a file that labels one image. A fault in it is that image's alone."""
+    def annotations_of_one(self, entry: Entry, format: PerImageFormat) -> Annotations:
+        """A fault in the file is that image's alone."""
         if entry not in self._annotations:
             try:
-                self._annotations[entry] = voc.read(entry) if format is Format.VOC else labelme.read(entry)
+                self._annotations[entry] = format.read(entry)
             except Refused as error:
                 self._annotations[entry] = Annotations([AnnotatedImage("", fault=str(error))], [])
         return self._annotations[entry]
 
-    def listing(self, entry: Entry, format: Format) -> list[ListedImage]:
+    def listing(self, entry: Entry, format: ListingFormat) -> list[ListedImage]:
         if entry not in self._listings:
-            self._listings[entry] = LISTING_READERS[format](entry)
+            self._listings[entry] = format.read(entry)
         return self._listings[entry]
+
+    def photos_listed_in(self, entry: Entry, format: CollectionFormat, photos: PathIndex) -> list[Entry | None]:
+        """The photo of each image that the file names. None where it is missing."""
+        split = self.split_of(entry)
+        images = self.annotations(entry, format, photos).images
+        return [photos.listed_in(entry, image.name, image.split or split) for image in images]
+
+    def photos_named_like(self, entry: Entry, format: LabelFormat, partners: Partners) -> list[Entry]:
+        """The photos that a file of one image could equally well be for."""
+        found = partners.candidates(entry)
+        if found or not isinstance(format, PerImageFormat):
+            return found
+        # The name inside goes stale when files are renamed, so it only helps where the file's own does not.
+        name = self.annotations_of_one(entry, format).images[0].name
+        return partners.candidates(entry, stem=steps_in(name)[-1]) if name else []
 
     def appearance(self, picture: Entry) -> Appearance:
         return self.appearances([picture])[0]
@@ -164,7 +146,7 @@ def by_folder(entries: Iterable[Entry]) -> dict[tuple[str, ...], list[Entry]]:
     return grouped
 
 
-def spaced(entries: list[Entry], count: int) -> list[Entry]:
+def evenly_spaced(entries: list[Entry], count: int) -> list[Entry]:
     """At most so many, evenly spread."""
     return entries[:: max(1, -(-len(entries) // count))]
 

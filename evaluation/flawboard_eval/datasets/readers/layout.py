@@ -1,15 +1,14 @@
-"""The layout file: what the files of a dataset are. Detection proposes one, and the importer follows it."""
+"""The layout file: what the files of a dataset are. Discovery proposes one, and the importer follows it."""
 
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from enum import StrEnum
-from typing import Any
 
 import msgspec
 import yaml
 
 from flawboard_eval.datasets.patterns import steps_of
+from flawboard_eval.datasets.readers.formats import formats_by_name
 from flawboard_eval.datasets.roles import CHOICES, Role
 from flawboard_eval.io.text import require_no_fence
 from flawboard_eval.refusals import Refused, brief, misfit, some
@@ -20,42 +19,6 @@ CHOSEN = "The owner left them out."
 SINGLE_VALUES = ("name", "keypoints")  # Every other key takes a list or a mapping.
 
 type Patterns = list[str]
-
-
-class Format(StrEnum):
-    """Of label files. Where two label one photo, the first here is used."""
-
-    COCO = "coco"
-    VISA = "visa"
-    REAL_IAD = "real-iad"
-    DAGM = "dagm"
-    VOC = "voc"
-    RUN_LENGTHS = "run-lengths"
-    YOLO = "yolo"
-    LABELME = "labelme"
-    CVAT = "cvat"
-    LABEL_STUDIO = "label-studio"
-
-    @property
-    def label(self) -> str:
-        return FORMAT_LABELS[self]
-
-
-FORMAT_LABELS = {
-    Format.COCO: "COCO",
-    Format.VISA: "VisA",
-    Format.REAL_IAD: "Real-IAD",
-    Format.DAGM: "DAGM",
-    Format.VOC: "Pascal VOC",
-    Format.YOLO: "YOLO",
-    Format.LABELME: "labelme",
-    Format.CVAT: "CVAT",
-    Format.LABEL_STUDIO: "Label Studio",
-    Format.RUN_LENGTHS: "run-length table",
-}
-FOR_MANY_IMAGES = (Format.COCO, Format.CVAT, Format.LABEL_STUDIO, Format.RUN_LENGTHS)
-FOR_ONE_IMAGE = (Format.VOC, Format.YOLO, Format.LABELME)
-LISTINGS = (Format.VISA, Format.REAL_IAD, Format.DAGM)
 
 
 class Pictures(msgspec.Struct, kw_only=True, rename="kebab", omit_defaults=True, forbid_unknown_fields=True):
@@ -70,7 +33,7 @@ class Pictures(msgspec.Struct, kw_only=True, rename="kebab", omit_defaults=True,
 
 class SubsetLayout(Pictures, kw_only=True):
     name: str = ""
-    labels: dict[Format, Patterns] = {}
+    labels: dict[str, Patterns] = {}  # By the name of their format.
     classes: list[str] = []  # In order of index. For label maps, the background comes first.
     colors: list[str] = []
     keypoints: bool = False  # Whether they follow the boxes in YOLO files.
@@ -99,6 +62,7 @@ class Layout(Pictures, kw_only=True):
             raise Refused(f"{source}: where there are several subsets, each needs a `name` of its own.")
         for subset in layout.subsets:
             parse_colors(subset.colors)
+            _require_formats(subset.labels, source)
             for split in (*subset.splits, *subset.split_lists):
                 if not re.fullmatch(r"\w{1,50}", split, re.ASCII):
                     raise Refused(f"{source}: “{brief(split)}” is no name for a split. Use letters, digits and _.")
@@ -121,7 +85,14 @@ class Layout(Pictures, kw_only=True):
         return yaml.safe_dump(document, sort_keys=False, allow_unicode=True, default_flow_style=None, width=110)
 
 
-def _load(text: str, source: object) -> Any:
+def _require_formats(names: Iterable[str], source: object) -> None:
+    known = formats_by_name()
+    for name in names:
+        if name not in known:
+            raise Refused(f"{source} is wrong: “{brief(name)}” is no format. The formats are: {some(known, 30)}.")
+
+
+def _load(text: str, source: object) -> object:
     require_no_fence(text, source)
     try:
         # An alias can make a short file stand for an enormous one.
@@ -134,7 +105,7 @@ def _load(text: str, source: object) -> Any:
     raise Refused(f"{source} cannot be read as YAML: {cause}. Put quotes around a pattern that begins with *.")
 
 
-def _with_lists(value: Any, key: str = "") -> Any:
+def _with_lists(value: object, key: str = "") -> object:
     """People write one pattern without brackets, keys in any case, and keys with nothing after them."""
     if isinstance(value, dict):
         own_keys = key in ("", "subsets", "labels")
@@ -146,8 +117,6 @@ def _with_lists(value: Any, key: str = "") -> Any:
 
 
 def _keys_known(error: str) -> str:
-    if "enum" in error:
-        return f"The formats are: {some(Format, 20)}."
     if "unknown field" not in error:
         return ""
     keys = (SubsetLayout if "subsets[" in error else Layout).__struct_encode_fields__

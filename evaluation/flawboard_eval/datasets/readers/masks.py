@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flawboard_eval import limits
+from flawboard_eval.datasets.appearance import is_photograph
 from flawboard_eval.datasets.label_geometry import pack, runs_of
 from flawboard_eval.datasets.model import IGNORE, Category, LabelMap, Labels, Sample, Subset
 from flawboard_eval.datasets.readers.layout import Hints
@@ -19,11 +20,10 @@ from flawboard_eval.refusals import Refused, some
 
 COLOR = 1 << 24  # Added to 0xRRGGBB, to tell a colour from a grey level or an index.
 MANY_LEVELS = 32  # More distinct values than this are shades, not classes, unless classes are declared for them.
-PHOTO_RUNS = 0.6  # In a photo, most pixels differ from the one before.
 
 
 @dataclass(frozen=True)
-class Marked:
+class MaskedImage:
     """An image with what its folder and mask files say."""
 
     sample: Sample
@@ -33,7 +33,7 @@ class Marked:
 
 
 @dataclass(frozen=True)
-class Painted:
+class MaskRuns:
     """A mask as runs of the values in its file."""
 
     height: int
@@ -43,7 +43,7 @@ class Painted:
     shown: Shown  # The colour of each value, where the file has a palette.
     bilevel: bool  # Its 1 is white.
 
-    def in_color(self) -> Painted:
+    def in_color(self) -> MaskRuns:
         colors = np.array([self.shown.get(index, 0) + COLOR for index in range(256)], np.uint32)
         return replace(self, values=colors[self.values], shown={}) if self.shown else self
 
@@ -56,7 +56,7 @@ class Coding:
     declared_colors: bool = False
 
 
-def with_masks(marked: list[Marked], given: Hints, reading: Reading) -> tuple[list[Subset], list[Sample]]:
+def with_masks(marked: list[MaskedImage], given: Hints, reading: Reading) -> tuple[list[Subset], list[Sample]]:
     """The samples come in the order of `marked`, less those of splits that are not wanted."""
     declared = [name or f"class {index}" for index, name in enumerate(given.classes)]
     kinds: dict[str, set[str]] = {item.sample.subset: set() for item in marked}
@@ -70,7 +70,7 @@ def with_masks(marked: list[Marked], given: Hints, reading: Reading) -> tuple[li
         wanted = reading.wants(item.sample.split for item in marked)
         marked = [item for item in marked if item.sample.split in wanted]
     painted = _with_one_palette(list(parallel_map(lambda item: _read(item, given), marked, batch=16)))
-    values = sorted({int(value) for mask in painted if isinstance(mask, Painted) for value in np.unique(mask.values)})
+    values = sorted({int(value) for mask in painted if isinstance(mask, MaskRuns) for value in np.unique(mask.values)})
     if by_folder or (values[-2:] == [1, IGNORE] and len(declared) <= 2 and _both_mark_defects(painted, declared)):
         coding = _two_tone(values, ["background", "defect"] if by_folder or not declared else declared)
     else:
@@ -104,7 +104,7 @@ def with_masks(marked: list[Marked], given: Hints, reading: Reading) -> tuple[li
     shown = {
         index: color
         for mask in painted
-        if isinstance(mask, Painted) and not by_folder
+        if isinstance(mask, MaskRuns) and not by_folder
         for index, color in mask.shown.items()
         if coding.meaning.get(index) == index
     }
@@ -121,7 +121,7 @@ def _subset(name: str, names: list[str], colors: list[int] | None, shown: Shown)
     return Subset(name, classes, background)
 
 
-def _read(item: Marked, given: Hints) -> Painted | Refused | None:
+def _read(item: MaskedImage, given: Hints) -> MaskRuns | Refused | None:
     """One image's masks, laid over one another."""
     pixels = None
     try:
@@ -141,24 +141,24 @@ def _read(item: Marked, given: Hints) -> Painted | Refused | None:
     if pixels is None:
         return None
     ends, values = runs_of(pixels)
-    if len(ends) > PHOTO_RUNS * pixels.size and len(np.unique(values)) > max(MANY_LEVELS, len(given.classes) + 1):
+    if is_photograph(ends, values, len(given.classes) + 1):
         return Refused(
             f"{some(item.masks)} was taken for a mask, but looks like a photo. Say what it is, or leave it out."
         )
     shown = shown_colors(raster) if len(item.masks) == 1 and not given.colors else {}
-    return Painted(pixels.shape[0], pixels.shape[1], ends, values.astype(np.uint32), shown, raster.bilevel)
+    return MaskRuns(pixels.shape[0], pixels.shape[1], ends, values.astype(np.uint32), shown, raster.bilevel)
 
 
-def _with_one_palette(painted: list[Painted | Refused | None]) -> list[Painted | Refused | None]:
+def _with_one_palette(painted: list[MaskRuns | Refused | None]) -> list[MaskRuns | Refused | None]:
     """Indices are classes only if each has one colour throughout. An optimiser gives every file its own palette."""
-    if not doubt_about_indices(mask.shown for mask in painted if isinstance(mask, Painted)):
+    if not doubt_about_indices(mask.shown for mask in painted if isinstance(mask, MaskRuns)):
         return painted
-    return [mask.in_color() if isinstance(mask, Painted) else mask for mask in painted]
+    return [mask.in_color() if isinstance(mask, MaskRuns) else mask for mask in painted]
 
 
-def _both_mark_defects(painted: list[Painted | Refused | None], declared: list[str]) -> bool:
+def _both_mark_defects(painted: list[MaskRuns | Refused | None], declared: list[str]) -> bool:
     """Whether 1 and 255 are two ways to save white. Otherwise 255 is to be ignored."""
-    ones = [mask for mask in painted if isinstance(mask, Painted) and 1 in mask.values]
+    ones = [mask for mask in painted if isinstance(mask, MaskRuns) and 1 in mask.values]
     if all(mask.bilevel for mask in ones):
         return True
     if not declared and not any(IGNORE in mask.values for mask in ones):
@@ -214,7 +214,7 @@ def _coding(values: list[int], declared: list[str], colors: tuple[int, ...]) -> 
     return Coding(names, {value: found_colors.index(shade) for value, shade in shades.items()}, found_colors)
 
 
-def _label_map(mask: Painted, coding: Coding, sample: Sample, reading: Reading, only: int | None) -> LabelMap:
+def _label_map(mask: MaskRuns, coding: Coding, sample: Sample, reading: Reading, only: int | None) -> LabelMap:
     """`only` is the label of every marked pixel, where the image's folder names the class."""
     values, which = np.unique(mask.values, return_inverse=True)
     if unknown := [value for value in values.tolist() if value not in coding.meaning]:

@@ -5,7 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
-from flawboard_eval.datasets.readers.places import Folders, Places, words_of
+from flawboard_eval.datasets.readers.places import Folders, Places
 from flawboard_eval.datasets.roles import Role
 from flawboard_eval.io.names import without_suffix
 from flawboard_eval.io.tree import Entry
@@ -92,16 +92,17 @@ class Partners:
 
     def _elsewhere(self, file: Entry, stem: str) -> list[Entry]:
         """Namesakes in other folders, those with the most words in common: `bad_masks` is nearer `bad` than `good`."""
-        plain, namesakes = self._places(file).plain, self._by_stem.get(stem, [])
+        plain = self._places(file).plain
+        namesakes = self._by_stem.get(stem, [])
         if len(namesakes) > MOST_NAMESAKES:
             return []
         if self._has_own_photos(file):  # Its photo would be here or below. One in another class's folder is not it.
             namesakes = [photo for photo in namesakes if self._places(photo).plain[: len(plain)] == plain]
-        words = set(words_of(" ".join(plain)))
+        words = self._places(file).words
 
         def nearness(photo: Entry) -> tuple[int, ...]:
-            theirs = set(words_of(" ".join(self._places(photo).plain)))
-            return len(words & theirs), theirs <= words
+            photo_words = self._places(photo).words
+            return len(words & photo_words), photo_words <= words
 
         return _only_best(self._in_split(file, namesakes), nearness)
 

@@ -5,9 +5,12 @@ from dataclasses import replace
 
 from flawboard_eval.datasets.model import MASK, RANGE, THERMAL, VISIBLE, WHOLE, Sample, split_named
 from flawboard_eval.datasets.readers.assigning import SubsetFiles
+from flawboard_eval.datasets.readers.formats.annotations import ListedImage
+from flawboard_eval.datasets.readers.formats.declaration import (
+    ListingFormat,
+)
 from flawboard_eval.datasets.readers.inventory import is_picture
-from flawboard_eval.datasets.readers.layout import FOR_ONE_IMAGE, LISTINGS
-from flawboard_eval.datasets.readers.masks import Marked
+from flawboard_eval.datasets.readers.masks import MaskedImage
 from flawboard_eval.datasets.readers.pairing import Partners, PathIndex
 from flawboard_eval.datasets.readers.places import shared_start
 from flawboard_eval.datasets.readers.reading import Reading
@@ -24,10 +27,13 @@ class Photos:
     """Without photos, each label file of one image, or else each mask, stands for its own."""
 
     def __init__(self, files: SubsetFiles, reading: Reading) -> None:
-        self.files, self.reading = files, reading
+        self.files = files
+        self.reading = reading
         self.are_real = bool(files.pictures[Role.PHOTO])
-        label_files = [file for format in FOR_ONE_IMAGE for file in files.labels.get(format, ())]
-        is_listed = any(format not in FOR_ONE_IMAGE for format in files.labels)
+        label_files = [
+            file for format, listed in files.labels_by_preference() if format.one_file_per_image for file in listed
+        ]
+        is_listed = any(not format.one_file_per_image for format in files.labels)
         self.entries = files.pictures[Role.PHOTO] or label_files or ([] if is_listed else files.pictures[Role.MASK])
         self.partners = Partners(self.entries, reading.inventory.places)
         self.index = PathIndex(self.entries if is_listed or files.layout.split_lists else (), reading.inventory.places)
@@ -87,7 +93,7 @@ class Photos:
         return masks_of
 
 
-def marked_by_folder(photos: Photos) -> dict[Entry, Marked]:
+def images_by_folder(photos: Photos) -> dict[Entry, MaskedImage]:
     """Each photo with its masks, and with the class that the layout gives it."""
     layout = photos.files.layout
     kind_of = photos.reading.patterns.by_key(layout.defects | {"": layout.good})
@@ -96,20 +102,25 @@ def marked_by_folder(photos: Photos) -> dict[Entry, Marked]:
     for photo, sample in photos.samples.items():
         kind, masks = kind_of(photo), masks_of[photo]
         files = sample.files | ({MASK: masks[0]} if masks else {})
-        marked[photo] = Marked(replace(sample, files=files), masks, kind is not None, kind or None)
+        marked[photo] = MaskedImage(replace(sample, files=files), masks, kind is not None, kind or None)
     return marked
 
 
-def marked_by_listing(photos: Photos) -> list[Marked]:
+def images_by_listing(photos: Photos) -> list[MaskedImage]:
     """The rows of the subset's tables, and as unlabelled any photos that they do not list."""
-    files, reading = photos.files, photos.reading
-    tables = [(file, format) for format in LISTINGS for file in files.labels.get(format, ())]
-    rows = [(file, image) for file, format in tables for image in reading.inventory.listing(file, format)]
+    files = photos.files
+    reading = photos.reading
+    rows: list[tuple[Entry, ListedImage]] = []
+    for format, tables in files.labels_by_preference():
+        if isinstance(format, ListingFormat):
+            for table in tables:
+                rows += [(table, image) for image in reading.inventory.listing(table, format)]
     has_subsets = len({image.subset for _, image in rows}) > 1
     masks = PathIndex(files.pictures[Role.MASK], reading.inventory.places)
-    marked: dict[str, Marked] = {}
+    marked: dict[str, MaskedImage] = {}
     for file, image in rows:
-        photo, mask = photos.index.only(image.path), masks.only(image.mask) if image.mask else None
+        photo = photos.index.only(image.path)
+        mask = masks.only(image.mask) if image.mask else None
         found = photos.samples[photo].files if photo else {}
         split = image.split or (photo and photos.split_given(photo)) or reading.inventory.split_or_whole(file)
         subset = image.subset if has_subsets else files.layout.name
@@ -118,10 +129,10 @@ def marked_by_listing(photos: Photos) -> list[Marked]:
             raise Refused(f"{image.row}: {brief(image.path)} is listed twice.")
         if image.mask and not mask:
             reading.note(sample, "unreadable-labels", f"{image.row}: {brief(image.mask)} does not exist.")
-        marked[sample.path] = Marked(sample, [mask] if mask else [], sorted_by_folder=True, kind=image.kind)
+        marked[sample.path] = MaskedImage(sample, [mask] if mask else [], sorted_by_folder=True, kind=image.kind)
     used = {file for item in marked.values() for file in item.sample.files.values()}
     for mask in files.pictures[Role.MASK]:
         if mask not in used:
             reading.orphan(mask)
     unlisted = (sample for photo, sample in photos.samples.items() if photo not in used)
-    return [*marked.values(), *(Marked(sample, [], False, None) for sample in unlisted)]
+    return [*marked.values(), *(MaskedImage(sample, [], False, None) for sample in unlisted)]

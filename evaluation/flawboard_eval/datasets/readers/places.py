@@ -64,6 +64,10 @@ class Place:
     role_folder: str  # The name of the folder that gives the role.
     plain: Folders  # The folders that an image and its label file have in common, in lower case.
 
+    @property
+    def words(self) -> set[str]:
+        return set(words_of(" ".join(self.plain)))
+
 
 class Places:
     """The place of each folder of a dataset. A name is read in the light of those beside it."""

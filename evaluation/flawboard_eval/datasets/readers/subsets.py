@@ -11,10 +11,13 @@ from flawboard_eval.datasets.model import RANGE, THERMAL, Sample, Subset
 from flawboard_eval.datasets.readers.assigning import SubsetFiles
 from flawboard_eval.datasets.readers.boxes_and_masks import combined
 from flawboard_eval.datasets.readers.class_lists import is_background
+from flawboard_eval.datasets.readers.formats.declaration import (
+    ListingFormat,
+)
 from flawboard_eval.datasets.readers.instances import InstanceReader
-from flawboard_eval.datasets.readers.layout import LISTINGS, Format, Hints, parse_colors
-from flawboard_eval.datasets.readers.masks import Marked, with_masks
-from flawboard_eval.datasets.readers.photos import UNLISTED, Photos, marked_by_folder, marked_by_listing
+from flawboard_eval.datasets.readers.layout import Hints, parse_colors
+from flawboard_eval.datasets.readers.masks import MaskedImage, with_masks
+from flawboard_eval.datasets.readers.photos import UNLISTED, Photos, images_by_folder, images_by_listing
 from flawboard_eval.datasets.readers.reading import Reading
 from flawboard_eval.datasets.roles import Role
 from flawboard_eval.refusals import Refused, some
@@ -24,19 +27,19 @@ def read_subsets(all_files: list[SubsetFiles], hints: Hints, reading: Reading) -
     subsets: list[Subset] = []
     samples: list[Sample] = []
     # What the values in masks mean is decided once for all the subsets that share their classes.
-    masked: dict[tuple[tuple[str, ...], tuple[int, ...]], list[Marked]] = defaultdict(list)
+    masked: dict[tuple[tuple[str, ...], tuple[int, ...]], list[MaskedImage]] = defaultdict(list)
     for files in all_files:
         photos = Photos(files, reading)
         classes = hints.classes or tuple(files.layout.classes)
         colors = hints.colors or parse_colors(files.layout.colors)
-        if any(format in LISTINGS for format in files.labels):
-            masked[classes, colors] += marked_by_listing(photos)
+        if any(isinstance(format, ListingFormat) for format in files.labels):
+            masked[classes, colors] += images_by_listing(photos)
         elif files.labels:
             subset, labelled = _with_label_files(photos, Hints(classes, colors))
             subsets.append(_colored(subset, hints.colors))
             samples += labelled
         else:
-            masked[classes, colors] += marked_by_folder(photos).values()
+            masked[classes, colors] += images_by_folder(photos).values()
         if files.layout.defects and not files.layout.good:
             reading.findings.append(Finding("no-good-folder", some(files.layout.defects)))
     for (classes, colors), marked in masked.items():
@@ -51,12 +54,12 @@ def read_subsets(all_files: list[SubsetFiles], hints: Hints, reading: Reading) -
 
 
 def _with_label_files(photos: Photos, given: Hints) -> tuple[Subset, list[Sample]]:
-    marked = marked_by_folder(photos)
+    marked = images_by_folder(photos)
     good = {photo for photo, item in marked.items() if item.sorted_by_folder and not item.kind}
     subset, read = InstanceReader(photos, given.classes, good).read()
     samples = [sample for _, sample in read]
     with_own = [
-        Marked(replace(sample, files=marked[photo].sample.files), marked[photo].masks, False, None)
+        MaskedImage(replace(sample, files=marked[photo].sample.files), marked[photo].masks, False, None)
         for photo, sample in read
         if photo and marked[photo].masks
     ]
@@ -96,7 +99,7 @@ def describe(all_files: list[SubsetFiles]) -> str:
     names = []
     for files in all_files:
         if files.labels:
-            names += [format.label for format in Format if format in files.labels]
+            names += [format.title for format, _ in files.labels_by_preference()]
         elif files.layout.good:
             names.append("good and defective folders")
         elif files.layout.defects:

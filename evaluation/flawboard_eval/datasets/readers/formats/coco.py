@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from flawboard_eval import limits
 from flawboard_eval.datasets.label_geometry import polygon_bounds
 from flawboard_eval.datasets.model import Instance
-from flawboard_eval.datasets.readers.annotations import AnnotatedImage, Annotations, SizeOf
+from flawboard_eval.datasets.readers.formats.annotations import AnnotatedImage, Annotations, SizeOf
+from flawboard_eval.datasets.readers.formats.declaration import CollectionFormat
 from flawboard_eval.datasets.readers.formats.outlines import rotated_box
 from flawboard_eval.io import jsons, rle
 from flawboard_eval.io.coco_records import (
@@ -132,3 +133,6 @@ def _instance(annotation: CocoAnnotation, category: int, image_width: int, image
         box = polygon_bounds(shape)
     area = None if annotation.area is None else abs(annotation.area)
     return Instance(category, box, shape, area, bool(annotation.iscrowd), bool(annotation.difficult))
+
+
+FORMAT = CollectionFormat(name="coco", title="COCO", recognises=recognises, read=read)

@@ -10,8 +10,9 @@ from defusedxml import ElementTree
 
 from flawboard_eval import limits
 from flawboard_eval.datasets.model import split_named
-from flawboard_eval.datasets.readers.annotations import AnnotatedImage, Annotations
 from flawboard_eval.datasets.readers.formats import outlines
+from flawboard_eval.datasets.readers.formats.annotations import AnnotatedImage, Annotations, SizeOf
+from flawboard_eval.datasets.readers.formats.declaration import CollectionFormat
 from flawboard_eval.datasets.readers.formats.regions import ClassNames, Region, image_size, to_instances
 from flawboard_eval.io.geometry import Rle
 from flawboard_eval.io.tree import Entry
@@ -31,7 +32,7 @@ def recognises(entry: Entry) -> bool:
     return bool(ROOT.search(text) and CONTENT.search(text))
 
 
-def read(entry: Entry) -> Annotations:
+def read(entry: Entry, size_of: SizeOf) -> Annotations:
     text = entry.text().strip()
     try:
         root = ElementTree.fromstring(text)
@@ -105,7 +106,7 @@ def _mask(element: Element, width: int, height: int) -> Rle:
     if min(across, down, *runs) < 0 or sum(runs) != across * down or not 0 < across * down <= limits.PIXELS:
         raise Refused(f"a mask's runs do not fill its box of {across}×{down} pixels. Export it again.")
     patch = np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(down, across)
-    return outlines.placed(patch, left, top, width, height)
+    return outlines.mask_from_patch(patch, left, top, width, height)
 
 
 def _points(element: Element) -> list[outlines.Point]:
@@ -126,3 +127,6 @@ def _finite(text: str, what: str) -> float:
     if not math.isfinite(value):
         raise Refused(f"{what} is “{brief(text.strip())}”, which is not a finite number.")
     return value
+
+
+FORMAT = CollectionFormat(name="cvat", title="CVAT", recognises=recognises, read=read, yields_to_masks=True)

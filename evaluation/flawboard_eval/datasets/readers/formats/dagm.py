@@ -2,7 +2,8 @@
 
 import re
 
-from flawboard_eval.datasets.readers.annotations import ListedImage
+from flawboard_eval.datasets.readers.formats.annotations import ListedImage
+from flawboard_eval.datasets.readers.formats.declaration import ListingFormat
 from flawboard_eval.io.names import PHOTO_SUFFIXES
 from flawboard_eval.io.tree import Entry
 from flawboard_eval.refusals import Refused, brief
@@ -37,3 +38,6 @@ def read(entry: Entry) -> list[ListedImage]:
         mask_path = "" if mask == "0" else "/".join((*entry.folders, mask))
         images.append(ListedImage(path, name, KIND if defective == "1" else None, mask_path, row=row))
     return images
+
+
+FORMAT = ListingFormat(name="dagm", title="DAGM", recognises=recognises, read=read)

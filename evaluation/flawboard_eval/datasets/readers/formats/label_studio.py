@@ -8,8 +8,9 @@ from urllib.parse import parse_qs, unquote, urlsplit
 
 import msgspec
 
-from flawboard_eval.datasets.readers.annotations import AnnotatedImage, Annotations, SizeOf
 from flawboard_eval.datasets.readers.formats import brush, outlines
+from flawboard_eval.datasets.readers.formats.annotations import AnnotatedImage, Annotations, SizeOf
+from flawboard_eval.datasets.readers.formats.declaration import CollectionFormat
 from flawboard_eval.datasets.readers.formats.regions import ClassNames, Region, image_size, to_instances
 from flawboard_eval.io import jsons
 from flawboard_eval.io.names import PHOTO_SUFFIXES
@@ -204,7 +205,9 @@ def _region(value: Value, width: int, height: int) -> Region:
     if not width:
         raise Refused("its regions lack original_width and original_height. Open the task, update it and export again.")
     if value.rle is not None:
-        return Region.outlined("", outlines.placed(brush.decode(value.rle, width, height), 0, 0, width, height))
+        return Region.outlined(
+            "", outlines.mask_from_patch(brush.decode(value.rle, width, height), 0, 0, width, height)
+        )
 
     def pixels(across: float, down: float) -> outlines.Point:
         return round(across * width / 100, 9), round(down * height / 100, 9)
@@ -220,3 +223,8 @@ def _region(value: Value, width: int, height: int) -> Region:
         return Region.outlined("", outlines.dots([anchor]))
     box = outlines.box_between(anchor, pixels(value.x + value.width, value.y + value.height))
     return Region.turned("", box, degrees, pivot=anchor)
+
+
+FORMAT = CollectionFormat(
+    name="label-studio", title="Label Studio", recognises=recognises, read=read, yields_to_masks=True
+)

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import msgspec
 
-from flawboard_eval.datasets.readers.annotations import AnnotatedImage, Annotations
 from flawboard_eval.datasets.readers.formats import outlines
+from flawboard_eval.datasets.readers.formats.annotations import AnnotatedImage, Annotations
+from flawboard_eval.datasets.readers.formats.declaration import PerImageFormat
 from flawboard_eval.datasets.readers.formats.regions import ClassNames, Region, image_size, to_instances
 from flawboard_eval.io import jsons
 from flawboard_eval.io.geometry import Rle
@@ -101,4 +102,7 @@ def _region(shape: Shape, width: int, height: int) -> Region:
 def _mask(png: bytes, top_left: outlines.Point, width: int, height: int) -> Rle:
     pixels = read_raster(Entry.of("a shape's mask", png)).pixels
     patch = (pixels if pixels.ndim == 2 else pixels[..., 0]) > 0
-    return outlines.placed(patch, round(top_left[0]), round(top_left[1]), width, height)
+    return outlines.mask_from_patch(patch, round(top_left[0]), round(top_left[1]), width, height)
+
+
+FORMAT = PerImageFormat(name="labelme", title="labelme", recognises=recognises, read=read, yields_to_masks=True)

@@ -61,7 +61,7 @@ def stroke(points: Sequence[Point]) -> Polygons:
     return rings + dots(points[1:-1]) if len(points) > 2 else rings
 
 
-def placed(patch: NDArray[np.bool_], left: int, top: int, width: int, height: int) -> Rle:
+def mask_from_patch(patch: NDArray[np.bool_], left: int, top: int, width: int, height: int) -> Rle:
     """The mask of an image that holds `patch` at that place. What lies outside the image is cut off."""
     _require_size(width, height)
     inside = patch[max(-top, 0) : max(height - top, 0), max(-left, 0) : max(width - left, 0)]
@@ -82,7 +82,7 @@ def without(shape: rle.Shape, hole: rle.Shape, width: int, height: int) -> rle.S
     """The shape with a hole cut into it. A shape that the hole misses stays as it was drawn."""
     _require_size(width, height)
     inside, erased = (rle.draw(rle.checked(part, height, width), height, width) for part in (shape, hole))
-    return placed(inside & ~erased, 0, 0, width, height) if (inside & erased).any() else shape
+    return mask_from_patch(inside & ~erased, 0, 0, width, height) if (inside & erased).any() else shape
 
 
 def bounds(shape: rle.Shape) -> Box:

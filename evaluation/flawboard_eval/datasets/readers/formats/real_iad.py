@@ -2,7 +2,8 @@
 
 import msgspec
 
-from flawboard_eval.datasets.readers.annotations import ListedImage
+from flawboard_eval.datasets.readers.formats.annotations import ListedImage
+from flawboard_eval.datasets.readers.formats.declaration import ListingFormat
 from flawboard_eval.io import jsons
 from flawboard_eval.io.names import under
 from flawboard_eval.io.tree import Entry
@@ -49,3 +50,6 @@ def read(entry: Entry) -> list[ListedImage]:
         for split, views in (("train", document.train), ("val", document.val), ("test", document.test))
         for number, view in enumerate(views, 1)
     ]
+
+
+FORMAT = ListingFormat(name="real-iad", title="Real-IAD", recognises=recognises, read=read)

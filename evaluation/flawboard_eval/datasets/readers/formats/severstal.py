@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from flawboard_eval import limits
 from flawboard_eval.datasets.model import Instance
-from flawboard_eval.datasets.readers.annotations import AnnotatedImage, Annotations, SizeOf
+from flawboard_eval.datasets.readers.formats.annotations import AnnotatedImage, Annotations, SizeOf
+from flawboard_eval.datasets.readers.formats.declaration import CollectionFormat
 from flawboard_eval.datasets.readers.formats.regions import ClassNames
 from flawboard_eval.io import rle
 from flawboard_eval.io.coco_records import plain_id
@@ -110,3 +111,15 @@ def _instance(row: Row, indices: dict[int | str, int], width: int, height: int) 
     except Refused as error:
         raise Refused(f"{row.place}: {error}") from error
     return Instance(indices[row.category], rle.bounds(counts, height, width), Rle((height, width), counts))
+
+
+FORMAT = CollectionFormat(
+    name="run-lengths",
+    title="run-length table",
+    recognises=recognises,
+    read=read,
+    omits_good_photos=True,
+    merges_defects=True,
+    numbers_classes=True,
+    also_for_submissions=True,
+)

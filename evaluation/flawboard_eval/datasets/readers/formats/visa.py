@@ -3,7 +3,8 @@
 import re
 
 from flawboard_eval.datasets.model import split_named
-from flawboard_eval.datasets.readers.annotations import ListedImage
+from flawboard_eval.datasets.readers.formats.annotations import ListedImage
+from flawboard_eval.datasets.readers.formats.declaration import ListingFormat
 from flawboard_eval.datasets.readers.places import is_good, role_of
 from flawboard_eval.io.coco_records import plain_id
 from flawboard_eval.io.names import name_key
@@ -60,3 +61,6 @@ def _kind(label: str) -> str | None:
     if is_good(word) or word in ("0", "false"):
         return None
     return "anomaly" if word in ("1", "true") else word
+
+
+FORMAT = ListingFormat(name="visa", title="VisA", recognises=recognises, read=read)

@@ -8,7 +8,8 @@ from defusedxml import ElementTree
 
 from flawboard_eval import limits
 from flawboard_eval.datasets.model import Instance
-from flawboard_eval.datasets.readers.annotations import AnnotatedImage, Annotations
+from flawboard_eval.datasets.readers.formats.annotations import AnnotatedImage, Annotations
+from flawboard_eval.datasets.readers.formats.declaration import PerImageFormat
 from flawboard_eval.io.tree import Entry
 from flawboard_eval.refusals import Refused, brief
 
@@ -61,3 +62,6 @@ def _number(element: Element, path: str, default: str = "") -> float:
     if not text or not math.isfinite(value := float(text.replace(",", "."))):
         raise ValueError(f"<{path}> is missing or not a finite number")
     return value
+
+
+FORMAT = PerImageFormat(name="voc", title="Pascal VOC", recognises=recognises, read=read, takes_masks=True)

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from flawboard_eval.datasets.label_geometry import polygon_bounds
 from flawboard_eval.datasets.model import Instance
+from flawboard_eval.datasets.readers.formats.declaration import LabelFormat
 from flawboard_eval.io import rle
 from flawboard_eval.io.tree import Entry
 from flawboard_eval.refusals import Refused, brief
@@ -66,3 +67,12 @@ def _instance(numbers: list[float], width: int, height: int) -> Instance:
     ring = [value * (height if position % 2 else width) for position, value in enumerate(values)]
     rle.perimeter([ring], height, width)
     return Instance(int(index), polygon_bounds([ring]), [ring])
+
+
+class YoloFormat(LabelFormat):
+    """Its files give neither sizes nor class names, so `InstanceReader` reads them together with their photos."""
+
+    one_file_per_image = True
+
+
+FORMAT = YoloFormat(name="yolo", title="YOLO", recognises=recognises, takes_masks=True)

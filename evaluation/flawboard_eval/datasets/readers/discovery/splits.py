@@ -6,8 +6,11 @@ from collections.abc import Sequence
 from flawboard_eval.datasets.model import split_named, split_order
 from flawboard_eval.datasets.patterns import cover_by_folder
 from flawboard_eval.datasets.readers.class_lists import ClassList, is_listing
-from flawboard_eval.datasets.readers.detection.proposal import Proposal
-from flawboard_eval.datasets.readers.layout import FOR_MANY_IMAGES, Patterns
+from flawboard_eval.datasets.readers.discovery.proposal import Proposal
+from flawboard_eval.datasets.readers.formats.declaration import (
+    CollectionFormat,
+)
+from flawboard_eval.datasets.readers.layout import Patterns
 from flawboard_eval.datasets.readers.pairing import PathIndex, steps_in
 from flawboard_eval.datasets.readers.places import shared_start, split_within
 from flawboard_eval.datasets.readers.split_lists import HELD_OUT_LAST, photos_in
@@ -23,7 +26,7 @@ def propose(
     splits = {photo: inventory.places(photo).split for photo in photos}
     settled: set[Entry] = set()
     for file in files:
-        if proposal.assigned[file].format in FOR_MANY_IMAGES:
+        if isinstance(proposal.assigned[file].format, CollectionFormat):
             splits[file] = inventory.split_of(file)
             listed = proposal.photos_of[file] if splits[file] else []
             settled.update(listed)
@@ -31,14 +34,14 @@ def propose(
             splits |= {photo: None for photo in listed if splits[photo] != splits[file]}
     open_photos = [photo for photo in photos if splits[photo] is None and photo not in settled]
     named = {split: paths for class_list in class_lists for split, paths in class_list.split_paths.items()}
-    lists = _lists(proposal, open_photos, named) if open_photos else {}
+    lists = _claim_split_lists(proposal, open_photos, named) if open_photos else {}
     if not lists:
         splits |= _by_named_folders(open_photos, named)
     by_split = cover_by_folder({inventory.path_of(entry): split for entry, split in splits.items()})
     return {split: by_split[split] for split in sorted(by_split, key=split_order)}, lists
 
 
-def _lists(proposal: Proposal, photos: list[Entry], named: dict[str, list[str]]) -> dict[str, Patterns]:
+def _claim_split_lists(proposal: Proposal, photos: list[Entry], named: dict[str, list[str]]) -> dict[str, Patterns]:
     """Those that a data.yaml names, or else those called after a split, or else those that mention one."""
     inventory = proposal.inventory
     is_metadata = set(proposal.having(Role.METADATA)).__contains__

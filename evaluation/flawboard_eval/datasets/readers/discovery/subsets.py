@@ -5,14 +5,17 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from flawboard_eval.datasets.readers.assigning import SUBSET_ROLES, nearest
 from flawboard_eval.datasets.readers.class_lists import YAML_SUFFIXES, ClassList
-from flawboard_eval.datasets.readers.detection.proposal import Proposal
+from flawboard_eval.datasets.readers.discovery.proposal import Proposal
+from flawboard_eval.datasets.readers.formats.declaration import (
+    CollectionFormat,
+    ListingFormat,
+)
 from flawboard_eval.datasets.readers.inventory import by_folder
-from flawboard_eval.datasets.readers.layout import FOR_MANY_IMAGES, LISTINGS
 from flawboard_eval.datasets.readers.places import Folders, Places, shared_start
 from flawboard_eval.io.tree import Entry
 from flawboard_eval.refusals import Refused
 
-WHOLE_SETS = (*FOR_MANY_IMAGES, *LISTINGS)
+FOR_MANY_IMAGES = (CollectionFormat, ListingFormat)
 
 
 def products_of(proposal: Proposal, photos: list[Entry], class_lists: Sequence[ClassList]) -> dict[Entry, Folders]:
@@ -31,7 +34,7 @@ def products_of(proposal: Proposal, photos: list[Entry], class_lists: Sequence[C
     # All the images of one label file are one product, and so are those that lie beside them.
     folders = by_folder(photos)
     for file, assignment in proposal.assigned.items():
-        if assignment.format in WHOLE_SETS:
+        if isinstance(assignment.format, FOR_MANY_IMAGES):
             listed = proposal.photos_of[file]
             counts = Counter(products[photo] for photo in listed)
             own = places(file).above if places(file).split else places(file).below
@@ -84,7 +87,8 @@ def _description(
 
     files = {proposal.label_of[photo] for photo in photos if photo in proposal.label_of}
     formats = {proposal.assigned[file].format for file in files}
-    own_files = {file for file in files if proposal.assigned[file].format in WHOLE_SETS and is_inside(file)}
+    collections = {file for file in files if isinstance(proposal.assigned[file].format, FOR_MANY_IMAGES)}
+    own_files = set(filter(is_inside, collections))
     own_classes = {class_list.names for class_list in class_lists if is_inside(class_list.entry)}
     return frozenset((*formats, *own_files, *own_classes))
 

@@ -1,11 +1,13 @@
-"""What detection has decided so far. Each rule adds to it, and none changes what an earlier one decided."""
+"""What discovery has decided so far. Each rule adds to it, and none changes what an earlier one decided."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from flawboard_eval.datasets.readers.assigning import WHY_CHOSEN, Assignment
+from flawboard_eval.datasets.readers.formats.declaration import (
+    LabelFormat,
+)
 from flawboard_eval.datasets.readers.inventory import ARRAY_SUFFIX, Inventory
-from flawboard_eval.datasets.readers.layout import Format
 from flawboard_eval.datasets.readers.places import Folders
 from flawboard_eval.datasets.roles import Role
 from flawboard_eval.io.tree import Entry
@@ -42,7 +44,7 @@ class Proposal:
         for entry in entries:
             self.assigned.setdefault(entry, Assignment(role, reason))
 
-    def attach(self, file: Entry, role: Role, photos: list[Entry], format: Format | None = None) -> None:
+    def attach(self, file: Entry, role: Role, photos: list[Entry], format: LabelFormat | None = None) -> None:
         """A label file or mask makes photos of the pictures that it is about."""
         self.assigned.setdefault(file, Assignment(role, format=format))
         self.photos_of[file] = photos
@@ -57,9 +59,16 @@ class Proposal:
     def having(self, role: Role) -> list[Entry]:
         return [entry for entry, assignment in self.assigned.items() if assignment.role is role]
 
-    def possible_photos(self) -> list[Entry]:
-        return [picture for picture in self.candidates if self.assigned.get(picture, (Role.PHOTO,))[0] is Role.PHOTO]
+    @property
+    def label_files(self) -> dict[Entry, LabelFormat]:
+        return {file: assignment.format for file, assignment in self.assigned.items() if assignment.format}
 
-    def format_labelling(self, photo: Entry) -> Format | None:
+    def may_be_photo(self, picture: Entry) -> bool:
+        return picture not in self.assigned or self.assigned[picture].role is Role.PHOTO
+
+    def possible_photos(self) -> list[Entry]:
+        return list(filter(self.may_be_photo, self.candidates))
+
+    def format_labelling(self, photo: Entry) -> LabelFormat | None:
         """None if it has only a mask, or nothing."""
         return self.assigned[self.label_of[photo]].format if photo in self.label_of else None

@@ -6,10 +6,9 @@ from collections.abc import Iterable
 from flawboard_eval.datasets.appearance import Appearance
 from flawboard_eval.datasets.model import split_named
 from flawboard_eval.datasets.readers.class_lists import is_listing
-from flawboard_eval.datasets.readers.detection.proposal import Proposal
-from flawboard_eval.datasets.readers.formats import yolo
-from flawboard_eval.datasets.readers.inventory import format_of
-from flawboard_eval.datasets.readers.layout import FOR_MANY_IMAGES, LISTINGS, Format
+from flawboard_eval.datasets.readers.discovery.proposal import Proposal
+from flawboard_eval.datasets.readers.formats import coco, format_of, yolo
+from flawboard_eval.datasets.readers.formats.declaration import CollectionFormat, LabelFormat, ListingFormat
 from flawboard_eval.datasets.readers.pairing import Partners, PathIndex, steps_in
 from flawboard_eval.datasets.readers.places import shared_start
 from flawboard_eval.datasets.roles import Role
@@ -20,14 +19,14 @@ OTHER_SPLIT = "It labels a split that is not being read."
 UNLISTED = "The dataset's table does not list them."
 
 
-def recognised(proposal: Proposal) -> dict[Format, list[Entry]]:
+def recognise(proposal: Proposal) -> dict[LabelFormat, list[Entry]]:
     inventory = proposal.inventory
-    files: dict[Format, list[Entry]] = defaultdict(list)
+    files: dict[LabelFormat, list[Entry]] = defaultdict(list)
     for entry in proposal.undecided(inventory.others):
         format = format_of(entry)
         if format is None and len(inventory.entries) == 1 and entry.suffix == ".json":
-            format = Format.COCO  # A lone file is read whatever it holds, so that the user hears what is wrong with it.
-        if format is Format.RUN_LENGTHS and "submission" in entry.stem.lower():
+            format = coco.FORMAT  # A lone file is read whatever it holds, so that the user hears what is wrong with it.
+        if isinstance(format, CollectionFormat) and format.also_for_submissions and "submission" in entry.stem.lower():
             proposal.give([entry], Role.LEFT_OUT, SAMPLE_SUBMISSION)
         elif format:
             files[format].append(entry)
@@ -43,40 +42,37 @@ def skip_other_splits(proposal: Proposal, files: list[Entry], wanted: str | None
     return set(skipped.values())
 
 
-def claim(proposal: Proposal, format: Format, files: list[Entry]) -> None:
+def claim(proposal: Proposal, format: LabelFormat, files: list[Entry]) -> None:
     files = proposal.undecided(files)
-    if files and format in FOR_MANY_IMAGES:
+    if files and isinstance(format, CollectionFormat):
         _claim_many(proposal, format, files)
-    elif files and format in LISTINGS:
+    elif files and isinstance(format, ListingFormat):
         _claim_listed(proposal, format, files)
     elif files:
         _claim_each(proposal, format, files)
 
 
-def _superseded(proposal: Proposal, file: Entry, format: Format, photos: list[Entry]) -> bool:
+def _leave_out_if_superseded(proposal: Proposal, file: Entry, format: LabelFormat, photos: list[Entry]) -> bool:
     """Leave the file out if a format that is preferred labels all of its photos."""
     if not photos or not all(photo in proposal.label_of for photo in photos):
         return False
     preferred = proposal.format_labelling(photos[0])
     if preferred is not format:
-        source = f"{preferred.label} files" if preferred else "masks"
-        proposal.give([file], Role.LEFT_OUT, f"They are {format.label} files of photos that {source} label.")
+        source = f"{preferred.title} files" if preferred else "masks"
+        proposal.give([file], Role.LEFT_OUT, f"They are {format.title} files of photos that {source} label.")
     return preferred is not format
 
 
-def _claim_many(proposal: Proposal, format: Format, files: list[Entry]) -> None:
+def _claim_many(proposal: Proposal, format: CollectionFormat, files: list[Entry]) -> None:
     inventory = proposal.inventory
     index = PathIndex(proposal.possible_photos(), inventory.places)
     for file in files:
-        split = inventory.split_of(file)
-        images = inventory.annotations(file, format, index).images
-        found = (index.listed_in(file, image.name, image.split or split) for image in images)
-        photos = [photo for photo in found if photo]
-        if not _superseded(proposal, file, format, photos):
+        photos = [photo for photo in inventory.photos_listed_in(file, format, index) if photo]
+        if not _leave_out_if_superseded(proposal, file, format, photos):
             proposal.attach(file, Role.LABELS, photos, format)
 
 
-def _claim_listed(proposal: Proposal, format: Format, files: list[Entry]) -> None:
+def _claim_listed(proposal: Proposal, format: ListingFormat, files: list[Entry]) -> None:
     """VisA and Real-IAD ship several tables of the same photos. The one with the shortest path is the standard."""
     inventory = proposal.inventory
     free = {*proposal.undecided(inventory.pictures), *proposal.having(Role.PHOTO), *proposal.having(Role.MASK)}
@@ -100,29 +96,26 @@ def _claim_listed(proposal: Proposal, format: Format, files: list[Entry]) -> Non
         proposal.give(within, Role.UNEXPLAINED, UNLISTED)
 
 
-def _claim_each(proposal: Proposal, format: Format, files: list[Entry]) -> None:
+def _claim_each(proposal: Proposal, format: LabelFormat, files: list[Entry]) -> None:
     inventory = proposal.inventory
     partners = Partners(proposal.possible_photos(), inventory.places)
     for file in files:
-        found = partners.candidates(file)
-        if not found and format is not Format.YOLO:
-            # The name inside goes stale when files are renamed, so it only helps where the file's own does not.
-            name = inventory.annotations_of_one(file, format).images[0].name
-            found = partners.candidates(file, stem=steps_in(name)[-1]) if name else []
-        photos = one_photo(proposal, found)
-        if not _superseded(proposal, file, format, photos):
+        photos = choose_photo(proposal, inventory.photos_named_like(file, format, partners))
+        if not _leave_out_if_superseded(proposal, file, format, photos):
             proposal.attach(file, Role.LABELS, photos, format)
 
 
-def one_photo(proposal: Proposal, namesakes: list[Entry]) -> list[Entry]:
+def choose_photo(proposal: Proposal, namesakes: list[Entry]) -> list[Entry]:
     """The one that a label file or mask is for, if that can be told. If not, the owner is asked."""
     if len(namesakes) < 2:
         return namesakes
     decided = [picture for picture in namesakes if picture in proposal.assigned]
     appearances = proposal.inventory.appearances(namesakes)
     unlike_masks = (Appearance.PHOTO, Appearance.PLAIN, Appearance.FLAT)
-    photos = [picture for picture, looks in zip(namesakes, appearances, strict=True) if looks is Appearance.PHOTO]
-    others = [picture for picture, looks in zip(namesakes, appearances, strict=True) if looks in unlike_masks]
+    photos = [
+        picture for picture, appearance in zip(namesakes, appearances, strict=True) if appearance is Appearance.PHOTO
+    ]
+    others = [picture for picture, appearance in zip(namesakes, appearances, strict=True) if appearance in unlike_masks]
     chosen = [picture for picture in decided if proposal.assigned[picture].role is Role.PHOTO]
     best = chosen or photos or others or namesakes
     if len(best) == 1:

@@ -6,32 +6,31 @@ from collections.abc import Mapping
 from flawboard_eval.datasets.patterns import cover, cover_by_folder
 from flawboard_eval.datasets.readers.assigning import NO_RULE, OTHER_FILE, SUBSET_ROLES, Assignment, yields
 from flawboard_eval.datasets.readers.class_lists import ClassList, class_list_in
-from flawboard_eval.datasets.readers.detection import companions, folders, label_files, splits
-from flawboard_eval.datasets.readers.detection.proposal import Proposal
-from flawboard_eval.datasets.readers.detection.subsets import class_list_of, products_of
+from flawboard_eval.datasets.readers.discovery import companions, folders, label_files, splits
+from flawboard_eval.datasets.readers.discovery.proposal import Proposal
+from flawboard_eval.datasets.readers.discovery.subsets import class_list_of, products_of
+from flawboard_eval.datasets.readers.formats import FORMATS, coco, yolo
+from flawboard_eval.datasets.readers.formats.declaration import LabelFormat
 from flawboard_eval.datasets.readers.inventory import ARRAY_SUFFIX, Inventory, is_picture
-from flawboard_eval.datasets.readers.layout import FOR_ONE_IMAGE, Format, Hints, Layout, SubsetLayout
+from flawboard_eval.datasets.readers.layout import Hints, Layout, SubsetLayout
 from flawboard_eval.datasets.readers.places import Folders, short_names
 from flawboard_eval.datasets.roles import Role
 from flawboard_eval.io.names import name_key, plain_name
 from flawboard_eval.io.tree import Entry
 
-BEFORE_MASKS = (Format.COCO, Format.VISA, Format.REAL_IAD, Format.DAGM, Format.VOC, Format.RUN_LENGTHS)
-AFTER_MASKS = (Format.LABELME, Format.CVAT, Format.LABEL_STUDIO)  # Masks are made from these.
 
-
-def detect(
+def propose_layout(
     inventory: Inventory, chosen: Mapping[Entry, Role], hints: Hints, wanted: str | None
 ) -> tuple[Layout, set[str]]:
     """The layout, and the splits whose label files it leaves out because only `wanted` is to be read."""
     proposal = Proposal.starting_from(chosen, inventory)
-    files = label_files.recognised(proposal)
-    skipped = label_files.skip_other_splits(proposal, files[Format.COCO], wanted)
+    files = label_files.recognise(proposal)
+    skipped = label_files.skip_other_splits(proposal, files[coco.FORMAT], wanted)
     found = (class_list_in(entry, bool(hints.classes)) for entry in proposal.undecided(inventory.others))
     class_lists = [class_list for class_list in found if class_list]
     proposal.give((class_list.entry for class_list in class_lists), Role.METADATA)
     _give_roles(proposal, files, hints)
-    photos = proposal.having(Role.PHOTO) or _stand_ins(proposal)
+    photos = proposal.having(Role.PHOTO) or _choose_stand_ins(proposal)
     products = products_of(proposal, photos, class_lists)
     subsets = _subsets(proposal, photos, products, class_lists, hints)
     proposal.give((entry for entry in inventory.pictures if entry.suffix != ARRAY_SUFFIX), Role.UNEXPLAINED, NO_RULE)
@@ -39,16 +38,19 @@ def detect(
     return _with_patterns(proposal, subsets, products), skipped
 
 
-def _give_roles(proposal: Proposal, files: Mapping[Format, list[Entry]], hints: Hints) -> None:
+def _give_roles(proposal: Proposal, files: Mapping[LabelFormat, list[Entry]], hints: Hints) -> None:
     """The surest rules come first."""
-    for format in BEFORE_MASKS:
-        label_files.claim(proposal, format, files[format])
-    label_files.claim(proposal, Format.YOLO, label_files.yolo_files(proposal))
-    frames = companions.named_frames(proposal)
-    companions.named_masks(proposal)
-    for format in AFTER_MASKS:
-        label_files.claim(proposal, format, files[format])
-    companions.masks_by_content(proposal)
+    for format in FORMATS:
+        if format is yolo.FORMAT:
+            label_files.claim(proposal, format, label_files.yolo_files(proposal))
+        elif not format.yields_to_masks:
+            label_files.claim(proposal, format, files[format])
+    frames = companions.set_frames_aside(proposal)
+    companions.claim_named_masks(proposal)
+    for format in FORMATS:
+        if format.yields_to_masks:
+            label_files.claim(proposal, format, files[format])
+    companions.claim_masks_by_content(proposal)
     companions.leave_out_copies(proposal, frames)
     folders.doubt_derived_names(proposal)
     folders.doubt_odd_ones(proposal)
@@ -59,11 +61,11 @@ def _give_roles(proposal: Proposal, files: Mapping[Format, list[Entry]], hints: 
     companions.pair_frames(proposal, frames)
 
 
-def _stand_ins(proposal: Proposal) -> list[Entry]:
+def _choose_stand_ins(proposal: Proposal) -> list[Entry]:
     """Masks and the label files of single images state their sizes, so they can be scored without the photos."""
     if proposal.candidates:
         return []
-    label_files = [file for file, assignment in proposal.assigned.items() if assignment.format in FOR_ONE_IMAGE]
+    label_files = [file for file, format in proposal.label_files.items() if format.one_file_per_image]
     masks = [mask for mask in proposal.having(Role.MASK) if not proposal.photos_of[mask]]
     if not label_files:
         folders.sort_into_classes(proposal, masks, without_good=False)
@@ -126,7 +128,7 @@ def _with_patterns(
     reasons: dict[Role, dict[str, list[str]]] = {Role.LEFT_OUT: {}, Role.UNEXPLAINED: {}}
     for (role, reason, name, format), patterns in (*cover(pictures, yields).items(), *cover(others).items()):
         if format:
-            by_name[name].labels[format] = patterns
+            by_name[name].labels[format.name] = patterns
         elif role in SUBSET_ROLES:
             by_name[name].by_role()[role].extend(patterns)
         elif role is Role.METADATA:

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import combinations
 
 from flawboard_eval import limits
-from flawboard_eval.datasets.readers.detection.proposal import ClassFolder, Proposal
-from flawboard_eval.datasets.readers.inventory import by_folder, size_of, spaced
+from flawboard_eval.datasets.readers.discovery.proposal import ClassFolder, Proposal
+from flawboard_eval.datasets.readers.inventory import by_folder, evenly_spaced, size_of
 from flawboard_eval.datasets.readers.places import Folders, Place, is_good, shared_start, words_of
 from flawboard_eval.datasets.roles import Role
 from flawboard_eval.io.tree import Entry
@@ -45,7 +45,7 @@ def doubt_odd_ones(proposal: Proposal) -> None:
         labelled, free = [photo for photo in pictures if photo in proposal.label_of], proposal.undecided(pictures)
         if free and len(labelled) >= FEWEST_ALIKE:
             suffixes = {photo.suffix for photo in labelled}
-            sizes = set(map(size_of, spaced(labelled, 4 * FEWEST_ALIKE)))
+            sizes = set(map(size_of, evenly_spaced(labelled, 4 * FEWEST_ALIKE)))
             odd = (
                 picture
                 for picture in free

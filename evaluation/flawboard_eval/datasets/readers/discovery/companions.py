@@ -4,17 +4,15 @@ import re
 from collections import defaultdict
 from functools import partial
 
-from flawboard_eval.datasets.appearance import Appearance
+from flawboard_eval.datasets.appearance import Appearance, color_runs, is_photograph
 from flawboard_eval.datasets.marks import difference, shows_labels
 from flawboard_eval.datasets.model import Labels
-from flawboard_eval.datasets.readers.detection.folders import SHARED_NAMES
-from flawboard_eval.datasets.readers.detection.label_files import one_photo
-from flawboard_eval.datasets.readers.detection.proposal import Proposal
-from flawboard_eval.datasets.readers.inventory import ARRAY_SUFFIX, by_folder, decoded, spaced
-from flawboard_eval.datasets.readers.layout import Format
-from flawboard_eval.datasets.readers.masks import MANY_LEVELS
+from flawboard_eval.datasets.readers.discovery.folders import SHARED_NAMES
+from flawboard_eval.datasets.readers.discovery.label_files import choose_photo
+from flawboard_eval.datasets.readers.discovery.proposal import Proposal
+from flawboard_eval.datasets.readers.inventory import ARRAY_SUFFIX, by_folder, decoded, evenly_spaced
 from flawboard_eval.datasets.readers.pairing import ENDINGS, Partners, derived_from
-from flawboard_eval.datasets.readers.places import is_good, words_of
+from flawboard_eval.datasets.readers.places import is_good
 from flawboard_eval.datasets.roles import Role
 from flawboard_eval.io.photos import without_alpha
 from flawboard_eval.io.tree import Entry
@@ -24,7 +22,6 @@ COPIES = "They are copies, previews or single channels of the photos."
 LIKE_PHOTOS = "They are named like masks, but look like photos."
 PREVIEWS = re.compile(r"visuali[sz]|preview|overlay", re.IGNORECASE)
 FRAMES = (Role.THERMAL, Role.RANGE)
-WITH_MASKS = (None, Format.VOC, Format.YOLO)  # Masks add outlines to these. Other formats have their own.
 
 
 def _ending_in(proposal: Proposal, role: Role) -> list[Entry]:
@@ -42,7 +39,7 @@ def _in_folder_of(proposal: Proposal, role: Role) -> list[Entry]:
     return [picture for picture in free if inventory.places(picture).role is role]
 
 
-def named_frames(proposal: Proposal) -> dict[Entry, Role]:
+def set_frames_aside(proposal: Proposal) -> dict[Entry, Role]:
     """Those that their names call frames. They are candidates no more, and are paired once the photos are known."""
     frames = {frame: role for role in FRAMES for frame in (*_in_folder_of(proposal, role), *_ending_in(proposal, role))}
     proposal.candidates = [picture for picture in proposal.candidates if picture not in frames]
@@ -51,7 +48,7 @@ def named_frames(proposal: Proposal) -> dict[Entry, Role]:
 
 def pair_frames(proposal: Proposal, frames: dict[Entry, Role]) -> None:
     for pictures in by_folder(proposal.undecided(frames)).values():
-        if any(looks.shows_labels for looks in proposal.inventory.appearances(spaced(pictures, 2))):
+        if any(appearance.shows_labels for appearance in proposal.inventory.appearances(evenly_spaced(pictures, 2))):
             flat = (frame for frame in pictures if proposal.inventory.appearance(frame) is not Appearance.PHOTO)
             proposal.give(flat, Role.UNEXPLAINED, "They are named like thermal or range frames, but look like masks.")
     frames = frames | {frame: role for role in FRAMES for frame in proposal.having(role)}
@@ -65,18 +62,18 @@ def pair_frames(proposal: Proposal, frames: dict[Entry, Role]) -> None:
             proposal.give([frame], Role.UNEXPLAINED, f"They are named like {role} frames, but belong to no photo.")
 
 
-def named_masks(proposal: Proposal) -> None:
+def claim_named_masks(proposal: Proposal) -> None:
     inventory = proposal.inventory
     chosen = [mask for mask in proposal.having(Role.MASK) if mask not in proposal.photos_of]
     named = _in_folder_of(proposal, Role.MASK) + _ending_in(proposal, Role.MASK)
     for pictures in by_folder(named).values():
-        if all(map(partial(_is_photograph, proposal), spaced(pictures, 3))):
+        if all(map(partial(_is_photograph, proposal), evenly_spaced(pictures, 3))):
             proposal.give(pictures, Role.UNEXPLAINED, LIKE_PHOTOS)
     named = proposal.undecided(named)
     partners = Partners(set(proposal.possible_photos()).difference(named) if named or chosen else (), inventory.places)
     masks_of: dict[Entry, list[Entry]] = defaultdict(list)
     for mask in (*chosen, *named):
-        photos = one_photo(proposal, partners.candidates(mask) or list(filter(None, [partners.of_derived(mask)])))
+        photos = choose_photo(proposal, partners.candidates(mask) or list(filter(None, [partners.of_derived(mask)])))
         if photos:
             masks_of[photos[0]].append(mask)
         elif mask in proposal.assigned or not proposal.candidates or inventory.appearance(mask) is not Appearance.PHOTO:
@@ -85,7 +82,8 @@ def named_masks(proposal: Proposal) -> None:
             proposal.give([mask], Role.UNEXPLAINED, LIKE_PHOTOS)
     for photo, masks in masks_of.items():
         pictures = [mask for mask in masks if mask.suffix != ARRAY_SUFFIX] or masks
-        if proposal.format_labelling(photo) not in WITH_MASKS:
+        format = proposal.format_labelling(photo)
+        if format and not format.takes_masks:
             proposal.give(masks, Role.LEFT_OUT, SHOW_LABELS)
         elif not all(_of_one_set(proposal, mask, pictures[0]) for mask in pictures):
             proposal.give(pictures, Role.UNEXPLAINED, "They are named like masks, but so are others for their photos.")
@@ -95,11 +93,8 @@ def named_masks(proposal: Proposal) -> None:
 
 
 def _is_photograph(proposal: Proposal, picture: Entry) -> bool:
-    """A busy label map or a coarse JPEG of a mask may pass for a photo too, but has few colours or one main one."""
     image = decoded(picture) if proposal.inventory.appearance(picture) is Appearance.PHOTO else None
-    if image is None or image.getcolors(MANY_LEVELS):
-        return False
-    return max(image.convert("L").histogram()) < image.width * image.height / 4
+    return image is not None and is_photograph(*color_runs(without_alpha(image)))
 
 
 def _of_one_set(proposal: Proposal, mask: Entry, other: Entry) -> bool:
@@ -111,7 +106,7 @@ def _of_one_set(proposal: Proposal, mask: Entry, other: Entry) -> bool:
     return endings[0] == endings[1] and (mask.folders == other.folders or bool(places(mask).role_folder))
 
 
-def masks_by_content(proposal: Proposal) -> None:
+def claim_masks_by_content(proposal: Proposal) -> None:
     """Pictures that look like labels and have a photo's name. They are its masks, unless it has labels already."""
     inventory = proposal.inventory
     free = proposal.undecided(proposal.candidates)
@@ -150,38 +145,40 @@ def _label_pictures(proposal: Proposal, group: list[Entry], partners: Partners) 
     """Those of a group that are label pictures, each with its photo. Of a group of photos, only two are decoded."""
     inventory = proposal.inventory
     beside = [picture for picture in group if picture.suffix != ".jpg" and partners.beside(picture)]
-    sample = beside or [picture for picture in spaced(group, 2) if partners.of_derived(picture)]
-    if not any(looks.shows_labels or looks is Appearance.BLANK for looks in inventory.appearances(sample)):
+    sample = beside or [picture for picture in evenly_spaced(group, 2) if partners.of_derived(picture)]
+    if not any(
+        appearance.shows_labels or appearance is Appearance.BLANK for appearance in inventory.appearances(sample)
+    ):
         return {}
     appearances = dict(zip(group, inventory.appearances(group), strict=True))
-    any_labels = any(looks.shows_labels for looks in appearances.values())
+    any_labels = any(appearance.shows_labels for appearance in appearances.values())
     found = {}
-    for picture, looks in appearances.items():
-        if not (looks.shows_labels or looks is Appearance.BLANK):
+    for picture, appearance in appearances.items():
+        if not (appearance.shows_labels or appearance is Appearance.BLANK):
             continue
-        photo = next(iter(one_photo(proposal, partners.beside(picture))), None) or partners.of_derived(picture)
-        if photo is None or proposal.assigned.get(photo, (Role.PHOTO,))[0] is not Role.PHOTO:
+        photo = next(iter(choose_photo(proposal, partners.beside(picture))), None) or partners.of_derived(picture)
+        if photo is None or not proposal.may_be_photo(photo):
             continue
         # A folder of black frames may be a class. It holds empty masks only if it is named after its photos' folder.
-        is_empty_mask = looks is Appearance.BLANK and (any_labels or _named_after(proposal, picture, photo))
-        if (looks.shows_labels or is_empty_mask) and _is_plainer(proposal, picture, photo):
+        is_empty_mask = appearance is Appearance.BLANK and (any_labels or _named_after(proposal, picture, photo))
+        if (appearance.shows_labels or is_empty_mask) and _is_plainer(proposal, picture, photo):
             found[picture] = photo
     return found
 
 
 def _named_after(proposal: Proposal, picture: Entry, photo: Entry) -> bool:
-    own, theirs = (set(words_of(" ".join(proposal.inventory.places(entry).plain))) for entry in (picture, photo))
-    return theirs <= own
+    places = proposal.inventory.places
+    return places(photo).words <= places(picture).words
 
 
 def _is_plainer(proposal: Proposal, picture: Entry, photo: Entry) -> bool:
     """Drawn or back-lit parts are flat too, so a mask must look less like a photo than its photo does."""
     if picture.folders == photo.folders and photo.suffix in (".jpg", ".jpeg") and picture.suffix != photo.suffix:
         return True
-    looks, theirs = proposal.inventory.appearances([picture, photo])
-    return theirs is Appearance.PHOTO or (
-        looks is not Appearance.FLAT and theirs in (Appearance.FLAT, Appearance.PLAIN)
-    )
+    of_picture, of_photo = proposal.inventory.appearances([picture, photo])
+    if of_photo is Appearance.PHOTO:
+        return True
+    return of_picture is not Appearance.FLAT and of_photo in (Appearance.FLAT, Appearance.PLAIN)
 
 
 def leave_out_copies(proposal: Proposal, frames: dict[Entry, Role]) -> None:
@@ -193,7 +190,7 @@ def leave_out_copies(proposal: Proposal, frames: dict[Entry, Role]) -> None:
         if folder in labelled_folders or any(map(is_good, places.of(folder).plain)):
             continue
         originals = {picture: photo for picture in pictures if (photo := partners.of_derived(picture))}
-        sample = spaced(list(originals), 3)
+        sample = evenly_spaced(list(originals), 3)
         named = any(PREVIEWS.search(name) for name in places.of(folder).plain)
         if len(originals) >= SHARED_NAMES * len(pictures) and (
             named or all(_is_copy(picture, originals[picture]) for picture in sample)
