@@ -17,4 +17,5 @@ POLYGON_PERIMETER = 1_000_000  # Pixels, one prediction. Rasterising takes about
 TOTAL_PERIMETER = 2_000_000_000  # Pixels, all polygons of one file: about a minute of rasterising.
 LABEL_MAP_CLASSES = 255  # Background included; 255 itself means "ignore".
 IOU_THRESHOLDS = 20
+DEFAULT_CAP = 100  # Predictions per image and class that count, unless a track sets another number.
 RESAMPLES = 100_000
