@@ -21,7 +21,7 @@ from flawboard_eval.kernels import parallel_map
 from flawboard_eval.scoring.evaluation import load_truth, score
 from flawboard_eval.synthetic.fabric import weave
 from flawboard_workers.baselines import offline
-from flawboard_workers.baselines.detection.processor import LEAST_SCORE, MOST
+from flawboard_workers.baselines.detection.processor import MAX_DETECTIONS, MIN_SCORE
 from flawboard_workers.baselines.detection.ultralytics_setup import ultralytics
 
 FRAMES = {"train": 1000, "val": 200, "test": 100}
@@ -87,7 +87,7 @@ def _stock(folder: Path, seed: int, epochs: int, tuned: bool) -> Result:
             data=folder / "data.yaml", imgsz=SIZE, batch=BATCH, epochs=epochs, seed=seed, project=work, **options
         )
         seconds = time.perf_counter() - start
-        frames = model.predict(folder / "images" / "test", conf=LEAST_SCORE, max_det=MOST, stream=True)
+        frames = model.predict(folder / "images" / "test", conf=MIN_SCORE, max_det=MAX_DETECTIONS, stream=True)
         rows = [
             {
                 "file_name": Path(frame.path).name,

@@ -6,7 +6,7 @@ flawboard.Client(url, token).submit("wagons", "predictions.json", wait=True)
 """
 
 import pkgutil
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from flawboard.client import Client
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 __all__ = ["ApiError", "Client", "QuotaSpent", "Refused", "Report", "Truth", "Unreachable", "load_truth", "score"]
 
 # Loaded on first use, so that a script which only submits never waits for numba.
-_HOMES = {
+_MODULES = {
     "Client": "flawboard.client",
     "Refused": "flawboard_eval.refusals",
     "Report": "flawboard_eval.scoring.report",
@@ -27,7 +27,7 @@ _HOMES = {
 }
 
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
         raise AttributeError(f"module 'flawboard' has no attribute {name!r}")
-    return pkgutil.resolve_name(f"{_HOMES[name]}:{name}")
+    return pkgutil.resolve_name(f"{_MODULES[name]}:{name}")

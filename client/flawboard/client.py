@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 from urllib.parse import quote
 
 from flawboard import transfers
@@ -23,15 +23,15 @@ RESUMABLE_FROM = 128 << 20
 HIDDEN_IMAGE_REFUSALS = ("not_open_yet", "not_registered", "not_authenticated")
 
 
-def _unshown(text: str) -> None:
+def _show_nothing(text: str) -> None:
     pass
 
 
-def _version_of(track: Json) -> str:
+def _version_path(track: Json) -> str:
     return f"datasets/{track['dataset']}/versions/{track['version']}/"
 
 
-def _challenge(slug: str) -> str:
+def _challenge_path(slug: str) -> str:
     return f"challenges/{quote(slug.partition('/')[0], safe='')}/"
 
 
@@ -53,16 +53,16 @@ class Client(Connection):
     def track(self, slug: str) -> Json:
         """The track with its phases and the quota left, and under `path` its place in the API."""
         challenge, _, wanted = slug.partition("/")
-        tracks = {track["slug"]: track for track in self.call("GET", _challenge(slug))["tracks"]}
+        tracks = {track["slug"]: track for track in self.call("GET", _challenge_path(slug))["tracks"]}
         name = wanted or (next(iter(tracks)) if len(tracks) == 1 else challenge)
         if name not in tracks:
-            choices = ", ".join(f"{challenge}/{one}" for one in tracks) or "none yet"
+            choices = ", ".join(f"{challenge}/{known}" for known in tracks) or "none yet"
             raise ApiError(f"Name one of the tracks: {choices}.", "not_found", 404)
-        return {**tracks[name], "path": f"{_challenge(slug)}tracks/{name}/"}
+        return {**tracks[name], "path": f"{_challenge_path(slug)}tracks/{name}/"}
 
-    def _path(self, slug: str) -> str:
+    def _track_path(self, slug: str) -> str:
         track = slug.partition("/")[2]
-        return f"{_challenge(slug)}tracks/{quote(track, safe='')}/" if track else str(self.track(slug)["path"])
+        return f"{_challenge_path(slug)}tracks/{quote(track, safe='')}/" if track else str(self.track(slug)["path"])
 
     def join(
         self,
@@ -71,10 +71,10 @@ class Client(Connection):
         accept_rules: bool = False,
         invitation: str | None = None,
         team: str | None = None,
-        show: Show = _unshown,
+        show: Show = _show_nothing,
     ) -> Json:
         """`invitation` is the challenge's code and `team` a team's, as their links end. `show` is given the rules."""
-        path = f"invitations/{quote(invitation, safe='')}/" if invitation else _challenge(challenge)
+        path = f"invitations/{quote(invitation, safe='')}/" if invitation else _challenge_path(challenge)
         about = self.call("GET", path)
         if about["rules"]:
             show(f"The rules of {about['title']}:\n\n{about['rules']}\n")
@@ -82,13 +82,12 @@ class Client(Connection):
             "POST", path if invitation else f"{path}join/", accept_rules=accept_rules, digest=about["rules_digest"]
         )
         if team:
-            registration["team"] = self.call("POST", f"{_challenge(challenge)}team/join/{quote(team, safe='')}/")[
-                "name"
-            ]
+            joined = self.call("POST", f"{_challenge_path(challenge)}team/join/{quote(team, safe='')}/")
+            registration["team"] = joined["name"]
         return registration
 
     def name_team(self, challenge: str, name: str) -> Json:
-        team: Json = self.call("PUT", f"{_challenge(challenge)}team/", name=name)
+        team: Json = self.call("PUT", f"{_challenge_path(challenge)}team/", name=name)
         return team
 
     def download(
@@ -100,20 +99,21 @@ class Client(Connection):
         layout: str | None = None,
         accept_terms: bool = False,
         progress: Progress = silent,
-        show: Show = _unshown,
+        show: Show = _show_nothing,
     ) -> list[str]:
         """Unpack the track's splits into `folder`, with a sample submission beside them. Returns their names.
 
         Hidden images are for participants, so this joins the challenge wherever submitting would. A hidden split on
         which no phase has opened is left out, unless `splits` names it. `show` is told that, and is given the terms.
         """
-        track, target = self.track(slug), Path(folder)
-        available = [split["name"] for split in self.call("GET", _version_of(track))["splits"]]
+        track = self.track(slug)
+        target = Path(folder)
+        available = [split["name"] for split in self.call("GET", _version_path(track))["splits"]]
         if unknown := set(splits or ()) - set(available):
             raise Refused(
                 f"There is no split called {', '.join(sorted(unknown))}. The splits are: {', '.join(available)}."
             )
-        self._meet_terms(track["dataset"], accept_terms, show)
+        self._review_terms(track["dataset"], accept_terms, show)
         target.mkdir(parents=True, exist_ok=True)
         required = splits or [phase["split"] for phase in track["phases"] if phase["state"] != "upcoming"]
         downloaded = []
@@ -132,12 +132,11 @@ class Client(Connection):
             downloaded.append(split)
         if track["phases"] and not track["generation"]:
             sample = self.retrying(lambda: self.send("GET", f"{track['path']}sample/"))
-            (target / Path(sample.headers["Content-Disposition"].rpartition("=")[2].strip('"')).name).write_bytes(
-                sample.content
-            )
+            file_name = sample.headers["Content-Disposition"].rpartition("=")[2].strip('"')
+            (target / Path(file_name).name).write_bytes(sample.content)
         return downloaded
 
-    def _meet_terms(self, slug: str, accept: bool, show: Show) -> None:
+    def _review_terms(self, slug: str, accept: bool, show: Show) -> None:
         """What is accepted is the very text that is shown."""
         dataset = self.call("GET", f"datasets/{slug}/")
         if dataset["terms"] and (accept or not dataset["terms_accepted"]):
@@ -148,7 +147,7 @@ class Client(Connection):
     def _download_split(self, track: Json, split: str, layout: str | None, target: Path, progress: Progress) -> None:
         query = {"layout": layout or "", "good_only": track["one_class"] and split == "train"}
         archive = target / f".{quote(split, safe='')}.zip.part"
-        path = f"{_version_of(track)}splits/{split}/download/"
+        path = f"{_version_path(track)}splits/{split}/download/"
         transfers.download(self, path, query, archive, partial(_prefixed, progress, split))
         record = quote(f"{track['dataset']}-{split}-{layout or 'own'}-{query['good_only']}", safe="")
         transfers.unpack(archive, target / f".{record}.json")
@@ -165,7 +164,7 @@ class Client(Connection):
         unranked: bool = False,
         key: str | None = None,
         progress: Progress = silent,
-        **about: Any,
+        **about: object,
     ) -> Json:
         """Submit a file or folder. However often the request is retried, it counts once.
 
@@ -175,7 +174,7 @@ class Client(Connection):
         """
         if unranked and (check or practice):
             raise Refused("An unranked run is neither a check nor a practice run. Ask for one of them.")
-        path = f"{self._path(slug)}submissions/"
+        path = f"{self._track_path(slug)}submissions/"
         purpose = "check" if check else "practice" if practice else "unranked" if unranked else "entry"
         given = {"purpose": purpose, "split": practice, "idempotency_key": key or uuid.uuid4().hex, **about}
         values = {
@@ -203,7 +202,7 @@ class Client(Connection):
             return f"Number {state['place_in_queue']} in the queue" if state["place_in_queue"] else "Scoring", 0, 0
 
         try:
-            state = self._settled(
+            state = self._poll(
                 f"submissions/{int(submission)}/", lambda state: state["pending"], stage, progress, timeout
             )
         except Unreachable as error:
@@ -215,7 +214,7 @@ class Client(Connection):
             raise ApiError(state["message"] or "It was cancelled.", state["status"])
         return state
 
-    def _settled(
+    def _poll(
         self,
         path: str,
         pending: Callable[[Json], bool],
@@ -231,22 +230,22 @@ class Client(Connection):
             time.sleep(min(2, 0.04 + (time.monotonic() - began) / 20))
         return dict(state)
 
-    def submissions(self, slug: str, latest: int | None = None, **query: Any) -> list[Json]:
+    def submissions(self, slug: str, latest: int | None = None, **query: object) -> list[Json]:
         """The newest first: all of them, or the `latest` so many."""
-        return list(islice(self.every(f"{self._path(slug)}submissions/", **query), latest))
+        return list(islice(self.every(f"{self._track_path(slug)}submissions/", **query), latest))
 
     def choose_final(self, submission: int, final: bool = True) -> Json:
         chosen: Json = self.call("POST", f"submissions/{int(submission)}/final/", final=final)
         return chosen
 
-    def board(self, slug: str, **query: Any) -> Json:
+    def board(self, slug: str, **query: object) -> Json:
         """One page of the board, with what is said about the board as a whole."""
-        board: Json = self.call("GET", f"{self._path(slug)}leaderboard/", **query)
+        board: Json = self.call("GET", f"{self._track_path(slug)}leaderboard/", **query)
         return board
 
-    def leaderboard(self, slug: str, **query: Any) -> list[Json]:
+    def leaderboard(self, slug: str, **query: object) -> list[Json]:
         """Every row. `query` takes `phase`, `part`, `subset`, `sort`, `q` and `as_of`."""
-        return list(self.every(f"{self._path(slug)}leaderboard/", **query))
+        return list(self.every(f"{self._track_path(slug)}leaderboard/", **query))
 
     def import_dataset(
         self,
@@ -256,7 +255,7 @@ class Client(Connection):
         labels: File | None = None,
         publish: bool = False,
         progress: Progress = silent,
-        **plan: Any,
+        **plan: object,
     ) -> Json:
         """Upload a folder or archive as a dataset's next version, and wait for its audit, which is under `audit`."""
         dataset = f"datasets/{quote(slug, safe='')}/"
@@ -277,7 +276,7 @@ class Client(Connection):
     def imported(self, slug: str, number: int, *, publish: bool = False, progress: Progress = silent) -> Json:
         """Wait for a version's import. A draft that its audit blocks is returned as it is."""
         path = f"datasets/{quote(slug, safe='')}/versions/{int(number)}/"
-        version = self._settled(path, lambda state: state["status"] == "importing", _job_stage, progress)
+        version = self._poll(path, lambda state: state["status"] == "importing", _job_stage, progress)
         if version["status"] == "failed":
             self.call("DELETE", path)
             raise Refused(version["message"])
@@ -291,41 +290,42 @@ class Client(Connection):
         return challenge
 
     def export(self, challenge: str) -> str:
-        return str(self.call("GET", f"{_challenge(challenge)}configuration/"))
+        return str(self.call("GET", f"{_challenge_path(challenge)}configuration/"))
 
     def publish(self, slug: str, phase: str) -> Json:
         """Publish a phase's private board, which ends the phase."""
-        published: Json = self.call("POST", f"{self._path(slug)}phases/{quote(phase, safe='')}/publish/")
+        published: Json = self.call("POST", f"{self._track_path(slug)}phases/{quote(phase, safe='')}/publish/")
         return published
 
     def rescored(self, slug: str, *, progress: Progress = silent) -> Json:
         """Wait for a track's rescoring. Its `state` is then idle, failed, or halted because of `losing_rank`."""
-        path = f"{self._path(slug)}rescoring/"
-        return self._settled(path, lambda state: state["state"] == "running", _job_stage, progress)
+        path = f"{self._track_path(slug)}rescoring/"
+        return self._poll(path, lambda state: state["state"] == "running", _job_stage, progress)
 
     def run_baseline(
         self,
         recipe: str,
         slug: str,
-        settings: Mapping[str, Any] | None = None,
+        settings: Mapping[str, object] | None = None,
         *,
         wait: bool = False,
         progress: Progress = silent,
-        **options: Any,
+        **options: object,
     ) -> list[Json]:
         """Start a run, or those of a study. `options` takes `study`, `seed`, `gpu` and `phase`.
 
         With `wait`, each run comes back with its scored submissions under `results`.
         """
-        spelt = {name: str(value) for name, value in (settings or {}).items()}
-        track = self._path(slug)
-        runs: list[Json] = self.call("POST", f"{track}runs/", recipe=recipe, settings=spelt, **options)["runs"]
+        as_text = {name: str(value) for name, value in (settings or {}).items()}
+        track = self._track_path(slug)
+        runs: list[Json] = self.call("POST", f"{track}runs/", recipe=recipe, settings=as_text, **options)["runs"]
         if not wait:
             return runs
-        challenge, finished = _challenge(slug), []
+        challenge = _challenge_path(slug)
+        finished = []
         for run in runs:
             path = f"{challenge}tracks/{run['track']}/runs/{run['id']}/"
-            state = self._settled(path, lambda state: state["pending"], _job_stage, progress)
+            state = self._poll(path, lambda state: state["pending"], _job_stage, progress)
             if state["status"] != "done":
                 raise ApiError(state["message"] or "It was cancelled.", state["status"])
             finished.append(state | {"results": [self.wait(id, progress=progress) for id in state["submissions"]]})

@@ -2,7 +2,8 @@
 
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager
 from typing import Any
 
 import httpx
@@ -10,16 +11,19 @@ import httpx
 from flawboard import credentials
 from flawboard.errors import ApiError, QuotaSpent, Unreachable
 
-type Json = dict[str, Any]
+type Json = dict[str, Any]  # An object that the API answered with. Its schema is at /api/v1/schema/.
+type Query = Mapping[str, str | int | float | bool | None]
 
-TRANSIENT = (502, 503, 504)
+TRANSIENT_STATUSES = (502, 503, 504)
+TRANSIENT_CODES = ("throttled", "chunk_damaged")
 PATIENCE = 60.0  # Seconds of failures after which a site that has answered before is given up.
 
 
 class Connection:
     def __init__(self, url: str | None = None, token: str | None = None, *, patience: float = PATIENCE) -> None:
         self.url, token = credentials.resolve(url, token)
-        self.patience, self._has_answered = patience, False
+        self.patience = patience
+        self._has_answered = False
         if token and not (token.isascii() and token.strip().isprintable()):
             raise ApiError("That is not an API token. Make one on your account page.", "authentication_failed")
         try:
@@ -36,24 +40,23 @@ class Connection:
 
     def retrying[Result](self, attempt: Callable[[], Result], safe: bool = True) -> Result:
         """Without `safe`, it is tried again only when the site certainly did not act on it."""
-        pause, deadline = 0.1, None
+        pause = 0.1
+        deadline = None
         while True:
             try:
                 return attempt()
             except (httpx.TransportError, ApiError) as error:
-                answered = isinstance(error, ApiError)
-                throttled = isinstance(error, ApiError) and error.code == "throttled"
-                if isinstance(error, ApiError) and not (
-                    throttled or error.status in TRANSIENT or error.code == "chunk_damaged"
-                ):
+                answer = error if isinstance(error, ApiError) else None
+                if answer and not (answer.status in TRANSIENT_STATUSES or answer.code in TRANSIENT_CODES):
                     raise
                 # A wrong address should fail at once, and a restart should be waited out.
-                deadline = deadline or time.monotonic() + (
-                    self.patience if self._has_answered or answered else min(1, self.patience)
-                )
-                if not (safe or throttled or isinstance(error, httpx.ConnectError)) or time.monotonic() > deadline:
+                patience = self.patience if self._has_answered or answer else min(1, self.patience)
+                deadline = deadline or time.monotonic() + patience
+                throttled = answer is not None and answer.code == "throttled"
+                may_repeat = safe or throttled or isinstance(error, httpx.ConnectError)
+                if not may_repeat or time.monotonic() > deadline:
                     raise error if throttled else Unreachable(f"{self.url} does not answer: {error}") from None
-                time.sleep(getattr(error, "retry_after", None) or pause)
+                time.sleep((answer and answer.retry_after) or pause)
                 pause = min(2 * pause, 3)
 
     def checked(self, response: httpx.Response) -> httpx.Response:
@@ -63,12 +66,11 @@ class Connection:
         response.read()
         try:
             error = response.json()["error"]
-            code, message = error["code"], error["message"]
+            code = error["code"]
+            message = error["message"]
         except ValueError, KeyError, TypeError:
-            code, message = (
-                "unexpected",
-                f"{self.url} answered {response.status_code} {response.reason_phrase}. Is it a Flawboard site?",
-            )
+            code = "unexpected"
+            message = f"{self.url} answered {response.status_code} {response.reason_phrase}. Is it a Flawboard site?"
         wait = response.headers.get("Retry-After", "")
         kind = QuotaSpent if code == "quota_spent" else ApiError
         raise kind(message, code, response.status_code, float(wait) if wait.isdecimal() else None)
@@ -78,19 +80,20 @@ class Connection:
         options["params"] = {name: value for name, value in options.get("params", {}).items() if value is not None}
         return self.checked(self._http.request(method, path, **options))
 
-    def stream(self, path: str, **options: Any) -> Any:
-        return self._http.stream("GET", path, follow_redirects=True, **options)
+    def stream(self, path: str, params: Query, headers: Mapping[str, str]) -> AbstractContextManager[httpx.Response]:
+        return self._http.stream("GET", path, params=params, headers=headers, follow_redirects=True)
 
-    def call(self, method: str, path: str, **values: Any) -> Any:
+    def call(self, method: str, path: str, **values: object) -> Any:
         """Any route of the API, such as `call("POST", "submissions/7/verify/", verified=True)`."""
-        method, path = method.upper(), re.sub(r"^/*([^?]*?)/*(?=\?|$)", r"\1/", path, count=1)
+        method = method.upper()
+        path = re.sub(r"^/*([^?]*?)/*(?=\?|$)", r"\1/", path, count=1)
         options = {"params": values} if method == "GET" else {"json": values}
         response = self.retrying(lambda: self.send(method, path, **options), safe=method in ("GET", "PUT", "PATCH"))
         if response.status_code == 204:
             return None
         return response.json() if "json" in response.headers.get("Content-Type", "") else response.text
 
-    def every(self, path: str, **query: Any) -> Iterator[Json]:
+    def every(self, path: str, **query: object) -> Iterator[Json]:
         """The items of all the pages of a list."""
         number = 1
         while True:

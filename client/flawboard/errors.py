@@ -6,7 +6,9 @@ class ApiError(Exception):
 
     def __init__(self, message: str, code: str, status: int = 0, retry_after: float | None = None) -> None:
         super().__init__(message)
-        self.code, self.status, self.retry_after = code, status, retry_after
+        self.code = code
+        self.status = status
+        self.retry_after = retry_after
 
 
 class QuotaSpent(ApiError):

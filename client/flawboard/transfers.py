@@ -10,9 +10,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-from flawboard.connection import Connection
+from flawboard.connection import Connection, Json
 from flawboard.errors import ApiError
 from flawboard_eval.progress import Progress, silent
 from flawboard_eval.refusals import Refused
@@ -65,7 +64,7 @@ def upload(site: Connection, path: Path, progress: Progress = silent) -> str:
     return str(state["id"])
 
 
-def download(site: Connection, path: str, query: dict[str, Any], target: Path, progress: Progress = silent) -> None:
+def download(site: Connection, path: str, query: Json, target: Path, progress: Progress = silent) -> None:
     """Fetch into `target`, going on from whatever a cut attempt left there."""
 
     def attempt() -> str | None:
@@ -80,11 +79,12 @@ def download(site: Connection, path: str, query: dict[str, Any], target: Path, p
             total = start + int(response.headers.get("Content-Length", 0))
             with target.open("ab") as file:
                 file.truncate(start)
+                file.seek(start)
                 for block in response.iter_bytes(1 << 20):
                     file.write(block)
-                    progress("Downloading", start := start + len(block), total)
-            ours = (response.history or [response])[0]  # The site may have sent us on to its bucket.
-            return str(ours.headers.get("ETag", "")).removeprefix("W/").strip('"')
+                    progress("Downloading", file.tell(), total)
+            site_response = (response.history or [response])[0]  # The site may have sent us on to its bucket.
+            return str(site_response.headers.get("ETag", "")).removeprefix("W/").strip('"')
 
     for _ in range(2):  # What was there may have been the start of another version.
         while (expected := site.retrying(attempt)) is None:

@@ -11,19 +11,28 @@ from flawboard_site.datasets.selectors.samples import dataset_of
 from flawboard_site.jobs import queue
 from flawboard_site.submissions import rescoring, scoring
 from flawboard_site.submissions.models import Evaluation
-from flawboard_workers.demo.simulation import predictions
+from flawboard_workers.demo import simulation
 from tests.datasets import annotation, save
 from tests.platform import editing
 from tests.platform.scenes import Scene, UserFactory, api, drain, next_version
 
+FILE_FORMATS = {
+    "box": simulation.as_boxes,
+    "mask": simulation.as_masks,
+    "anomaly": simulation.as_anomaly_maps,
+    "semantic": simulation.as_label_maps,
+}
 
-@pytest.mark.parametrize("task", ["box", "mask", "anomaly", "semantic"])
+
+@pytest.mark.parametrize("task", FILE_FORMATS)
 def test_the_error_browsers_counts_add_up_to_the_reports_without_the_predictions_file(db, tmp_path, ada, task):
     from flawboard_eval.synthetic.fabric import write_dataset
 
     write_dataset(tmp_path, 1, {"val": 40, "test": 4}, 160, 96)
     scene = Scene(tmp_path, task, documents={"generated": True})
-    name, content = predictions(dataset_of(scene.track.version.splits.get(name="val")), task, 0.3, seed=0)
+    name, content = simulation.simulate_predictions(
+        dataset_of(scene.track.version.splits.get(name="val")), FILE_FORMATS[task], 0.3, seed=0
+    )
     entry = scene.enter(ada, content, name, purpose="practice")
     entry.file.path.unlink()
     client, at = api(ada), f"/api/v1/submissions/{entry.pk}/"

@@ -15,8 +15,8 @@ if __name__ == "__main__":
     elif role == "runner":
         from flawboard_workers import runner
 
-        orders, lifeline, scores = map(int, arguments)
-        runner.main(Connection(orders), Connection(lifeline), bool(scores))
+        jobs, lifeline, scores = map(int, arguments)
+        runner.main(Connection(jobs), Connection(lifeline), bool(scores))
     else:
         from flawboard_workers.worker import work
 

@@ -24,11 +24,11 @@ from flawboard_site.submissions.truths import load_open_truths
 from flawboard_workers.tasks import TASKS
 
 IDLE_SECONDS = 1.0
-PASSING = (queue.ClaimLost, queue.Interrupted, OperationalError, InterfaceError, ConnectionError)
+TRANSIENT_ERRORS = (queue.ClaimLost, queue.Interrupted, OperationalError, InterfaceError, ConnectionError)
 log = logging.getLogger(__name__)
 
 
-def main(orders: Connection, lifeline: Connection, scores: bool) -> None:
+def main(jobs: Connection, lifeline: Connection, scores: bool) -> None:
     """It says that it is ready on the lifeline, and ends at once when the worker's end of that closes."""
     threading.Thread(target=_end_with_worker, args=(lifeline,), daemon=True).start()
     if scores:
@@ -41,18 +41,20 @@ def main(orders: Connection, lifeline: Connection, scores: bool) -> None:
     gc.freeze()
     lifeline.send(None)
     while True:
-        if not orders.poll(IDLE_SECONDS if scores else None):
+        if not jobs.poll(IDLE_SECONDS if scores else None):
             _load_truths()
             continue
         try:
-            id, claim = orders.recv()
+            id, claim = jobs.recv()
         except EOFError:
             return
         try:
-            _perform(id, claim)
-        except PASSING as error:  # The job is still running, so the worker ends the claim and it is tried again.
+            _run_job(id, claim)
+        except (
+            TRANSIENT_ERRORS
+        ) as error:  # The job is still running, so the worker ends the claim and it is tried again.
             log.warning("Job %d was interrupted (%s).", id, type(error).__name__)
-        orders.send(id)
+        jobs.send(id)
 
 
 def _end_with_worker(lifeline: Connection) -> None:
@@ -68,14 +70,16 @@ def _load_truths() -> None:
         log.warning("A truth could not be loaded ahead of its first job: %s", type(error).__name__)
 
 
-def _perform(id: int, claim: uuid.UUID) -> None:
+def _run_job(id: int, claim: uuid.UUID) -> None:
     close_old_connections()
-    job, began = Job.objects.get(pk=id), time.monotonic()
-    job.claim, kind = claim, queue.KINDS[job.kind]
+    job = Job.objects.get(pk=id)
+    began = time.monotonic()
+    job.claim = claim
+    kind = queue.KINDS[job.kind]
     try:
         with _memory_limit(settings.SCORING_BYTES) if kind.limited else nullcontext():
             TASKS[kind](job)
-    except PASSING:
+    except TRANSIENT_ERRORS:
         raise
     except MemoryError:
         fault = f"It needs more than the {settings.SCORING_BYTES >> 20:,} MB of memory that a worker allows."

@@ -27,7 +27,7 @@ OVERDUE = timedelta(seconds=2)
 log = logging.getLogger(__name__)
 
 
-def name_of(pid: int) -> str:
+def worker_name(pid: int) -> str:
     return f"{socket.gethostname()}:{pid}"
 
 
@@ -42,14 +42,15 @@ class Slot:
     def start(self) -> None:
         with self._starting:
             if self.process is None or self.process.poll() is not None:
-                (self.orders, orders), (self.lifeline, lifeline) = Pipe(), Pipe()
-                ends = [orders.fileno(), lifeline.fileno()]
+                self.jobs, jobs = Pipe()
+                self.lifeline, lifeline = Pipe()
+                ends = [jobs.fileno(), lifeline.fileno()]
                 command = [sys.executable, "-m", "flawboard_workers", "runner", *map(str, ends), str(int(self.scores))]
                 # The kernels bring their own threads. BLAS's would only spin beside them.
                 self.process = subprocess.Popen(
                     command, pass_fds=ends, env=os.environ | ({"OPENBLAS_NUM_THREADS": "1"} if self.scores else {})
                 )
-                orders.close()
+                jobs.close()
                 lifeline.close()
 
     @property
@@ -61,29 +62,30 @@ class Slot:
             self.process.kill()
             self.process.wait()
 
-    def claim(self, served: str, worker: str) -> Job | None:
+    def claim(self, queue_name: str, worker: str) -> Job | None:
         """A scoring runner warms up first, so that no submission is blamed for a death in that time."""
         if self.scores:
             self.start()
             self.lifeline.poll(None)
-        return queue.claim_next(served, worker)
+        return queue.claim_next(queue_name, worker)
 
     def run(self, job: Job) -> None:
         self.start()
-        orders, waited = self.orders, 0.0
+        jobs = self.jobs
+        waited = 0.0
         pause = min(settings.LEASE_SECONDS / 5, settings.SCORING_SECONDS)
         try:
-            orders.send((job.pk, job.claim))
-            while not orders.poll(pause):
+            jobs.send((job.pk, job.claim))
+            while not jobs.poll(pause):
                 waited += pause * self.ready
                 if queue.KINDS[job.kind].limited and waited >= settings.SCORING_SECONDS:
                     self.stop()
                     return queue.fail(
                         job, f"It took longer than the {settings.SCORING_SECONDS:g} seconds that a worker allows."
                     )
-                if not _renewed(job):
+                if not _renew_lease(job):
                     return self.stop()
-            orders.recv()
+            jobs.recv()
         except EOFError, OSError:
             log.warning("The runner of job %d died.", job.pk)
             self.stop()
@@ -92,7 +94,7 @@ class Slot:
         return None
 
 
-def _renewed(job: Job) -> bool:
+def _renew_lease(job: Job) -> bool:
     try:
         return queue.renew(job)
     except Error:  # The database may be back before the lease ends. If not, the result is dropped.
@@ -102,71 +104,72 @@ def _renewed(job: Job) -> bool:
 
 def require_gpu() -> None:
     """Asked in another process, to keep torch out of this one."""
-    asking = [sys.executable, "-c", "import torch; assert torch.cuda.is_available()"]
-    if subprocess.run(asking, capture_output=True, check=False).returncode:
+    command = [sys.executable, "-c", "import torch; assert torch.cuda.is_available()"]
+    if subprocess.run(command, capture_output=True, check=False).returncode:
         raise Refused("torch finds no GPU here. Run `make baselines`, and check the driver with nvidia-smi.")
 
 
 def work(slots: Mapping[str, int]) -> None:
     """Serve the queues, so many jobs of each at a time, until the process is ended."""
-    name = name_of(os.getpid())
-    every = {
-        served: [Slot(served == queue.SCORE.queue) for _ in range(count)] for served, count in slots.items() if count
+    name = worker_name(os.getpid())
+    slots_by_queue = {
+        queue_name: [Slot(queue_name == queue.SCORE.queue) for _ in range(count)]
+        for queue_name, count in slots.items()
+        if count
     }
-    free: dict[str, SimpleQueue[Slot]] = {served: SimpleQueue() for served in every}
-    for served, its in every.items():
-        for slot in its:
-            free[served].put(slot)
+    free: dict[str, SimpleQueue[Slot]] = {queue_name: SimpleQueue() for queue_name in slots_by_queue}
+    for queue_name, queue_slots in slots_by_queue.items():
+        for slot in queue_slots:
+            free[queue_name].put(slot)
 
-    def wake(served: str) -> None:
+    def wake(queue_name: str) -> None:
         with suppress(Empty):  # With every slot busy there is nothing to do: each takes the next job by itself.
-            slot = free[served].get(timeout=0.02)
+            slot = free[queue_name].get(timeout=0.02)
             try:
                 close_old_connections()
-                while job := slot.claim(served, name):
+                while job := slot.claim(queue_name, name):
                     slot.run(job)
             except Error:
                 connection.close()
             finally:
-                free[served].put(slot)
+                free[queue_name].put(slot)
 
     broker.app.task(name=broker.WAKE, shared=False)(wake)
-    threading.Thread(target=_outlast_the_broker, args=(free, wake), daemon=True).start()
-    warm = every.get(queue.SCORE.queue, [])
-    threading.Thread(
-        target=_beat, args=(name, {served: len(its) for served, its in every.items()}, warm), daemon=True
-    ).start()
+    threading.Thread(target=_poll_overdue_jobs, args=(free, wake), daemon=True).start()
+    warm = slots_by_queue.get(queue.SCORE.queue, [])
+    counts = {queue_name: count for queue_name, count in slots.items() if count}
+    threading.Thread(target=_send_heartbeats, args=(name, counts, warm), daemon=True).start()
     warnings.filterwarnings("ignore", category=SecurityWarning)  # About running as root with pickle, which is off.
     try:
         threads = sum(slots.values()) + 4
         broker.app.Worker(
             pool="threads",
             concurrency=threads,
-            queues=list(every),
+            queues=list(slots_by_queue),
             quiet=True,
             without_mingle=True,
             without_gossip=True,
             without_heartbeat=True,
         ).start()
     finally:
-        for its in every.values():
-            for slot in its:
+        for queue_slots in slots_by_queue.values():
+            for slot in queue_slots:
                 slot.stop()
 
 
-def _outlast_the_broker(free: Mapping[str, SimpleQueue[Slot]], wake: Callable[[str], None]) -> None:
+def _poll_overdue_jobs(free: Mapping[str, SimpleQueue[Slot]], wake: Callable[[str], None]) -> None:
     """While the broker is away no message comes, so idle slots take jobs that have waited too long."""
     while threading.main_thread().is_alive():
         time.sleep(OVERDUE.total_seconds())
         try:
-            for served, slots in free.items():
-                for _ in queue.due(served).filter(due_at__lt=timezone.now() - OVERDUE)[: slots.qsize()]:
-                    threading.Thread(target=wake, args=(served,), daemon=True).start()
+            for queue_name, slots in free.items():
+                for _ in queue.due(queue_name).filter(due_at__lt=timezone.now() - OVERDUE)[: slots.qsize()]:
+                    threading.Thread(target=wake, args=(queue_name,), daemon=True).start()
         except Error:
             connection.close()
 
 
-def _beat(name: str, slots: dict[str, int], warm: list[Slot]) -> None:
+def _send_heartbeats(name: str, slots: dict[str, int], warm: list[Slot]) -> None:
     while threading.main_thread().is_alive():
         for slot in warm:
             slot.start()

@@ -21,10 +21,7 @@ def api(
 ) -> None:
     """Call any route of the API."""
     try:
-        parsed = {
-            key: json.loads(it) if it.startswith(("[", "{")) or it == "null" else it
-            for key, it in pairs(values).items()
-        }
+        parsed = {key: _parse(text) for key, text in pairs(values).items()}
     except ValueError as error:
         raise Refused(f"A value is not JSON: {error}") from error
     answer = site().call(method, path.removeprefix("/api/v1"), **parsed)
@@ -32,3 +29,7 @@ def api(
         sys.stdout.write(answer)
     elif answer is not None:
         output.as_json(answer)
+
+
+def _parse(text: str) -> object:
+    return json.loads(text) if text.startswith(("[", "{")) or text == "null" else text

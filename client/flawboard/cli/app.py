@@ -1,14 +1,16 @@
 """The command's root, and the options that several commands share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+from typer.models import OptionInfo
 
 from flawboard_eval.refusals import Refused
 
 if TYPE_CHECKING:
     from flawboard.client import Client
+    from flawboard.connection import Json
 
 app = typer.Typer(
     help="Host inspection benchmarks, submit to them, and score models offline.",
@@ -25,8 +27,9 @@ def group(name: str, help: str) -> typer.Typer:
     return commands
 
 
-def option(help: str, *names: str, metavar: str | None = None) -> Any:
-    return typer.Option(*names, help=help, metavar=metavar, show_default=False)
+def option(help: str, *names: str, metavar: str | None = None) -> OptionInfo:
+    declared: OptionInfo = typer.Option(*names, help=help, metavar=metavar, show_default=False)
+    return declared
 
 
 def _show_version(asked: bool) -> None:
@@ -61,17 +64,21 @@ Labels = Annotated[Path | None, option("Hidden labels that come apart from their
 Settings = Annotated[list[str] | None, option("A setting. Repeat for more.", "--set", metavar="KEY=VALUE")]
 
 
-def pairs(spelt: list[str] | None) -> dict[str, str]:
-    if wrong := [one for one in spelt or () if "=" not in one]:
-        raise Refused(f"Write “{wrong[0]}” as KEY=VALUE.")
-    return {key.strip(): value.strip() for key, _, value in (one.partition("=") for one in spelt or ())}
+def pairs(arguments: list[str] | None) -> dict[str, str]:
+    parsed = {}
+    for argument in arguments or ():
+        key, separator, value = argument.partition("=")
+        if not separator:
+            raise Refused(f"Write “{argument}” as KEY=VALUE.")
+        parsed[key.strip()] = value.strip()
+    return parsed
 
 
-def items(spelt: str | None) -> list[str] | None:
-    return None if spelt is None else [item.strip() for item in spelt.split(",") if item.strip()]
+def items(text: str | None) -> list[str] | None:
+    return None if text is None else [item.strip() for item in text.split(",") if item.strip()]
 
 
-def given(**values: Any) -> dict[str, Any]:
+def given(**values: object) -> Json:
     """Only the options that were used."""
     return {
         name: value

@@ -23,7 +23,9 @@ def list_recipes(name: Annotated[str | None, typer.Argument(help="Show this reci
     from flawboard_eval.recipes.catalog import RECIPES, recipe_named
 
     if name is None:
-        return output.table(["Name", "Task", "Model"], ([one.name, one.task, one.label] for one in RECIPES.values()))
+        return output.table(
+            ["Name", "Task", "Model"], ([recipe.name, recipe.task, recipe.label] for recipe in RECIPES.values())
+        )
     for key, setting in recipe_named(name).settings.items():
         print(f"{key} = {setting.default}\n    {setting.meaning}")
     return None
@@ -47,9 +49,9 @@ def run(
         runs = site().run_baseline(name, slug, pairs(settings), wait=wait, progress=progress, **options)
     if as_json:
         return output.as_json(runs)
-    for one in runs:
-        print(f"Run {one['id']} is {one['status']}. {one['message']}".strip())
-        for submission in one.get("results", []):
+    for started in runs:
+        print(f"Run {started['id']} is {started['status']}. {started['message']}".strip())
+        for submission in started.get("results", []):
             show_submission(submission, as_json=False)
     return None
 
@@ -86,10 +88,10 @@ def train(
     truth = local.truth(recipe.task)
     out.mkdir(parents=True, exist_ok=True)
     try:
-        outcome = offline.run(local.order(recipe, chosen, seed, "cuda" if gpu else "cpu"), out)
+        result = offline.run(local.order(recipe, chosen, seed, "cuda" if gpu else "cpu"), out)
     except SystemExit:  # Lightning exits with 0 when it is told to stop.
         raise Refused("It was stopped. Run it again to go on.") from None
-    print(f"Predictions: {out / outcome.files[0]}")
+    print(f"Predictions: {out / result.files[0]}")
     if truth:
-        report = score(truth, out / outcome.files[0])
+        report = score(truth, out / result.files[0])
         output.scores(report.metrics, report.intervals)

@@ -14,7 +14,8 @@ challenges = group("challenge", "Create, export and end challenges.")
 @challenges.command("list")
 def list_challenges(as_json: AsJson = False) -> None:
     """List the challenges that you can see."""
-    rows, keys = site().challenges(), ("slug", "visibility", "title")
+    rows = site().challenges()
+    keys = ("slug", "visibility", "title")
     return output.as_json(rows) if as_json else output.table(keys, ([row[key] for key in keys] for row in rows))
 
 

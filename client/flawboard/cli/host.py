@@ -12,12 +12,12 @@ from flawboard.cli.plans import with_plan
 from flawboard_eval.refusals import Refused
 
 
-def _quota(spelt: str) -> int | None:
-    if spelt.lower() == "none":
+def _quota(text: str) -> int | None:
+    if text.lower() == "none":
         return None
-    if not spelt.isdecimal() or len(spelt) > 6:
+    if not text.isdecimal() or len(text) > 6:
         raise Refused("Give --daily-quota a whole number below a million, or none for no limit.")
-    return int(spelt)
+    return int(text)
 
 
 @app.command()
@@ -57,7 +57,8 @@ def host(
     from flawboard_site.operations import hosting
     from flawboard_workers.descriptors import descriptor_named
 
-    kind, (challenge, track) = task_named(task), hosting.free_name(name)
+    kind = task_named(task)
+    challenge, track = hosting.free_name(name)
     visibility = hosting.visibility_for(challenge, visibility)
     organizer = user_named(owner) if owner else hosting.sole_organizer()
     if path is None:

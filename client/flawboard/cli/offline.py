@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -11,6 +11,9 @@ from flawboard.cli.app import AsJson, Classes, Colors, Labels, Task, app, option
 from flawboard.cli.plans import with_plan
 from flawboard.cli.tasks import CommandWithTaskOptions
 from flawboard_eval.refusals import Refused
+
+if TYPE_CHECKING:
+    from flawboard.connection import Json
 
 LAYOUT_LINES = 60
 
@@ -89,7 +92,8 @@ def audit(
     from flawboard_eval.scoring.task import task_named
     from flawboard_workers.descriptors import descriptor_named
 
-    chosen, kind = Plan.of(plan), task_named(task) if task else None
+    chosen = Plan.of(plan)
+    kind = task_named(task) if task else None
     with output.progress() as progress, ExitStack() as files:
         entries = files.enter_context(open_tree(path))
         if print_layout:
@@ -106,24 +110,20 @@ def audit(
     return None
 
 
-def _print_audit(report: dict[str, Any]) -> None:
+def _print_audit(report: Json) -> None:
     output.roles(report["roles"])
     lines = report["layout_file"].splitlines()
     print("\nThe layout that gives these roles, which --print-layout prints alone:\n")
     output.prose("\n".join(f"    {line}" for line in lines[:LAYOUT_LINES] + ["…"] * (len(lines) > LAYOUT_LINES)))
     print()
-    classes = ", ".join(map(output.figure, report["classes"])) or "none"
+    classes = ", ".join(map(output.cell_text, report["classes"])) or "none"
     print(f"{report['layout']}, with the classes: {classes}\n")
     counts = ("images", "defective", "defect_free", "unlabelled", "defects")
     shares = ("small", "overlapping", "border", "proximal")
-    rows = (
-        [
-            name,
-            *map(its.get, counts),
-            *(None if (share := its["shares"][key]) is None else f"{share:.1%}" for key in shares),
-        ]
-        for name, its in report["splits"].items()
-    )
+    rows = []
+    for name, split in report["splits"].items():
+        percentages = [_percentage(split["shares"][key]) for key in shares]
+        rows.append([name, *map(split.get, counts), *percentages])
     output.table(["Split", *counts, *shares], rows)
     print()
     for test in report["comparisons"]:
@@ -131,3 +131,7 @@ def _print_audit(report: dict[str, Any]) -> None:
             evidence = f"Kolmogorov-Smirnov D {test['d']:.2f}, p {test['p']:.1g}"
             print(f"{' and '.join(test['splits'])} differ in {test['measure']} ({evidence}).")
     return output.findings(report["findings"]) if report["findings"] else print("The audit found nothing to report.")
+
+
+def _percentage(share: float | None) -> str | None:
+    return None if share is None else f"{share:.1%}"

@@ -6,14 +6,17 @@ import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, TextIO
 
 from flawboard_eval.progress import Progress
 from flawboard_eval.refusals import Refused, brief
 from flawboard_eval.scoring.metrics import OWN_THRESHOLD
 
+if TYPE_CHECKING:
+    from flawboard.connection import Json
 
-def as_json(value: Any) -> None:
+
+def as_json(value: object) -> None:
     print(json.dumps(value, indent=2, allow_nan=False))
 
 
@@ -26,30 +29,33 @@ def prose(text: str) -> None:
     print(*(brief(line, len(line)) for line in text.splitlines()), sep="\n", flush=True)
 
 
-def figure(value: Any) -> str:
-    return "–" if value is None else f"{value:.4f}" if isinstance(value, float) else brief(value, 60)
+def cell_text(value: object) -> str:
+    if value is None:
+        return "–"
+    return f"{value:.4f}" if isinstance(value, float) else brief(value, 60)
 
 
 def span(ends: Sequence[float] | None) -> str:
     return f"{ends[0]:.4f} to {ends[1]:.4f}" if ends else ""
 
 
-def table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Plain columns, which survive a pipe. Names are users' text, so they are stripped of control characters."""
-    lines = [list(header), *([figure(cell) for cell in row] for row in rows)]
+    lines = [list(header)]
+    lines += [list(map(cell_text, row)) for row in rows]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         print("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
 
 
-def scores(metrics: Mapping[str, float | None], intervals: Mapping[str, Any]) -> None:
+def scores(metrics: Mapping[str, float | None], intervals: Mapping[str, Sequence[float] | None]) -> None:
     table(
         ["Metric", "Value", "95% interval"], ([key, value, span(intervals.get(key))] for key, value in metrics.items())
     )
     from flawboard_eval.scoring.task import TASKS
 
-    choosing = {metric.key for task in TASKS.values() for metric in task.declared if metric.chooses_threshold}
-    if keys := [key for key in metrics if key in choosing]:
+    with_own_threshold = {metric.key for task in TASKS.values() for metric in task.declared if metric.chooses_threshold}
+    if keys := [key for key in metrics if key in with_own_threshold]:
         note(f"{', '.join(keys)}: {OWN_THRESHOLD}")
 
 
@@ -60,7 +66,7 @@ def advice(warnings: Iterable[str], counts: Mapping[str, int]) -> None:
         note(f"Warning: {warning}")
 
 
-def roles(rows: Sequence[Mapping[str, Any]], stream: Any = None) -> None:
+def roles(rows: Sequence[Json], stream: TextIO | None = None) -> None:
     """What the files of each folder were taken for, and how to settle those that are unexplained."""
     folders = [brief(row["folder"] or ".", 70) for row in rows]
     width = max(map(len, ("Folder", *folders)))
@@ -76,7 +82,7 @@ def roles(rows: Sequence[Mapping[str, Any]], stream: Any = None) -> None:
         print(f"    --role {shlex.quote(f'{brief(pattern, 300)}=leave-out')}", file=stream)
 
 
-def findings(found: list[dict[str, Any]], stream: Any = None) -> None:
+def findings(found: Sequence[Json], stream: TextIO | None = None) -> None:
     for finding in found:
         print(
             f"{'BLOCKS ' * finding['blocks']}{finding['title']}: {finding['count']:,}. {finding['outcome']}",
@@ -85,15 +91,15 @@ def findings(found: list[dict[str, Any]], stream: Any = None) -> None:
         for example in finding["examples"][: 3 if finding["blocks"] else 1]:
             print(f"    {brief(example['path'], 200)}  {brief(example['detail'], 300)}".rstrip(), file=stream)
         for remedy in finding["remedies"] if finding["blocks"] else ():
-            spelt = (
+            option = (
                 f"--remap '{finding['labels'][0]}=CLASS'"
                 if remedy == "remap"
                 else f"--remedy {finding['check']}={remedy}"
             )
-            print(f"    To {remedy.replace('-', ' ')}: {spelt}", file=stream)
+            print(f"    To {remedy.replace('-', ' ')}: {option}", file=stream)
 
 
-def require_unblocked(folders: Sequence[Mapping[str, Any]], found: list[dict[str, Any]], next_step: str) -> None:
+def require_unblocked(folders: Sequence[Json], found: Sequence[Json], next_step: str) -> None:
     blocked = any(finding["blocks"] for finding in found)
     if blocked:
         roles(folders, sys.stderr)
@@ -121,13 +127,14 @@ def progress() -> Iterator[Progress]:
     from rich import progress as bars
 
     with bars.Progress(console=console.Console(stderr=True), transient=True) as shown:
-        current: list[Any] = ["", None]
+        current: dict[str, bars.TaskID] = {}  # The stage that has a bar.
 
         def show(stage: str, done: int, total: int) -> None:
-            if stage != current[0]:
-                if current[1] is not None:
-                    shown.remove_task(current[1])
-                current[:] = stage, shown.add_task(markup.escape(stage), total=total or None)
-            shown.update(current[1], completed=done)
+            if stage not in current:
+                if current:
+                    _, ended = current.popitem()
+                    shown.remove_task(ended)
+                current[stage] = shown.add_task(markup.escape(stage), total=total or None)
+            shown.update(current[stage], completed=done)
 
         yield show

@@ -49,17 +49,18 @@ def demo(port: Port = 8000, host: Host = "127.0.0.1", workers: Scorers = 2) -> N
 
     setup.require_own_folder()
 
-    def populate(url: str) -> None:
-        visit = setup.stage(output.note)
+    def announce(url: str) -> None:
+        access = setup.populate(output.note)
+        submit = f"flawboard submit {access.track} {access.sample} --wait"
         lines = (
             f"\nThe demo is ready at {url}",
-            *(f"  Log in as {name}, with the password {password}" for name, password in visit.logins.items()),
-            f"  Then submit {visit.sample} to the detection track, or from a shell:",
-            f"  FLAWBOARD_URL={url} FLAWBOARD_TOKEN={visit.token} flawboard submit {visit.track} {visit.sample} --wait",
+            *(f"  Log in as {name}, with the password {password}" for name, password in access.logins.items()),
+            f"  Then submit {access.sample} to the detection track, or from a shell:",
+            f"  FLAWBOARD_URL={url} FLAWBOARD_TOKEN={access.token} {submit}",
         )
         print("\n".join(lines), flush=True)
 
-    _serve(host, port, workers, populate)
+    _serve(host, port, workers, announce)
 
 
 @app.command()
@@ -100,6 +101,6 @@ def scheduler() -> None:
     """Run only the sweep, which wakes waiting jobs, ends dead claims and publishes boards at their deadlines."""
     flawboard_site.migrated()
     from flawboard_site.operations import sweep
-    from flawboard_workers.server.supervisor import until_signalled
+    from flawboard_workers.server.supervisor import stop_on_signals
 
-    sweep.run(until_signalled())
+    sweep.run(stop_on_signals())

@@ -1,12 +1,15 @@
 """Commands for participants: join, download, submit and see the board."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from flawboard.cli import output
 from flawboard.cli.app import AsJson, Phase, Slug, app, given, option, pairs, site
+
+if TYPE_CHECKING:
+    from flawboard.connection import Json
 
 LISTED = 500  # An organizer's list may run to 100,000.
 
@@ -66,7 +69,7 @@ def download(
     print(f"Downloaded {', '.join(splits)} into {folder}.")
 
 
-def show_submission(submission: dict[str, Any], as_json: bool) -> None:
+def show_submission(submission: Json, as_json: bool) -> None:
     if as_json:
         return output.as_json(submission)
     rank = f" Its team is number {submission['rank']} on the board." if submission.get("rank") else ""
@@ -183,22 +186,13 @@ def leaderboard(
     if not rows:
         return print("Nobody is on this board yet.")
 
-    def marks(row: dict[str, Any]) -> str:
+    def marks(row: Json) -> str:
         tied = ["tied with leader"] if row["tied_with_leader"] and row["rank"] != 1 else []
         return ", ".join([*(mark for mark in ("baseline", "simulated", "verified") if row[mark]), *tied])
 
     lead, *others = rows[0]["metrics"]
-    return output.table(
-        ["Rank", "Team", lead, "95% interval", *others, ""],
-        (
-            [
-                row["rank"],
-                row["team"],
-                row["score"],
-                output.span(row["interval"]),
-                *map(row["metrics"].get, others),
-                marks(row),
-            ]
-            for row in rows
-        ),
-    )
+    lines = []
+    for row in rows:
+        figures = [row["metrics"].get(key) for key in others]
+        lines.append([row["rank"], row["team"], row["score"], output.span(row["interval"]), *figures, marks(row)])
+    return output.table(["Rank", "Team", lead, "95% interval", *others, ""], lines)

@@ -12,7 +12,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from flawboard_eval.recipes.catalog import RECIPES, Recipe
-from flawboard_eval.recipes.transfer import namesakes, teacher
+from flawboard_eval.recipes.transfer import matching_classes, source_subset
 from flawboard_eval.refusals import Refused, some
 from flawboard_site.baselines.models import Run
 from flawboard_site.challenges.generation import check_recipe
@@ -94,11 +94,13 @@ def _require_transferable(source: Track, target: Track) -> None:
     between = f"From {source.slug} to {target.slug}"
     for subset in target.scored_subsets:
         try:
-            trained = teacher(source.scored_subsets, subset)
+            trained = source_subset(source.scored_subsets, subset)
         except Refused as error:
             raise Refused(f"{between}: {error}") from error
         as_one = len(subset.classes) == 1 or target.kind.one_class or target.options.get("class_agnostic")
-        lacking = [one.name for one, at in zip(trained.classes, namesakes(trained, subset), strict=True) if at is None]
+        lacking = [
+            one.name for one, at in zip(trained.classes, matching_classes(trained, subset), strict=True) if at is None
+        ]
         if lacking and not as_one:
             cure = ", or make the tracks class-agnostic" * ("class_agnostic" in target.kind.settable)
             raise Refused(f"{between}: the latter has no class {some(lacking)}. Name them alike with --remap{cure}.")

@@ -6,7 +6,7 @@ import msgspec
 import pytest
 
 from flawboard_eval.datasets.model import Category, Instance, Labels, Subset
-from flawboard_eval.recipes.texture import SETTINGS
+from flawboard_eval.recipes.texture import TextureSettings
 from flawboard_eval.refusals import Refused
 from flawboard_eval.scoring.evaluation import Truth, score
 from flawboard_eval.scoring.task import TASKS
@@ -36,13 +36,13 @@ def predictions(order, folder):
 
 
 def test_the_declared_defaults_are_the_librarys():
-    assert detector_from({name: setting.default for name, setting in SETTINGS.items()}) == Detector()
+    assert detector_from(TextureSettings()) == Detector()
 
 
 def test_streaks_go_to_the_classes_shaped_like_them_unless_one_is_named():
     boxes = [(0, 40, 380, 6), (0, 0, 400, 100), (90, 5, 8, 80), (10, 10, 9, 9)]
     items = [item(*(Instance(category, box) for category, box in enumerate(boxes)))]
-    assert [class_for(way, SUBSET, items, "") for way in Direction] == [2, 0]
+    assert [class_for(direction, SUBSET, items, "") for direction in Direction] == [2, 0]
     assert class_for(Direction.WARP, SUBSET, items, "knot") == 3
     with pytest.raises(Refused, match=r"weft_class is “pick”, which is not a class.*bar"):
         class_for(Direction.WEFT, SUBSET, items, "pick")
@@ -75,15 +75,15 @@ def test_tuning_cuts_the_number_of_boxes(fabric, tmp_path):
 
 def test_one_class_can_hold_both_directions(fabric, tmp_path):
     order = fabric.order("texture-adaptive", {"weft_class": "broken warp"}, 0, "cpu")
-    kinds = {(one["category_id"], one["bbox"][2] > one["bbox"][3]) for one in predictions(order, tmp_path)}
+    kinds = {(row["category_id"], row["bbox"][2] > row["bbox"][3]) for row in predictions(order, tmp_path)}
     assert kinds == {(3, False), (3, True)}
 
 
 @pytest.mark.parametrize("images", [0, 10])
 def test_with_no_streaks_to_learn_from_it_predicts_untuned(fabric, tmp_path, images):
     order = fabric.order("texture-adaptive", {}, 0, "cpu")
-    sound = [msgspec.structs.replace(one, labels=Labels()) for one in order.train[:images]]
+    sound = [msgspec.structs.replace(image, labels=Labels()) for image in order.train[:images]]
     found = predictions(msgspec.structs.replace(order, train=sound), tmp_path)
     untuned = predictions(fabric.order("texture-adaptive", {"tuning": False}, 0, "cpu"), tmp_path)
     assert found
-    assert found == [one | {"category_id": 1} for one in untuned]
+    assert found == [row | {"category_id": 1} for row in untuned]

@@ -11,8 +11,10 @@ from flawboard_eval.datasets.label_geometry import paint
 from flawboard_eval.datasets.model import Instance, Labels
 from flawboard_eval.recipes.catalog import RECIPES
 from flawboard_eval.refusals import Refused
+from flawboard_eval.scoring.task import TASKS
+from flawboard_workers.baselines.interface import Training
 from flawboard_workers.baselines.offline import run
-from flawboard_workers.baselines.protocol import Training
+from flawboard_workers.baselines.prediction_files import label_maps
 from tests.workers.baselines.tiny import TINY, order_from_folder, write_dataset
 
 pytestmark = pytest.mark.usefixtures("torch")
@@ -25,7 +27,9 @@ def tiny_order(tmp_path, name, **settings):
 
 def tiny_training(tmp_path, name, **settings):
     order = tiny_order(tmp_path, name, **settings)
-    return Training(order.subsets[0], order.train, order.val, order.settings, 0, "cpu", tmp_path, print)
+    recipe = RECIPES[name]
+    settings = recipe.read_settings(order.settings)
+    return Training(TASKS[recipe.task], order.subsets[0], order.train, order.val, settings, 0, "cpu", tmp_path, print)
 
 
 def crash_and_resume(order, folder, at, monkeypatch):
@@ -66,11 +70,11 @@ def test_the_best_checkpoint_on_validation_is_kept_not_the_last(tmp_path, torch)
     def predict(item):
         return paint(item.labels if model.bias.item() == 2 else Labels(), item.height, item.width)
 
-    chooser = CheckpointSelector(tiny_training(tmp_path, "unet-18", epochs=3), "semantic", model, predict)
+    selector = CheckpointSelector(tiny_training(tmp_path, "unet-18", epochs=3), model, predict, label_maps)
     for epoch in (1, 2, 3):
         torch.nn.init.constant_(model.bias, epoch)
-        chooser.after_epoch(epoch)
-    chooser.restore()
+        selector.after_epoch(epoch)
+    selector.restore_best()
     assert (model.bias.item(), model.training) == (2, True)
 
 
@@ -109,7 +113,7 @@ def from_folder(tmp_path, name, **settings):
     from flawboard_workers.baselines.training.weights import Weights
 
     training = tiny_training(tmp_path, name, weights="pretrained", weights_folder=str(tmp_path), **settings)
-    return training, Weights(training)
+    return training, Weights(training.settings)
 
 
 @pytest.mark.parametrize(
@@ -120,26 +124,26 @@ def test_rcnn_takes_the_weights_of_torchvisions_own_model(name, model, tmp_path,
 
     from flawboard_workers.baselines.detection.rcnn import PER_CLASS, build
 
-    theirs = models.get_model(model, weights=None, weights_backbone=None).state_dict()
-    torch.save(theirs, tmp_path / models.get_model_weights(model).DEFAULT.url.rpartition("/")[2])
+    published = models.get_model(model, weights=None, weights_backbone=None).state_dict()
+    torch.save(published, tmp_path / models.get_model_weights(model).DEFAULT.url.rpartition("/")[2])
     training, weights = from_folder(tmp_path, name, backbone="resnet50", channels=256)
-    ours = build(training, name == "mask-rcnn", weights).state_dict()
-    assert all(torch.equal(value, theirs[key]) for key, value in ours.items() if not key.startswith(PER_CLASS))
-    assert len(ours["roi_heads.box_predictor.cls_score.bias"]) == 3
+    built = build(training.settings, 3, name == "mask-rcnn", weights).state_dict()
+    assert all(torch.equal(value, published[key]) for key, value in built.items() if not key.startswith(PER_CLASS))
+    assert len(built["roi_heads.box_predictor.cls_score.bias"]) == 3
 
 
 def test_mmsformer_starts_both_encoders_from_the_folder(tmp_path, torch):
     from transformers import SegformerConfig, SegformerForImageClassification
 
     from flawboard_workers.baselines.semantic.mmsformer import MMSFormer
-    from flawboard_workers.baselines.semantic.segmenter import Frames
+    from flawboard_workers.baselines.semantic.processor import SemanticProcessor
 
-    theirs = SegformerForImageClassification(SegformerConfig())
-    theirs.save_pretrained(tmp_path / "nvidia" / "mit-b0")
+    published = SegformerForImageClassification(SegformerConfig())
+    published.save_pretrained(tmp_path / "nvidia" / "mit-b0")
     training, weights = from_folder(tmp_path, "mmsformer")
-    model = MMSFormer("mit-b0", Frames(training, True), weights)
+    model = MMSFormer("mit-b0", SemanticProcessor(training, True), weights)
     for encoder in (model.visible, model.thermal):
-        torch.testing.assert_close(encoder.state_dict(), theirs.segformer.stages.state_dict())
+        torch.testing.assert_close(encoder.state_dict(), published.segformer.stages.state_dict())
     assert weights.used == "nvidia/mit-b0 (from a folder)"
 
 
@@ -169,14 +173,16 @@ def test_noise_at_prediction_time_changes_the_predictions_but_not_the_training(t
 
 @pytest.mark.parametrize("setting", [{"thermofreq": 1}, {"thermal_noise": 0.1}, {"thermal_occlusion": True}])
 def test_thermal_settings_change_only_the_thermal_frame(setting, tmp_path):
-    from flawboard_workers.baselines.semantic.segmenter import Frames
+    from flawboard_workers.baselines.semantic.processor import SemanticProcessor
 
     def taken(**settings):
-        frames = Frames(tiny_training(tmp_path, "unet-18", **settings), False)
-        return frames.augment(frames.shelve()[0], np.random.default_rng(0))
+        processor = SemanticProcessor(tiny_training(tmp_path, "unet-18", **settings), False)
+        return processor.augment(processor.cache_examples()[0], np.random.default_rng(0))
 
     plain, other = taken(), taken(**setting)
-    assert [key for key in plain if not np.array_equal(plain[key], other[key])] == ["thermal"]
+    assert np.array_equal(plain.frames.image, other.frames.image)
+    assert np.array_equal(plain.labels, other.labels)
+    assert not np.array_equal(plain.frames.thermal, other.frames.thermal)
 
 
 @pytest.mark.parametrize(
@@ -207,8 +213,20 @@ def test_mmsformer_learns_only_from_unsure_pixels(torch):
 
 
 def test_anchors_take_the_shapes_of_the_training_boxes(torch):
-    from flawboard_workers.baselines.detection.rcnn import anchor_shapes
+    from flawboard_workers.baselines.detection.rcnn import anchor_ratios
 
     boxes = [(0, 0, 80, 10)] * 5 + [(0, 0, 20, 20)] * 5 + [(0, 0, 4, 48)] * 5
     items = [SimpleNamespace(labels=Labels([Instance(0, box)])) for box in boxes]
-    assert anchor_shapes(SimpleNamespace(train=items)) == (1 / 8, 1, 12)
+    assert anchor_ratios(items) == (1 / 8, 1, 12)
+
+
+def test_a_flip_mirrors_boxes_and_masks_with_the_image():
+    from flawboard_workers.baselines.detection.processor import DetectionExample
+    from flawboard_workers.baselines.detection.rcnn import random_flip
+
+    mask = np.zeros((1, 6, 13), np.uint8)  # Its width is no multiple of the eight pixels in a packed byte.
+    mask[0, 1:3, 2:5] = 1
+    example = DetectionExample(mask[0, :, :, None], np.array([[2.0, 1, 5, 3]]), np.array([0]), np.packbits(mask, 2))
+    flipped = random_flip(example, SimpleNamespace(random=lambda: 0.9))
+    assert flipped.boxes.tolist() == [[8, 1, 11, 3]]
+    assert flipped.masks()[0].tolist() == flipped.image[..., 0].tolist() == mask[0, :, ::-1].tolist()

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from flawboard_eval.datasets.audit.preparing import prepare
 from flawboard_eval.datasets.audit.summary import summarise
@@ -18,29 +17,30 @@ from flawboard_eval.scoring.task import task_named
 from flawboard_workers.baselines.pipeline import run
 from flawboard_workers.baselines.protocol import Item, RunConfig, Target
 
-__all__ = ["Local", "read_folder", "run"]
+__all__ = ["LocalDataset", "read_folder", "run"]
 
 
 @dataclass(frozen=True)
-class Local:
+class LocalDataset:
     """A folder's dataset, in the splits that a run uses."""
 
     dataset: Dataset
     predicted: Dataset  # One split of it.
     as_stored: set[str]  # The paths of the samples whose orientation tag is to be ignored.
 
-    def order(self, recipe: Recipe | str, settings: Mapping[str, Any], seed: int, device: str) -> RunConfig:
+    def order(self, recipe: Recipe | str, settings: Mapping[str, object], seed: int, device: str) -> RunConfig:
+        """The configuration of a run on this dataset, to be given to `run`."""
         recipe = recipe_named(recipe) if isinstance(recipe, str) else recipe
-        hidden = self.predicted.splits[0]
-        train, val = (
-            [self._item(sample) for sample in self.dataset.samples if sample.split == split != hidden]
-            for split in ("train", "val")
-        )
-        target = Target(
-            self.predicted.subsets, [self._item(replace(one, labels=None)) for one in self.predicted.samples]
-        )
+        unlabelled = [self._item(replace(sample, labels=None)) for sample in self.predicted.samples]
         return RunConfig(
-            recipe.name, recipe.settings_with(settings), seed, device, self.dataset.subsets, train, val, [target]
+            recipe=recipe.name,
+            settings=recipe.settings_with(settings),
+            seed=seed,
+            device=device,
+            subsets=self.dataset.subsets,
+            train=self._labelled_items("train"),
+            val=self._labelled_items("val"),
+            targets=[Target(self.predicted.subsets, unlabelled)],
         )
 
     def truth(self, task: str) -> Truth | None:
@@ -48,17 +48,30 @@ class Local:
         labelled = any(sample.labels is not None for sample in self.predicted.samples)
         return Truth(self.predicted, task_named(task)) if labelled else None
 
+    def _labelled_items(self, split: str) -> list[Item]:
+        if split in self.predicted.splits:
+            return []
+        return [self._item(sample) for sample in self.dataset.samples if sample.split == split]
+
     def _item(self, sample: Sample) -> Item:
         paths = {role: str(entry.location) for role, entry in sample.files.items()}
         return Item(
-            *(sample.subset, sample.name, sample.id, sample.width, sample.height),
-            *(paths[VISIBLE], paths.get(THERMAL), sample.labels, sample.path in self.as_stored),
+            subset=sample.subset,
+            name=sample.name,
+            id=sample.id,
+            width=sample.width,
+            height=sample.height,
+            visible=paths[VISIBLE],
+            thermal=paths.get(THERMAL),
+            labels=sample.labels,
+            as_stored=sample.path in self.as_stored,
         )
 
 
-def read_folder(path: Path | str, seed: int, split: str | None = None, plan: Plan | None = None) -> Local:
+def read_folder(path: Path | str, seed: int, split: str | None = None, plan: Plan | None = None) -> LocalDataset:
     """A dataset without a test split is split as hosting would split it, by the seed."""
-    root, plan = Path(path).resolve(), plan or Plan()
+    root = Path(path).resolve()
+    plan = plan or Plan()
     if root.is_file():
         raise Refused(f"{brief(path, 300)} is a file. Give the dataset's folder; unpack an archive first.")
     if seed < 0:
@@ -66,14 +79,17 @@ def read_folder(path: Path | str, seed: int, split: str | None = None, plan: Pla
     with open_tree(root) as entries:
         prepared = prepare(entries, plan)
     if prepared.blocked:
-        faults = (one for one in summarise(prepared.dataset.findings, 1) if one.blocks)
-        lines = (f"{one.title} ({one.count:,}), such as {brief(one.examples[0].path)}." for one in faults)
+        faults = (finding for finding in summarise(prepared.dataset.findings, 1) if finding.blocks)
+        lines = (f"{fault.title} ({fault.count:,}), such as {brief(fault.examples[0].path)}." for fault in faults)
         raise Refused("\n".join((*lines, "`flawboard audit` lists them all, each with its `--remedy`.")))
-    dataset, as_stored = prepared.dataset, prepared.as_stored
+    dataset = prepared.dataset
+    as_stored = prepared.as_stored
     if plan.resplit or not (held_out(dataset) or (split in dataset.splits and "train" in dataset.splits)):
         dataset, origins = resplit(dataset, prepared.inspections, plan, seed, {})
-        as_stored = {one.path for one, origin in zip(dataset.samples, origins, strict=True) if origin in as_stored}
+        as_stored = {
+            sample.path for sample, origin in zip(dataset.samples, origins, strict=True) if origin in as_stored
+        }
     predicted = dataset.only(split or held_out(dataset))
     if predicted.splits == ["train"]:
         raise Refused("A recipe learns from the `train` split, so it cannot be scored on it. Name another split.")
-    return Local(dataset, predicted, as_stored)
+    return LocalDataset(dataset, predicted, as_stored)

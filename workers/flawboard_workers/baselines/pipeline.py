@@ -1,4 +1,4 @@
-"""Carry out an order: for each subset, train a model and predict on the targets with it."""
+"""Do a run: for each subset, train a model and predict on the targets with it."""
 
 import math
 import pkgutil
@@ -16,36 +16,30 @@ import numpy as np
 
 from flawboard_eval.datasets.model import Subset
 from flawboard_eval.recipes.catalog import Recipe, recipe_named
-from flawboard_eval.recipes.transfer import teacher
+from flawboard_eval.recipes.settings import Settings, TrainShareSettings
+from flawboard_eval.recipes.transfer import source_subset
 from flawboard_eval.refusals import Refused, brief
-from flawboard_eval.scoring.task import task_named
-from flawboard_workers.baselines import prediction_files
-from flawboard_workers.baselines.atomic import replacing
+from flawboard_eval.scoring.task import Task, task_named
+from flawboard_workers.baselines.atomic import atomic_write
 from flawboard_workers.baselines.data import images
+from flawboard_workers.baselines.interface import ReportProgress, Trained, Training
+from flawboard_workers.baselines.prediction_files import join_parts, write_part
 from flawboard_workers.baselines.protocol import (
     EVENTS_FILE,
     RESULT_FILE,
     Item,
-    Prediction,
     ProgressEvent,
     RunConfig,
     RunResult,
     Target,
-    Train,
-    Trained,
-    Training,
 )
 
 type Watch = Callable[[ProgressEvent], None]
+type Trainer = Callable[[Training[Settings]], Trained[object]]
 
 
-def print_event(event: ProgressEvent) -> None:
-    loss = "" if event.loss is None else f", loss {event.loss:.4f}"
-    print(f"{event.stage}: {event.done} of {event.total}{loss}", flush=True)
-
-
-class Finished(msgspec.Struct, frozen=True):
-    """A subset whose predictions are written."""
+class SubsetResult(msgspec.Struct, frozen=True):
+    """The record of a subset whose predictions are written."""
 
     parameters: int
     weights: str
@@ -54,69 +48,88 @@ class Finished(msgspec.Struct, frozen=True):
     predicting_seconds: float
 
 
-def run(order: RunConfig, folder: Path, watch: Watch = print_event) -> RunResult:
-    """Given the same order and folder again, it goes on from where it stopped."""
-    recipe, folder = recipe_named(order.recipe), folder.resolve()
-    if not order.targets or not all(target.items for target in order.targets):
+def print_event(event: ProgressEvent) -> None:
+    loss = "" if event.loss is None else f", loss {event.loss:.4f}"
+    print(f"{event.stage}: {event.done} of {event.total}{loss}", flush=True)
+
+
+def run(config: RunConfig, folder: Path, watch: Watch = print_event) -> RunResult:
+    """Given the same configuration and folder again, it goes on from where it stopped."""
+    recipe = recipe_named(config.recipe)
+    folder = folder.resolve()
+    if not config.targets or not all(target.items for target in config.targets):
         raise Refused("There are no images to predict on.")
-    train, device = _trainer(recipe), _device_name(order.device if recipe.needs_torch else "cpu")
-    work = _work_folder(order, folder)
-    served = {teacher(order.subsets, one).name for target in order.targets for one in _present(target)}
+    trainer = _load_trainer(recipe)
+    device = _device_name(config.device if recipe.needs_torch else "cpu")
+    work = _prepare_work_folder(config, folder)
+    predicted = [subset for target in config.targets for subset in _subsets_with_images(target)]
+    needed = {source_subset(config.subsets, subset).name for subset in predicted}
     finished = []
-    for index, subset in enumerate(order.subsets):
-        if subset.name in served:
-            record = work / f"{index}.json"
-            if not record.exists():
-                training = _training(order, recipe, subset, work / str(index), watch)
-                with _refusing_a_full_gpu(recipe):
-                    done = _train_and_predict(order, train, training, work)
-                with replacing(record) as file:
-                    file.write(msgspec.json.encode(done))
-                shutil.rmtree(training.folder)
-            finished.append(msgspec.json.decode(record.read_bytes(), type=Finished))
-    outcome = RunResult(
-        files=[
-            prediction_files.join([_part(work, number, target, one) for one in _present(target)], folder, number)
-            for number, target in enumerate(order.targets)
-        ],
-        parameters=max(one.parameters for one in finished),
-        milliseconds=1000 * sum(one.predicting_seconds for one in finished) / sum(len(t.items) for t in order.targets),
-        training_seconds=sum(one.training_seconds for one in finished),
+    for index, subset in enumerate(config.subsets):
+        if subset.name not in needed:
+            continue
+        record = work / f"{index}.json"
+        if not record.exists():
+            report = _reporter(folder, watch, prefix=f"{subset.name}: " if len(config.subsets) > 1 else "")
+            training = _prepare_training(config, recipe, subset, work / str(index), report)
+            with _refuse_full_gpu(recipe):
+                _write_json(record, _train_and_predict(config, trainer, training, work))
+            shutil.rmtree(training.folder)
+        finished.append(msgspec.json.decode(record.read_bytes(), type=SubsetResult))
+    image_count = sum(len(target.items) for target in config.targets)
+    result = RunResult(
+        files=[_join_target(target, number, work) for number, target in enumerate(config.targets)],
+        parameters=max(part.parameters for part in finished),
+        milliseconds=1000 * sum(part.predicting_seconds for part in finished) / image_count,
+        training_seconds=sum(part.training_seconds for part in finished),
         device=device,
         weights=finished[0].weights,
         versions=_versions(("flawboard", *finished[0].libraries)),
     )
-    with replacing(folder / RESULT_FILE) as file:
-        file.write(msgspec.json.encode(outcome))
+    _write_json(folder / RESULT_FILE, result)
     shutil.rmtree(work)
-    return outcome
+    return result
 
 
-def _work_folder(order: RunConfig, folder: Path) -> Path:
-    """What another order left there must not pass for this one's checkpoints."""
-    work, spelt = folder / "flawboard-work", msgspec.msgpack.encode(order, order="sorted")
+def share_of(items: list[Item], share: float, seed: int) -> list[Item]:
+    """Under one seed a larger share holds every smaller one, so that a sweep changes only the amount."""
+    count = max(1, round(share * len(items)))
+    drawn = np.random.default_rng(seed).permutation(len(items))[:count]
+    return [items[index] for index in sorted(drawn)]
+
+
+def _write_json(path: Path, record: msgspec.Struct) -> None:
+    with atomic_write(path) as file:
+        file.write(msgspec.json.encode(record))
+
+
+def _prepare_work_folder(config: RunConfig, folder: Path) -> Path:
+    """What a run with another configuration left there must not pass for this one's checkpoints."""
+    work = folder / "flawboard-work"
     stamp = work / "for.msgpack"
-    if not (stamp.exists() and stamp.read_bytes() == spelt):
+    encoded = msgspec.msgpack.encode(config, order="sorted")
+    if not (stamp.exists() and stamp.read_bytes() == encoded):
         shutil.rmtree(work, ignore_errors=True)
         (folder / EVENTS_FILE).unlink(missing_ok=True)
         work.mkdir(parents=True)
-        stamp.write_bytes(spelt)
+        stamp.write_bytes(encoded)
     with suppress(FileNotFoundError, msgspec.DecodeError):
-        for name in msgspec.json.decode((folder / RESULT_FILE).read_bytes(), type=RunResult).files:
+        earlier = msgspec.json.decode((folder / RESULT_FILE).read_bytes(), type=RunResult)
+        for name in earlier.files:
             (folder / Path(name).name).unlink(missing_ok=True)
     (folder / RESULT_FILE).unlink(missing_ok=True)
     return work
 
 
-def _trainer(recipe: Recipe) -> Train:
-    cure = "Install the `baselines` extra on the worker: `make baselines`."
+def _load_trainer(recipe: Recipe) -> Trainer:
+    advice = "Install the `baselines` extra on the worker: `make baselines`."
     if recipe.needs_torch and not find_spec("torch"):
-        raise Refused(f"{recipe.label} needs torch. {cure}")
+        raise Refused(f"{recipe.label} needs torch. {advice}")
     try:
-        train: Train = pkgutil.resolve_name(recipe.model)
+        trainer: Trainer = pkgutil.resolve_name(recipe.trainer)
     except ModuleNotFoundError as error:
-        raise Refused(f"{recipe.label} needs {error.name}. {cure}") from error
-    return train
+        raise Refused(f"{recipe.label} needs {error.name}. {advice}") from error
+    return trainer
 
 
 def _device_name(device: str) -> str:
@@ -132,7 +145,7 @@ def _device_name(device: str) -> str:
 
 
 @contextmanager
-def _refusing_a_full_gpu(recipe: Recipe) -> Iterator[None]:
+def _refuse_full_gpu(recipe: Recipe) -> Iterator[None]:
     try:
         yield
     except RuntimeError as error:
@@ -153,80 +166,91 @@ def _versions(libraries: tuple[str, ...]) -> dict[str, str]:
     return versions
 
 
-def _present(target: Target) -> list[Subset]:
+def _subsets_with_images(target: Target) -> list[Subset]:
     names = {item.subset for item in target.items}
     return [subset for subset in target.subsets if subset.name in names]
 
 
-def _part(work: Path, number: int, target: Target, subset: Subset) -> Path:
+def _part_path(work: Path, number: int, target: Target, subset: Subset) -> Path:
     return work / f"target-{number}-{target.subsets.index(subset)}.zip"
 
 
-def _training(order: RunConfig, recipe: Recipe, subset: Subset, folder: Path, watch: Watch) -> Training:
+def _join_target(target: Target, number: int, work: Path) -> str:
+    parts = [_part_path(work, number, target, subset) for subset in _subsets_with_images(target)]
+    return join_parts(parts, work.parent, f"predictions-{number + 1}" if number else "predictions")
+
+
+def _reporter(folder: Path, watch: Watch, prefix: str) -> ReportProgress:
+    def report(stage: str, done: int, total: int, loss: float | None = None) -> None:
+        finite_loss = loss if loss is not None and math.isfinite(loss) else None
+        event = ProgressEvent(prefix + stage, done, total, finite_loss)
+        with (folder / EVENTS_FILE).open("ab") as events:
+            events.write(msgspec.json.encode(event) + b"\n")
+        watch(event)
+
+    return report
+
+
+def _usable(items: list[Item], subset: Subset, task: Task) -> list[Item]:
+    return [item for item in items if item.subset == subset.name and item.labels and task.can_score(item.labels)]
+
+
+def _prepare_training(
+    config: RunConfig, recipe: Recipe, subset: Subset, folder: Path, report: ReportProgress
+) -> Training[Settings]:
     task = task_named(recipe.task)
-    train, val = (
-        [item for item in items if item.subset == subset.name and item.labels and task.can_score(item.labels)]
-        for items in (order.train, order.val)
-    )
+    settings = recipe.read_settings(config.settings)
+    train = _usable(config.train, subset, task)
+    val = _usable(config.val, subset, task)
     if task.one_class:
         train = [item for item in train if item.labels and not item.labels.defective]
     if not train and recipe.needs_torch:
         wanted = "defect-free images" if task.one_class else f"images with {task.needs}"
         raise Refused(f"{recipe.label} trains on {wanted}, and {brief(subset.name) or 'the dataset'} has none for it.")
-
-    def report(stage: str, done: int, total: int, loss: float | None = None) -> None:
-        stage = f"{subset.name}: {stage}" if len(order.subsets) > 1 else stage
-        event = ProgressEvent(stage, done, total, loss if loss is not None and math.isfinite(loss) else None)
-        with (folder.parents[1] / EVENTS_FILE).open("ab") as events:
-            events.write(msgspec.json.encode(event) + b"\n")
-        watch(event)
-
-    folder.mkdir(exist_ok=True)
-    train = share_of(train, float(order.settings.get("train_share", 1)), order.seed)
+    if isinstance(settings, TrainShareSettings):
+        train = share_of(train, settings.train_share, config.seed)
     span = images.common_span(train or val)
+    folder.mkdir(exist_ok=True)
     return Training(
-        subset,
-        images.on_span(train, span),
-        images.on_span(val, span),
-        order.settings,
-        order.seed,
-        order.device,
-        folder,
-        report,
+        task=task,
+        subset=subset,
+        train=images.with_span(train, span),
+        val=images.with_span(val, span),
+        settings=settings,
+        seed=config.seed,
+        device=config.device,
+        folder=folder,
+        report=report,
     )
 
 
-def share_of(items: list[Item], share: float, seed: int) -> list[Item]:
-    """Under one seed a larger share holds every smaller one, so that a sweep changes only the amount."""
-    drawn = np.random.default_rng(seed).permutation(len(items))[: max(1, round(share * len(items)))]
-    return [items[at] for at in sorted(drawn)]
-
-
-def _train_and_predict(order: RunConfig, train: Train, training: Training, work: Path) -> Finished:
+def _train_and_predict(config: RunConfig, trainer: Trainer, training: Training[Settings], work: Path) -> SubsetResult:
     started = time.monotonic()
-    trained = train(training)
+    trained = trainer(training)
     training_seconds = time.monotonic() - started
+    training_span = next((item.span for item in (*training.train, *training.val)), None)
     seconds: list[float] = []
-    for number, target in enumerate(order.targets):
-        for subset in _present(target):
-            if teacher(order.subsets, subset) == training.subset:
-                items = [item for item in target.items if item.subset == subset.name]
-                span = next((item.span for item in (*training.train, *training.val)), None)
-                items = images.on_span(items, span or images.common_span(items))
-                predictions = _timed(trained, items, training, seconds)
-                task = recipe_named(order.recipe).task
-                prediction_files.write_part(task, predictions, training, subset, _part(work, number, target, subset))
-    return Finished(trained.parameters, trained.weights, trained.libraries, training_seconds, sum(seconds))
+    for number, target in enumerate(config.targets):
+        for subset in _subsets_with_images(target):
+            if source_subset(config.subsets, subset) != training.subset:
+                continue
+            items = [item for item in target.items if item.subset == subset.name]
+            items = images.with_span(items, training_span or images.common_span(items))
+            predictions = _predict_timed(trained, items, training.report, seconds)
+            files = trained.writer(predictions, training.subset, subset)
+            write_part(files, _part_path(work, number, target, subset))
+    return SubsetResult(trained.parameters, trained.weights, trained.libraries, training_seconds, sum(seconds))
 
 
-def _timed(
-    trained: Trained, items: list[Item], training: Training, seconds: list[float]
+def _predict_timed[Prediction](
+    trained: Trained[Prediction], items: list[Item], report: ReportProgress, seconds: list[float]
 ) -> Iterator[tuple[Item, Prediction]]:
+    """The time for each image is appended to `seconds`."""
     trained.predict(items[0])  # A first call sets the model up, which on a GPU takes as long as many images.
     for done, item in enumerate(items, 1):
         started = time.monotonic()
         prediction = trained.predict(item)
         seconds.append(time.monotonic() - started)
         if done % max(1, len(items) // 10) == 0 or done == len(items):
-            training.report("Predicting", done, len(items))
+            report("Predicting", done, len(items))
         yield item, prediction

@@ -7,20 +7,15 @@ a predictions file for each target and then RESULT_FILE. A refusal is written to
 again on the same folder after a crash, it goes on from its checkpoint.
 """
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, Protocol
-
 import msgspec
-import numpy as np
-from numpy.typing import NDArray
 
 from flawboard_eval.datasets.model import Labels, Subset
-from flawboard_eval.io.geometry import Box, Rle
 from flawboard_eval.recipes.settings import Value
 
-CONFIG_FILE, EVENTS_FILE, RESULT_FILE, REFUSAL_FILE = "order.msgpack", "events.jsonl", "outcome.json", "refusal.txt"
+CONFIG_FILE = "order.msgpack"
+EVENTS_FILE = "events.jsonl"
+RESULT_FILE = "outcome.json"
+REFUSAL_FILE = "refusal.txt"
 
 
 class Item(msgspec.Struct, frozen=True):
@@ -71,50 +66,3 @@ class RunResult(msgspec.Struct, frozen=True):
     device: str  # Its model name.
     weights: str  # What training started from, such as "timm/resnet18.a1_in1k" or "scratch".
     versions: dict[str, str]  # Of the libraries used.
-
-
-class Report(Protocol):
-    def __call__(self, stage: str, done: int, total: int, loss: float | None = None) -> None: ...
-
-
-@dataclass(frozen=True)
-class Training:
-    """What a recipe is given to make one subset's model."""
-
-    subset: Subset
-    train: list[Item]  # All labelled, and cut to `train_share`. For the anomaly task, all defect-free.
-    val: list[Item]  # All labelled. May be empty.
-    settings: Mapping[str, Any]
-    seed: int
-    device: str
-    folder: Path  # Its own, for checkpoints and caches. It outlives a crash, and is removed after predicting.
-    report: Report
-
-
-@dataclass(frozen=True)
-class Detection:
-    category: int  # Index into the classes of the subset that was trained on.
-    score: float
-    box: Box  # In the image's native pixels.
-    shape: Rle | None = None  # For the mask task, at the image's size.
-
-
-@dataclass(frozen=True)
-class Anomaly:
-    score: float
-    map: NDArray[np.float32]  # (height, width), of any size: it is stretched over the image.
-
-
-# By task: box and mask; anomaly; semantic, as a label map of the image's size.
-type Prediction = list[Detection] | Anomaly | NDArray[np.uint8]
-
-
-@dataclass(frozen=True)
-class Trained:
-    predict: Callable[[Item], Prediction]
-    parameters: int
-    weights: str  # As in RunResult.
-    libraries: tuple[str, ...]  # The distributions whose versions are recorded.
-
-
-type Train = Callable[[Training], Trained]  # What a recipe's `model` names. It raises Refused for data it cannot use.

@@ -3,7 +3,7 @@
 import tempfile
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from django.utils import timezone
 from flawboard_eval.datasets.audit.descriptors import LIGHT
 from flawboard_eval.progress import silent
 from flawboard_eval.refusals import Refused
+from flawboard_eval.scoring.task import task_named
 from flawboard_eval.synthetic import fabric
 from flawboard_site.accounts import services as people
 from flawboard_site.accounts import tokens
@@ -40,12 +41,20 @@ DATASETS = {
     "loom-a": ("Loom A: woven fabric", {"train": 120, "val": 40, "test": 160}, (640, 320)),
     "loom-b": ("Loom B: line-scan strips", {"train": 24, "val": 8, "test": 60}, (1280, 160)),
 }
+# The files that simulated teams send to each track of challenge.yaml. Any other track gets its task's sample file.
+FILE_FORMATS: dict[str, simulation.FileFormat] = {
+    "detection": simulation.as_boxes,
+    "strips": simulation.as_boxes,
+    "segmentation": simulation.as_masks,
+    "anomaly": simulation.as_anomaly_maps,
+    "semantic": simulation.as_label_maps,
+}
 SKILLS = {"Simulated A": 0.9, "Simulated B": 0.885, "Simulated C": 0.75, "Simulated D": 0.58, "Simulated E": 0.35}
 SIZES = {256: 0.6, 384: 0.8, 512: 1.0, 640: 0.97}  # A made-up effect of input size on skill.
 
 
 @dataclass(frozen=True)
-class Visit:
+class DemoAccess:
     logins: dict[str, str]
     token: str
     track: str
@@ -59,7 +68,7 @@ def require_own_folder() -> None:
     Path(settings.DATA, "demo").mkdir(exist_ok=True)
 
 
-def stage(say: Callable[[str], None]) -> Visit:
+def populate(say: Callable[[str], None]) -> DemoAccess:
     """A second start finds the demo there, and only hands out new passwords."""
     participant, organizer = (
         User.objects.filter(username=name).first() or people.add_user(name, organizer=name == ORGANIZER)
@@ -69,13 +78,13 @@ def stage(say: Callable[[str], None]) -> Visit:
     if not sample.exists():
         say("Weaving synthetic fabric…")
         for seed, slug in enumerate(DATASETS):
-            _import(slug, seed, organizer)
+            _import_dataset(slug, seed, organizer)
         challenge = apply(configuration.read(Path(__file__).with_name("challenge.yaml").read_text()), Viewer(organizer))
         phases = {track.slug: track.phases.get() for track in challenge.tracks.all()}
         say("Entering simulated teams…")
         runs.start(phases["detection"], "texture-adaptive", {})
-        _simulate(challenge, phases)
-        _enter(
+        _submit_for_simulated_teams(challenge, phases)
+        _submit(
             phases["detection"],
             teams.ensure_team(challenge, participant),
             0.7,
@@ -86,15 +95,16 @@ def stage(say: Callable[[str], None]) -> Visit:
             title="Welcome",
             body="All five tracks are open. Checking a file and practising on the validation split are free.",
         )
-        sample.write_bytes(simulation.predictions(dataset_of(phases["detection"].split), "box", 0.8, seed=0)[1])
+        _, content = _predictions(phases["detection"], 0.8, seed=0)
+        sample.write_bytes(content)
     while Submission.objects.filter(status__in=Submission.PENDING).exists():
         time.sleep(0.2)
     participant.tokens.filter(name="Demo").delete()
     logins = {user.username: people.reset(user) for user in (participant, organizer)}
-    return Visit(logins, tokens.issue(participant, "Demo")[1], "fabric/detection", sample)
+    return DemoAccess(logins, tokens.issue(participant, "Demo")[1], "fabric/detection", sample)
 
 
-def _import(slug: str, seed: int, owner: User) -> None:
+def _import_dataset(slug: str, seed: int, owner: User) -> None:
     if owner.datasets.filter(slug=slug).exists():
         return
     title, sizes, frame = DATASETS[slug]
@@ -108,7 +118,7 @@ def _import(slug: str, seed: int, owner: User) -> None:
     version.dataset.owners.add(owner)
 
 
-def _simulate(challenge: Challenge, phases: dict[str, Phase]) -> None:
+def _submit_for_simulated_teams(challenge: Challenge, phases: dict[str, Phase]) -> None:
     for rank, (name, skill) in reversed(list(enumerate(SKILLS.items()))):
         team = challenge.teams.filter(name=name).first() or teams.add_team(challenge, name, simulated=True, actor=None)
         about: dict[str, Any] = {
@@ -118,20 +128,28 @@ def _simulate(challenge: Challenge, phases: dict[str, Phase]) -> None:
         }
         for slug, phase in phases.items():
             if slug != "strips":
-                _enter(phase, team, skill, days_ago=2 * rank, **about)
+                _submit(phase, team, skill, days_ago=2 * rank, **about)
         if rank == 2:
             for size, effect in SIZES.items():
-                _enter(phases["detection"], team, skill * effect, days_ago=5, settings={"size": str(size)}, **about)
+                _submit(phases["detection"], team, skill * effect, days_ago=5, settings={"size": str(size)}, **about)
         if rank == 3:
             for source in DATASETS:
                 for slug in ("detection", "strips"):
                     at_home = phases[slug].track.version.dataset.slug == source
-                    _enter(phases[slug], team, skill if at_home else skill / 3, days_ago=7, trained_on=source, **about)
+                    _submit(phases[slug], team, skill if at_home else skill / 3, days_ago=7, trained_on=source, **about)
 
 
-def _enter(phase: Phase, team: Team, skill: float, split: str = "", days_ago: int = 0, **about: Any) -> None:
-    dataset = dataset_of(phase.track.version.splits.get(name=split) if split else phase.split)
-    name, content = simulation.predictions(dataset, phase.track.task, skill, seed=Submission.objects.count() + 1)
+def _predictions(phase: Phase, skill: float, seed: int, split: str = "") -> tuple[str, bytes]:
+    track = phase.track
+    dataset = dataset_of(track.version.splits.get(name=split) if split else phase.split)
+    if track.slug not in FILE_FORMATS:
+        unlabelled = [replace(sample, labels=None) for sample in dataset.samples]
+        return task_named(track.task).sample_submission(replace(dataset, samples=unlabelled))
+    return simulation.simulate_predictions(dataset, FILE_FORMATS[track.slug], skill, seed)
+
+
+def _submit(phase: Phase, team: Team, skill: float, split: str = "", days_ago: int = 0, **about: Any) -> None:
+    name, content = _predictions(phase, skill, Submission.objects.count() + 1, split)
     with store.scratch() as file:
         file.write(content)
         file.flush()

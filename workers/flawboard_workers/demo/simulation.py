@@ -4,17 +4,17 @@ import io
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import msgspec
 import numpy as np
 from PIL import Image, ImageFilter
 
 from flawboard_eval.datasets.export import write_zip
+from flawboard_eval.datasets.export.writers import File
 from flawboard_eval.datasets.label_geometry import border_distance, paint
 from flawboard_eval.datasets.model import Dataset, Instance, Labels, Sample
 from flawboard_eval.io import rle
-from flawboard_eval.io.geometry import Rle
+from flawboard_eval.io.geometry import Box, Rle
 from flawboard_eval.io.photos import as_png
 
 
@@ -22,6 +22,9 @@ from flawboard_eval.io.photos import as_png
 class Guess:
     instance: Instance
     score: float
+
+
+type FileFormat = Callable[[Dataset, list[list[Guess]]], File]  # Takes each image's guesses.
 
 
 def _guesses(sample: Sample, classes: int, skill: float, rng: np.random.Generator) -> Iterator[Guess]:
@@ -61,51 +64,60 @@ def _spot(sample: Sample, classes: int, rng: np.random.Generator) -> Instance:
     return Instance(int(rng.integers(min(classes, 2))), (x, y, across, down), [ring.round(1).ravel().tolist()])
 
 
-def _results(
-    dataset: Dataset, guesses: list[list[Guess]], where: Callable[[Sample, Instance], dict[str, Any]]
-) -> tuple[str, bytes]:
+def _coco_results(
+    dataset: Dataset, guesses: list[list[Guess]], locate: Callable[[Sample, Instance], dict[str, Box | Rle]]
+) -> File:
     classes = dataset.subsets[0].classes
-    results = [
-        {"image_id": sample.id, "category_id": classes[one.instance.category].id, "score": round(one.score, 4)}
-        | where(sample, one.instance)
-        for sample, its in zip(dataset.samples, guesses, strict=True)
-        for one in its
-    ]
+    results = []
+    for sample, on_image in zip(dataset.samples, guesses, strict=True):
+        for guess in on_image:
+            category_id = classes[guess.instance.category].id
+            location = locate(sample, guess.instance)
+            results.append(
+                {"image_id": sample.id, "category_id": category_id, "score": round(guess.score, 4), **location}
+            )
     return "predictions.json", msgspec.json.encode(results)
 
 
-def _mask(sample: Sample, instance: Instance) -> dict[str, Any]:
-    size = (sample.height, sample.width)
-    return {"segmentation": Rle(size, rle.compress(instance.shape or [], *size))}
-
-
-def _pictures(
-    dataset: Dataset, guesses: list[list[Guess]], draw: Callable[[Sample, list[Guess]], Image.Image]
-) -> tuple[str, bytes]:
+def _pictures(dataset: Dataset, guesses: list[list[Guess]], draw: Callable[[Sample, list[Guess]], Image.Image]) -> File:
+    pairs = zip(dataset.samples, guesses, strict=True)
     archive = io.BytesIO()
-    write_zip(
-        ((f"{one.stem}.png", as_png(draw(one, its))) for one, its in zip(dataset.samples, guesses, strict=True)),
-        archive,
-    )
+    write_zip(((f"{sample.stem}.png", as_png(draw(sample, on_image))) for sample, on_image in pairs), archive)
     return "predictions.zip", archive.getvalue()
 
 
-def _heat(sample: Sample, guesses: list[Guess]) -> Image.Image:
-    ranked = sorted(guesses, key=lambda one: one.score)
-    levels = [msgspec.structs.replace(one.instance, category=int(250 * one.score)) for one in ranked]
-    return Image.fromarray(paint(Labels(levels), sample.height, sample.width)).filter(ImageFilter.BoxBlur(2))
+def as_boxes(dataset: Dataset, guesses: list[list[Guess]]) -> File:
+    return _coco_results(dataset, guesses, lambda sample, instance: {"bbox": instance.box})
 
 
-def _label_map(sample: Sample, guesses: list[Guess]) -> Image.Image:
-    return Image.fromarray(
-        paint(Labels([one.instance for one in guesses if one.score >= 0.5]), sample.height, sample.width)
-    )
+def as_masks(dataset: Dataset, guesses: list[list[Guess]]) -> File:
+    def locate(sample: Sample, instance: Instance) -> dict[str, Box | Rle]:
+        size = (sample.height, sample.width)
+        return {"segmentation": Rle(size, rle.compress(instance.shape or [], *size))}
+
+    return _coco_results(dataset, guesses, locate)
 
 
-def predictions(dataset: Dataset, task: str, skill: float, seed: int) -> tuple[str, bytes]:
+def as_anomaly_maps(dataset: Dataset, guesses: list[list[Guess]]) -> File:
+    def draw(sample: Sample, on_image: list[Guess]) -> Image.Image:
+        ranked = sorted(on_image, key=lambda guess: guess.score)
+        levels = [msgspec.structs.replace(guess.instance, category=int(250 * guess.score)) for guess in ranked]
+        return Image.fromarray(paint(Labels(levels), sample.height, sample.width)).filter(ImageFilter.BoxBlur(2))
+
+    return _pictures(dataset, guesses, draw)
+
+
+def as_label_maps(dataset: Dataset, guesses: list[list[Guess]]) -> File:
+    def draw(sample: Sample, on_image: list[Guess]) -> Image.Image:
+        sure = [guess.instance for guess in on_image if guess.score >= 0.5]
+        return Image.fromarray(paint(Labels(sure), sample.height, sample.width))
+
+    return _pictures(dataset, guesses, draw)
+
+
+def simulate_predictions(dataset: Dataset, file_format: FileFormat, skill: float, seed: int) -> File:
     """A file's name and content. `skill` runs from 0 to 1."""
-    rng, classes = np.random.default_rng(seed), len(dataset.subsets[0].classes)
+    rng = np.random.default_rng(seed)
+    classes = len(dataset.subsets[0].classes)
     guesses = [list(_guesses(sample, classes, skill, rng)) for sample in dataset.samples]
-    if task in ("box", "mask"):
-        return _results(dataset, guesses, _mask if task == "mask" else lambda _, instance: {"bbox": instance.box})
-    return _pictures(dataset, guesses, _heat if task == "anomaly" else _label_map)
+    return file_format(dataset, guesses)

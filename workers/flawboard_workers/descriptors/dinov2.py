@@ -20,7 +20,8 @@ SIMILARITY = 0.68  # Measured: see docs/explanation/hidden-labels.md.
 
 @cache
 def descriptor() -> Descriptor:
-    device, lock = "cuda" if torch.cuda.is_available() else "cpu", Lock()
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    lock = Lock()
     try:
         model = AutoModel.from_pretrained(MODEL).to(device).eval()
     except OSError as error:

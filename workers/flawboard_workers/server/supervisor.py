@@ -17,7 +17,7 @@ from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job, Worker
 from flawboard_site.operations import sweep
 from flawboard_workers.processes import die_with_parent, signal_group
-from flawboard_workers.worker import name_of
+from flawboard_workers.worker import worker_name
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ def listen(host: str, port: int) -> socket.socket:
         ) from error
 
 
-def until_signalled() -> threading.Event:
+def stop_on_signals() -> threading.Event:
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: stop.set())
@@ -42,7 +42,7 @@ def until_signalled() -> threading.Event:
 
 def serve(listener: socket.socket, scorers: int, on_ready: Callable[[], None]) -> None:
     """Returns after Ctrl-C, SIGTERM or SIGHUP, once every process is gone. `on_ready` runs beside it, in a thread."""
-    stop = until_signalled()
+    stop = stop_on_signals()
     roles = {"web": [f"fd://{listener.fileno()}", "2"], "worker": [f"score={scorers}", "ingest=1", "train=1"]}
 
     def start(role: str) -> subprocess.Popen[bytes]:
@@ -56,7 +56,7 @@ def serve(listener: socket.socket, scorers: int, on_ready: Callable[[], None]) -
 
     children = {role: start(role) for role in roles}
     threading.Thread(target=sweep.run, args=(stop,), daemon=True).start()
-    announcing: threading.Thread | None = None
+    announcer: threading.Thread | None = None
     try:
         while not stop.wait(0.1):
             for role, child in children.items():
@@ -64,26 +64,30 @@ def serve(listener: socket.socket, scorers: int, on_ready: Callable[[], None]) -
                     log.warning(
                         "The %s process ended with status %s, and is being started again.", role, child.returncode
                     )
-                    _bury(child, crashed=True)
+                    _reap(child, crashed=True)
                     time.sleep(0.5)
                     children[role] = start(role)
-            if announcing is None and Worker.objects.filter(name=name_of(children["worker"].pid), ready=True).exists():
-                (announcing := threading.Thread(target=on_ready, daemon=True)).start()
+            if (
+                announcer is None
+                and Worker.objects.filter(name=worker_name(children["worker"].pid), ready=True).exists()
+            ):
+                announcer = threading.Thread(target=on_ready, daemon=True)
+                announcer.start()
     finally:
         signal_group(children["web"].pid, signal.SIGTERM)  # It finishes the requests that it has begun.
-        _bury(children["worker"], crashed=False)
+        _reap(children["worker"], crashed=False)
         with suppress(subprocess.TimeoutExpired):
             children["web"].wait(5)
-        _bury(children["web"], crashed=False)
+        _reap(children["web"], crashed=False)
 
 
-def _bury(child: subprocess.Popen[bytes], crashed: bool) -> None:
+def _reap(child: subprocess.Popen[bytes], crashed: bool) -> None:
     """End all that is left of a child. Its jobs are freed at once, and only a crash counts against them."""
     signal_group(child.pid, signal.SIGKILL)
     child.wait()
     try:
-        Worker.objects.filter(name=name_of(child.pid)).delete()
-        for job in Job.objects.filter(worker=name_of(child.pid), status=Job.Status.RUNNING):
+        Worker.objects.filter(name=worker_name(child.pid)).delete()
+        for job in Job.objects.filter(worker=worker_name(child.pid), status=Job.Status.RUNNING):
             queue.expire(job, counts=crashed)
     except Error:
         connection.close()

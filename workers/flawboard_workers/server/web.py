@@ -1,7 +1,7 @@
 """The web server."""
 
 import os
-from typing import Any
+from wsgiref.types import WSGIApplication
 
 from gunicorn.app.base import BaseApplication
 from gunicorn.workers.gthread import ThreadWorker
@@ -41,7 +41,7 @@ class WebServer(BaseApplication):  # type: ignore[misc]
         for name, value in self.options.items():
             self.cfg.set(name, value)
 
-    def load(self) -> Any:
+    def load(self) -> WSGIApplication:
         from django.db import connections
 
         from flawboard_site.wsgi import application

@@ -2,22 +2,31 @@
 
 import zipfile
 from pathlib import Path
-from typing import Any
 from unittest.mock import patch
 
 import numpy as np
 import timm
 import torch
 from anomalib import models
+from anomalib.models import AnomalibModule
 from anomalib.models.image.efficient_ad.lightning_model import WEIGHTS_DOWNLOAD_INFO
 from PIL import Image
+from torch import nn
 
 from flawboard_eval.io.names import PHOTO_SUFFIXES
+from flawboard_eval.recipes.anomaly import (
+    BackboneSettings,
+    DraemSettings,
+    EfficientAdSettings,
+    PatchCoreSettings,
+    TrainedBackboneSettings,
+)
+from flawboard_eval.recipes.settings import SCRATCH
 from flawboard_eval.refusals import Refused
-from flawboard_workers.baselines.anomaly.lightning_loop import fit, loader
-from flawboard_workers.baselines.anomaly.processor import Squares
+from flawboard_workers.baselines.anomaly.lightning_loop import data_loader, fit, fit_memory_bank
+from flawboard_workers.baselines.anomaly.processor import AnomalyProcessor
 from flawboard_workers.baselines.anomaly.simplenet import BACKBONES
-from flawboard_workers.baselines.protocol import Trained, Training
+from flawboard_workers.baselines.interface import Anomaly, Trained, Training
 from flawboard_workers.baselines.training.loop import seed_torch
 from flawboard_workers.baselines.training.weights import Weights
 
@@ -26,49 +35,59 @@ BARE = {"pre_processor": False, "post_processor": False, "evaluator": False, "vi
 CALIBRATION_IMAGES = 64
 
 
-def padim(training: Training) -> Trained:
-    return _on_backbone(training, models.Padim)
+def padim(training: Training[BackboneSettings]) -> Trained[Anomaly]:
+    processor = AnomalyProcessor.of(training)
+    module, weights = _build_on_backbone(training, models.Padim)
+    return fit_memory_bank(training, module, processor, weights)
 
 
-def patchcore(training: Training) -> Trained:
-    patches = len(training.train) * (Squares.of(training).side // 8) ** 2
-    share = max(training.settings["coreset"], 2.5 / patches)  # Its score compares two neighbours at least.
-    return _on_backbone(training, models.Patchcore, coreset_sampling_ratio=share)
+def patchcore(training: Training[PatchCoreSettings]) -> Trained[Anomaly]:
+    processor = AnomalyProcessor.of(training)
+    patches = len(training.train) * (processor.side // 8) ** 2
+    share = max(training.settings.coreset, 2.5 / patches)  # Its score compares two neighbours at least.
+    module, weights = _build_on_backbone(training, models.Patchcore, coreset_sampling_ratio=share)
+    return fit_memory_bank(training, module, processor, weights)
 
 
-def stfpm(training: Training) -> Trained:
-    return _on_backbone(training, models.Stfpm)
+def stfpm(training: Training[TrainedBackboneSettings]) -> Trained[Anomaly]:
+    return _train_on_backbone(training, models.Stfpm)
 
 
-def reverse_distillation(training: Training) -> Trained:
+def reverse_distillation(training: Training[TrainedBackboneSettings]) -> Trained[Anomaly]:
+    side = AnomalyProcessor.of(training).side
+
     class Sized(models.ReverseDistillation):
-        input_size = (Squares.of(training).side,) * 2  # It would ask its pre-processor.
+        input_size = (side, side)  # It would ask its pre-processor.
 
-    return _on_backbone(training, Sized)
-
-
-def cflow(training: Training) -> Trained:
-    fewest = min(training.settings["batch"], len(training.train)) * (Squares.of(training).side // 32) ** 2
-    return _on_backbone(training, models.Cflow, fiber_batch_size=min(64, fewest))
+    return _train_on_backbone(training, Sized)
 
 
-def supersimplenet(training: Training) -> Trained:
-    return _on_backbone(training, models.Supersimplenet, backbone=BACKBONES[training.settings["backbone"]])
+def cflow(training: Training[TrainedBackboneSettings]) -> Trained[Anomaly]:
+    side = AnomalyProcessor.of(training).side
+    fewest_fibers = min(training.settings.batch, len(training.train)) * (side // 32) ** 2
+    return _train_on_backbone(training, models.Cflow, fiber_batch_size=min(64, fewest_fibers))
 
 
-def draem(training: Training) -> Trained:
+def supersimplenet(training: Training[TrainedBackboneSettings]) -> Trained[Anomaly]:
+    return _train_on_backbone(training, models.Supersimplenet, backbone=BACKBONES[training.settings.backbone])
+
+
+def draem(training: Training[DraemSettings]) -> Trained[Anomaly]:
+    processor = AnomalyProcessor.of(training, standardise=False)
     seed_torch(training.seed)
-    # Given an empty folder, it pastes Perlin noise.
-    (empty := training.folder / "textures").mkdir(exist_ok=True)
-    module = models.Draem(dtd_dir=_folder_of_photos(training, "textures_folder") or empty, **BARE)
-    return fit(training, module, Squares.of(training, standardise=False), Weights(training))
+    empty = training.folder / "textures"  # Given an empty folder, it pastes Perlin noise.
+    empty.mkdir(exist_ok=True)
+    textures = _folder_of_photos("textures_folder", training.settings.textures_folder)
+    module = models.Draem(dtd_dir=textures or empty, **BARE)
+    return fit(training, module, processor, batch_size=training.settings.batch, weights=SCRATCH)
 
 
-def efficientad(training: Training) -> Trained:
-    squares, weights = Squares.of(training, standardise=False), Weights(training)
+def efficientad(training: Training[EfficientAdSettings]) -> Trained[Anomaly]:
+    processor = AnomalyProcessor.of(training, standardise=False)
+    weights = Weights(training.settings)
     seed_torch(training.seed)
-    photos = _folder_of_photos(training, "photos_folder") or _generated_photos(training)
-    module = models.EfficientAd(imagenet_dir=photos, **BARE)
+    photos = _folder_of_photos("photos_folder", training.settings.photos_folder)
+    module = models.EfficientAd(imagenet_dir=photos or _write_clouds(training.folder / "photos", training.seed), **BARE)
     module.prepare_pretrained_model = lambda: None
     if weights.wanted:
         with zipfile.ZipFile(weights.from_address(WEIGHTS_DOWNLOAD_INFO.url)) as archive:
@@ -76,39 +95,51 @@ def efficientad(training: Training) -> Trained:
             with archive.open(name) as file:
                 module.model.teacher.load_state_dict(torch.load(file, "cpu", weights_only=True))
     good = [item for item in training.val if item.labels and not item.labels.defective] or training.train
-    examples = [example for item in good[:CALIBRATION_IMAGES] for example in squares.examples(item)]
+    examples = [example for item in good[:CALIBRATION_IMAGES] for example in processor.examples(item)]
 
     def calibrate() -> None:
-        module.model.quantiles.update(module.map_norm_quantiles(loader(examples, squares, 1)))
+        module.model.quantiles.update(module.map_norm_quantiles(data_loader(examples, processor, 1)))
 
-    return fit(training, module, squares, weights, calibrate)
+    return fit(training, module, processor, batch_size=1, weights=weights.used, calibrate=calibrate)
 
 
-def _on_backbone(training: Training, kind: Any, **options: Any) -> Trained:
-    squares, weights, timms_own = Squares.of(training), Weights(training), timm.create_model
+def _train_on_backbone(
+    training: Training[TrainedBackboneSettings], kind: type[AnomalibModule], **options: object
+) -> Trained[Anomaly]:
+    processor = AnomalyProcessor.of(training)
+    module, weights = _build_on_backbone(training, kind, **options)
+    return fit(training, module, processor, batch_size=training.settings.batch, weights=weights)
 
-    def create(name: str, pretrained: bool = False, **given: Any) -> Any:
-        return weights.backbone(name, **given) if pretrained else timms_own(name, **given)
+
+def _build_on_backbone(
+    training: Training[BackboneSettings], kind: type[AnomalibModule], **options: object
+) -> tuple[AnomalibModule, str]:
+    """The module, and the name of the weights that it starts from."""
+    weights = Weights(training.settings)
+    timm_create_model = timm.create_model
+
+    def create_model(name: str, pretrained: bool = False, **given: object) -> nn.Module:
+        return weights.backbone(name, **given) if pretrained else timm_create_model(name, **given)
 
     seed_torch(training.seed)
     # Some of these modules have no switch for where their weights come from, and none takes a folder.
-    with patch.object(timm, "create_model", create):
-        module = kind(**{"backbone": training.settings["backbone"], **BARE, **options})
-    return fit(training, module, squares, weights)
+    with patch.object(timm, "create_model", create_model):
+        module = kind(**{"backbone": training.settings.backbone, **BARE, **options})
+    return module, weights.used
 
 
-def _folder_of_photos(training: Training, setting: str) -> Path | None:
-    if not training.settings[setting]:
+def _folder_of_photos(setting: str, value: str) -> Path | None:
+    if not value:
         return None
-    folder = Path(training.settings[setting])
+    folder = Path(value)
     if not any(path.suffix.lower() in PHOTO_SUFFIXES for path in folder.glob("*/**/*")):
         raise Refused(f"{setting} must be a folder on the worker whose subfolders hold images.")
     return folder
 
 
-def _generated_photos(training: Training) -> Path:
+def _write_clouds(root: Path, seed: int) -> Path:
     """Coloured clouds at several scales. The student only has to be shown something that is not the product."""
-    root, random = training.folder / "photos", np.random.default_rng(training.seed)
+    random = np.random.default_rng(seed)
     (root / "clouds").mkdir(parents=True, exist_ok=True)
     for number in range(32):
         grids = (random.integers(256, size=(cells, cells, 3), dtype=np.uint8) for cells in random.integers(2, 64, 2))

@@ -7,14 +7,19 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torchvision.transforms.v2.functional import gaussian_blur
 
-from flawboard_workers.baselines.anomaly.processor import Squares
+from flawboard_eval.recipes.anomaly import TrainedBackboneSettings
+from flawboard_workers.baselines.anomaly.processor import AnomalyProcessor, Square
 from flawboard_workers.baselines.data.cache import ExampleCache
-from flawboard_workers.baselines.protocol import Trained, Training
+from flawboard_workers.baselines.interface import Anomaly, Trained, Training
+from flawboard_workers.baselines.prediction_files import anomaly_scores
 from flawboard_workers.baselines.training import loop
 from flawboard_workers.baselines.training.validation import CheckpointSelector
 from flawboard_workers.baselines.training.weights import Weights
 
-FEATURES, HIDDEN, NOISE, MARGIN = 1536, 1024, 0.015, 0.5
+FEATURES = 1536
+HIDDEN = 1024
+NOISE = 0.015
+MARGIN = 0.5
 # The noise has a fixed size, so the features need the scale of torchvision's first weights, as in the paper.
 BACKBONES = {"wide_resnet50_2": "wide_resnet50_2.tv_in1k", "resnet18": "resnet18"}
 
@@ -56,19 +61,21 @@ class SimpleNet(nn.Module):
         return scores.amax(dim=(1, 2, 3)), gaussian_blur(enlarged, [33, 33], [4.0, 4.0])
 
 
-def train(training: Training) -> Trained:
-    squares, weights = Squares.of(training), Weights(training)
+def train(training: Training[TrainedBackboneSettings]) -> Trained[Anomaly]:
+    settings = training.settings
+    processor = AnomalyProcessor.of(training)
+    weights = Weights(settings)
     loop.seed_torch(training.seed)
-    backbone = weights.backbone(BACKBONES[training.settings["backbone"]], features_only=True, out_indices=(2, 3))
+    backbone = weights.backbone(BACKBONES[settings.backbone], features_only=True, out_indices=(2, 3))
     model = SimpleNet(backbone).to(training.device)
+
+    def loss(examples: list[Square]) -> Tensor:
+        return model.loss(processor.batch(examples))
+
     groups = [{"params": model.adapter.parameters(), "lr": 1e-4}, {"params": model.discriminator.parameters()}]
     optimizer = torch.optim.Adam(groups, 2e-4, weight_decay=1e-5, fused=True)
-    course = loop.Course(model, optimizer, lambda examples: model.loss(squares.batch(examples)), rate=lambda *_: 1.0)
-    predict = partial(squares.predict, judge=model)
-    loop.fit(
-        training,
-        course,
-        ExampleCache(training, squares.examples),
-        CheckpointSelector(training, "anomaly", model, predict),
-    )
-    return Trained(predict, loop.parameters_of(model), weights.used, ("torch", "timm"))
+    setup = loop.TrainingSetup(model, optimizer, loss, settings.epochs, schedule=lambda step, steps: 1.0)
+    predict = partial(processor.predict, model=model)
+    selector = CheckpointSelector(training, model, predict, anomaly_scores)
+    loop.fit(training, setup, ExampleCache(training, processor.examples), selector)
+    return Trained(predict, processor.writer, loop.count_parameters(model), weights.used, ("torch", "timm"))

@@ -13,11 +13,15 @@ from flawboard_eval.io.images import read_header, read_pixels
 from flawboard_eval.kernels import parallel_map
 from flawboard_workers.baselines.protocol import Item
 
-MEASURED = 200  # Images, at most, that the scale is taken from.
+SPAN_SAMPLE = 200  # Images, at most, that the scale is taken from.
 
 
 def _decoded(item: Item) -> Image.Image:
     return photos.decode_photo(Path(item.visible).read_bytes(), item.name, not item.as_stored, item.span)
+
+
+def _span_of(item: Item) -> photos.Span | None:
+    return photos.deep_span(Path(item.visible).read_bytes(), item.name)
 
 
 def common_span(items: Sequence[Item]) -> photos.Span | None:
@@ -25,20 +29,19 @@ def common_span(items: Sequence[Item]) -> photos.Span | None:
 
     It leaves as much room again around their values, for defects.
     """
-    sample = items[:: len(items) // MEASURED + 1]
-    spans = list(
-        filter(None, parallel_map(lambda item: photos.deep_span(Path(item.visible).read_bytes(), item.name), sample))
-    )
+    sample = items[:: len(items) // SPAN_SAMPLE + 1]
+    spans = [span for span in parallel_map(_span_of, sample) if span]
     if not spans:
         return None
     low, high = float(np.min(spans)), float(np.max(spans))
     room = (high - low) / 2
-    if low >= 0 and high <= (top := np.iinfo(np.uint16).max):
+    top = np.iinfo(np.uint16).max
+    if low >= 0 and high <= top:
         return max(low - room, 0), min(high + room, top)
     return low - room, high + room
 
 
-def on_span(items: Sequence[Item], span: photos.Span | None) -> list[Item]:
+def with_span(items: Sequence[Item], span: photos.Span | None) -> list[Item]:
     return [msgspec.structs.replace(item, span=span) for item in items]
 
 

@@ -32,10 +32,13 @@ def with_occlusion(frame: Frame, random: np.random.Generator) -> Frame:
     least, most = OCCLUDED
     largest = 0.03  # One patch's share. The goal stays this far below the limit, so the last patch cannot pass it.
     goal = random.uniform(least, most - largest) * frame.size
-    result, covered, extremes = frame.copy(), np.zeros(frame.shape, bool), (frame.min(), frame.max())
+    result = frame.copy()
+    covered = np.zeros(frame.shape, bool)
+    extremes = (frame.min(), frame.max())
     while covered.sum() < goal:
         down, across = (max(1, int(side * largest**0.5 * random.uniform(0.5, 1))) for side in frame.shape)
         top, left = random.integers(height - down + 1), random.integers(width - across + 1)
         patch = np.s_[top : top + down, left : left + across]
-        result[patch], covered[patch] = extremes[random.integers(2)], True
+        result[patch] = extremes[random.integers(2)]
+        covered[patch] = True
     return result

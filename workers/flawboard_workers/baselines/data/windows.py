@@ -74,10 +74,12 @@ def corners_of(boxes: Sequence[Box] | NDArray[np.float64]) -> Corners:
     return np.hstack([sides[:, :2], sides[:, :2] + sides[:, 2:]])
 
 
-def ious(a: Corners, b: Corners) -> NDArray[np.float64]:
-    shared = (np.minimum(a[:, None, 2:], b[:, 2:]) - np.maximum(a[:, None, :2], b[:, :2])).clip(0).prod(axis=2)
-    areas = [(boxes[:, 2:] - boxes[:, :2]).prod(axis=1) for boxes in (a, b)]
-    return np.asarray(shared / np.maximum(areas[0][:, None] + areas[1] - shared, 1e-9))
+def ious(first: Corners, second: Corners) -> NDArray[np.float64]:
+    """(len(first), len(second))"""
+    shared_sides = np.minimum(first[:, None, 2:], second[:, 2:]) - np.maximum(first[:, None, :2], second[:, :2])
+    shared = shared_sides.clip(0).prod(axis=2)
+    first_areas, second_areas = ((boxes[:, 2:] - boxes[:, :2]).prod(axis=1) for boxes in (first, second))
+    return np.asarray(shared / np.maximum(first_areas[:, None] + second_areas - shared, 1e-9))
 
 
 def letterbox(width: int, height: int, size: int) -> Window:

@@ -1,7 +1,6 @@
 """Faster R-CNN and Mask R-CNN, from torchvision's parts."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 import torch
@@ -18,9 +17,19 @@ from torchvision.ops import FrozenBatchNorm2d
 
 from flawboard_eval.datasets.label_geometry import instances_of
 from flawboard_eval.datasets.model import Labels
-from flawboard_workers.baselines.data.cache import Example, ExampleCache
-from flawboard_workers.baselines.detection.processor import LEAST_SCORE, MOST, Seen, Views, masks_of
-from flawboard_workers.baselines.protocol import Trained, Training
+from flawboard_eval.recipes.detection import RcnnModelSettings, RcnnSettings, Track2Settings
+from flawboard_workers.baselines.data.cache import ExampleCache
+from flawboard_workers.baselines.detection.processor import (
+    MAX_DETECTIONS,
+    MIN_SCORE,
+    DetectionExample,
+    DetectionProcessor,
+    DetectorOutput,
+    require_defects,
+)
+from flawboard_workers.baselines.interface import Detection, Trained, Training
+from flawboard_workers.baselines.prediction_files import coco_results
+from flawboard_workers.baselines.protocol import Item
 from flawboard_workers.baselines.training import loop
 from flawboard_workers.baselines.training.tensors import batch_of
 from flawboard_workers.baselines.training.validation import CheckpointSelector
@@ -29,16 +38,39 @@ from flawboard_workers.baselines.training.weights import Weights
 PER_CLASS = ("roi_heads.box_predictor.", "roi_heads.mask_predictor.mask_fcn_logits.")
 
 
-def faster(training: Training) -> Trained:
-    return _train(training, masks=False)
+def faster_rcnn(training: Training[RcnnSettings]) -> Trained[list[Detection]]:
+    return _train(training, with_masks=False)
 
 
-def mask(training: Training) -> Trained:
-    return _train(training, masks=True)
+def mask_rcnn(training: Training[RcnnSettings]) -> Trained[list[Detection]]:
+    return _train(training, with_masks=True)
 
 
-def track2(training: Training) -> Trained:
-    return _train(training, masks=True, fixed=True)
+def track2(training: Training[Track2Settings]) -> Trained[list[Detection]]:
+    """The published schedule, the stock anchors and the last checkpoint."""
+    settings = training.settings
+    rcnn = _Rcnn(training, DetectionProcessor(settings.size, with_masks=True))
+    optimizer = torch.optim.SGD(rcnn.learning_parameters(), settings.rate, momentum=0.9, weight_decay=settings.decay)
+    setup = loop.TrainingSetup(
+        rcnn.model, optimizer, rcnn.loss, steps=settings.steps, augment=random_flip, schedule=track2_rate
+    )
+    loop.fit(training, setup, ExampleCache(training, rcnn.processor.examples))
+    return rcnn.as_trained()
+
+
+def _train(training: Training[RcnnSettings], with_masks: bool) -> Trained[list[Detection]]:
+    settings = training.settings
+    rcnn = _Rcnn(training, DetectionProcessor.of(settings, with_masks))
+    if not settings.from_coco:
+        proposer = rcnn.model.rpn
+        proposer.anchor_generator = AnchorGenerator(
+            proposer.anchor_generator.sizes, (anchor_ratios(training.train),) * 5
+        )
+    optimizer = loop.adamw(rcnn.learning_parameters(), settings)
+    setup = loop.TrainingSetup(rcnn.model, optimizer, rcnn.loss, settings.epochs, augment=random_flip)
+    selector = CheckpointSelector(training, rcnn.model, rcnn.predict, coco_results)
+    loop.fit(training, setup, ExampleCache(training, rcnn.processor.examples), selector)
+    return rcnn.as_trained()
 
 
 def track2_rate(step: int, steps: int) -> float:
@@ -46,12 +78,12 @@ def track2_rate(step: int, steps: int) -> float:
     return min(1.0, (step + 1) * 24 / steps) * 0.1 ** ((3 * step >= 2 * steps) + (12 * step >= 11 * steps))
 
 
-def anchor_shapes(training: Training) -> tuple[float, ...]:
+def anchor_ratios(items: list[Item]) -> tuple[float, ...]:
     """Three ratios of height to width, one for each third of the training boxes.
 
     The stock ones, ½, 1 and 2, overlap no scratch or streak enough to be trained on it.
     """
-    boxes = np.array([one.box for item in training.train for one in instances_of(item.labels or Labels())], float)
+    boxes = np.array([instance.box for item in items for instance in instances_of(item.labels or Labels())], float)
     sides = np.maximum(boxes[:, 2:], 1)
     return tuple(np.quantile(sides[:, 1] / sides[:, 0], (1 / 6, 1 / 2, 5 / 6)).tolist())
 
@@ -59,48 +91,57 @@ def anchor_shapes(training: Training) -> tuple[float, ...]:
 class _Unresized(GeneralizedRCNNTransform):
     """Views come at their size already."""
 
-    def resize(self, image: Tensor, target: Any = None) -> tuple[Tensor, Any]:
+    def resize(self, image: Tensor, target: object = None) -> tuple[Tensor, object]:
         return image, target
 
 
-def _train(training: Training, masks: bool, fixed: bool = False) -> Trained:
-    settings, device = training.settings, training.device
-    views, weights = Views.of(training, masks), Weights(training)
-    loop.seed_torch(training.seed)
-    model = build(training, masks, weights).to(device, memory_format=torch.channels_last)
-    if settings["weights"] != "pretrained" and not fixed:
-        model.rpn.anchor_generator = AnchorGenerator(model.rpn.anchor_generator.sizes, (anchor_shapes(training),) * 5)
+class _Rcnn:
+    """A new model on the training's device, with the way examples go into it and detections come out."""
 
-    def loss(examples: list[Example]) -> Tensor:
-        images = [batch_of([example["image"]], device)[0] for example in examples]
-        return torch.stack(list(model(images, [_target(example, device) for example in examples]).values())).sum()
+    def __init__(self, training: Training[RcnnModelSettings], processor: DetectionProcessor) -> None:
+        require_defects(training.train)
+        self.processor = processor
+        self._device = training.device
+        self._weights = Weights(training.settings)
+        loop.seed_torch(training.seed)
+        model = build(training.settings, len(training.subset.classes) + 1, processor.with_masks, self._weights)
+        self.model = model.to(training.device, memory_format=torch.channels_last)
 
-    @torch.no_grad()
-    def detect(view: NDArray[np.uint8]) -> Seen:
-        found = {key: values.cpu().numpy() for key, values in model(list(batch_of([view], device)))[0].items()}
-        return Seen(found["boxes"], found["labels"] - 1, found["scores"], found["masks"][:, 0] if masks else None)
+    def learning_parameters(self) -> list[nn.Parameter]:
+        return [parameter for parameter in self.model.parameters() if parameter.requires_grad]
 
-    predict = partial(views.predict, detect=detect)
-    learning = [parameter for parameter in model.parameters() if parameter.requires_grad]
-    if fixed:
-        optimizer = torch.optim.SGD(learning, settings["rate"], momentum=0.9, weight_decay=settings["decay"])
-        course, chooser = loop.Course(model, optimizer, loss, _flipped, track2_rate), None
-    else:
-        course = loop.Course(model, loop.adamw(learning, training), loss, _flipped)
-        chooser = CheckpointSelector(training, "mask" if masks else "box", model, predict)
-    loop.fit(training, course, ExampleCache(training, views.examples), chooser)
-    return Trained(predict, loop.parameters_of(model), weights.used, ("torch", "torchvision"))
+    def loss(self, examples: list[DetectionExample]) -> Tensor:
+        images = [batch_of([example.image], self._device)[0] for example in examples]
+        targets = [_target(example, self._device) for example in examples]
+        return torch.stack(list(self.model(images, targets).values())).sum()
+
+    def predict(self, item: Item) -> list[Detection]:
+        return self.processor.predict(item, self._detect)
+
+    def as_trained(self) -> Trained[list[Detection]]:
+        parameters = loop.count_parameters(self.model)
+        return Trained(self.predict, coco_results, parameters, self._weights.used, ("torch", "torchvision"))
+
+    def _detect(self, view: NDArray[np.uint8]) -> DetectorOutput:
+        with torch.no_grad():
+            (output,) = self.model(list(batch_of([view], self._device)))
+        found = {key: values.cpu().numpy() for key, values in output.items()}
+        masks = found["masks"][:, 0] if self.processor.with_masks else None
+        return DetectorOutput(found["boxes"], found["labels"] - 1, found["scores"], masks)
 
 
-def build(training: Training, masks: bool, weights: Weights) -> Any:
-    """At the default settings, torchvision's maskrcnn_resnet50_fpn or fasterrcnn_resnet50_fpn_v2."""
-    settings, classes = training.settings, len(training.subset.classes) + 1
-    channels, regions, from_coco = settings["channels"], settings["regions"], settings["weights"] == "pretrained"
+def build(settings: RcnnModelSettings, classes: int, with_masks: bool, weights: Weights) -> nn.Module:
+    """At the default settings, torchvision's maskrcnn_resnet50_fpn or fasterrcnn_resnet50_fpn_v2.
+
+    `classes` counts the background too.
+    """
+    channels = settings.channels
+    regions = settings.regions
     # Mask R-CNN trains on batches too small for batch norm. Its COCO weights were made with an epsilon of 0.
-    frozen = partial(FrozenBatchNorm2d, eps=0.0 if from_coco else 1e-5)
-    body = get_model(settings["backbone"], norm_layer=frozen if masks and weights.wanted else nn.BatchNorm2d)
-    if settings["weights"] == "imagenet":
-        body.load_state_dict(weights.backbone(settings["backbone"]).state_dict())
+    frozen = partial(FrozenBatchNorm2d, eps=0.0 if settings.from_coco else 1e-5)
+    body = get_model(settings.backbone, norm_layer=frozen if with_masks and weights.wanted else nn.BatchNorm2d)
+    if settings.weights == "imagenet":
+        body.load_state_dict(weights.backbone(settings.backbone).state_dict())
     for part in (body.conv1, body.bn1, body.layer1) if weights.wanted else ():
         part.requires_grad_(False)
     backbone = BackboneWithFPN(
@@ -108,16 +149,16 @@ def build(training: Training, masks: bool, weights: Weights) -> Any:
         {f"layer{stage + 1}": str(stage) for stage in range(4)},
         [body.inplanes // 8 << stage for stage in range(4)],
         channels,
-        norm_layer=None if masks else nn.BatchNorm2d,
+        norm_layer=None if with_masks else nn.BatchNorm2d,
     )
     options = {
         "box_batch_size_per_image": regions,
         "rpn_post_nms_top_n_train": 2000 * regions // 512,
         "rpn_post_nms_top_n_test": 1000 * regions // 512,
-        "box_score_thresh": LEAST_SCORE,
-        "box_detections_per_img": MOST,
+        "box_score_thresh": MIN_SCORE,
+        "box_detections_per_img": MAX_DETECTIONS,
     }
-    if masks:
+    if with_masks:
         options["mask_head"] = MaskRCNNHeads(channels, [channels] * 4, dilation=1)
         model = detection.MaskRCNN(backbone, classes, **options)
         model.roi_heads.mask_predictor = MaskRCNNPredictor(channels, channels, classes)
@@ -128,25 +169,29 @@ def build(training: Training, masks: bool, weights: Weights) -> Any:
         model = detection.FasterRCNN(backbone, classes, **options)
         published = detection.FasterRCNN_ResNet50_FPN_V2_Weights.COCO_V1
     model.transform = _Unresized(0, 0, model.transform.image_mean, model.transform.image_std)
-    if from_coco:
+    if settings.from_coco:
         state = torch.load(weights.from_address(published.url), "cpu", weights_only=True)
         state.update({key: value for key, value in model.state_dict().items() if key.startswith(PER_CLASS)})
         model.load_state_dict(state)
     return model
 
 
-def _flipped(example: Example, random: np.random.Generator) -> Example:
-    if "masks" in example:
-        example = example | {"masks": masks_of(example)}
+def random_flip(example: DetectionExample, random: np.random.Generator) -> DetectionExample:
     if random.random() < 0.5:
         return example
-    boxes = example["boxes"].copy()
-    boxes[:, [0, 2]] = example["image"].shape[1] - boxes[:, [2, 0]]
-    mirrored = {key: np.flip(example[key], axis).copy() for key, axis in (("image", 1), ("masks", 2)) if key in example}
-    return example | mirrored | {"boxes": boxes}
+    boxes = example.boxes.copy()
+    boxes[:, [0, 2]] = example.image.shape[1] - boxes[:, [2, 0]]
+    masks = example.masks()
+    packed_masks = None if masks is None else np.packbits(masks[:, :, ::-1], axis=2)
+    return DetectionExample(example.image[:, ::-1], boxes, example.categories, packed_masks)
 
 
-def _target(example: Example, device: str) -> dict[str, Tensor]:
-    arrays = {"boxes": example["boxes"].astype(np.float32), "labels": example["categories"] + 1}
-    arrays |= {"masks": example["masks"]} if "masks" in example else {}
-    return {key: torch.from_numpy(values).to(device) for key, values in arrays.items()}
+def _target(example: DetectionExample, device: str) -> dict[str, Tensor]:
+    target = {
+        "boxes": torch.from_numpy(example.boxes.astype(np.float32)),
+        "labels": torch.from_numpy(example.categories + 1),
+    }
+    masks = example.masks()
+    if masks is not None:
+        target["masks"] = torch.from_numpy(masks)
+    return {key: values.to(device) for key, values in target.items()}

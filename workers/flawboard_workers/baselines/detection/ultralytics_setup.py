@@ -7,7 +7,7 @@ import tempfile
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from types import ModuleType
 
 import matplotlib
 from PIL import Image
@@ -16,13 +16,13 @@ TRACKERS = ("sync", "clearml", "comet", "dvc", "mlflow", "raytune", "tensorboard
 
 
 @cache
-def ultralytics() -> Any:
+def ultralytics() -> ModuleType:
     home = Path(tempfile.mkdtemp(prefix="flawboard-ultralytics-"))
     atexit.register(shutil.rmtree, home, ignore_errors=True)
     os.environ.update(YOLO_OFFLINE="1", YOLO_AUTOINSTALL="false", YOLO_VERBOSE="false", YOLO_CONFIG_DIR=str(home))
-    pillows_own = Image.open
+    pillow_open = Image.open
     library = import_module("ultralytics")
-    Image.open = pillows_own  # Its replacement tries to install a HEIF plug-in when a file is not an image.
+    Image.open = pillow_open  # Its replacement tries to install a HEIF plug-in when a file is not an image.
     library.settings.update(dict.fromkeys(TRACKERS, False) | {"api_key": ""})
     # It would fetch this font, although nothing is drawn.
     font = Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")

@@ -3,7 +3,7 @@
 import shutil
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -11,79 +11,119 @@ import yaml
 from numpy.typing import NDArray
 from PIL import Image
 
-from flawboard_workers.baselines.atomic import replacing
-from flawboard_workers.baselines.data.cache import Example, prepared
-from flawboard_workers.baselines.data.windows import padded, rounded_up
-from flawboard_workers.baselines.detection.processor import LEAST_SCORE, MOST, Seen, Views, masks_of
+from flawboard_eval.recipes.detection import DetectorSettings, YoloSettings
+from flawboard_workers.baselines.atomic import atomic_write
+from flawboard_workers.baselines.data.cache import prepare_examples
+from flawboard_workers.baselines.data.windows import Corners, padded, rounded_up
+from flawboard_workers.baselines.detection.processor import (
+    MAX_DETECTIONS,
+    MIN_SCORE,
+    DetectionExample,
+    DetectionProcessor,
+    DetectorOutput,
+    require_defects,
+)
 from flawboard_workers.baselines.detection.ultralytics_setup import ultralytics
-from flawboard_workers.baselines.protocol import Trained, Training
+from flawboard_workers.baselines.interface import Detection, Trained, Training
+from flawboard_workers.baselines.prediction_files import coco_results
 from flawboard_workers.baselines.training import loop
 from flawboard_workers.baselines.training.tensors import batch_of
 from flawboard_workers.baselines.training.weights import Weights
+
+if TYPE_CHECKING:  # At run time the library is loaded only through `ultralytics()`.
+    from ultralytics.engine.model import Model
+    from ultralytics.engine.trainer import BaseTrainer
 
 RELEASE = "https://github.com/ultralytics/assets/releases/download/v8.4.0"
 LIBRARIES = ("torch", "torchvision", "ultralytics", "ultralytics-opencv-headless")
 
 
-def yolo12n(training: Training) -> Trained:
-    return _train(training, "yolo12n", ultralytics().YOLO)
+def yolo12n(training: Training[YoloSettings]) -> Trained[list[Detection]]:
+    return _train(training, "yolo12n", ultralytics().YOLO, rectangular=training.settings.rectangular)
 
 
-def yolo11n_seg(training: Training) -> Trained:
-    return _train(training, "yolo11n-seg", ultralytics().YOLO, masks=True)
+def yolo11n_seg(training: Training[YoloSettings]) -> Trained[list[Detection]]:
+    rectangular = training.settings.rectangular
+    return _train(training, "yolo11n-seg", ultralytics().YOLO, rectangular=rectangular, with_masks=True)
 
 
-def rt_detr_l(training: Training) -> Trained:
+def rt_detr_l(training: Training[DetectorSettings]) -> Trained[list[Detection]]:
     return _train(training, "rtdetr-l", ultralytics().RTDETR, least_side=128)  # Its 300 queries each need a cell.
 
 
-def _train(training: Training, name: str, kind: Any, masks: bool = False, least_side: int = 64) -> Trained:
-    views, weights, folder = Views.of(training, masks), Weights(training), training.folder
+class _Checkpoints:
+    """Copies of ultralytics' checkpoints. It overwrites its own in place, so a crash could leave half of one."""
+
+    def __init__(self, training: Training[DetectorSettings]) -> None:
+        self._training = training
+        self.last = training.folder / "last.pt"
+        self.chosen = training.folder / "chosen.pt"
+        self.finished = training.folder / "finished"
+
+    def save(self, trainer: BaseTrainer) -> None:
+        content = trainer.last.read_bytes()
+        if not self._training.val or trainer.fitness == trainer.best_fitness or not self.chosen.exists():
+            with atomic_write(self.chosen) as file:
+                file.write(content)
+        done = trainer.epoch + 1
+        if done == trainer.epochs:
+            self.finished.touch()
+        with atomic_write(self.last) as file:
+            file.write(content)
+        self._training.report("Training", done, trainer.epochs, float(sum(trainer.tloss.values())))
+
+
+def _train(
+    training: Training[DetectorSettings],
+    name: str,
+    kind: type[Model],
+    *,
+    rectangular: bool = False,
+    with_masks: bool = False,
+    least_side: int = 64,
+) -> Trained[list[Detection]]:
+    require_defects(training.train)
+    processor = DetectionProcessor.of(training.settings, with_masks)
+    weights = Weights(training.settings)
     start = str(weights.from_address(f"{RELEASE}/{name}.pt")) if weights.wanted else f"{name}.yaml"
 
     def canvas(width: int, height: int) -> tuple[int, int]:
-        if not training.settings.get("rectangular"):
-            width = height = training.settings["size"]
+        if not rectangular:
+            width = height = processor.size
         return rounded_up(max(width, least_side)), rounded_up(max(height, least_side))
 
     # One canvas for all, because ultralytics stops shuffling when its rectangular batches differ in shape.
-    windows = [window for item in (*training.train, *training.val) for window in views.windows(item)]
-    shape = canvas(max(one.width for one in windows), max(one.height for one in windows))
-    last, chosen, finished = folder / "last.pt", folder / "chosen.pt", folder / "finished"
-
-    def keep(trainer: Any) -> None:
-        """Ultralytics overwrites its checkpoints in place, so a crash could leave half of one."""
-        if not training.val or trainer.fitness == trainer.best_fitness or not chosen.exists():
-            with replacing(chosen) as file:
-                file.write(trainer.last.read_bytes())
-        if trainer.epoch + 1 == trainer.epochs:
-            finished.touch()
-        with replacing(last) as file:
-            file.write(trainer.last.read_bytes())
-        training.report("Training", trainer.epoch + 1, trainer.epochs, float(sum(trainer.tloss.values())))
-
-    if not finished.exists():
-        learner = kind(str(last) if last.exists() else start)
-        learner.add_callback("on_model_save", keep)
+    windows = [window for item in (*training.train, *training.val) for window in processor.windows(item)]
+    shape = canvas(max(window.width for window in windows), max(window.height for window in windows))
+    checkpoints = _Checkpoints(training)
+    if not checkpoints.finished.exists():
+        resume = checkpoints.last.exists()
+        learner = kind(str(checkpoints.last) if resume else start)
+        learner.add_callback("on_model_save", checkpoints.save)
         learner.add_callback("on_train_epoch_start", _fork_loaders)
-        learner.train(
-            data=str(_write_dataset(training, views, shape)), resume=last.exists(), **_options(training, shape)
-        )
-    model = kind(str(chosen))
-    parameters = loop.parameters_of(model.model)  # Before predicting folds the batch norms away.
+        learner.train(data=str(_write_dataset(training, processor, shape)), resume=resume, **_options(training, shape))
+    model = kind(str(checkpoints.chosen))
+    parameters = loop.count_parameters(model.model)  # Before predicting folds the batch norms away.
 
-    def detect(view: NDArray[np.uint8]) -> Seen:
+    def detect(view: NDArray[np.uint8]) -> DetectorOutput:
         width, height = canvas(view.shape[1], view.shape[0])
-        batch = batch_of([padded(view, width, height)], training.device)
-        options = {"conf": LEAST_SCORE, "max_det": MOST, "retina_masks": True, "device": training.device}
-        found = model.predict(batch, imgsz=(height, width), project=str(folder), **options)[0].cpu().numpy()
-        outlines = found.masks.data if found.masks is not None else None
-        return Seen(found.boxes.xyxy, found.boxes.cls, found.boxes.conf, outlines)
+        (output,) = model.predict(
+            batch_of([padded(view, width, height)], training.device),
+            imgsz=(height, width),
+            conf=MIN_SCORE,
+            max_det=MAX_DETECTIONS,
+            retina_masks=True,
+            device=training.device,
+            project=str(training.folder),
+        )
+        found = output.cpu().numpy()
+        masks = None if found.masks is None else found.masks.data
+        return DetectorOutput(found.boxes.xyxy, found.boxes.cls, found.boxes.conf, masks)
 
-    return Trained(partial(views.predict, detect=detect), parameters, weights.used, LIBRARIES)
+    return Trained(partial(processor.predict, detect=detect), coco_results, parameters, weights.used, LIBRARIES)
 
 
-def _fork_loaders(trainer: Any) -> None:
+def _fork_loaders(trainer: BaseTrainer) -> None:
     """On a GPU, other processes load the batches. Python would start them from a fork server.
 
     Each would then take seconds to import torch, run the caller's script again, and outlive a run that is killed.
@@ -93,25 +133,25 @@ def _fork_loaders(trainer: Any) -> None:
             loader.multiprocessing_context = "fork"
 
 
-def _options(training: Training, shape: tuple[int, int]) -> dict[str, Any]:
+def _options(training: Training[DetectorSettings], shape: tuple[int, int]) -> dict[str, object]:
     settings = training.settings
     return {
         "imgsz": max(shape),
         "rect": shape[0] != shape[1],
         "cache": "ram",
-        "epochs": settings["epochs"],
+        "epochs": settings.epochs,
         "patience": 0,  # No early stop.
-        "batch": settings["batch"],
-        "nbs": settings["batch"],  # Otherwise gradients pile up to a batch of 64.
+        "batch": settings.batch,
+        "nbs": settings.batch,  # Otherwise gradients pile up to a batch of 64.
         "optimizer": "AdamW",
-        "lr0": settings["rate"],
+        "lr0": settings.rate,
         "warmup_bias_lr": 0.0,  # The default of 0.1 is meant for SGD.
-        "weight_decay": settings["decay"],
+        "weight_decay": settings.decay,
         "seed": training.seed % 2**31,
         "device": training.device,
         # `True` would download a model to check half precision with.
         "amp": "bf16" if training.device == "cuda" and torch.cuda.is_bf16_supported(False) else False,
-        "pretrained": settings["weights"] == "pretrained",
+        "pretrained": settings.weights == "pretrained",
         "val": bool(training.val),
         "plots": False,
         "project": str(training.folder),
@@ -120,7 +160,7 @@ def _options(training: Training, shape: tuple[int, int]) -> dict[str, Any]:
     }
 
 
-def _write_dataset(training: Training, views: Views, shape: tuple[int, int]) -> Path:
+def _write_dataset(training: Training[DetectorSettings], processor: DetectionProcessor, shape: tuple[int, int]) -> Path:
     """The YAML holds no text of the dataset's, because ultralytics runs code from some of its fields."""
     root = training.folder / "dataset"
     shutil.rmtree(root, ignore_errors=True)
@@ -128,8 +168,8 @@ def _write_dataset(training: Training, views: Views, shape: tuple[int, int]) -> 
     for split, items in (("train", training.train), ("val", training.val or training.train[:1])):
         for kind in ("images", "labels"):
             (root / kind / split).mkdir(parents=True)
-        for number, example in enumerate(prepared(training, items, views.examples)):
-            image = Image.fromarray(padded(example["image"], *shape))
+        for number, example in enumerate(prepare_examples(items, processor.examples, training.report)):
+            image = Image.fromarray(padded(example.image, *shape))
             image.save(root / "images" / split / f"{number}.png", compress_level=1)
             (root / "labels" / split / f"{number}.txt").write_text(_label_lines(example, shape))
     names = [f"class{index}" for index in range(len(training.subset.classes))]
@@ -138,16 +178,25 @@ def _write_dataset(training: Training, views: Views, shape: tuple[int, int]) -> 
     return description
 
 
-def _label_lines(example: Example, shape: tuple[int, int]) -> str:
-    corners = example["boxes"].reshape(-1, 2, 2)
-    if "masks" in example:
-        # A contour runs through its pixels' centres. A hairline's has no inside, so its box stands in.
-        rings = ultralytics().utils.ops.masks2segments(torch.from_numpy(masks_of(example))) if len(corners) else []
-        points = [
-            ring + 0.5 if len(ring) > 2 else box[[[0, 0], [1, 0], [1, 1], [0, 1]], [0, 1]]
-            for ring, box in zip(rings, corners, strict=True)
-        ]
-    else:
-        points = [np.array([(low + high) / 2, high - low]) for low, high in corners]
-    rows = zip(example["categories"], points, strict=True)
-    return "".join(f"{category} {' '.join(f'{v:.6f}' for v in (its / shape).ravel())}\n" for category, its in rows)
+def _label_lines(example: DetectionExample, shape: tuple[int, int]) -> str:
+    masks = example.masks()
+    outlines = _centres_and_sides(example.boxes) if masks is None else _contours(masks, example.boxes)
+    lines = []
+    for category, points in zip(example.categories, outlines, strict=True):
+        shares = " ".join(f"{share:.6f}" for share in (points / shape).ravel())
+        lines.append(f"{category} {shares}\n")
+    return "".join(lines)
+
+
+def _centres_and_sides(boxes: Corners) -> list[NDArray[np.float64]]:
+    return [np.array([(low + high) / 2, high - low]) for low, high in boxes.reshape(-1, 2, 2)]
+
+
+def _contours(masks: NDArray[np.uint8], boxes: Corners) -> list[NDArray[np.float64]]:
+    """A contour runs through its pixels' centres. A hairline's has no inside, so its box stands in."""
+    rings = ultralytics().utils.ops.masks2segments(torch.from_numpy(masks)) if len(masks) else []
+    contours = []
+    for ring, (left, top, right, bottom) in zip(rings, boxes, strict=True):
+        box = np.array([[left, top], [right, top], [right, bottom], [left, bottom]])
+        contours.append(ring + 0.5 if len(ring) > 2 else box)
+    return contours

@@ -2,7 +2,6 @@
 
 from copy import deepcopy
 from functools import partial
-from typing import Any
 
 import torch
 from timm.layers.squeeze_excite import SEModule
@@ -12,9 +11,10 @@ from transformers import SegformerConfig, SegformerModel
 from transformers.models.segformer.modeling_segformer import SegformerDecodeHead
 
 from flawboard_eval.datasets.model import IGNORE
-from flawboard_workers.baselines.protocol import Trained, Training
-from flawboard_workers.baselines.semantic import segmenter
-from flawboard_workers.baselines.semantic.segmenter import Frames, Segmenter
+from flawboard_eval.recipes.semantic import MMSFormerSettings
+from flawboard_workers.baselines.interface import LabelMap, Trained, Training
+from flawboard_workers.baselines.semantic.processor import SemanticProcessor
+from flawboard_workers.baselines.semantic.segmenter import Segmenter, train_segmenter
 from flawboard_workers.baselines.training.weights import Weights
 
 DEPTHS = {
@@ -32,7 +32,8 @@ class Fusion(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.project = nn.Conv2d(2 * width, width, 1)
-        self.before, self.after = nn.Conv2d(width, width, 1), nn.Conv2d(width, width, 1)
+        self.before = nn.Conv2d(width, width, 1)
+        self.after = nn.Conv2d(width, width, 1)
         self.parallel = nn.ModuleList(nn.Conv2d(width, width, side, padding="same", groups=width) for side in (3, 5, 7))
         self.excite = SEModule(width)
 
@@ -45,24 +46,32 @@ class Fusion(nn.Module):
 
 
 class MMSFormer(Segmenter):
-    def __init__(self, backbone: str, frames: Frames, weights: Weights) -> None:
+    def __init__(self, backbone: str, processor: SemanticProcessor, weights: Weights) -> None:
         super().__init__()
         widths = [32, 64, 160, 256] if backbone == "mit-b0" else [64, 128, 320, 512]
-        options: dict[str, Any] = {"depths": DEPTHS[backbone], "hidden_sizes": widths, "num_labels": frames.classes}
-        config = SegformerConfig(decoder_hidden_size=256 if backbone in ("mit-b0", "mit-b1") else 512, **options)
+        config = SegformerConfig(
+            depths=DEPTHS[backbone],
+            hidden_sizes=widths,
+            num_labels=processor.classes,
+            decoder_hidden_size=256 if backbone in ("mit-b0", "mit-b1") else 512,
+        )
         if weights.wanted:
             encoder = SegformerModel.from_pretrained(weights.from_hub(f"nvidia/{backbone}").parent, config=config)
         else:
             encoder = SegformerModel(config)
-        self.visible, self.thermal = encoder.stages, deepcopy(encoder.stages)
+        self.visible = encoder.stages
+        self.thermal = deepcopy(encoder.stages)
         self.fusions = nn.ModuleList(map(Fusion, widths))
         self.head = SegformerDecodeHead(config)
 
     def forward(self, frames: Tensor) -> Tensor:
-        visible, thermal, fused = frames[:, :3], frames[:, 3:].expand(-1, 3, -1, -1), []
-        for see, feel, fuse in zip(self.visible, self.thermal, self.fusions, strict=True):
-            visible, thermal = see(visible), feel(thermal)
-            fused.append(fuse(visible, thermal))
+        visible = frames[:, :3]
+        thermal = frames[:, 3:].expand(-1, 3, -1, -1)
+        fused = []
+        for visible_stage, thermal_stage, fusion in zip(self.visible, self.thermal, self.fusions, strict=True):
+            visible = visible_stage(visible)
+            thermal = thermal_stage(thermal)
+            fused.append(fusion(visible, thermal))
         return functional.interpolate(self.head(fused), frames.shape[2:], mode="bilinear")
 
     def loss(self, frames: Tensor, labels: Tensor) -> Tensor:
@@ -76,6 +85,6 @@ def hard_pixel_loss(scores: Tensor, labels: Tensor) -> Tensor:
     return entropy.topk(max(unsure, int((labels != IGNORE).sum()) // 16, 1), sorted=False).values.mean()
 
 
-def train(training: Training) -> Trained:
-    build = partial(MMSFormer, training.settings["backbone"])
-    return segmenter.train(training, build, ("transformers", "timm"), needs_thermal=True)
+def train(training: Training[MMSFormerSettings]) -> Trained[LabelMap]:
+    build = partial(MMSFormer, training.settings.backbone)
+    return train_segmenter(training, build, ("transformers", "timm"), needs_thermal=True)

@@ -7,21 +7,22 @@ from torch import Tensor
 from torch.nn import functional
 
 from flawboard_eval.datasets.model import IGNORE
-from flawboard_workers.baselines.protocol import Trained, Training
-from flawboard_workers.baselines.semantic import segmenter
-from flawboard_workers.baselines.semantic.segmenter import Frames, Segmenter
+from flawboard_eval.recipes.semantic import SegmenterSettings
+from flawboard_workers.baselines.interface import LabelMap, Trained, Training
+from flawboard_workers.baselines.semantic.processor import SemanticProcessor
+from flawboard_workers.baselines.semantic.segmenter import Segmenter, train_segmenter
 from flawboard_workers.baselines.training.weights import Weights
 
 LIBRARIES = ("segmentation-models-pytorch", "timm")
 
 
 class Unet(Segmenter):
-    def __init__(self, backbone: str, frames: Frames, weights: Weights) -> None:
+    def __init__(self, backbone: str, processor: SemanticProcessor, weights: Weights) -> None:
         super().__init__()
-        self.net = smp.Unet(backbone, encoder_weights=None, classes=frames.classes)
+        self.net = smp.Unet(backbone, encoder_weights=None, classes=processor.classes)
         if weights.wanted:
             self.net.encoder.load_state_dict(weights.backbone(backbone).state_dict())
-        self.net.encoder.set_in_channels(3 + frames.thermal, pretrained=weights.wanted)
+        self.net.encoder.set_in_channels(3 + processor.has_thermal, pretrained=weights.wanted)
         self.dice = smp.losses.DiceLoss("multiclass", ignore_index=IGNORE)
 
     def forward(self, frames: Tensor) -> Tensor:
@@ -36,9 +37,9 @@ class Unet(Segmenter):
         return total
 
 
-def resnet18(training: Training) -> Trained:
-    return segmenter.train(training, partial(Unet, "resnet18"), LIBRARIES, needs_thermal=False)
+def resnet18(training: Training[SegmenterSettings]) -> Trained[LabelMap]:
+    return train_segmenter(training, partial(Unet, "resnet18"), LIBRARIES, needs_thermal=False)
 
 
-def resnet50(training: Training) -> Trained:
-    return segmenter.train(training, partial(Unet, "resnet50"), LIBRARIES, needs_thermal=False)
+def resnet50(training: Training[SegmenterSettings]) -> Trained[LabelMap]:
+    return train_segmenter(training, partial(Unet, "resnet50"), LIBRARIES, needs_thermal=False)

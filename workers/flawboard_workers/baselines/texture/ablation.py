@@ -6,16 +6,16 @@ import io
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from flawboard_eval.recipes.settings import Value
 from flawboard_eval.scoring.evaluation import load_truth, score
 from flawboard_eval.scoring.report import Report
 from flawboard_eval.synthetic.fabric import BROKEN_WARP, BROKEN_WEFT, write_dataset
 from flawboard_workers.baselines.offline import read_folder, run
 
-VARIANTS: dict[str, dict[str, Any]] = {
+VARIANTS: dict[str, dict[str, Value]] = {
     "Every stage": {},
     "No DSFE": {"dsfe": False},
     "No LFOA": {"lfoa": False},
@@ -26,7 +26,7 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "No tuning (α = 4)": {"tuning": False},
     "No least span": {"least_span": 0},
 }
-THRESHOLDS: tuple[dict[str, Any], ...] = ({"iou_thresholds": [0.05]}, {})
+LOOSE_IOU = 0.05
 HEADER = "| Detector | Warp AP | Weft AP | Mean AP | Mean COCO AP | Boxes per image |\n|---|---|---|---|---|---|"
 
 
@@ -34,7 +34,7 @@ def measure(folder: Path, seed: int, images: int) -> Iterator[list[float]]:
     """For each of VARIANTS, the figures in HEADER on one generated dataset."""
     write_dataset(folder / "fabric", seed, {"train": 120, "test": images})
     local = read_folder(folder / "fabric", seed)
-    truths = [load_truth(folder / "fabric", "box", **options) for options in THRESHOLDS]
+    truths = [load_truth(folder / "fabric", "box", iou_thresholds=[LOOSE_IOU]), load_truth(folder / "fabric", "box")]
     for settings in VARIANTS.values():
         with contextlib.redirect_stdout(io.StringIO()):
             outcome = run(local.order("texture-adaptive", settings, seed, "cpu"), folder)

@@ -20,7 +20,8 @@ def class_for(direction: Direction, subset: Subset, items: Sequence[Item], chose
     if chosen:
         setting = f"{direction.name.lower()}_class"
         raise Refused(f"The setting {setting} is “{brief(chosen)}”, which is not a class. Choose from: {some(names)}.")
-    likeness, boxes = np.zeros(len(names)), np.ones(len(names))  # From one, so that a single odd box cannot win.
+    likeness = np.zeros(len(names))
+    boxes = np.ones(len(names))  # From one, so that a single odd box cannot win.
     for item in items:
         for instance in defects_of(item):
             wide, tall = instance.box[2] / item.width, instance.box[3] / item.height
@@ -31,4 +32,5 @@ def class_for(direction: Direction, subset: Subset, items: Sequence[Item], chose
 
 def defects_of(item: Item) -> list[Instance]:
     """Those that a detector is expected to find one by one."""
-    return [one for one in item.labels.instances if not (one.crowd or one.difficult)] if item.labels else []
+    instances = item.labels.instances if item.labels else []
+    return [instance for instance in instances if not (instance.crowd or instance.difficult)]

@@ -18,8 +18,8 @@ def drawn(photo: Image.Image, found: list[Streaks]) -> Image.Image:
     pen = ImageDraw.Draw(canvas)
     for colour, streaks in zip(COLOURS, found, strict=True):
         for (x, y, width, height), score in zip(streaks.boxes, streaks.scores, strict=True):
-            clear_of_it = (x - 3, y - 3, x + width + 3, y + height + 3)
-            pen.rectangle(clear_of_it, outline=colour, width=2)
+            outline = (x - 3, y - 3, x + width + 3, y + height + 3)
+            pen.rectangle(outline, outline=colour, width=2)
             pen.text((x + width + 6 if height > width else x, y + 6), f"{score:.2f}", colour, font_size=20)
     return canvas
 

@@ -1,16 +1,20 @@
 """The detector as a baseline. Training chooses a class and an α for each direction, and nothing else."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import zip_longest
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from flawboard_eval.kernels import parallel_map
+from flawboard_eval.recipes.settings import SCRATCH
+from flawboard_eval.recipes.texture import TextureSettings
 from flawboard_eval.refusals import Refused
 from flawboard_workers.baselines.data import images
-from flawboard_workers.baselines.protocol import Detection, Item, Trained, Training
+from flawboard_workers.baselines.interface import Detection, Trained, Training
+from flawboard_workers.baselines.prediction_files import coco_results
+from flawboard_workers.baselines.protocol import Item
 from flawboard_workers.baselines.texture.classes import class_for, defects_of
 from flawboard_workers.baselines.texture.confidence import DispersionCurve
 from flawboard_workers.baselines.texture.detector import Detector, Direction, detect, find_candidates
@@ -20,40 +24,49 @@ from flawboard_workers.baselines.texture.tuning import Gains, gather_evidence, t
 MOST_DETECTIONS = 100  # In each direction. COCO's figures count no more.
 
 
-def train(training: Training) -> Trained:
-    settings, subset = training.settings, training.subset
+def train(training: Training[TextureSettings]) -> Trained[list[Detection]]:
+    settings = training.settings
     labelled = training.train or training.val
     if not labelled:
         print("There are no labelled training images, so alpha is not tuned, and classes go by name alone.", flush=True)
-    classes = [class_for(way, subset, labelled, settings[f"{way.name.lower()}_class"]) for way in Direction]
+    classes = [
+        class_for(Direction.WARP, training.subset, labelled, settings.warp_class),
+        class_for(Direction.WEFT, training.subset, labelled, settings.weft_class),
+    ]
     detector = detector_from(settings)
-    if settings["tuning"]:
-        detector = _tuned(detector, labelled, classes, training)
-    for way in Direction:
-        name = subset.classes[classes[way]].name
-        print(
-            f"{way.name.title()} streaks are reported as {name!r}, with alpha {detector.alphas[way]:.2f}.", flush=True
-        )
+    if settings.tuning:
+        detector = _tune(detector, labelled, classes, training)
+    for direction in Direction:
+        name = training.subset.classes[classes[direction]].name
+        alpha = detector.alphas[direction]
+        print(f"{direction.name.title()} streaks are reported as {name!r}, with alpha {alpha:.2f}.", flush=True)
 
     def predict(item: Item) -> list[Detection]:
         if 2 * detector.border >= max(item.width, item.height):
             raise Refused(f"A border of {detector.border} leaves nothing of a {item.width}×{item.height} image.")
-        return [
-            Detection(category, score, tuple(box))
-            for category, streaks in zip(classes, detect(np.asarray(images.visible(item)), detector), strict=True)
-            for box, score in zip(streaks.boxes[:MOST_DETECTIONS].tolist(), streaks.scores.tolist(), strict=False)
-        ]
+        detections = []
+        for category, streaks in zip(classes, detect(_pixels(item), detector), strict=True):
+            for box, score in zip(streaks.boxes[:MOST_DETECTIONS].tolist(), streaks.scores.tolist(), strict=False):
+                detections.append(Detection(category, score, tuple(box)))
+        return detections
 
-    return Trained(predict, parameters=len(Direction), weights="scratch", libraries=("numpy", "numba"))
+    return Trained(predict, coco_results, parameters=len(Direction), weights=SCRATCH, libraries=("numpy", "numba"))
 
 
-def detector_from(settings: Mapping[str, Any]) -> Detector:
-    geometry = ("subspace", "step", "frac", "least_span", "border")
-    stages = ("dsfe", "lfoa", "lowess", "nnms", "outlier_index")
+def detector_from(settings: TextureSettings) -> Detector:
     return Detector(
-        alphas=(settings["alpha"], settings["alpha"]),
-        curve=DispersionCurve(*(settings[f"dispersion_{part}"] for part in ("steepness", "centre", "ceiling"))),
-        **{name: settings[name] for name in (*geometry, *stages)},
+        subspace=settings.subspace,
+        step=settings.step,
+        frac=settings.frac,
+        least_span=settings.least_span,
+        border=settings.border,
+        alphas=(settings.alpha, settings.alpha),
+        curve=DispersionCurve(settings.dispersion_steepness, settings.dispersion_centre, settings.dispersion_ceiling),
+        dsfe=settings.dsfe,
+        lfoa=settings.lfoa,
+        lowess=settings.lowess,
+        nnms=settings.nnms,
+        outlier_index=settings.outlier_index,
     )
 
 
@@ -67,23 +80,32 @@ def tuning_sample(items: Sequence[Item], classes: Sequence[int], count: int, see
     return [item for turn in zip_longest(*groups) for item in turn if item is not None][:count]
 
 
-def _tuned(detector: Detector, items: list[Item], classes: list[int], training: Training) -> Detector:
+def _pixels(item: Item) -> NDArray[np.uint8]:
+    return np.asarray(images.visible(item))
+
+
+def _tune(detector: Detector, items: list[Item], classes: list[int], training: Training[TextureSettings]) -> Detector:
     settings = training.settings
-    sample = tuning_sample(items, classes, settings["tuning_images"], training.seed)
-    found = list(parallel_map(lambda item: find_candidates(np.asarray(images.visible(item)), detector), sample))
-    gains, alphas = Gains(settings["k1"], settings["k2"], settings["k3"]), []
-    for way in Direction:
-        frames = [(both[way], _boxes(item, way, classes)) for both, item in zip(found, sample, strict=True)]
-        tuning = tune_alpha(gather_evidence(frames, settings["tuning_iou"]), detector.alphas[way], gains)
+    sample = tuning_sample(items, classes, settings.tuning_images, training.seed)
+    found = list(parallel_map(lambda item: find_candidates(_pixels(item), detector), sample))
+    gains = Gains(settings.k1, settings.k2, settings.k3)
+    alphas = []
+    for direction in Direction:
+        frames = [
+            (candidates[direction], _boxes(item, direction, classes))
+            for candidates, item in zip(found, sample, strict=True)
+        ]
+        tuning = tune_alpha(gather_evidence(frames, settings.tuning_iou), detector.alphas[direction], gains)
         for done, loss in enumerate(tuning.losses, 1):
             if done % 5 == 1 or done == len(tuning.losses):
-                training.report(f"Tuning {way.name.lower()}", done, len(tuning.losses), loss)
+                training.report(f"Tuning {direction.name.lower()}", done, len(tuning.losses), loss)
         alphas.append(tuning.alpha)
     return replace(detector, alphas=(alphas[0], alphas[1]))
 
 
 def _boxes(item: Item, direction: Direction, classes: list[int]) -> Values:
-    boxes = np.array([one.box for one in defects_of(item) if one.category == classes[direction]], float).reshape(-1, 4)
+    defects = [instance for instance in defects_of(item) if instance.category == classes[direction]]
+    boxes = np.array([instance.box for instance in defects], float).reshape(-1, 4)
     if len(set(classes)) > 1:
         return boxes
     upright = boxes[:, 3] / item.height >= boxes[:, 2] / item.width  # One class holds both, so shapes tell them apart.

@@ -11,7 +11,10 @@ from flawboard_workers.baselines.texture.detector import LEAST_ALPHA, Candidates
 from flawboard_workers.baselines.texture.profiles import Values
 
 GREATEST_ALPHA = 20.0
-MOST_ROUNDS, PATIENCE, LEAST_GAIN = 300, 40, 1e-3  # The paper's T, N and θ, for which it gives no values.
+# The paper's T, N and θ, for which it gives no values.
+MOST_ROUNDS = 300
+PATIENCE = 40
+LEAST_GAIN = 1e-3
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,8 @@ class Evidence:
     def errors(self, alpha: float) -> tuple[float, float]:
         """False alarms and misses, as shares of detections plus labels. Together they make 1 − F1."""
         found = self.correct[self.strengths > alpha]
-        hits, total = int(found.sum()), len(found) + self.labelled
+        hits = int(found.sum())
+        total = len(found) + self.labelled
         return (len(found) - hits) / total, (self.labelled - hits) / total
 
 
@@ -46,11 +50,13 @@ def gather_evidence(frames: Sequence[tuple[Candidates, Values]], least_iou: floa
     """Match each frame's candidates to its (n, 4) labelled boxes. Going strongest first makes that hold for every α."""
     strengths, correct = [], []
     for candidates, boxes in frames:
-        hits, overlaps = np.zeros(len(candidates.boxes), bool), ious(corners_of(candidates.boxes), corners_of(boxes))
+        hits = np.zeros(len(candidates.boxes), bool)
+        overlaps = ious(corners_of(candidates.boxes), corners_of(boxes))
         for index in np.flatnonzero((overlaps >= least_iou).any(axis=1)):
             best = overlaps[index].argmax()
             if overlaps[index, best] >= least_iou:
-                hits[index], overlaps[:, best] = True, -1
+                hits[index] = True
+                overlaps[:, best] = -1
         strengths += candidates.strengths.tolist()
         correct += hits.tolist()
     return Evidence(np.array(strengths), np.array(correct, bool), sum(len(boxes) for _, boxes in frames))
@@ -60,7 +66,9 @@ def tune_alpha(evidence: Evidence, start: float, gains: Gains) -> Tuning:
     """Steer α by feedback, up on false alarms and down on misses, and keep the value that did best."""
     if not evidence.correct.any():  # Every α is equally wrong.
         return Tuning(start, [])
-    alpha, accumulated, previous, stalled = start, 0.0, 0.0, 0
+    alpha = start
+    accumulated = previous = 0.0
+    stalled = 0
     tried: list[float] = []
     losses: list[float] = []
     while len(tried) < MOST_ROUNDS and stalled < PATIENCE:
@@ -71,7 +79,8 @@ def tune_alpha(evidence: Evidence, start: float, gains: Gains) -> Tuning:
         error = false_alarms - misses
         accumulated += error
         alpha += gains.present * error + gains.accumulated * accumulated + gains.change * (error - previous)
-        alpha, previous = min(max(alpha, LEAST_ALPHA), GREATEST_ALPHA), error
+        alpha = min(max(alpha, LEAST_ALPHA), GREATEST_ALPHA)
+        previous = error
     least = min(losses)
     best = sorted(value for value, loss in zip(tried, losses, strict=True) if loss <= least + 1e-12)
     return Tuning(best[len(best) // 2], losses)  # Few labels leave many ties, and the middle one is the safest.

@@ -2,52 +2,74 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
-from typing import Any
+from typing import TypedDict
 
-from torch import nn
+from torch import Tensor, nn
 
 from flawboard_eval.datasets.model import Dataset, Sample
+from flawboard_eval.recipes.settings import EpochSettings
 from flawboard_eval.scoring.evaluation import Truth, score
-from flawboard_eval.scoring.task import task_named
-from flawboard_workers.baselines import prediction_files
-from flawboard_workers.baselines.protocol import Item, Prediction, Training
+from flawboard_workers.baselines.interface import Training, Writer
+from flawboard_workers.baselines.prediction_files import write_part
+from flawboard_workers.baselines.protocol import Item
 
-CHECKS = 10  # In one run.
+VALIDATIONS = 10  # In one run.
 
 
-class CheckpointSelector:
+class BestWeights(TypedDict, total=False):
+    """Empty until the first validation. It is a dict, because a checkpoint carries it along."""
+
+    score: float
+    weights: dict[str, Tensor]
+
+
+class CheckpointSelector[Prediction]:
     """Without validation images, or where their score is undefined, the last checkpoint stands."""
 
-    def __init__(self, training: Training, task: str, model: nn.Module, predict: Callable[[Item], Prediction]) -> None:
-        self._training = replace(training, settings={**training.settings, "maps": False})
-        self._task, self._model, self._predict = task_named(task), model, predict
+    def __init__(
+        self,
+        training: Training[EpochSettings],
+        model: nn.Module,
+        predict: Callable[[Item], Prediction],
+        writer: Writer[Prediction],
+    ) -> None:
+        self._training = training
+        self._model = model
+        self._predict = predict
+        self._writer = writer
         samples = [
-            Sample(one.subset, "val", one.name, one.id, one.width, one.height, one.labels) for one in training.val
+            Sample(item.subset, "val", item.name, item.id, item.width, item.height, item.labels)
+            for item in training.val
         ]
-        self._truth = Truth(Dataset("", [training.subset], samples), self._task) if samples else None
-        self.best: dict[str, Any] = {}  # Its score and weights. A checkpoint carries this along.
+        self._truth = Truth(Dataset("", [training.subset], samples), training.task) if samples else None
+        self.best: BestWeights = {}
 
     def after_epoch(self, epoch: int, calibrate: Callable[[], None] = lambda: None) -> None:
         """Epochs count from 1. `calibrate` is called before the model is asked to predict."""
-        training, epochs = self._training, self._training.settings["epochs"]
-        if self._truth is None or epochs == 1 or (epochs - epoch) % math.ceil(epochs / CHECKS):
+        epochs = self._training.settings.epochs
+        if self._truth is None or epochs == 1 or (epochs - epoch) % math.ceil(epochs / VALIDATIONS):
             return
-        modes = [(module, module.training) for module in self._model.modules()]
-        self._model.eval()
-        calibrate()
-        file, metric = training.folder / "validation.zip", self._task.default_metric
-        predictions = ((item, self._predict(item)) for item in training.val)
-        prediction_files.write_part(self._task.name, predictions, training, training.subset, file)
-        for module, mode in modes:  # Frozen parts stay as they were.
-            module.training = mode
-        if (value := score(self._truth, file, resamples=0).metrics[metric.key]) is None:
+        metric = self._training.task.default_metric
+        value = self._validate(self._truth, calibrate)[metric.key]
+        if value is None:
             return
         print(f"Epoch {epoch}: {metric.label} on the validation images is {value:.4f}", flush=True)
         if value >= self.best.get("score", -math.inf):
             weights = {key: tensor.to("cpu", copy=True) for key, tensor in self._model.state_dict().items()}
             self.best = {"score": value, "weights": weights}
 
-    def restore(self) -> None:
+    def restore_best(self) -> None:
         if self.best:
             self._model.load_state_dict(self.best["weights"])
+
+    def _validate(self, truth: Truth, calibrate: Callable[[], None]) -> dict[str, float | None]:
+        training = self._training
+        modes = [(module, module.training) for module in self._model.modules()]
+        self._model.eval()
+        calibrate()
+        file = training.folder / "validation.zip"
+        predictions = ((item, self._predict(item)) for item in training.val)
+        write_part(self._writer(predictions, training.subset, training.subset), file)
+        for module, mode in modes:  # Frozen parts stay as they were.
+            module.training = mode
+        return score(truth, file, resamples=0).metrics

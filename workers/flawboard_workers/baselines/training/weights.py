@@ -1,33 +1,32 @@
 """Pretrained weights: from the folder that the settings name, or else from their makers' hub."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import timm
 import torch
 from huggingface_hub import hf_hub_download
 from timm import create_model
+from torch import nn
 
+from flawboard_eval.recipes.settings import SCRATCH, WeightSettings
 from flawboard_eval.refusals import Refused, brief
-from flawboard_workers.baselines.protocol import Training
-
-SCRATCH = "scratch"
 
 
 class Weights:
     """Finds one run's weights, and remembers which they were."""
 
-    def __init__(self, training: Training) -> None:
-        self.wanted = training.settings.get("weights", SCRATCH) != SCRATCH
+    def __init__(self, settings: WeightSettings) -> None:
+        self.wanted = settings.weights != SCRATCH
         self.used = SCRATCH
-        self._folder: str = training.settings.get("weights_folder", "")
+        self._folder = settings.weights_folder
 
     def from_hub(self, repository: str, files: tuple[str, ...] = ("model.safetensors", "pytorch_model.bin")) -> Path:
         """The first of the files that a Hugging Face repository has."""
         advice = f"Run `hf download {repository} --local-dir FOLDER/{repository}`"
-        places = {f"{repository}/{file}": lambda file=file: hf_hub_download(repository, file) for file in files}
-        return self._first(repository, places, advice)
+        places = {f"{repository}/{file}": partial(hf_hub_download, repository, file) for file in files}
+        return self._fetch_first(repository, places, advice)
 
     def from_address(self, address: str) -> Path:
         name = address.rpartition("/")[2]
@@ -39,17 +38,16 @@ class Weights:
                 torch.hub.download_url_to_file(address, str(cached), progress=False)
             return cached
 
-        return self._first(name, {name: download}, f"Download {address} into a folder")
+        return self._fetch_first(name, {name: download}, f"Download {address} into a folder")
 
-    def backbone(self, name: str, **options: Any) -> Any:
+    def backbone(self, name: str, **options: object) -> nn.Module:
         """A timm model, pretrained unless the run starts from scratch."""
         if not self.wanted:
             return create_model(name, pretrained=False, **options)
-        known: Any = timm.get_pretrained_cfg(name)
-        file = self.from_hub(known.hf_hub_id)
+        file = self.from_hub(timm.get_pretrained_cfg(name).hf_hub_id)
         return create_model(name, pretrained=True, pretrained_cfg_overlay={"file": str(file)}, **options)
 
-    def _first(self, name: str, places: dict[str, Callable[..., Path | str]], advice: str) -> Path:
+    def _fetch_first(self, name: str, places: Mapping[str, Callable[[], Path | str]], advice: str) -> Path:
         causes = []
         for place, download in places.items():
             try:

@@ -1,6 +1,6 @@
 """How the DINOv2 descriptor's threshold was measured. Too slow for the test suite.
 
-python -m tests.workers.baselines.similarity MAGNETIC_TILE_FOLDER NEU_DET_FOLDER
+python -m tests.workers.descriptors.similarity MAGNETIC_TILE_FOLDER NEU_DET_FOLDER
 """
 
 import re

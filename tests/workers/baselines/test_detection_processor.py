@@ -8,11 +8,12 @@ from flawboard_eval.datasets.label_geometry import regions
 from flawboard_eval.datasets.model import Instance, Labels
 from flawboard_eval.io import rle
 from flawboard_workers.baselines.data.windows import letterbox, tiles
-from flawboard_workers.baselines.detection.processor import Seen, Views, masks_of
-from flawboard_workers.baselines.detection.tile_merging import Piece, merged
+from flawboard_workers.baselines.detection.processor import DetectionProcessor, DetectorOutput
+from flawboard_workers.baselines.detection.tile_merging import TileDetection, merge_tiles
 from flawboard_workers.baselines.protocol import Item
 
-TILED = {"size": 128, "tiles": True, "overlap": 0.25}
+LETTERBOXED = DetectionProcessor(256, with_masks=True)
+TILED = DetectionProcessor(128, with_masks=True, tile_overlap=0.25)
 
 
 def frame_with(tmp_path, boxes, width=1024, height=256):
@@ -30,11 +31,13 @@ def find_white(view):
         boxes.append((left, top, left + patch.shape[1], top + patch.shape[0]))
         masks.append(np.zeros(view.shape[:2], np.float32))
         masks[-1][top : boxes[-1][3], left : boxes[-1][2]] = patch
-    return Seen(np.array(boxes, float).reshape(-1, 4), np.zeros(len(boxes), int), np.ones(len(boxes)), np.array(masks))
+    return DetectorOutput(
+        np.array(boxes, float).reshape(-1, 4), np.zeros(len(boxes), int), np.ones(len(boxes)), np.array(masks)
+    )
 
 
 def drawn(found, item):
-    return np.any([rle.draw(one.shape.counts, item.height, item.width) for one in found], axis=0)
+    return np.any([rle.draw(detection.shape.counts, item.height, item.width) for detection in found], axis=0)
 
 
 @pytest.mark.parametrize(
@@ -52,18 +55,18 @@ def test_a_box_that_reaches_into_the_padding_ends_at_the_frame():
 
 def test_letterboxed_findings_come_back_in_native_pixels(tmp_path):
     item, white = frame_with(tmp_path, [(40, 20, 200, 60), (900, 196, 124, 60)])
-    found = Views({"size": 256}, masks=True).predict(item, find_white)
-    assert [one.box for one in found] == [(40, 20, 200, 60), (900, 196, 124, 60)]
+    found = LETTERBOXED.predict(item, find_white)
+    assert [detection.box for detection in found] == [(40, 20, 200, 60), (900, 196, 124, 60)]
     assert (drawn(found, item) != white).sum() <= 8  # Enlarging rounds each corner off.
 
 
 def test_labels_land_on_the_pixels_of_each_view(tmp_path):
     item, _ = frame_with(tmp_path, [(40, 20, 400, 60)])
-    for settings in ({"size": 256}, TILED):
-        for example in Views(settings, masks=True).examples(item):
-            seen = find_white(example["image"])
-            assert example["boxes"].tolist() == seen.boxes.tolist()
-            assert masks_of(example).tolist() == seen.masks.tolist()
+    for processor in (LETTERBOXED, TILED):
+        for example in processor.examples(item):
+            seen = find_white(example.image)
+            assert example.boxes.tolist() == seen.boxes.tolist()
+            assert example.masks().tolist() == seen.masks.tolist()
 
 
 @pytest.mark.parametrize(("width", "height"), [(4096, 1024), (513, 512), (200, 900), (100, 100)])
@@ -81,13 +84,13 @@ def test_tiles_cover_the_frame_unscaled_and_overlap(width, height):
 def test_tiles_give_each_defect_once_and_whole(tmp_path):
     streak, in_four_tiles, neighbour = (10, 30, 1000, 6), (100, 100, 20, 20), (100, 124, 20, 20)
     item, white = frame_with(tmp_path, [streak, in_four_tiles, neighbour])
-    found = Views(TILED, masks=True).predict(item, find_white)
-    assert sorted(one.box for one in found) == [streak, in_four_tiles, neighbour]
+    found = TILED.predict(item, find_white)
+    assert sorted(detection.box for detection in found) == [streak, in_four_tiles, neighbour]
     assert (drawn(found, item) == white).all()
 
 
 def test_merging_keeps_classes_apart_and_a_whole_view_unblurred():
     first, second = tiles(224, 128, 128, 0.25)
-    sure, loose = Piece(first, 0, 0.9, (100, 10, 120, 30)), Piece(second, 0, 0.2, (100, 10, 125, 34))
-    other = Piece(second, 1, 0.5, sure.corners)
-    assert merged([loose, other, sure], 224, 128) == [sure, other]
+    sure, loose = TileDetection(first, 0, 0.9, (100, 10, 120, 30)), TileDetection(second, 0, 0.2, (100, 10, 125, 34))
+    other = TileDetection(second, 1, 0.5, sure.corners)
+    assert merge_tiles([loose, other, sure], 224, 128) == [sure, other]

@@ -1,4 +1,4 @@
-"""The runner, with a recipe whose predictions are known."""
+"""The pipeline, with a recipe whose predictions are known."""
 
 import json
 import subprocess
@@ -15,21 +15,21 @@ from PIL import Image
 
 from flawboard_eval.datasets.label_geometry import regions
 from flawboard_eval.datasets.model import Category, Subset
-from flawboard_eval.recipes.catalog import RECIPES, SHARE, Recipe
+from flawboard_eval.recipes.catalog import RECIPES, Recipe
+from flawboard_eval.recipes.settings import TrainShareSettings
 from flawboard_eval.refusals import Refused
 from flawboard_eval.scoring.evaluation import load_truth, score
+from flawboard_workers.baselines import prediction_files
 from flawboard_workers.baselines.data.images import modalities, visible
+from flawboard_workers.baselines.interface import Anomaly, Detection, Trained
 from flawboard_workers.baselines.offline import read_folder, run
 from flawboard_workers.baselines.pipeline import share_of
 from flawboard_workers.baselines.protocol import (
     CONFIG_FILE,
     REFUSAL_FILE,
     RESULT_FILE,
-    Anomaly,
-    Detection,
     RunResult,
     Target,
-    Trained,
 )
 from tests.workers.baselines.tiny import order_from_folder, write_dataset
 
@@ -50,21 +50,36 @@ def anomaly(item):
     return Anomaly(float(values.sum()), values)
 
 
+MODELS = {
+    "box": (boxes, prediction_files.coco_results),
+    "semantic": (label_map, prediction_files.label_maps),
+    "anomaly": (anomaly, prediction_files.anomaly_scores_and_maps),
+}
+
+
 class Thresholding:
     """Stands where a recipe's function would, and records what it is given."""
 
     def __init__(self, monkeypatch, task):
         self.trainings, self.crash_on = [], None
-        self.predict = {"box": boxes, "semantic": label_map, "anomaly": anomaly}[task]
+        self.predict, self.writer = MODELS[task]
         monkeypatch.setattr(Thresholding, "current", self, raising=False)
-        recipe = Recipe("threshold", "", task, "", f"{__name__}:Thresholding.current", SHARE, needs_torch=False)
+        recipe = Recipe(
+            name="threshold",
+            label="",
+            task=task,
+            summary="",
+            trainer=f"{__name__}:Thresholding.current",
+            defaults=TrainShareSettings(),
+            needs_torch=False,
+        )
         monkeypatch.setitem(RECIPES, recipe.name, recipe)
 
     def __call__(self, training):
         if training.subset.name == self.crash_on:
             raise MemoryError
         self.trainings.append(training)
-        return Trained(self.predict, 2, "scratch", ("numpy",))
+        return Trained(self.predict, self.writer, 2, "scratch", ("numpy",))
 
 
 @pytest.mark.parametrize(("task", "metric"), [("box", "ap"), ("semantic", "miou"), ("anomaly", "pixel_auroc")])
@@ -73,7 +88,10 @@ def test_each_subset_gets_its_own_model_and_the_file_scores(task, metric, tmp_pa
     for seed, name in enumerate(("cable", "lens")):
         write_dataset(tmp_path / "data" / name, task, seed)
     outcome = run(order_from_folder(tmp_path / "data", "threshold", {}, 0, "cpu"), tmp_path / "run")
-    assert [{item.subset for item in one.train + one.val} for one in recipe.trainings] == [{"cable"}, {"lens"}]
+    assert [{item.subset for item in training.train + training.val} for training in recipe.trainings] == [
+        {"cable"},
+        {"lens"},
+    ]
     assert score(load_truth(tmp_path / "data", task), tmp_path / "run" / outcome.files[0], 0).metrics[metric] == 1
     assert sorted(path.name for path in (tmp_path / "run").iterdir()) == [
         "events.jsonl",
@@ -92,7 +110,7 @@ def test_a_finished_subset_is_not_trained_again_unless_the_order_changed(seed, t
         run(order, tmp_path / "run")
     recipe.crash_on = None
     outcome = run(changed(order, seed=seed), tmp_path / "run")
-    assert [one.subset.name for one in recipe.trainings] == trained
+    assert [training.subset.name for training in recipe.trainings] == trained
     assert score(load_truth(tmp_path / "data", "box"), tmp_path / "run" / outcome.files[0], 0).metrics["ap"] == 1
 
 
@@ -107,7 +125,7 @@ def test_a_second_target_gets_its_own_class_ids(tmp_path, monkeypatch):
     recipe = Thresholding(monkeypatch, "box")
     order = order_from_folder(write_dataset(tmp_path / "data", "box"), "threshold", {}, 0, "cpu")
     outcome = run(with_second_target(order), tmp_path / "run")
-    ids = [[one["category_id"] for one in json.loads((tmp_path / "run" / file).read_text())] for file in outcome.files]
+    ids = [[row["category_id"] for row in json.loads((tmp_path / "run" / file).read_text())] for file in outcome.files]
     assert ids == [[2, 1, 2, 1], [9, 4, 9, 4]]
     assert len(recipe.trainings) == 1
 
@@ -153,7 +171,9 @@ def test_no_label_of_the_predicted_split_is_handed_over(split, validating, tmp_p
 
 def test_a_dataset_without_a_test_split_is_split_by_the_seed(tmp_path):
     write_dataset(tmp_path, "anomaly", counts={"train": 20})
-    first, again, other = ({one.name for one in read_folder(tmp_path, seed).predicted.samples} for seed in (0, 0, 1))
+    first, again, other = (
+        {sample.name for sample in read_folder(tmp_path, seed).predicted.samples} for seed in (0, 0, 1)
+    )
     assert len(first) == 6
     assert first == again != other
 
@@ -170,7 +190,7 @@ def test_sixteen_bit_thermal_frames_keep_their_values(tmp_path):
 
 
 def test_a_missing_library_is_a_refusal_that_names_the_cure(tmp_path, monkeypatch):
-    monkeypatch.setitem(RECIPES, "yolo12n", replace(RECIPES["yolo12n"], model="not_installed:train"))
+    monkeypatch.setitem(RECIPES, "yolo12n", replace(RECIPES["yolo12n"], trainer="not_installed:train"))
     with pytest.raises(Refused, match="Install the `baselines` extra"):
         run(order_from_folder(write_dataset(tmp_path / "data", "box"), "yolo12n", {}, 0, "cpu"), tmp_path / "run")
 
