@@ -17,7 +17,14 @@ def truth_of(task, instances, classes=1, side=1000, groups=None):
     return flawboard.Truth(Dataset("", [subset], samples), TASKS[task])
 
 
-class Boxes:
+class Simulation:
+    """A test set with its `truth`, on which `model(skill)` makes fresh predictions."""
+
+    def reports(self, skill, count):
+        return [flawboard.score(self.truth, self.model(skill)) for _ in range(count)]
+
+
+class Boxes(Simulation):
     """Two defects and two false alarms an image, on average."""
 
     metric, class_metric = "vision", "vision"
@@ -51,7 +58,7 @@ class Boxes:
         return {column: np.delete(values, row, axis=0) for column, values in predictions.items()}
 
 
-class AnomalyScores:
+class AnomalyScores(Simulation):
     """Every other image is defective. Scores are normal, with a standard deviation of 1."""
 
     metric, class_metric = "image_auroc", "image_auroc"
@@ -70,7 +77,7 @@ class AnomalyScores:
         return predictions | {int(self.rng.choice(np.flatnonzero(self.defective))): -9.0}
 
 
-class LabelMaps:
+class LabelMaps(Simulation):
     """One square defect on each image. A model finds it, perhaps a pixel off, or misses it."""
 
     metric, class_metric = "miou", "iou"

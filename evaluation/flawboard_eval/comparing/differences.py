@@ -35,7 +35,8 @@ def difference(first: float, second: float, first_draws: Draws, second_draws: Dr
     paired = np.subtract(first_draws, second_draws, dtype=np.float64)
     if not can_judge(paired):
         return Difference(gap, None)
-    noise = paired - np.nanmean(paired)
-    margin = max(float(np.nanquantile(np.abs(noise), CONFIDENCE)), min(abs(gap), RESOLUTION))
+    defined = paired[~np.isnan(paired)]
+    noise = defined - defined.mean()
+    margin = max(float(np.quantile(np.abs(noise), CONFIDENCE)), min(abs(gap), RESOLUTION))
     widest = 1.0 if 0 <= min(first, second) <= max(first, second) <= 1 else np.inf  # As far as two shares can differ.
     return Difference(gap, (max(gap - margin, -widest), min(gap + margin, widest)))

@@ -1,11 +1,14 @@
 """Verdicts on two entries and on a board. The simulations are seeded, and print the rates in the manual."""
 
-from itertools import combinations
+import subprocess
+import sys
+from itertools import combinations, product
 
 import numpy as np
 import pytest
 
 import flawboard
+from flawboard_eval.comparing import resampling
 from flawboard_eval.comparing.differences import difference
 from flawboard_eval.comparing.ranks import rank_ranges
 from flawboard_eval.datasets.model import WHOLE
@@ -13,7 +16,8 @@ from flawboard_eval.scoring.evaluation import evaluate
 from flawboard_eval.scoring.evidence import Submitted
 from tests.evaluation.simulated import KINDS, AnomalyScores, Boxes
 
-TEST_SETS, TEAMS = 50, 20
+TEST_SETS = 10
+TEAMS = 20
 
 
 def explained(scene, predictions):
@@ -29,41 +33,82 @@ def paired_by_class(figure, first, second):
     return [difference(left.figures[figure], right.figures[figure], *draws) for left, right, *draws in rows]
 
 
+def draws_of(metric, reports):
+    return np.array([report.resampled[metric] for report in reports])
+
+
+def behind(draws):
+    return rank_ranges(draws)[:, 0] > 1
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_entries_one_mistake_apart_are_never_called_different(kind):
-    rng, gaps = np.random.default_rng(0), []
-    for _ in range(100):
+    rng = np.random.default_rng(0)
+    gaps = []
+    for _ in range(TEST_SETS):
         scene = kind(rng)
         predictions = scene.model()
-        reports = explained(scene, predictions), explained(scene, scene.with_one_more_mistake(predictions))
-        overall = paired(kind.metric, *reports)
-        gaps.append(overall.value)
+        original = explained(scene, predictions)
+        for _ in range(10):
+            changed = explained(scene, scene.with_one_more_mistake(predictions))
+            overall = paired(kind.metric, original, changed)
+            gaps.append(overall.value)
 
-        assert not overall.real
-        assert not any(verdict.real for verdict in paired_by_class(kind.class_metric, *reports))
-        assert rank_ranges(np.array([report.resampled[kind.metric] for report in reports])).tolist() == [[1, 2]] * 2
+            assert not overall.real
+            assert not any(verdict.real for verdict in paired_by_class(kind.class_metric, original, changed))
+            assert rank_ranges(draws_of(kind.metric, [original, changed])).tolist() == [[1, 2]] * 2
     assert np.count_nonzero(gaps) >= 90
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_about_one_in_twenty_equal_teams_is_marked_and_a_weaker_one_is(kind):
-    rng, called_different, behind, told_apart, weaker_behind = np.random.default_rng(1), [], [], [], []
+    """Scoring is what costs, so each model serves in many pairs and on many boards."""
+    rng = np.random.default_rng(1)
+    called_different, told_apart, marked, weaker_marked = [], [], [], []
     for _ in range(TEST_SETS):
         scene = kind(rng)
-        skills = [kind.better, kind.worse, *[kind.usual] * TEAMS]
-        better, worse, *equals = [flawboard.score(scene.truth, scene.model(skill)) for skill in skills]
-        called_different += [paired(kind.metric, *pair).real for pair in zip(equals[::2], equals[1::2], strict=True)]
-        told_apart.append(paired(kind.metric, better, worse).real)
-        draws = np.array([report.resampled[kind.metric] for report in (*equals, worse)])
-        behind += list(rank_ranges(draws[:-1])[:, 0] > 1)
-        weaker_behind.append(rank_ranges(draws)[-1, 0] > 1)
-    rates = [float(np.mean(verdicts)) for verdicts in (called_different, told_apart, behind, weaker_behind)]
+        equals = scene.reports(kind.usual, 36)
+        better = scene.reports(kind.better, 2)
+        worse = scene.reports(kind.worse, 3)
+        called_different += [paired(kind.metric, *pair).real for pair in combinations(equals, 2)]
+        told_apart += [paired(kind.metric, *pair).real for pair in product(better, worse)]
+        equal_draws = draws_of(kind.metric, equals)
+        boards = [rng.permutation(equal_draws)[:TEAMS] for _ in range(30)]
+        marked += [behind(board) for board in boards]
+        for weaker, board in product(draws_of(kind.metric, worse), boards[:2]):
+            weaker_marked.append(behind(np.vstack([board, weaker]))[-1])
+    rates = [float(np.mean(verdicts)) for verdicts in (called_different, told_apart, marked, weaker_marked)]
     print(f"{kind.__name__}: equal pairs, unequal pairs, equal teams, weaker team: {rates}")
 
     assert 0.02 <= np.mean(called_different) <= 0.08
-    assert 0.02 <= np.mean(behind) <= 0.08
+    assert 0.02 <= np.mean(marked) <= 0.08
     assert np.mean(told_apart) >= 0.95
-    assert np.mean(weaker_behind) >= 0.95
+    assert np.mean(weaker_marked) >= 0.95
+
+
+def test_on_a_mean_over_images_the_rules_err_once_in_twenty_and_testing_against_the_leader_far_more():
+    """A mean needs no scorer, so here the rates are found on many independent boards."""
+    rng = np.random.default_rng(3)
+    images = 120
+    weights = resampling.draw(np.arange(images), [3], resampling.RESAMPLES) / images
+    called_different, marked, behind_leader = [], [], []
+    for _ in range(500):
+        by_image = rng.normal(size=images) + rng.normal(size=(TEAMS, images))  # Some images are hard for all.
+        scores = by_image.mean(axis=1)
+        draws = by_image @ weights
+        draws += (scores - draws.mean(axis=1))[:, None]
+        marked.append(behind(draws))
+        for team in range(0, TEAMS, 2):
+            rival = team + 1
+            called_different.append(difference(scores[team], scores[rival], draws[team], draws[rival]).real)
+        leader = scores.argmax()
+        behind_leader.append(difference(scores[0], scores[leader], draws[0], draws[leader]).real)
+    rates = [float(np.mean(verdicts)) for verdicts in (called_different, marked, behind_leader)]
+    print(f"Means: equal pairs, equal teams, equal teams tested against the leader: {rates}")
+
+    assert 0.04 <= np.mean(called_different) <= 0.065
+    assert 0.04 <= np.mean(marked) <= 0.065
+    assert np.mean(behind_leader) > 0.15
 
 
 def test_the_interval_is_the_gap_plus_or_minus_the_95th_percentile_of_the_noise_whatever_the_shift():
@@ -172,3 +217,9 @@ def test_verdicts_on_an_overkill_that_one_defect_decides():
     assert called_different <= 0.06
     assert covered >= 0.9
     assert paired(metric, *(flawboard.score(scene.truth, scene.model(skill)) for skill in (9, 0))).real
+
+
+def test_comparing_two_entries_loads_no_compiler():
+    program = "import sys; from flawboard_eval.comparing import difference; sys.exit('numba' in sys.modules)"
+
+    assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0

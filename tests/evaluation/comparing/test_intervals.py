@@ -7,7 +7,7 @@ import pytest
 from scipy.stats import binomtest, norm
 
 import flawboard
-from flawboard_eval.comparing.resampling import stable_integers
+from flawboard_eval.comparing.resampling import BLOCK, stable_integers
 from flawboard_eval.datasets.model import Instance
 from tests.evaluation.simulated import AnomalyScores, Boxes, LabelMaps, truth_of
 
@@ -16,20 +16,19 @@ BOX = (10, 10, 50, 50)
 
 @pytest.mark.parametrize(("classes", "images"), [(4, 200), (44, 500)])
 def test_the_intervals_cover_the_true_score_between_90_and_99_per_cent_of_the_time(classes, images):
-    """The true score is the model's mean over test sets of this size, found from other such sets."""
+    """The true score is the model's mean over these test sets. One block of draws is enough to place the ends."""
     rng = np.random.default_rng(classes)
-
-    def reports(count, resamples):
-        scenes = (Boxes(rng, images, classes) for _ in range(count))
-        return [flawboard.score(scene.truth, scene.model(), resamples) for scene in scenes]
-
-    true = np.mean([report.metrics["vision"] for report in reports(200, 0)])
+    scenes = (Boxes(rng, images, classes) for _ in range(200))
+    reports = [flawboard.score(scene.truth, scene.model(), BLOCK) for scene in scenes]
+    true = np.mean([report.metrics["vision"] for report in reports])
     large = Boxes(rng, 50 * images, classes)
     unlimited = flawboard.score(large.truth, large.model(), 0).metrics["vision"]
-    low, high = np.array([report.intervals["vision"] for report in reports(200, 1000)]).T
-    coverage, of_unlimited = (np.mean((low <= value) & (value <= high)) for value in (true, unlimited))
-    print(f"Coverage with {classes} classes: {coverage}, and of the score on a set 50 times as large: {of_unlimited}")
-    assert 0.90 <= coverage <= 0.99
+    intervals = [report.intervals["vision"] for report in reports]
+    covered = coverage(intervals, true)
+    print(
+        f"Coverage with {classes} classes: {covered}, and on a set 50 times as large: {coverage(intervals, unlimited)}"
+    )
+    assert 0.90 <= covered <= 0.99
 
 
 def boxes_on(images):
@@ -106,19 +105,22 @@ def coverage(intervals, true):
 
 def test_near_the_limits_the_intervals_cover_the_true_value():
     """On 27 images, where a model that errs on one in twenty makes no mistake on a quarter of the test sets."""
-    rng, trials, covered = np.random.default_rng(0), range(200), {}
+    rng = np.random.default_rng(0)
+    trials = range(200)
+    covered = {}
 
     truth = one_box_each(27)
-    reports = [flawboard.score(truth, boxes_on(np.flatnonzero(rng.random(27) < 0.95))) for _ in trials]
+    counts = rng.binomial(27, 0.95, len(trials))
+    by_count = {found: flawboard.score(truth, boxes_on(range(found))) for found in set(counts)}  # The images are alike.
     for key, true in (("escape_rate", 0.05), ("vision", 0.95)):
-        covered[key] = coverage([report.intervals[key] for report in reports], true)
+        covered[key] = coverage([by_count[found].intervals[key] for found in counts], true)
 
     scene = AnomalyScores(rng, 27)
-    reports = [flawboard.score(scene.truth, scene.model(2**0.5 * norm.ppf(0.97))) for _ in trials]
+    reports = [flawboard.score(scene.truth, scene.model(2**0.5 * norm.ppf(0.97)), BLOCK) for _ in trials]
     covered["image_auroc"] = coverage([report.intervals["image_auroc"] for report in reports], 0.97)
 
     scenes = (LabelMaps(rng, 27) for _ in trials)
-    reports = [flawboard.score(scene.truth, scene.model(0.95, slip=0)) for scene in scenes]
+    reports = [flawboard.score(scene.truth, scene.model(0.95, slip=0), BLOCK) for scene in scenes]
     true = np.mean([report.metrics["miou"] for report in reports])
     covered["miou"] = coverage([report.intervals["miou"] for report in reports], true)
 
@@ -135,17 +137,14 @@ def test_copies_of_an_image_in_one_leak_group_do_not_narrow_the_interval():
     }
     for grouped in (True, False):
         samples = [
-            replace(one, id=one.id + 40 * copy, name=f"{copy}-{one.name}", group=one.id if grouped else None)
-            for copy in range(10)
-            for one in truth.dataset.samples
-        ]
-        widths.append(
-            np.ptp(
-                flawboard.score(
-                    flawboard.Truth(replace(truth.dataset, samples=samples), truth.task), tenfold
-                ).intervals["ar100"]
+            replace(
+                sample, id=sample.id + 40 * copy, name=f"{copy}-{sample.name}", group=sample.id if grouped else None
             )
-        )
+            for copy in range(10)
+            for sample in truth.dataset.samples
+        ]
+        copied = flawboard.Truth(replace(truth.dataset, samples=samples), truth.task)
+        widths.append(np.ptp(flawboard.score(copied, tenfold).intervals["ar100"]))
     assert widths[0] == pytest.approx(np.ptp(flawboard.score(truth, predictions).intervals["ar100"]))
     assert widths[1] < widths[0] / 2
 

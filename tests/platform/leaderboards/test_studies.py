@@ -2,6 +2,7 @@
 
 import csv
 import io
+from unittest.mock import ANY
 
 import pytest
 
@@ -22,6 +23,28 @@ def test_where_lower_is_better_the_cost_chart_names_the_best_teams(scene, monkey
 
     named = [name for name in ("strong-1", "strong-2", "weak-1", "weak-2", "Others") if name in chart.svg]
     assert named == ["strong-1", "strong-2", "Others"]
+
+
+def test_insights_give_records_costs_and_sweeps(scene, ada):
+    about = {"method": "Net", "parameters": 5, "milliseconds": 1.5, "trained_on": "cloth"}
+    empty = scene.enter(ada, [], about=about | {"settings": {"size": "64"}})
+    perfect = scene.enter(ada, about=about | {"settings": {"size": "256"}})
+    (row,) = scene.board()
+
+    insights = api().get(f"{scene.at}insights/").json()
+
+    times = [entry.received_at.isoformat().replace("+00:00", "Z") for entry in (empty, perfect)]
+    best = {"score": 1, "interval": row["interval"]}
+    points = [{"value": "64", "score": 0, "interval": [0, ANY]}, {"value": "256", **best}]
+    assert insights == {
+        "records": [{"at": times[0], "team": "ada", "score": 0}, {"at": times[1], "team": "ada", "score": 1}],
+        "costs": [{"team": "ada", **about, "settings": {"size": "256"}, **best}],
+        "sweeps": [{"setting": "size", "lines": [{"team": "ada", "method": "Net", "points": points}]}],
+    }
+
+
+def test_a_challenge_without_a_transfer_study_has_no_matrices(scene):
+    assert api().get("/api/v1/challenges/cloth/transfer/").json() == {"matrices": []}
 
 
 def further_track(scene, slug, source):

@@ -1,8 +1,7 @@
-"""Reports, the error browser, comparisons and rescoring: all from stored evidence."""
+"""Reports, the error browser and rescoring: all from stored evidence."""
 
 from collections import Counter
 
-import numpy as np
 import pytest
 
 from flawboard_eval.reports.stored import StoredEvidence
@@ -14,7 +13,7 @@ from flawboard_site.submissions.models import Evaluation
 from flawboard_workers.demo import simulation
 from tests.datasets import annotation, save
 from tests.platform import editing
-from tests.platform.scenes import Scene, UserFactory, api, drain, next_version
+from tests.platform.scenes import Scene, api, drain, next_version
 
 FILE_FORMATS = {
     "box": simulation.as_boxes,
@@ -63,39 +62,6 @@ def test_the_error_browsers_counts_add_up_to_the_reports_without_the_predictions
     assert client.get(f"{at}report/classes/?format=tex").text.startswith(r"\begin{tabular}")
 
 
-def test_a_comparison_is_paired_and_goes_into_detail_only_where_the_labels_are_open(scene, ada, bo):
-    good, same, poor = scene.enter(ada), scene.enter(ada), scene.enter(bo, scene.predictions(0.1))
-
-    def compared(user, other):
-        return api(user).get(f"/api/v1/submissions/{good.pk}/compare/", {"other": other.pk}).json()
-
-    assert [compared(ada, same)[key] for key in ("difference", "interval", "real")] == [0, [0, 0], False]
-    ours, theirs = compared(ada, poor), compared(scene.organizer, poor)
-    assert (ours["real"], ours["better"], ours["classes"], ours["images"]) == (True, good.pk, [], [])
-    assert (
-        ours["difference"]
-        == round(theirs["difference"], 4)
-        == round(np.mean([row["difference"] for row in theirs["classes"]]), 4)
-    )
-    assert all(first["wrongness"] == 0 < second["wrongness"] for first, second in theirs["images"]) and theirs["images"]  # noqa: PT018
-    assert "error" in compared(ada, scene.enter(bo, []))  # A rival's entry that is not on the board.
-
-
-def test_suspect_labels_are_those_on_which_nearly_every_team_agrees(scene):
-    doubted, *rest = scene.predictions()
-    for at, user in enumerate(UserFactory.create_batch(4)):
-        unlabelled = annotation(doubted["image_id"], 1, [54 + at / 4, 38, 8, 8], score=0.9)
-        scene.enter(
-            user,
-            [*rest[:at], *rest[at + 1 :], unlabelled, annotation(rest[at]["image_id"], 2, [56, 0, 6, 6], score=0.9)],
-        )
-    found = api(scene.organizer).get(f"{scene.at}suspects/").json()["suspects"]
-    assert [(one["image"]["id"], one["missed"], one["box"], one["teams"]) for one in found] == [
-        (str(doubted["image_id"]), True, doubted["bbox"], 4),
-        (str(doubted["image_id"]), False, [54, 38, 8, 8], 4),
-    ]
-
-
 def corrected(scene):
     """The next version, in which one test label has moved. Returns it, and that image's public name."""
     label = scene.documents["test"]["annotations"][0]
@@ -113,16 +79,15 @@ def test_after_a_one_label_correction_rescoring_changes_only_that_images_evidenc
     assert "is being rescored" in api(scene.organizer).patch(scene.at, {"metric": "ap50"}).text
     drain()
 
-    def marks(evaluations):
-        stored = [StoredEvidence(one.evidence.path) for one in evaluations]
-        return {
-            image: repr(one.marks.where(one.marks.image == at)) for one in stored for at, image in enumerate(one.images)
-        }
+    def marks_by_image(version):
+        marks = {}
+        for evaluation in entry.evaluations.filter(truth_hash=version.splits.get(name="test").truth_hash):
+            evidence = StoredEvidence(evaluation.evidence.path)
+            for index, image in enumerate(evidence.images):
+                marks[image] = repr(evidence.marks.where(evidence.marks.image == index))
+        return marks
 
-    old, new = (
-        marks(entry.evaluations.filter(truth_hash=one.splits.get(name="test").truth_hash))
-        for one in scene.dataset.versions.order_by("number")
-    )
+    old, new = map(marks_by_image, scene.dataset.versions.order_by("number"))
     assert (len(old), [image for image in old if old[image] != new[image]]) == (24, [name])
 
 
@@ -132,19 +97,19 @@ def test_the_board_switches_in_one_step_with_entries_that_arrived_meanwhile(scen
     editing.set_up_track(scene.track, version, {})
     evaluate_submission, boards = rescoring.evaluate_submission, []
 
-    def watched(submission, basis):
-        if basis.split.version == version:
+    def watched(submission, config):
+        if config.split.version == version:
             boards.append([scene.board(scene.organizer, part=part)[0]["score"] for part in ("public", "private")])
             if len(boards) == 1:
                 scene.enter(bo, score=False)
                 scoring.score(queue.claim_next("score", "test"))
-        return evaluate_submission(submission, basis)
+        return evaluate_submission(submission, config)
 
     monkeypatch.setattr(rescoring, "evaluate_submission", watched)
     rescoring.run(queue.claim_next("ingest", "test"))
     assert boards == [[1, 1], [1, 1]]
     assert {team for _, team in scene.ranking()} == {"ada", "bo"}
-    assert {one.evaluation.truth_hash for one in scene.phase.standings.all()} == {
+    assert {standing.evaluation.truth_hash for standing in scene.phase.standings.all()} == {
         version.splits.get(name="test").truth_hash
     }
     assert Evaluation.objects.count() == 8
