@@ -9,6 +9,7 @@ from django.core import mail
 from django.core.cache import cache
 
 from flawboard_site.accounts import services, tokens
+from flawboard_site.accounts.models import Token
 from tests.platform.scenes import api
 from tests.services import free_port
 from tests.sites import run
@@ -91,3 +92,12 @@ def test_signing_up_outlasts_a_mail_server_that_is_away(db, settings):
     form = {"username": "ada", "email": "ada@example.org", "password1": PASSWORD, "password2": PASSWORD}
     page = api().post("/accounts/signup/", form, follow=True)
     assert (page.status_code, "could not be sent" in page.text, page.context["user"].username) == (200, True, "ada")
+
+
+def test_a_token_is_stored_as_a_hash_and_stops_working_when_revoked(ada):
+    made = api(ada).post("/api/v1/me/tokens/", {"name": "laptop"}).json()
+    assert made["token"] not in str(list(Token.objects.values()))
+    script = {"Authorization": f"Bearer {made['token']}"}
+    assert api().get("/api/v1/me/", headers=script).json()["username"] == "ada"
+    assert api().delete(f"/api/v1/me/tokens/{made['id']}/", headers=script).status_code == 204
+    assert api().get("/api/v1/me/", headers=script).status_code == 401

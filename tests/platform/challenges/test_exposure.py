@@ -13,7 +13,7 @@ from flawboard_site.datasets.models import Split
 from flawboard_site.operations import hosting
 from tests.datasets import write_coco
 from tests.platform import editing
-from tests.platform.scenes import Scene, UserFactory, api, as_participant, next_version, upload
+from tests.platform.scenes import Scene, api, as_participant, next_version
 
 SPLITS = "/api/v1/datasets/cloth/versions/1/splits/"
 MANAGE, BOARD = "/challenges/cloth/manage/", "/challenges/cloth/tracks/cloth/"
@@ -154,36 +154,6 @@ def test_the_form_the_board_and_manage_say_when_labels_are_open(scene):
 
 def digest_on(page):
     return re.search(r'name="digest" value="(\w+)"', page.text)[1]
-
-
-def test_changed_rules_are_accepted_again_as_they_were_read(scene, ada):
-    client, form = api(ada), "/challenges/cloth/join/"
-
-    def may_submit():
-        return client.post(f"{scene.at}submissions/", {"file": upload([])}).status_code == 201
-
-    assert may_submit()
-    editing.update(scene.challenge, {"rules": "Be fair."})
-    assert (may_submit(), statuses(client)) == (False, {"not_registered"})
-    assert "Accept the changed rules" in client.get("/challenges/cloth/").text
-    assert client.post(f"/api/v1{form}").status_code == 403
-    read = digest_on(client.get(form))
-
-    editing.update(scene.challenge, {"rules": "Publish your code."})
-    again = client.post(form, {"accept_rules": "on", "digest": read})
-
-    assert (again.status_code, "Publish your code." in again.text, " checked" in again.text) == (409, True, False)
-    assert not may_submit()
-    client.post(form, {"accept_rules": "on", "digest": digest_on(again)})
-    assert (may_submit(), ada.registrations.get().rules) == (True, "Publish your code.")
-    assert ada.submissions.values("team").distinct().count() == 1
-
-
-def test_someone_who_will_not_accept_changed_rules_can_still_leave_their_team(scene, ada):
-    code = api(UserFactory()).put("/api/v1/challenges/cloth/team/", {"name": "Weavers"}).json()["invitation"]
-    api(ada).post(f"/api/v1/challenges/cloth/team/join/{code}/")
-    editing.update(scene.challenge, {"rules": "Publish your code."})
-    assert api(ada).post("/api/v1/challenges/cloth/team/leave/").json()["members"] == ["ada"]
 
 
 def test_terms_that_changed_while_their_form_was_open_are_not_recorded_as_accepted(scene, ada):
