@@ -176,7 +176,7 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
             ],
-            "builtins": ["flawboard_site.templatetags.figures"],
+            "builtins": ["flawboard_site.templatetags.figures", "flawboard_site.datasets.templatetags"],
         },
     }
 ]

@@ -17,11 +17,6 @@ from flawboard_site.teams import urls as teams
 from flawboard_site.web import failures, form_pages, old_api, pages
 
 for module in (
-    "datasets.api.datasets",
-    "datasets.api.content",
-    "datasets.api.audit",
-    "datasets.views.datasets",
-    "datasets.views.audit",
     "submissions.api.submissions",
     "submissions.api.rescoring",
     "submissions.views",

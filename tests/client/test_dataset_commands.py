@@ -58,3 +58,6 @@ def test_preview_changes_and_withdrawal(site):
         for command, withdrawn in (("withdraw", True), ("reinstate", False)):
             dataset(site, command, "tiles", 1)
             assert bool(client.call("GET", "datasets/tiles/versions/1/")["withdrawn_at"]) == withdrawn
+    log = re.sub(r"(?m)^\d{4}-\d\d-\d\d \d\d:\d\d UTC  ", "", dataset(site, "log", "tiles").stdout)
+    assert log.startswith("olga  Reinstate a dataset version\n    version: 1\nolga  Withdraw a dataset version\n")
+    assert "    exclude: (none) → test/good/8.png\n" in log

@@ -13,7 +13,7 @@ from flawboard_eval.reports.errors import ErrorFilter, find_errors
 from flawboard_eval.reports.stored import StoredEvidence
 from flawboard_site.accounts import tokens
 from flawboard_site.baselines import runs
-from flawboard_site.datasets.services import versions
+from flawboard_site.datasets.services import datasets
 from flawboard_site.files import uploads
 from flawboard_site.submissions.models import Evaluation
 from flawboard_site.teams import services
@@ -59,7 +59,7 @@ ALLOWED = [
         "verify_submission suspects get_suspects baselines run list_runs start_run enter_unchanged get_run "
         "cancel_run edit_dataset import_version replan_version discard_version remedy_version publish_version "
         "settle_folder edit_layout get_role_example list_changes export_changes version_changes withdraw_version "
-        "reinstate_version version_preview download_preview "
+        "reinstate_version version_preview download_preview dataset_events list_dataset_events "
         "get_audit report get_report export_table errors error_image list_errors get_overlay",
     ),
 ]
@@ -265,7 +265,7 @@ def test_images_wait_for_the_terms_and_new_terms_need_a_new_acceptance(scene, ad
         .get("/datasets/cloth/versions/1/splits/train/images/")
         .url.startswith("/datasets/cloth/accept-terms/?next=")
     )
-    versions.accept_terms(scene.dataset, ada)
+    datasets.accept_terms(scene.dataset, ada)
     assert api(ada).get(picture).status_code == 200
     editing.update(scene.dataset, {"terms": "Nothing at all."})
     assert api(ada).get(picture).status_code == 403
@@ -324,7 +324,8 @@ def test_a_withdrawn_version_hands_out_nothing_until_it_is_reinstated(world, spl
 
     assert owner.post(f"{version}reinstate/").json()["withdrawn_at"] is None
     assert handed_out(TEAMMATE) == before
-    assert [(event["actor"], event["action"]) for event in owner.get(f"{version}audit/").json()["log"][-2:]] == [
-        (world.organizer.username, f"{verb} its downloads and gallery.") for verb in ("Withdrew", "Reinstated")
+    log = owner.get(f"{version}audit/").json()["log"]
+    assert [(event["actor"], event["action"]) for event in log if event["kind"].startswith("version.")][-2:] == [
+        (world.organizer.username, f"{verb} a dataset version") for verb in ("Withdraw", "Reinstate")
     ]
     assert world.challenge.events.first().action == "Reinstate a dataset version"

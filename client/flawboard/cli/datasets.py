@@ -1,29 +1,32 @@
 """Commands for a dataset's owners, from any machine."""
 
 import sys
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 from urllib.parse import quote
 
 import typer
 
-from flawboard import Client, transfers
 from flawboard.cli import output
 from flawboard.cli.app import AsJson, Labels, given, group, option, site
-from flawboard.cli.plans import with_plan
+from flawboard.cli.plans import GivenOptions, with_plan
 from flawboard_eval.refusals import Refused, brief
+
+if TYPE_CHECKING:
+    from flawboard.client import Client
+    from flawboard.connection import Json
 
 datasets = group("dataset", "Import, review and publish datasets.")
 
 Publish = Annotated[bool, option("Publish it if nothing blocks.", "--publish")]
-Forget = Annotated[bool, option("Inherit no remedies, exclusions or roles from the last version.", "--forget-remedies")]
 
 
 def _version(name: str, number: int) -> str:
     return f"datasets/{quote(name, safe='')}/versions/{number}/"
 
 
-def _show_version(version: dict[str, Any], as_json: bool) -> None:
+def _show_version(version: Json, as_json: bool) -> None:
     name = f"{version['dataset']} {version['number']}"
     audit = version["audit"]
     if as_json:
@@ -41,7 +44,7 @@ def _show_version(version: dict[str, Any], as_json: bool) -> None:
         print(f"Version {version['number']} is {version['status']}.{onward}")
 
 
-def _with_earlier_choices(client: Client, version: str, plan: dict[str, Any]) -> dict[str, Any]:
+def _with_earlier_choices(client: Client, version: str, plan: GivenOptions) -> GivenOptions:
     """Settling one finding can bring the next to light, and answering that must not undo the first."""
     if client.call("GET", version)["status"] not in ("blocked", "ready"):
         return {}
@@ -50,38 +53,35 @@ def _with_earlier_choices(client: Client, version: str, plan: dict[str, Any]) ->
 
 
 @datasets.command("import")
-@with_plan()
+@with_plan(inherits=True)
 def import_dataset(
-    plan: dict[str, Any],
+    plan: GivenOptions,
     name: str,
     path: Path,
     labels: Labels = None,
     publish: Publish = False,
-    forget_remedies: Forget = False,
     as_json: AsJson = False,
 ) -> None:
     """Upload a folder or archive as a dataset's next version. Run it again to resume the upload."""
-    plan |= given(forget_remedies=forget_remedies)
     with output.progress() as progress:
         version = site().import_dataset(name, path, labels=labels, publish=publish, progress=progress, **plan)
     _show_version(version, as_json)
 
 
 @datasets.command()
-@with_plan()
+@with_plan(inherits=True)
 def revise(
-    plan: dict[str, Any],
+    plan: GivenOptions,
     name: str,
     number: int,
     publish: Publish = False,
-    forget_remedies: Forget = False,
     as_json: AsJson = False,
 ) -> None:
     """Import a draft again with other options, without uploading it again. Roles and remedies add up."""
     client = site()
     if "roles" in plan or "remedies" in plan:
         plan |= _with_earlier_choices(client, _version(name, number), plan)
-    client.call("PATCH", _version(name, number), **plan, **given(forget_remedies=forget_remedies))
+    client.call("PATCH", _version(name, number), **plan)
     with output.progress() as progress:
         version = client.imported(name, number, publish=publish, progress=progress)
     _show_version(version, as_json)
@@ -137,7 +137,10 @@ def preview(
     layout: Annotated[str | None, option("One of the version's layouts; by default its own.")] = None,
 ) -> None:
     """Fetch a few images of each split exactly as participants get them, even from a draft."""
-    client, path = site(), _version(name, number)
+    from flawboard import transfers
+
+    client = site()
+    path = _version(name, number)
     version = client.call("GET", path)
     if not version["splits"]:
         raise Refused(f"A version that is {version['status']} has nothing to show yet.")
@@ -163,3 +166,23 @@ def reinstate(name: str, number: int) -> None:
     """Hand out a withdrawn version's downloads and gallery again."""
     site().call("POST", f"{_version(name, number)}reinstate/")
     print(f"Version {number} is handed out again.")
+
+
+@datasets.command()
+def log(name: str, as_json: AsJson = False) -> None:
+    """Print a dataset's audit log, newest first: imports, edits, sharing, and who got its hidden labels."""
+    events = list(site().every(f"datasets/{quote(name, safe='')}/events/"))
+    if as_json:
+        output.as_json(events)
+        return
+    for event in events:
+        when = datetime.fromisoformat(event["created_at"]).astimezone(UTC)
+        print(f"{when:%Y-%m-%d %H:%M} UTC  {brief(event['actor'] or '–', 150)}  {event['action']}")
+        about = {"person": event["person"], **event["details"]}
+        for kind, value in about.items():
+            if value:
+                print(f"    {kind}: {brief(value, 200)}")
+        for change in event["changes"]:
+            old = brief(change["old"] or "(none)", 200)
+            new = brief(change["new"] or "(none)", 200)
+            print(f"    {brief(change['field'], 200)}: {old} → {new}")

@@ -10,6 +10,8 @@ CHALLENGE_CREATED = EventType[Challenge]("challenge.created", "New challenge")
 CHALLENGE_EDITED = EventType[Challenge]("challenge.edited", "Edit the challenge")
 INVITATION_RENEWED = EventType[Challenge]("challenge.invitation_renewed", "Make a new invitation link")
 CONFIGURATION_APPLIED = EventType[Challenge]("challenge.configuration_applied", "Apply a configuration file")
+VERSION_WITHDRAWN = EventType[Challenge]("challenge.version_withdrawn", "Withdraw a dataset version")
+VERSION_REINSTATED = EventType[Challenge]("challenge.version_reinstated", "Reinstate a dataset version")
 
 PAGE_ADDED = EventType[Page]("page.added", "Add a page")
 PAGE_EDITED = EventType[Page]("page.edited", "Edit a page")

@@ -1,3 +1,5 @@
 """What this subject does when something happens in a lower one."""
 
-HANDLERS = ()
+from flawboard_site.challenges.dataset_use import WITHDRAWAL_HANDLERS
+
+HANDLERS = WITHDRAWAL_HANDLERS

@@ -6,13 +6,14 @@ from flawboard_eval.datasets.model import DECOY, PUBLIC
 from flawboard_eval.refusals import Refused, brief, some
 from flawboard_eval.scoring.metrics import DEFECTIVE, GOOD, LOCATED
 from flawboard_eval.scoring.task import TASKS
+from flawboard_site.datasets.filters import has_located_defect
 from flawboard_site.datasets.models import Image, Split, Version
 from flawboard_site.datasets.selectors.samples import labels_of
 
 KINDS_OF_IMAGE = {
     GOOD: Q(defective=False),
     DEFECTIVE: Q(defective=True),
-    LOCATED: Q(traits__contains=" border ") | Q(traits__contains=" interior "),
+    LOCATED: has_located_defect(),
 }
 
 

@@ -2,6 +2,7 @@
 
 from django.urls import path
 
+from flawboard_site.challenges import track_data
 from flawboard_site.challenges.api import challenges, configuration, tracks
 from flawboard_site.challenges.scopes import CHALLENGE, PHASE, TRACK
 from flawboard_site.challenges.views import challenges as challenge_views
@@ -27,6 +28,7 @@ urlpatterns = [
     path(f"{CHALLENGE}announcements/new/", challenge_views.AnnounceView.as_view(), name="announce"),
     path(f"{ANNOUNCEMENT}delete/", challenge_views.DeleteAnnouncementView.as_view(), name="delete_announcement"),
     path(f"{CHALLENGE}tracks/new/", track_views.AddTrackView.as_view(), name="add_track"),
+    path(f"{TRACK}data/", track_data.data_page, name="data"),
     path(f"{TRACK}edit/", track_views.EditTrackView.as_view(), name="edit_track"),
     path(f"{TRACK}delete/", track_views.DeleteTrackView.as_view(), name="delete_track"),
     path(f"{TRACK}phases/new/", track_views.AddPhaseView.as_view(), name="add_phase"),
@@ -56,6 +58,7 @@ api_urlpatterns = [
     path(ANNOUNCEMENT, api_view(challenges.delete_announcement), name="delete_announcement"),
     path(f"{CHALLENGE}tracks/", api_view(tracks.add_track), name="add_track"),
     path(TRACK, api_view(tracks.get_track, tracks.edit_track, tracks.delete_track), name="get_track"),
+    path(f"{TRACK}sample/", api_view(track_data.download_sample), name="download_sample"),
     path(f"{TRACK}phases/", api_view(tracks.add_phase), name="add_phase"),
     path(PHASE, api_view(tracks.edit_phase, tracks.delete_phase), name="edit_phase"),
     path(f"{PHASE}publish/", api_view(tracks.publish_phase), name="publish_phase"),

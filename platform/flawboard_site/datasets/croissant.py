@@ -5,7 +5,7 @@ import mimetypes
 import zipfile
 from collections.abc import Callable
 from pathlib import PurePosixPath
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 from django.urls import reverse
@@ -13,6 +13,8 @@ from django.urls import reverse
 from flawboard_eval.datasets.export.records import Record, records_name
 from flawboard_site.datasets.models import Package, Version
 from flawboard_site.datasets.services import packages
+
+type Node = dict[str, object]  # Of JSON-LD, whose keys are no Python names.
 
 OWN_TERMS = (
     "citeAs column extract field fileProperty fileObject fileSet format includes isLiveDataset jsonPath key md5 "
@@ -58,10 +60,15 @@ COLUMNS = (  # Of `Record`.
 )
 
 
-def describe(version: Version, archives: list[Package], absolute: Callable[[str], str]) -> dict[str, Any]:
+def describe(version: Version, archives: list[Package], absolute: Callable[[str], str]) -> Node:
     dataset = version.dataset
     licences = sorted({dataset.licence, *dataset.subset_licences.values()} - {""})
-    listed = [(archive, _listed(archive)) for archive in archives]
+    distribution: list[Node] = []
+    record_sets = []
+    for archive in archives:
+        records = _listed(archive)
+        distribution += _distribution(archive, records, absolute)
+        record_sets.append(_record_set(archive.split.name, records))
     return {
         "@context": CONTEXT,
         "@type": "sc:Dataset",
@@ -75,13 +82,14 @@ def describe(version: Version, archives: list[Package], absolute: Callable[[str]
         **({"license": licences} if licences else {}),
         **({"citeAs": dataset.citation} if dataset.citation else {}),
         **({"creditText": dataset.credit} if dataset.credit else {}),
-        "distribution": [entry for archive, records in listed for entry in _distribution(archive, records, absolute)],
-        "recordSet": [_record_set(archive.split.name, records) for archive, records in listed],
+        "distribution": distribution,
+        "recordSet": record_sets,
     }
 
 
-def _distribution(archive: Package, records: list[Record], absolute: Callable[[str], str]) -> list[dict[str, Any]]:
-    split, version = archive.split, archive.split.version
+def _distribution(archive: Package, records: list[Record], absolute: Callable[[str], str]) -> list[Node]:
+    split = archive.split
+    version = split.version
     address = reverse("api:download_split", args=[version.dataset.slug, version.number, split.name])
     inside = {"containedIn": {"@id": f"{split.name}-archive"}}
     patterns = _photo_patterns(records)
@@ -114,18 +122,18 @@ def _distribution(archive: Package, records: list[Record], absolute: Callable[[s
     ]
 
 
-def _record_set(split: str, records: list[Record]) -> dict[str, Any]:
+def _record_set(split: str, records: list[Record]) -> Node:
     """One record for each photo, joined with its line in the archive's list."""
 
-    def field(column: Column, source: dict[str, Any]) -> dict[str, Any]:
+    def field(column: Column, source: Node) -> Node:
         about = {"name": column.name, "description": column.description, "dataType": column.data_type}
         repeated = {"repeated": True} if column.repeated else {}
         return {"@type": "cr:Field", "@id": f"{split}/{column.name}", **about, **repeated, "source": source}
 
-    def of_the_file(part: str) -> dict[str, Any]:
+    def of_the_file(part: str) -> Node:
         return {"fileSet": {"@id": f"{split}-pictures"}, "extract": {"fileProperty": part}}
 
-    def in_the_list(name: str) -> dict[str, Any]:
+    def in_the_list(name: str) -> Node:
         return {"fileObject": {"@id": f"{split}-list"}, "extract": {"column": name}}
 
     return {
@@ -154,8 +162,10 @@ def _listed(archive: Package) -> list[Record]:
 
 def _photo_patterns(records: list[Record]) -> list[str]:
     """They match no mask and no frame."""
-    others = {PurePosixPath(path) for record in records for path in (record.mask, record.thermal, record.range) if path}
-    above_others = {folder for parent in {path.parent for path in others} for folder in parent.parents}
+    above_others: set[PurePosixPath] = set()
+    for record in records:
+        for path in filter(None, (record.mask, record.thermal, record.range)):
+            above_others.update(PurePosixPath(path).parent.parents)
     patterns = set()
     for photo in (PurePosixPath(record.path) for record in records):
         # In some loaders * matches a slash too.

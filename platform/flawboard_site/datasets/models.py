@@ -5,9 +5,12 @@ import msgspec
 from django.db import models
 from django.urls import reverse
 
+from flawboard_eval.datasets.audit.summary import FindingSummary
 from flawboard_eval.datasets.findings import Decision
 from flawboard_eval.datasets.model import Subset
+from flawboard_eval.datasets.plan import Plan
 from flawboard_eval.datasets.roles import FolderRole
+from flawboard_site.events.types import Subject
 from flawboard_site.files.models import StoredFile
 
 
@@ -31,11 +34,14 @@ class Dataset(models.Model):
     synthetic = models.BooleanField(default=False)
     owners = models.ManyToManyField("flawboard_site.User", related_name="datasets")
     challenges = models.ManyToManyField("flawboard_site.Challenge", related_name="datasets")  # Those that may use it.
-    secret = models.BigIntegerField(default=new_secret)  # Seeds the deal and the resamples.
+    secret = models.BigIntegerField(default=new_secret)  # Seeds the parts and the resamples.
     created_at = models.DateTimeField(auto_now_add=True)
 
     def get_absolute_url(self) -> str:
         return reverse("dataset", args=[self.slug])
+
+    def event_subject(self) -> Subject:
+        return Subject(dataset_id=self.pk)
 
 
 class Acceptance(models.Model):
@@ -64,7 +70,7 @@ class Version(models.Model):
     source_name = models.TextField()  # The upload's name, or without one a path on the server.
     labels = _file()  # Hidden truth that came separately.
     labels_name = models.TextField(blank=True)
-    plan = models.JSONField(default=dict)
+    plan = models.JSONField(default=dict)  # Those fields of its `options` that were given.
     layout = models.CharField(max_length=50, blank=True)
     layouts = models.JSONField(default=list)  # Those that it can be downloaded in, its own first.
     tables = models.JSONField(default=list)  # Each subset's classes.
@@ -75,12 +81,24 @@ class Version(models.Model):
     class Meta:
         constraints = [
             models.UniqueConstraint(name="version_numbers", fields=["dataset", "number"]),
-            # A draft builds on the deal of the versions before it, so two at once would hand out the same ids.
+            # A draft builds on the parts of the versions before it, so two at once would hand out the same ids.
             models.UniqueConstraint(name="one_draft", fields=["dataset"], condition=~models.Q(status="published")),
         ]
 
     def get_absolute_url(self) -> str:
         return reverse("version", args=[self.dataset.slug, self.number])
+
+    def event_subject(self) -> Subject:
+        return Subject(dataset_id=self.dataset_id, names={"version": str(self.number)})
+
+    @property
+    def options(self) -> Plan:
+        return Plan.of(self.plan)
+
+    @property
+    def is_imported(self) -> bool:
+        """Whether it has all its splits and images."""
+        return self.status in (self.Status.READY, self.Status.PUBLISHED)
 
     @property
     def earlier(self) -> models.QuerySet[Version]:
@@ -94,12 +112,12 @@ class Version(models.Model):
     def renumbered_since(self, other: Version) -> list[str]:
         """The classes whose index meant another class there, as happens once one is dropped."""
         before = {subset.name: subset.classes for subset in other.subsets}
-        return [
-            category.name
-            for subset in self.subsets
-            for category, earlier in zip(subset.classes, before.get(subset.name, []), strict=False)
-            if category.name != earlier.name
-        ]
+        renumbered = []
+        for subset in self.subsets:
+            for category, earlier in zip(subset.classes, before.get(subset.name, []), strict=False):
+                if category.name != earlier.name:
+                    renumbered.append(category.name)
+        return renumbered
 
     @property
     def class_names(self) -> list[str]:
@@ -110,12 +128,16 @@ class Audit(models.Model):
     """What the import found. It speaks of hidden labels, so it is for owners and organizers."""
 
     version = models.OneToOneField(Version, models.CASCADE, primary_key=True, related_name="audit")
-    findings = models.JSONField(default=list)
-    comparisons = models.JSONField(default=list)
+    findings = models.JSONField(default=list)  # `FindingSummary`s.
+    comparisons = models.JSONField(default=list)  # `SplitComparison`s.
     roles = models.JSONField(default=list)  # `FolderRole`s.
     layout_file = models.TextField(blank=True)  # The one that the import followed, whether given or detected.
     decisions = models.JSONField(default=list)  # `Decision`s, for the next version to inherit.
     changes_listed = models.BooleanField(default=False)  # Whether the version has its `Change` rows yet.
+
+    @property
+    def finding_summaries(self) -> list[FindingSummary]:
+        return msgspec.convert(self.findings, list[FindingSummary])
 
     @property
     def folder_roles(self) -> list[FolderRole]:
@@ -136,18 +158,6 @@ class RoleExample(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(name="role_examples", fields=["audit", "position"])]
-
-
-class VersionEvent(models.Model):
-    """One line of a version's log: a choice that someone made about it."""
-
-    version = models.ForeignKey(Version, models.CASCADE, related_name="events")
-    actor = models.ForeignKey("flawboard_site.User", models.SET_NULL, null=True, related_name="+")
-    action = models.TextField()
-    created_at = models.DateTimeField(auto_now_add=True)
-
-    class Meta:
-        ordering = ["id"]
 
 
 class Split(models.Model):
@@ -171,6 +181,9 @@ class Split(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("images", args=[self.version.dataset.slug, self.version.number, self.name])
 
+    def event_subject(self) -> Subject:
+        return self.version.event_subject().with_names(split=self.name)
+
     @property
     def secret(self) -> bool:
         return self.access == self.Access.HIDDEN and not self.released
@@ -180,7 +193,7 @@ class Statistics(models.Model):
     """Apart from the split, which every board reads."""
 
     split = models.OneToOneField(Split, models.CASCADE, primary_key=True, related_name="statistics")
-    figures = models.JSONField()
+    figures = models.JSONField()  # `SplitFigures`.
 
 
 class Image(models.Model):
@@ -208,7 +221,7 @@ class Image(models.Model):
     mask = _file()
     labels = models.BinaryField(null=True)  # `Labels` as MessagePack. Null is unknown.
     defective = models.BooleanField(null=True)
-    traits = models.TextField(blank=True)  # Words to filter by, between spaces: " c0 c2 small border ".
+    traits = models.JSONField(default=dict)  # `ImageTraits`, which `filters.has_trait` searches.
     boxes = models.JSONField(default=list)  # For thumbnails: x, y, width, height.
 
     class Meta:

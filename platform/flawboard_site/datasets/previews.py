@@ -7,11 +7,9 @@ from dataclasses import dataclass
 from flawboard_eval.datasets.readers.inventory import is_picture
 from flawboard_eval.io.tree import Entry
 from flawboard_eval.kernels import parallel_map
-from flawboard_site.datasets.models import Package, Split, Version
-from flawboard_site.datasets.services import packages, role_examples
+from flawboard_site.datasets.pictures import thumbnail_of
 from flawboard_site.files.models import StoredFile
 
-READY = (Version.Status.READY, Version.Status.PUBLISHED)
 SHOWN_TEXT = 1500  # Bytes of each file.
 
 
@@ -23,11 +21,6 @@ class PackedFile:
     text: str  # How it begins, if it is not.
 
 
-def package_of(split: Split, layout: str | None) -> Package:
-    """With the labels only if participants get them."""
-    return packages.prepare_package(split, layout, labelled=not split.secret, good_only=False, sample=True)
-
-
 def files_in(archive: StoredFile) -> list[PackedFile]:
     with zipfile.ZipFile(archive.path) as packed:
         return list(parallel_map(_shown, (Entry.of(name, packed.read(name)) for name in packed.namelist())))
@@ -35,6 +28,6 @@ def files_in(archive: StoredFile) -> list[PackedFile]:
 
 def _shown(file: Entry) -> PackedFile:
     if is_picture(file):
-        return PackedFile(file.path, file.size, base64.b64encode(role_examples.thumbnail_of(file)).decode(), "")
+        return PackedFile(file.path, file.size, base64.b64encode(thumbnail_of(file)).decode(), "")
     beginning = file.read()[:SHOWN_TEXT].decode(errors="ignore")
     return PackedFile(file.path, file.size, "", beginning + "…" * (file.size > SHOWN_TEXT))

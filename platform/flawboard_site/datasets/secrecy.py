@@ -2,28 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from itertools import chain
 
 from django.contrib.auth.models import AnonymousUser
 from django.db.models import Q, QuerySet
 
 from flawboard_eval.refusals import some
 from flawboard_site.accounts.viewer import Viewer
-from flawboard_site.challenges.access import visible_challenges
-from flawboard_site.challenges.models import Phase
 from flawboard_site.datasets.models import Image, Split, Version
-from flawboard_site.web.errors import Denied
+from flawboard_site.datasets.use import dataset_use
 
 OPEN = Q(split__access=Split.Access.LABELLED) | Q(split__released=True)
-UNSEEN = "a phase of a challenge that you cannot see"
-
-
-def _unfinished() -> QuerySet[Phase]:
-    """A phase ends when its private board is published."""
-    return Phase.objects.filter(split__access=Split.Access.HIDDEN, split__released=False, published_at=None)
 
 
 def still_hidden() -> QuerySet[Image]:
-    return Image.objects.filter(split__in=_unfinished().values("split"))
+    return Image.objects.filter(split__in=dataset_use().splits_still_hidden())
 
 
 def opened() -> QuerySet[Image]:
@@ -33,7 +26,7 @@ def opened() -> QuerySet[Image]:
 
 def among(identities: Mapping[str, str], images: QuerySet[Image]) -> set[str]:
     """Those photos that are among the images. `identities` maps each photo's SHA-256 to its identity."""
-    known = {sha256 for pair in images.values_list("visible", "identity").iterator() for sha256 in pair}
+    known = set(chain.from_iterable(images.values_list("visible", "identity").iterator()))
     return {sha256 for sha256, identity in identities.items() if sha256 in known or identity in known}
 
 
@@ -43,16 +36,10 @@ def phases_hiding(identities: Mapping[str, str], readers: Iterable[Viewer]) -> d
     if not secret:
         return {}
     secret -= among(identities, opened())
-    phases = _unfinished().select_related("track__challenge").order_by("id")
-    seen = phases
-    for reader in readers:
-        seen = seen.filter(track__challenge__in=visible_challenges(reader))
-    nameable = set(seen.values_list("pk", flat=True))
     names: dict[str, list[str]] = defaultdict(list)
-    for phase in phases:
-        name = f"the phase {phase.slug} of {phase.track.challenge.slug}/{phase.track.slug}"
+    for phase in dataset_use().hiding_phases(readers):
         for sha256 in secret & among(identities, Image.objects.filter(split=phase.split_id)):
-            names[sha256].append(name if phase.pk in nameable else UNSEEN)
+            names[sha256].append(phase.name)
     return {sha256: " and ".join(dict.fromkeys(phases)) for sha256, phases in names.items()}
 
 
@@ -73,6 +60,8 @@ def refusal_to_open(images: QuerySet[Image], viewer: Viewer | None) -> str:
     return "\n".join([*lines, "A phase ends when its private board is published."])
 
 
-def require_none_hidden(images: QuerySet[Image], viewer: Viewer | None = None) -> None:
-    if refusal := refusal_to_open(images, viewer):
-        raise Denied(refusal)
+def publishing_obstacle(version: Version, viewer: Viewer | None) -> str:
+    """Why a ready draft cannot be published now, or nothing. A phase may have been set up since its import."""
+    if version.status != Version.Status.READY:
+        return ""
+    return refusal_to_open(Image.objects.filter(split__version=version, split__access=Split.Access.LABELLED), viewer)

@@ -18,12 +18,12 @@ from flawboard_site.challenges import events
 from flawboard_site.challenges.inputs import NewChallengeInput, NewPhaseInput, NewTrackInput
 from flawboard_site.challenges.models import Challenge, Phase, Track
 from flawboard_site.challenges.services import challenges, phases, tracks
-from flawboard_site.challenges.services.editing import RESERVED_SLUGS, require_free_slug
 from flawboard_site.datasets.models import Dataset, Version
-from flawboard_site.datasets.services import imports, versions
+from flawboard_site.datasets.services import datasets, imports, versions
 from flawboard_site.events.services import record
 from flawboard_site.web.errors import Denied
 from flawboard_site.web.inputs import UNSET, Maybe
+from flawboard_site.web.slugs import RESERVED_SLUGS, require_free_slug
 
 
 def free_name(name: str) -> tuple[str, str]:
@@ -74,7 +74,7 @@ def import_dataset(
     progress: Progress,
 ) -> Version:
     """A new dataset's first version, ready or blocked. One that a killed or refused attempt left behind is replaced."""
-    dataset, _ = Dataset.objects.get_or_create(slug=slug, defaults={"title": slug})
+    dataset = Dataset.objects.filter(slug=slug).first() or datasets.create_dataset(slug, {}, actor=None)
     if dataset.versions.filter(status=Version.Status.PUBLISHED).exists() or dataset.owners.exists():
         raise Denied(f"There is a dataset called {slug} already. Use it with --dataset {slug}, or choose another name.")
     for draft in dataset.versions.all():
@@ -116,7 +116,8 @@ def open_track(
     """Publish the version if it is a draft, and put a track with one open phase on it."""
     if version.status != Version.Status.PUBLISHED:
         versions.publish(version)
-        version.dataset.owners.add(*filter(None, [owner]))
+        if owner:
+            datasets.add_owner(version.dataset, owner, actor=None)
     challenge = Challenge.objects.filter(slug=challenge_slug).first()
     if challenge is None:
         organizers = [owner.username] if owner else []

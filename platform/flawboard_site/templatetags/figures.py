@@ -91,12 +91,6 @@ def as_json(value: Any) -> str:
 
 
 @register.simple_tag
-def picture(split: Any, image: Any, layer: str) -> str:
-    version = split.version
-    return reverse("api:get_picture", args=[version.dataset.slug, version.number, split.name, image.position, layer])
-
-
-@register.simple_tag
 def on(name: str, subject: Any, *more: Any) -> str:
     """The URL of that name under a track, a version or a split."""
     if hasattr(subject, "challenge"):
@@ -150,10 +144,3 @@ def mail_is_set_up() -> bool:
 @register.simple_tag
 def signup_is_open() -> bool:
     return bool(settings.SIGNUP_OPEN)
-
-
-@register.simple_tag
-def image_refusal(viewer: Any, split: Any) -> Any:
-    from flawboard_site.datasets import access
-
-    return access.image_refusal(viewer, split)

@@ -73,7 +73,7 @@ class TestViewer:
         scene = scene_for(tmp_path, "mask")
         editing.set_up_track(scene.track, scene.track.version, {"options": {"score_threshold": 0, "cap": 400}})
         entry = scene.enter(ada, [annotation(1, HOLE, (2, 30, 5, 5), score=0.0000123)] * 350)
-        monkeypatch.setattr(gallery, "MOST_SHAPES", 3)
+        monkeypatch.setattr(gallery, "MOST_ANNOTATIONS", 3)
 
         page = text_of(ada, f"{entry.get_absolute_url()}errors/0/")
 

@@ -22,12 +22,12 @@ from flawboard_site.accounts import tokens
 from flawboard_site.accounts.models import User
 from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.baselines import runs
-from flawboard_site.challenges import configuration, organizing
+from flawboard_site.challenges import configuration
 from flawboard_site.challenges.models import Challenge, Phase
 from flawboard_site.challenges.services.configuration import apply
 from flawboard_site.datasets.models import Dataset
 from flawboard_site.datasets.selectors.samples import dataset_of
-from flawboard_site.datasets.services import versions
+from flawboard_site.datasets.services import datasets, versions
 from flawboard_site.files import store
 from flawboard_site.operations import hosting
 from flawboard_site.submissions import services
@@ -112,10 +112,9 @@ def _import_dataset(slug: str, seed: int, owner: User) -> None:
         fabric.write_dataset(Path(folder), seed, sizes, *frame)
         version = versions.publish(hosting.import_dataset(slug, Path(folder), None, {}, LIGHT, silent))
     description = "Synthetic woven fabric with holes, stains and broken threads. Its labels come from the generator."
-    organizing.updated(
-        version.dataset, {"title": title, "description": description, "synthetic": True, "licence": "CC0 1.0"}
-    )
-    version.dataset.owners.add(owner)
+    card = {"title": title, "description": description, "synthetic": True, "licence": "CC0 1.0"}
+    datasets.edit_card(version.dataset, card, actor=None)
+    datasets.add_owner(version.dataset, owner, actor=None)
 
 
 def _submit_for_simulated_teams(challenge: Challenge, phases: dict[str, Phase]) -> None:

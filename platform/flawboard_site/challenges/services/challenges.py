@@ -14,10 +14,11 @@ from flawboard_site.challenges.inputs import (
     PageInput,
 )
 from flawboard_site.challenges.models import Announcement, Challenge, Page, new_code
-from flawboard_site.challenges.services.editing import copy_given, record_changes, require_free_slug, require_same_slug
+from flawboard_site.challenges.services.editing import copy_given, record_changes
 from flawboard_site.events.services import record
 from flawboard_site.web.errors import Forbidden
 from flawboard_site.web.inputs import UNSET
+from flawboard_site.web.slugs import require_free_slug, require_same_slug
 
 CHALLENGE_FIELDS = ("title", "summary", "description", "rules", "visibility", "needs_approval", "max_team_size")
 PAGE_FIELDS = ("title", "body")

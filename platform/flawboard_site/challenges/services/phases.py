@@ -11,17 +11,12 @@ from flawboard_site.challenges.exposure import DEFAULT_DAILY_QUOTA
 from flawboard_site.challenges.inputs import NewPhaseInput, PhaseInput
 from flawboard_site.challenges.models import GRACE, Phase, Track
 from flawboard_site.challenges.scoring_config import ScoringConfig
-from flawboard_site.challenges.services.editing import (
-    copy_given,
-    given_or,
-    record_changes,
-    require_free_slug,
-    require_same_slug,
-)
+from flawboard_site.challenges.services.editing import copy_given, given_or, record_changes
 from flawboard_site.challenges.splits import scorable_split
 from flawboard_site.datasets.models import Split, Version
 from flawboard_site.events.services import record
 from flawboard_site.web.errors import Denied
+from flawboard_site.web.slugs import require_free_slug, require_same_slug
 
 PHASE_FIELDS = (
     "title",

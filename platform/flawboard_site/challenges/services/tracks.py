@@ -12,18 +12,14 @@ from flawboard_site.challenges.inputs import NewTrackInput, PhaseInput, TrackInp
 from flawboard_site.challenges.models import Challenge, SwitchTarget, Track
 from flawboard_site.challenges.selectors import attachable_dataset, published_version
 from flawboard_site.challenges.services import phases
-from flawboard_site.challenges.services.editing import (
-    copy_given,
-    given_or,
-    record_changes,
-    require_free_slug,
-    require_same_slug,
-)
+from flawboard_site.challenges.services.editing import copy_given, given_or, record_changes
 from flawboard_site.challenges.splits import scorable_split
 from flawboard_site.datasets.models import Version
+from flawboard_site.datasets.services.datasets import share_with
 from flawboard_site.events.services import record
 from flawboard_site.web.errors import Denied
 from flawboard_site.web.inputs import UNSET
+from flawboard_site.web.slugs import require_free_slug, require_same_slug
 
 TRACK_FIELDS = ("title", "description", "columns")
 
@@ -42,7 +38,7 @@ def add_track(challenge: Challenge, data: NewTrackInput, *, actor: User | None) 
     copy_given(data, track, TRACK_FIELDS)
     _take_up(track, task, target)
     track.save()
-    dataset.challenges.add(challenge)
+    share_with(dataset, challenge, actor)
     record_changes(events.TRACK_ADDED, track, before={}, after=snapshots.of_track(track, target), actor=actor)
     return track
 
@@ -75,7 +71,7 @@ def edit_track(track: Track, data: TrackInput, *, actor: User | None) -> Track:
     track.generation = generation
     copy_given(data, track, TRACK_FIELDS)
     track.save()
-    version.dataset.challenges.add(track.challenge)
+    share_with(version.dataset, track.challenge, actor)
     record_changes(events.TRACK_EDITED, track, before=before, after=snapshots.of_track(track, target), actor=actor)
     if not has_submissions:
         for phase in track.phases.all():

@@ -32,9 +32,8 @@ def hidden_splits() -> list[Split]:
 
 def suspicions(splits: list[Split]) -> Iterator[Suspicion]:
     """What the owner has accepted in the audit is left out."""
-    by_truth: dict[
-        tuple[str, str], list[Finding]
-    ] = {}  # Versions often share a hidden split, and it is decoded only once.
+    # Versions often share a hidden split, and it is decoded only once.
+    by_truth: dict[tuple[str, str], list[Finding]] = {}
     for split in splits:
         dataset = dataset_of(split)
         key = (split.name, split.truth_hash)

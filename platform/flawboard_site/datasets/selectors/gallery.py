@@ -1,114 +1,125 @@
-"""Looking at a split: which images pass a filter, and pictures of them made for a screen."""
+"""Looking at a split: which images pass a filter, and what there is to draw on each."""
 
-from collections.abc import Mapping
-from typing import Any
+from dataclasses import dataclass
 
-import PIL.Image
 from django.db.models import Q, QuerySet
 
-from flawboard_eval.datasets.export.writers import palette
-from flawboard_eval.datasets.label_geometry import instances_of, paint
-from flawboard_eval.datasets.model import IGNORE
-from flawboard_eval.io import photos
+from flawboard_eval.datasets.label_geometry import instances_of
+from flawboard_eval.datasets.model import Instance
+from flawboard_eval.io.geometry import Box
 from flawboard_site.accounts.viewer import Viewer
-from flawboard_site.datasets.access import sees_files
+from flawboard_site.datasets.access import sees_files, sees_labels
+from flawboard_site.datasets.filters import ImageFilter, has_trait
 from flawboard_site.datasets.models import Image, Split, Version
 from flawboard_site.datasets.selectors.samples import labels_of
-from flawboard_site.files.places import path_of
 from flawboard_site.web.errors import Forbidden
 
 LAYERS = ("thumbnail", "visible", "thermal", "range", "mask")
-LARGEST = 8192  # Pixels along a side of a picture.
-SMALL = 1 << 19  # Up to this many pixels a picture is sent without loss, since it will be zoomed into.
-MOST_SHAPES = 500
+MOST_ANNOTATIONS = 500  # That are drawn on one image.
 
 
-def images_of(split: Split, labelled: bool, filters: Mapping[str, Any]) -> QuerySet[Image]:
-    images = split.images.order_by("position").defer("labels")
-    chosen = {key: value for key, value in filters.items() if value and key in ("name", "size", "contact", "state")}
-    if chosen and not labelled:
+@dataclass(frozen=True)
+class Cover:
+    split: Split
+    images: QuerySet[Image]
+
+
+@dataclass(frozen=True)
+class Annotation:
+    name: str  # Of its class.
+    box: Box
+    polygons: list[list[float]]  # Empty for a box or a mask.
+    crowd: bool
+    difficult: bool
+
+
+@dataclass(frozen=True)
+class ImageDetail:
+    image: Image
+    layers: list[str]
+    annotations: list[Annotation] | None = None  # None where labels are hidden or unknown.
+    annotations_left_out: int = 0
+    original: str | None = None  # Of a hidden image: its path in the imported files, and its part.
+    part: str | None = None
+
+
+def images_of(viewer: Viewer, split: Split, filters: ImageFilter) -> QuerySet[Image]:
+    if filters.uses_labels and not sees_labels(viewer, split):
         raise Forbidden("This split's labels are hidden, so it cannot be filtered by them.")
-    if subset := filters.get("subset"):
-        images = images.filter(subset=subset)
-    if name := chosen.get("name"):
-        holds = Q(pk=None)
-        for table in split.version.subsets:
-            for index in (index for index, category in enumerate(table.classes) if category.name == name):
-                holds |= Q(subset=table.name, traits__contains=f" c{index} ")
-        images = images.filter(holds)
-    if state := chosen.get("state"):
-        images = images.filter(defective=state == "defective")
-    for trait in filter(None, map(chosen.get, ("size", "contact"))):
-        images = images.filter(traits__contains=f" {trait} ")
+    images = split.images.order_by("position").defer("labels")
+    if filters.subset:
+        images = images.filter(subset=filters.subset)
+    if filters.name:
+        images = images.filter(_has_class(split.version, filters.name))
+    if filters.state:
+        images = images.filter(defective=filters.state == "defective")
+    if filters.size:
+        images = images.filter(has_trait("sizes", filters.size))
+    if filters.contact:
+        images = images.filter(has_trait("contacts", filters.contact))
     return images
 
 
-def cover_of(viewer: Viewer, version: Version, count: int) -> dict[str, Any] | None:
-    """A few defective images with open labels, for a cover."""
+def _has_class(version: Version, name: str) -> Q:
+    """Each subset has its own index for the class."""
+    condition = Q(pk=None)
+    for subset in version.subsets:
+        for index, category in enumerate(subset.classes):
+            if category.name == name:
+                condition |= Q(subset=subset.name) & has_trait("classes", index)
+    return condition
+
+
+def cover_of(viewer: Viewer, version: Version, count: int) -> Cover | None:
+    """A few defective images with open labels."""
     split = version.splits.filter(access=Split.Access.LABELLED).first() if sees_files(viewer, version) else None
     if split is None:
         return None
-    return {"split": split, "images": split.images.filter(defective=True).order_by("position").defer("labels")[:count]}
+    return Cover(split, split.images.filter(defective=True).order_by("position").defer("labels")[:count])
 
 
-def annotations_of(image: Image) -> list[dict[str, Any]]:
-    """Each defect with its class, box, and outline if it is a polygon."""
-    classes, labels = image.table.classes, labels_of(image)
+def detail_of(viewer: Viewer, image: Image) -> ImageDetail:
+    if not sees_labels(viewer, image.split):
+        return ImageDetail(image, layers_of(image, labelled=False))
+    hidden = image.split.access == Split.Access.HIDDEN
+    return ImageDetail(
+        image,
+        layers_of(image, labelled=True),
+        annotations=None if image.labels is None else annotations_of(image),
+        annotations_left_out=annotations_left_out(image),
+        original=image.origin if hidden else None,
+        part=image.part if hidden else None,
+    )
+
+
+def _instances(image: Image) -> list[Instance]:
+    labels = labels_of(image)
+    return instances_of(labels) if labels else []
+
+
+def annotations_of(image: Image) -> list[Annotation]:
+    classes = image.table.classes
     return [
-        {
-            "name": classes[one.category].name,
-            "box": one.box,
-            "polygons": one.shape if isinstance(one.shape, list) else [],
-            "crowd": one.crowd,
-            "difficult": one.difficult,
-        }
-        for one in (instances_of(labels) if labels else [])[:MOST_SHAPES]
+        Annotation(
+            name=classes[instance.category].name,
+            box=instance.box,
+            polygons=instance.shape if isinstance(instance.shape, list) else [],
+            crowd=instance.crowd,
+            difficult=instance.difficult,
+        )
+        for instance in _instances(image)[:MOST_ANNOTATIONS]
     ]
 
 
 def annotations_left_out(image: Image) -> int:
-    labels = labels_of(image)
-    return max(len(instances_of(labels)) - MOST_SHAPES, 0) if labels else 0
+    return max(len(_instances(image)) - MOST_ANNOTATIONS, 0)
 
 
 def layers_of(image: Image, labelled: bool) -> list[str]:
     labels = labels_of(image) if labelled else None
-    has = {
+    present = {
         "thermal": image.thermal_id or image.thermal_in_alpha,
         "range": image.range_id,
-        "mask": labels and (labels.pixels or any(one.shape is not None for one in labels.instances)),
+        "mask": labels and (labels.pixels or any(instance.shape is not None for instance in labels.instances)),
     }
-    return [layer for layer in LAYERS if has.get(layer, True)]
-
-
-def picture(image: Image, layer: str) -> tuple[bytes, str] | None:
-    """Content and type. Each is drawn afresh from pixels, so that it carries nothing else of the file."""
-    if layer == "thumbnail":
-        return path_of(image.thumbnail_id).read_bytes(), "image/jpeg"
-    if layer == "mask":
-        labels = labels_of(image)
-        if labels is None:
-            return None
-        overlay = PIL.Image.fromarray(paint(labels, image.height, image.width))
-        overlay.putpalette(palette(image.table))
-        overlay.putpalette(_see_through(overlay.getpalette() or []), "RGBA")
-        return photos.as_png(overlay), "image/png"
-    if layer not in layers_of(image, labelled=False):
-        return None
-    file = {"thermal": image.thermal_id, "range": image.range_id}.get(layer) or image.visible_id
-    decode = photos.decode_range if layer == "range" else photos.decode_photo
-    shown = decode(path_of(file).read_bytes(), image.name, upright=not image.as_stored)
-    shown = shown.getchannel("A") if layer == "thermal" and image.thermal_in_alpha else photos.without_alpha(shown)
-    if image.split.secret:
-        shown = shown.convert("RGB")  # A grey one would tell how its file was saved.
-    if shown.width * shown.height <= SMALL:
-        return photos.as_png(shown), "image/png"
-    return photos.as_jpeg(photos.shrunk(shown, LARGEST, LARGEST), 92), "image/jpeg"
-
-
-def _see_through(colors: list[int]) -> bytes:
-    return bytes(
-        value
-        for at in range(256)
-        for value in (*colors[3 * at : 3 * at + 3], 0 if at == 0 else 60 if at == IGNORE else 130)
-    )
+    return [layer for layer in LAYERS if present.get(layer, True)]

@@ -1,4 +1,4 @@
-"""What a draft takes over from the versions before it: which of its images they held, their seats and their classes."""
+"""What a draft takes over from the versions before it: which of its images they held, their ids and their classes."""
 
 import hashlib
 from collections import defaultdict
@@ -33,7 +33,8 @@ def pixel_digest(sha256: str, upright: bool = True) -> str:
     if pixels.shape[2] in (2, 4) and (pixels[..., -1] == opaque).all():
         pixels = pixels[..., :-1]
     has_alpha = pixels.shape[2] in (2, 4)
-    colors, alpha = (pixels[..., :-1], pixels[..., -1:]) if has_alpha else (pixels, pixels[..., :0])
+    colors = pixels[..., :-1] if has_alpha else pixels
+    alpha = pixels[..., colors.shape[2] :]
     grey = one_channel(colors)
     digest = hashlib.sha256(f"{pixels.shape[:2]} {pixels.dtype}".encode())
     digest.update(np.ascontiguousarray(colors if grey is None else grey))
@@ -44,7 +45,7 @@ def pixel_digest(sha256: str, upright: bool = True) -> str:
 def identities_of(version: Version, prepared: Prepared) -> Identities:
     """Only photos that are new by their bytes are decoded, and only if one of the same size has gone."""
     earlier = Image.objects.filter(split__version__in=version.earlier).order_by("id")
-    present = {look.sha256 for look in prepared.inspections.values()}
+    present = {inspection.sha256 for inspection in prepared.inspections.values()}
     known: dict[str, str] = {}
     gone: dict[Size, dict[str, tuple[str, bool]]] = defaultdict(dict)
     rows = earlier.values_list("visible", "identity", "width", "height", "as_stored")
@@ -53,10 +54,16 @@ def identities_of(version: Version, prepared: Prepared) -> Identities:
             known[sha256] = identity
         else:
             gone[width, height][identity] = (sha256, not as_stored)
-    new = {path: look for path, look in prepared.inspections.items() if look.sha256 not in known and look.size in gone}
-    sizes = {look.size for look in new.values()}
-    old_files = {identity: file for size in sizes for identity, file in gone[size].items()}
-    new_files = [(look.sha256, path not in prepared.as_stored) for path, look in new.items()]
+    new = {
+        path: inspection
+        for path, inspection in prepared.inspections.items()
+        if inspection.sha256 not in known and inspection.size in gone
+    }
+    sizes = {inspection.size for inspection in new.values()}
+    old_files: dict[str, tuple[str, bool]] = {}
+    for size in sizes:
+        old_files |= gone[size]
+    new_files = [(inspection.sha256, path not in prepared.as_stored) for path, inspection in new.items()]
     by_pixels = dict(zip(_pixel_digests(list(old_files.values())), old_files, strict=True))
     for (sha256, _), digest in zip(new_files, _pixel_digests(new_files), strict=True):
         known[sha256] = by_pixels.get(digest, sha256)
@@ -69,20 +76,21 @@ def _pixel_digests(files: list[tuple[str, bool]]) -> list[str]:
 
 def history_of(version: Version, identities: Identities) -> History:
     present = {identity: sha256 for sha256, identity in identities.items()}
-    seats: dict[tuple[object, ...], EarlierImage] = {}
+    earlier_images: dict[tuple[object, ...], EarlierImage] = {}
     for split in Split.objects.filter(version__in=version.earlier).order_by("version__number"):
         hidden = split.access == Split.Access.HIDDEN
         for image in split.images.defer("labels", "boxes", "traits").iterator():
             public = sample_of(image, split.name, labelled=False)
             sample = Sample(public.subset, public.split, public.name, public.id, part=image.part, group=image.group)
-            # A seat goes by bytes, so it takes those of the file that now shows its pixels.
+            # The history goes by bytes, so an image takes those of the file that now shows its pixels.
             same_bytes = image.visible_id in identities
             sha256 = image.visible_id if same_bytes else present.get(image.identity, image.visible_id)
             key = (split.name, image.subset, image.public_id, hidden)
-            seats.pop(key, None)  # So that the newest goes last.
-            seats[key] = EarlierImage(image.origin, sha256, sample, hidden, image.defective is not None)
-    secret, opened = (secrecy.among(identities, images) for images in (secrecy.still_hidden(), secrecy.opened()))
-    return History(list(seats.values()), _all_classes(version), secret - opened, opened)
+            earlier_images.pop(key, None)  # So that the newest goes last.
+            earlier_images[key] = EarlierImage(image.origin, sha256, sample, hidden, image.defective is not None)
+    secret = secrecy.among(identities, secrecy.still_hidden())
+    opened = secrecy.among(identities, secrecy.opened())
+    return History(list(earlier_images.values()), _all_classes(version), secret - opened, opened)
 
 
 def _all_classes(version: Version) -> list[Subset]:

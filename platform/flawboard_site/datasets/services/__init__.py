@@ -1,0 +1,1 @@
+"""Writes, and the rules for them."""

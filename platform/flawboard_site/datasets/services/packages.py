@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from django.conf import settings
 from django.db import transaction
@@ -16,16 +15,37 @@ from flawboard_eval.datasets.model import Sample
 from flawboard_eval.io.coco_records import plain_id
 from flawboard_eval.io.plain_files import JPEG_ENDINGS
 from flawboard_eval.refusals import Refused, some
+from flawboard_site.accounts.viewer import Viewer
+from flawboard_site.datasets.access import sees_labels
 from flawboard_site.datasets.models import Package, Split, Version
+from flawboard_site.datasets.selectors.classes import class_csv
 from flawboard_site.datasets.selectors.samples import dataset_of
 from flawboard_site.files import store
 from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job
 from flawboard_site.web import spreadsheets
+from flawboard_site.web.errors import Denied, Forbidden
 
 PACKER = 2  # Raise it whenever downloads are mended. Each archive is then packed again when it is next asked for.
-AT_ONCE_BYTES, AT_ONCE_IMAGES = 128 << 20, 1000  # A larger archive is made in the background.
+AT_ONCE_BYTES = 128 << 20  # A larger archive is made in the background.
+AT_ONCE_IMAGES = 1000
 SAMPLE_SIZE = 12  # Images.
+
+
+def prepare_download(
+    viewer: Viewer, split: Split, layout: str | None = None, good_only: bool = False, hidden_labels: bool = False
+) -> Package:
+    """A secret split comes with its labels only where they are asked for, and the viewer may see them."""
+    if split.version.status != Version.Status.PUBLISHED:
+        raise Denied("A version can be downloaded once it is published.")
+    if hidden_labels and not sees_labels(viewer, split):
+        raise Forbidden("This split's labels are hidden.")
+    return prepare_package(split, layout, labelled=hidden_labels or not split.secret, good_only=good_only)
+
+
+def prepare_preview(split: Split, layout: str | None) -> Package:
+    """A few images, with their labels only if participants get them."""
+    return prepare_package(split, layout, labelled=not split.secret, good_only=False, sample=True)
 
 
 def prepare_package(split: Split, layout: str | None, labelled: bool, good_only: bool, sample: bool = False) -> Package:
@@ -35,9 +55,9 @@ def prepare_package(split: Split, layout: str | None, labelled: bool, good_only:
         raise Refused(f"This dataset can be had as: {some(layouts)}.")
     if good_only and not labelled:
         raise Refused("Only a split with open labels can be narrowed to its defect-free images.")
-    key: dict[str, Any] = {"layout": layout or layouts[0], "labelled": labelled, "good_only": good_only}
-    key["sample"] = sample
-    if (package := split.packages.filter(**key, packer=PACKER).first()) and package.file:
+    key = {"layout": layout or layouts[0], "labelled": labelled, "good_only": good_only, "sample": sample}
+    package = split.packages.filter(**key, packer=PACKER).first()
+    if package and package.file:
         return package
     size = _expected_size(split)
     store.require_room(0 if sample else size, max(size, settings.DATASET_BYTES))
@@ -54,7 +74,8 @@ def prepare_package(split: Split, layout: str | None, labelled: bool, good_only:
 
 def _expected_size(split: Split) -> int:
     """Hidden files other than JPEGs go out uncompressed, which mostly takes up to three bytes a pixel."""
-    hidden, total = split.access == Split.Access.HIDDEN, 0
+    hidden = split.access == Split.Access.HIDDEN
+    total = 0
     rows = split.images.values_list("name", "width", "height", "visible__size", "thermal__size", "range__size")
     for name, width, height, *sizes in rows.iterator():
         least = 3 * width * height if hidden and not name.lower().endswith(JPEG_ENDINGS) else 0
@@ -72,7 +93,8 @@ def build(package: Package, job: Job | None = None) -> None:
     with store.scratch() as file:
         export.write_zip(_files(package), file)
         file.flush()
-        package.file, package.packer = store.keep(Path(file.name)), PACKER
+        package.file = store.keep(Path(file.name))
+    package.packer = PACKER
     with queue.transaction_under_claim(job, finish=True):
         package.save()
 
@@ -82,8 +104,10 @@ def fail(package: int, message: str) -> None:
 
 
 def _files(package: Package) -> Iterator[File]:
-    split, version = package.split, package.split.version
-    dataset, hidden = dataset_of(split, package.labelled), split.access == Split.Access.HIDDEN
+    split = package.split
+    version = split.version
+    dataset = dataset_of(split, package.labelled)
+    hidden = split.access == Split.Access.HIDDEN
     as_stored = set(split.images.filter(as_stored=True).values_list("subset", "name"))
     if hidden:
         samples = as_plain_copies(dataset.samples, as_stored)
@@ -96,26 +120,10 @@ def _files(package: Package) -> Iterator[File]:
         samples = [sample for sample in samples if sample.labels is not None and not sample.labels.defective]
     if package.sample:  # Only now, since a hidden file's format depends on all the others.
         samples = samples[:: math.ceil(len(samples) / SAMPLE_SIZE)]
-    yield "classes.csv", class_table(version).encode()
+    yield "classes.csv", class_csv(version).encode()
     yield f"{split.name}-images.csv", _image_table(split, samples, hidden and package.labelled).encode()
     info = Info(f"{version.dataset.slug}: {split.name}", str(version.number), version.created_at.date().isoformat())
     yield from export.files_of(replace(dataset, samples=samples), package.layout, info)
-
-
-def class_rows(version: Version) -> list[dict[str, Any]]:
-    """`index` is YOLO's, `id` is COCO's category_id, and `pixel` is the value in a label map."""
-    return [
-        {"subset": subset.name, "index": index, "id": one.id, "pixel": index + 1, "name": one.name}
-        | {"color": "" if one.color is None else f"{one.color:06x}"}
-        for subset in version.subsets
-        for index, one in enumerate(subset.classes)
-    ]
-
-
-def class_table(version: Version) -> str:
-    return spreadsheets.as_csv(
-        ["subset", "index", "id", "pixel", "name", "color"], map(dict.values, class_rows(version))
-    )
 
 
 def _image_table(split: Split, samples: list[Sample], with_secrets: bool) -> str:

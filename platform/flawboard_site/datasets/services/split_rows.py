@@ -1,21 +1,32 @@
-"""A placed dataset as a version's splits and images. Rows go in by short batches."""
+"""An imported dataset as a version's splits and images. Rows go in by short batches."""
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from functools import partial
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from itertools import batched
-from typing import Any
 
 import msgspec
-import numpy as np
 
 from flawboard_eval.datasets.audit import statistics
-from flawboard_eval.datasets.audit.inspection import THUMBNAIL
+from flawboard_eval.datasets.audit.inspection import THUMBNAIL, Inspection
 from flawboard_eval.datasets.audit.preparing import Prepared
-from flawboard_eval.datasets.label_geometry import border_distance, remap_classes
-from flawboard_eval.datasets.model import DECOY, MASK, RANGE, THERMAL, VISIBLE, Instance, Labels, Sample, split_order
+from flawboard_eval.datasets.audit.statistics import SplitComparison
+from flawboard_eval.datasets.label_geometry import remap_classes
+from flawboard_eval.datasets.model import (
+    DECOY,
+    MASK,
+    RANGE,
+    THERMAL,
+    VISIBLE,
+    Instance,
+    Labels,
+    Sample,
+    Subset,
+    split_order,
+)
 from flawboard_eval.datasets.splitting.assignment import AssignedDataset
+from flawboard_eval.datasets.traits import ImageTraits
 from flawboard_eval.progress import Progress
 from flawboard_eval.scoring.task import TASKS
 from flawboard_site.datasets.models import Image, Split, Statistics, Version
@@ -28,6 +39,14 @@ BATCH = 250  # SQLite has one writer, and a score must not wait for it.
 MOST_BOXES = 50
 
 
+@dataclass(frozen=True)
+class ImportedImage:
+    sample: Sample
+    origin: str  # Its path in the imported files.
+    inspection: Inspection
+    defects: list[Instance]  # With the classes of the version's table.
+
+
 def digest_of(version: Version) -> str:
     """Frames are no part of a split's truth, so they are added here. A new one then rescores no entry."""
     framed = Image.objects.filter(split__version=version).exclude(thermal=None, range=None)
@@ -35,7 +54,7 @@ def digest_of(version: Version) -> str:
     return _hash([version.tables, *version.splits.values_list("name", "access", "truth_hash"), *frames])
 
 
-def _hash(items: Iterable[Any]) -> str:
+def _hash(items: Iterable[object]) -> str:
     digest = hashlib.sha256()
     for item in items:
         digest.update(msgspec.msgpack.encode(item))
@@ -45,108 +64,111 @@ def _hash(items: Iterable[Any]) -> str:
 def write_splits(
     version: Version,
     prepared: Prepared,
-    placed: AssignedDataset,
+    assigned: AssignedDataset,
     identities: Identities,
     progress: Progress,
     job: Job | None,
-) -> list[Any]:
-    """Returns the comparisons between the splits."""
-    members: dict[str, list[tuple[Sample, str]]] = defaultdict(list)
-    for sample, origin in zip(placed.dataset.samples, placed.origins, strict=True):
-        members[sample.split].append((sample, origin))
-    described, done = {}, 0
-    defects_of = partial(_defects, prepared, _class_moves(prepared, placed))
-    for name in sorted(members, key=split_order):
-        items = [(sample, defects_of(sample, origin), prepared.inspections[origin]) for sample, origin in members[name]]
-        described[name] = statistics.describe(items, placed.dataset.subsets)
-        scored = [sample.labels for sample, _ in members[name] if sample.labels is not None and sample.part != DECOY]
-        content = (
-            (one.subset, one.name, str(one.id), one.width, one.height, one.part, one.group, one.labels, look.sha256)
-            for one, _, look in items
-        )
+) -> list[SplitComparison]:
+    subsets = assigned.dataset.subsets
+    described = {}
+    done = 0
+    for name, images in _by_split(prepared, assigned).items():
+        items = [(image.sample, image.defects, image.inspection) for image in images]
+        described[name] = statistics.describe(items, subsets)
+        split = _split_row(version, name, images, subsets, hidden=name in assigned.hidden)
         with transaction_under_claim(job):
-            split = version.splits.create(
-                name=name,
-                access="hidden" if name in placed.hidden else "labelled" if scored else "unlabelled",
-                size=len(items),
-                tasks=[task.name for task in TASKS.values() if scored and all(map(task.can_score, scored))],
-                truth_hash=_hash([placed.dataset.subsets, _hash(content)]),
-            )
+            split.save()
             Statistics.objects.create(split=split, figures=msgspec.to_builtins(described[name].figures))
-        for batch in batched(_rows(split, members[name], prepared, identities), BATCH, strict=False):
-            store.register(dict(file for row in batch for file in prepared.inspections[row.origin].files.values()))
+        for batch in batched(enumerate(images, 1), BATCH, strict=False):
+            sizes: dict[str, int] = {}
+            for _, image in batch:
+                sizes.update(image.inspection.files.values())
+            store.register(sizes)
+            rows = [_image_row(split, position, image, prepared, identities) for position, image in batch]
             with transaction_under_claim(job):
-                Image.objects.bulk_create(batch)
-            progress("Saving", done := done + len(batch), len(placed.origins))
-    return list(msgspec.to_builtins(statistics.compare(described)))
+                Image.objects.bulk_create(rows)
+            done += len(batch)
+            progress("Saving", done, len(assigned.origins))
+    return statistics.compare(described)
 
 
-def _class_moves(prepared: Prepared, placed: AssignedDataset) -> dict[str, list[int | None]]:
+def _by_split(prepared: Prepared, assigned: AssignedDataset) -> dict[str, list[ImportedImage]]:
+    moves = _class_moves(prepared, assigned)
+    images = defaultdict(list)
+    for sample, origin in zip(assigned.dataset.samples, assigned.origins, strict=True):
+        defects = prepared.instances(sample, origin)
+        if sample.labels and sample.labels.pixels:  # A mask's were found before its classes got their places.
+            defects = remap_classes(Labels(defects), moves[sample.subset]).instances
+        images[sample.split].append(ImportedImage(sample, origin, prepared.inspections[origin], defects))
+    return {name: images[name] for name in sorted(images, key=split_order)}
+
+
+def _class_moves(prepared: Prepared, assigned: AssignedDataset) -> dict[str, list[int | None]]:
     """For each subset, where its classes as they were read stand in the version's table."""
-    tables = {subset.name: [category.name for category in subset.classes] for subset in placed.dataset.subsets}
-    return {
-        subset.name: [
-            tables[subset.name].index(category.name) if category.name in tables[subset.name] else None
-            for category in subset.classes
-        ]
-        for subset in prepared.dataset.subsets
-    }
+    tables = {subset.name: subset.classes for subset in assigned.dataset.subsets}
+    moves = {}
+    for subset in prepared.dataset.subsets:
+        indices = {category.name: index for index, category in enumerate(tables[subset.name])}
+        moves[subset.name] = [indices.get(category.name) for category in subset.classes]
+    return moves
 
 
-def _defects(prepared: Prepared, moves: dict[str, list[int | None]], sample: Sample, origin: str) -> list[Instance]:
-    """Those of a mask were found before its classes got their places in the version's table."""
-    instances = prepared.instances(sample, origin)
-    return (
-        remap_classes(Labels(instances), moves[sample.subset]).instances
-        if sample.labels and sample.labels.pixels
-        else instances
+def _split_row(
+    version: Version, name: str, images: Sequence[ImportedImage], subsets: list[Subset], hidden: bool
+) -> Split:
+    samples = [image.sample for image in images]
+    scored = [sample.labels for sample in samples if sample.labels is not None and sample.part != DECOY]
+    open_access = Split.Access.LABELLED if scored else Split.Access.UNLABELLED
+    return Split(
+        version=version,
+        name=name,
+        access=Split.Access.HIDDEN if hidden else open_access,
+        size=len(images),
+        tasks=[task.name for task in TASKS.values() if scored and all(map(task.can_score, scored))],
+        truth_hash=_hash([subsets, _hash(map(_truth_of, images))]),
     )
 
 
-def _rows(
-    split: Split, members: list[tuple[Sample, str]], prepared: Prepared, identities: Identities
-) -> Iterator[Image]:
-    for position, (sample, origin) in enumerate(members, 1):
-        look, instances = prepared.inspections[origin], prepared.instances(sample, origin)
-        files = {role: sha256 for role, (sha256, _) in look.files.items()}
-        yield Image(
-            split=split,
-            position=position,
-            subset=sample.subset,
-            name=sample.name,
-            public_id=str(sample.id),
-            width=sample.width,
-            height=sample.height,
-            visible_id=files[VISIBLE],
-            thumbnail_id=files[THUMBNAIL],
-            thermal_id=files.get(THERMAL),
-            thermal_suffix=sample.files[THERMAL].suffix if THERMAL in files else "",
-            thermal_in_alpha=look.thermal_in_alpha,
-            range_id=files.get(RANGE),
-            range_suffix=sample.files[RANGE].suffix if RANGE in files else "",
-            as_stored=origin in prepared.as_stored,
-            origin=origin,
-            identity=identities[look.sha256],
-            part=sample.part,
-            group=sample.group or 0,
-            mask_id=files.get(MASK),
-            labels=None if sample.labels is None else msgspec.msgpack.encode(sample.labels),
-            defective=None if sample.labels is None else sample.labels.defective,
-            traits=_traits(sample, instances),
-            boxes=[
-                [round(side, 1) for side in instance.box]
-                for instance in instances[:MOST_BOXES]
-                if not (instance.crowd or instance.difficult)
-            ],
-        )
+def _truth_of(image: ImportedImage) -> tuple[object, ...]:
+    sample = image.sample
+    public = (sample.subset, sample.name, str(sample.id), sample.width, sample.height)
+    return *public, sample.part, sample.group, sample.labels, image.inspection.sha256
 
 
-def _traits(sample: Sample, instances: list[Instance]) -> str:
-    words = {f"c{index}" for index in sample.labels.categories} if sample.labels else set()
-    boxes = np.array([instance.box for instance in instances]).reshape(-1, 4)
-    for area, distance in zip(
-        boxes[:, 2] * boxes[:, 3], border_distance(boxes, sample.width, sample.height), strict=True
-    ):
-        words.add("small" if area < 32**2 else "medium" if area < 96**2 else "large")
-        words.add("border" if distance <= 0 else "interior")
-    return f" {' '.join(sorted(words))} "
+def _image_row(split: Split, position: int, image: ImportedImage, prepared: Prepared, identities: Identities) -> Image:
+    sample = image.sample
+    files = {role: sha256 for role, (sha256, _) in image.inspection.files.items()}
+    return Image(
+        split=split,
+        position=position,
+        subset=sample.subset,
+        name=sample.name,
+        public_id=str(sample.id),
+        width=sample.width,
+        height=sample.height,
+        visible_id=files[VISIBLE],
+        thumbnail_id=files[THUMBNAIL],
+        thermal_id=files.get(THERMAL),
+        thermal_suffix=sample.files[THERMAL].suffix if THERMAL in files else "",
+        thermal_in_alpha=image.inspection.thermal_in_alpha,
+        range_id=files.get(RANGE),
+        range_suffix=sample.files[RANGE].suffix if RANGE in files else "",
+        as_stored=image.origin in prepared.as_stored,
+        origin=image.origin,
+        identity=identities[image.inspection.sha256],
+        part=sample.part,
+        group=sample.group or 0,
+        mask_id=files.get(MASK),
+        labels=None if sample.labels is None else msgspec.msgpack.encode(sample.labels),
+        defective=None if sample.labels is None else sample.labels.defective,
+        traits=msgspec.to_builtins(ImageTraits.of(sample, image.defects), order="deterministic"),
+        boxes=_thumbnail_boxes(image.defects),
+    )
+
+
+def _thumbnail_boxes(instances: Sequence[Instance]) -> list[list[float]]:
+    boxes = []
+    for instance in instances[:MOST_BOXES]:
+        if not (instance.crowd or instance.difficult):
+            boxes.append([round(side, 1) for side in instance.box])
+    return boxes

@@ -106,7 +106,9 @@ def test_an_unexplained_folder_is_shown_first_and_settled_with_one_choice(owner,
     audit = again(owner, "roles", folder="oddments", role="leave-out")
 
     assert (rows(audit)["oddments", "leave-out"], owner.get(V1).json()["status"]) == (3, "ready")
-    assert [(event["actor"], event["action"]) for event in audit["log"]] == [("olga", "oddments/*.png: left out.")]
+    choice = audit["log"][-2]
+    assert (choice["actor"], choice["action"]) == ("olga", "Say what a folder's pictures are")
+    assert choice["changes"] == [{"field": "roles[oddments/*.png]", "old": "", "new": "leave-out"}]
     thumbnails = RoleExample.objects.values("thumbnail")
     assert not StoredFile.objects.filter(~cleaning.referred_to(), pk__in=thumbnails).exists()
 
@@ -206,9 +208,9 @@ def test_doctor_names_a_label_among_stored_hidden_images_until_its_version_is_wi
     assert checks(imported(owner, tmp_path), blocking=True) == {"label-like-picture"}
     assert re.search(r'<img src="[^"]+/examples/1/"[^>]*>\s*<code>test/cut/rendering.png', owner.get(PAGE).text)
     audit = again(owner, "remedy", check="label-like-picture", remedy="accept")
-    assert [(event["actor"], event["action"]) for event in audit["log"]] == [
-        ("olga", "Photos that look like masks or label maps: accept it as it is.")
-    ]
+    choice = audit["log"][-2]
+    assert (choice["actor"], choice["details"]["finding"]) == ("olga", "Photos that look like masks or label maps")
+    assert choice["changes"] == [{"field": "remedies[label-like-picture]", "old": "", "new": "accept"}]
     owner.post(f"{V1}publish/")
     assert diagnosis() == (True, "No picture looks like a label. Hidden splits checked: 1.")
 

@@ -84,4 +84,4 @@ def test_separate_masks_need_no_folder_and_mean_the_datasets_own_classes(db, tmp
         save(tmp_path / ("set/train/masks" if split == "train" else "apart") / f"{number}.png", MASK // 255 * 2)
     version = host(tmp_path / "set", task="semantic", labels=tmp_path / "apart").version
     assert [one.name for one in version.subsets[0].classes] == ["hole", "stain"]
-    assert all(" c1 " in traits for traits in version.splits.get(name="test").images.values_list("traits", flat=True))
+    assert [image.traits["classes"] for image in version.splits.get(name="test").images.all()] == [[1]] * 4

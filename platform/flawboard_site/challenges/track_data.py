@@ -1,0 +1,42 @@
+"""A track's Data tab, and its sample submission."""
+
+from django.http import Http404, HttpResponse
+
+from flawboard_site.challenges.scopes import TrackScope, sees_track_files
+from flawboard_site.challenges.serializers import PhaseQuery
+from flawboard_site.datasets.access import has_accepted, withdrawal
+from flawboard_site.datasets.selectors.classes import class_rows
+from flawboard_site.datasets.selectors.gallery import cover_of
+from flawboard_site.datasets.selectors.samples import dataset_of
+from flawboard_site.web.actions import action
+from flawboard_site.web.responses import BINARY, attachment
+from flawboard_site.web.scopes import Context, anyone
+from flawboard_site.web.views import page
+
+
+@page("tracks/data.html", allow=anyone)
+def data_page(scope: TrackScope) -> Context:
+    version = scope.track.version
+    return {
+        "version": version,
+        "dataset": version.dataset,
+        "splits": version.splits.all(),
+        "classes": class_rows(version),
+        "accepted": has_accepted(scope.viewer, version.dataset),
+        "withdrawal": withdrawal(scope.viewer, version),
+        "one_class": scope.track.kind.one_class,
+        "cover": cover_of(scope.viewer, version, 4),
+    }
+
+
+@action("GET", allow=sees_track_files, media=BINARY)
+def download_sample(scope: TrackScope, data: PhaseQuery) -> HttpResponse:
+    """Download a sample submission, which is valid and scores badly."""
+    track = scope.track
+    if track.generation:
+        raise Http404
+    images = dataset_of(scope.get_phase(data.phase).split, labelled=False)
+    if subsets := track.options.get("subsets"):
+        images = images.only_subsets(subsets)
+    name, content = track.kind.sample_submission(images)
+    return attachment(content, name)

@@ -1,0 +1,85 @@
+"""A dataset's card, and who has its hidden labels: its owners, and the challenges that it is shared with."""
+
+from collections.abc import Collection, Mapping
+
+from django.db import transaction
+
+from flawboard_eval.refusals import Refused
+from flawboard_site.accounts.models import User
+from flawboard_site.accounts.viewer import Viewer
+from flawboard_site.datasets import events
+from flawboard_site.datasets.models import Dataset
+from flawboard_site.datasets.use import ChallengeLink, dataset_use
+from flawboard_site.events.changes import assign
+from flawboard_site.events.services import record
+from flawboard_site.web.slugs import require_free_slug
+
+type Card = Mapping[str, object]  # Values for some of the dataset's own fields, such as `title` and `terms`.
+
+
+@transaction.atomic
+def create_dataset(slug: str, card: Card, actor: User | None) -> Dataset:
+    require_free_slug(slug, Dataset.objects.all())
+    dataset = Dataset(slug=slug)
+    changes = assign(dataset, {"title": slug, **card})
+    dataset.save()
+    record(events.CREATED, dataset, actor=actor, changes=changes)
+    return dataset
+
+
+@transaction.atomic
+def edit_card(dataset: Dataset, card: Card, actor: User | None) -> None:
+    _lock(dataset)
+    if changes := assign(dataset, card):
+        dataset.save()
+        record(events.EDITED, dataset, actor=actor, changes=changes)
+
+
+def _lock(dataset: Dataset) -> None:
+    """So that the log's old values are those which are replaced."""
+    dataset.refresh_from_db(from_queryset=Dataset.objects.select_for_update())
+
+
+@transaction.atomic
+def set_owners(dataset: Dataset, owners: Collection[User], actor: User) -> None:
+    if not owners and not actor.is_superuser:
+        raise Refused("A dataset needs at least one owner.")
+    _lock(dataset)
+    for owner in owners:
+        add_owner(dataset, owner, actor)
+    for former in dataset.owners.order_by("id"):
+        if former not in owners:
+            dataset.owners.remove(former)
+            record(events.OWNER_REMOVED, dataset, actor=actor, person=former)
+
+
+@transaction.atomic
+def add_owner(dataset: Dataset, owner: User, actor: User | None) -> None:
+    if not dataset.owners.contains(owner):
+        dataset.owners.add(owner)
+        record(events.OWNER_ADDED, dataset, actor=actor, person=owner)
+
+
+@transaction.atomic
+def set_challenges(dataset: Dataset, challenge_slugs: Collection[str], viewer: Viewer) -> None:
+    """Say which challenges may use the dataset, for one of its owners."""
+    _lock(dataset)
+    actor = viewer.require_user()
+    for challenge in dataset_use().challenges_to_share_with(viewer, dataset, challenge_slugs):
+        share_with(dataset, challenge, actor)
+    for former in dataset.challenges.exclude(slug__in=challenge_slugs).order_by("id"):
+        dataset.challenges.remove(former)
+        record(events.UNSHARED, dataset, actor=actor, details={"challenge": former.slug})
+
+
+@transaction.atomic
+def share_with(dataset: Dataset, challenge: ChallengeLink, actor: User | None) -> None:
+    """Let a challenge use the dataset. Its organizers then see the hidden labels."""
+    if not dataset.challenges.filter(pk=challenge.pk).exists():
+        dataset.challenges.add(challenge.pk)
+        record(events.SHARED, dataset, actor=actor, details={"challenge": challenge.slug})
+
+
+def accept_terms(dataset: Dataset, user: User) -> None:
+    if not dataset.acceptances.filter(user=user, terms=dataset.terms).exists():
+        dataset.acceptances.create(user=user, terms=dataset.terms)
