@@ -32,6 +32,14 @@ def tasks() -> None:
 class CommandWithTaskOptions(TyperCommand):
     """Also takes the options that the installed tasks declare. Those that were used reach it as `context.obj`."""
 
+    @property
+    def params(self) -> list[Parameter]:
+        return [*self._own_params, *self._task_params]
+
+    @params.setter
+    def params(self, own: list[Parameter]) -> None:
+        self._own_params = own
+
     @cached_property
     def _fields(self) -> list[OptionField]:
         from flawboard_eval.scoring.task import TASKS
@@ -50,11 +58,6 @@ class CommandWithTaskOptions(TyperCommand):
         holder = typer.Typer(add_completion=False)
         holder.command()(declaration)
         return list(typer.main.get_command(holder).params)
-
-    def get_params(self, ctx: Context) -> list[Parameter]:
-        params = super().get_params(ctx)
-        own = len(self.params)
-        return [*params[:own], *self._task_params, *params[own:]]
 
     def invoke(self, ctx: Context) -> object:
         ctx.obj = {}

@@ -92,8 +92,13 @@ class Explanation:
     operating_point: str  # In words.
     marks: Marks
     wrongness: NDArray[np.float64]  # (images,) more is worse
-    pictures: list[bytes]  # (images,) a packed `Picture` of the prediction; empty where the marks say it all
+    # (images,) a packed `Picture` of each prediction. One is empty where the marks say it all.
+    pictures: list[bytes] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
     confusion: list[ConfusionMatrix] = field(default_factory=list)
     # (n, 2): image and class. Where one mark stands for a whole image, this holds each class in that image.
     image_classes: NDArray[np.int64] = field(default_factory=lambda: np.zeros((0, 2), np.int64))
+
+    def __post_init__(self) -> None:
+        if not self.pictures:
+            self.pictures.extend([b""] * len(self.wrongness))

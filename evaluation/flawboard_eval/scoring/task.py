@@ -27,7 +27,7 @@ OWN_PACKAGE = "flawboard"
 NAME = re.compile(r"[a-z][a-z0-9_-]{0,19}")
 # The arguments of `load_truth` and `flawboard score`, beside which a task's options are given.
 RESERVED_OPTIONS = {"path", "truth", "predictions", "task", "split", "classes", "colors", "resamples"}
-RESERVED_OPTIONS |= {"json", "as_json", "html", "help"}
+RESERVED_OPTIONS |= {"json", "as_json", "html", "help", "context"}
 
 
 @dataclass(frozen=True)
@@ -215,11 +215,15 @@ def _require_free_options(task: Task, others: list[Task]) -> None:
     """One form and one command serve all tasks, so an option's name can have only one type."""
     if not issubclass(task.options_type, Options):
         raise Refused("its options_type must be a subclass of flawboard_eval.scoring.options.Options")
-    taken = {field.name: field for field in merged_fields(other.options_type for other in others)}
+    taken = {}
+    for field in merged_fields(other.options_type for other in others):
+        taken |= dict.fromkeys((field.name, *field.other_names), field)
     for field in fields_of(task.options_type):
-        namesake = taken.get(field.name, field)
-        if field.name in RESERVED_OPTIONS or (namesake.scalar, namesake.is_list) != (field.scalar, field.is_list):
-            raise Refused(f"the name of its option {field.name} has another meaning already")
+        for name in (field.name, *field.other_names):
+            namesake = taken.get(name, field)
+            is_alike = (namesake.name, namesake.scalar, namesake.is_list) == (field.name, field.scalar, field.is_list)
+            if name in RESERVED_OPTIONS or not is_alike:
+                raise Refused(f"the name of its option {name} has another meaning already")
 
 
 def _fault(point: EntryPoint, error: BaseException) -> TaskFault:

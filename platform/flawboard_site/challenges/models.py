@@ -12,6 +12,7 @@ from flawboard_eval.scoring.metrics import Metric
 from flawboard_eval.scoring.options import Scalar
 from flawboard_eval.scoring.task import TASKS, Task
 from flawboard_site.accounts.models import User
+from flawboard_site.challenges.missing_task import stand_in
 from flawboard_site.datasets.models import Split, Version
 from flawboard_site.events.types import Subject
 
@@ -153,7 +154,7 @@ class Track(models.Model):
 
     @property
     def kind(self) -> Task:
-        return TASKS[self.task]
+        return TASKS.get(self.task) or stand_in(self.task, [self.metric, *self.columns])
 
     @property
     def scored_subsets(self) -> list[Subset]:

@@ -6,6 +6,7 @@ from flawboard_eval.datasets.model import DECOY, PUBLIC
 from flawboard_eval.refusals import Refused, brief, some
 from flawboard_eval.scoring.metrics import DEFECTIVE, GOOD, LOCATED
 from flawboard_eval.scoring.task import TASKS
+from flawboard_site.challenges.missing_task import require_task
 from flawboard_site.datasets.filters import has_located_defect
 from flawboard_site.datasets.models import Image, Split, Version
 from flawboard_site.datasets.selectors.samples import labels_of
@@ -25,7 +26,7 @@ def serves(split: Split, task: str) -> bool:
         return False
     images = split.images.filter(labels__isnull=False).exclude(part=DECOY).only("split", "labels")
     scored = filter(None, map(labels_of, images.iterator(100)))
-    if not images.exists() or not all(map(TASKS[task].can_score, scored)):
+    if not images.exists() or not all(map(require_task(task).can_score, scored)):
         return False
     split.tasks = [*split.tasks, task]
     split.save(update_fields=["tasks"])
@@ -40,8 +41,10 @@ def scorable_split(version: Version, name: str, task: str, metric: str) -> Split
     split = splits[name]
     if not serves(split, task):
         possible = some(other for other in TASKS if serves(split, other)) or "none"
-        raise Refused(f"The {task} task needs {TASKS[task].needs}, which `{name}` lacks. It can serve: {possible}.")
-    ranking = TASKS[task].metrics(version.subsets)[metric]
+        raise Refused(
+            f"The {task} task needs {require_task(task).needs}, which `{name}` lacks. It can serve: {possible}."
+        )
+    ranking = require_task(task).metrics(version.subsets)[metric]
     for kind in ranking.needs:
         if not split.images.filter(KINDS_OF_IMAGE[kind], part=PUBLIC).exists():
             raise Refused(f"{ranking.label} cannot rank: it needs {kind}, and the public part of `{name}` has none.")

@@ -2,6 +2,7 @@
 
 from django.http import Http404, HttpResponse
 
+from flawboard_site.challenges.missing_task import require_task
 from flawboard_site.challenges.scopes import TrackScope, sees_track_files
 from flawboard_site.challenges.serializers import PhaseQuery
 from flawboard_site.datasets.access import has_accepted, withdrawal
@@ -38,5 +39,5 @@ def download_sample(scope: TrackScope, data: PhaseQuery) -> HttpResponse:
     images = dataset_of(scope.get_phase(data.phase).split, labelled=False)
     if subsets := track.options.get("subsets"):
         images = images.only_subsets(subsets)
-    name, content = track.kind.sample_submission(images)
+    name, content = require_task(track.task).sample_submission(images)
     return attachment(content, name)

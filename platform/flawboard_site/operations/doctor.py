@@ -12,8 +12,9 @@ from django.db import connection, transaction
 from django.utils import timezone
 
 from flawboard_eval.refusals import Refused, brief, some
+from flawboard_eval.scoring.task import TASKS
 from flawboard_site.accounts.models import User
-from flawboard_site.challenges.models import Phase
+from flawboard_site.challenges.models import Phase, Track
 from flawboard_site.datasets.models import Dataset
 from flawboard_site.datasets.selectors import content_checks
 from flawboard_site.files import cleaning, places, store
@@ -36,6 +37,7 @@ def examine(verify_files: bool, only: Sequence[str] = ()) -> Iterator[tuple[str,
         "boards": _boards,
         "files": lambda: _files(verify_files),
         "hidden": _hidden,
+        "tasks": _tasks,
     }
     if unknown := set(only) - set(checks):
         raise Refused(f"There is no check called {some(unknown)}. The checks are: {some(checks, 20)}.")
@@ -135,3 +137,13 @@ def _hidden() -> str:
     withdrawn = len(splits) - len(handed_out)
     skipped = f" Withdrawn, and so not checked: {withdrawn:,}." if withdrawn else ""
     return f"No picture looks like a label. Hidden splits checked: {len(handed_out):,}.{skipped}"
+
+
+def _tasks() -> str:
+    faults = [fault.message for fault in TASKS.faults]
+    for track in Track.objects.exclude(task__in=list(TASKS)).select_related("challenge"):
+        name = f"{track.challenge.slug}/{track.slug}"
+        faults.append(f"The track {name} takes no entries until its task “{track.task}” is installed and works.")
+    if faults:
+        raise Refused("\n".join(faults))
+    return f"These work: {', '.join(TASKS)}."

@@ -9,6 +9,7 @@ from flawboard_site.accounts.models import User
 from flawboard_site.challenges import events, snapshots
 from flawboard_site.challenges.generation import Generation, check_generation, trains_alike
 from flawboard_site.challenges.inputs import NewTrackInput, PhaseInput, TrackInput
+from flawboard_site.challenges.missing_task import require_task
 from flawboard_site.challenges.models import Challenge, SwitchTarget, Track
 from flawboard_site.challenges.selectors import attachable_dataset, published_version
 from flawboard_site.challenges.services import phases
@@ -52,7 +53,7 @@ def edit_track(track: Track, data: TrackInput, *, actor: User | None) -> Track:
     track.lock()
     require_same_slug(data.slug, track.slug)
     before = snapshots.of_track(track, track.target)
-    task = TASKS[given_or(data.task, track.task)]
+    task = require_task(given_or(data.task, track.task))
     generation = _checked_generation(track, task, data, actor)
     version = _wanted_version(track, data, actor)
     has_submissions = _has_submissions(track)

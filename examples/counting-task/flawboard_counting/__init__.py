@@ -1,0 +1,1 @@
+"""A task that asks how many defects each image holds."""
