@@ -51,7 +51,7 @@ def _scene() -> tuple[User, dict[str, Any], dict[str, Any]]:
         "registration": other.members.get().pk,
         "token": tokens.issue(user, "another")[0].pk,
         "upload": uploads.begin(user, "more.json", 2 * len(CHUNK)).pk,
-        "run": runs.start(phase, "texture-adaptive", {})[0].pk,
+        "run": runs.start(phase, "texture-adaptive", {}, actor=None)[0].pk,
     }
     sent = {
         **{name: {"code": challenge.invitation} for name in ("get_invitation", "accept_invitation")},

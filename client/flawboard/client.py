@@ -130,7 +130,7 @@ class Client(Connection):
                 self.join(slug, show=show)
                 fetch()
             downloaded.append(split)
-        if track["phases"] and not track["generation"]:
+        if track["phases"] and track["has_sample"]:
             sample = self.retrying(lambda: self.send("GET", f"{track['path']}sample/"))
             file_name = sample.headers["Content-Disposition"].rpartition("=")[2].strip('"')
             (target / Path(file_name).name).write_bytes(sample.content)

@@ -165,6 +165,10 @@ EVENT_HANDLERS = [
 ]
 DATASET_USE = "flawboard_site.challenges.dataset_use.UseInChallenges"
 QUOTA_OF_VIEWER = "flawboard_site.submissions.quotas.quota_of_viewer"
+SUBMISSION_KINDS = {  # By the name that `Track.entries` gives.
+    "predictions": "flawboard_site.submissions.kinds.Predictions",
+    "training-set": "flawboard_site.baselines.training_sets.kind.TrainingSet",
+}
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",

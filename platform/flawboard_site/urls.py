@@ -1,6 +1,3 @@
-import importlib
-from contextlib import suppress
-
 from django.urls import include, path
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
@@ -15,15 +12,6 @@ from flawboard_site.operations import urls as operations
 from flawboard_site.submissions import urls as submissions
 from flawboard_site.teams import urls as teams
 from flawboard_site.web import failures, form_pages, old_api, pages
-
-for module in (
-    "submissions.api.submissions",
-    "submissions.api.rescoring",
-    "submissions.views",
-    "baselines.api",
-):
-    with suppress(ModuleNotFoundError):
-        importlib.import_module(f"flawboard_site.{module}")
 
 SUBJECTS = (accounts, jobs, files, datasets, challenges, teams, submissions, leaderboards, baselines, operations)
 

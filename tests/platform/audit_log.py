@@ -35,6 +35,11 @@ def _as_line(event):
     return Line(event["action"], event["details"] | person, changes)
 
 
+def in_phase(scene, **names):
+    """The names of a line that is about something in the scene's phase."""
+    return {"track": scene.track.title, "phase": scene.phase.title, **names}
+
+
 def created(**values):
     return {field: ("", value) for field, value in values.items()}
 

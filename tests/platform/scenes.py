@@ -22,6 +22,7 @@ from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job
 from flawboard_site.operations import hosting
 from flawboard_site.submissions import services
+from flawboard_site.submissions.serializers.inputs import MethodInput
 from flawboard_site.teams import services as teams
 from flawboard_workers.tasks import TASKS
 from tests.datasets import results, write_coco
@@ -136,10 +137,15 @@ class Scene:
         found = results(self.documents[split], quality, seed)
         return [one | {"image_id": ids[one["image_id"]]} for one in found if ids[one["image_id"]] is not None]
 
-    def enter(self, user, content=None, name="predictions.json", score=True, **options):
+    def enter(self, user, content=None, name="predictions.json", score=True, about=None, **options):
         file = received(self.predictions() if content is None else content, name)
         entry = services.submit(
-            phase=self.phase, team=teams.ensure_team(self.challenge, user), author=user, upload=file, **options
+            phase=self.phase,
+            team=teams.ensure_team(self.challenge, user),
+            author=user,
+            upload=file,
+            about=MethodInput(**about or {}),
+            **options,
         )
         if score:
             drain()

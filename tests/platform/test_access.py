@@ -118,7 +118,7 @@ def world(db, tmp_path, settings, django_capture_on_commit_callbacks):
         "registration": team.members.first().pk,
         "token": tokens.issue(people[TEAMMATE], "mine")[0].pk,
         "upload": uploads.begin(people[TEAMMATE], "a.zip", 10).pk,
-        "run": runs.cancel(runs.start(scene.phase, "mask-rcnn", {})[0]).pk,
+        "run": runs.cancel(runs.start(scene.phase, "mask-rcnn", {}, actor=None)[0], actor=None).pk,
     }
     scene.codes = dict.fromkeys(("get_invitation", "accept_invitation"), scene.challenge.invitation)
     scene.codes["join_team"] = team.invitation

@@ -29,11 +29,11 @@ AUDIT = """
 import json
 from flawboard_site.challenges.models import Phase
 from flawboard_site.jobs.models import Job
-from flawboard_site.submissions.evaluation import evaluate_submission
+from flawboard_site.submissions.kinds import evaluate_submission
 from flawboard_site.challenges.scoring_config import ScoringConfig
 phase, best = Phase.objects.get(), {}
 for entry in phase.submissions.order_by("received_at"):
-    evaluations = evaluate_submission(entry, ScoringConfig.of(phase.track, phase.split))[0]
+    evaluations = evaluate_submission(entry, ScoringConfig.of(phase.track, phase.split)).evaluations
     ranking_value = next(one.ranking_value for one in evaluations if one.part == "public")
     if entry.team_id not in best or -ranking_value < best[entry.team_id][0]:
         best[entry.team_id] = (-ranking_value, entry.received_at, entry.pk)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from flawboard_site.baselines import generation
 from flawboard_site.challenges.models import Phase
 from flawboard_site.datasets.models import Package, Version
 from flawboard_site.datasets.services import imports, packages
@@ -25,7 +24,7 @@ TASKS: dict[queue.Kind, Callable[[Job], None]] = {
     queue.IMPORT: import_version,
     queue.PACKAGE: lambda job: packages.build(Package.objects.get(pk=job.subject), job),
     queue.RESCORE: rescoring.run,
-    queue.VET: generation.vet,
+    queue.VET: scoring.prepare,
     queue.TRAIN: training.train,
     queue.TRAIN_ON_GPU: training.train,
 }

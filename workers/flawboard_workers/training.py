@@ -13,16 +13,19 @@ from pathlib import Path
 import msgspec
 
 from flawboard_eval.datasets.audit.inspection import only_hash
-from flawboard_eval.datasets.model import THERMAL, VISIBLE
+from flawboard_eval.datasets.model import THERMAL, VISIBLE, Subset
 from flawboard_eval.recipes.catalog import RECIPES
 from flawboard_eval.refusals import Refused
-from flawboard_site.baselines import generation, runs
-from flawboard_site.baselines.models import Run
+from flawboard_site.baselines import runs
+from flawboard_site.baselines.models import Run, RunRecord
+from flawboard_site.baselines.selectors import phases_of
+from flawboard_site.baselines.training_sets.reading import open_training_set
 from flawboard_site.datasets.models import Split
 from flawboard_site.datasets.selectors.samples import labels_of, sample_of
 from flawboard_site.files.places import path_of
 from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job
+from flawboard_site.submissions.models import Submission
 from flawboard_workers.baselines.protocol import (
     CONFIG_FILE,
     EVENTS_FILE,
@@ -36,7 +39,9 @@ from flawboard_workers.baselines.protocol import (
 )
 from flawboard_workers.processes import die_with_parent
 
-LOG, LOG_BYTES, MOST_LOSSES = "log.txt", 20_000, 400
+LOG = "log.txt"
+LOG_BYTES = 20_000  # So much of its end is kept.
+MOST_LOSSES = 400  # Points of the loss curve.
 UNPRINTED = re.compile(r"\x00|\x1b\[[\d;?]*[A-Za-z]")  # PostgreSQL takes no NUL, and a page no terminal codes.
 
 
@@ -45,20 +50,24 @@ def train(job: Job) -> None:
         Run.objects.filter(pk=job.subject, status__in=Run.PENDING).update(status=Run.Status.RUNNING)
     run = Run.objects.get(pk=job.subject)
     try:
-        if run.pending and _trained(run, job):
-            outcome = msgspec.json.decode((run.folder / RESULT_FILE).read_bytes(), type=RunResult)
-            measured = {name: value for name, value in msgspec.to_builtins(outcome).items() if name != "files"}
-            runs.finish(run, [run.folder / file for file in outcome.files], measured, job)
+        if run.pending and _run_process(run, job):
+            result = msgspec.json.decode((run.folder / RESULT_FILE).read_bytes(), type=RunResult)
+            finish(run, result, job)
         else:
-            with queue.transaction_under_claim(job, finish=True):  # It was cancelled.
-                pass
+            queue.finish(job)  # It was cancelled.
     except Refused:
         shutil.rmtree(run.folder, ignore_errors=True)
         raise
     shutil.rmtree(run.folder, ignore_errors=True)
 
 
-def _trained(run: Run, job: Job) -> bool:
+def finish(run: Run, result: RunResult, job: Job) -> None:
+    """Hand what the process wrote to the site."""
+    record = msgspec.convert(result, RunRecord, from_attributes=True)
+    runs.finish(run, [run.folder / file for file in result.files], record, job)
+
+
+def _run_process(run: Run, job: Job) -> bool:
     """False if it was cancelled on the way."""
     if RECIPES[run.recipe].needs_torch and not find_spec("torch"):
         raise Refused(f"{run.recipe} needs the baselines extra. Run `make baselines` where the worker runs.")
@@ -77,7 +86,7 @@ def _trained(run: Run, job: Job) -> bool:
         while process.poll() is None:
             with suppress(subprocess.TimeoutExpired):
                 process.wait(1)
-            if not _report(run, job):
+            if not _save_progress(run, job):
                 return False
     finally:
         process.kill()
@@ -93,7 +102,7 @@ def _trained(run: Run, job: Job) -> bool:
     return True
 
 
-def _report(run: Run, job: Job) -> bool:
+def _save_progress(run: Run, job: Job) -> bool:
     """Copy progress, losses and the log's end to the database. False if the run has been cancelled."""
     events = []
     with suppress(FileNotFoundError):
@@ -111,51 +120,80 @@ def _report(run: Run, job: Job) -> bool:
 
 
 def run_config_for(run: Run) -> RunConfig:
-    track, phases = run.phase.track, runs.phases_of(run)
+    track = run.phase.track
     subsets = track.scored_subsets
-    names = [subset.name for subset in subsets]
+    phases = phases_of(run)
     predicted = [phase.split_id for phase in phases]
     open_splits = track.version.splits.filter(access=Split.Access.LABELLED).exclude(pk__in=predicted)
-    train, val = (
-        [item for split in open_splits.filter(name=name) for item in _items(split, names, True)]
-        for name in ("train", "val")
-    )
-    if track.kind.one_class:
-        train = [item for item in train if item.labels and not item.labels.defective]
+
+    def labelled_items(name: str) -> list[Item]:
+        split = open_splits.filter(name=name).first()
+        return _items(split, subsets, labelled=True) if split else []
+
+    if run.entry:
+        train = _unpack_entry(run.entry, subsets, run.folder / "images")
+    elif track.kind.one_class:
+        train = [item for item in labelled_items("train") if item.labels and not item.labels.defective]
+    else:
+        train = labelled_items("train")
     targets = []
     for phase in phases:
-        its = phase.track.scored_subsets
-        targets.append(Target(its, _items(phase.split, [subset.name for subset in its], False)))
-    train = _uploaded_items(run, names) if run.entry else train
-    return RunConfig(run.recipe, run.settings, run.seed, "cuda" if run.gpu else "cpu", subsets, train, val, targets)
+        scored = phase.track.scored_subsets
+        targets.append(Target(scored, _items(phase.split, scored, labelled=False)))
+    return RunConfig(
+        recipe=run.recipe,
+        settings=run.settings,
+        seed=run.seed,
+        device="cuda" if run.gpu else "cpu",
+        subsets=subsets,
+        train=train,
+        val=labelled_items("val"),
+        targets=targets,
+    )
 
 
-def _items(split: Split, subsets: list[str], labelled: bool) -> list[Item]:
-    images = split.images.filter(subset__in=subsets).order_by("position")
+def _items(split: Split, subsets: list[Subset], *, labelled: bool) -> list[Item]:
+    images = split.images.filter(subset__in=[subset.name for subset in subsets]).order_by("position")
+    if labelled:
+        images = images.exclude(labels=None)
     return [
         Item(
-            *(image.subset, image.name, sample_of(image, split.name, labelled=False).id, image.width, image.height),
-            *(str(path_of(image.visible_id)), image.thermal_id and str(path_of(image.thermal_id))),
-            *(labels_of(image) if labelled else None, image.as_stored),
+            subset=image.subset,
+            name=image.name,
+            id=sample_of(image, split.name, labelled=False).id,
+            width=image.width,
+            height=image.height,
+            visible=str(path_of(image.visible_id)),
+            thermal=str(path_of(image.thermal_id)) if image.thermal_id else None,
+            labels=labels_of(image) if labelled else None,
+            as_stored=image.as_stored,
         )
-        for image in (images.exclude(labels=None) if labelled else images)
+        for image in images
     ]
 
 
-def _uploaded_items(run: Run, subsets: list[str]) -> list[Item]:
-    assert run.entry
-    (folder := run.folder / "images").mkdir(exist_ok=True)
+def _unpack_entry(entry: Submission, subsets: list[Subset], folder: Path) -> list[Item]:
+    """Write an uploaded training set's images into the folder."""
+    folder.mkdir(exist_ok=True)
 
     def keep(content: bytes) -> str:
-        Path(folder, name := only_hash(content)).write_bytes(content)
+        name = only_hash(content)
+        (folder / name).write_bytes(content)
         return name
 
     items = []
-    with generation.training_set(run.entry, keep) as (dataset, prepared):
-        for one in dataset.samples:
-            paths = {role: str(folder / name) for role, (name, _) in prepared.inspections[one.path].files.items()}
-            subset = subsets[0] if len(subsets) == 1 else one.subset
-            items.append(
-                Item(subset, one.path, one.id, one.width, one.height, paths[VISIBLE], paths.get(THERMAL), one.labels)
+    with open_training_set(entry, keep) as (dataset, prepared):
+        for sample in dataset.samples:
+            paths = {role: str(folder / name) for role, (name, _) in prepared.inspections[sample.path].files.items()}
+            item = Item(
+                subset=subsets[0].name if len(subsets) == 1 else sample.subset,
+                name=sample.path,
+                id=sample.id,
+                width=sample.width,
+                height=sample.height,
+                visible=paths[VISIBLE],
+                thermal=paths.get(THERMAL),
+                labels=sample.labels,
             )
+            items.append(item)
     return items

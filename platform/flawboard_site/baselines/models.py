@@ -1,11 +1,25 @@
 from pathlib import Path
 
+import msgspec
 from django.conf import settings
 from django.db import models
 from django.urls import reverse
 
 from flawboard_site.challenges.models import Phase
+from flawboard_site.events.types import Subject
+from flawboard_site.jobs import queue
 from flawboard_site.submissions.models import Submission
+
+
+class RunRecord(msgspec.Struct, frozen=True):
+    """What a finished run measured, and what it ran on. `Run.outcome` stores it."""
+
+    parameters: int
+    milliseconds: float  # To predict on one image.
+    training_seconds: float
+    device: str  # Its model name.
+    weights: str  # What training started from, such as "timm/resnet18.a1_in1k" or "scratch".
+    versions: dict[str, str]  # Of the libraries used.
 
 
 class Run(models.Model):
@@ -31,7 +45,7 @@ class Run(models.Model):
     message = models.TextField(blank=True)
     losses = models.JSONField(default=list)
     log = models.TextField(blank=True)  # Its end.
-    outcome = models.JSONField(default=dict)  # Library versions, starting weights, device and times.
+    outcome = models.JSONField(default=dict)  # A RunRecord, once it is done.
     submissions = models.ManyToManyField(Submission, related_name="made_by")
     created_at = models.DateTimeField(auto_now_add=True)
 
@@ -40,6 +54,17 @@ class Run(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("run", args=[self.phase.track.challenge.slug, self.phase.track.slug, self.pk])
+
+    def event_subject(self) -> Subject:
+        return self.phase.event_subject().with_names(run=f"#{self.pk} {self.recipe}")
+
+    @property
+    def record(self) -> RunRecord | None:
+        return msgspec.convert(self.outcome, RunRecord) if self.outcome else None
+
+    @property
+    def job_kind(self) -> queue.Kind:
+        return queue.TRAIN_ON_GPU if self.gpu else queue.TRAIN
 
     @property
     def pending(self) -> bool:

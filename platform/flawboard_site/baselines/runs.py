@@ -1,210 +1,165 @@
-"""Starting, cancelling and finishing training runs, singly or as a study."""
+"""Starting, cancelling and finishing training runs."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from itertools import permutations
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
+import msgspec
 from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
 from flawboard_eval.recipes.catalog import RECIPES, Recipe
-from flawboard_eval.recipes.transfer import matching_classes, source_subset
+from flawboard_eval.recipes.settings import Value
 from flawboard_eval.refusals import Refused, some
-from flawboard_site.baselines.models import Run
+from flawboard_site.accounts.models import User
+from flawboard_site.baselines import events
+from flawboard_site.baselines.models import Run, RunRecord
+from flawboard_site.baselines.selectors import changed_settings, phases_of
+from flawboard_site.baselines.studies import STUDIES, PlannedRun, plan_runs
 from flawboard_site.challenges.generation import check_recipe
-from flawboard_site.challenges.models import Phase, Track, current_phase
-from flawboard_site.datasets.models import Image
+from flawboard_site.challenges.models import Phase
+from flawboard_site.datasets.models import Split
+from flawboard_site.events.changes import Change, as_text
+from flawboard_site.events.services import record
 from flawboard_site.files import store
 from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job
-from flawboard_site.submissions import scoring, services
+from flawboard_site.submissions import scoring
+from flawboard_site.submissions import services as submissions
+from flawboard_site.submissions.kinds import kind_taken_by
 from flawboard_site.submissions.models import Submission
+from flawboard_site.submissions.serializers.inputs import MethodInput
 from flawboard_site.teams import services as teams
 from flawboard_site.teams.models import Team
 from flawboard_site.web.errors import Denied
 
 
-@dataclass(frozen=True)
-class Study:
-    label: str
-    setting: str = ""  # The one that is swept.
-    values: tuple[Any, ...] = ()
-    thermal: bool = False  # Whether it needs thermal frames.
-
-
-TRANSFER = "transfer"
-STUDIES = {
-    "input-size": Study("Input size", "size", (256, 384, 512, 640)),
-    "thermofreq": Study("ThermoFreq's t", "thermofreq", (0, 0.5, 1, 5, 10), True),
-    "thermal-noise": Study("Robustness to thermal noise", "test_thermal_noise", (0, 0.05, 0.1, 0.25, 0.5), True),
-    "training-size": Study("Training-set size", "train_share", (0.1, 0.25, 0.5, 1)),
-    TRANSFER: Study("Train × test matrix, over this challenge's tracks of the same task"),
-}
-
-
 @transaction.atomic
 def start(
     phase: Phase,
-    name: str,
-    given: Mapping[str, Any],
+    recipe_name: str,
+    given_settings: Mapping[str, Value],
     *,
+    actor: User | None,
     seed: int = 0,
     gpu: bool = False,
     study: str = "",
-    admin: bool = False,
 ) -> list[Run]:
-    """One run, or one for each point of a study."""
-    recipe, settings = check_recipe(name, phase.track.task, given, admin=admin)
-    if study == TRANSFER:
-        phases = [
-            current_phase(list(track.phases.all()))
-            for track in phase.track.challenge.tracks.filter(task=recipe.task, generation__isnull=True)
-        ]
-        by_dataset = {one.track.version.dataset_id: one for one in (*phases, phase) if one}
-        if len(by_dataset) < 2:
-            raise Refused(f"A transfer study needs {recipe.task} tracks on two or more datasets in this challenge.")
-        for source, target in permutations(by_dataset.values(), 2):
-            _require_transferable(source.track, target.track)
-        return [
-            queued(one, recipe, settings, seed, gpu, also=[other for other in by_dataset.values() if other != one])
-            for one in by_dataset.values()
-        ]
-    if not study:
-        return [queued(phase, recipe, settings, seed, gpu)]
-    swept = STUDIES[study]
-    if swept.setting not in settings:
-        raise Refused(f"{name} has no `{swept.setting}` setting to sweep.")
-    if settings[swept.setting] != recipe.settings[swept.setting].default:
-        raise Refused(f"This study sweeps `{swept.setting}`, so leave that setting out.")
-    images = Image.objects.filter(split__version=phase.track.version)
-    if swept.thermal and not images.filter(Q(thermal__isnull=False) | Q(thermal_in_alpha=True)).exists():
-        raise Refused("This study needs thermal frames, and the dataset has none.")
-    return [
-        queued(phase, recipe, recipe.settings_with(settings | {swept.setting: value}), seed, gpu)
-        for value in swept.values
-    ]
+    """Queue one run, or one for each point of a study."""
+    if not kind_taken_by(phase.track).takes_baselines:
+        raise Denied(
+            "This track's model is fixed. Its baseline is the unchanged training set: enter it on the Baselines page, "
+            f"or with `flawboard api POST {phase.track.get_absolute_url()[1:]}unchanged-entry/`."
+        )
+    is_admin = actor is not None and actor.is_superuser
+    recipe, settings = check_recipe(recipe_name, phase.track.task, given_settings, admin=is_admin)
+    runs = [queue_run(plan, recipe, seed=seed, gpu=gpu) for plan in plan_runs(study, phase, recipe, settings)]
+    for run in runs:
+        details = {
+            "study": STUDIES[study].label if study else "",
+            "settings": as_text(changed_settings(run)),
+            "seed": str(seed),
+            "device": "GPU" if gpu else "CPU",
+        }
+        record(events.RUN_STARTED, run, actor=actor, details={name: text for name, text in details.items() if text})
+    return runs
 
 
-def _require_transferable(source: Track, target: Track) -> None:
-    """Classes that merely have other names would pass for a gap between the domains."""
-    between = f"From {source.slug} to {target.slug}"
-    for subset in target.scored_subsets:
-        try:
-            trained = source_subset(source.scored_subsets, subset)
-        except Refused as error:
-            raise Refused(f"{between}: {error}") from error
-        as_one = len(subset.classes) == 1 or target.kind.one_class or target.options.get("class_agnostic")
-        lacking = [
-            one.name for one, at in zip(trained.classes, matching_classes(trained, subset), strict=True) if at is None
-        ]
-        if lacking and not as_one:
-            cure = ", or make the tracks class-agnostic" * ("class_agnostic" in target.kind.settable)
-            raise Refused(f"{between}: the latter has no class {some(lacking)}. Name them alike with --remap{cure}.")
-
-
-def queued(
-    phase: Phase,
-    recipe: Recipe,
-    settings: Mapping[str, Any],
-    seed: int,
-    gpu: bool,
-    also: Sequence[Phase] = (),
-    entry: Submission | None = None,
-) -> Run:
-    if published := [one.track.slug for one in (phase, *also) if one.published_at]:
+def queue_run(plan: PlannedRun, recipe: Recipe, *, seed: int, gpu: bool, entry: Submission | None = None) -> Run:
+    """It trains on `entry`, or without one on the track's own training split."""
+    published = [phase.track.slug for phase in (plan.phase, *plan.also) if phase.published_at]
+    if published:
         raise Denied(f"The private board of {some(published)} is published, so it takes no more entries.")
-    if (
-        entry is None
-        and not phase.track.version.splits.filter(name="train", access="labelled").exclude(pk=phase.split_id).exists()
-    ):
-        raise Refused(f"{phase.track.version.dataset.slug} has no labelled `train` split to learn from.")
-    run = phase.runs.create(recipe=recipe.name, settings=settings, seed=seed, gpu=gpu, entry=entry)
-    run.also.set(also)
-    queue.enqueue(kind_of(run), run.pk)
+    version = plan.phase.track.version
+    train = version.splits.filter(name="train", access=Split.Access.LABELLED).exclude(pk=plan.phase.split_id)
+    if entry is None and not train.exists():
+        raise Refused(f"{version.dataset.slug} has no labelled `train` split to learn from.")
+    run = plan.phase.runs.create(recipe=recipe.name, settings=plan.settings, seed=seed, gpu=gpu, entry=entry)
+    run.also.set(plan.also)
+    queue.enqueue(run.job_kind, run.pk)
     return run
 
 
-def kind_of(run: Run) -> queue.Kind:
-    return queue.TRAIN_ON_GPU if run.gpu else queue.TRAIN
-
-
-def stalled(run: Run) -> str:
-    """Why nobody will take a waiting run, if that is so."""
-    if run.status != Run.Status.WAITING or queue.is_served(kind_of(run).queue):
-        return ""
-    if run.gpu:
-        return "No GPU worker is connected. Start `flawboard worker --gpu`, or cancel this and run it on the CPU."
-    return "No worker serves the train queue. Start `flawboard worker`."
-
-
 @transaction.atomic
-def cancel(run: Run) -> Run:
-    if not Run.objects.filter(pk=run.pk, status__in=Run.PENDING).update(status=Run.Status.CANCELLED):
+def cancel(run: Run, *, actor: User | None) -> Run:
+    change = Change.of("status", run.status, Run.Status.CANCELLED)
+    if not _stop(run):
         raise Denied("This run has ended already.")
-    Job.objects.filter(kind=kind_of(run).name, subject=run.pk, status=Job.Status.WAITING).update(
-        status=Job.Status.DONE, finished_at=timezone.now()
-    )
-    _end_entry(run, "An organizer cancelled its training.")
     run.refresh_from_db()
+    if run.entry:
+        names = run.entry.names_for_audit_log()
+        record(events.RUN_CANCELLED, run, actor=actor, person=run.entry.author, changes=[change], details=names)
+    else:
+        record(events.RUN_CANCELLED, run, actor=actor, changes=[change])
     return run
 
 
 def cancel_those_for(phase: Phase) -> None:
+    """Its private board has been published, so their predictions could no longer enter."""
     for run in Run.objects.filter(Q(phase=phase) | Q(also=phase), status__in=Run.PENDING).distinct():
-        with suppress(Denied):
-            cancel(run)
+        _stop(run)
 
 
-def fail(run: int, message: str) -> None:
-    if Run.objects.filter(pk=run, status__in=Run.PENDING).update(status=Run.Status.FAILED, message=message):
-        _end_entry(Run.objects.get(pk=run), f"Training on it failed: {message}")
+def _stop(run: Run) -> bool:
+    """False if it has ended already. A worker that is training it sees its status within a second or so."""
+    if not Run.objects.filter(pk=run.pk, status__in=Run.PENDING).update(status=Run.Status.CANCELLED):
+        return False
+    waiting = Job.objects.filter(kind=run.job_kind.name, subject=run.pk, status=Job.Status.WAITING)
+    waiting.update(status=Job.Status.DONE, finished_at=timezone.now())
+    _fail_entry(run, "An organizer cancelled its training.")
+    return True
 
 
-def _end_entry(run: Run, message: str) -> None:
+def fail(run_id: int, message: str) -> None:
+    if Run.objects.filter(pk=run_id, status__in=Run.PENDING).update(status=Run.Status.FAILED, message=message):
+        _fail_entry(Run.objects.get(pk=run_id), f"Training on it failed: {message}")
+
+
+def _fail_entry(run: Run, message: str) -> None:
+    """An entry needs all of its runs."""
     if run.entry_id:
         scoring.fail(run.entry_id, message)
         Run.objects.filter(entry=run.entry_id, status__in=Run.PENDING).update(status=Run.Status.CANCELLED)
 
 
-def phases_of(run: Run) -> list[Phase]:
-    """One for each of the order's targets."""
-    return [run.phase, *run.also.order_by("id")]
-
-
-def finish(run: Run, files: list[Path], outcome: dict[str, Any], job: Job) -> None:
+def finish(run: Run, files: list[Path], run_record: RunRecord, job: Job) -> None:
     """Its predictions go through the same door as a participant's."""
-    received = [store.Received(store.keep(file), file.name, timezone.now()) for file in files]
-    recipe = RECIPES[run.recipe]
-    declared = {key: str(value) for key, value in run.settings.items() if not recipe.settings[key].server_path}
-    about = {
-        "method": recipe.label,
-        "parameters": outcome["parameters"],
-        "milliseconds": outcome["milliseconds"],
-        "outside_data": f"Starting weights: {outcome['weights']}"[:500]
-        if run.settings.get("weights", "scratch") != "scratch"
-        else "",
-        "trained_on": run.phase.track.version.dataset.slug,
-        "settings": declared | {"seed": str(run.seed)},
-    }
+    uploads = [store.Received(store.keep(file), file.name, timezone.now()) for file in files]
+    about = _method_of(run, run_record)
     with queue.transaction_under_claim(job, finish=True):
-        if not Run.objects.filter(pk=run.pk, status=Run.Status.RUNNING).update(status=Run.Status.DONE, outcome=outcome):
+        running = Run.objects.filter(pk=run.pk, status=Run.Status.RUNNING)
+        if not running.update(status=Run.Status.DONE, outcome=msgspec.to_builtins(run_record)):
             return
-        for phase, upload in zip(phases_of(run), received, strict=True):
+        for phase, upload in zip(phases_of(run), uploads, strict=True):
             if run.entry:
-                run.submissions.add(services.submit_for_seed(run.entry, upload, about))
+                submission = submissions.submit_child(run.entry, upload, about)
             else:
-                team = baseline_team(phase, recipe.label)
-                run.submissions.add(
-                    services.submit(phase=phase, team=team, author=None, upload=upload, about=about, on_behalf=True)
-                )
+                submission = submit_as_baseline(phase, RECIPES[run.recipe].label, upload, about)
+            run.submissions.add(submission)
 
 
-def baseline_team(phase: Phase, name: str) -> Team:
+def _method_of(run: Run, run_record: RunRecord) -> MethodInput:
+    recipe = RECIPES[run.recipe]
+    settings = {name: str(value) for name, value in run.settings.items() if not recipe.settings[name].server_path}
+    pretrained = run.settings.get("weights", "scratch") != "scratch"
+    return MethodInput(
+        method=recipe.label,
+        parameters=run_record.parameters,
+        milliseconds=run_record.milliseconds,
+        outside_data=f"Starting weights: {run_record.weights}"[:500] if pretrained else "",
+        trained_on=run.phase.track.version.dataset.slug,
+        settings={**settings, "seed": str(run.seed)},
+    )
+
+
+def submit_as_baseline(phase: Phase, team_name: str, upload: store.Received, about: MethodInput) -> Submission:
+    team = _ensure_baseline_team(phase, team_name)
+    return submissions.submit(phase=phase, team=team, author=None, upload=upload, about=about, on_behalf=True)
+
+
+def _ensure_baseline_team(phase: Phase, name: str) -> Team:
     challenge = phase.track.challenge
-    found = challenge.teams.filter(baseline=True, name__in=(name, f"{name} baseline")).first()
+    if team := challenge.teams.filter(baseline=True, name__in=(name, f"{name} baseline")).first():
+        return team
     taken = challenge.teams.filter(name__iexact=name).exists()
-    return found or teams.add_team(challenge, f"{name} baseline" if taken else name, baseline=True, actor=None)
+    return teams.add_team(challenge, f"{name} baseline" if taken else name, baseline=True, actor=None)

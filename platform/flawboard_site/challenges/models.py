@@ -1,10 +1,13 @@
 import secrets
 from datetime import datetime, timedelta
+from typing import ClassVar, Protocol
 
 import msgspec
+from django.conf import settings
 from django.db import models
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.module_loading import import_string
 
 from flawboard_eval import SCORER_VERSION
 from flawboard_eval.datasets.model import Subset
@@ -113,6 +116,12 @@ class SwitchTarget(msgspec.Struct, frozen=True):
         return (self.version, self.metric, self.options) == (other.version, other.metric, other.options)
 
 
+class SubmissionKindTraits(Protocol):
+    """What this subject needs of a submission kind. The whole of it is `submissions.kinds.SubmissionKind`."""
+
+    has_sample: ClassVar[bool]
+
+
 class Track(models.Model):
     challenge = models.ForeignKey(Challenge, models.CASCADE, related_name="tracks")
     slug = models.SlugField()
@@ -125,7 +134,7 @@ class Track(models.Model):
     metric = models.CharField(max_length=200)
     options = models.JSONField(default=dict)
     pending = models.JSONField(null=True)
-    generation = models.JSONField(null=True)  # If entries are training sets: the recipe that is trained on them.
+    generation = models.JSONField(null=True)  # A `generation.Generation`, if entries are training sets.
     rescoring_fault = models.TextField(blank=True)
     rescoring_halted = models.BooleanField(default=False)  # The switch would unrank entries, and awaits an organizer.
 
@@ -155,6 +164,16 @@ class Track(models.Model):
     @property
     def kind(self) -> Task:
         return TASKS.get(self.task) or stand_in(self.task, [self.metric, *self.columns])
+
+    @property
+    def entries(self) -> str:
+        """What teams submit: a key of settings.SUBMISSION_KINDS."""
+        return "training-set" if self.generation else "predictions"
+
+    @property
+    def submission_kind(self) -> SubmissionKindTraits:
+        kind: SubmissionKindTraits = import_string(settings.SUBMISSION_KINDS[self.entries])(self)
+        return kind
 
     @property
     def scored_subsets(self) -> list[Subset]:

@@ -110,6 +110,12 @@ class TrackSerializer(OutputSerializer):
     shown = MetricSerializer(many=True)
     options = serializers.DictField()
     generation = serializers.DictField(allow_null=True)
+    entries = serializers.CharField(
+        help_text="What teams submit: `predictions`, or with `generation`, a `training-set`."
+    )
+    has_sample = serializers.BooleanField(
+        source="submission_kind.has_sample", help_text="Whether there is a sample submission to download."
+    )
     rescoring = serializers.SerializerMethodField()
     phases = PhaseSerializer(many=True)
 

@@ -3,6 +3,7 @@
 from flawboard_site.challenges import events as challenge_events
 from flawboard_site.events.types import Handler
 from flawboard_site.leaderboards import merges, standings
+from flawboard_site.submissions import events as submission_events
 from flawboard_site.teams import events as team_events
 
 HANDLERS = (
@@ -11,4 +12,9 @@ HANDLERS = (
     Handler(team_events.TEAM_EXCLUDED, standings.refresh_everywhere),
     Handler(team_events.TEAM_READMITTED, standings.refresh_everywhere),
     Handler(team_events.TEAM_DISSOLVED, standings.refresh_everywhere),
+    Handler(submission_events.SCORED, standings.refresh_for),
+    Handler(submission_events.FINAL_CHOSEN, standings.refresh_for),
+    Handler(submission_events.EXCLUDED, standings.refresh_for),
+    Handler(submission_events.READMITTED, standings.refresh_for),
+    Handler(submission_events.PHASE_SWITCHED, standings.rebuild),
 )

@@ -3,6 +3,7 @@
 from flawboard_site.challenges.models import Phase
 from flawboard_site.datasets.models import Split
 from flawboard_site.leaderboards import standings
+from flawboard_site.submissions.entries import final_submissions
 from flawboard_site.submissions.models import Submission
 from flawboard_site.submissions.reactions import copy_spent_quota
 from flawboard_site.teams.events import Move
@@ -28,7 +29,7 @@ def _require_mergeable(move: Move, phase: Phase) -> None:
     has_chosen = entries.filter(team__in=team_ids, final=True, excluded_for="").exists()
     if phase.state == "closed" and phase.split.access == Split.Access.HIDDEN and has_chosen:
         # One team's choices would also push out the entries that count for the other without a choice.
-        finals = len(standings.final_submissions([phase], team_ids))
+        finals = len(final_submissions([phase], team_ids))
         if finals > phase.final_entries:
             raise Denied(
                 f"“{phase.title}” of {phase.track.title} has closed, so its final entries are fixed. The two teams "

@@ -1,97 +1,32 @@
 """Which entry stands for each team, and in what place. Callers hold the team's lock, then the phase's."""
 
-from collections import defaultdict
-from collections.abc import Iterable
-from datetime import datetime, timedelta
-from typing import Any, NamedTuple
+from datetime import timedelta
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import F, Q
 
 from flawboard_eval.datasets.model import PRIVATE, PUBLIC
 from flawboard_site.challenges.models import Phase
 from flawboard_site.jobs import queue
 from flawboard_site.leaderboards.models import Standing
-from flawboard_site.submissions.models import Evaluation, Submission
+from flawboard_site.submissions.entries import Entry, finals_among, group_by_team, load_entries, rankable_evaluations
+from flawboard_site.submissions.models import Submission
 from flawboard_site.teams.models import Team
 
 QUIET = timedelta(seconds=1)
 
 
-class Entry(NamedTuple):
-    evaluation: int
-    submission: int
-    team: int
-    part: str
-    ranking_value: float | None
-    received_at: datetime
-    final: bool
-    withheld: bool
-
-    @property
-    def order(self) -> tuple[float, datetime, int]:
-        """Full precision, and the earlier submission wins a tie."""
-        return (
-            -self.ranking_value if self.ranking_value is not None else float("inf"),
-            self.received_at,
-            self.evaluation,
-        )
-
-
-def counting(phase: Phase) -> QuerySet[Evaluation]:
-    """The evaluations that can stand on this phase's boards."""
-    return Evaluation.objects.filter(
-        scoring_key=phase.scoring_key,
-        submission__phase=phase,
-        submission__purpose=Submission.Purpose.ENTRY,
-        submission__excluded_for="",
-        submission__team__excluded_for="",
-    )
-
-
-def entries(evaluations: QuerySet[Evaluation]) -> list[Entry]:
-    fields = ("id", "submission_id", "submission__team_id", "part", "ranking_value")
-    rows = evaluations.values_list(*fields, "submission__received_at", "submission__final", "submission__withheld")
-    return list(map(Entry._make, rows))
-
-
-def finals(own: Iterable[Entry], most: int) -> list[int]:
-    """The submissions that count on the private board: those chosen, and then the best public ones.
-
-    An entry that the Ladder withheld goes by its time, or the default would tell its score.
-    """
-    public = [entry._replace(ranking_value=None) if entry.withheld else entry for entry in own if entry.part == PUBLIC]
-    return [entry.submission for entry in sorted(public, key=lambda entry: (not entry.final, entry.order))[:most]]
-
-
-def final_submissions(phases: Iterable[Phase], teams: Iterable[int] | QuerySet[Any]) -> set[int]:
-    """Those teams' `finals` in those phases."""
-    return {
-        submission
-        for phase in phases
-        for own in _by_team(entries(counting(phase).filter(submission__team__in=teams, part=PUBLIC)))
-        for submission in finals(own, phase.final_entries)
-    }
-
-
-def _by_team(candidates: Iterable[Entry]) -> Iterable[list[Entry]]:
-    by_team = defaultdict(list)
-    for entry in candidates:
-        by_team[entry.team].append(entry)
-    return by_team.values()
-
-
 def _unmark_surplus_finals(candidates: list[Entry], phase: Phase) -> None:
     """A merge or a lower limit can leave too many chosen. None may look chosen and yet not count."""
-    for marked in _by_team(entry for entry in candidates if entry.final):
-        if surplus := {entry.submission for entry in marked}.difference(finals(marked, phase.final_entries)):
+    for marked in group_by_team(entry for entry in candidates if entry.final):
+        if surplus := {entry.submission for entry in marked}.difference(finals_among(marked, phase.final_entries)):
             Submission.objects.filter(pk__in=surplus).update(final=False)
 
 
 def best(candidates: list[Entry], phase: Phase) -> dict[str, list[Entry]]:
     """For each part, each team's standing entry, in order of rank."""
     boards: dict[str, list[Entry]] = {PUBLIC: [], PRIVATE: []}
-    for own in _by_team(candidates):
-        chosen = finals(own, phase.final_entries)
+    for own in group_by_team(candidates):
+        chosen = finals_among(own, phase.final_entries)
         for part, board in boards.items():
             eligible = (
                 entry
@@ -110,7 +45,7 @@ def _standing(phase: Phase, entry: Entry, rank: int) -> Standing:
 
 def refresh(team: Team, phase: Phase) -> None:
     """Move one team to where its entries now put it."""
-    _unmark_surplus_finals(own := entries(counting(phase).filter(submission__team=team)), phase)
+    _unmark_surplus_finals(own := load_entries(rankable_evaluations(phase).filter(submission__team=team)), phase)
     for part, found in best(own, phase).items():
         board = phase.standings.filter(part=part)
         old = board.filter(team=team).first()
@@ -134,6 +69,12 @@ def refresh(team: Team, phase: Phase) -> None:
         queue.enqueue_once(queue.RANK, phase.pk, QUIET)
 
 
+def refresh_for(submission: Submission) -> None:
+    """Something has happened to that submission which may move its team."""
+    if submission.purpose == Submission.Purpose.ENTRY:
+        refresh(submission.team, submission.phase)
+
+
 def refresh_everywhere(team: Team) -> None:
     for phase in Phase.objects.filter(track__challenge=team.challenge_id):
         phase.lock()
@@ -142,7 +83,7 @@ def refresh_everywhere(team: Team) -> None:
 
 def rebuild(phase: Phase) -> None:
     phase.standings.all().delete()
-    _unmark_surplus_finals(candidates := entries(counting(phase)), phase)
+    _unmark_surplus_finals(candidates := load_entries(rankable_evaluations(phase)), phase)
     boards = best(candidates, phase).values()
     Standing.objects.bulk_create(_standing(phase, one, rank) for board in boards for rank, one in enumerate(board, 1))
     queue.enqueue_once(queue.RANK, phase.pk, QUIET)

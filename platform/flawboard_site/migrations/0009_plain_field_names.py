@@ -2,15 +2,6 @@
 
 from django.db import migrations, models
 
-RENAMED = [
-    ("phase", "basis", "scoring_key", models.CharField(max_length=64, db_column="basis")),
-    ("submission", "basis", "scoring_key", models.CharField(max_length=64, blank=True, db_column="basis")),
-    ("evaluation", "basis", "scoring_key", models.CharField(max_length=64, db_column="basis")),
-    ("rescored", "basis", "scoring_key", models.CharField(max_length=64, db_column="basis")),
-    ("evaluation", "merit", "ranking_value", models.FloatField(null=True, db_column="merit")),
-    ("standing", "merit", "ranking_value", models.FloatField(db_column="merit")),
-]
-
 
 class Migration(migrations.Migration):
     dependencies = [("flawboard_site", "0008_events")]
@@ -21,8 +12,18 @@ class Migration(migrations.Migration):
                 migrations.RemoveIndex("evaluation", "merits"),
                 migrations.RemoveConstraint("evaluation", "scored_once"),
                 migrations.RemoveConstraint("rescored", "rescored_once"),
-                *(migrations.RenameField(model, old, new) for model, old, new, _ in RENAMED),
-                *(migrations.AlterField(model, new, field) for model, _, new, field in RENAMED),
+                migrations.RenameField("phase", "basis", "scoring_key"),
+                migrations.AlterField("phase", "scoring_key", models.CharField(max_length=64, db_column="basis")),
+                migrations.RenameField("submission", "basis", "scoring_key"),
+                migrations.AlterField("submission", "scoring_key", models.CharField(max_length=64, blank=True, db_column="basis")),
+                migrations.RenameField("evaluation", "basis", "scoring_key"),
+                migrations.AlterField("evaluation", "scoring_key", models.CharField(max_length=64, db_column="basis")),
+                migrations.RenameField("rescored", "basis", "scoring_key"),
+                migrations.AlterField("rescored", "scoring_key", models.CharField(max_length=64, db_column="basis")),
+                migrations.RenameField("evaluation", "merit", "ranking_value"),
+                migrations.AlterField("evaluation", "ranking_value", models.FloatField(null=True, db_column="merit")),
+                migrations.RenameField("standing", "merit", "ranking_value"),
+                migrations.AlterField("standing", "ranking_value", models.FloatField(db_column="merit")),
                 migrations.AddIndex(
                     "evaluation",
                     models.Index(name="merits", fields=["submission", "scoring_key", "part", "ranking_value"]),

@@ -11,8 +11,8 @@ from flawboard_site.accounts.scopes import ViewerScope, administrator, logged_in
 from flawboard_site.operations import metrics
 from flawboard_site.operations.personal_data import delete_account, personal_data
 from flawboard_site.submissions.access import visible_submissions
-from flawboard_site.submissions.listing import for_listing
-from flawboard_site.submissions.serializers import SubmissionOut
+from flawboard_site.submissions.selectors import for_listing
+from flawboard_site.submissions.serializers.submissions import SubmissionSerializer
 from flawboard_site.web import fields
 from flawboard_site.web.actions import action
 from flawboard_site.web.responses import attachment
@@ -35,7 +35,7 @@ def export_me(scope: ViewerScope) -> HttpResponse:
     as_participant = ViewerScope(scope.request, scope.kwargs, previewing=True)
     submissions = for_listing(visible_submissions(as_participant.viewer))
     document = personal_data(scope.user)
-    document["submissions"] = SubmissionOut(submissions, many=True, context={"scope": as_participant}).data
+    document["submissions"] = SubmissionSerializer(submissions, many=True, context={"scope": as_participant}).data
     content = JSONRenderer().render(document, renderer_context={"indent": 2})
     return attachment(content, "flawboard-account.json", "application/json")
 

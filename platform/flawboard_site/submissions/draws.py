@@ -1,14 +1,12 @@
 """An evaluation's ranking value in each shared resample, as the database holds it."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
 STORED = "<f4"
 
 
-def packed(draws: NDArray[Any]) -> bytes:
+def packed(draws: NDArray[np.floating]) -> bytes:
     return draws.astype(STORED).tobytes()
 
 

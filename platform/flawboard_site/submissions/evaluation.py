@@ -1,6 +1,6 @@
-"""From a submission's file to its evaluations, still unsaved."""
+"""From a file of predictions to its evaluations, still unsaved."""
 
-from collections import defaultdict
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -13,41 +13,39 @@ from flawboard_eval.scoring.evaluation import evaluate, submitted
 from flawboard_eval.scoring.report import Report
 from flawboard_site.challenges.scoring_config import ScoringConfig
 from flawboard_site.files import store
-from flawboard_site.submissions import seeds
 from flawboard_site.submissions.draws import packed
 from flawboard_site.submissions.models import Evaluation, Submission
 from flawboard_site.submissions.truths import truth_for
 
 
-def evaluate_submission(
-    submission: Submission, config: ScoringConfig
-) -> tuple[list[Evaluation], list[str], dict[str, int]]:
-    """Unsaved evaluations, with the warnings and counts. Raises Refused."""
-    if children := list(submission.children.order_by("id")):
-        return _mean_of(children, submission, config), submission.warnings, submission.counts
+@dataclass(frozen=True)
+class Result:
+    """What was found in a file that was not refused."""
+
+    warnings: list[str]
+    counts: dict[str, int]  # What was read, such as predictions per class.
+    evaluations: list[Evaluation] = field(default_factory=list)  # One for each part. A check has none.
+
+
+def check_predictions(submission: Submission, config: ScoringConfig) -> Result:
     assert submission.file
-    truth = truth_for(config)
     with submitted(submission.file.path, submission.file_name) as predictions:
-        if submission.purpose == Submission.Purpose.CHECK:
-            matched = truth.match(predictions)
-            return [], matched.warnings, matched.counts
-        reports = evaluate(truth, predictions, explain=True)
+        checked = truth_for(config).match(predictions)
+    return Result(checked.warnings, checked.counts)
+
+
+def evaluate_predictions(submission: Submission, config: ScoringConfig) -> Result:
+    assert submission.file
+    with submitted(submission.file.path, submission.file_name) as predictions:
+        reports = evaluate(truth_for(config), predictions, explain=True)
     evaluations = [_evaluation(submission, config, part, report) for part, report in reports.items()]
-    # The warnings are advice on exporting predictions, which a recipe has no use for.
     report = next(iter(reports.values()))
-    warnings = report.warnings if submission.author_id or submission.team.simulated else []
+    # The warnings are advice on exporting predictions, which a recipe has no use for.
+    warnings = list(report.warnings) if submission.author_id or submission.team.simulated else []
     if PUBLIC in reports and reports[PUBLIC].metrics.get(config.metric) is None:
         cause = "The file or the labels lack what it needs"
-        warnings = [*warnings, f"{config.ranking.label} is undefined, so this cannot rank. {cause}."]
-    return evaluations, warnings, report.counts
-
-
-def _mean_of(children: list[Submission], entry: Submission, config: ScoringConfig) -> list[Evaluation]:
-    by_part = defaultdict(list)
-    for child in children:
-        for evaluation in child.evaluations.filter(scoring_key=config.key) or evaluate_submission(child, config)[0]:
-            by_part[evaluation.part].append(evaluation)
-    return [seeds.averaged(entry, runs, config.ranking) for runs in by_part.values()]
+        warnings.append(f"{config.ranking.label} is undefined, so this cannot rank. {cause}.")
+    return Result(warnings, report.counts, evaluations)
 
 
 def _evaluation(submission: Submission, config: ScoringConfig, part: str, report: Report) -> Evaluation:

@@ -1,8 +1,10 @@
 """Blum and Hardt's Ladder: new public figures are shown only when they beat the team's best by a margin."""
 
+from django.db.models import Max
+
 from flawboard_eval.datasets.model import PUBLIC
 from flawboard_site.challenges.models import Phase
-from flawboard_site.leaderboards import standings
+from flawboard_site.submissions.entries import load_entries, rankable_evaluations
 from flawboard_site.submissions.models import Submission
 from flawboard_site.teams.models import Team
 
@@ -14,19 +16,27 @@ def _falls_short(ranking_value: float | None, best: float | None, phase: Phase) 
 
 
 def withholds(ranking_value: float | None, team: Team, phase: Phase) -> bool:
-    standing = phase.standings.filter(team=team, part=PUBLIC).first()
-    return _falls_short(ranking_value, standing.ranking_value if standing else None, phase)
+    """Whether a new entry's public figures are to be kept back."""
+    if phase.ladder_margin is None:
+        return False
+    shown = rankable_evaluations(phase).filter(part=PUBLIC, submission__team=team, submission__withheld=False)
+    best = shown.aggregate(best=Max("ranking_value"))["best"]
+    return _falls_short(ranking_value, best, phase)
 
 
 def reconsider(phase: Phase, team: Team | None = None) -> None:
     """After an exclusion or a rescoring, show the entries that no longer fall short. What was shown stays shown."""
-    evaluations = standings.counting(phase).filter(part=PUBLIC, ranking_value__isnull=False).order_by("submission")
-    best: dict[int, float] = {}
-    for entry in standings.entries(evaluations.filter(submission__team=team) if team else evaluations):
-        if entry.ranking_value is None or (
-            entry.withheld and _falls_short(entry.ranking_value, best.get(entry.team), phase)
-        ):
+    evaluations = rankable_evaluations(phase).filter(part=PUBLIC).order_by("submission")
+    if team:
+        evaluations = evaluations.filter(submission__team=team)
+    best_by_team: dict[int, float] = {}
+    for entry in load_entries(evaluations):
+        if entry.ranking_value is None:
             continue
+        best = best_by_team.get(entry.team)
         if entry.withheld:
+            if _falls_short(entry.ranking_value, best, phase):
+                continue
             Submission.objects.filter(pk=entry.submission).update(withheld=False)
-        best[entry.team] = max(entry.ranking_value, best.get(entry.team, entry.ranking_value))
+        if best is None or entry.ranking_value > best:
+            best_by_team[entry.team] = entry.ranking_value

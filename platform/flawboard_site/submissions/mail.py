@@ -9,23 +9,29 @@ from flawboard_site.submissions.models import Submission
 from flawboard_site.submissions.results import results_of
 
 
-def send_result(id: int) -> None:
-    submission = (
-        Submission.objects.filter(pk=id, purpose=Submission.Purpose.ENTRY).first() if settings.MAIL_IS_SET_UP else None
-    )
-    if not submission or not (author := submission.author) or not author.email or not author.wants_mail:
+def send_result(submission_id: int) -> None:
+    if not settings.MAIL_IS_SET_UP:
         return
-    track = submission.phase.track
-    lines = [
-        f"{submission.team.name}: {submission.method or submission.file_name} is {submission.status}.",
-        submission.message,
-    ]
-    if public := results_of(submission, Viewer(author, previewing=True)).get(PUBLIC):
-        lines += [
-            f"{metric.label}: {value:.4f}"
-            for metric in track.shown
-            if (value := public.metrics[metric.key]) is not None
-        ]
-    lines.append(settings.PUBLIC_URL and settings.PUBLIC_URL + submission.get_absolute_url())
-    subject = " ".join(f"[Flawboard] {track.challenge.title}: submission {id} is {submission.status}".split())
-    send_mail(subject, "\n".join(filter(None, lines)), None, [author.email])
+    submission = Submission.objects.filter(pk=submission_id, purpose=Submission.Purpose.ENTRY).first()
+    if submission is None:
+        return
+    author = submission.author
+    if author is None or not author.email or not author.wants_mail:
+        return
+    subject = f"[Flawboard] {submission.phase.track.challenge.title}: submission {submission.pk} is {submission.status}"
+    body = _body(submission, Viewer(author, previewing=True))
+    send_mail(" ".join(subject.split()), body, None, [author.email])
+
+
+def _body(submission: Submission, viewer: Viewer) -> str:
+    lines = [f"{submission.team.name}: {submission.method or submission.file_name} is {submission.status}."]
+    if submission.message:
+        lines.append(submission.message)
+    if public := results_of(submission, viewer).get(PUBLIC):
+        for metric in submission.phase.track.shown:
+            value = public.metrics[metric.key]
+            if value is not None:
+                lines.append(f"{metric.label}: {value:.4f}")
+    if settings.PUBLIC_URL:
+        lines.append(settings.PUBLIC_URL + submission.get_absolute_url())
+    return "\n".join(lines)

@@ -3,6 +3,7 @@ from django.urls import reverse
 
 from flawboard_site.challenges.models import Phase
 from flawboard_site.datasets.models import Split
+from flawboard_site.events.types import Subject
 from flawboard_site.files.models import StoredFile
 from flawboard_site.teams.models import Team
 
@@ -33,7 +34,7 @@ class Submission(models.Model):
     team = models.ForeignKey(Team, models.PROTECT, related_name="submissions")
     author = models.ForeignKey("flawboard_site.User", models.SET_NULL, null=True, related_name="submissions")
     purpose = models.CharField(max_length=10, choices=Purpose, default=Purpose.ENTRY)
-    parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="children")  # Of a seed.
+    parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="children")  # See kinds.py.
     practice_split = models.ForeignKey(Split, models.PROTECT, null=True, related_name="+")
     file = models.ForeignKey(StoredFile, models.PROTECT, null=True, related_name="+")  # Null once its owner is gone.
     file_name = models.CharField(max_length=255)
@@ -79,6 +80,14 @@ class Submission(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("submission", args=[self.pk])
 
+    def event_subject(self) -> Subject:
+        """Only its number: routine events must not keep a name that deleting an account erases."""
+        return Subject(challenge_id=self.team.challenge_id).with_names(submission=f"#{self.pk}")
+
+    def names_for_audit_log(self) -> dict[str, str]:
+        name = f"#{self.pk} {self.method or self.file_name}".strip()
+        return {**self.phase.event_subject().names, "team": self.team.name, "submission": name}
+
     @property
     def pending(self) -> bool:
         return self.status in self.PENDING
@@ -90,11 +99,8 @@ class Submission(models.Model):
     @property
     def awaits_board(self) -> bool:
         """An entry that a newer scorer has scored joins its board when the other entries have been rescored."""
-        return (
-            self.purpose == self.Purpose.ENTRY
-            and self.file_id is not None
-            and self.current_scoring_key != self.phase.scoring_key
-        )
+        is_entry = self.purpose == self.Purpose.ENTRY and self.file_id is not None
+        return is_entry and self.current_scoring_key != self.phase.scoring_key
 
     def lock_team(self) -> Team:
         """Lock its team as it is now: a merge may have moved it meanwhile."""
@@ -123,7 +129,7 @@ class Evaluation(models.Model):
     intervals = models.JSONField()
     subsets = models.JSONField()
     resampled = models.BinaryField()  # The ranking value in each shared resample, as little-endian float32.
-    seeds = models.JSONField(default=list)  # Of a data-generation entry: the ranking metric of each run.
+    seeds = models.JSONField(default=list)  # Where it is a mean over training runs: the score of each.
     evidence = models.ForeignKey(StoredFile, models.PROTECT, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from django.conf import settings
-from django.db.models import Count, Q, Sum
+from django.db.models import Count, Q, QuerySet, Sum
 from django.utils import timezone
 
 from flawboard_site.accounts.models import User
@@ -43,7 +43,8 @@ class Quota:
 def quota_of(team: Team | None, phase: Phase, when: datetime | None = None) -> Quota:
     day = (when or timezone.now()).astimezone(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
     tomorrow = day + timedelta(days=1)
-    used, granted = {"today": 0, "total": 0, "extras": 0}, 0
+    used = {"today": 0, "total": 0, "extras": 0}
+    granted = 0
     if team:
         used = team.charges.filter(phase=phase, status__in=Submission.COUNTED).aggregate(
             today=Count("id", filter=Q(extra=False, received_at__gte=day, received_at__lt=tomorrow)),
@@ -70,8 +71,13 @@ def require_pace(author: User, purpose: str) -> None:
     wasted = Q(status__in=(Submission.Status.REFUSED, Submission.Status.FAILED, Submission.Status.CANCELLED))
     entry = Q(purpose=Submission.Purpose.ENTRY)
     if purpose == Submission.Purpose.ENTRY:
-        files, most, called = recent.filter(entry & wasted), settings.REFUSALS_PER_HOUR, "refused or cancelled files"
+        _require_fewer(recent.filter(entry & wasted), settings.REFUSALS_PER_HOUR, "refused or cancelled files")
     else:
-        files, most, called = recent.exclude(entry), settings.FREE_RUNS_PER_HOUR, "checks and practice runs"
-    for oldest in files.values_list("received_at", flat=True)[max(most, 1) - 1 : max(most, 1)]:
+        _require_fewer(recent.exclude(entry), settings.FREE_RUNS_PER_HOUR, "checks and practice runs")
+
+
+def _require_fewer(newest_first: QuerySet[Submission], most: int, called: str) -> None:
+    last_place = max(most, 1) - 1
+    oldest = newest_first.values_list("received_at", flat=True)[last_place:].first()
+    if oldest:
         raise TooOften(f"That makes {most} {called} within an hour, which is the limit.", oldest + HOUR)

@@ -35,3 +35,6 @@ def erase_submissions(team: Team) -> None:
     Evaluation.objects.filter(submission__team=team).delete()
     Rescored.objects.filter(submission__team=team).delete()
     team.submissions.update(file=None, warnings=[], counts={}, settings={}, **dict.fromkeys(TYPED_BY_TEAM, ""))
+    for event in team.challenge.events.filter(audited=True, details__team=team.name, details__has_key="submission"):
+        event.details["submission"] = event.details["submission"].partition(" ")[0]  # Its number, without its name.
+        event.save(update_fields=["details"])

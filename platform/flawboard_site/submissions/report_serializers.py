@@ -8,7 +8,7 @@ from flawboard_eval.datasets.model import PRIVATE, PUBLIC
 from flawboard_eval.reports.errors import BORDER, INTERIOR, ErrorFilter
 from flawboard_eval.scoring.outcomes import OUTCOMES
 from flawboard_site.datasets.serializers.images import ImageSerializer
-from flawboard_site.submissions.serializers import FiguresOut
+from flawboard_site.submissions.serializers.submissions import FiguresSerializer
 from flawboard_site.web import fields
 from flawboard_site.web.fields import OutputSerializer
 from flawboard_site.web.inputs import Query
@@ -49,7 +49,7 @@ class StructsField(serializers.ListField):
 
 
 class ReportSerializer(OutputSerializer):
-    figures = FiguresOut()
+    figures = FiguresSerializer()
     unit = serializers.CharField(source="evidence.details.unit", help_text="What the outcomes count.")
     basis = serializers.CharField(source="evidence.details.operating_point", help_text="The operating point, in words.")
     outcomes = serializers.DictField(source="evidence.details.outcomes", child=serializers.IntegerField())

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
-from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery, TextField, Value
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery, TextField, Value
 from django.db.models.functions import Concat
 
 from flawboard_eval import SCORER_VERSION
@@ -13,20 +13,21 @@ from flawboard_site.challenges.models import Phase, Track
 from flawboard_site.challenges.scoring_config import ScoringConfig
 from flawboard_site.challenges.splits import serves
 from flawboard_site.datasets.models import Split
+from flawboard_site.events.services import record
 from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job
-from flawboard_site.leaderboards import standings
-from flawboard_site.submissions import ladder, switches
-from flawboard_site.submissions.evaluation import evaluate_submission
+from flawboard_site.submissions import events, ladder, switches
+from flawboard_site.submissions.kinds import evaluate_submission
 from flawboard_site.submissions.models import Evaluation, Rescored, Submission
 from flawboard_site.submissions.truths import truth_for
 
-Status, Purpose = Submission.Status, Submission.Purpose
+Status = Submission.Status
+Purpose = Submission.Purpose
 
 
 @dataclass(frozen=True)
 class Batch:
-    """The submissions of one phase that move to one config: its practice runs on one split, or all its others."""
+    """The submissions of a phase that move to one config: its practice runs on one split, or all its others."""
 
     phase: Phase
     practice_split: Split | None
@@ -42,16 +43,20 @@ class Batch:
         return Rescored.objects.filter(submission=OuterRef("pk"), scoring_key=self.config.key)
 
     def remaining(self) -> QuerySet[Submission]:
-        """Seeds come first, since their entry's result is made from theirs."""
+        """Children come first, since their parent's result is made from theirs."""
         key = self.config.key
-        on_basis = Q(scoring_key__in=[key, ""] if self.phase.scoring_key == key else [key])
+        under_key = Q(scoring_key__in=[key, ""] if self.phase.scoring_key == key else [key])
         evaluated = Exists(Evaluation.objects.filter(submission=OuterRef("pk"), scoring_key=key))
         scored = self.submissions.filter(status=Status.SCORED, file__isnull=False)
-        return scored.exclude(Exists(self.outcome)).exclude(on_basis & evaluated).order_by("-purpose", "id")
+        return (
+            scored.exclude(Exists(self.outcome))
+            .exclude(under_key & evaluated)
+            .order_by(F("parent").asc(nulls_last=True), "id")
+        )
 
 
 @dataclass(frozen=True)
-class Result:
+class StagedResult:
     """One submission under its batch's config, still unsaved."""
 
     batch: Batch
@@ -67,16 +72,11 @@ class Result:
             self.outcome.save()
 
 
-def _phases(track: Track) -> QuerySet[Phase]:
-    phases = track.phases.select_related("split")
-    return phases if track.target.published else phases.filter(published_at=None)
-
-
 def _batches(track: Track) -> Iterator[Batch]:
     """A practice run keeps its labels, unless the track moves to a version that has an open split of that name."""
     target = track.target
     splits = {split.name: split for split in Split.objects.filter(version=target.version)}
-    for phase in _phases(track):
+    for phase in switches.switched_phases(track):
         yield Batch(phase, None, ScoringConfig(splits[phase.split.name], track.task, target.metric, target.options))
         for old in Split.objects.filter(pk__in=phase.submissions.values("practice_split")):
             new = splits.get(old.name) if target.version != track.version_id else None
@@ -89,59 +89,72 @@ def run(job: Job) -> None:
     switching = Track.objects.filter(pk=job.subject, pending__isnull=False, rescoring_halted=False)
     progress = queue.Progress(job)
     while track := switching.first():
-        work = [(batch, pk) for batch in _batches(track) for pk in batch.remaining().values_list("pk", flat=True)]
+        work = _remaining_work(track)
         for done, (batch, submission_id) in enumerate(work):
             if switching.values_list("pending", flat=True).first() != track.pending:
                 break
             progress("Rescoring", done, len(work))
-            _rescore(Submission.objects.select_related("phase", "file", "team").get(pk=submission_id), batch, job)
+            submission = Submission.objects.select_related("phase__track", "file", "team").get(pk=submission_id)
+            _rescore(submission, batch, job)
         with queue.transaction_under_claim(job):
             _conclude(track)
     queue.finish(job)
 
 
+def _remaining_work(track: Track) -> list[tuple[Batch, int]]:
+    """The submissions that are still to be scored, by their ids."""
+    work = []
+    for batch in _batches(track):
+        work += [(batch, submission_id) for submission_id in batch.remaining().values_list("pk", flat=True)]
+    return work
+
+
 def _rescore(submission: Submission, batch: Batch, job: Job) -> None:
     if submission.file is None:  # Its owner has deleted their account since the work was listed.
         return
-    present = submission.evaluations.filter(scoring_key=submission.current_scoring_key).only(
-        "submission", "part", "ranking_value"
-    )
-    result = _result_of(submission, batch, present)
+    current = submission.evaluations.filter(scoring_key=submission.current_scoring_key)
+    result = _evaluate(submission, batch, current.only("submission", "part", "ranking_value"))
     with queue.transaction_under_claim(job):
         submission.lock_team()
         result.save()
 
 
-def _result_of(submission: Submission, batch: Batch, present: Iterable[Evaluation]) -> Result:
+def _evaluate(submission: Submission, batch: Batch, current: Iterable[Evaluation]) -> StagedResult:
     if not batch.practice_split:
         truth_for(batch.config)  # A fault in the truth fails the whole rescoring, and is no entry's fault.
     outcome = Rescored(submission=submission, scoring_key=batch.config.key)
     evaluations: list[Evaluation] = []
     try:
-        evaluations, outcome.warnings, outcome.counts = evaluate_submission(submission, batch.config)
+        result = evaluate_submission(submission, batch.config)
     except Refused as refusal:
         outcome.refusal = str(refusal)
+    else:
+        evaluations = result.evaluations
+        outcome.warnings = result.warnings
+        outcome.counts = result.counts
     if submission.purpose == Purpose.ENTRY:
-        outcome.loses_rank = bool(_ranked_parts(present) - _ranked_parts(evaluations))
-    return Result(batch, outcome, evaluations)
+        outcome.loses_rank = bool(_ranked_parts(current) - _ranked_parts(evaluations))
+    return StagedResult(batch, outcome, evaluations)
 
 
 def _ranked_parts(evaluations: Iterable[Evaluation]) -> set[str]:
     return {evaluation.part for evaluation in evaluations if evaluation.ranking_value is not None}
 
 
-def result_for_switch(submission: Submission, present: list[Evaluation]) -> Result | None:
+def rescore_for_switch(submission: Submission, current: list[Evaluation]) -> StagedResult | None:
     """What a switch that is under way needs of a new submission.
 
-    The worker that scores it works that out too. Otherwise many such workers could outrun the rescoring for ever.
+    The worker that scores it works that out too. Otherwise many such workers could outrun the rescoring for ever, and
+    a halted switch would not list the entries that have arrived since.
     """
     track = submission.phase.track
-    if not present or not track.pending or track.rescoring_halted:
+    if not current or not track.pending:
         return None
     for batch in _batches(track):
-        if (batch.phase, batch.practice_split) == (submission.phase, submission.practice_split):
+        is_own = (batch.phase, batch.practice_split) == (submission.phase, submission.practice_split)
+        if is_own and batch.config.key != current[0].scoring_key:
             with suppress(Refused):  # The rescoring job reports a fault in the truth.
-                return None if batch.config.key == present[0].scoring_key else _result_of(submission, batch, present)
+                return _evaluate(submission, batch, current)
     return None
 
 
@@ -150,7 +163,7 @@ def _conclude(track: Track) -> None:
     track.lock()
     if not track.pending or track.rescoring_halted:
         return
-    for phase in _phases(track):
+    for phase in switches.switched_phases(track):
         phase.lock()
     batches = list(_batches(track))
     if any(batch.remaining().exists() for batch in batches):
@@ -162,7 +175,10 @@ def _conclude(track: Track) -> None:
         track.save(update_fields=["rescoring_halted"])
         return
     target = track.target
-    track.version_id, track.metric, track.options, track.pending = target.version, target.metric, target.options, None
+    track.version_id = target.version
+    track.metric = target.metric
+    track.options = target.options
+    track.pending = None
     track.save()
     for batch in batches:
         _switch(batch)
@@ -170,7 +186,9 @@ def _conclude(track: Track) -> None:
 
 
 def _switch(batch: Batch) -> None:
-    phase, config, outcome = batch.phase, batch.config, batch.outcome
+    phase = batch.phase
+    config = batch.config
+    outcome = batch.outcome
     batch.submissions.filter(Exists(outcome)).update(
         scoring_key=config.key,
         warnings=Subquery(outcome.values("warnings")),
@@ -183,12 +201,14 @@ def _switch(batch: Batch) -> None:
     if batch.practice_split:
         batch.submissions.update(practice_split=config.split)
         return
-    phase.split, phase.scoring_key, phase.scorer_version = config.split, config.key, SCORER_VERSION
+    phase.split = config.split
+    phase.scoring_key = config.key
+    phase.scorer_version = SCORER_VERSION
     phase.save()
     ladder.reconsider(phase)
-    standings.rebuild(phase)
+    record(events.PHASE_SWITCHED, phase, actor=None)
 
 
-def fail(track: int, message: str) -> None:
-    switching = Track.objects.filter(pk=track, pending__isnull=False)
+def fail(track_id: int, message: str) -> None:
+    switching = Track.objects.filter(pk=track_id, pending__isnull=False)
     switching.update(pending=None, rescoring_halted=False, rescoring_fault=message)

@@ -1,11 +1,12 @@
 """A submission's figures, cut down to what a viewer may see."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import overload
 
 from flawboard_eval.datasets.model import PUBLIC
 from flawboard_site.accounts.viewer import Viewer
-from flawboard_site.challenges.access import sees_other_teams, sees_private
+from flawboard_site.challenges.access import sees_private
 from flawboard_site.challenges.models import Track
 from flawboard_site.datasets.access import sees_labels
 from flawboard_site.submissions.access import withheld_subsets
@@ -41,23 +42,32 @@ def figures_of(evaluation: Evaluation, track: Track, columns: list[str] | None) 
         return value if columns is None else rounded(value)
 
     keys = list(evaluation.metrics) if columns is None else columns
-    metrics = {key: shown(evaluation.metrics.get(key)) for key in keys}
-    intervals = {key: (ends := evaluation.intervals.get(key)) and list(map(shown, ends)) for key in keys}
-    subsets = {name: {key: shown(values.get(key)) for key in keys} for name, values in evaluation.subsets.items()}
+
+    def columns_of(values: Mapping[str, float | None]) -> dict[str, float | None]:
+        return {key: shown(values.get(key)) for key in keys}
+
+    def interval_of(key: str) -> list[float] | None:
+        ends: list[float] | None = evaluation.intervals.get(key)
+        if not ends:
+            return None
+        return [end if columns is None else rounded(end) for end in ends]
+
+    metrics = columns_of(evaluation.metrics)
+    intervals = {key: interval_of(key) for key in keys}
     return Figures(
-        metrics.get(track.metric),
-        intervals.get(track.metric),
-        metrics,
-        intervals,
-        subsets,
-        list(map(shown, evaluation.seeds)),
-        evaluation,
+        score=metrics.get(track.metric),
+        interval=intervals.get(track.metric),
+        metrics=metrics,
+        intervals=intervals,
+        subsets={name: columns_of(values) for name, values in evaluation.subsets.items()},
+        seeds=list(map(shown, evaluation.seeds)),
+        evaluation=evaluation,
     )
 
 
-def is_shown(submission: Submission, viewer: Viewer, part: str, basis: str) -> bool:
-    """Whether the viewer gets the figures of its evaluation on that part, under that basis."""
-    if basis != submission.current_scoring_key:
+def is_shown(submission: Submission, viewer: Viewer, part: str, scoring_key: str) -> bool:
+    """Whether the viewer gets the figures of its evaluation on that part, under that scoring key."""
+    if scoring_key != submission.current_scoring_key:
         return False
     if submission.purpose == Submission.Purpose.PRACTICE:
         return True
@@ -76,13 +86,3 @@ def results_of(submission: Submission, viewer: Viewer) -> dict[str, Figures]:
             subsets = {name: values for name, values in figures.subsets.items() if name not in withheld}
             results[evaluation.part] = replace(figures, subsets=subsets)
     return results
-
-
-def team_rank(submission: Submission, viewer: Viewer) -> int | None:
-    """Where the team stands on the public board, with this entry or a better one."""
-    ranked = submission.purpose == Submission.Purpose.ENTRY and submission.status == Submission.Status.SCORED
-    if not ranked or not sees_other_teams(viewer, submission.phase.track.challenge):
-        return None
-    return (
-        submission.phase.standings.filter(team=submission.team_id, part=PUBLIC).values_list("rank", flat=True).first()
-    )

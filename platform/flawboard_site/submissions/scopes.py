@@ -1,19 +1,24 @@
-"""The submission that a URL names, and the guard for its team."""
+"""The submission that a URL names, and the guards for submitting."""
 
 from functools import cached_property
+
+from django.conf import settings
 
 from flawboard_site.accounts.scopes import logged_in
 from flawboard_site.challenges.access import sees_private
 from flawboard_site.challenges.models import Challenge, Track
 from flawboard_site.challenges.scopes import TrackScope, sees_track_files
 from flawboard_site.datasets.access import sees_labels
+from flawboard_site.files import store
 from flawboard_site.submissions.access import visible_submissions
+from flawboard_site.submissions.kinds import kind_of
 from flawboard_site.submissions.models import Submission
 from flawboard_site.teams.access import team_in
 from flawboard_site.web.errors import Forbidden
 from flawboard_site.web.scopes import Context
 
 SUBMISSION = "submissions/<int:submission>/"
+FORM_BYTES = 1 << 20  # What a request may hold beside its file.
 
 
 class SubmissionScope(TrackScope):
@@ -34,12 +39,12 @@ class SubmissionScope(TrackScope):
 
     def page_context(self) -> Context:
         submission = self.submission
-        scored = submission.status == Submission.Status.SCORED
+        has_report = submission.status == Submission.Status.SCORED and kind_of(submission).has_reports
         return {
             **super().page_context(),
             "submission": submission,
             "split": submission.split,
-            "explained": scored and sees_labels(self.viewer, submission.split) and not submission.runs.exists(),
+            "explained": has_report and sees_labels(self.viewer, submission.split),
             "comparable": not submission.withheld or sees_private(self.viewer, submission.phase),
         }
 
@@ -53,3 +58,10 @@ def teammate(scope: SubmissionScope) -> None:
 def sees_images(scope: SubmissionScope) -> None:
     logged_in(scope)
     sees_track_files(scope)
+
+
+def may_upload(scope: TrackScope) -> None:
+    """Checked before the body is read."""
+    logged_in(scope)
+    size = int(scope.request.headers.get("Content-Length") or 0)
+    store.require_room(size, settings.SUBMISSION_BYTES + FORM_BYTES)

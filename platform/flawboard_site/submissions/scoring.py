@@ -1,81 +1,143 @@
-"""Score one submission and record the result, all in one transaction."""
+"""The jobs that check and score one submission. Each records its result in one transaction."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from flawboard_eval.datasets.model import PUBLIC
 from flawboard_eval.refusals import Refused
 from flawboard_site.challenges.scoring_config import ScoringConfig
+from flawboard_site.events.services import record
 from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job
-from flawboard_site.leaderboards import standings
-from flawboard_site.submissions import ladder, mail, rescoring
-from flawboard_site.submissions.evaluation import evaluate_submission
+from flawboard_site.submissions import events, ladder, mail, rescoring
+from flawboard_site.submissions.evaluation import Result
+from flawboard_site.submissions.kinds import evaluate_submission, kind_of
 from flawboard_site.submissions.models import Evaluation, Submission
 from flawboard_site.submissions.truths import truth_for
 
-Status, Purpose = Submission.Status, Submission.Purpose
+Status = Submission.Status
+Purpose = Submission.Purpose
 
 
-class BasisMoved(Exception):
+class PhaseSwitched(Exception):
     """The track was rescored while this submission was being scored."""
 
 
+def prepare(job: Job) -> None:
+    """Check a file that is not predictions yet, and have its kind make them."""
+    _run(_prepare, job)
+
+
 def score(job: Job) -> None:
-    pending = Submission.objects.filter(pk=job.subject, status__in=Submission.PENDING)
+    _run(_score, job)
+
+
+def _pending(submission_id: int) -> QuerySet[Submission]:
+    return Submission.objects.filter(pk=submission_id, status__in=Submission.PENDING)
+
+
+def _run(step: Callable[[Submission, Job], None], job: Job) -> None:
     with queue.transaction_under_claim(job):
-        pending.update(status=Status.SCORING)
-    while submission := pending.select_related("phase__track", "phase__split__version__dataset", "file").first():
-        try:
-            return _score(submission, job)
-        except BasisMoved:
-            continue
+        _pending(job.subject).update(status=Status.SCORING)
+    pending = _pending(job.subject).select_related("phase__track", "phase__split__version__dataset", "file")
+    while submission := pending.first():
+        with suppress(PhaseSwitched):
+            return step(submission, job)
     return queue.finish(job)  # It was cancelled.
+
+
+def _prepare(submission: Submission, job: Job) -> None:
+    kind = kind_of(submission)
+    try:
+        result = kind.check(submission)
+    except Refused as refusal:
+        _refuse(submission, str(refusal), job)
+        return
+    status = Status.VALID if submission.purpose == Purpose.CHECK else Status.SCORING
+    with queue.transaction_under_claim(job, finish=True):
+        saved = _pending(submission.pk).update(status=status, warnings=result.warnings, counts=result.counts)
+        if saved and status == Status.SCORING:
+            kind.make_predictions(submission)
 
 
 def _score(submission: Submission, job: Job) -> None:
     config = ScoringConfig.of(submission.phase.track, submission.split)
-    evaluations: list[Evaluation] = []
-    outcome: dict[str, object] = {"status": Status.VALID if submission.purpose == Purpose.CHECK else Status.SCORED}
     truth_for(config)  # A fault in the truth is ours, and must not reach a participant as a refusal.
     try:
-        evaluations, outcome["warnings"], outcome["counts"] = evaluate_submission(submission, config)
+        result = evaluate_submission(submission, config)
     except Refused as refusal:
-        outcome = {"status": Status.REFUSED, "message": str(refusal)}
-    for_switch = rescoring.result_for_switch(submission, evaluations)
+        _refuse(submission, str(refusal), job)
+        return
+    for_switch = rescoring.rescore_for_switch(submission, result.evaluations)
     with queue.transaction_under_claim(job, finish=True):
-        team, phase = submission.lock_team(), submission.phase
-        before = (phase.scoring_key, phase.split_id)
-        phase.lock()
-        if (phase.scoring_key, phase.split_id) != before:
-            raise BasisMoved
-        for evaluation in evaluations:
-            outcome["scoring_key"] = evaluation.scoring_key
-            if submission.purpose == Purpose.ENTRY and evaluation.part == PUBLIC:
-                outcome["withheld"] = ladder.withholds(evaluation.ranking_value, team, phase)
-        if Submission.objects.filter(pk=submission.pk, status=Status.SCORING).update(**outcome):
-            Evaluation.objects.bulk_create(evaluations)
-            if for_switch:
-                for_switch.save()
-            standings.refresh(team, phase)
-            if submission.parent:
-                _after_seed(submission.parent, outcome.get("message"))
-            transaction.on_commit(partial(mail.send_result, submission.pk), robust=True)
+        _lock(submission)
+        if not _save(submission, result):
+            return
+        if for_switch:
+            for_switch.save()
+        if result.evaluations:
+            record(events.SCORED, submission, actor=None)
+        if submission.parent:
+            _score_when_complete(submission.parent)
+        _mail_on_commit(submission.pk)
 
 
-def _after_seed(entry: Submission, refusal: object) -> None:
-    """Once every seed is scored, the entry itself is."""
-    assert entry.phase.track.generation
-    if refusal:
-        fail(entry.pk, f"The predictions of a model trained on it were refused: {refusal}")
-    elif entry.children.filter(status=Status.SCORED).count() == entry.phase.track.generation["seeds"]:
-        queue.enqueue(queue.SCORE, entry.pk)
+def _refuse(submission: Submission, message: str, job: Job) -> None:
+    with queue.transaction_under_claim(job, finish=True):
+        _lock(submission)
+        if not _pending(submission.pk).update(status=Status.REFUSED, message=message):
+            return
+        if submission.parent_id:
+            fail(submission.parent_id, f"The predictions that were made from it were refused: {message}")
+        _mail_on_commit(submission.pk)
 
 
-def fail(submission: int, message: str) -> None:
-    pending = Submission.objects.filter(pk=submission, status__in=Submission.PENDING)
-    if pending.update(status=Status.FAILED, message=f"{message} This did not use up a submission."):
-        transaction.on_commit(partial(mail.send_result, submission), robust=True)
-        for entry in Submission.objects.filter(children=submission):
-            fail(entry.pk, message)
+def _lock(submission: Submission) -> None:
+    """Take its team's lock and then its phase's. Raises PhaseSwitched if its result is out of date."""
+    submission.team = submission.lock_team()
+    phase = submission.phase
+    scored_under = (phase.scoring_key, phase.split_id)
+    phase.lock()
+    if (phase.scoring_key, phase.split_id) != scored_under:
+        raise PhaseSwitched
+
+
+def _save(submission: Submission, result: Result) -> bool:
+    """False if it has been cancelled meanwhile."""
+    for evaluation in result.evaluations:
+        submission.scoring_key = evaluation.scoring_key
+        if submission.purpose == Purpose.ENTRY and evaluation.part == PUBLIC:
+            submission.withheld = ladder.withholds(evaluation.ranking_value, submission.team, submission.phase)
+    submission.status = Status.VALID if submission.purpose == Purpose.CHECK else Status.SCORED
+    saved = _pending(submission.pk).update(
+        status=submission.status,
+        scoring_key=submission.scoring_key,
+        withheld=submission.withheld,
+        warnings=result.warnings,
+        counts=result.counts,
+    )
+    if saved:
+        Evaluation.objects.bulk_create(result.evaluations)
+    return bool(saved)
+
+
+def _score_when_complete(parent: Submission) -> None:
+    """Once all the predictions that were made from an entry are scored, the entry itself is."""
+    if parent.children.filter(status=Status.SCORED).count() == kind_of(parent).children_expected:
+        queue.enqueue(queue.SCORE, parent.pk)
+
+
+def _mail_on_commit(submission_id: int) -> None:
+    transaction.on_commit(partial(mail.send_result, submission_id), robust=True)
+
+
+def fail(submission_id: int, message: str) -> None:
+    """End a submission for a fault that is not its team's."""
+    if _pending(submission_id).update(status=Status.FAILED, message=f"{message} This did not use up a submission."):
+        _mail_on_commit(submission_id)
+        for parent in Submission.objects.filter(children=submission_id):
+            fail(parent.pk, message)

@@ -22,7 +22,8 @@ _truths: OrderedDict[tuple[int, str, int, str, str], Truth] = OrderedDict()
 
 def truth_for(config: ScoringConfig) -> Truth:
     """Compiled once in each worker."""
-    split, others = config.split, in_other_versions(config.split)
+    split = config.split
+    others = in_other_versions(split)
     key = (split.pk, split.truth_hash, others.count(), config.task, json.dumps(config.options, sort_keys=True))
     if key not in _truths:
         task = TASKS[config.task]
@@ -39,7 +40,8 @@ def _withdrawn(split: Split, others: QuerySet[Split]) -> tuple[Sample, ...]:
     present = list(split.images.values_list("visible", "subset", "name"))
     subset_holding = {picture: subset for picture, subset, _ in present}
     names = {(subset, name) for _, subset, name in present}
-    subsets, withdrawn = set(subset_holding.values()), {}
+    subsets = set(subset_holding.values())
+    withdrawn = {}
     for other in others:
         images = list(other.images.defer("labels", "boxes"))
         # A subset's name can change: the only one that is left has none.
@@ -56,5 +58,6 @@ def _withdrawn(split: Split, others: QuerySet[Split]) -> tuple[Sample, ...]:
 
 def load_open_truths() -> None:
     phases = Phase.objects.filter(published_at=None).select_related("track", "split").order_by("-id")
-    for phase in [phase for phase in phases if phase.state == "open"][: TRUTHS_HELD // 2]:
+    open_phases = [phase for phase in phases if phase.state == "open"]
+    for phase in open_phases[: TRUTHS_HELD // 2]:
         truth_for(ScoringConfig.of(phase.track, phase.split))

@@ -1,22 +1,47 @@
 from django.urls import path
 
-from flawboard_site.challenges.scopes import CHALLENGE
-from flawboard_site.submissions import report_views
-from flawboard_site.submissions.api import reports
+from flawboard_site.challenges.scopes import CHALLENGE, TRACK
+from flawboard_site.submissions import report_views, views
+from flawboard_site.submissions.api import reports, rescoring, submissions
 from flawboard_site.submissions.manage_page import manage
 from flawboard_site.submissions.scopes import SUBMISSION
 from flawboard_site.web.api import api_view
 
+SUBMISSIONS = f"{TRACK}submissions/"
+RESCORING = f"{TRACK}rescoring/"
+
 urlpatterns = [
     path(f"{CHALLENGE}manage/", manage, name="manage"),
+    path(SUBMISSIONS, views.submission_list, name="submissions"),
+    path(f"{SUBMISSIONS}new/", views.SubmitView.as_view(), name="submit"),
+    path(SUBMISSION, views.submission_detail, name="submission"),
+    path(f"{SUBMISSION}edit/", views.DescribeView.as_view(), name="describe_submission"),
+    path(f"{SUBMISSION}cancel/", views.CancelView.as_view(), name="cancel_submission"),
+    path(f"{SUBMISSION}final/", views.ChooseFinalView.as_view(), name="choose_final"),
+    path(f"{SUBMISSION}exclude/", views.ExcludeView.as_view(), name="exclude_submission"),
+    path(f"{SUBMISSION}verify/", views.VerifyView.as_view(), name="verify_submission"),
     path(f"{SUBMISSION}report/", report_views.report, name="report"),
     path(f"{SUBMISSION}errors/", report_views.errors, name="errors"),
     path(f"{SUBMISSION}errors/<int:index>/", report_views.error_image, name="error_image"),
+    path(f"{RESCORING}new/", views.RescoreView.as_view(), name="rescore_track"),
+    path(f"{RESCORING}confirm/", views.ConfirmSwitchView.as_view(), name="confirm_switch"),
+    path(f"{RESCORING}cancel/", views.CancelRescoringView.as_view(), name="cancel_rescoring"),
 ]
 
 api_urlpatterns = [
+    path(SUBMISSIONS, api_view(submissions.list_submissions, submissions.submit), name="list_submissions"),
+    path(f"{SUBMISSIONS}export/", api_view(submissions.export_submissions), name="export_submissions"),
+    path(SUBMISSION, api_view(submissions.get_submission, submissions.describe_submission), name="get_submission"),
+    path(f"{SUBMISSION}file/", api_view(submissions.download_submission), name="download_submission"),
+    path(f"{SUBMISSION}cancel/", api_view(submissions.cancel_submission), name="cancel_submission"),
+    path(f"{SUBMISSION}final/", api_view(submissions.choose_final), name="choose_final"),
+    path(f"{SUBMISSION}exclude/", api_view(submissions.exclude_submission), name="exclude_submission"),
+    path(f"{SUBMISSION}verify/", api_view(submissions.verify_submission), name="verify_submission"),
     path(f"{SUBMISSION}report/", api_view(reports.get_report), name="get_report"),
     path(f"{SUBMISSION}report/<slug:table>/", api_view(reports.export_table), name="export_table"),
     path(f"{SUBMISSION}errors/", api_view(reports.list_errors), name="list_errors"),
     path(f"{SUBMISSION}errors/<int:index>/overlay/", api_view(reports.get_overlay), name="get_overlay"),
+    path(RESCORING, api_view(rescoring.get_rescoring, rescoring.rescore_track), name="get_rescoring"),
+    path(f"{RESCORING}confirm/", api_view(rescoring.confirm_switch), name="confirm_switch"),
+    path(f"{RESCORING}cancel/", api_view(rescoring.cancel_rescoring), name="cancel_rescoring"),
 ]

@@ -1,63 +1,164 @@
-from flawboard_site.baselines.runs import stalled
-from flawboard_site.challenges.access import sees_private
-from flawboard_site.datasets.access import sees_labels
+import uuid
+from collections.abc import Mapping
+from functools import cached_property
+
+from django.urls import reverse
+
+from flawboard_site.accounts.scopes import logged_in
+from flawboard_site.challenges.access import organizes
+from flawboard_site.challenges.models import Track
+from flawboard_site.challenges.scopes import TrackScope
 from flawboard_site.jobs import queue
-from flawboard_site.leaderboards import standings
-from flawboard_site.submissions.api.submissions import list_submissions
-from flawboard_site.submissions.models import Submission
+from flawboard_site.submissions import selectors, switches
+from flawboard_site.submissions.api import rescoring as rescoring_api
+from flawboard_site.submissions.api import submissions as api
+from flawboard_site.submissions.entries import final_submissions
+from flawboard_site.submissions.kinds import kind_of, kind_taken_by
+from flawboard_site.submissions.models import Rescored, Submission
 from flawboard_site.submissions.quotas import quota_of
-from flawboard_site.submissions.results import results_of, team_rank
-from flawboard_site.submissions.serializers import SubmissionQuery
+from flawboard_site.submissions.results import results_of
+from flawboard_site.submissions.scopes import SubmissionScope
+from flawboard_site.submissions.serializers.inputs import SubmissionQuery
 from flawboard_site.teams.access import team_in
-from flawboard_site.web.pages import page, paged, query
-from flawboard_site.web.routes import Values
-from flawboard_site.web.scope import SUBMISSION, TRACK, Scope, logged_in
+from flawboard_site.teams.models import Team
+from flawboard_site.web.form_views import ActionFormView
+from flawboard_site.web.scopes import Context
+from flawboard_site.web.views import page, paginate, read_query
 
 
-def submission_header(scope: Scope) -> Values:
-    shown = scope.submission
+@page("tracks/submissions.html", allow=logged_in)
+def submission_list(scope: TrackScope) -> Context:
+    query = read_query(scope, SubmissionQuery)
+    submissions = paginate(scope, api.list_submissions.perform(scope, query))
+    rows = [(submission, results_of(submission, scope.viewer)) for submission in submissions]
+    team = team_in(scope.viewer, scope.challenge)
     return {
-        "submission": shown,
-        "split": shown.split,
-        "explained": shown.status == Submission.Status.SCORED
-        and sees_labels(scope.viewer, shown.split)
-        and not shown.runs.exists(),
-        "comparable": not shown.withheld or sees_private(scope.viewer, shown.phase),
-        "ours": team_in(scope.viewer, scope.challenge) == shown.team,
-    }
-
-
-@page(f"{TRACK}submissions/", "tracks/submissions.html", logged_in)
-def submissions(scope: Scope) -> Values:
-    shown, team = (
-        paged(scope, list_submissions(scope, query(scope, SubmissionQuery))),
-        team_in(scope.viewer, scope.challenge),
-    )
-    counting = standings.final_submissions(scope.phases, {one.team_id for one in shown})
-    rows = [(one, results_of(one, scope.viewer)) for one in shown]
-    return {
-        "page": shown,
+        "page": submissions,
         "rows": rows,
         "team": team,
-        "counting": counting,
-        "any_pending": any(one.pending for one in shown),
+        "finals": final_submissions(scope.phases, {submission.team_id for submission in submissions}),
+        "any_pending": any(submission.pending for submission in submissions),
         "any_private": any(len(results) > 1 for _, results in rows),
         "quotas": [(phase, quota_of(team, phase)) for phase in scope.phases if phase.state == "open"],
     }
 
 
-@page(SUBMISSION, "submissions/scores.html", logged_in)
-def submission(scope: Scope) -> Values:
-    shown, results = scope.submission, results_of(scope.submission, scope.viewer)
-    keys = [metric.key for metric in scope.track.shown]
-    keys += [key for key in scope.track.metrics if any(key in figures.metrics for figures in results.values())]
-    return submission_header(scope) | {
+@page("submissions/scores.html", allow=logged_in)
+def submission_detail(scope: SubmissionScope) -> Context:
+    submission = scope.submission
+    kind = kind_of(submission)
+    results = results_of(submission, scope.viewer)
+    reported = {key for figures in results.values() for key in figures.metrics}
+    columns = scope.track.shown
+    others = [metric for key, metric in scope.track.metrics.items() if key in reported and metric not in columns]
+    return {
         "results": results,
-        "metrics": [scope.track.metrics[key] for key in dict.fromkeys(keys)],
-        "runs": shown.runs.order_by("seed").prefetch_related("submissions"),
-        "untrained": any(map(stalled, shown.runs.all())),
-        "made_by": shown.made_by.first(),
-        "rank": team_rank(shown, scope.viewer),
-        "place": queue.place_in_queue(queue.SCORE, shown.pk) if shown.pending else None,
-        "no_worker": shown.pending and not queue.is_served(queue.SCORE.queue),
+        "metrics": [*columns, *others],
+        "rank": selectors.team_rank(submission, scope.viewer),
+        "is_teammate": team_in(scope.viewer, scope.challenge) == submission.team,
+        "progress": _progress(submission) if submission.pending else "",
+        "details_template": kind.details_template,
+        "details": kind.details(submission),
     }
+
+
+def _progress(submission: Submission) -> str:
+    if not queue.is_served(queue.SCORE.queue):
+        return "No worker is connected just now. Your file is safe, and will be scored when one is."
+    if place := queue.place_in_queue(queue.SCORE, submission.pk):
+        return f"Number {place} in the queue."
+    return kind_of(submission).progress(submission)
+
+
+class SubmissionFormView[S: TrackScope](ActionFormView[S, Submission]):
+    def get_success_url(self, result: Submission) -> str:
+        return result.get_absolute_url()
+
+
+class SubmitView(SubmissionFormView[TrackScope]):
+    action = api.submit
+    template_name = "tracks/submit.html"
+    button = "Submit"
+
+    def get_context_data(self) -> Context:
+        phase = self.scope.get_phase(self.request.GET.get("phase"))
+        kind = kind_taken_by(self.scope.track)
+        return {
+            "kind": kind,
+            "scoring_help": kind.scoring_help,
+            "phase": phase,
+            "quota": quota_of(team_in(self.scope.viewer, self.scope.challenge), phase),
+            "practice": selectors.practice_splits(phase),
+            "behalf": self.get_team_submitted_for(),
+            "key": uuid.uuid4(),
+        }
+
+    def get_team_submitted_for(self) -> Team | None:
+        team_id = self.request.GET.get("team", "")
+        if team_id.isdecimal() and organizes(self.scope.viewer, self.scope.challenge):
+            return self.scope.challenge.teams.filter(pk=team_id).first()
+        return None
+
+
+class DescribeView(SubmissionFormView[SubmissionScope]):
+    action = api.describe_submission
+
+    def get_initial(self) -> Mapping[str, object]:
+        return vars(self.scope.submission)
+
+
+class CancelView(SubmissionFormView[SubmissionScope]):
+    action = api.cancel_submission
+    button = "Cancel it"
+
+
+class ChooseFinalView(SubmissionFormView[SubmissionScope]):
+    action = api.choose_final
+
+    def get_initial(self) -> Mapping[str, object]:
+        return {"final": True}
+
+
+class ExcludeView(SubmissionFormView[SubmissionScope]):
+    action = api.exclude_submission
+
+    def get_initial(self) -> Mapping[str, object]:
+        return {"reason": self.scope.submission.excluded_for}
+
+
+class VerifyView(SubmissionFormView[SubmissionScope]):
+    action = api.verify_submission
+
+    def get_initial(self) -> Mapping[str, object]:
+        return {"verified": True}
+
+
+class RescoringFormView(ActionFormView[TrackScope, Track]):
+    def get_success_url(self, result: Track) -> str:
+        return reverse("manage", args=[self.scope.challenge.slug])
+
+
+class RescoreView(RescoringFormView):
+    action = rescoring_api.rescore_track
+    button = "Rescore"
+
+
+class ConfirmSwitchView(RescoringFormView):
+    action = rescoring_api.confirm_switch
+    template_name = "tracks/confirm_switch.html"
+    button = "Switch, and unrank them"
+
+    @cached_property
+    def losing(self) -> list[Rescored]:
+        return list(switches.losing_rank(self.scope.track))
+
+    def get_initial(self) -> Mapping[str, object]:
+        return {"digest": switches.digest_of_losing(self.losing)}
+
+    def get_context_data(self) -> Context:
+        return {"losing": self.losing}
+
+
+class CancelRescoringView(RescoringFormView):
+    action = rescoring_api.cancel_rescoring
+    button = "Cancel the rescoring"

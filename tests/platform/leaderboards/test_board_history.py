@@ -120,7 +120,7 @@ class History(RuleBasedStateMachine):
     def choose_final(self, number, final):
         entry = self.pick(number)
         with suppress(Denied):
-            services.choose_final(Submission.objects.get(pk=entry.id), final)
+            services.choose_final(Submission.objects.get(pk=entry.id), final, actor=None)
             entry.final = final
             self.world.seen["choose"] += 1
 
@@ -131,7 +131,7 @@ class History(RuleBasedStateMachine):
         if entry.excluded and len(self.chosen(entry.team)) >= FINAL_ENTRIES:
             entry.final = False
         entry.excluded = not entry.excluded
-        services.exclude(Submission.objects.get(pk=entry.id), "Copied" * entry.excluded)
+        services.exclude(Submission.objects.get(pk=entry.id), "Copied" * entry.excluded, actor=None)
         self.world.seen["exclude"] += 1
 
     @rule(seat=seats)

@@ -49,9 +49,11 @@ def test_after_any_run_of_changes_the_board_equals_one_rebuilt_from_the_evaluati
             if choice < 0.55 or not entries:
                 entries.append(scene.enter(user, scene.predictions(rng.choice([0.2, 0.5, 0.8]), seed=step % 4)).pk)
             elif choice < 0.7:
-                services.exclude(Submission.objects.get(pk=rng.choice(entries)), rng.choice(["", "Cheating"]))
+                services.exclude(
+                    Submission.objects.get(pk=rng.choice(entries)), rng.choice(["", "Cheating"]), actor=None
+                )
             elif choice < 0.85:
-                services.choose_final(Submission.objects.get(pk=rng.choice(entries)), True)
+                services.choose_final(Submission.objects.get(pk=rng.choice(entries)), True, actor=None)
             elif choice < 0.92:
                 teams.exclude(teams.ensure_team(scene.challenge, user), rng.choice(["", "Cheating"]), actor=None)
             else:
@@ -73,7 +75,7 @@ def test_the_private_board_takes_chosen_entries_or_else_the_best_public_ones(sce
     assert api(ada).post(f"/api/v1/submissions/{modest.pk}/final/").status_code == 200
     assert scene.ranking(scene.organizer, part="private") == [(1, "ada"), (2, "bo")]
     assert api(ada).post(f"/api/v1/submissions/{modest.pk - 1}/final/").status_code == 409
-    services.choose_final(modest, False)
+    services.choose_final(modest, False, actor=None)
     editing.publish(scene.phase)
     assert [(row["team"], row["public_rank"], row["move"]) for row in scene.board()] == [("bo", 2, 1), ("ada", 1, -1)]
     assert api(ada).get(f"/api/v1/submissions/{modest.pk}/").json()["results"]["private"]["score"] == 1
@@ -113,7 +115,7 @@ def test_the_ladder_shows_only_figures_that_beat_the_best_by_the_margin(scene, a
 def test_a_withheld_entry_stands_in_for_an_excluded_one(scene, ada):
     scene.set(ladder_margin=1)
     first, better, best = (scene.enter(ada, scene.predictions(quality)) for quality in (0.2, 0.8, 1))
-    services.exclude(first, "Copied")
+    services.exclude(first, "Copied", actor=None)
     best.refresh_from_db()
     assert (scene.board()[0]["submission"], best.withheld) == (better.pk, True)
 
@@ -122,14 +124,16 @@ def test_no_entry_looks_chosen_without_counting(scene, ada, bo):
     def chosen():
         return set(Submission.objects.filter(final=True, excluded_for=""))
 
-    good, weak = (services.choose_final(scene.enter(ada, scene.predictions(quality)), True) for quality in (1, 0.2))
+    good, weak = (
+        services.choose_final(scene.enter(ada, scene.predictions(quality)), True, actor=None) for quality in (1, 0.2)
+    )
     editing.save_phase(scene.track, scene.phase, {"final_entries": 1})
     assert chosen() == {good}
-    services.exclude(good, "Copied")
-    services.choose_final(weak, True)
-    services.exclude(good, "")
+    services.exclude(good, "Copied", actor=None)
+    services.choose_final(weak, True, actor=None)
+    services.exclude(good, "", actor=None)
     assert chosen() == {weak}
-    theirs = services.choose_final(scene.enter(bo), True)
+    theirs = services.choose_final(scene.enter(bo), True, actor=None)
     teams.join(teams.ensure_team(scene.challenge, ada), bo, False)
     assert chosen() == {theirs}
 
@@ -151,7 +155,7 @@ def test_a_lower_is_better_metric_ranks_upward_and_an_undefined_score_never_rank
     assert [(row["team"], row["score"]) for row in scene.board()] == [("bo", 0), ("ada", 1)]
     switches.request(scene.track, SwitchTarget(scene.track.version_id, "ap_large", {}))  # As 0.1.0 allowed.
     drain()
-    switches.confirm(scene.track)
+    switches.confirm(scene.track, actor=None)
     drain()
     assert scene.board() == []
     assert (

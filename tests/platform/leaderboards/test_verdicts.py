@@ -9,11 +9,11 @@ import pytest
 from django.utils import timezone
 
 from flawboard_eval.scoring.metrics import OVERKILL_AT_ESCAPE
+from flawboard_site.baselines.training_sets.averaging import average
 from flawboard_site.jobs import queue
 from flawboard_site.leaderboards import ranges
 from flawboard_site.leaderboards.selectors import boards
 from flawboard_site.leaderboards.selectors.ranges import ranges_are_outdated
-from flawboard_site.submissions import seeds
 from flawboard_site.submissions.draws import packed
 from flawboard_site.submissions.models import Evaluation, Submission
 from tests.datasets import save, write_coco
@@ -85,7 +85,7 @@ def test_the_mean_of_perfect_runs_keeps_their_interval():
     key, run = OVERKILL_AT_ESCAPE.key, {"ranking_value": 0.0, "subsets": {}, "resampled": packed(np.zeros(1000))}
     runs = [Evaluation(metrics={key: 0.0}, intervals={key: [0.0, 0.2]}, **run) for _ in range(3)]
 
-    assert seeds.averaged(Submission(), runs, OVERKILL_AT_ESCAPE).intervals == {key: (0, 0.2)}
+    assert average(Submission(), runs, OVERKILL_AT_ESCAPE).intervals == {key: (0, 0.2)}
 
 
 @pytest.mark.parametrize(

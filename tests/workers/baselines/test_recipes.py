@@ -8,7 +8,7 @@ from flawboard_site.jobs import queue
 from flawboard_site.submissions.models import Evaluation
 from flawboard_workers.baselines.offline import run
 from flawboard_workers.baselines.protocol import EVENTS_FILE, ProgressEvent
-from flawboard_workers.training import run_config_for
+from flawboard_workers.training import finish, run_config_for
 from tests.platform.scenes import drain, hosted
 from tests.workers.baselines.tiny import COUNTS, TINY, write_dataset
 
@@ -26,12 +26,12 @@ def test_recipe_trains_predicts_and_lands_on_a_board(name, db, tmp_path, request
     if recipe.needs_torch:
         request.getfixturevalue("torch")
     site = hosted(write_dataset(tmp_path / "data", recipe.task, counts=COUNTS | {"test": 8}), recipe.task)
-    (started,) = runs.start(site.phase, name, TINY[name])
+    (started,) = runs.start(site.phase, name, TINY[name], actor=None)
     job = queue.claim_next(queue.TRAIN.queue, "test")
     Run.objects.update(status=Run.Status.RUNNING)
 
     outcome = run(run_config_for(started), started.folder)
-    runs.finish(started, [started.folder / outcome.files[0]], msgspec.to_builtins(outcome), job)
+    finish(started, outcome, job)
     drain()
 
     (row,) = site.board()

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
 
 from django.conf import settings
 from django.db import transaction
@@ -32,6 +31,7 @@ from flawboard_site.files import store
 from flawboard_site.operations import hosting
 from flawboard_site.submissions import services
 from flawboard_site.submissions.models import Submission
+from flawboard_site.submissions.serializers.inputs import MethodInput
 from flawboard_site.teams import services as teams
 from flawboard_site.teams.models import Team
 from flawboard_workers.demo import simulation
@@ -82,14 +82,14 @@ def populate(say: Callable[[str], None]) -> DemoAccess:
         challenge = apply(configuration.read(Path(__file__).with_name("challenge.yaml").read_text()), Viewer(organizer))
         phases = {track.slug: track.phases.get() for track in challenge.tracks.all()}
         say("Entering simulated teams…")
-        runs.start(phases["detection"], "texture-adaptive", {})
+        runs.start(phases["detection"], "texture-adaptive", {}, actor=None)
         _submit_for_simulated_teams(challenge, phases)
         _submit(
             phases["detection"],
             teams.ensure_team(challenge, participant),
             0.7,
             split="val",
-            method="Simulated practice run",
+            about=MethodInput(method="Simulated practice run"),
         )
         challenge.announcements.create(
             title="Welcome",
@@ -120,22 +120,32 @@ def _import_dataset(slug: str, seed: int, owner: User) -> None:
 def _submit_for_simulated_teams(challenge: Challenge, phases: dict[str, Phase]) -> None:
     for rank, (name, skill) in reversed(list(enumerate(SKILLS.items()))):
         team = challenge.teams.filter(name=name).first() or teams.add_team(challenge, name, simulated=True, actor=None)
-        about: dict[str, Any] = {
-            "method": f"Simulated model {name[-1]}",
-            "parameters": int(3e6 * 2 ** (4 - rank)),
-            "milliseconds": 40 / 1.7**rank,
-        }
+        about = MethodInput(
+            method=f"Simulated model {name[-1]}", parameters=int(3e6 * 2 ** (4 - rank)), milliseconds=40 / 1.7**rank
+        )
         for slug, phase in phases.items():
             if slug != "strips":
-                _submit(phase, team, skill, days_ago=2 * rank, **about)
+                _submit(phase, team, skill, days_ago=2 * rank, about=about)
         if rank == 2:
             for size, effect in SIZES.items():
-                _submit(phases["detection"], team, skill * effect, days_ago=5, settings={"size": str(size)}, **about)
+                _submit(
+                    phases["detection"],
+                    team,
+                    skill * effect,
+                    days_ago=5,
+                    about=replace(about, settings={"size": str(size)}),
+                )
         if rank == 3:
             for source in DATASETS:
                 for slug in ("detection", "strips"):
                     at_home = phases[slug].track.version.dataset.slug == source
-                    _submit(phases[slug], team, skill if at_home else skill / 3, days_ago=7, trained_on=source, **about)
+                    _submit(
+                        phases[slug],
+                        team,
+                        skill if at_home else skill / 3,
+                        days_ago=7,
+                        about=replace(about, trained_on=source),
+                    )
 
 
 def _predictions(phase: Phase, skill: float, seed: int, split: str = "") -> tuple[str, bytes]:
@@ -147,7 +157,7 @@ def _predictions(phase: Phase, skill: float, seed: int, split: str = "") -> tupl
     return simulation.simulate_predictions(dataset, FILE_FORMATS[track.slug], skill, seed)
 
 
-def _submit(phase: Phase, team: Team, skill: float, split: str = "", days_ago: int = 0, **about: Any) -> None:
+def _submit(phase: Phase, team: Team, skill: float, split: str = "", days_ago: int = 0, *, about: MethodInput) -> None:
     name, content = _predictions(phase, skill, Submission.objects.count() + 1, split)
     with store.scratch() as file:
         file.write(content)

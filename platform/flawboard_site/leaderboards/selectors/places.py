@@ -13,6 +13,7 @@ from flawboard_site.challenges.models import Phase
 from flawboard_site.leaderboards import standings
 from flawboard_site.leaderboards.models import Standing
 from flawboard_site.leaderboards.selectors.ranges import ranges_of
+from flawboard_site.submissions.entries import Entry, load_entries, rankable_evaluations
 from flawboard_site.submissions.models import Evaluation
 
 
@@ -43,8 +44,8 @@ def evaluations_at(places: list[Place]) -> QuerySet[Evaluation]:
 def places_by_part(phase: Phase, parts: set[str], as_of: datetime | None, subset: str) -> dict[str, list[Place]]:
     """The parts come together, since a team's move compares two boards of the same date and subset."""
     if as_of:
-        earlier = standings.counting(phase).filter(submission__received_at__lte=as_of, part__in=parts)
-        best = standings.best(standings.entries(earlier), phase)
+        earlier = rankable_evaluations(phase).filter(submission__received_at__lte=as_of, part__in=parts)
+        best = standings.best(load_entries(earlier), phase)
         boards = {part: _numbered(best[part]) for part in parts}
     else:
         boards = {part: stored_places(phase.standings.filter(part=part)) for part in parts}
@@ -56,7 +57,7 @@ def places_by_part(phase: Phase, parts: set[str], as_of: datetime | None, subset
     return {part: _numbered(sorted_by(phase, places, phase.track.metric, subset)) for part, places in boards.items()}
 
 
-def _numbered(ordered: Iterable[Place | standings.Entry]) -> list[Place]:
+def _numbered(ordered: Iterable[Place | Entry]) -> list[Place]:
     return [Place(rank, entry.evaluation, entry.team) for rank, entry in enumerate(ordered, 1)]
 
 

@@ -14,7 +14,7 @@ from flawboard_eval.datasets.model import PUBLIC
 from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.challenges.access import sees_other_teams
 from flawboard_site.challenges.models import Phase
-from flawboard_site.leaderboards import standings
+from flawboard_site.submissions.entries import rankable_evaluations
 from flawboard_site.submissions.models import Evaluation, Submission
 from flawboard_site.submissions.results import rounded
 from flawboard_site.teams.access import team_in
@@ -94,7 +94,9 @@ def insights_of(viewer: Viewer, phase: Phase) -> Insights:
 
 def visible_evaluations(viewer: Viewer, phase: Phase) -> QuerySet[Evaluation]:
     """The public evaluations that this viewer may know of."""
-    evaluations = standings.counting(phase).filter(part=PUBLIC, ranking_value__isnull=False, submission__withheld=False)
+    evaluations = rankable_evaluations(phase).filter(
+        part=PUBLIC, ranking_value__isnull=False, submission__withheld=False
+    )
     challenge = phase.track.challenge
     if sees_other_teams(viewer, challenge):
         return evaluations

@@ -1,4 +1,4 @@
-"""A data-generation entry's result: the mean over the runs that were trained on it, one for each seed."""
+"""A training set's result: the mean over the runs that were trained on it, one for each seed."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,18 +14,23 @@ def _mean(values: list[float | None]) -> float | None:
     return sum(defined) / len(defined) if defined else None
 
 
+def _mean_by_key(figures: list[dict[str, float | None]]) -> dict[str, float | None]:
+    return {key: _mean([values[key] for values in figures]) for key in figures[0]}
+
+
 def _interval(runs: list[Evaluation], draws: NDArray[np.float64], score: float, metric: Metric) -> Interval:
     """No end is tighter than every run's, so the mean keeps what they allow for images that the sample lacks."""
     lows, highs = zip(*(run.intervals[metric.key] for run in runs if run.intervals[metric.key]), strict=True)
     return spanning([percentiles(draws, score), (max(lows), min(highs))], metric)
 
 
-def averaged(entry: Submission, runs: list[Evaluation], metric: Metric) -> Evaluation:
+def average(entry: Submission, runs: list[Evaluation], metric: Metric) -> Evaluation:
     """From the runs' evaluations on one part. They share their draws, so the mean has an interval too."""
     first = runs[0]
-    metrics = {key: _mean([run.metrics[key] for run in runs]) for key in first.metrics}
+    metrics = _mean_by_key([run.metrics for run in runs])
     draws = np.mean([draws_of(run.resampled) for run in runs], axis=0)
-    score, sign = metrics[metric.key], metric.sign
+    score = metrics[metric.key]
+    subsets = {name: _mean_by_key([run.subsets[name] for run in runs]) for name in first.subsets}
     return Evaluation(
         submission=entry,
         part=first.part,
@@ -34,11 +39,8 @@ def averaged(entry: Submission, runs: list[Evaluation], metric: Metric) -> Evalu
         scorer_version=first.scorer_version,
         ranking_value=_mean([run.ranking_value for run in runs]),
         metrics=metrics,
-        intervals={metric.key: None if score is None else _interval(runs, sign * draws, score, metric)},
-        subsets={
-            name: {key: _mean([run.subsets[name][key] for run in runs]) for key in keys}
-            for name, keys in first.subsets.items()
-        },
+        intervals={metric.key: None if score is None else _interval(runs, metric.sign * draws, score, metric)},
+        subsets=subsets,
         resampled=packed(draws),
         seeds=[run.metrics[metric.key] for run in runs],
     )

@@ -61,7 +61,7 @@ def test_refused_failed_and_cancelled_files_checks_and_practice_cost_nothing(sce
     failed = scene.enter(ada, score=False)
     queue.fail(queue.claim_next("score", "test"), "The disk broke.")
     failed.refresh_from_db()
-    cancelled = services.cancel(scene.enter(ada, score=False))
+    cancelled = services.cancel(scene.enter(ada, score=False), actor=None)
     check, practice = (
         scene.enter(ada, purpose="check"),
         scene.enter(ada, scene.predictions(split="val"), purpose="practice"),

@@ -57,7 +57,7 @@ def withdraw_one(scene):
     """Version 2 lacks the first defective image of the test split, and is otherwise the same."""
     document = scene.documents["test"]
     gone = document["annotations"][0]["image_id"]
-    (scene.folder / "test" / next(one["file_name"] for one in document["images"] if one["id"] == gone)).unlink()
+    (scene.folder / "test" / next(image["file_name"] for image in document["images"] if image["id"] == gone)).unlink()
     images = [image for image in document["images"] if image["id"] != gone]
     document = document | {"images": images, "annotations": document["annotations"][1:]}
     save(scene.folder / "test/_annotations.coco.json", document)
@@ -81,11 +81,11 @@ def meanwhile(monkeypatch, action):
     """It happens once, after an entry has been scored again and before that result is saved."""
     evaluate_submission, actions = rescoring.evaluate_submission, [action]
 
-    def interrupted(submission, basis):
-        examined = evaluate_submission(submission, basis)
+    def interrupted(submission, config):
+        result = evaluate_submission(submission, config)
         if actions:
             actions.pop()()
-        return examined
+        return result
 
     monkeypatch.setattr(rescoring, "evaluate_submission", interrupted)
 
@@ -152,16 +152,16 @@ def halted(db, tmp_path, ada):
 
 
 def test_a_switch_that_would_unrank_entries_names_them_and_waits(halted, ada):
-    boss = api(halted.organizer)
+    organizer = api(halted.organizer)
     (named,) = state(halted)["losing_rank"]
     assert (state(halted)["state"], named["submission"], named["team"]) == ("halted", halted.entry.pk, "ada")
     assert "frame-added.png" in named["reason"]
     for page in ("/challenges/cloth/manage/", "/challenges/cloth/tracks/cloth/rescoring/confirm/"):
-        assert f"#{halted.entry.pk} ada" in boss.get(page).text
+        assert f"#{halted.entry.pk} ada" in organizer.get(page).text
     assert (halted.phase.split.version.number, scores(halted)) == (1, [("ada", 1)])
-    assert boss.post(f"{halted.at}phases/main/publish/").status_code == 409
+    assert organizer.post(f"{halted.at}phases/main/publish/").status_code == 409
 
-    assert [boss.post(f"{halted.at}rescoring/confirm/").status_code for _ in range(2)] == [200, 409]
+    assert [organizer.post(f"{halted.at}rescoring/confirm/").status_code for _ in range(2)] == [200, 409]
     drain()
 
     seen = api(ada).get(f"/api/v1/submissions/{halted.entry.pk}/").json()
@@ -173,9 +173,33 @@ def test_a_switch_that_would_unrank_entries_names_them_and_waits(halted, ada):
     assert (scores(halted), halted.entry.message) == ([("ada", 1)], "")
 
 
-def test_a_confirmation_does_not_cover_entries_that_came_later(halted, bo):
+def test_a_halted_switch_lists_entries_that_arrive_meanwhile_and_a_confirmation_covers_only_what_was_read(halted, bo):
+    organizer, form = api(halted.organizer), "/challenges/cloth/tracks/cloth/rescoring/confirm/"
+    read_earlier = state(halted)["losing_rank_digest"]
+    assert read_earlier in organizer.get(form).text
+
     later = halted.enter(bo, as_scores(halted.documents["test"]), "scores.csv")
-    switches.confirm(halted.track)
+
+    listed = state(halted)
+    assert [entry["submission"] for entry in listed["losing_rank"]] == [halted.entry.pk, later.pk]
+    stale = organizer.post(form, {"digest": read_earlier})
+    assert (stale.status_code, state(halted)["state"], len(scores(halted))) == (409, "halted", 2)
+    assert f"#{later.pk} bo" in stale.text
+    assert listed["losing_rank_digest"] in stale.text
+
+    assert organizer.post(form, {"digest": listed["losing_rank_digest"]}).status_code == 302
+    drain()
+    assert (state(halted)["state"], scores(halted)) == ("idle", [])
+    event = halted.challenge.events.get(kind="rescoring.confirmed")
+    assert (event.actor, event.action) == (halted.organizer, "Confirm a switch that unranks entries")
+    assert event.details == {"track": halted.track.title, "unranked": f"#{halted.entry.pk}, #{later.pk}"}
+    assert event.changes == [{"field": "version", "old": "1", "new": "2"}]
+
+
+def test_a_confirmation_does_not_cover_entries_that_are_scored_after_it(halted, bo):
+    later = halted.enter(bo, as_scores(halted.documents["test"]), "scores.csv", score=False)
+    switches.confirm(halted.track, actor=None)
+    drain("score")
     drain()
     assert [entry["submission"] for entry in state(halted)["losing_rank"]] == [later.pk]
     assert len(scores(halted)) == 2
@@ -226,7 +250,7 @@ def test_an_entry_that_arrives_during_a_rescoring_leaves_that_no_more_work(scene
     monkeypatch.setattr(
         rescoring,
         "evaluate_submission",
-        lambda entry, basis: rescored.append(entry.team.name) or evaluate_submission(entry, basis),
+        lambda entry, config: rescored.append(entry.team.name) or evaluate_submission(entry, config),
     )
     drain()
     assert (rescored, scene.ranking(), Track.objects.get().metric) == (["ada"], [(1, "bo"), (2, "ada")], "ap")
@@ -285,7 +309,7 @@ def test_after_an_upgrade_old_and_new_scores_never_share_a_board(scene, ada, bo)
     assert scores(scene) == [("ada", 0.5)]
     assert api(bo).get(f"/api/v1/submissions/{newer.pk}/").json()["score"] == 1
     assert "joins the board once" in api(bo).get(newer.get_absolute_url()).text
-    for refused in (lambda: editing.publish(scene.phase), lambda: switches.cancel(scene.track)):
+    for refused in (lambda: editing.publish(scene.phase), lambda: switches.cancel(scene.track, actor=None)):
         with pytest.raises(Denied):
             refused()
     drain()
@@ -344,7 +368,7 @@ def test_a_task_that_is_installed_later_is_offered_where_the_labels_can_serve_it
 @pytest.mark.parametrize("places", [1, 2])
 def test_a_merge_never_drops_finals_that_can_no_longer_be_chosen(scene, ada, bo, places):
     scene.set(final_entries=places)
-    chosen = {services.choose_final(scene.enter(user), True) for user in (ada, bo)}
+    chosen = {services.choose_final(scene.enter(user), True, actor=None) for user in (ada, bo)}
     scene.set(closes_at=timezone.now() - timedelta(days=1))
     editing.save_phase(scene.track, None, {"slug": "still-open"})
     code = teams.ensure_team(scene.challenge, ada).invitation
@@ -356,7 +380,7 @@ def test_a_merge_never_drops_finals_that_can_no_longer_be_chosen(scene, ada, bo,
 def test_one_teams_choices_do_not_push_out_the_entry_that_counts_for_another(scene, ada, bo):
     scene.set(final_entries=1)
     scene.enter(ada)
-    services.choose_final(scene.enter(bo, scene.predictions(0.3)), True)
+    services.choose_final(scene.enter(bo, scene.predictions(0.3)), True, actor=None)
     scene.set(closes_at=timezone.now() - timedelta(days=1))
     editing.save_phase(scene.track, None, {"slug": "still-open"})
     code = teams.ensure_team(scene.challenge, ada).invitation
@@ -368,19 +392,19 @@ def test_an_unranked_run_is_scored_on_both_parts_and_changes_no_board(scene, ada
     entry = scene.enter(ada, scene.predictions(0.3))
     if published:
         editing.publish(scene.phase)
-    before, boss = [scores(scene, part=part) for part in ("public", "private")], api(scene.organizer)
+    before, organizer = [scores(scene, part=part) for part in ("public", "private")], api(scene.organizer)
 
     def send(client, **more):
         values = {"file": upload(scene.predictions()), "purpose": "unranked", **more}
         return client.post(f"{scene.at}submissions/", values, format="multipart")
 
-    address = f"/api/v1/submissions/{send(boss, team=entry.team_id).json()['id']}/"
+    address = f"/api/v1/submissions/{send(organizer, team=entry.team_id).json()['id']}/"
     drain()
-    assert {part: figures["score"] for part, figures in boss.get(address).json()["results"].items()} == {
+    assert {part: figures["score"] for part, figures in organizer.get(address).json()["results"].items()} == {
         "public": 1,
         "private": 1,
     }
-    assert boss.get(f"{address}compare/", {"other": entry.pk}).json()["difference"] > 0
+    assert organizer.get(f"{address}compare/", {"other": entry.pk}).json()["difference"] > 0
     assert [scores(scene, part=part) for part in ("public", "private")] == before
     assert (api(ada).get(address).status_code, send(api(ada)).status_code) == (404, 403)
-    assert "Score it unranked" in boss.get("/challenges/cloth/tracks/cloth/submissions/new/").text
+    assert "Score it unranked" in organizer.get("/challenges/cloth/tracks/cloth/submissions/new/").text

@@ -1,0 +1,147 @@
+"""Submission kinds: what a track's entries are, and how such a file gets a score.
+
+`settings.SUBMISSION_KINDS` lists the kinds, and `Track.entries` names the one that a track takes. A file goes this way:
+
+1. `services.submit` stores it and queues the kind's `job`.
+2. A file of predictions is scored at once, by the SCORE job. Any other kind names a job that runs `scoring.prepare`,
+   which calls `check` and then `make_predictions`.
+3. Whatever makes those predictions hands them to `services.submit_child`. A child is a submission of predictions that
+   stands on no board. As each is scored, `children_expected` says whether more are to come.
+4. The SCORE job calls `evaluate` and saves the result. A rescoring calls `evaluate` again, under other settings.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import ClassVar
+
+from flawboard_site.challenges.models import Track
+from flawboard_site.challenges.scoring_config import ScoringConfig
+from flawboard_site.jobs import queue
+from flawboard_site.submissions.evaluation import Result, check_predictions, evaluate_predictions
+from flawboard_site.submissions.models import Submission
+from flawboard_site.web.errors import Denied
+from flawboard_site.web.scopes import Context
+
+
+class SubmissionKind(ABC):
+    """One kind, as one track takes it."""
+
+    job: ClassVar[queue.Kind]  # It is queued for each new file.
+    refused_purposes: ClassVar[Mapping[str, str]] = {}  # Those that make no sense for it, each with the reason.
+    has_sample: ClassVar[bool] = False  # Whether the task's sample submission is of this kind.
+    has_reports: ClassVar[bool] = False  # Whether its own evaluations keep what reports and error views need.
+    takes_baselines: ClassVar[bool] = False  # Whether organizers can enter what a recipe has trained.
+
+    def __init__(self, track: Track) -> None:
+        self.track = track
+
+    # What pages say.
+
+    noun: ClassVar[str]  # As in "Drop your predictions here".
+    poll_interval: ClassVar[str] = "400ms"  # Of a pending submission's page.
+    details_template: ClassVar[str] = ""  # A part of a submission's page, which gets `details`.
+
+    @property
+    @abstractmethod
+    def label(self) -> str:
+        """What the track is called on its challenge's overview."""
+
+    @property
+    @abstractmethod
+    def what_to_submit(self) -> str:
+        """For the Data tab."""
+
+    @property
+    @abstractmethod
+    def file_help(self) -> str:
+        """For the Submit tab, where the file is dropped."""
+
+    @property
+    def scoring_help(self) -> str:
+        """For the Submit tab: what will be done with the file."""
+        return ""
+
+    def progress(self, submission: Submission) -> str:
+        """What is being done with a pending submission."""
+        return "Scoring…"
+
+    def details(self, submission: Submission) -> Context:
+        return {}
+
+    # From the file to its score.
+
+    @abstractmethod
+    def check(self, submission: Submission) -> Result:
+        """Read the file, and give its warnings and counts without scoring it. Raises Refused."""
+
+    @abstractmethod
+    def make_predictions(self, submission: Submission) -> None:
+        """Queue what turns a checked file into predictions. It is called in the transaction that saves the check."""
+
+    @property
+    def children_expected(self) -> int:
+        """How many files of predictions `make_predictions` leads to."""
+        return 0
+
+    @abstractmethod
+    def evaluate(self, submission: Submission, config: ScoringConfig) -> Result:
+        """Score it, for the first time or for a rescoring, and save nothing. Raises Refused."""
+
+    def cancel(self, submission: Submission) -> bool:
+        """Stop the work on it, or raise Denied. False if it was cancelled already."""
+        waiting = Submission.objects.filter(pk=submission.pk, status=Submission.Status.WAITING)
+        cancelled_now = bool(waiting.update(status=Submission.Status.CANCELLED))
+        submission.refresh_from_db(fields=["status"])
+        if submission.status != Submission.Status.CANCELLED:
+            raise Denied(f"Only a waiting submission can be cancelled, and this one is {submission.status}.")
+        return cancelled_now
+
+
+class Predictions(SubmissionKind):
+    """A model's output on the track's images, in one of the task's formats."""
+
+    job = queue.SCORE
+    has_sample = True
+    has_reports = True
+    takes_baselines = True
+    noun = "predictions"
+
+    @property
+    def label(self) -> str:
+        return self.track.kind.label
+
+    @property
+    def what_to_submit(self) -> str:
+        return f"{self.file_help} Predict on every image of the ranked split, under the names that it has here."
+
+    @property
+    def file_help(self) -> str:
+        return self.track.kind.formats
+
+    def check(self, submission: Submission) -> Result:
+        return check_predictions(submission, ScoringConfig.of(self.track, submission.split))
+
+    def make_predictions(self, submission: Submission) -> None:
+        """The file is the predictions already."""
+
+    def evaluate(self, submission: Submission, config: ScoringConfig) -> Result:
+        return evaluate_predictions(submission, config)
+
+
+def kind_taken_by(track: Track) -> SubmissionKind:
+    kind = track.submission_kind
+    assert isinstance(kind, SubmissionKind)
+    return kind
+
+
+def kind_of(submission: Submission) -> SubmissionKind:
+    track = submission.phase.track
+    return Predictions(track) if submission.parent_id else kind_taken_by(track)
+
+
+def evaluate_submission(submission: Submission, config: ScoringConfig) -> Result:
+    """Its unsaved result, which for a mere check has no evaluations. Raises Refused."""
+    kind = kind_of(submission)
+    if submission.purpose == Submission.Purpose.CHECK:
+        return kind.check(submission)
+    return kind.evaluate(submission, config)
