@@ -9,7 +9,7 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
 from flawboard_site.challenges.models import Phase
-from flawboard_site.leaderboards import standings
+from flawboard_site.leaderboards.services import standings
 from flawboard_site.submissions.models import Evaluation, Submission
 from flawboard_site.teams.models import Team
 

@@ -7,7 +7,7 @@ from flawboard_site.datasets.models import Package, Version
 from flawboard_site.datasets.services import imports, packages
 from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job
-from flawboard_site.leaderboards import ranges
+from flawboard_site.leaderboards.services import ranges
 from flawboard_site.submissions import rescoring, scoring
 from flawboard_workers import training
 from flawboard_workers.descriptors import descriptor_named
@@ -20,7 +20,7 @@ def import_version(job: Job) -> None:
 
 TASKS: dict[queue.Kind, Callable[[Job], None]] = {
     queue.SCORE: scoring.score,
-    queue.RANK: lambda job: ranges.compute(Phase.objects.get(pk=job.subject), job),
+    queue.RANK: lambda job: ranges.store_ranges(Phase.objects.get(pk=job.subject), job),
     queue.IMPORT: import_version,
     queue.PACKAGE: lambda job: packages.build(Package.objects.get(pk=job.subject), job),
     queue.RESCORE: rescoring.run,

@@ -2,7 +2,7 @@
 
 from flawboard_site.challenges import events as challenge_events
 from flawboard_site.events.types import Handler
-from flawboard_site.leaderboards import merges, standings
+from flawboard_site.leaderboards.services import merges, standings
 from flawboard_site.submissions import events as submission_events
 from flawboard_site.teams import events as team_events
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from flawboard_eval.datasets.model import PRIVATE, PUBLIC
 from flawboard_site.challenges.serializers import PhaseQuery
-from flawboard_site.submissions.report_serializers import PartQuery
+from flawboard_site.submissions.serializers.reports import PartQuery
 from flawboard_site.web import fields
 from flawboard_site.web.tables import FormatQuery
 

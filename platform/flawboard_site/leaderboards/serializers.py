@@ -5,7 +5,7 @@ from rest_framework import serializers
 from flawboard_eval.reports.suspects import Doubt
 from flawboard_site.challenges.serializers import MetricSerializer, ReportedSerializer
 from flawboard_site.datasets.serializers.images import ImageSerializer
-from flawboard_site.submissions.report_serializers import MarkedImageSerializer
+from flawboard_site.submissions.serializers.reports import MarkedImageSerializer
 from flawboard_site.web import fields
 from flawboard_site.web.fields import OutputSerializer
 

@@ -1,18 +1,19 @@
 from django.urls import path
 
 from flawboard_site.challenges.scopes import CHALLENGE, TRACK
-from flawboard_site.leaderboards import api, overviews, views
+from flawboard_site.leaderboards import api
+from flawboard_site.leaderboards.views import boards, comparisons, overviews, studies
 from flawboard_site.submissions.scopes import SUBMISSION
 from flawboard_site.web.api import api_view
 
 urlpatterns = [
     path("", overviews.home, name="home"),
     path(CHALLENGE, overviews.overview, name="challenge"),
-    path(f"{CHALLENGE}transfer/", views.transfer, name="transfer"),
-    path(TRACK, views.board, name="board"),
-    path(f"{TRACK}insights/", views.insights, name="insights"),
-    path(f"{TRACK}suspects/", views.suspects, name="suspects"),
-    path(f"{SUBMISSION}compare/", views.compare, name="compare"),
+    path(f"{CHALLENGE}transfer/", studies.transfer, name="transfer"),
+    path(TRACK, boards.board, name="board"),
+    path(f"{TRACK}insights/", studies.insights, name="insights"),
+    path(f"{TRACK}suspects/", comparisons.suspects, name="suspects"),
+    path(f"{SUBMISSION}compare/", comparisons.compare, name="compare"),
 ]
 
 api_urlpatterns = [

@@ -21,7 +21,7 @@ from flawboard_site.files import cleaning, places, store
 from flawboard_site.files.models import StoredFile
 from flawboard_site.jobs import broker, queue
 from flawboard_site.jobs.models import Job
-from flawboard_site.leaderboards import standings
+from flawboard_site.leaderboards.selectors.standings import standing_entries
 from flawboard_site.submissions.entries import load_entries, rankable_evaluations
 
 
@@ -110,7 +110,7 @@ def _boards() -> str:
     for phase in (phases := Phase.objects.select_related("track__challenge")):
         with transaction.atomic():
             phase.lock()
-            boards = standings.best(load_entries(rankable_evaluations(phase)), phase)
+            boards = standing_entries(load_entries(rankable_evaluations(phase)), phase)
             expected = {
                 (part, rank, entry.evaluation) for part, board in boards.items() for rank, entry in enumerate(board, 1)
             }

@@ -7,9 +7,9 @@ from flawboard_eval.reports.errors import find_errors
 from flawboard_eval.reports.layout import layout_of
 from flawboard_eval.scoring.outcomes import OUTCOMES
 from flawboard_site.datasets.selectors import gallery
-from flawboard_site.submissions.report_serializers import ErrorQuery, PartQuery
 from flawboard_site.submissions.reports import report_for
 from flawboard_site.submissions.scopes import SubmissionScope, sees_images
+from flawboard_site.submissions.serializers.reports import ErrorQuery, PartQuery
 from flawboard_site.web.scopes import Context
 from flawboard_site.web.views import page, read_query
 

@@ -12,7 +12,7 @@ from django.utils import timezone
 from flawboard_site.challenges.models import SwitchTarget
 from flawboard_site.challenges.services import publishing
 from flawboard_site.jobs.models import Job
-from flawboard_site.leaderboards import standings
+from flawboard_site.leaderboards.services import standings
 from flawboard_site.submissions import services, switches
 from flawboard_site.submissions.models import Submission
 from flawboard_site.teams import services as teams

@@ -11,9 +11,9 @@ from django.utils import timezone
 from flawboard_eval.scoring.metrics import OVERKILL_AT_ESCAPE
 from flawboard_site.baselines.training_sets.averaging import average
 from flawboard_site.jobs import queue
-from flawboard_site.leaderboards import ranges
 from flawboard_site.leaderboards.selectors import boards
 from flawboard_site.leaderboards.selectors.ranges import ranges_are_outdated
+from flawboard_site.leaderboards.services import ranges
 from flawboard_site.submissions.draws import packed
 from flawboard_site.submissions.models import Evaluation, Submission
 from tests.datasets import save, write_coco
@@ -57,9 +57,9 @@ def test_a_job_that_a_later_one_has_overtaken_saves_no_ranges(scene, ada):
     earlier, later = (queue.claim_next(queue.RANK.queue, "test") for _ in range(2))
     scene.phase.standings.update(best_rank=None)
 
-    ranges.compute(scene.phase, earlier)
+    ranges.store_ranges(scene.phase, earlier)
     assert scene.phase.standings.filter(best_rank=None).count() == 2
-    ranges.compute(scene.phase, later)
+    ranges.store_ranges(scene.phase, later)
     assert scene.phase.standings.filter(best_rank=1).count() == 2
 
 

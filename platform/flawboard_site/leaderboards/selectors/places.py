@@ -10,9 +10,9 @@ from django.db.models.fields.json import KeyTransform
 
 from flawboard_eval.refusals import Refused, some
 from flawboard_site.challenges.models import Phase
-from flawboard_site.leaderboards import standings
 from flawboard_site.leaderboards.models import Standing
 from flawboard_site.leaderboards.selectors.ranges import ranges_of
+from flawboard_site.leaderboards.selectors.standings import standing_entries
 from flawboard_site.submissions.entries import Entry, load_entries, rankable_evaluations
 from flawboard_site.submissions.models import Evaluation
 
@@ -45,7 +45,7 @@ def places_by_part(phase: Phase, parts: set[str], as_of: datetime | None, subset
     """The parts come together, since a team's move compares two boards of the same date and subset."""
     if as_of:
         earlier = rankable_evaluations(phase).filter(submission__received_at__lte=as_of, part__in=parts)
-        best = standings.best(load_entries(earlier), phase)
+        best = standing_entries(load_entries(earlier), phase)
         boards = {part: _numbered(best[part]) for part in parts}
     else:
         boards = {part: stored_places(phase.standings.filter(part=part)) for part in parts}

@@ -3,15 +3,15 @@ from django.http import Http404, HttpResponse
 from flawboard_eval.datasets.model import Labels
 from flawboard_eval.reports.overlays import overlay
 from flawboard_site.datasets.selectors.samples import labels_of
-from flawboard_site.submissions.report_serializers import (
+from flawboard_site.submissions.reports import ErrorPage, PartReport, report_for
+from flawboard_site.submissions.scopes import SubmissionScope, sees_images
+from flawboard_site.submissions.serializers.reports import (
     ErrorQuery,
     ErrorsSerializer,
     PartQuery,
     ReportSerializer,
     TableQuery,
 )
-from flawboard_site.submissions.reports import ErrorPage, PartReport, report_for
-from flawboard_site.submissions.scopes import SubmissionScope, sees_images
 from flawboard_site.web import tables
 from flawboard_site.web.actions import action
 

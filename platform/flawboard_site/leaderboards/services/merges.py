@@ -2,7 +2,7 @@
 
 from flawboard_site.challenges.models import Phase
 from flawboard_site.datasets.models import Split
-from flawboard_site.leaderboards import standings
+from flawboard_site.leaderboards.services import standings
 from flawboard_site.submissions.entries import final_submissions
 from flawboard_site.submissions.models import Submission
 from flawboard_site.submissions.reactions import copy_spent_quota

@@ -16,19 +16,27 @@ ROWS_AT_ONCE = 200  # Saved under one hold of the board's lock, which every new 
 SAVE_RANGE = f"UPDATE {Standing._meta.db_table} SET best_rank = %s, worst_rank = %s WHERE id = %s"
 
 
-def compute(phase: Phase, job: Job | None = None) -> None:
+def store_ranges(phase: Phase, job: Job | None = None) -> None:
     for part in (PUBLIC, PRIVATE):
-        board = phase.standings.filter(part=part).order_by("rank")
-        rows = list(board.values_list("id", "best_rank", "worst_rank", "evaluation__resampled"))
-        ranges = ranges_of([draws for *_, draws in rows])
-        changed = [(*new, id) for (id, *old, _), new in zip(rows, ranges, strict=True) if tuple(old) != new]
         # A standing that has moved meanwhile has queued another job.
-        for batch in batched(changed, ROWS_AT_ONCE, strict=False):
+        for batch in batched(_changed_ranges(phase, part), ROWS_AT_ONCE, strict=False):
             with queue.transaction_under_claim(job), connection.cursor() as cursor:
                 phase.lock()
                 if not _is_overtaken(phase, job):
                     cursor.executemany(SAVE_RANGE, batch)
     queue.finish(job)
+
+
+def _changed_ranges(phase: Phase, part: str) -> list[tuple[int, int, int]]:
+    """The values for SAVE_RANGE."""
+    board = phase.standings.filter(part=part).order_by("rank")
+    rows = list(board.values_list("id", "best_rank", "worst_rank", "evaluation__resampled"))
+    ranges = ranges_of([draws for *_, draws in rows])
+    return [
+        (best, worst, id)
+        for (id, stored_best, stored_worst, _), (best, worst) in zip(rows, ranges, strict=True)
+        if (best, worst) != (stored_best, stored_worst)
+    ]
 
 
 def _is_overtaken(phase: Phase, job: Job | None) -> bool:

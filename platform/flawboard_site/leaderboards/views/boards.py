@@ -1,3 +1,5 @@
+"""The page of a track's board."""
+
 from dataclasses import dataclass, replace
 from datetime import datetime, time
 
@@ -6,27 +8,15 @@ from django.utils import timezone
 from django.utils.dateparse import parse_date
 
 from flawboard_eval.refusals import Refused
-from flawboard_eval.scoring.outcomes import OUTCOMES
-from flawboard_site.accounts.scopes import logged_in
-from flawboard_site.challenges.scopes import ChallengeScope, TrackScope, organizer
-from flawboard_site.challenges.serializers import PhaseQuery
-from flawboard_site.leaderboards.charts import charts_of
-from flawboard_site.leaderboards.queries import BoardQuery, ComparisonQuery
-from flawboard_site.leaderboards.selectors import comparisons
+from flawboard_site.challenges.scopes import TrackScope
+from flawboard_site.leaderboards.queries import BoardQuery
 from flawboard_site.leaderboards.selectors.boards import Row, board_of
-from flawboard_site.leaderboards.selectors.studies import insights_of
-from flawboard_site.leaderboards.selectors.suspects import suspect_labels
-from flawboard_site.leaderboards.selectors.transfer import transfer_matrices
 from flawboard_site.submissions.access import SMALLEST_BREAKDOWN, withheld_subsets
-from flawboard_site.submissions.report_serializers import PartQuery
-from flawboard_site.submissions.results import results_of
-from flawboard_site.submissions.scopes import SubmissionScope
 from flawboard_site.templatetags.figures import figure
 from flawboard_site.web.scopes import Context, anyone
 from flawboard_site.web.views import page, read_query
 
 ROWS_IN_SIGHT = 10  # A viewer's row that comes later is also pinned to the top.
-LATEST_RECORDS = 10
 
 
 @dataclass(frozen=True)
@@ -96,49 +86,3 @@ def _interval_bars(rows: list[Row]) -> list[IntervalBar | None]:
 def _other_figures(row: Row) -> list[str]:
     """All but the ranking metric, as text."""
     return [figure(value) for value in row.metrics.values()][1:]
-
-
-@page("tracks/insights.html", allow=anyone)
-def insights(scope: TrackScope) -> Context:
-    phase = scope.get_phase(read_query(scope, PhaseQuery).phase)
-    found = insights_of(scope.viewer, phase)
-    return {
-        "charts": list(charts_of(found, scope.track.metrics[scope.track.metric].label)),
-        "records": found.records[::-1][:LATEST_RECORDS],
-        "phase": phase,
-    }
-
-
-@page("challenges/transfer.html", allow=anyone)
-def transfer(scope: ChallengeScope) -> Context:
-    return {"matrices": transfer_matrices(scope.viewer, scope.challenge)}
-
-
-@page("submissions/compare.html", allow=logged_in)
-def compare(scope: SubmissionScope) -> Context:
-    part = read_query(scope, PartQuery).part
-    parts = list(results_of(scope.submission, scope.viewer))
-    others = comparisons.comparable_with(scope.submission, scope.viewer, part) if part in parts else []
-    context = {"others": others, "labels": OUTCOMES, "parts": parts, "part": part}
-    if not scope.request.GET.get("other"):
-        return context
-    other = read_query(scope, ComparisonQuery).other
-    try:
-        comparison = comparisons.compare(scope.submission, other, scope.viewer, part)
-    except Refused as error:  # Another entry may stand on the other part's board.
-        return {**context, "fault": str(error)}
-    declared = scope.track.metrics
-    labels = scope.track.kind.class_labels()
-    return {
-        **context,
-        "other": other,
-        "comparison": comparison,
-        "metric": declared[scope.track.metric],
-        "class_label": labels.get(comparison.class_metric or ""),
-    }
-
-
-@page("tracks/suspects.html", allow=organizer)
-def suspects(scope: TrackScope) -> Context:
-    phase = scope.get_phase(read_query(scope, PhaseQuery).phase)
-    return {"found": suspect_labels(phase), "phase": phase, "split": phase.split}

@@ -1,0 +1,1 @@
+"""What keeps the standings and their ranges up to date."""
