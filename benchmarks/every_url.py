@@ -14,7 +14,7 @@ from django.test import Client
 import flawboard_site.urls  # noqa: F401 - it declares the routes.
 from flawboard_site.accounts import tokens
 from flawboard_site.accounts.models import User
-from flawboard_site.baselines import runs
+from flawboard_site.baselines import services as baselines
 from flawboard_site.challenges.models import Phase
 from flawboard_site.files import uploads
 from flawboard_site.teams import services
@@ -51,7 +51,7 @@ def _scene() -> tuple[User, dict[str, Any], dict[str, Any]]:
         "registration": other.members.get().pk,
         "token": tokens.issue(user, "another")[0].pk,
         "upload": uploads.begin(user, "more.json", 2 * len(CHUNK)).pk,
-        "run": runs.start(phase, "texture-adaptive", {}, actor=None)[0].pk,
+        "run": baselines.start_runs(phase, "texture-adaptive", {}, actor=None)[0].pk,
     }
     sent = {
         **{name: {"code": challenge.invitation} for name in ("get_invitation", "accept_invitation")},

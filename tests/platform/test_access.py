@@ -12,7 +12,7 @@ from django.db import transaction
 from flawboard_eval.reports.errors import ErrorFilter, find_errors
 from flawboard_eval.reports.stored import StoredEvidence
 from flawboard_site.accounts import tokens
-from flawboard_site.baselines import runs
+from flawboard_site.baselines import services as baselines
 from flawboard_site.datasets.services import datasets
 from flawboard_site.files import uploads
 from flawboard_site.submissions.models import Evaluation
@@ -118,7 +118,7 @@ def world(db, tmp_path, settings, django_capture_on_commit_callbacks):
         "registration": team.members.first().pk,
         "token": tokens.issue(people[TEAMMATE], "mine")[0].pk,
         "upload": uploads.begin(people[TEAMMATE], "a.zip", 10).pk,
-        "run": runs.cancel(runs.start(scene.phase, "mask-rcnn", {}, actor=None)[0], actor=None).pk,
+        "run": baselines.cancel_run(baselines.start_runs(scene.phase, "mask-rcnn", {}, actor=None)[0], actor=None).pk,
     }
     scene.codes = dict.fromkeys(("get_invitation", "accept_invitation"), scene.challenge.invitation)
     scene.codes["join_team"] = team.invitation

@@ -16,7 +16,7 @@ from flawboard_eval.datasets.audit.inspection import only_hash
 from flawboard_eval.datasets.model import THERMAL, VISIBLE, Subset
 from flawboard_eval.recipes.catalog import RECIPES
 from flawboard_eval.refusals import Refused
-from flawboard_site.baselines import runs
+from flawboard_site.baselines import services as baselines
 from flawboard_site.baselines.models import Run, RunRecord
 from flawboard_site.baselines.selectors import phases_of
 from flawboard_site.baselines.training_sets.reading import open_training_set
@@ -64,7 +64,7 @@ def train(job: Job) -> None:
 def finish(run: Run, result: RunResult, job: Job) -> None:
     """Hand what the process wrote to the site."""
     record = msgspec.convert(result, RunRecord, from_attributes=True)
-    runs.finish(run, [run.folder / file for file in result.files], record, job)
+    baselines.finish_run(run, [run.folder / file for file in result.files], record, job)
 
 
 def _run_process(run: Run, job: Job) -> bool:

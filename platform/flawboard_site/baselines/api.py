@@ -1,7 +1,7 @@
 from django.db.models import QuerySet
 
 from flawboard_eval.recipes.catalog import RECIPES, Recipe
-from flawboard_site.baselines import runs
+from flawboard_site.baselines import services
 from flawboard_site.baselines.models import Run
 from flawboard_site.baselines.scopes import RunScope
 from flawboard_site.baselines.selectors import runs_on
@@ -40,7 +40,7 @@ def start_run(scope: TrackScope, data: RunInput) -> StartedRuns:
     It learns from the open splits, and its predictions are entered like anyone's, marked as a baseline.
     """
     phase = scope.get_phase(data.phase)
-    started = runs.start(
+    started = services.start_runs(
         phase, data.recipe, data.settings, actor=scope.user, seed=data.seed, gpu=data.gpu, study=data.study
     )
     return StartedRuns(started)
@@ -64,4 +64,4 @@ def get_run(scope: RunScope) -> Run:
 @action("POST", allow=organizer, gives=RunSerializer)
 def cancel_run(scope: RunScope) -> Run:
     """Cancel a training run."""
-    return runs.cancel(scope.run, actor=scope.user)
+    return services.cancel_run(scope.run, actor=scope.user)

@@ -1,7 +1,7 @@
 """What this subject does when something happens in a lower one."""
 
-from flawboard_site.baselines import runs
+from flawboard_site.baselines import services
 from flawboard_site.challenges import events as challenge_events
 from flawboard_site.events.types import Handler
 
-HANDLERS = (Handler(challenge_events.PHASE_ENDING, runs.cancel_those_for),)
+HANDLERS = (Handler(challenge_events.PHASE_ENDING, services.cancel_runs_for),)

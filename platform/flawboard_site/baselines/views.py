@@ -13,7 +13,7 @@ from flawboard_site.baselines.studies import studies_for
 from flawboard_site.challenges.generation import recipes_for
 from flawboard_site.challenges.scopes import TrackScope, organizer
 from flawboard_site.jobs import queue
-from flawboard_site.submissions.views import SubmissionFormView
+from flawboard_site.submissions.views.submissions import SubmissionFormView
 from flawboard_site.web.form_views import ActionFormView, Choices
 from flawboard_site.web.scopes import Context
 from flawboard_site.web.views import page, paginate

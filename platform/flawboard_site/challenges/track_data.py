@@ -34,7 +34,7 @@ def data_page(scope: TrackScope) -> Context:
 def download_sample(scope: TrackScope, data: PhaseQuery) -> HttpResponse:
     """Download a sample submission, which is valid and scores badly."""
     track = scope.track
-    if track.generation:
+    if not track.submission_kind.has_sample:
         raise Http404
     images = dataset_of(scope.get_phase(data.phase).split, labelled=False)
     if subsets := track.options.get("subsets"):

@@ -35,8 +35,8 @@ IMPORT = Kind("import", "ingest", "flawboard_site.datasets.services.imports:fail
 PACKAGE = Kind("package", "ingest", "flawboard_site.datasets.services.packages:fail")
 RESCORE = Kind("rescore", "ingest", "flawboard_site.submissions.rescoring:fail")
 VET = Kind("vet", "ingest", "flawboard_site.submissions.scoring:fail", limited=True)
-TRAIN = Kind("train", "train", "flawboard_site.baselines.runs:fail")
-TRAIN_ON_GPU = Kind("train-on-gpu", "gpu", "flawboard_site.baselines.runs:fail")
+TRAIN = Kind("train", "train", "flawboard_site.baselines.services:fail_run")
+TRAIN_ON_GPU = Kind("train-on-gpu", "gpu", "flawboard_site.baselines.services:fail_run")
 KINDS = {kind.name: kind for kind in (SCORE, RANK, IMPORT, PACKAGE, RESCORE, VET, TRAIN, TRAIN_ON_GPU)}
 QUEUES = ("score", "ingest", "train", "gpu")
 

@@ -13,8 +13,8 @@ from flawboard_eval.scoring.evaluation import evaluate, submitted
 from flawboard_eval.scoring.report import Report
 from flawboard_site.challenges.scoring_config import ScoringConfig
 from flawboard_site.files import store
-from flawboard_site.submissions.draws import packed
 from flawboard_site.submissions.models import Evaluation, Submission
+from flawboard_site.submissions.resamples import pack_resamples
 from flawboard_site.submissions.truths import truth_for
 
 
@@ -65,6 +65,6 @@ def _evaluation(submission: Submission, config: ScoringConfig, part: str, report
         metrics=report.metrics,
         intervals=report.intervals,
         subsets=report.subsets,
-        resampled=packed(sign * report.resampled.get(config.metric, np.full(RESAMPLES, np.nan))),
+        resampled=pack_resamples(sign * report.resampled.get(config.metric, np.full(RESAMPLES, np.nan))),
         evidence=evidence,
     )

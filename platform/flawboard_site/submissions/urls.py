@@ -1,17 +1,18 @@
 from django.urls import path
 
 from flawboard_site.challenges.scopes import CHALLENGE, TRACK
-from flawboard_site.submissions import report_views, views
 from flawboard_site.submissions.api import reports, rescoring, submissions
-from flawboard_site.submissions.manage_page import manage
 from flawboard_site.submissions.scopes import SUBMISSION
+from flawboard_site.submissions.views import reports as report_views
+from flawboard_site.submissions.views import rescoring as rescoring_views
+from flawboard_site.submissions.views import submissions as views
 from flawboard_site.web.api import api_view
 
 SUBMISSIONS = f"{TRACK}submissions/"
 RESCORING = f"{TRACK}rescoring/"
 
 urlpatterns = [
-    path(f"{CHALLENGE}manage/", manage, name="manage"),
+    path(f"{CHALLENGE}manage/", rescoring_views.manage, name="manage"),
     path(SUBMISSIONS, views.submission_list, name="submissions"),
     path(f"{SUBMISSIONS}new/", views.SubmitView.as_view(), name="submit"),
     path(SUBMISSION, views.submission_detail, name="submission"),
@@ -23,9 +24,9 @@ urlpatterns = [
     path(f"{SUBMISSION}report/", report_views.report, name="report"),
     path(f"{SUBMISSION}errors/", report_views.errors, name="errors"),
     path(f"{SUBMISSION}errors/<int:index>/", report_views.error_image, name="error_image"),
-    path(f"{RESCORING}new/", views.RescoreView.as_view(), name="rescore_track"),
-    path(f"{RESCORING}confirm/", views.ConfirmSwitchView.as_view(), name="confirm_switch"),
-    path(f"{RESCORING}cancel/", views.CancelRescoringView.as_view(), name="cancel_rescoring"),
+    path(f"{RESCORING}new/", rescoring_views.RescoreView.as_view(), name="rescore_track"),
+    path(f"{RESCORING}confirm/", rescoring_views.ConfirmSwitchView.as_view(), name="confirm_switch"),
+    path(f"{RESCORING}cancel/", rescoring_views.CancelRescoringView.as_view(), name="cancel_rescoring"),
 ]
 
 api_urlpatterns = [

@@ -14,8 +14,8 @@ from flawboard_site.jobs import queue
 from flawboard_site.leaderboards.selectors import boards
 from flawboard_site.leaderboards.selectors.ranges import ranges_are_outdated
 from flawboard_site.leaderboards.services import ranges
-from flawboard_site.submissions.draws import packed
 from flawboard_site.submissions.models import Evaluation, Submission
+from flawboard_site.submissions.resamples import pack_resamples
 from tests.datasets import save, write_coco
 from tests.platform.scenes import Scene, UserFactory, api, drain
 
@@ -82,7 +82,10 @@ def test_the_export_has_the_rank_ranges_of_the_page(scene, ada, bo):
 
 
 def test_the_mean_of_perfect_runs_keeps_their_interval():
-    key, run = OVERKILL_AT_ESCAPE.key, {"ranking_value": 0.0, "subsets": {}, "resampled": packed(np.zeros(1000))}
+    key, run = (
+        OVERKILL_AT_ESCAPE.key,
+        {"ranking_value": 0.0, "subsets": {}, "resampled": pack_resamples(np.zeros(1000))},
+    )
     runs = [Evaluation(metrics={key: 0.0}, intervals={key: [0.0, 0.2]}, **run) for _ in range(3)]
 
     assert average(Submission(), runs, OVERKILL_AT_ESCAPE).intervals == {key: (0, 0.2)}

@@ -2,7 +2,7 @@ import msgspec
 import pytest
 
 from flawboard_eval.recipes.catalog import RECIPES
-from flawboard_site.baselines import runs
+from flawboard_site.baselines import services as baselines
 from flawboard_site.baselines.models import Run
 from flawboard_site.jobs import queue
 from flawboard_site.submissions.models import Evaluation
@@ -26,7 +26,7 @@ def test_recipe_trains_predicts_and_lands_on_a_board(name, db, tmp_path, request
     if recipe.needs_torch:
         request.getfixturevalue("torch")
     site = hosted(write_dataset(tmp_path / "data", recipe.task, counts=COUNTS | {"test": 8}), recipe.task)
-    (started,) = runs.start(site.phase, name, TINY[name], actor=None)
+    (started,) = baselines.start_runs(site.phase, name, TINY[name], actor=None)
     job = queue.claim_next(queue.TRAIN.queue, "test")
     Run.objects.update(status=Run.Status.RUNNING)
 

@@ -20,7 +20,7 @@ from flawboard_site.accounts import services as people
 from flawboard_site.accounts import tokens
 from flawboard_site.accounts.models import User
 from flawboard_site.accounts.viewer import Viewer
-from flawboard_site.baselines import runs
+from flawboard_site.baselines import services as baselines
 from flawboard_site.challenges import configuration
 from flawboard_site.challenges.models import Challenge, Phase
 from flawboard_site.challenges.services.configuration import apply
@@ -82,7 +82,7 @@ def populate(say: Callable[[str], None]) -> DemoAccess:
         challenge = apply(configuration.read(Path(__file__).with_name("challenge.yaml").read_text()), Viewer(organizer))
         phases = {track.slug: track.phases.get() for track in challenge.tracks.all()}
         say("Entering simulated teams…")
-        runs.start(phases["detection"], "texture-adaptive", {}, actor=None)
+        baselines.start_runs(phases["detection"], "texture-adaptive", {}, actor=None)
         _submit_for_simulated_teams(challenge, phases)
         _submit(
             phases["detection"],

@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 
 from flawboard_eval.comparing.intervals import Interval, percentiles, spanning
 from flawboard_eval.scoring.metrics import Metric
-from flawboard_site.submissions.draws import draws_of, packed
 from flawboard_site.submissions.models import Evaluation, Submission
+from flawboard_site.submissions.resamples import pack_resamples, unpack_resamples
 
 
 def _mean(values: list[float | None]) -> float | None:
@@ -28,7 +28,7 @@ def average(entry: Submission, runs: list[Evaluation], metric: Metric) -> Evalua
     """From the runs' evaluations on one part. They share their draws, so the mean has an interval too."""
     first = runs[0]
     metrics = _mean_by_key([run.metrics for run in runs])
-    draws = np.mean([draws_of(run.resampled) for run in runs], axis=0)
+    draws = np.mean([unpack_resamples(run.resampled) for run in runs], axis=0)
     score = metrics[metric.key]
     subsets = {name: _mean_by_key([run.subsets[name] for run in runs]) for name in first.subsets}
     return Evaluation(
@@ -41,6 +41,6 @@ def average(entry: Submission, runs: list[Evaluation], metric: Metric) -> Evalua
         metrics=metrics,
         intervals={metric.key: None if score is None else _interval(runs, metric.sign * draws, score, metric)},
         subsets=subsets,
-        resampled=packed(draws),
+        resampled=pack_resamples(draws),
         seeds=[run.metrics[metric.key] for run in runs],
     )

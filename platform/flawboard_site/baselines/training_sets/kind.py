@@ -8,7 +8,7 @@ from django.template.defaultfilters import pluralize
 
 from flawboard_eval.datasets.audit.summary import summarise
 from flawboard_eval.recipes.catalog import RECIPES
-from flawboard_site.baselines import runs
+from flawboard_site.baselines import services
 from flawboard_site.baselines.models import Run
 from flawboard_site.baselines.selectors import why_stalled
 from flawboard_site.baselines.studies import PlannedRun
@@ -87,7 +87,7 @@ class TrainingSet(SubmissionKind):
         recipe = RECIPES[generation["recipe"]]
         plan = PlannedRun(submission.phase, recipe.settings_with(generation["settings"]))
         for seed in range(generation["seeds"]):
-            runs.queue_run(plan, recipe, seed=seed, gpu=generation["gpu"], entry=submission)
+            services.queue_run(plan, recipe, seed=seed, gpu=generation["gpu"], entry=submission)
 
     @property
     def children_expected(self) -> int:

@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from flawboard_eval.refusals import Refused
 from flawboard_site.accounts.models import User
-from flawboard_site.baselines import events, runs
+from flawboard_site.baselines import events, services
 from flawboard_site.baselines.training_sets.kind import TrainingSet
 from flawboard_site.challenges.models import Phase
 from flawboard_site.datasets.models import Split
@@ -26,11 +26,11 @@ def enter_unchanged(phase: Phase, *, actor: User | None) -> Submission:
     if train is None or "coco" not in phase.track.version.layouts:
         raise Refused("The dataset has no labelled `train` split with boxes or masks.")
     # Outside the transaction, so that the refusal below does not undo the request for the archive.
-    package = packages.package_of(train, "coco", labelled=True, good_only=False)
+    package = packages.prepare_package(train, "coco", labelled=True, good_only=False)
     if package.file is None:
         raise Denied("The training set's archive is being made. Try again in a minute.")
     upload = Received(package.file, packages.file_name(package), timezone.now())
     with transaction.atomic():
-        entry = runs.submit_as_baseline(phase, NAME, upload, MethodInput(method=NAME))
+        entry = services.submit_as_baseline(phase, NAME, upload, MethodInput(method=NAME))
         record(events.UNCHANGED_SET_ENTERED, entry, actor=actor, details=entry.names_for_audit_log())
     return entry

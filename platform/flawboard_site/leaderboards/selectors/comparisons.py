@@ -16,9 +16,9 @@ from flawboard_site.challenges.models import Track
 from flawboard_site.datasets.access import sees_files, sees_labels
 from flawboard_site.leaderboards.models import Standing
 from flawboard_site.submissions.access import visible_submissions
-from flawboard_site.submissions.draws import draws_of
 from flawboard_site.submissions.models import Evaluation, Submission
 from flawboard_site.submissions.reports import MarkedImage, PartReport, report_for
+from flawboard_site.submissions.resamples import unpack_resamples
 from flawboard_site.submissions.results import DECIMALS, Figures, results_of
 
 DIFFERING_IMAGES = 6
@@ -112,8 +112,8 @@ def compare(first: Submission, second_id: int, viewer: Viewer, part: str) -> Com
 
 def _paired(track: Track, first: Evaluation, second: Evaluation) -> Difference:
     sign = track.metrics[track.metric].sign  # Draws are stored as ranking values.
-    first_draws = sign * draws_of(first.resampled)
-    second_draws = sign * draws_of(second.resampled)
+    first_draws = sign * unpack_resamples(first.resampled)
+    second_draws = sign * unpack_resamples(second.resampled)
     return difference(first.metrics[track.metric], second.metrics[track.metric], first_draws, second_draws)
 
 

@@ -8,14 +8,14 @@ from django.db.models import QuerySet
 from flawboard_site.challenges.models import Phase
 from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job
-from flawboard_site.submissions.draws import draws_of
+from flawboard_site.submissions.resamples import unpack_resamples
 
 
 def ranges_of(stored_draws: Sequence[bytes | memoryview]) -> list[tuple[int, int]]:
     """The best and worst rank of each of a board's evaluations."""
     from flawboard_eval.comparing.ranks import rank_ranges  # It loads the compiler, which few requests need.
 
-    draws = np.array([draws_of(stored) for stored in stored_draws])
+    draws = np.array([unpack_resamples(stored) for stored in stored_draws])
     return [(best, worst) for best, worst in rank_ranges(draws).tolist()]
 
 

@@ -1,20 +1,17 @@
+"""Submitting a file, the list of submissions, and each one's page and forms."""
+
 import uuid
 from collections.abc import Mapping
-from functools import cached_property
-
-from django.urls import reverse
 
 from flawboard_site.accounts.scopes import logged_in
 from flawboard_site.challenges.access import organizes
-from flawboard_site.challenges.models import Track
 from flawboard_site.challenges.scopes import TrackScope
 from flawboard_site.jobs import queue
-from flawboard_site.submissions import selectors, switches
-from flawboard_site.submissions.api import rescoring as rescoring_api
+from flawboard_site.submissions import selectors
 from flawboard_site.submissions.api import submissions as api
 from flawboard_site.submissions.entries import final_submissions
 from flawboard_site.submissions.kinds import kind_of, kind_taken_by
-from flawboard_site.submissions.models import Rescored, Submission
+from flawboard_site.submissions.models import Submission
 from flawboard_site.submissions.quotas import quota_of
 from flawboard_site.submissions.results import results_of
 from flawboard_site.submissions.scopes import SubmissionScope
@@ -131,34 +128,3 @@ class VerifyView(SubmissionFormView[SubmissionScope]):
 
     def get_initial(self) -> Mapping[str, object]:
         return {"verified": True}
-
-
-class RescoringFormView(ActionFormView[TrackScope, Track]):
-    def get_success_url(self, result: Track) -> str:
-        return reverse("manage", args=[self.scope.challenge.slug])
-
-
-class RescoreView(RescoringFormView):
-    action = rescoring_api.rescore_track
-    button = "Rescore"
-
-
-class ConfirmSwitchView(RescoringFormView):
-    action = rescoring_api.confirm_switch
-    template_name = "tracks/confirm_switch.html"
-    button = "Switch, and unrank them"
-
-    @cached_property
-    def losing(self) -> list[Rescored]:
-        return list(switches.losing_rank(self.scope.track))
-
-    def get_initial(self) -> Mapping[str, object]:
-        return {"digest": switches.digest_of_losing(self.losing)}
-
-    def get_context_data(self) -> Context:
-        return {"losing": self.losing}
-
-
-class CancelRescoringView(RescoringFormView):
-    action = rescoring_api.cancel_rescoring
-    button = "Cancel the rescoring"

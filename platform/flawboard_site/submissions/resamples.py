@@ -6,9 +6,9 @@ from numpy.typing import NDArray
 STORED = "<f4"
 
 
-def packed(draws: NDArray[np.floating]) -> bytes:
+def pack_resamples(draws: NDArray[np.floating]) -> bytes:
     return draws.astype(STORED).tobytes()
 
 
-def draws_of(stored: bytes | memoryview) -> NDArray[np.float32]:
+def unpack_resamples(stored: bytes | memoryview) -> NDArray[np.float32]:
     return np.frombuffer(stored, STORED)

@@ -35,7 +35,7 @@ from flawboard_site.web.errors import Denied
 
 
 @transaction.atomic
-def start(
+def start_runs(
     phase: Phase,
     recipe_name: str,
     given_settings: Mapping[str, Value],
@@ -81,7 +81,7 @@ def queue_run(plan: PlannedRun, recipe: Recipe, *, seed: int, gpu: bool, entry: 
 
 
 @transaction.atomic
-def cancel(run: Run, *, actor: User | None) -> Run:
+def cancel_run(run: Run, *, actor: User | None) -> Run:
     change = Change.of("status", run.status, Run.Status.CANCELLED)
     if not _stop(run):
         raise Denied("This run has ended already.")
@@ -94,7 +94,7 @@ def cancel(run: Run, *, actor: User | None) -> Run:
     return run
 
 
-def cancel_those_for(phase: Phase) -> None:
+def cancel_runs_for(phase: Phase) -> None:
     """Its private board has been published, so their predictions could no longer enter."""
     for run in Run.objects.filter(Q(phase=phase) | Q(also=phase), status__in=Run.PENDING).distinct():
         _stop(run)
@@ -110,7 +110,7 @@ def _stop(run: Run) -> bool:
     return True
 
 
-def fail(run_id: int, message: str) -> None:
+def fail_run(run_id: int, message: str) -> None:
     if Run.objects.filter(pk=run_id, status__in=Run.PENDING).update(status=Run.Status.FAILED, message=message):
         _fail_entry(Run.objects.get(pk=run_id), f"Training on it failed: {message}")
 
@@ -122,7 +122,7 @@ def _fail_entry(run: Run, message: str) -> None:
         Run.objects.filter(entry=run.entry_id, status__in=Run.PENDING).update(status=Run.Status.CANCELLED)
 
 
-def finish(run: Run, files: list[Path], run_record: RunRecord, job: Job) -> None:
+def finish_run(run: Run, files: list[Path], run_record: RunRecord, job: Job) -> None:
     """Its predictions go through the same door as a participant's."""
     uploads = [store.Received(store.keep(file), file.name, timezone.now()) for file in files]
     about = _method_of(run, run_record)
