@@ -26,7 +26,7 @@ def warnings_for(phase: Phase) -> list[str]:
             "It has no quota, so a team can read the public part's labels out of its scores. Set a daily quota.",
         ]
     images = phase.split.images.filter(part=PUBLIC, defective__isnull=False)
-    if subsets := phase.track.options.get("subsets"):
+    if subsets := phase.track.chosen_subset_names:
         images = images.filter(subset__in=subsets)
     size = images.count()
     entries = math.ceil(size / LABELS_PER_ENTRY)

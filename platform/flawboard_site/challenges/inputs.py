@@ -1,6 +1,6 @@
 """What organizers send to set a challenge up. The API, the forms and configuration files spell it alike.
 
-Where there are two classes for one thing, the first edits it and the second, which requires more, makes a new one.
+`PhaseInput` edits a phase, and `NewPhaseInput`, which requires more, makes one. The other pairs are alike.
 """
 
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ from flawboard_eval.scoring.task import TASKS
 from flawboard_site.challenges.exposure import DEFAULT_DAILY_QUOTA
 from flawboard_site.challenges.generation import GenerationInput
 from flawboard_site.challenges.models import Challenge
-from flawboard_site.challenges.scoring_options import OptionsIn
+from flawboard_site.challenges.scoring_options import OptionsSerializer
 from flawboard_site.web import fields
 from flawboard_site.web.inputs import UNSET, Maybe, serializer_for
 
@@ -78,7 +78,7 @@ class TrackInput:
     columns: Annotated[
         Maybe[list[str]], fields.names("Metrics to show on the board. On a hidden split, participants see only these.")
     ] = UNSET
-    options: Annotated[Maybe[dict[str, OptionValue]], OptionsIn()] = UNSET
+    options: Annotated[Maybe[dict[str, OptionValue]], OptionsSerializer()] = UNSET
     generation: Annotated[Maybe[GenerationInput | None], serializer_for(GenerationInput)(allow_null=True)] = UNSET
 
 

@@ -176,8 +176,13 @@ class Track(models.Model):
         return kind
 
     @property
+    def chosen_subset_names(self) -> list[str]:
+        """Empty if it scores them all."""
+        return list(self.options.get("subsets", ()))
+
+    @property
     def scored_subsets(self) -> list[Subset]:
-        named = self.options.get("subsets")
+        named = self.chosen_subset_names
         return [subset for subset in self.version.subsets if not named or subset.name in named]
 
     @property

@@ -18,7 +18,7 @@ MOST_ITEMS = 10_000
 MOST_CHARACTERS = 1000
 
 
-class OptionsIn(In):
+class OptionsSerializer(In):
     """Each task takes only its own options."""
 
     def get_fields(self) -> dict[str, Field]:

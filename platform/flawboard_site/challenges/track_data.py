@@ -37,7 +37,7 @@ def download_sample(scope: TrackScope, data: PhaseQuery) -> HttpResponse:
     if not track.submission_kind.has_sample:
         raise Http404
     images = dataset_of(scope.get_phase(data.phase).split, labelled=False)
-    if subsets := track.options.get("subsets"):
+    if subsets := track.chosen_subset_names:
         images = images.only_subsets(subsets)
     name, content = require_task(track.task).sample_submission(images)
     return attachment(content, name)

@@ -6,7 +6,7 @@ from flawboard_site.accounts.models import User
 from flawboard_site.challenges.models import Challenge
 from flawboard_site.teams.events import TEAM_RENAMED
 
-TEAM_NAME_KEYS = ("team", "former_team")
+TEAM_NAME_KEYS = ("team", "former_team", "team_name")  # Release 0.1.0 wrote the last.
 
 
 def forget_deeds(challenge: Challenge, user: User) -> None:
@@ -15,8 +15,10 @@ def forget_deeds(challenge: Challenge, user: User) -> None:
 
 
 def replace_team_name(challenge: Challenge, old: str, new: str) -> None:
-    naming = Q(details__team=old) | Q(details__former_team=old)
-    for event in challenge.events.filter(naming | Q(kind=TEAM_RENAMED.kind)):
+    naming = Q(kind=TEAM_RENAMED.kind)
+    for key in TEAM_NAME_KEYS:
+        naming |= Q(**{f"details__{key}": old})
+    for event in challenge.events.filter(naming):
         for key in TEAM_NAME_KEYS:
             if event.details.get(key) == old:
                 event.details[key] = new

@@ -90,7 +90,13 @@ def delete_track(track: Track, *, actor: User) -> None:
 
 
 def _has_submissions(track: Track) -> bool:
-    return track.phases.filter(submissions__isnull=False).exists()
+    """If it has none, its phases stay locked, so that the first cannot arrive under the scoring that is going."""
+    with_submissions = track.phases.filter(submissions__isnull=False)
+    if with_submissions.exists():
+        return True
+    for phase in track.phases.all():
+        phase.lock()
+    return with_submissions.exists()
 
 
 def _wanted_version(track: Track, data: TrackInput, actor: User | None) -> Version:
