@@ -24,10 +24,6 @@ class PhaseQuery(Query):
     phase: Annotated[str, fields.line(50, "By default the one that is open.")] = ""
 
 
-class OldPhaseQuery(fields.Out):
-    phase = fields.line(50, "By default the one that is open.")
-
-
 class PageSerializer(OutputSerializer):
     slug = serializers.CharField()
     title = serializers.CharField()

@@ -1,7 +1,5 @@
 """Registrations and teams: what participants do with them, and what organizers decide."""
 
-from typing import Any
-
 from django.db.models import QuerySet
 
 from flawboard_eval.refusals import Refused, some
@@ -25,7 +23,6 @@ from flawboard_site.teams.serializers import (
     TeamNameInput,
     TeamSerializer,
 )
-from flawboard_site.web import fields
 from flawboard_site.web.actions import action
 from flawboard_site.web.errors import NotRegistered
 
@@ -129,11 +126,3 @@ def grant_submissions(scope: TeamScope, data: GrantInput) -> None:
     if data.phase not in phases:
         raise Refused(f"Name the phase as one of: {some(phases, 20)}.")
     services.grant_submissions(scope.team, phases[data.phase], data.count, actor=scope.user)
-
-
-class ReasonIn(fields.In):
-    reason = fields.line(255, "The team is told this. Leave it empty to undo an exclusion.", required=True)
-
-
-def reason_for(subject: Any, values: Any) -> str:
-    return ReasonInput(**values).replacing(subject.excluded_for)
