@@ -5,8 +5,9 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import chain, islice
-from typing import Any, cast
+from typing import cast
 
+import numpy as np
 from numpy.typing import NDArray
 
 THREADS = min(8, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
@@ -14,12 +15,12 @@ THREADS = min(8, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity"
 
 def kernel[Function: Callable[..., object]](function: Function) -> Function:
     """Compile with numba. The kernel frees the GIL, and 0/0 in it is NaN, as in numpy."""
-    from numba import njit  # Here, so that modules which only spread work do not load a compiler.
+    from numba import njit  # Here, so that modules which only share out work do not load a compiler.
 
     return cast(Function, njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
-def read_only(array: NDArray[Any]) -> NDArray[Any]:
+def read_only[Value: np.generic](array: NDArray[Value]) -> NDArray[Value]:
     """A kernel is compiled once for writable arrays and again for others, and decoders return both."""
     view = array.view()
     view.flags.writeable = False
@@ -31,7 +32,8 @@ def parallel_map[Item, Result](
 ) -> Iterator[Result]:
     """`map` on all cores, in order, running only a few batches ahead so that results never pile up."""
     remaining = iter(items)
-    if len(first := list(islice(remaining, 2))) < 2:  # One needs no thread, and a process that is ending gets none.
+    first = list(islice(remaining, 2))
+    if len(first) < 2:  # One needs no thread, and a process that is ending gets none.
         yield from map(work, first)
         return
     remaining = chain(first, remaining)

@@ -7,13 +7,12 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import numpy as np
 
 from flawboard_eval.datasets.affixes import Affixes, shared_affixes
 from flawboard_eval.datasets.model import WHOLE, Dataset, split_named
-from flawboard_eval.io.coco_records import plain_id
+from flawboard_eval.io.coco_records import Id, plain_id
 from flawboard_eval.io.names import PHOTO_SUFFIXES, name_key, under, without_suffix
 from flawboard_eval.refusals import Refused, brief, some
 
@@ -31,13 +30,18 @@ def _steps(path: str) -> list[str]:
     return [step for step in re.split(r"[/\\]", unicodedata.normalize("NFC", path).strip().casefold()) if step] or [""]
 
 
+def _failures(found: Iterable[int | Refused]) -> int:
+    return sum(isinstance(image, Refused) for image in found)
+
+
 class Catalog:
     """A split's images, in the order of `dataset.samples`, and ways to find one from what a file calls it."""
 
     def __init__(self, dataset: Dataset) -> None:
         samples = dataset.samples
         self.subsets = dataset.subsets
-        self.split, self.other_splits = samples[0].split, set(dataset.other_splits)
+        self.split = samples[0].split
+        self.other_splits = set(dataset.other_splits)
         position = {subset.name: index for index, subset in enumerate(self.subsets)}
         self.subset = np.array([position[sample.subset] for sample in samples], np.int32)
         self.width = np.array([sample.width for sample in samples], np.int64)
@@ -51,7 +55,7 @@ class Catalog:
         self._withdrawn_subsets = {_steps(name)[-1] for name in gone if name}
         self._subset_named = {_steps(name)[-1]: ELSEWHERE for name in (*dataset.other_subsets, *gone) if name}
         self._subset_named |= {_steps(name)[-1]: index for name, index in position.items() if name}
-        self._by_id: dict[int | str, list[int]] = defaultdict(list)
+        self._by_id: dict[Id, list[int]] = defaultdict(list)
         self._by_tail: dict[tuple[str | int, ...], list[int]] = defaultdict(list)
         for index, sample in enumerate(findable):
             if sample.id is not None:
@@ -79,11 +83,11 @@ class Catalog:
     def _first_subset(self, steps: Iterable[str]) -> int | None:
         return next((self._subset_named[step] for step in steps if step in self._subset_named), None)
 
-    def by_id(self, value: Any, subset: int | None = None) -> int:
+    def by_id(self, value: Id, subset: int | None = None) -> int:
         found = self._by_id.get(value) or self._by_id.get(plain_id(value), [])
-        return self._one(found, subset, "image_id {}", value)
+        return self._only_image(found, subset, "image_id {}", value)
 
-    def by_name(self, value: Any, subset: int | None = None) -> int:
+    def by_name(self, value: Id, subset: int | None = None) -> int:
         """The image that a name, stem or path means. Folders count only as far as they tell images apart."""
         *folders, name = _steps(value if isinstance(value, str) else str(plain_id(value)))
         subset = self._first_subset(reversed(folders)) if subset is None else subset
@@ -97,8 +101,8 @@ class Catalog:
             for last in (name, stem, _no_suffix(stem), plain_id(stem), stem.replace("\xa0", " ")):
                 found = self._by_tail.get((*folders[depth:], last), [])
                 if found and (subset is None or subset in self._subset_of[found]):
-                    return self._one(found, subset, "“{}”", value)
-        return self._one([], subset, "“{}”", value)
+                    return self._only_image(found, subset, "“{}”", value)
+        return self._only_image([], subset, "“{}”", value)
 
     def by_paths(self, paths: Sequence[str]) -> list[int | Refused]:
         """As `by_name`, for the files of an archive that may hold other splits as well."""
@@ -117,7 +121,7 @@ class Catalog:
         return found
 
     def _without_affixes(
-        self, names: Sequence[tuple[Any, int | None]], found: list[int | Refused]
+        self, names: Sequence[tuple[Id | None, int | None]], found: list[int | Refused]
     ) -> list[int | Refused]:
         """Where no name is an image's, try them without a prefix and suffix that they all share.
 
@@ -125,9 +129,9 @@ class Catalog:
         """
         if not all(isinstance(image, Refused) for image in found) or not names:
             return found
-        if not all(isinstance(name, str) for name, _ in names):
+        steps = [_steps(name) for name, _ in names if isinstance(name, str)]
+        if len(steps) < len(names):
             return found
-        steps = [_steps(name) for name, _ in names]
         stems = [_no_suffix(path[-1]) for path in steps]
 
         def read(affixes: Affixes, count: int) -> list[int | Refused]:
@@ -156,7 +160,7 @@ class Catalog:
         other_splits = {"train", "val", *self.other_splits} - {self.split}
         return not splits & other_splits and (not subsets or self.subset[image] in subsets)
 
-    def _one(self, found: Sequence[int], subset: int | None, spelling: str, value: Any) -> int:
+    def _only_image(self, found: Sequence[int], subset: int | None, spelling: str, value: Id) -> int:
         found = found if subset is None else [image for image in found if self._subset_of[image] == subset]
         if found and min(found) >= len(self):
             return ELSEWHERE
@@ -169,14 +173,14 @@ class Catalog:
             cure = "Send a file or folder for each subset, named after it" if apart else "Include its folder"
             raise Refused(f"{called} could be any of {some((self.names[image] for image in found), 3)}. {cure}.")
         example = int(np.searchsorted(self.subset, subset or 0))
-        its_id = "" if self.ids[example] is None else f", id {brief(self.ids[example])}"
+        example_id = "" if self.ids[example] is None else f", id {brief(self.ids[example])}"
         split = "the truth" if self.split == WHOLE else f"the `{self.split}` split"
         raise Refused(
-            f"{called} is not an image of {split}, whose first is {brief(self.names[example])}{its_id}. "
+            f"{called} is not an image of {split}, whose first is {brief(self.names[example])}{example_id}. "
             "Predict on those images, and keep their file names."
         )
 
-    def identify(self, keys: Sequence[tuple[Any, Any, int | None]]) -> list[int | Refused]:
+    def identify(self, keys: Sequence[tuple[Id | None, Id | None, int | None]]) -> list[int | Refused]:
         """The image for each (name, id, subset), or why there is none. A name decides.
 
         Ids are read one way for the whole file: as COCO ids if they all are, and otherwise as stems, which is what
@@ -188,16 +192,15 @@ class Catalog:
         padded = any(
             PADDED.match(id) and id not in self._by_id for name, id, _ in keys if name is None and isinstance(id, str)
         )
-        if not padded and not any(isinstance(image, Refused) for image in first):
+        if not padded and not _failures(first):
             return first
         second = [self._attempt(name is None, id if name is None else name, subset) for name, id, subset in keys]
-        failures = [sum(isinstance(image, Refused) for image in reading) for reading in (first, second)]
         both = any(name is not None and id is not None for name, id, _ in keys)
-        if (failures[1] < failures[0] or (padded and not failures[1])) and not both:
+        if (_failures(second) < _failures(first) or (padded and not _failures(second))) and not both:
             return second
         return self._without_affixes([(id if name is None else name, subset) for name, id, subset in keys], first)
 
-    def _attempt(self, as_name: bool, value: Any, subset: int | None) -> int | Refused:
+    def _attempt(self, as_name: bool, value: object, subset: int | None) -> int | Refused:
         if not isinstance(value, (int, float, str)):
             return Refused("it names no image. Give image_id or file_name.")
         try:

@@ -33,7 +33,8 @@ def label_change(before: Sample, old_table: Subset, after: Sample, new_table: Su
     if before.labels is None and after.labels is None:
         return None
     names = list(dict.fromkeys(category.name for category in (*new_table.classes, *old_table.classes)))
-    old, new = before.labels, after.labels
+    old = before.labels
+    new = after.labels
     old = old and remap_classes(old, [names.index(category.name) for category in old_table.classes])
     if old == new:
         return None
@@ -44,17 +45,18 @@ def label_change(before: Sample, old_table: Subset, after: Sample, new_table: Su
     def same_outline(first: Instance, second: Instance) -> bool:
         return _same_outline(first, second, after.height, after.width)
 
-    gone, come = _without_exact_copies(instances_of(old), instances_of(new))
-    _take_pairs(gone, come, lambda first, second: _same_meaning(first, second) and same_outline(first, second))
-    if not gone and not come:
+    removed, added = _without_exact_copies(instances_of(old), instances_of(new))
+    _take_pairs(removed, added, lambda first, second: _same_meaning(first, second) and same_outline(first, second))
+    if not removed and not added:
         if old.categories != new.categories:
             return LabelChange(in_short)
         return None if _same_pixels(old, new) else LabelChange("mask redrawn")
-    boxes_before, boxes_after = [instance.box for instance in gone], [instance.box for instance in come]
-    steps = [_edit(first, second, names) for first, second in _take_pairs(gone, come, same_outline)]
-    steps += [f"{names[first.category]} redrawn" for first, _ in _take_pairs(gone, come, _overlap_in_one_class)]
-    steps += [f"{names[instance.category]} added" for instance in come]
-    steps += [f"{names[instance.category]} removed" for instance in gone]
+    boxes_before = [instance.box for instance in removed]
+    boxes_after = [instance.box for instance in added]
+    steps = [_edit(first, second, names) for first, second in _take_pairs(removed, added, same_outline)]
+    steps += [f"{names[first.category]} redrawn" for first, _ in _take_pairs(removed, added, _overlap_in_one_class)]
+    steps += [f"{names[instance.category]} added" for instance in added]
+    steps += [f"{names[instance.category]} removed" for instance in removed]
     summary = ", ".join(f"{count} {step}" for step, count in Counter(steps).items())
     return LabelChange(summary, boxes_before, boxes_after)
 
@@ -64,26 +66,26 @@ def _without_exact_copies(old: list[Instance], new: list[Instance]) -> tuple[lis
     waiting: dict[tuple[int, Box], list[Instance]] = {}
     for instance in old:
         waiting.setdefault((instance.category, instance.box), []).append(instance)
-    come = []
+    added = []
     for instance in new:
         candidates = waiting.get((instance.category, instance.box), [])
         if instance in candidates:
             candidates.remove(instance)
         else:
-            come.append(instance)
-    return [instance for candidates in waiting.values() for instance in candidates], come
+            added.append(instance)
+    return [instance for candidates in waiting.values() for instance in candidates], added
 
 
 def _take_pairs(
-    gone: list[Instance], come: list[Instance], match: Callable[[Instance, Instance], bool]
+    removed: list[Instance], added: list[Instance], match: Callable[[Instance, Instance], bool]
 ) -> list[tuple[Instance, Instance]]:
     """Remove the matching pairs from the two lists, and return them."""
     pairs = []
-    for first in list(gone):
-        second = next((candidate for candidate in come if match(first, candidate)), None)
+    for first in list(removed):
+        second = next((candidate for candidate in added if match(first, candidate)), None)
         if second is not None:
-            gone.remove(first)
-            come.remove(second)
+            removed.remove(first)
+            added.remove(second)
             pairs.append((first, second))
     return pairs
 
@@ -112,7 +114,8 @@ def _same_outline(first: Instance, second: Instance, height: int, width: int) ->
 
 
 def _overlap_in_one_class(first: Instance, second: Instance) -> bool:
-    (x, y, width, height), (other_x, other_y, other_width, other_height) = first.box, second.box
+    (x, y, width, height) = first.box
+    (other_x, other_y, other_width, other_height) = second.box
     across = min(x + width, other_x + other_width) - max(x, other_x)
     down = min(y + height, other_y + other_height) - max(y, other_y)
     return first.category == second.category and across >= 0 and down >= 0

@@ -1,17 +1,22 @@
 """What can be wrong with a dataset, and what is done about it."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import msgspec
 
-if TYPE_CHECKING:
-    from flawboard_eval.datasets.model import Sample
-
-EXCLUDE, REMAP, DROP, UNFLAG, IGNORE_TAG = "exclude", "remap", "drop", "unflag", "ignore-tag"
-ACCEPT, DECOMPRESS = "accept", "decompress"
-CHOSEN_ROLE, CHOSEN_LAYOUT = "chosen-role", "chosen-layout"
-EXCLUDED, EDITED = "excluded", "edited"  # The checks that record what was done to images and classes by name.
+EXCLUDE = "exclude"
+REMAP = "remap"
+DROP = "drop"
+UNFLAG = "unflag"
+IGNORE_TAG = "ignore-tag"
+ACCEPT = "accept"
+DECOMPRESS = "decompress"
+CHOSEN_ROLE = "chosen-role"
+CHOSEN_LAYOUT = "chosen-layout"
+# The checks that record what was done to images and classes by name.
+EXCLUDED = "excluded"
+EDITED = "edited"
 REMEDIES = {
     EXCLUDE: "Exclude the image",
     REMAP: "Remap the label to another class",
@@ -110,6 +115,16 @@ CHECKS = {
 LEAKS = ("unexplained-picture", "label-like-picture", "marked-picture", "telltale-files", "opens-hidden-labels")
 
 
+class Located(Protocol):
+    """What a finding keeps of a sample."""
+
+    @property
+    def path(self) -> str: ...
+
+    @property
+    def split(self) -> str: ...
+
+
 class Finding(msgspec.Struct, frozen=True, omit_defaults=True):
     check: str  # A key of CHECKS.
     path: str  # The image, or failing that the file.
@@ -122,7 +137,7 @@ class Finding(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @classmethod
     def about(
-        cls, sample: Sample, check: str, detail: str = "", label: str = "", instance: int | None = None
+        cls, sample: Located, check: str, detail: str = "", label: str = "", instance: int | None = None
     ) -> Finding:
         return cls(check, sample.path, sample.split, detail, label, instance)
 

@@ -1,7 +1,6 @@
 """From one form of labels to another: instances from label maps, label maps from instances."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import msgspec
 import numpy as np
@@ -11,15 +10,17 @@ from flawboard_eval.datasets.model import IGNORE, Instance, LabelMap, Labels
 from flawboard_eval.io import rle
 from flawboard_eval.io.geometry import Box, Polygons, Rle
 
+type Sides = int | NDArray[np.integer]  # Of one image, or of each box's.
 
-def runs_of(pixels: NDArray[Any]) -> tuple[NDArray[np.uint32], NDArray[Any]]:
+
+def runs_of[Value: np.generic](pixels: NDArray[Value]) -> tuple[NDArray[np.uint32], NDArray[Value]]:
     """The flat position after each run of equal values along the rows, and each run's value."""
     flat = pixels.ravel()
     last = np.append(np.flatnonzero(flat[1:] != flat[:-1]), flat.size - 1)
     return (last + 1).astype(np.uint32), flat[last]
 
 
-def pack(height: int, width: int, ends: NDArray[np.uint32], values: NDArray[Any]) -> LabelMap:
+def pack(height: int, width: int, ends: NDArray[np.uint32], values: NDArray[np.integer]) -> LabelMap:
     last = np.append(values[1:] != values[:-1], True)  # Neighbours that became equal are one run.
     return LabelMap(height, width, ends[last].astype("<u4").tobytes(), values[last].astype(np.uint8).tobytes())
 
@@ -62,8 +63,11 @@ def regions(inside: NDArray[np.bool_]) -> Iterator[tuple[NDArray[np.bool_], int,
 
 def instances_of(labels: Labels) -> list[Instance]:
     """The labelled instances, or else one for each connected region of each class."""
-    if labels.instances or not labels.pixels or not (present := set(labels.pixels.values) - {0, IGNORE}):
+    if labels.instances or not labels.pixels:
         return labels.instances
+    present = set(labels.pixels.values) - {0, IGNORE}
+    if not present:
+        return []
     height, width = labels.pixels.height, labels.pixels.width
     canvas = paint(labels, height, width)
     return [
@@ -89,7 +93,7 @@ def polygon_bounds(polygons: Polygons) -> Box:
     return min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)
 
 
-def border_distance(boxes: NDArray[np.float64], width: Any, height: Any) -> NDArray[np.float64]:
+def border_distance(boxes: NDArray[np.float64], width: Sides, height: Sides) -> NDArray[np.float64]:
     """Pixels from each (x, y, w, h) box to the nearest border, unrounded: at most 0 when it touches one."""
     x, y, across, down = boxes.reshape(-1, 4).T
     return np.asarray(np.minimum.reduce([x, y, width - (x + across), height - (y + down)]))
@@ -104,23 +108,24 @@ def at_the_border(labels: Labels, height: int, width: int) -> set[int]:
         sides = (first % width == 0) | (first // width != (last + 1) // width)
         touching = sides | (first < width) | (last >= (height - 1) * width)
         return {value - 1 for value in set(values[touching].tolist()) - {0, IGNORE}}
-    distances = border_distance(np.array([one.box for one in labels.instances]), width, height)
-    return {one.category for one, distance in zip(labels.instances, distances, strict=True) if distance <= 0}
+    distances = border_distance(np.array([instance.box for instance in labels.instances]), width, height)
+    return {instance.category for instance, distance in zip(labels.instances, distances, strict=True) if distance <= 0}
 
 
 def remap_classes(labels: Labels, to: list[int | None]) -> Labels:
     """The labels with each class index replaced. None drops it."""
     if to == list(range(len(to))):
         return labels
-    instances = [
-        msgspec.structs.replace(one, category=index)
-        for one in labels.instances
-        if (index := to[one.category]) is not None
-    ]
+    instances = []
+    for instance in labels.instances:
+        category = to[instance.category]
+        if category is not None:
+            instances.append(msgspec.structs.replace(instance, category=category))
     pixels = labels.pixels
     if pixels:
         table = np.zeros(256, np.uint8)
-        table[1 : len(to) + 1], table[IGNORE] = [0 if index is None else index + 1 for index in to], IGNORE
+        table[1 : len(to) + 1] = [0 if index is None else index + 1 for index in to]
+        table[IGNORE] = IGNORE
         ends, values = unpack(pixels)
         pixels = pack(pixels.height, pixels.width, ends, table[values])
     return Labels(instances, pixels, None if labels.kind is None else to[labels.kind])

@@ -51,10 +51,11 @@ def difference(picture: Image.Image, source: Image.Image) -> Difference | None:
     images = [image.resize(size, Image.Resampling.BOX).convert("RGB") for image in (picture, source)]
     # Two parts on black share their outline and their empty background. Only the grain within them counts.
     textured = ndimage.minimum_filter(np.asarray(images[1].convert("L")), 7) > BLACK
-    ours, theirs = map(_grain, images)
+    picture_grain, source_grain = map(_grain, images)
     # An overlay that is blended into the whole picture dims it all. The grain says by how much.
-    strong = np.abs(theirs[::2, ::2]) > 1
-    gain = float(np.median(ours[::2, ::2][strong] / theirs[::2, ::2][strong])) if strong.any() else 1.0
+    strong = np.abs(source_grain[::2, ::2]) > 1
+    gains = picture_grain[::2, ::2][strong] / source_grain[::2, ::2][strong]
+    gain = float(np.median(gains)) if len(gains) else 1.0
     if not LEAST_GAIN < gain < 1 / LEAST_GAIN:
         return None
     if gain < DIMMED:
@@ -68,7 +69,8 @@ def difference(picture: Image.Image, source: Image.Image) -> Difference | None:
     untouched = textured & ~ndimage.maximum_filter(changed, 7)
     if untouched.sum() < 0.1 * max(int(textured.sum()), 1):
         return None
-    first, second = ours[untouched], theirs[untouched]
+    first = picture_grain[untouched]
+    second = source_grain[untouched]
     energy = float(np.sqrt((first * first).sum()) * np.sqrt((second * second).sum()))
     if energy == 0 or (first * second).sum() < SAME_GRAIN * energy:
         return None
@@ -100,14 +102,17 @@ def shows_labels(found: Difference, labels: Labels, width: int, only_ink: bool) 
         window = tuple(slice(max(0, side.start - 4), side.stop + 4) for side in windows[index])
         inside = numbered[window] == index + 1
         around = ndimage.maximum_filter(inside, 9) & ~found.changed[window]
-        picture, source = found.picture[window], found.source[window]
+        picture = found.picture[window]
+        source = found.source[window]
         examined += areas[index]
         if not around.any():
             continue
-        ours, theirs = (pixels[inside].mean(0) - pixels[around].mean(0) for pixels in (picture, source))
+        picture_contrast, source_contrast = (
+            pixels[inside].mean(0) - pixels[around].mean(0) for pixels in (picture, source)
+        )
         saturation = np.ptp(picture[inside].mean(0)) - np.ptp(source[inside].mean(0))
-        is_ink = bool(np.ptp(ours) >= np.ptp(theirs) + VIVID or saturation >= 3 * VIVID)
-        if np.abs(ours).max() < STANDS_OUT + (0 if is_ink else np.abs(theirs).max()):
+        is_ink = bool(np.ptp(picture_contrast) >= np.ptp(source_contrast) + VIVID or saturation >= 3 * VIVID)
+        if np.abs(picture_contrast).max() < STANDS_OUT + (0 if is_ink else np.abs(source_contrast).max()):
             continue
         drawn += areas[index]
         if near_labels is None:

@@ -15,11 +15,17 @@ from flawboard_eval.io.names import without_suffix
 from flawboard_eval.io.tree import Entry
 from flawboard_eval.refusals import Refused, some
 
-VISIBLE, THERMAL, RANGE, MASK = "visible", "thermal", "range", "mask"  # The keys of a sample's files.
+# The keys of a sample's files.
+VISIBLE = "visible"
+THERMAL = "thermal"
+RANGE = "range"
+MASK = "mask"
 MODALITIES = (VISIBLE, THERMAL, RANGE)  # Those that participants get.
 IGNORE = 255  # In a label map.
 WHOLE = "all"  # The split of a dataset that has none, and the one part of a split that is scored whole.
-PUBLIC, PRIVATE = "public", "private"  # The parts of a hidden split.
+# The parts of a hidden split.
+PUBLIC = "public"
+PRIVATE = "private"
 DECOY = "decoy"  # The part that is never scored.
 
 
@@ -62,15 +68,15 @@ class Labels(msgspec.Struct, frozen=True, omit_defaults=True):
 
     def agree_with(self, other: Labels | None) -> bool:
         """Whether they mark the same defects, to the pixel: exporters round two copies of an image differently."""
-        if other is None or (self.kind, self.pixels, len(self.instances)) != (
-            other.kind,
-            other.pixels,
-            len(other.instances),
-        ):
+        if other is None or (self.kind, self.pixels) != (other.kind, other.pixels):
             return False
-        ours, theirs = (sorted((one.category, one.crowd, *one.box) for one in it.instances) for it in (self, other))
-        pairs = zip(ours, theirs, strict=True)
-        return all(a[:2] == b[:2] and math.dist(a[2:], b[2:]) <= 2 for a, b in pairs)
+        if len(self.instances) != len(other.instances):
+            return False
+        pairs = zip(self._sorted_boxes(), other._sorted_boxes(), strict=True)
+        return all(first[:2] == second[:2] and math.dist(first[2], second[2]) <= 2 for first, second in pairs)
+
+    def _sorted_boxes(self) -> list[tuple[int, bool, Box]]:
+        return sorted((instance.category, instance.crowd, instance.box) for instance in self.instances)
 
     @property
     def located(self) -> bool:
@@ -80,7 +86,9 @@ class Labels(msgspec.Struct, frozen=True, omit_defaults=True):
     @property
     def outlined(self) -> bool:
         """Whether they say so to the pixel."""
-        return self.pixels is not None or (self.located and all(one.shape is not None for one in self.instances))
+        return self.pixels is not None or (
+            self.located and all(instance.shape is not None for instance in self.instances)
+        )
 
 
 class Category(msgspec.Struct, frozen=True, omit_defaults=True):

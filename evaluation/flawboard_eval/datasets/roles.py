@@ -82,8 +82,9 @@ def _merged(folders: dict[str, list[str]]) -> dict[str, list[str]]:
         alike: dict[str, list[str]] = defaultdict(list)
         for folder in folders:
             alike["/".join("*" if at == depth else step for at, step in enumerate(folder.split("/")))].append(folder)
-        folders = {
-            general if len(members) > 1 else members[0]: [path for folder in members for path in folders[folder]]
-            for general, members in alike.items()
-        }
+        merged = {}
+        for general, members in alike.items():
+            name = general if len(members) > 1 else members[0]
+            merged[name] = [path for folder in members for path in folders[folder]]
+        folders = merged
     return folders

@@ -47,7 +47,8 @@ class CocoFile(msgspec.Struct):
 def plain_id(value: Id) -> int | str:
     """7, 7.0 and "7" are one id."""
     if isinstance(value, str):
-        return int(match[1]) if (match := re.fullmatch(r"\s*(-?\d{1,40})(\.0*)?\s*", value, re.ASCII)) else value
+        match = re.fullmatch(r"\s*(-?\d{1,40})(\.0*)?\s*", value, re.ASCII)
+        return int(match[1]) if match else value
     return str(value) if isinstance(value, float) and not value.is_integer() else int(value)
 
 

@@ -11,7 +11,8 @@ def on_black(raster: Raster) -> Raster:
     """Transparent pixels are the background, whatever colour they hide. Black strokes on them count as white."""
     if raster.pixels.shape[2:] not in ((2,), (4,)):
         return raster
-    color, alpha = raster.pixels[..., :-1], raster.pixels[..., -1:]
+    color = raster.pixels[..., :-1]
+    alpha = raster.pixels[..., -1:]
     if alpha.min() == alpha.max() and (alpha.max() > 0 or (color != color[0, 0]).any()):
         return raster
     opaque = alpha > alpha.max() / 2

@@ -5,15 +5,14 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
 
-import imagecodecs
 import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from flawboard_eval import limits
 from flawboard_eval.io import png, tiff
+from flawboard_eval.io.geometry import Pixels
 from flawboard_eval.io.tiff import open_tiff
 from flawboard_eval.io.tree import Entry
 from flawboard_eval.refusals import Refused, brief
@@ -30,7 +29,7 @@ type Size = tuple[int, int]  # Height and width.
 
 @dataclass(frozen=True)
 class Raster:
-    pixels: NDArray[Any]  # (height, width) or (height, width, channels)
+    pixels: Pixels  # (height, width) or (height, width, channels)
     palette: NDArray[np.uint8] | None = None  # (256, 3), when the pixels index one
     bilevel: bool = False  # It is a black-and-white picture, whose 1 is white.
     bits: int | None = None  # Of each value in a TIFF, where they can be fewer than the array's.
@@ -44,7 +43,7 @@ class Header:
     width: int  # As stored.
     height: int
     channels: int  # Those of `read_pixels`: grey, grey and alpha, RGB or RGBA.
-    dtype: np.dtype[Any]  # Likewise.
+    dtype: np.dtype[np.generic]  # Likewise.
     turn: int = 1  # The EXIF orientation. 1 is upright.
     pages: int = 1  # The picture is the first.
 
@@ -95,7 +94,8 @@ def read_header(raw: bytes, name: object) -> Header:
                 height, width, channels = picture.shape
                 dtype = _numeric(np.empty(0, picture.dtype), name).dtype
                 if picture.other_colors:
-                    channels, dtype = 3, np.dtype(np.uint8)
+                    channels = 3
+                    dtype = np.dtype(np.uint8)
                 elif picture.palette is not None:
                     channels = _channels(picture.palette)
                 _require_size((height, width, channels), (height, width), name)
@@ -127,7 +127,7 @@ def decode(raw: bytes, name: object, upright: bool = True, size: Size | None = N
         turn = orientation(image) if upright else 1
         _require_size(image.size if turn in SIDEWAYS else image.size[::-1], size, name)
         if png.deep_channels(raw):  # Pillow keeps only the high byte of colours.
-            return Raster(_numeric(_turned(imagecodecs.png_decode(png.bare(raw)), turn), name))
+            return Raster(_numeric(_turned(png.decode(raw), turn), name))
         image.load()
         return image if turn == 1 else ImageOps.exif_transpose(image)
 
@@ -136,9 +136,9 @@ def read_raster(entry: Entry, size: Size | None = None) -> Raster:
     """A mask or map with its values as saved, upright. `size` is the height and width that it must have."""
     raw = entry.read()
     with decoding(entry):
-        if png.is_one_byte(raw) and orientation(image := open_photo(raw, entry)) == 1:
-            _require_size((image.height, image.width), size, entry)
-            return Raster(png.one_byte_pixels(raw, image.height, image.width), _palette(image))
+        if png.is_upright_grey(raw):  # Decoding is most of the time that scoring takes, and libpng is the quicker.
+            _require_size(png.shape(raw), size, entry)
+            return Raster(png.decode(raw))
         if raw.startswith(tiff.MAGIC):
             with open_tiff(raw) as picture:
                 if picture.stacked > 1:  # They may be one for each class, so the first cannot stand for all.
@@ -150,7 +150,7 @@ def read_raster(entry: Entry, size: Size | None = None) -> Raster:
         return Raster(_numeric(np.asarray(image), entry), _palette(image), image.mode == "1")
 
 
-def read_pixels(raw: bytes, name: object, upright: bool = True) -> NDArray[Any]:
+def read_pixels(raw: bytes, name: object, upright: bool = True) -> Pixels:
     """The grey levels or colours that a photo shows, at its own depth: (height, width, channels)."""
     decoded = decode(raw, name, upright)
     if isinstance(decoded, Raster):
@@ -159,7 +159,7 @@ def read_pixels(raw: bytes, name: object, upright: bool = True) -> NDArray[Any]:
         return np.atleast_3d(np.asarray(decoded.convert(_shown_mode(decoded))))
 
 
-def shown_pixels(raster: Raster) -> NDArray[Any]:
+def shown_pixels(raster: Raster) -> Pixels:
     """(height, width, channels), with a palette looked up and values of under 8 bits spread from black to white."""
     if raster.palette is not None:
         return raster.palette[raster.pixels, : _channels(raster.palette)]
@@ -175,13 +175,13 @@ def _shown_mode(image: Image.Image) -> str:
     return ("L" if grey else "RGB") + "A" * image.has_transparency_data
 
 
-def as_raster(array: Any, size: Size, name: object) -> Raster:
+def as_raster(array: object, size: Size, name: object) -> Raster:
     """An array from a training loop, held to the same rules as a file."""
     pixels = np.asarray(array)
     return Raster(_numeric(pixels.reshape(_require_size(pixels.shape, size, name)), name))
 
 
-def one_channel(pixels: NDArray[Any]) -> NDArray[Any] | None:
+def one_channel(pixels: Pixels) -> Pixels | None:
     """The grey values, without any alpha; None if the picture is in colour."""
     if pixels.ndim == 2:
         return pixels
@@ -190,13 +190,13 @@ def one_channel(pixels: NDArray[Any]) -> NDArray[Any] | None:
     return np.ascontiguousarray(grey) if is_grey else None
 
 
-def packed_colors(pixels: NDArray[Any]) -> NDArray[np.uint32]:
+def packed_colors(pixels: Pixels) -> NDArray[np.uint32]:
     """0xRRGGBB for each pixel."""
     red, green, blue = (pixels[..., channel].astype(np.uint32) for channel in range(3))
     return (red << 16 | green << 8 | blue).astype(np.uint32, copy=False)
 
 
-def _npy_header(raw: bytes) -> tuple[tuple[int, ...], bool, np.dtype[Any], int]:
+def _npy_header(raw: bytes) -> tuple[tuple[int, ...], bool, np.dtype[np.generic], int]:
     """The shape, whether the values run by column, their type, and where they start."""
     stream = io.BytesIO(raw)
     first_version = np.lib.format.read_magic(stream) == (1, 0)
@@ -229,7 +229,7 @@ def _known(turn: object) -> int:
     return turn if isinstance(turn, int) and 1 <= turn <= 8 else 1
 
 
-def _turned(pixels: NDArray[Any], turn: int) -> NDArray[Any]:
+def _turned(pixels: Pixels, turn: int) -> Pixels:
     """Upright, from the way that they are stored under an EXIF orientation."""
     if turn in SIDEWAYS:
         pixels = pixels.swapaxes(0, 1)
@@ -247,7 +247,7 @@ def _channels(palette: NDArray[np.uint8]) -> int:
     return 1 if (palette == palette[:, :1]).all() else 3
 
 
-def _numeric(pixels: NDArray[Any], name: object) -> NDArray[Any]:
+def _numeric(pixels: Pixels, name: object) -> Pixels:
     if pixels.dtype.kind not in "buif" or pixels.itemsize > 8:
         raise Refused(f"{name} holds {brief(pixels.dtype)} values, not plain numbers.")
     # Pillow keeps true as 255, so booleans are converted, never reinterpreted.

@@ -1,4 +1,8 @@
-"""What a JPEG's bytes say besides its pixels, and the same pixels with as little of that as can be."""
+"""What a JPEG's bytes say besides its pixels, and the same pixels with as little of that as can be.
+
+libjpeg does the transcoding. The header is rewritten here, because libjpeg carries over the resolution and the numbers
+that the first encoder gave to channels and tables, which would tell files apart. Pillow can only encode pixels anew.
+"""
 
 import hashlib
 from collections.abc import Iterator
@@ -9,8 +13,15 @@ import imagecodecs
 import numpy as np
 from PIL import ExifTags, Image
 
-START, END = b"\xff\xd8", b"\xff\xd9"
-HUFFMAN, SCAN, QUANTISATION, RESTART, JFIF, EXIF, ADOBE = 0xC4, 0xDA, 0xDB, 0xDD, 0xE0, 0xE1, 0xEE
+START = b"\xff\xd8"
+END = b"\xff\xd9"
+HUFFMAN = 0xC4
+SCAN = 0xDA
+QUANTISATION = 0xDB
+RESTART = 0xDD
+JFIF = 0xE0
+EXIF = 0xE1
+ADOBE = 0xEE
 SEQUENTIAL = (0xC0, 0xC1)
 FRAMES = {*range(0xC0, 0xD0)} - {HUFFMAN, 0xC8, 0xCC}
 PLAIN_JFIF = b"JFIF\0\1\1\0\0\1\0\1\0\0"  # Without a resolution or a preview.
@@ -126,9 +137,11 @@ def _tables_by_channel(segments: list[Segment], frame: Segment) -> list[bytes]:
     tables = {}
     for body in (segment.body for segment in segments if segment.marker == QUANTISATION):
         while body:
-            precision, slot = body[0] & 0xF0, body[0] & 0x0F
+            precision = body[0] & 0xF0
+            slot = body[0] & 0x0F
             end = 1 + (128 if precision else 64)
-            tables[slot], body = bytes([precision]) + body[1:end], body[end:]
+            tables[slot] = bytes([precision]) + body[1:end]
+            body = body[end:]
     return [tables.get(slot, b"") for slot in frame.body[8::3]]
 
 

@@ -15,7 +15,8 @@ from flawboard_eval.refusals import Refused
 
 type Shown = dict[int, int]  # The colour, 0xRRGGBB, of each index that a picture uses.
 
-BLACK, WHITE = 0x000000, 0xFFFFFF
+BLACK = 0x000000
+WHITE = 0xFFFFFF
 GREY_STEP = 0x010101
 VOID = 255  # The index of pixels to ignore. Palettes give it any colour, or none.
 UNSEEN = 32  # Greys below this all look black, so nobody chose them for viewing.
@@ -25,7 +26,7 @@ OKABE_ITO = (0xE69F00, 0x56B4E9, 0x009E73, 0xF0E442, 0x0072B2, 0xD55E00, 0xCC79A
 
 
 def _voc_color(index: int) -> int:
-    """Pascal VOC deals an index's bits to red, green and blue in turn, from their top bits down."""
+    """Pascal VOC gives an index's bits to red, green and blue in turn, from their top bits down."""
     return sum(1 << (8 * (2 - bit % 3) + 7 - bit // 3) for bit in range(8) if index >> bit & 1)
 
 
@@ -91,7 +92,7 @@ def _distance(first: int, second: int) -> int:
 
 def _require_no_other_class(shown: Shown, declared: Sequence[int], name: object) -> None:
     for index, color in shown.items():
-        distances = [_distance(color, its_color) for its_color in declared]
+        distances = [_distance(color, class_color) for class_color in declared]
         nearest = distances.index(min(distances))
         if distances[nearest] <= NEAR and index not in (nearest, VOID):
             raise Refused(
@@ -113,7 +114,8 @@ def doubt_about_indices(pictures: Iterable[Shown], known: Mapping[int, int] | No
     if color_of.get(0, BLACK) != BLACK and BLACK in color_of.values():
         return "black, the usual background, is not index 0"
     palettes = [palette for palette in (known, *USUAL_PALETTES) if palette and set(color_of.values()) <= set(palette)]
-    if palettes and not any(all(palette[color] == index for index, color in pairs) for palette in palettes):
+    numbering = {(color, index) for index, color in pairs}
+    if palettes and not any(numbering <= palette.items() for palette in palettes):
         index, color = next(pair for pair in pairs if palettes[0][pair[1]] != pair[0])
         return f"index {index} is shown as {color:06x}, which usually stands for class {palettes[0][color]}"
     return None

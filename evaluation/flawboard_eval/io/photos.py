@@ -1,12 +1,12 @@
 """Photos for people and descriptors to look at."""
 
 import io
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from flawboard_eval.io.geometry import Pixels
 from flawboard_eval.io.images import Raster, decode, decoding, read_header, read_pixels, shown_pixels
 
 type Span = tuple[float, float]  # The values that become black and white.
@@ -45,7 +45,7 @@ def deep_span(raw: bytes, name: object) -> Span | None:
     return float(low), float(high)
 
 
-def _in_8_bits(pixels: NDArray[Any], span: Span | None) -> NDArray[np.uint8]:
+def _in_8_bits(pixels: Pixels, span: Span | None) -> NDArray[np.uint8]:
     """A fourth channel is alpha or a thermal frame, so it has a scale of its own."""
     colors = _stretched(_finite(_without_alpha(pixels)), span)
     if pixels.shape[2] < 4:
@@ -60,11 +60,11 @@ def _stretched(values: NDArray[np.float32], span: Span | None) -> NDArray[np.uin
     return ((values - low) * (255 / (high - low or 1))).round().clip(0, 255).astype(np.uint8)
 
 
-def _without_alpha(pixels: NDArray[Any]) -> NDArray[Any]:
+def _without_alpha(pixels: Pixels) -> Pixels:
     return pixels[..., : 3 if pixels.shape[2] > 2 else 1]
 
 
-def _finite(values: NDArray[Any]) -> NDArray[np.float32]:
+def _finite(values: Pixels) -> NDArray[np.float32]:
     return np.nan_to_num(values.astype(np.float32), copy=False, posinf=0, neginf=0)
 
 

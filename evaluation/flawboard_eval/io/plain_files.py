@@ -7,14 +7,13 @@ import io
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
 
 import imagecodecs
 import numpy as np
 import tifffile
-from numpy.typing import NDArray
 
 from flawboard_eval.io import jpeg
+from flawboard_eval.io.geometry import Pixels
 from flawboard_eval.io.images import Header, decoding, read_header, read_pixels
 
 JPEG_ENDINGS = (".jpg", ".jpeg")
@@ -84,7 +83,7 @@ def plain_jpeg(raw: bytes, name: object, upright: bool = True) -> bytes:
     return jpeg.without_metadata(raw, turn)
 
 
-def _widened(pixels: NDArray[Any], channels: int) -> NDArray[Any]:
+def _widened(pixels: Pixels, channels: int) -> Pixels:
     """Grey as three equal colours, and a missing alpha channel as an opaque one."""
     present = pixels.shape[2]
     if present == channels:
@@ -97,7 +96,7 @@ def _widened(pixels: NDArray[Any], channels: int) -> NDArray[Any]:
     return wide
 
 
-def _uncompressed(pixels: NDArray[Any], ending: str) -> bytes:
+def _uncompressed(pixels: Pixels, ending: str) -> bytes:
     channels = pixels.shape[2]
     pixels = np.ascontiguousarray(pixels[..., 0] if channels == 1 else pixels)
     if ending == ".png":

@@ -29,7 +29,8 @@ class Masks(NamedTuple):
 
     @classmethod
     def of(cls, text: NDArray[np.uint8], start: NDArray[np.int64], stop: NDArray[np.int64]) -> Masks:
-        text, measures = read_only(text), np.zeros((4, len(start)), np.int64)
+        text = read_only(text)
+        measures = np.zeros((4, len(start)), np.int64)
         blocks = [(low, min(low + 8192, len(start))) for low in range(0, len(start), 8192)]
         list(parallel_map(lambda block: _measure(text, start, stop, block[0], block[1], measures), blocks))
         return cls(text, start, stop, *measures)
@@ -69,13 +70,16 @@ def decode_edges(text: NDArray[np.uint8], start: int, stop: int, edges: NDArray[
         value = int(np.int64(text[np.uint64(index)])) - 48
         index += 1
         if value >> 5:  # Neighbouring columns differ little, so most runs take one digit and skip this.
-            digit, value, shift = value, value & 31, 5
+            digit = value
+            value = value & 31
+            shift = 5
             while digit >> 5:
                 if digit >> 6 or shift > 30 or index == stop:
                     return -1
                 digit = int(np.int64(text[np.uint64(index)])) - 48
                 value |= (digit & 31) << shift
-                index, shift = index + 1, shift + 5
+                index = index + 1
+                shift = shift + 5
             value -= (digit & 16) << (shift - 4)  # The top bit is the sign.
         else:
             value -= (value & 16) << 1
@@ -83,7 +87,8 @@ def decode_edges(text: NDArray[np.uint8], start: int, stop: int, edges: NDArray[
         signs |= value
         position += value
         edges[np.uint64(count)] = position
-        before_last, last = last, value
+        before_last = last
+        last = value
         count += 1
     return -1 if signs >> 32 else count  # A run was negative, or so long that the sum could wrap.
 
@@ -114,21 +119,24 @@ def _measure(
 
 
 @kernel
-def shared_pixels(ours: NDArray[np.int64], theirs: NDArray[np.int64]) -> int:
+def shared_pixels(first: NDArray[np.int64], second: NDArray[np.int64]) -> int:
     """How many pixels two masks have in common, given their edges."""
-    shared, our, their = 0, 1, 1
-    while our < len(ours) and their < len(theirs):
-        shared += max(0, min(ours[our], theirs[their]) - max(ours[our - 1], theirs[their - 1]))
-        if ours[our] < theirs[their]:
-            our += 2
+    shared = 0
+    at_first = 1
+    at_second = 1
+    while at_first < len(first) and at_second < len(second):
+        shared += max(0, min(first[at_first], second[at_second]) - max(first[at_first - 1], second[at_second - 1]))
+        if first[at_first] < second[at_second]:
+            at_first += 2
         else:
-            their += 2
+            at_second += 2
     return shared
 
 
 def perimeter(polygons: Polygons, height: int, width: int) -> float:
     """The length of the outline, once it is known to be safe to rasterise."""
-    total, reach = 0.0, max(height, width)
+    total = 0.0
+    reach = max(height, width)
     for ring in polygons:
         if len(ring) % 2:
             raise Refused("a polygon has an odd number of coordinates. List x, y for each vertex.")
@@ -167,12 +175,14 @@ def spell(runs: NDArray[np.int64]) -> str:
 
 @kernel
 def _spell(runs: NDArray[np.int64]) -> NDArray[np.uint8]:
-    text, length = np.empty(7 * len(runs), np.uint8), 0
+    text = np.empty(7 * len(runs), np.uint8)
+    length = 0
     for index in range(len(runs)):
         value = runs[index] - (runs[index - 2] if index > 2 else 0)
         more = True
         while more:
-            digit, value = value & 31, value >> 5
+            digit = value & 31
+            value = value >> 5
             more = value != (-1 if digit & 16 else 0)
             text[length] = 48 + digit + (32 if more else 0)
             length += 1
@@ -192,7 +202,8 @@ def checked(shape: Shape, height: int, width: int) -> str:
 
 def edges_of(counts: str) -> NDArray[np.int64]:
     """The flat position after each run; none if the text is not runs."""
-    text, edges = np.frombuffer(counts.encode(errors="replace"), np.uint8), np.empty(4 * len(counts), np.int64)
+    text = np.frombuffer(counts.encode(errors="replace"), np.uint8)
+    edges = np.empty(4 * len(counts), np.int64)
     return edges[: max(0, decode_edges(text, 0, len(text), edges))]
 
 

@@ -60,7 +60,8 @@ def to_coco(runs: str, height: int, width: int) -> str:
     pairs = np.array(words, np.int64).reshape(-1, 2)
     pairs = pairs[pairs[:, 1] > 0]
     pairs = pairs[np.argsort(pairs[:, 0])]
-    starts, ends = pairs[:, 0] - 1, np.maximum.accumulate(pairs.sum(axis=1) - 1)
+    starts = pairs[:, 0] - 1
+    ends = np.maximum.accumulate(pairs.sum(axis=1) - 1)
     if not len(pairs):
         return rle.spell(np.array([height * width]))
     if starts[0] < 0:

@@ -6,7 +6,7 @@ import re
 import zipfile
 from collections.abc import Callable, Collection
 from itertools import islice
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -22,9 +22,15 @@ from flawboard_eval.io.text import require_no_fence
 from flawboard_eval.io.tree import Entry
 from flawboard_eval.refusals import Faults, Refused, brief, some
 
-SEPARATORS = (",", ";", "\t", "|", " ")
+SEPARATORS = (",", ";", "\t", "|")
 TITLE_LINES = 30  # How far down a header is looked for.
 MOST_COLUMNS = 500
+
+
+class Line(NamedTuple):
+    number: int  # From 0.
+    separator: str
+    cells: list[str]
 
 
 def read_table(entry: Entry, key: Collection[str], bare: tuple[str, ...] = ()) -> Table:
@@ -51,14 +57,18 @@ def _read_parquet(entry: Entry) -> Table:
         chunks = [about.row_group(index).column(column) for column in range(about.num_columns)]
         unpacked += sum(max(chunk.total_uncompressed_size, 8 * chunk.num_values) for chunk in chunks)
         _require_unpacked(unpacked, entry)
-        if coded := [one.path_in_schema for one in chunks if one.path_in_schema in text and one.has_dictionary_page]:
+        coded = [chunk.path_in_schema for chunk in chunks if chunk.path_in_schema in text and chunk.has_dictionary_page]
+        if coded:
             for first_row in islice(peek.iter_batches(1, [index], coded), 1):
                 longest = max(longest, *map(_longest_text, first_row.columns))
     # One long text, repeated on every row, is small in the file and vast once spelt out. So read in safe steps.
-    step, batches, unpacked = max(1, min(1 << 22, limits.FILE_BYTES // (longest + 1))), [], 0
+    step = max(1, min(1 << 22, limits.FILE_BYTES // (longest + 1)))
+    batches = []
+    unpacked = 0
     file = pa.parquet.ParquetFile(pa.BufferReader(data), metadata=about)
     for batch in file.iter_batches(step):
-        _require_unpacked(unpacked := unpacked + batch.nbytes, entry)
+        unpacked += batch.nbytes
+        _require_unpacked(unpacked, entry)
         batches.append(batch)
     return from_columns(pa.Table.from_batches(batches, file.schema_arrow), str(entry))
 
@@ -68,7 +78,7 @@ def _require_unpacked(size: int, entry: Entry) -> None:
         raise Refused(f"{entry} unpacks to more than {limits.TABLE_BYTES:,} bytes, which is the limit.")
 
 
-def _longest_text(array: Any) -> int:
+def _longest_text(array: pa.Array) -> int:
     if pa.types.is_struct(array.type):
         return max(map(_longest_text, array.flatten()), default=0)
     if pa.types.is_nested(array.type):
@@ -100,7 +110,7 @@ def _first_lines(text: str) -> list[str]:
     return [line[:65536].rstrip("\n") for line in islice(io.StringIO(text[: 1 << 20], newline=None), TITLE_LINES)]
 
 
-def _header(lines: list[str], key: Collection[str]) -> tuple[int, str, list[str]] | None:
+def _header(lines: list[str], key: Collection[str]) -> Line | None:
     return _find_line(
         lines, lambda cells: len(cells) > 1 and any(PREDICTED.sub("", heading_of(cell)) in key for cell in cells)
     )
@@ -110,10 +120,13 @@ def _read_csv(text: str, source: str, key: Collection[str], bare: tuple[str, ...
     require_no_fence(text, source)
     lines = _first_lines(text)
     if header := _header(lines, key):
-        line, separator, names = header
-        first = line + 1
-    elif bare and (found := _find_line(lines, lambda cells: len(cells) == len(bare) and _is_number(cells[-1]))):
-        first, separator, names = found[0], found[1], list(bare)
+        first = header.number + 1
+        separator = header.separator
+        names = header.cells
+    elif bare and (row := _find_line(lines, lambda cells: len(cells) == len(bare) and _is_number(cells[-1]))):
+        first = row.number
+        separator = row.separator
+        names = list(bare)
     else:
         begins = brief(next(filter(str.strip, lines), ""))
         raise Refused(f"{source} has no header row with `{next(iter(key))}` and other columns. It begins “{begins}”.")
@@ -131,31 +144,36 @@ def _read_csv(text: str, source: str, key: Collection[str], bare: tuple[str, ...
     return Table(source, named, rows, separator).only(keep)
 
 
-def _find_line(lines: list[str], fits: Callable[[list[str]], bool]) -> tuple[int, str, list[str]] | None:
-    """The line and separator that fit. A space is the last resort, since any title splits on it."""
-    for separators in (SEPARATORS[:-1], SEPARATORS[-1:]):
-        found = [
-            (number, separator, cells)
-            for number, line in enumerate(lines)
-            for separator in separators
-            if len(cells := next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])) <= MOST_COLUMNS
-            and fits(cells)
-        ]
-        if found:
-            # Of one line's readings, a comma comes last: beside another separator it marks decimals.
-            return min(found, key=lambda hit: (hit[0], -len(hit[2]), hit[1] == ","))
+def _find_line(lines: list[str], fits: Callable[[list[str]], bool]) -> Line | None:
+    """The first line that fits, with the separator under which it does.
+
+    The header decides, since titles above it and decimal commas below it mislead the sniffers of csv and DuckDB.
+    """
+    for separators in (SEPARATORS, (" ",)):  # A space is the last resort, since any title splits on it.
+        for number, text in enumerate(lines):
+            readings = [Line(number, separator, _cells(text, separator)) for separator in separators]
+            fitting = [line for line in readings if len(line.cells) <= MOST_COLUMNS and fits(line.cells)]
+            if fitting:
+                # A comma comes last: beside another separator it marks decimals.
+                return min(fitting, key=lambda line: (-len(line.cells), line.separator == ","))
     return None
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
 
 
 def _is_number(cell: str) -> bool:
     return bool(re.fullmatch(r"\s*[+-]?[\d.,]+([eE][+-]?\d+)?\s*", cell))
 
 
-def _read_rows(body: str, width: int, separator: str, source: str, above: int) -> tuple[list[Any], NDArray[np.int64]]:
+def _read_rows(
+    body: str, width: int, separator: str, source: str, above: int
+) -> tuple[list[pa.Array], NDArray[np.int64]]:
     """Trimmed text columns, null where a cell is empty, and each record's row number."""
-    odd: list[Any] = []
+    odd: list[pa.csv.InvalidRow] = []
 
-    def set_aside(row: Any) -> str:
+    def set_aside(row: pa.csv.InvalidRow) -> str:
         odd.append(row)
         return "skip"
 
@@ -169,9 +187,10 @@ def _read_rows(body: str, width: int, separator: str, source: str, above: int) -
         pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
     )
     rows = np.delete(np.arange(1, table.num_rows + len(odd) + 1), [row.number - 1 for row in odd])
-    faults, mended = Faults(), {}
+    faults = Faults()
+    mended = {}
     for row in odd:  # Trailing separators come and go, and a quoted cell may follow a space.
-        cells = next(csv.reader([row.text.strip()], delimiter=separator, skipinitialspace=True), [])
+        cells = _cells(row.text.strip(), separator)
         if any(cell.strip() for cell in cells[width:]):
             cause = f"{len(cells)} cells, but the header has {width}. Put quotes around any that hold “{separator}”"
             faults.add("cells", f"{source}, row {row.number + above}: {cause}.")
@@ -181,6 +200,7 @@ def _read_rows(body: str, width: int, separator: str, source: str, above: int) -
     if mended:
         rows = np.concatenate([rows, list(mended)])
         table = pa.concat_tables([table, pa.Table.from_pylist(list(mended.values()), table.schema)])
-        table, rows = table.take(np.argsort(rows)), np.sort(rows)
+        table = table.take(np.argsort(rows))
+        rows = np.sort(rows)
     trimmed = [pc.utf8_trim(in_one_piece(column), ' \t"\xa0\u200b\ufeff') for column in table.columns]
     return [pc.if_else(pc.equal(column, ""), None, column) for column in trimmed], rows + above

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
-from typing import Any
+from operator import itemgetter
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from flawboard_eval.io.coco_records import Id
 from flawboard_eval.io.images import decoding
 from flawboard_eval.refusals import Faults, Refused, brief, some
 
@@ -32,13 +33,14 @@ def _spelling(point: str, thousands: str) -> str:
     return rf"^[+-]?({whole}([{point}]\d*)?|[{point}]\d+)([eE][+-]?\d+)?$"
 
 
-WITH_POINT, WITH_COMMA = _spelling(".", ","), _spelling(",", ".")
+WITH_POINT = _spelling(".", ",")
+WITH_COMMA = _spelling(",", ".")
 
 
 @dataclass(frozen=True)
 class Table:
     source: str
-    columns: dict[str, Any]  # Arrow arrays, by heading in lower case with underscores.
+    columns: dict[str, pa.Array]  # By heading in lower case with underscores.
     rows: NDArray[np.int64] | None = None  # The row number that an editor shows for each record; None: from 1.
     separator: str = ","
 
@@ -50,9 +52,11 @@ class Table:
 
     def only(self, kept: NDArray[np.bool_]) -> Table:
         rows = np.arange(1, len(self) + 1) if self.rows is None else self.rows
-        return replace(self, columns={name: its.filter(kept) for name, its in self.columns.items()}, rows=rows[kept])
+        return replace(
+            self, columns={name: column.filter(kept) for name, column in self.columns.items()}, rows=rows[kept]
+        )
 
-    def with_columns(self, **columns: Any) -> Table:
+    def with_columns(self, **columns: pa.Array) -> Table:
         return replace(self, columns=self.columns | columns)
 
     def find(self, headings: Iterable[str]) -> str | None:
@@ -87,10 +91,10 @@ class Table:
             if SUMMARY.fullmatch(first[:100]) and not is_name(first):
                 raise Refused(f"{self.place(row)}: “{brief(first)}” sums up the other rows. Delete that row.")
 
-    def distinct(self, *headings: str | None) -> tuple[NDArray[np.int32], list[tuple[Any, ...]]]:
+    def distinct(self, *headings: str | None) -> tuple[NDArray[np.int32], list[tuple[Id | None, ...]]]:
         """The distinct combinations in these columns (None for an absent one), and which of them each record has."""
         codes = np.zeros(len(self), np.int32)
-        combinations: list[tuple[Any, ...]] = [()]
+        combinations: list[tuple[Id | None, ...]] = [()]
         for heading in headings:
             if heading is None:
                 combinations = [(*combination, None) for combination in combinations]
@@ -100,13 +104,16 @@ class Table:
                 raise Refused(f"{self.source}: the `{heading}` column must hold one name or number in each row.")
             with decoding(self.source):
                 encoded = pc.dictionary_encode(column, null_encoding="encode")
-                cells, indices = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
+                cells = encoded.dictionary.to_pylist()
+                indices = encoded.indices.to_numpy()
             if len(combinations) == 1:
-                codes, combinations = indices, [(*combinations[0], cell) for cell in cells]
+                codes = indices
+                combinations = [(*combinations[0], cell) for cell in cells]
             else:
                 pairs = pc.dictionary_encode(pa.array(codes.astype(np.int64) * len(cells) + indices))
                 split = (divmod(pair, len(cells)) for pair in pairs.dictionary.to_pylist())
-                codes, combinations = pairs.indices.to_numpy(), [(*combinations[i], cells[j]) for i, j in split]
+                codes = pairs.indices.to_numpy()
+                combinations = [(*combinations[i], cells[j]) for i, j in split]
         return codes, combinations
 
     def numbers(self, heading: str) -> NDArray[np.float64]:
@@ -142,7 +149,7 @@ class Table:
         return _floats(pc.replace_substring(digits, ",", ".")) / np.where(percent, 100, 1)
 
 
-def _floats(column: Any) -> NDArray[np.float64]:
+def _floats(column: pa.Array) -> NDArray[np.float64]:
     return np.asarray(pc.cast(column, pa.float64(), safe=False).to_numpy(zero_copy_only=False))
 
 
@@ -152,11 +159,11 @@ def heading_of(cell: str) -> str:
     return re.sub(r"\W+", "_", words.lower()).strip("_")
 
 
-def from_columns(columns: Any, source: str) -> Table:
+def from_columns(columns: object, source: str) -> Table:
     """A dict of arrays or lists, a list of rows as dicts, a data frame or an Arrow table."""
     with decoding(source):
         if isinstance(columns, list | tuple):
-            columns = {name: [row[name] for row in columns] for name in columns[0]}
+            columns = {name: list(map(itemgetter(name), columns)) for name in columns[0]}
         if isinstance(columns, dict):
             arrays = {name: np.asarray(values) for name, values in columns.items()}
             columns = {name: _arrow(values) for name, values in arrays.items()}
@@ -164,21 +171,22 @@ def from_columns(columns: Any, source: str) -> Table:
         return Table(source, by_heading(table.column_names, [in_one_piece(column) for column in table.columns], source))
 
 
-def _arrow(values: NDArray[Any]) -> Any:
+def _arrow(values: NDArray[np.generic]) -> pa.Array:
     if values.ndim == 2:
         return pa.FixedSizeListArray.from_arrays(values.ravel(), values.shape[1])
     return pa.array(values)
 
 
-def in_one_piece(column: Any) -> Any:
+def in_one_piece(column: pa.ChunkedArray) -> pa.Array:
     array = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     return array.dictionary_decode() if pa.types.is_dictionary(array.type) else array
 
 
-def by_heading(names: list[str], columns: list[Any], source: str) -> dict[str, Any]:
-    named: dict[str, Any] = {}
+def by_heading(names: list[str], columns: list[pa.Array], source: str) -> dict[str, pa.Array]:
+    named: dict[str, pa.Array] = {}
     for name, column in zip(names, columns, strict=True):
-        if (heading := heading_of(name)) in named and not column.equals(named[heading]):
+        heading = heading_of(name)
+        if heading in named and not column.equals(named[heading]):
             raise Refused(f"{source} has two different `{heading}` columns. Keep one.")
         if heading:
             named[heading] = column

@@ -5,12 +5,13 @@ import logging
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import numpy as np
 import tifffile
 from numpy.typing import NDArray
 from tifffile import PHOTOMETRIC
+
+from flawboard_eval.io.geometry import Pixels
 
 MAGIC = (b"II*\x00", b"MM\x00*", b"II+\x00", b"MM\x00+")
 MOST_CHANNELS = 4
@@ -22,7 +23,8 @@ class TiffPicture:
     """The first page, as a viewer shows it. No pixel is decoded before `pixels` is called."""
 
     def __init__(self, file: tifffile.TiffFile) -> None:
-        self._page, self._series = file.pages.first, file.series[0]
+        self._page = file.pages.first
+        self._series = file.series[0]
         shape = self._series.shape
         while len(shape) > 3 and shape[0] == 1:
             shape = shape[1:]
@@ -50,7 +52,7 @@ class TiffPicture:
         return int(np.max(self._page.bitspersample))
 
     @property
-    def dtype(self) -> np.dtype[Any]:
+    def dtype(self) -> np.dtype[np.generic]:
         return np.dtype(self._series.dtype)
 
     @property
@@ -73,7 +75,7 @@ class TiffPicture:
         palette[: levels.shape[1]] = levels.T[:256]
         return palette
 
-    def pixels(self) -> NDArray[Any]:
+    def pixels(self) -> Pixels:
         """(height, width, channels)"""
         if self._rows_are_pages:
             return np.asarray(self._series.asarray(maxworkers=1)).reshape(self.shape)

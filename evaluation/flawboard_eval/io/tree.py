@@ -136,7 +136,8 @@ def _readable(name: str) -> Iterator[None]:
 
 
 def _within_limits(found: Iterator[Entry], name: str) -> list[Entry]:
-    entries, total = [], 0
+    entries = []
+    total = 0
     for entry in found:
         entries.append(entry)
         total += entry.size

@@ -81,7 +81,8 @@ def _threads_before(random: np.random.Generator, pixels: int, pitch: float) -> P
 
 def _yarn(random: np.random.Generator, thread: NDArray[np.int32], along: NDArray[np.int32]) -> Plane:
     """Each thread has its own shade, thick and thin stretches, and stray fibres."""
-    count, length = int(thread.max()) + 1, int(along.max()) + 1
+    count = int(thread.max()) + 1
+    length = int(along.max()) + 1
     stretches = Image.fromarray(random.standard_normal((count, length // 20 + 2), np.float32))
     shade = 0.045 * np.asarray(stretches.resize((length, count), Image.Resampling.BICUBIC))
     shade += 0.96 + 0.012 * random.standard_normal((count, 1), np.float32)

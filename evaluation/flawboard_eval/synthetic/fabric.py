@@ -3,12 +3,13 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
+import msgspec
 import numpy as np
 from PIL import Image
 
 from flawboard_eval.datasets.model import Instance
+from flawboard_eval.io.coco_records import CocoImage
 from flawboard_eval.kernels import parallel_map
 from flawboard_eval.synthetic.cloth import WEAVES, make_cloth, photograph
 from flawboard_eval.synthetic.flaws import Outline, break_thread, spill_stain, tear_hole
@@ -63,18 +64,19 @@ def write_dataset(folder: Path, seed: int, sizes: dict[str, int], width: int = 6
 
 
 def _write_split(folder: Path, seed: int, ids: range, width: int, height: int) -> None:
-    def write(image_id: int) -> tuple[dict[str, Any], list[Instance]]:
+    def write(image_id: int) -> tuple[CocoImage, list[Instance]]:
         image, instances = weave(seed << 32 | image_id, width, height)
-        image.save(folder / (name := f"{image_id:06}.jpg"), quality=90)
-        return {"id": image_id, "file_name": name, "width": width, "height": height}, instances
+        name = f"{image_id:06}.jpg"
+        image.save(folder / name, quality=90)
+        return CocoImage(image_id, name, width, height), instances
 
     folder.mkdir(parents=True, exist_ok=True)
     written = list(parallel_map(write, ids))
-    labelled = [(image["id"], instance) for image, instances in written for instance in instances]
+    labelled = [(image.id, instance) for image, instances in written for instance in instances]
     coco = {
         "info": {"description": "Synthetic woven fabric"},
         "categories": [{"id": index, "name": name} for index, name in enumerate(CLASSES, 1)],
-        "images": [image for image, _ in written],
+        "images": [msgspec.structs.asdict(image) for image, _ in written],
         "annotations": [
             {
                 "id": index,

@@ -70,7 +70,9 @@ def break_thread(cloth: Cloth, random: np.random.Generator, warp: bool, contrast
     colour[:, :, band] *= 1 + np.float32(contrast) * inside
     along = np.linspace(0, length, 9)
     rows = threads[np.minimum(along.astype(int), length - 1)]
-    left, right = ([np.interp(edge, row, np.arange(breadth) + 0.5) for row in rows] for edge in (first, first + 2))
+    centres = np.arange(breadth) + 0.5
+    left = [np.interp(first, row, centres) for row in rows]
+    right = [np.interp(first + 2, row, centres) for row in rows]
     outline = np.column_stack([[*left, *right[::-1]], [*along, *along[::-1]]])
     return outline if warp else outline[:, ::-1]
 
@@ -85,10 +87,12 @@ def _blot(cloth: Cloth, random: np.random.Generator, radius: float) -> Blot:
     radii = radius * (1 + waves.sum(axis=0))
     centre = random.uniform(radii.max(), size - radii.max())
     if random.random() < AT_BORDER:
-        axis, inset = random.integers(2), radius * random.uniform(0.1, 0.5)
+        axis = random.integers(2)
+        inset = radius * random.uniform(0.1, 0.5)
         centre[axis] = random.choice([inset, size[axis] - inset])
     outline = (centre + (radii * [np.cos(angles), np.sin(angles)]).T[:-1]).clip(0, size)
-    (left, top), (right, bottom) = np.floor(outline.min(axis=0)).astype(int), np.ceil(outline.max(axis=0)).astype(int)
+    (left, top) = np.floor(outline.min(axis=0)).astype(int)
+    (right, bottom) = np.ceil(outline.max(axis=0)).astype(int)
     x, y = np.arange(left, right)[None, :] + 0.5 - centre[0], np.arange(top, bottom)[:, None] + 0.5 - centre[1]
     depth = np.interp(np.arctan2(y, x), angles, radii) - np.hypot(x, y)
     return Blot((slice(top, bottom), slice(left, right)), depth.astype(np.float32), radius, outline)

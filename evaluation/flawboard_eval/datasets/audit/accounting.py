@@ -19,7 +19,8 @@ def unexplained(dataset: Dataset, plan: Plan) -> tuple[list[Finding], Plan]:
 
     These findings name files and not images, so they stay apart from those whose remedies change the samples.
     """
-    findings, used = [], set()
+    findings = []
+    used = set()
     for path, (role, reason) in dataset.roles.items():
         if role is Role.UNEXPLAINED:
             finding = Finding(UNEXPLAINED, path, detail=reason)
@@ -28,14 +29,17 @@ def unexplained(dataset: Dataset, plan: Plan) -> tuple[list[Finding], Plan]:
             remedy = EXCLUDE if patterns else plan.remedy_for(finding)
             inherited = bool(remedy) and not patterns and UNEXPLAINED not in plan.remedies
             findings.append(msgspec.structs.replace(finding, remedy=remedy, inherited=inherited))
-    spent = {pattern for pattern in used if not any(sample.is_called(pattern) for sample in dataset.samples)}
-    rest = tuple(pattern for pattern in plan.exclude if pattern not in spent)
+    rest = tuple(pattern for pattern in plan.exclude if pattern not in used or _names_an_image(pattern, dataset))
     return findings, msgspec.structs.replace(plan, exclude=rest)
 
 
-def settled(dataset: Dataset, unexplained: list[Finding]) -> Dataset:
+def _names_an_image(pattern: str, dataset: Dataset) -> bool:
+    return any(sample.is_called(pattern) for sample in dataset.samples)
+
+
+def with_final_roles(dataset: Dataset, unexplained: list[Finding]) -> Dataset:
     """With those findings, and with every picture that no image keeps marked as left out."""
-    kept = {file.path for sample in dataset.samples for modality in MODALITIES if (file := sample.files.get(modality))}
+    kept = {file.path for sample in dataset.samples for kind, file in sample.files.items() if kind in MODALITIES}
     gone = {finding.path for finding in unexplained if finding.remedy}
     handed_out = (Role.PHOTO, Role.THERMAL, Role.RANGE)
     gone |= {path for path, (role, _) in dataset.roles.items() if role in handed_out and path not in kept}

@@ -35,13 +35,13 @@ def check_frames(sample: Sample, inspection: Inspection) -> Iterator[Finding]:
 
 
 def check_labels(dataset: Dataset) -> Iterator[Finding]:
-    ordinary = {
-        sample.split
-        for sample in dataset.samples
-        if sample.labels and not all(instance.crowd for instance in sample.labels.instances)
-    }
+    ordinary = set()  # The splits that have a label which is no crowd.
     for sample in dataset.samples:
-        instances, seen = sample.labels.instances if sample.labels else [], set()
+        if sample.labels and not all(instance.crowd for instance in sample.labels.instances):
+            ordinary.add(sample.split)
+    for sample in dataset.samples:
+        instances = sample.labels.instances if sample.labels else []
+        seen = set()
         for index, instance in enumerate(instances):
             spelt = msgspec.msgpack.encode(instance)
             checks = ["repeated"] if spelt in seen else _geometry(instance, sample)
@@ -76,7 +76,7 @@ def check_cap(sample: Sample, instances: list[Instance]) -> Iterator[Finding]:
 def check_duplicates(samples: list[Sample], inspections: Mapping[str, Inspection]) -> Iterator[Finding]:
     """A finding for each copy after the first. Training images come first, so that a leak is laid at the other."""
     first: dict[str, Sample] = {}
-    for sample in sorted(samples, key=lambda one: one.split != "train"):
+    for sample in sorted(samples, key=lambda sample: sample.split != "train"):
         if (original := first.setdefault(inspections[sample.path].sha256, sample)) is not sample:
             differ = " Their labels differ." if sample.labels and not sample.labels.agree_with(original.labels) else ""
             check = "duplicate" if original.split == sample.split else "duplicate-across"

@@ -118,7 +118,8 @@ def _is_marked_copy(suspect: Picture, source: Picture) -> bool:
     """A picture with located defects of its own may be an augmented copy, and a grey frame may show a hot spot
     on the photo's own texture. In these only coloured ink counts.
     """
-    labels, own = source.sample.labels, suspect.sample.labels
+    labels = source.sample.labels
+    own = suspect.sample.labels
     assert labels is not None
     if suspect.summary.appearance.shows_labels or source.summary.appearance.shows_labels:
         return False

@@ -44,7 +44,8 @@ def copied(
 
     Parts in a fixture all look alike, so one must also be nearer to that image than to any that it may be made from.
     """
-    forbidden, permitted = _details(held_out), _details(allowed)
+    forbidden = _details(held_out)
+    permitted = _details(allowed)
     nearest = np.zeros((2, len(candidates)))
     for start in range(0, len(candidates), 512):
         block = np.array(candidates[start : start + 512])
@@ -91,11 +92,13 @@ def _signs(fingerprints: Sequence[Fingerprint]) -> NDArray[np.uint64]:
 
 def _mostly_equal(first: Fingerprint, second: Fingerprint) -> bool:
     """Two exposures of a part in a fixture differ a little everywhere. A copy differs only where it is marked."""
-    ours, theirs = _contrasts(np.array([first, second], np.float32))
-    detail = np.abs(theirs)
+    suspect, source = _contrasts(np.array([first, second], np.float32))
+    detail = np.abs(source)
     usual_detail = np.sort(detail)[len(detail) // 2]
-    gains = np.sort(ours[detail > usual_detail] / theirs[detail > usual_detail])
+    gains = np.sort(suspect[detail > usual_detail] / source[detail > usual_detail])
     gain = min(max(gains[len(gains) // 2], 0.2), 1) if len(gains) else 1  # A blend dims the whole copy.
-    errors = np.sort(np.abs(ours - gain * theirs))
-    quiet, usual, most = errors[len(errors) * 3 // 10], errors[len(errors) // 2], errors[-1]
+    errors = np.sort(np.abs(suspect - gain * source))
+    quiet = errors[len(errors) * 3 // 10]
+    usual = errors[len(errors) // 2]
+    most = errors[-1]
     return bool(quiet <= COPY_ERROR * gain * usual_detail and most > MARK_RATIO * usual)

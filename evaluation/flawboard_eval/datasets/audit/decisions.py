@@ -66,7 +66,8 @@ def inherit(plan: Plan, earlier: Iterable[Decision], dataset: Dataset, files: Ma
     """The plan with those earlier decisions that still apply. Its own choices come first."""
     classes = {category.name for subset in dataset.subsets for category in subset.classes}
     undecided = classes - set(plan.remap) - set(plan.drop)
-    remap, drop = dict(plan.remap), list(plan.drop)
+    remap = dict(plan.remap)
+    drop = list(plan.drop)
     inherited: dict[str, list[Decision]] = defaultdict(list)
     by_content: dict[str, list[Decision]] = defaultdict(list)
     for decision in earlier:

@@ -11,6 +11,8 @@ from flawboard_eval.io.geometry import Box
 
 type Vectors = NDArray[np.float32]
 SIDE = 24
+CLOSE_CONTEXT = 0.08  # The least margin around a defect, as a share of the image's shorter side.
+WIDE_CONTEXT = 0.3
 
 
 @dataclass(frozen=True)
@@ -24,8 +26,12 @@ class Descriptor:
 
         Close up, any two small spots look the same. From afar, so do any two parts in the same fixture.
         """
-        views = [[self._crop(image, box, context) for context in (0.08, 0.3)] for box in boxes]
-        crops = [crop for pair in views if None not in pair for crop in pair if crop]
+        crops = []
+        for box in boxes:
+            close = self._crop(image, box, CLOSE_CONTEXT)
+            wide = self._crop(image, box, WIDE_CONTEXT)
+            if close and wide:
+                crops += [close, wide]
         return self.describe(crops).reshape(len(crops) // 2, -1) / np.float32(2**0.5) if crops else None
 
     def _crop(self, image: Image.Image, box: Box, context: float) -> Image.Image | None:
@@ -43,12 +49,13 @@ def _blur(sigma: float) -> Vectors:
     return np.asarray(weights / weights.sum(axis=1, keepdims=True), np.float32)
 
 
-FINE, COARSE = _blur(1.2), _blur(3.0)
+FINE = _blur(1.2)
+COARSE = _blur(3.0)
 
 
 def _structure(crops: list[Image.Image]) -> Vectors:
     """Local contrast, softly limited. Exposure, shading and the defect's own strength then count for little."""
-    grey = np.array([np.asarray(one.convert("L")) for one in crops], np.float32)
+    grey = np.array([np.asarray(crop.convert("L")) for crop in crops], np.float32)
     detail = (FINE @ grey @ FINE.T - COARSE @ grey @ COARSE.T).reshape(len(crops), -1)
     usual = np.median(np.abs(detail), axis=1, keepdims=True)
     limited = np.tanh(detail / np.maximum(usual, 0.1) / 1.5) * (usual > 0.01)  # A flat crop is like nothing else.

@@ -14,6 +14,7 @@ from flawboard_eval.datasets.findings import Finding
 from flawboard_eval.datasets.label_geometry import instances_of
 from flawboard_eval.datasets.model import MODALITIES, THERMAL, VISIBLE, Instance, Sample
 from flawboard_eval.io import photos
+from flawboard_eval.io.images import Header
 from flawboard_eval.io.plain_files import Trace
 from flawboard_eval.refusals import Refused
 
@@ -45,6 +46,10 @@ class Inspection:
         return self.files[VISIBLE][0]
 
     @property
+    def headers(self) -> dict[str, Header]:
+        return {modality: trace.header for modality, trace in self.traces.items()}
+
+    @property
     def fingerprint(self) -> Fingerprint:
         return self.summaries[VISIBLE].fingerprint
 
@@ -55,7 +60,8 @@ def inspect(sample: Sample, keep: StoreFile | None, descriptor: Descriptor, upri
         return Finding.about(sample, "missing-image")
     try:
         raws = {role: entry.read() for role, entry in sample.files.items()}
-        raw, name = raws[VISIBLE], sample.files[VISIBLE]
+        raw = raws[VISIBLE]
+        name = sample.files[VISIBLE]
         image = photos.decode_photo(raw, name, upright)
         traces = {role: Trace.of(raws[role], sample.files[role], upright) for role in MODALITIES if role in raws}
         frames = [role for role in traces if role != VISIBLE]
@@ -72,7 +78,7 @@ def inspect(sample: Sample, keep: StoreFile | None, descriptor: Descriptor, upri
         raws[THUMBNAIL] = photos.as_jpeg(thumbnail.convert("RGB"), 80)  # A grey one would tell how its file was saved.
     levels = ImageStat.Stat(thinned(image).convert("L"))
     instances = instances_of(sample.labels) if sample.labels else []
-    largest = sorted(instances, key=lambda one: -one.box[2] * one.box[3])[:MOST_CROPS]
+    largest = sorted(instances, key=lambda instance: -instance.box[2] * instance.box[3])[:MOST_CROPS]
     return Inspection(
         {role: ((keep or only_hash)(content), len(content)) for role, content in raws.items()},
         image.size,

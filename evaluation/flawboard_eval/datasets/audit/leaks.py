@@ -26,7 +26,8 @@ def leak_groups(
 ) -> list[int]:
     """A number for each sample: the connected components of the links. Defect-free images never link by looks."""
     first: dict[tuple[str, ...], int] = {}
-    pattern, partners = re.compile(serial), []
+    pattern = re.compile(serial)
+    partners = []
     for index, sample in enumerate(samples):
         partners.append((index, first.setdefault((inspections[sample.path].sha256,), index)))
         if serial and (match := pattern.search(sample.name.rpartition("/")[2])):
@@ -40,7 +41,8 @@ def leak_groups(
 
 
 def _joined(groups: NDArray[np.int64], links: Links) -> NDArray[np.int64]:
-    left, right = groups[links[0]], groups[links[1]]
+    left = groups[links[0]]
+    right = groups[links[1]]
     graph = coo_array((np.ones(len(left), bool), (left, right)), shape=(len(groups), len(groups)))
     return connected_components(graph, directed=False)[1].astype(np.int64)[groups]
 
@@ -67,7 +69,8 @@ def _usual_likeness(crops: NDArray[np.float32]) -> NDArray[np.float32]:
     Plain spots and streaks resemble many others. Without this they would chain a large dataset into one group.
     """
     step = min(4, len(crops) // 2048 + 1)
-    others, nth = crops[::step], max(SIBLINGS // step, 1)
+    others = crops[::step]
+    nth = max(SIBLINGS // step, 1)
     if len(others) <= 2 * nth:
         return np.zeros(len(crops), np.float32)
     blocks = (crops[start : start + BLOCK] @ others.T for start in range(0, len(crops), BLOCK))
@@ -77,7 +80,7 @@ def _usual_likeness(crops: NDArray[np.float32]) -> NDArray[np.float32]:
 def check_leaks(samples: list[Sample]) -> Iterator[Finding]:
     """Held-out images whose group reaches into an earlier split."""
     first: dict[int | None, Sample] = {}
-    for sample in sorted(samples, key=lambda one: split_order(one.split)):
+    for sample in sorted(samples, key=lambda sample: split_order(sample.split)):
         other = first.setdefault(sample.group, sample)
         if other.split != sample.split and sample.labels is not None:
             yield Finding.about(sample, "leak", f"In one group with {other.path}.")

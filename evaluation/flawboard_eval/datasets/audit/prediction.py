@@ -1,7 +1,6 @@
 """How well a trait of some images predicts their labels, with luck and memorising ruled out."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,16 +17,14 @@ type Scores = NDArray[np.float64]  # (images, targets), or (images, 1) where one
 
 @dataclass(frozen=True)
 class Labelled:
-    targets: NDArray[
-        np.bool_
-    ]  # (images, targets): whether each image is defective, and then whether it has each class.
+    targets: NDArray[np.bool_]  # (images, targets): whether each is defective, and then whether it has each class.
     groups: NDArray[np.intp]  # (images,) leak groups, numbered from 0.
 
     def only(self, chosen: NDArray[np.bool_]) -> Labelled:
         return Labelled(self.targets[chosen], np.unique(self.groups[chosen], return_inverse=True)[1])
 
 
-def cross_validated(points: NDArray[Any], labelled: Labelled, ordered: bool) -> Scores:
+def cross_validated(points: NDArray[np.float64] | NDArray[np.intp], labelled: Labelled, ordered: bool) -> Scores:
     """Each image's score from the labels of other leak groups' images with the same value.
 
     `points` is (images, dimensions). Where they are `ordered`, the nearest other values count as one more image.
@@ -44,7 +41,8 @@ def cross_validated(points: NDArray[Any], labelled: Labelled, ordered: bool) -> 
         )
         counts = np.bincount(value_of[~held], minlength=len(values))[:, None]
         surplus = holders @ known.astype(np.float64) - counts * known.mean(axis=0)
-        asked, nearby = value_of[held], 0.0
+        asked = value_of[held]
+        nearby = 0.0
         if ordered:
             seen = np.flatnonzero(counts)
             ranks = range(1, 1 + min(NEIGHBOURS, len(seen)))
@@ -69,7 +67,8 @@ def chance(scores: Scores, labelled: Labelled, areas: NDArray[np.float64]) -> ND
     """
     sizes = np.bincount(labelled.groups)[labelled.groups]
     weights = np.where(sizes > CHAIN * labelled.targets[:, 0].sum(), 1, 1 / sizes)
-    positives, negatives = weights @ labelled.targets, weights @ ~labelled.targets
+    positives = weights @ labelled.targets
+    negatives = weights @ ~labelled.targets
     total = positives + negatives
     spread = (rankdata(scores, axis=0) / len(scores)).var(axis=0)  # 1/12, or less with ties.
     variance = spread * total**2 / np.maximum(positives * negatives * (total - 1), 1e-12)

@@ -103,7 +103,7 @@ def prepare(
         samples = [replace(sample, group=group) for sample, group in zip(dataset.samples, groups, strict=True)]
         dataset = remedies.apply_by_check(replace(dataset, samples=samples), check_leaks(samples), plan)
     inspections = inspections if plan.open else traces.with_comparable_lengths(dataset.samples, inspections)
-    return Prepared(accounting.settled(dataset, unexplained), inspections, as_stored, plan, files)
+    return Prepared(accounting.with_final_roles(dataset, unexplained), inspections, as_stored, plan, files)
 
 
 def _with_size(sample: Sample, inspection: Inspection) -> Sample:

@@ -18,7 +18,9 @@ from flawboard_eval.datasets.readers.layout import Layout
 from flawboard_eval.datasets.roles import Role
 from flawboard_eval.io.tree import Entry
 
-TEXT, FOLDER = "text", "folder"  # The decisions of a layout file: the file itself, and each folder that it covered.
+# The decisions of a layout file: the file itself, and each folder that it covered.
+TEXT = "text"
+FOLDER = "folder"
 
 
 def decisions_of(plan: Plan, entries: list[Entry]) -> list[Decision]:
@@ -64,7 +66,8 @@ def _matches(roles: Mapping[str, Role], inventory: Inventory) -> dict[Entry, str
     """The pattern that decides each picture, as the reader chooses it."""
     patterns = ((pattern, pattern) for pattern in roles)
     pattern_of = Patterns(inventory).matcher(patterns, lambda pattern: roles[pattern] is Role.PHOTO)
-    return {picture: pattern for picture in inventory.pictures if (pattern := pattern_of(picture))}
+    matched = {picture: pattern_of(picture) for picture in inventory.pictures}
+    return {picture: pattern for picture, pattern in matched.items() if pattern}
 
 
 def _inherited_layout(decisions: list[Decision], inventory: Inventory) -> tuple[str, list[Entry]]:

@@ -20,9 +20,7 @@ def apply_by_name(dataset: Dataset, plan: Plan) -> Dataset:
 
 
 def _inherited_paths(plan: Plan, check: str) -> set[str]:
-    return {
-        path for path, decisions in plan.inherited.items() if any(decision.check == check for decision in decisions)
-    }
+    return {path for path, decisions in plan.inherited.items() for decision in decisions if decision.check == check}
 
 
 def _exclude_images(dataset: Dataset, plan: Plan) -> Dataset:
@@ -89,7 +87,8 @@ def for_empty_classes(dataset: Dataset, plan: Plan) -> Dataset:
     """Report the classes that no image has, and take them out of the class tables if the plan says so."""
     used = {(sample.subset, index) for sample in dataset.samples if sample.labels for index in sample.labels.categories}
     reported = {finding.path for finding in dataset.findings if finding.check == "empty-class"}
-    findings, tables = list(dataset.findings), []
+    findings = list(dataset.findings)
+    tables = []
     for subset in dataset.subsets:
         kept = []
         for index, category in enumerate(subset.classes):
@@ -107,10 +106,11 @@ def for_empty_classes(dataset: Dataset, plan: Plan) -> Dataset:
 def with_classes(dataset: Dataset, subsets: list[Subset], names: dict[str, str] | None = None) -> Dataset:
     """The same labels under other class tables, by name. `names` renames classes, and drops those that it lacks."""
     moves = {}
-    tables = {subset.name: {one.name: at for at, one in enumerate(subset.classes)} for subset in subsets}
+    tables = {subset.name: subset.classes for subset in subsets}
     for old in dataset.subsets:
         called = (category.name if names is None else names.get(category.name, "") for category in old.classes)
-        moves[old.name] = [tables[old.name].get(name) for name in called]
+        index_of = {category.name: index for index, category in enumerate(tables[old.name])}
+        moves[old.name] = [index_of.get(name) for name in called]
     samples = [
         replace(sample, labels=remap_classes(sample.labels, moves[sample.subset])) if sample.labels else sample
         for sample in dataset.samples

@@ -139,7 +139,8 @@ def _class_counts(labelled: list[tuple[Sample, list[Instance]]], subsets: list[S
 
 
 def _overlapping(boxes: NDArray[np.float64]) -> NDArray[np.bool_]:
-    near, far = boxes[:, :2], boxes[:, :2] + boxes[:, 2:]
+    near = boxes[:, :2]
+    far = boxes[:, :2] + boxes[:, 2:]
     meets = [
         ((near[start : start + 256, None] < far) & (near < far[start : start + 256, None])).all(axis=2).sum(axis=1) > 1
         for start in range(0, len(boxes), 256)

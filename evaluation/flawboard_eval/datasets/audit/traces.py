@@ -1,10 +1,9 @@
 """What the files of a hidden split still tell without being looked at, and how well that predicts the labels."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,8 +20,11 @@ from flawboard_eval.io.plain_files import Trace, plain_jpeg
 from flawboard_eval.kernels import parallel_map
 from flawboard_eval.refusals import brief
 
-TELLTALE, SUGGESTIVE = "telltale-files", "suggestive-files"
-ALMOST_PERFECT, NOTABLE = 0.95, 0.6  # AUROC
+TELLTALE = "telltale-files"
+SUGGESTIVE = "suggestive-files"
+# AUROC
+ALMOST_PERFECT = 0.95
+NOTABLE = 0.6
 CHANCE = 0.01  # That luck alone gives a hidden split a finding about its defective images. Likewise about its classes.
 
 DECOMPRESSED = "Its JPEG files are handed out uncompressed, with the same pixels."
@@ -33,7 +35,7 @@ ADD_FRAMES = "Give every image such a frame, or none."
 
 
 @dataclass(frozen=True)
-class Shot:
+class InspectedImage:
     """An image, with what was read of its files."""
 
     sample: Sample
@@ -50,8 +52,8 @@ class Shot:
 class Trait:
     name: str
     cure: str
-    points: NDArray[Any]  # (images, dimensions)
-    measures: tuple[NDArray[Any], ...]  # Each (images,). They may rise or fall with a label, and need no fitting.
+    points: NDArray[np.float64] | NDArray[np.intp]  # (images, dimensions)
+    measures: tuple[NDArray[np.generic], ...]  # Each (images,). They may rise or fall with a label, unfitted.
     ordered: bool = False
     follows_texture: bool = False
 
@@ -94,31 +96,34 @@ def _transcoded(modality: str, sample: Sample) -> Encoding:
 
 def hand_out(dataset: Dataset, inspections: Sequence[Inspection], hidden: set[str], plan: Plan) -> Dataset:
     """The dataset with its hidden files under their final endings, and with findings on what they still tell."""
-    shots = [Shot(sample, inspection) for sample, inspection in zip(dataset.samples, inspections, strict=True)]
+    images = [
+        InspectedImage(sample, inspection) for sample, inspection in zip(dataset.samples, inspections, strict=True)
+    ]
     positions: dict[tuple[str, str], list[int]] = defaultdict(list)
-    open_shots: dict[str, list[Shot]] = defaultdict(list)
-    for position, shot in enumerate(shots):
-        if shot.sample.split in hidden:
-            positions[shot.sample.subset, shot.sample.split].append(position)
-        elif shot.sample.labels is not None:
-            open_shots[shot.sample.subset].append(shot)
-    samples, findings = list(dataset.samples), list(dataset.findings)
+    open_images: dict[str, list[InspectedImage]] = defaultdict(list)
+    for position, image in enumerate(images):
+        if image.sample.split in hidden:
+            positions[image.sample.subset, image.sample.split].append(position)
+        elif image.sample.labels is not None:
+            open_images[image.sample.subset].append(image)
+    samples = list(dataset.samples)
+    findings = list(dataset.findings)
     subsets = {subset.name: subset for subset in dataset.subsets}
     for (name, split), members in positions.items():
         path = under(name, split)
-        packed = _packed([shots[position] for position in members], keep_jpeg=True)
-        link = _strongest_link(packed, open_shots[name], subsets[name], CHANCE / len(positions))
-        if link and any(shot.jpeg(modality) for shot in packed for modality in MODALITIES):
+        packed = _with_containers([images[position] for position in members], keep_jpeg=True)
+        link = _strongest_link(packed, open_images[name], subsets[name], CHANCE / len(positions))
+        if link and any(image.jpeg(modality) for image in packed for modality in MODALITIES):
             notes = [Finding(check, path, split, DECOMPRESSED) for check in (TELLTALE, SUGGESTIVE)]
             if chosen := [_remedied(note, plan, DECOMPRESS) for note in notes if plan.remedy_for(note) == DECOMPRESS]:
                 findings.append(chosen[0])
-                packed = _packed([shots[position] for position in members], keep_jpeg=False)
-                link = _strongest_link(packed, open_shots[name], subsets[name], CHANCE / len(positions))
+                packed = _with_containers([images[position] for position in members], keep_jpeg=False)
+                link = _strongest_link(packed, open_images[name], subsets[name], CHANCE / len(positions))
         if link:
             check = TELLTALE if link.telltale else SUGGESTIVE
-            findings.append(_remedied(Finding(check, path, split, _told(link, subsets[name])), plan, ACCEPT))
-        for position, shot in zip(members, packed, strict=True):
-            samples[position] = shot.sample
+            findings.append(_remedied(Finding(check, path, split, _describe_link(link, subsets[name])), plan, ACCEPT))
+        for position, image in zip(members, packed, strict=True):
+            samples[position] = image.sample
     return replace(dataset, samples=samples, findings=findings)
 
 
@@ -129,15 +134,15 @@ def _remedied(finding: Finding, plan: Plan, remedy: str) -> Finding:
     return Finding(finding.check, finding.path, finding.split, finding.detail, remedy=remedy, inherited=inherited)
 
 
-def _packed(shots: list[Shot], keep_jpeg: bool) -> list[Shot]:
-    samples = [shot.sample for shot in shots]
-    headers = [{modality: trace.header for modality, trace in shot.inspection.traces.items()} for shot in shots]
+def _with_containers(images: list[InspectedImage], keep_jpeg: bool) -> list[InspectedImage]:
+    samples = [image.sample for image in images]
+    headers = [image.inspection.headers for image in images]
     containers = containers_for(samples, headers, keep_jpeg)
-    inspections = [shot.inspection for shot in shots]
-    return list(map(Shot, with_endings(samples, containers), inspections, containers, strict=True))
+    inspections = [image.inspection for image in images]
+    return list(map(InspectedImage, with_endings(samples, containers), inspections, containers, strict=True))
 
 
-def _told(link: Link, subset: Subset) -> str:
+def _describe_link(link: Link, subset: Subset) -> str:
     what = "defective from good images"
     if link.target:
         what = f"the images with {brief(subset.classes[link.target - 1].name, 40)} from the rest"
@@ -145,14 +150,16 @@ def _told(link: Link, subset: Subset) -> str:
     return f"The {link.trait.name} alone tells {what}, with an AUROC of {link.auroc:.2f}.{texture} {link.trait.cure}"
 
 
-def _strongest_link(hidden: list[Shot], others: list[Shot], subset: Subset, level: float) -> Link | None:
+def _strongest_link(
+    hidden: list[InspectedImage], others: list[InspectedImage], subset: Subset, level: float
+) -> Link | None:
     """Of those that luck does not explain. Too few scored images show little alone, so the open ones are asked too."""
-    shots = [shot for shot in hidden if shot.sample.labels is not None] + others
-    scored = np.array([shot.containers is not None and shot.sample.part != DECOY for shot in shots], bool)
+    images = [image for image in hidden if image.sample.labels is not None] + others
+    scored = np.array([image.containers is not None and image.sample.part != DECOY for image in images], bool)
     if not scored.any():
         return None
-    labelled = _labelled(shots, len(subset.classes))
-    traits = [trait for trait in _traits(shots) if (trait.points[scored] != trait.points[scored][0]).any()]
+    labelled = _labelled(images, len(subset.classes))
+    traits = [trait for trait in _traits(images) if (trait.points[scored] != trait.points[scored][0]).any()]
     links = [link for trait in traits for link in _links(trait, labelled, scored, scored)]
     if not scored.all():
         shown = _has_both_sides(labelled.targets[~scored])
@@ -162,7 +169,8 @@ def _strongest_link(hidden: list[Shot], others: list[Shot], subset: Subset, leve
         # Where the open images are all good, a weak link may only tell one split from another.
         links += [link for link in pooled if link.telltale or shown[link.target]]
     # Each further test is a further chance for luck. Those with one result are one test in effect.
-    tests = [len({(link.target, link.auroc) for link in links if bool(link.target) == side}) for side in (False, True)]
+    results = {(link.target, link.auroc) for link in links}
+    tests = Counter(bool(target) for target, _ in results)
     real = [link for link in links if link.auroc >= NOTABLE and link.chance * tests[bool(link.target)] < level]
     return max(real, key=_weight, default=None)
 
@@ -172,17 +180,18 @@ def _weight(link: Link) -> tuple[bool, bool, bool, float]:
     return link.telltale, not link.target, link.telltale and not link.trait.follows_texture, link.auroc
 
 
-def _labelled(shots: list[Shot], classes: int) -> Labelled:
-    targets = np.zeros((len(shots), 1 + classes), bool)
-    for row, shot in zip(targets, shots, strict=True):
-        for category in shot.sample.labels.categories if shot.sample.labels else ():
+def _labelled(images: list[InspectedImage], classes: int) -> Labelled:
+    targets = np.zeros((len(images), 1 + classes), bool)
+    for row, image in zip(targets, images, strict=True):
+        for category in image.sample.labels.categories if image.sample.labels else ():
             row[[0, 1 + category]] = True
-    return Labelled(targets, _numbered([(shot.sample.split, shot.sample.group) for shot in shots]))
+    return Labelled(targets, _numbered([(image.sample.split, image.sample.group) for image in images]))
 
 
 def _links(trait: Trait, labelled: Labelled, asked: NDArray[np.bool_], scored: NDArray[np.bool_]) -> Iterator[Link]:
     """Found among the `asked` images. None counts for more than it shows on the scored ones."""
-    among, on_scored = labelled.only(asked), labelled.only(scored)
+    among = labelled.only(asked)
+    on_scored = labelled.only(scored)
     fitted = cross_validated(trait.points[asked], among, trait.ordered)
     candidates: list[tuple[Scores, int]] = [(fitted, 1)]
     for measure in trait.measures:
@@ -202,16 +211,16 @@ def _has_both_sides(targets: NDArray[np.bool_]) -> NDArray[np.bool_]:
     return np.asarray(targets.any(axis=0) & ~targets.all(axis=0))
 
 
-def _traits(shots: list[Shot]) -> list[Trait]:
-    thermal = [THERMAL in shot.inspection.traces or shot.inspection.thermal_in_alpha for shot in shots]
+def _traits(images: list[InspectedImage]) -> list[Trait]:
+    thermal = [THERMAL in image.inspection.traces or image.inspection.thermal_in_alpha for image in images]
     traits = [
         _kinds("presence of a thermal frame", ADD_FRAMES, thermal),
-        _kinds("presence of range data", ADD_FRAMES, [RANGE in shot.inspection.traces for shot in shots]),
-        _kinds("file ending", DECOMPRESS_THEM, [shot.sample.name.removeprefix(shot.sample.stem) for shot in shots]),
+        _kinds("presence of range data", ADD_FRAMES, [RANGE in image.inspection.traces for image in images]),
+        _kinds("file ending", DECOMPRESS_THEM, [image.sample.name.removeprefix(image.sample.stem) for image in images]),
     ]
     for modality in MODALITIES:
-        if any(modality in shot.inspection.traces for shot in shots):
-            traits += _file_traits(shots, modality)
+        if any(modality in image.inspection.traces for image in images):
+            traits += _file_traits(images, modality)
     varying = [trait for trait in traits if not trait.follows_texture and np.ptp(trait.points, axis=0).any()]
     unordered = [trait for trait in varying if not trait.ordered]  # Sizes that all differ would drown these.
     return traits + [_combined(together) for together in (unordered, varying) if len(together) > 1]
@@ -220,20 +229,21 @@ def _traits(shots: list[Shot]) -> list[Trait]:
 def _combined(traits: list[Trait]) -> Trait:
     name = f"combination of {' and '.join(trait.name for trait in traits)}"
     cure = " ".join(dict.fromkeys(trait.cure for trait in traits))
-    return _kinds(name, cure, [row.tobytes() for row in np.hstack([trait.points for trait in traits])])
+    points = np.hstack([trait.points for trait in traits])
+    return _kinds(name, cure, [row.tobytes() for row in points])
 
 
-def _file_traits(shots: list[Shot], modality: str) -> Iterator[Trait]:
+def _file_traits(images: list[InspectedImage], modality: str) -> Iterator[Trait]:
     of = "" if modality == VISIBLE else f" of the {modality} frames"
-    traces = [shot.inspection.traces.get(modality) for shot in shots]
-    sizes = [shot.inspection.size for shot in shots]
+    traces = [image.inspection.traces.get(modality) for image in images]
+    sizes = [image.inspection.size for image in images]
     if modality != VISIBLE:
         sizes = [trace.header.upright_size if trace else (1, 1) for trace in traces]
     width, height = np.array(sizes, np.float64).T
     measures = (width, height, width * height, width / height)
     yield Trait(f"pixel size{of}", CUT_THEM, np.log([width, height]).T, measures, ordered=True)
     yield _kinds(f"bit depth{of}", SAVE_ALIKE, [trace and trace.header.dtype for trace in traces])
-    jpegs = [shot.jpeg(modality) for shot in shots]
+    jpegs = [image.jpeg(modality) for image in images]
     encodings = [trace and trace.encoding for trace in jpegs]
     yield _kinds(f"JPEG quality{of}", DECOMPRESS_THEM, [jpeg and jpeg.quantisation for jpeg in encodings])
     yield _kinds(f"JPEG colour sampling{of}", DECOMPRESS_THEM, [jpeg and jpeg.subsampling for jpeg in encodings])

@@ -12,13 +12,13 @@ import msgspec
 from flawboard_eval.datasets.export import writers, yolo
 from flawboard_eval.datasets.export.paths import paths_of
 from flawboard_eval.datasets.export.records import record_of, records_name
-from flawboard_eval.datasets.export.writers import File, Info, Share
+from flawboard_eval.datasets.export.writers import File, Info, SubsetSplit
 from flawboard_eval.datasets.model import MASK, Dataset, Labels, Sample, Subset
 from flawboard_eval.datasets.readers.places import is_good
 from flawboard_eval.io.names import PHOTO_SUFFIXES
 from flawboard_eval.kernels import parallel_map
 
-WRITERS: dict[str, Callable[[Share], Iterator[File]]] = {
+WRITERS: dict[str, Callable[[SubsetSplit], Iterator[File]]] = {
     "coco": writers.coco,
     "yolo": yolo.boxes,
     "yolo-seg": yolo.polygons,
@@ -76,7 +76,7 @@ def files_of(dataset: Dataset, layout: str, info: Info) -> Iterator[File]:
     for subset in dataset.subsets:
         if members := by_subset[subset.name]:
             samples = _arranged(members, subset, layout)
-            yield from WRITERS[layout](Share(subset, members[0].split, samples, dataset.other_splits, info))
+            yield from WRITERS[layout](SubsetSplit(subset, members[0].split, samples, dataset.other_splits, info))
             for pictures in parallel_map(partial(_pictures, subset, layout), samples, batch=2):
                 yield from pictures
             records += [record_of(sample, subset, layout) for sample in samples]

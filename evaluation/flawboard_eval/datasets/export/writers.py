@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 import msgspec
@@ -27,7 +26,7 @@ class Info(msgspec.Struct, frozen=True):
 
 
 @dataclass(frozen=True)
-class Share:
+class SubsetSplit:
     """One subset's images in one split."""
 
     subset: Subset
@@ -37,13 +36,14 @@ class Share:
     info: Info
 
 
-def coco(share: Share) -> Iterator[File]:
-    subset, samples = share.subset, share.samples
+def coco(portion: SubsetSplit) -> Iterator[File]:
+    subset = portion.subset
+    samples = portion.samples
     found = [(sample, instance) for sample in samples if sample.labels for instance in instances_of(sample.labels)]
     # An image whose labels are unknown is left out of a labelled file, where it would pass for defect-free.
     listed = [sample for sample in samples if sample.labels is not None] or samples
     document = {
-        "info": share.info,
+        "info": portion.info,
         "licenses": [],
         "images": [
             {"id": sample.id, "file_name": joined(sample.name), "width": sample.width, "height": sample.height}
@@ -52,10 +52,10 @@ def coco(share: Share) -> Iterator[File]:
         "categories": [{"id": category.id, "name": category.name} for category in subset.classes],
         "annotations": [_annotation(id, *pair, subset) for id, pair in enumerate(found, 1)],
     }
-    yield joined(subset.name, share.split, "_annotations.coco.json"), msgspec.json.encode(document)
+    yield joined(subset.name, portion.split, "_annotations.coco.json"), msgspec.json.encode(document)
 
 
-def _annotation(id: int, sample: Sample, instance: Instance, subset: Subset) -> dict[str, Any]:
+def _annotation(id: int, sample: Sample, instance: Instance, subset: Subset) -> dict[str, object]:
     area = instance.area
     if area is None and instance.shape is not None:
         edges = rle.edges_of(rle.compress(instance.shape, sample.height, sample.width))
@@ -72,12 +72,12 @@ def _annotation(id: int, sample: Sample, instance: Instance, subset: Subset) -> 
     }
 
 
-def voc(share: Share) -> Iterator[File]:
-    subset = share.subset
+def voc(portion: SubsetSplit) -> Iterator[File]:
+    subset = portion.subset
     yield _class_list(subset, with_background=False)
-    for sample in share.samples:
+    for sample in portion.samples:
         if sample.labels is not None:
-            path = joined(subset.name, share.split, "Annotations", f"{sample.stem}.xml")
+            path = joined(subset.name, portion.split, "Annotations", f"{sample.stem}.xml")
             yield path, _voc_file(sample, sample.labels, subset)
 
 
@@ -99,13 +99,13 @@ def _voc_file(sample: Sample, labels: Labels, subset: Subset) -> bytes:
     return bytes(tostring(root, "utf-8"))
 
 
-def folders(share: Share) -> Iterator[File]:
+def folders(portion: SubsetSplit) -> Iterator[File]:
     """MVTec AD's layout has no label files. Each name begins with the folder that gives its label."""
     return iter(())
 
 
-def masks(share: Share) -> Iterator[File]:
-    yield _class_list(share.subset, with_background=True)
+def masks(portion: SubsetSplit) -> Iterator[File]:
+    yield _class_list(portion.subset, with_background=True)
 
 
 def _class_list(subset: Subset, with_background: bool) -> File:

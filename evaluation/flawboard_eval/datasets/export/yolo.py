@@ -6,7 +6,7 @@ from itertools import batched
 import yaml
 
 from flawboard_eval.datasets.export.paths import joined
-from flawboard_eval.datasets.export.writers import File, Share
+from flawboard_eval.datasets.export.writers import File, SubsetSplit
 from flawboard_eval.datasets.label_geometry import instances_of
 from flawboard_eval.datasets.model import Instance
 
@@ -25,21 +25,23 @@ empty label file, but is not defect-free. Scores are computed on the full labels
 """
 
 
-def boxes(share: Share) -> Iterator[File]:
-    return _files(share, _clipped_box)
+def boxes(portion: SubsetSplit) -> Iterator[File]:
+    return _files(portion, _clipped_box)
 
 
-def polygons(share: Share) -> Iterator[File]:
-    return _files(share, _clipped_outline)
+def polygons(portion: SubsetSplit) -> Iterator[File]:
+    return _files(portion, _clipped_outline)
 
 
-def _files(share: Share, points_of: Callable[[Instance, Size], list[float]]) -> Iterator[File]:
-    subset, notes = share.subset, []
-    yield joined(subset.name, "data.yaml"), _description(share)
-    for sample in share.samples:
+def _files(portion: SubsetSplit, points_of: Callable[[Instance, Size], list[float]]) -> Iterator[File]:
+    subset = portion.subset
+    notes = []
+    yield joined(subset.name, "data.yaml"), _description(portion)
+    for sample in portion.samples:
         if sample.labels is None:
             continue
-        size, lines = (sample.width, sample.height), []
+        size = (sample.width, sample.height)
+        lines = []
         for instance in instances_of(sample.labels):
             points = [] if instance.crowd or instance.difficult else points_of(instance, size)
             if points:
@@ -48,21 +50,21 @@ def _files(share: Share, points_of: Callable[[Instance, Size], list[float]]) -> 
             if change := _change(instance, size, bool(points)):
                 box = ", ".join(f"{side:g}" for side in instance.box)
                 notes.append(f"| {sample.name} | {subset.classes[instance.category].name} | {box} | {change} |\n")
-        yield joined(subset.name, "labels", share.split, f"{sample.stem}.txt"), "".join(lines).encode()
+        yield joined(subset.name, "labels", portion.split, f"{sample.stem}.txt"), "".join(lines).encode()
     if notes:
         yield (
-            joined(subset.name, f"README-{share.split}.md"),
-            "".join([NOTE.format(split=share.split), *notes]).encode(),
+            joined(subset.name, f"README-{portion.split}.md"),
+            "".join([NOTE.format(split=portion.split), *notes]).encode(),
         )
 
 
-def _description(share: Share) -> bytes:
-    splits = {share.split, *share.other_splits}
+def _description(portion: SubsetSplit) -> bytes:
+    splits = {portion.split, *portion.other_splits}
     train = "train" if "train" in splits else min(splits)
     tests = sorted(splits - {"train", "val", "unlabelled"})
     folders = {"train": train, "val": "val" if "val" in splits else train} | ({"test": tests[0]} if tests else {})
     settings = {key: f"images/{name}" for key, name in folders.items()}
-    names = {"names": {index: category.name for index, category in enumerate(share.subset.classes)}}
+    names = {"names": {index: category.name for index, category in enumerate(portion.subset.classes)}}
     return yaml.safe_dump(settings | names, sort_keys=False, allow_unicode=True).encode()
 
 
@@ -93,7 +95,8 @@ def _clipped_box(instance: Instance, size: Size) -> list[float]:
 def _clipped_outline(instance: Instance, size: Size) -> list[float]:
     """YOLO has one ring, so further ones hang on bridges of no width."""
     assert isinstance(instance.shape, list)
-    rings = [clipped for ring in instance.shape if (clipped := _clipped_ring(ring, size))]
+    clipped = [_clipped_ring(ring, size) for ring in instance.shape]
+    rings = [ring for ring in clipped if ring]
     if not rings:
         return []
     first, *others = rings

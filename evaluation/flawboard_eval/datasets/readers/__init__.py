@@ -37,7 +37,8 @@ NO_PHOTO = FileRole(Role.LEFT_OUT, "They belong to no photo.")
 
 def read_dataset(entries: list[Entry], hints: Hints | None = None, wanted: str | None = None) -> Dataset:
     """If there is a split called `wanted`, the others may be skipped."""
-    hints, inventory = hints or Hints(), Inventory(entries)
+    hints = hints or Hints()
+    inventory = Inventory(entries)
     text, layout = _given_layout(inventory, hints)
     typed = Patterns(inventory)
     chosen = chosen_roles(layout, hints.roles, inventory, typed)
@@ -47,7 +48,8 @@ def read_dataset(entries: list[Entry], hints: Hints | None = None, wanted: str |
     reading = Reading(inventory, typed if layout.subsets else Patterns(inventory), wanted)
     if not layout.subsets:
         layout, reading.skipped = propose_layout(inventory, chosen, hints, wanted)
-        text, chosen = layout.as_yaml(), {}
+        text = layout.as_yaml()
+        chosen = {}
     elif hints.roles:
         text = layout.with_roles(hints.roles).as_yaml()
     assigned = assign(layout, chosen, inventory, reading.patterns)

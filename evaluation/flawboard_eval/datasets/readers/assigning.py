@@ -1,5 +1,6 @@
 """From a layout to the role of every file."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -35,7 +36,7 @@ class Assignment(NamedTuple):
 @dataclass
 class SubsetFiles:
     layout: SubsetLayout
-    pictures: dict[Role, list[Entry]]
+    pictures: dict[Role, list[Entry]] = field(default_factory=lambda: defaultdict(list))
     labels: dict[LabelFormat, list[Entry]] = field(default_factory=dict)
 
     def labels_by_preference(self) -> list[tuple[LabelFormat, list[Entry]]]:
@@ -145,7 +146,7 @@ def nearest[Value](known: Mapping[Entry, Value], usual: Value) -> Callable[[Entr
 
 
 def files_by_subset(layout: Layout, assigned: Mapping[Entry, Assignment]) -> list[SubsetFiles]:
-    subsets = {subset.name: SubsetFiles(subset, {role: [] for role in subset.by_role()}) for subset in layout.subsets}
+    subsets = {subset.name: SubsetFiles(subset) for subset in layout.subsets}
     for entry in sorted(assigned, key=lambda entry: entry.path):
         role, _, subset, format = assigned[entry]
         if format:

@@ -24,7 +24,8 @@ def combined(
         if named
         else _by_boxes(pairs, boxed, masked)
     )
-    classes, indices = list(boxed.classes), []
+    classes = list(boxed.classes)
+    indices = []
     for category, index in zip(masked.classes, same, strict=True):
         if index is None:
             index = len(classes)

@@ -125,7 +125,9 @@ def _from_label_map(entry: Entry) -> ClassList | None:
     """Its lines begin `name:red,green,blue`."""
     matches = map(COLOR_LINE.match, entry.text().replace('"', "").splitlines())
     rows = [match.groups() for match in matches if match]
-    colors = {name.strip(): "".join(f"{round(float(level)):02x}" for level in levels) for name, *levels in rows}
+    colors = {}
+    for name, *levels in rows:
+        colors[name.strip()] = "".join(f"{round(float(level)):02x}" for level in levels)
     if not colors:
         return None
     if "000000" not in colors.values():

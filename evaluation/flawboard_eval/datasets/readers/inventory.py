@@ -51,7 +51,8 @@ class Inventory:
 
     def within_root(self, pattern: str) -> str:
         """The pattern without those folders, if it was written with some of them."""
-        steps, root = steps_of(pattern), self.places.root
+        steps = steps_of(pattern)
+        root = self.places.root
         if steps[0] not in self._top_names:
             for start in range(len(root)):
                 if steps[: len(root) - start] == root[start:]:

@@ -1,6 +1,7 @@
 """The layout file: what the files of a dataset are. Discovery proposes one, and the importer follows it."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
@@ -70,7 +71,9 @@ class Layout(Pictures, kw_only=True):
 
     def with_roles(self, roles: Mapping[str, Role]) -> Layout:
         """With the owner's choices written into it."""
-        chosen = {role: [pattern for pattern in roles if roles[pattern] is role] for role in CHOICES}
+        chosen: dict[Role, Patterns] = defaultdict(list)
+        for pattern, role in roles.items():
+            chosen[role].append(pattern)
         at_top = {role.value: [*listed, *chosen[role]] for role, listed in self.by_role().items()}
         leave_out = dict(by_reason(self.leave_out, CHOSEN)) if self.leave_out else {}
         if chosen[Role.LEFT_OUT]:
@@ -153,7 +156,8 @@ class Hints:
         layout_file: str = "",
         roles: Mapping[str, Role] | None = None,
     ) -> Hints:
-        names, values = items_of(classes), parse_colors(items_of(colors))
+        names = items_of(classes)
+        values = parse_colors(items_of(colors))
         if len(set(names)) < len(names) or len(set(values)) < len(values):
             raise Refused("Each class needs a name and a colour of its own.")
         if layout_file:

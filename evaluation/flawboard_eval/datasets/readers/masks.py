@@ -56,22 +56,24 @@ class Coding:
     declared_colors: bool = False
 
 
-def with_masks(marked: list[MaskedImage], given: Hints, reading: Reading) -> tuple[list[Subset], list[Sample]]:
-    """The samples come in the order of `marked`, less those of splits that are not wanted."""
+def with_masks(images: list[MaskedImage], given: Hints, reading: Reading) -> tuple[list[Subset], list[Sample]]:
+    """The samples come in the order of `images`, less those of splits that are not wanted."""
     declared = [name or f"class {index}" for index, name in enumerate(given.classes)]
-    kinds: dict[str, set[str]] = {item.sample.subset: set() for item in marked}
-    for item in marked:
-        kinds[item.sample.subset] |= {item.kind} if item.kind else set()
+    kinds: dict[str, set[str]] = {image.sample.subset: set() for image in images}
+    for image in images:
+        kinds[image.sample.subset] |= {image.kind} if image.kind else set()
     named = set().union(*kinds.values())
-    if not any(item.masks for item in marked) and not named <= set(declared[1:]):
-        declared, given = [], Hints()  # They are the values of masks, and there are none.
+    if not any(image.masks for image in images) and not named <= set(declared[1:]):
+        # They are the values of masks, and there are none.
+        declared = []
+        given = Hints()
     by_folder = bool(named) and not given.colors and (not declared or named <= set(declared[1:]))
     if by_folder or declared:  # Otherwise the classes are whatever the masks of all the splits hold.
-        wanted = reading.wants(item.sample.split for item in marked)
-        marked = [item for item in marked if item.sample.split in wanted]
-    painted = _with_one_palette(list(parallel_map(lambda item: _read(item, given), marked, batch=16)))
-    values = sorted({int(value) for mask in painted if isinstance(mask, MaskRuns) for value in np.unique(mask.values)})
-    if by_folder or (values[-2:] == [1, IGNORE] and len(declared) <= 2 and _both_mark_defects(painted, declared)):
+        wanted = reading.wants(image.sample.split for image in images)
+        images = [image for image in images if image.sample.split in wanted]
+    masks = _with_one_palette(list(parallel_map(lambda image: _read(image, given), images, batch=16)))
+    values = sorted({int(value) for mask in masks if isinstance(mask, MaskRuns) for value in np.unique(mask.values)})
+    if by_folder or (values[-2:] == [1, IGNORE] and len(declared) <= 2 and _both_mark_defects(masks, declared)):
         coding = _two_tone(values, ["background", "defect"] if by_folder or not declared else declared)
     else:
         coding = replace(_coding(values, declared, given.colors), declared_colors=bool(given.colors))
@@ -79,12 +81,13 @@ def with_masks(marked: list[MaskedImage], given: Hints, reading: Reading) -> tup
         subset: declared or ["background", *sorted(found)] if by_folder else coding.names
         for subset, found in sorted(kinds.items())
     }
-    masked = {(item.sample.subset, item.sample.split) for item in marked if item.masks}
+    masked = {(image.sample.subset, image.sample.split) for image in images if image.masks}
     samples = []
-    for item, mask in zip(marked, painted, strict=True):
-        sample, kind = item.sample, None
-        if item.kind:
-            kind = names[sample.subset].index(item.kind) - 1 if by_folder else 0
+    for image, mask in zip(images, masks, strict=True):
+        sample = image.sample
+        kind = None
+        if image.kind:
+            kind = names[sample.subset].index(image.kind) - 1 if by_folder else 0
         if isinstance(mask, Refused):
             reading.note(sample, "unreadable-labels", str(mask))
         elif mask:
@@ -94,7 +97,7 @@ def with_masks(marked: list[MaskedImage], given: Hints, reading: Reading) -> tup
             elif not by_folder:
                 kind = None
             sample = replace(sample, width=mask.width, height=mask.height, labels=Labels(pixels=pixels, kind=kind))
-        elif item.sorted_by_folder:
+        elif image.sorted_by_folder:
             if kind is not None and (sample.subset, sample.split) in masked:
                 reading.note(sample, "missing-mask")
             sample = replace(sample, labels=Labels(kind=kind))
@@ -103,7 +106,7 @@ def with_masks(marked: list[MaskedImage], given: Hints, reading: Reading) -> tup
         samples.append(sample)
     shown = {
         index: color
-        for mask in painted
+        for mask in masks
         if isinstance(mask, MaskRuns) and not by_folder
         for index, color in mask.shown.items()
         if coding.meaning.get(index) == index
@@ -121,11 +124,11 @@ def _subset(name: str, names: list[str], colors: list[int] | None, shown: Shown)
     return Subset(name, classes, background)
 
 
-def _read(item: MaskedImage, given: Hints) -> MaskRuns | Refused | None:
+def _read(image: MaskedImage, given: Hints) -> MaskRuns | Refused | None:
     """One image's masks, laid over one another."""
     pixels = None
     try:
-        for file in item.masks:
+        for file in image.masks:
             raster = read_raster(file, None if pixels is None else (pixels.shape[0], pixels.shape[1]))
             raster = on_black(resolve_palette(raster, file, given.colors, len(given.classes)))
             layer = one_channel(raster.pixels)
@@ -143,22 +146,22 @@ def _read(item: MaskedImage, given: Hints) -> MaskRuns | Refused | None:
     ends, values = runs_of(pixels)
     if is_photograph(ends, values, len(given.classes) + 1):
         return Refused(
-            f"{some(item.masks)} was taken for a mask, but looks like a photo. Say what it is, or leave it out."
+            f"{some(image.masks)} was taken for a mask, but looks like a photo. Say what it is, or leave it out."
         )
-    shown = shown_colors(raster) if len(item.masks) == 1 and not given.colors else {}
+    shown = shown_colors(raster) if len(image.masks) == 1 and not given.colors else {}
     return MaskRuns(pixels.shape[0], pixels.shape[1], ends, values.astype(np.uint32), shown, raster.bilevel)
 
 
-def _with_one_palette(painted: list[MaskRuns | Refused | None]) -> list[MaskRuns | Refused | None]:
+def _with_one_palette(masks: list[MaskRuns | Refused | None]) -> list[MaskRuns | Refused | None]:
     """Indices are classes only if each has one colour throughout. An optimiser gives every file its own palette."""
-    if not doubt_about_indices(mask.shown for mask in painted if isinstance(mask, MaskRuns)):
-        return painted
-    return [mask.in_color() if isinstance(mask, MaskRuns) else mask for mask in painted]
+    if not doubt_about_indices(mask.shown for mask in masks if isinstance(mask, MaskRuns)):
+        return masks
+    return [mask.in_color() if isinstance(mask, MaskRuns) else mask for mask in masks]
 
 
-def _both_mark_defects(painted: list[MaskRuns | Refused | None], declared: list[str]) -> bool:
+def _both_mark_defects(masks: list[MaskRuns | Refused | None], declared: list[str]) -> bool:
     """Whether 1 and 255 are two ways to save white. Otherwise 255 is to be ignored."""
-    ones = [mask for mask in painted if isinstance(mask, MaskRuns) and 1 in mask.values]
+    ones = [mask for mask in masks if isinstance(mask, MaskRuns) and 1 in mask.values]
     if all(mask.bilevel for mask in ones):
         return True
     if not declared and not any(IGNORE in mask.values for mask in ones):
@@ -194,7 +197,8 @@ def _coding(values: list[int], declared: list[str], colors: tuple[int, ...]) -> 
         if plain and all(value * 0x010101 in colors for value in plain):  # Grey levels, declared as colours.
             return Coding(names, meaning | {value: colors.index(value * 0x010101) for value in plain})
         return Coding(names, meaning | _coding(plain, names, ()).meaning)
-    count, two = len(declared), declared or ["background", "defect"]
+    count = len(declared)
+    two = declared or ["background", "defect"]
     inner = [value for value in values if value not in (0, IGNORE)]
     if count in (0, 2) and (not inner or _is_shaded(values) or (len(values) <= 2 and inner[0] > MANY_LEVELS)):
         return _two_tone(values, two)

@@ -42,18 +42,21 @@ class Photos:
 
     def split_given(self, entry: Entry) -> str | None:
         """By the layout's patterns, or where it has none, by the names of the folders."""
-        layout, inventory = self.files.layout, self.reading.inventory
+        layout = self.files.layout
+        inventory = self.reading.inventory
         if layout.splits or layout.split_lists:
             split = self._split_by_pattern(entry)
             return split and (split_named(split) or split)
         return inventory.places(entry).split if entry in self._own else inventory.split_of(entry)
 
     def _samples(self) -> dict[Entry, Sample]:
-        layout, places = self.files.layout, self.reading.inventory.places
+        layout = self.files.layout
+        places = self.reading.inventory.places
         self._own = set(self.entries)
         list_of = self.reading.patterns.by_key(layout.split_lists)
         others = self.reading.inventory.others if layout.split_lists else ()
-        lists = [(split_named(split) or split, entry) for entry in others if (split := list_of(entry))]
+        split_of = {entry: list_of(entry) for entry in others}
+        lists = [(split_named(split) or split, entry) for entry, split in split_of.items() if split]
         listed = listed_splits(lists, self.index)
         wrappers = len(shared_start({places(photo).below for photo in self.entries if not places(photo).split}))
         frames = self._frames()
@@ -100,7 +103,8 @@ def images_by_folder(photos: Photos) -> dict[Entry, MaskedImage]:
     masks_of = photos.masks()
     marked = {}
     for photo, sample in photos.samples.items():
-        kind, masks = kind_of(photo), masks_of[photo]
+        kind = kind_of(photo)
+        masks = masks_of[photo]
         files = sample.files | ({MASK: masks[0]} if masks else {})
         marked[photo] = MaskedImage(replace(sample, files=files), masks, kind is not None, kind or None)
     return marked

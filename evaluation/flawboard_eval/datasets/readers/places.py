@@ -98,18 +98,23 @@ class Places:
             del self._known[folders]
 
     def _read(self, folders: Folders) -> Place:
-        split, role, role_folder = None, None, ""
+        split = None
+        role = None
+        role_folder = ""
         above: list[str] = []
         below: list[str] = []
         for depth, folder in enumerate(folders):
             named, rest = self._parts(folders[:depth], folder)
             if named:
-                split, above, below = named, above + below, []
+                split = named
+                above = above + below
+                below = []
             own_role = role_of(rest) or (role_of(rest.rpartition("_")[2]) if named else None)
             if not own_role or (own_role is not Role.PHOTO and folders in self._without_role):
                 below += [rest] if rest else []
             elif role in (None, Role.PHOTO) and (depth >= len(self.root) or self._wrapper_has_role):
-                role, role_folder = own_role, rest
+                role = own_role
+                role_folder = rest
         plain = tuple(folder.casefold() for folder in above + below)
         return Place(tuple(above), split, tuple(below), role, role_folder, plain)
 

@@ -49,7 +49,7 @@ def with_labels(dataset: Dataset, files: list[Entry], hints: Hints) -> Dataset:
     if not labelled:
         raise Refused("None of the separate labels is for an unlabelled image of the dataset. Check the file names.")
     splits = {sample.split for sample in labelled.values()}
-    findings = [one for one in findings if one.check != "missing-labels"] + [
+    findings = [finding for finding in findings if finding.check != "missing-labels"] + [
         Finding.about(sample, "missing-labels")
         for sample in waiting
         if sample.path not in labelled and sample.split in splits
@@ -76,8 +76,8 @@ def _read_masks(files: list[Entry], subset: Subset, hints: Hints) -> Dataset:
     """Their values mean what they do in the dataset's own masks, and they need no folder to say that they are masks."""
     classes = [subset.background, *subset.classes]
     if not hints.classes and not any(map(is_listing, files)):
-        colors = tuple(one.color for one in classes if one.color is not None)
-        hints = Hints(tuple(one.name for one in classes), colors)
+        colors = tuple(category.color for category in classes if category.color is not None)
+        hints = Hints(tuple(category.name for category in classes), colors)
     if not any(role_of(folder) for entry in files for folder in entry.folders):
         files = [replace(entry, path=f"masks/{entry.path}") for entry in files]
     return read_dataset(files, hints)

@@ -42,10 +42,11 @@ def read_subsets(all_files: list[SubsetFiles], hints: Hints, reading: Reading) -
             masked[classes, colors] += images_by_folder(photos).values()
         if files.layout.defects and not files.layout.good:
             reading.findings.append(Finding("no-good-folder", some(files.layout.defects)))
-    for (classes, colors), marked in masked.items():
-        if marked:
-            found, labelled = with_masks(marked, Hints(classes, colors), reading)
-            subsets += [_colored(subset, colors if any(item.masks for item in marked) else ()) for subset in found]
+    for (classes, colors), images in masked.items():
+        if images:
+            found, labelled = with_masks(images, Hints(classes, colors), reading)
+            has_masks = any(item.masks for item in images)
+            subsets += [_colored(subset, colors if has_masks else ()) for subset in found]
             samples += labelled
     reading.findings += [Finding.about(sample, "unlisted") for sample in samples if sample.split == UNLISTED]
     reading.findings += _missing_frames(samples)
@@ -54,14 +55,14 @@ def read_subsets(all_files: list[SubsetFiles], hints: Hints, reading: Reading) -
 
 
 def _with_label_files(photos: Photos, given: Hints) -> tuple[Subset, list[Sample]]:
-    marked = images_by_folder(photos)
-    good = {photo for photo, item in marked.items() if item.sorted_by_folder and not item.kind}
+    images = images_by_folder(photos)
+    good = {photo for photo, item in images.items() if item.sorted_by_folder and not item.kind}
     subset, read = InstanceReader(photos, given.classes, good).read()
     samples = [sample for _, sample in read]
     with_own = [
-        MaskedImage(replace(sample, files=marked[photo].sample.files), marked[photo].masks, False, None)
+        MaskedImage(replace(sample, files=images[photo].sample.files), images[photo].masks, False, None)
         for photo, sample in read
-        if photo and marked[photo].masks
+        if photo and images[photo].masks
     ]
     if not with_own:
         return subset, samples

@@ -1,4 +1,4 @@
-"""Give each image its split, part, id and public name. The deal belongs to the dataset, and outlives a version."""
+"""Give each image its split, part, id and public name. These belong to the dataset, and outlive a version."""
 
 import hashlib
 from collections import Counter, defaultdict
@@ -16,7 +16,7 @@ from flawboard_eval.datasets.findings import LAYOUTS_READ, Finding
 from flawboard_eval.datasets.model import DECOY, PRIVATE, PUBLIC, Dataset, Sample, Subset, split_named
 from flawboard_eval.datasets.plan import Plan
 from flawboard_eval.datasets.splitting.history import EarlierImage, History, match_earlier_images, pasts_of
-from flawboard_eval.datasets.splitting.names import revealing
+from flawboard_eval.datasets.splitting.names import how_names_reveal_labels
 from flawboard_eval.datasets.splitting.resplitting import held_out, resplit
 from flawboard_eval.datasets.splitting.stratification import stratify
 from flawboard_eval.io.coco_records import plain_id
@@ -34,7 +34,8 @@ class AssignedDataset:
 
 
 def assign_splits(prepared: Prepared, plan: Plan, secret: int, history: History) -> AssignedDataset:
-    dataset, inspections = prepared.dataset, prepared.inspections
+    dataset = prepared.dataset
+    inspections = prepared.inspections
     if not any(sample.labels is not None for sample in dataset.samples):
         raise Refused(f"No image has labels, so there is nothing to score against. {LAYOUTS_READ}")
     earlier_images = match_earlier_images(prepared, history)
@@ -59,33 +60,24 @@ def assign_splits(prepared: Prepared, plan: Plan, secret: int, history: History)
     numbers = _hidden_numbers(dataset.samples, hidden, history)
     assigned: list[tuple[str, Sample]] = []
     for split, members in sorted(by_split.items()):
-        paths, samples = [origin for origin, _ in members], [sample for _, sample in members]
+        paths = [origin for origin, _ in members]
+        samples = [sample for _, sample in members]
         earlier = {at: earlier_images[path] for at, path in enumerate(paths) if path in earlier_images}
-        # Releasing one split shows how it was shuffled and dealt, so no other split or version may share its luck.
+        # Releasing one split shows how it was shuffled and divided, so no other split or version may share its seed.
         seed = int.from_bytes(hashlib.sha256(f"{secret} {split} {len(history.earlier_images)}".encode()).digest())
-        for at, earlier_image in earlier.items():
-            if (
-                earlier_image.sample.part == DECOY
-                and earlier_image.labelled
-                and earlier_image.sample.split == split
-                and not plan.parts
-            ):
-                samples[at] = replace(samples[at], part=DECOY)
+        if not plan.parts:
+            samples = _with_earlier_decoys(samples, earlier)
         if split in hidden:
-            earlier = {at: earlier_image for at, earlier_image in earlier.items() if earlier_image.hidden}
+            earlier = {at: before for at, before in earlier.items() if before.hidden}
             samples = _assign_parts(replace(dataset, samples=samples), earlier, plan, seed, history)
         else:
-            samples = [
-                replace(one, part=DECOY if one.labels is None or one.part == DECOY else PUBLIC) for one in samples
-            ]
+            samples = [replace(sample, part=DECOY if _is_decoy(sample) else PUBLIC) for sample in samples]
         if split in hidden and not plan.keep_names:
             samples = _with_hidden_names(samples, earlier, numbers, seed)
         else:
             _require_silent_names(samples if split in hidden else [], dataset.subsets)
-            samples = _with_ids(
-                samples,
-                {at: earlier_image for at, earlier_image in earlier.items() if earlier_image.sample.split == split},
-            )
+            in_same_split = {at: before for at, before in earlier.items() if before.sample.split == split}
+            samples = _with_ids(samples, in_same_split)
         assigned += sorted(zip(paths, samples, strict=True), key=lambda pair: _public_order(pair[1]))
     dataset = replace(dataset, samples=[sample for _, sample in assigned])
     dataset = replace(dataset, findings=[*dataset.findings, *checks.check_parts(dataset, set(ranked))])
@@ -95,7 +87,7 @@ def assign_splits(prepared: Prepared, plan: Plan, secret: int, history: History)
 
 
 def trace_findings(prepared: Prepared, plan: Plan) -> list[Finding]:
-    """What the hidden files of a first version would tell. Nothing, if the import would stop before it places them."""
+    """What the hidden files of a first version would tell. Nothing, if the import would stop before it assigns them."""
     try:
         findings = [] if prepared.blocked else assign_splits(prepared, plan, 0, History()).dataset.findings
     except Refused:
@@ -103,19 +95,34 @@ def trace_findings(prepared: Prepared, plan: Plan) -> list[Finding]:
     return [finding for finding in findings if finding.check in (traces.TELLTALE, traces.SUGGESTIVE)]
 
 
+def _is_decoy(sample: Sample) -> bool:
+    return sample.labels is None or sample.part == DECOY
+
+
+def _with_earlier_decoys(samples: list[Sample], earlier: Mapping[int, EarlierImage]) -> list[Sample]:
+    """An image that was a decoy in spite of its labels stays one."""
+    samples = list(samples)
+    for at, before in earlier.items():
+        if before.sample.part == DECOY and before.labelled and before.sample.split == samples[at].split:
+            samples[at] = replace(samples[at], part=DECOY)
+    return samples
+
+
+def _stem_as_id(sample: Sample) -> int | str:
+    return plain_id(sample.stem.rpartition("/")[2])
+
+
 def _hidden_numbers(samples: list[Sample], hidden: set[str], history: History) -> count[int]:
     """From 101, 1001 or so: clear of the open splits', so that predictions for one of those cannot pass for these."""
-    if used := [
-        id
-        for earlier_image in history.earlier_images
-        if earlier_image.hidden and isinstance(id := earlier_image.sample.id, int)
-    ]:
+    earlier_ids = [before.sample.id for before in history.earlier_images if before.hidden]
+    used = [id for id in earlier_ids if isinstance(id, int)]
+    if used:
         return count(1 + max(used))
-    known = (
-        key for one in samples if one.split not in hidden for key in (one.id, plain_id(one.stem.rpartition("/")[2]))
-    )
-    taken, start = [key for key in known if isinstance(key, int)], 10 ** len(str(len(samples)))
-    while any(start < key <= start + len(samples) for key in taken):
+    open_samples = [sample for sample in samples if sample.split not in hidden]
+    known = [sample.id for sample in open_samples] + list(map(_stem_as_id, open_samples))
+    taken = [id for id in known if isinstance(id, int)]
+    start = 10 ** len(str(len(samples)))
+    while any(start < id <= start + len(samples) for id in taken):
         start *= 10
     return count(1 + start)
 
@@ -148,29 +155,28 @@ def _assign_parts(
 ) -> list[Sample]:
     """The hidden split's samples in their parts. An image whose labels are unknown is a decoy."""
     samples = split.samples
-    parts = {at: DECOY for at, sample in enumerate(samples) if sample.labels is None or sample.part == DECOY}
+    parts = {at: DECOY for at, sample in enumerate(samples) if _is_decoy(sample)}
     if plan.parts:
         catalog = Catalog(split)
         listed = {catalog.by_name(name): part for name, part in plan.parts.items()}
         parts = {at: parts.get(at) or listed.get(at, DECOY) for at in range(len(samples))}
-    kept = {
-        at: earlier_image.sample.part for at, earlier_image in earlier.items() if earlier_image.sample.part in PARTS
-    }
+    kept = {at: before.sample.part for at, before in earlier.items() if before.sample.part in PARTS}
     if moved := [samples[at].path for at, part in kept.items() if parts.get(at, DECOY) not in (part, DECOY)]:
         raise Refused(f"An image keeps its part across versions, but the lists move {some(moved, 3)}.")
     scored = [at for at in range(len(samples)) if at not in parts]
-    groups = Counter(subset for subset, _ in {(samples[at].subset, samples[at].group) for at in scored})
-    # A subset that is one leak group cannot be dealt or resampled by groups, so its images stand alone.
+    scored_groups = {(samples[at].subset, samples[at].group) for at in scored}
+    groups = Counter(subset for subset, _ in scored_groups)
+    # A subset that is one leak group cannot be divided or resampled by groups, so its images stand alone.
     alone = count(1 + max(sample.group or 0 for sample in samples))
-    samples = [replace(one, group=next(alone)) if groups[one.subset] == 1 else one for one in samples]
+    samples = [replace(sample, group=next(alone)) if groups[sample.subset] == 1 else sample for sample in samples]
     fixed = {position: PARTS.index(kept[at]) for position, at in enumerate(scored) if at in kept}
     bins = stratify([samples[at] for at in scored], (plan.public_share, 1 - plan.public_share), seed, fixed)
     parts |= {at: PARTS[chosen] for at, chosen in zip(scored, bins, strict=True)}
     if PUBLIC not in parts.values():
         raise Refused("No labelled image is in the public part, so the board would be empty.")
     # Groups come from labels, so they are kept too: a corrected private label must not move a public interval.
-    offset = 1 + max((earlier_image.sample.group or 0 for earlier_image in history.earlier_images), default=-1)
-    known = {samples[at].group: earlier_image.sample.group for at, earlier_image in earlier.items()}
+    offset = 1 + max((before.sample.group or 0 for before in history.earlier_images), default=-1)
+    known = {samples[at].group: before.sample.group for at, before in earlier.items()}
     return [
         replace(
             sample,
@@ -190,12 +196,9 @@ def _with_hidden_names(
         endings[sample.subset].add(sample.name.removeprefix(sample.stem).lower().replace(".jpeg", ".jpg"))
     renamed = list(samples)
     for at in np.random.default_rng([seed, 2]).permutation(len(samples)).tolist():
-        sample, earlier_image = samples[at], earlier.get(at)
-        id = (
-            earlier_image.sample.id
-            if earlier_image and earlier_image.sample.stem == str(earlier_image.sample.id)
-            else next(numbers)
-        )
+        sample = samples[at]
+        before = earlier.get(at)
+        id = before.sample.id if before and before.sample.stem == str(before.sample.id) else next(numbers)
         ending = min(endings[sample.subset]) if len(endings[sample.subset]) == 1 else ".png"
         renamed[at] = replace(sample, id=id, name=f"{id}{ending or '.png'}")
     return renamed
@@ -203,7 +206,8 @@ def _with_hidden_names(
 
 def _require_silent_names(samples: list[Sample], subsets: list[Subset]) -> None:
     for subset in subsets:
-        if how := revealing([one for one in samples if one.subset == subset.name and one.labels is not None], subset):
+        labelled = [sample for sample in samples if sample.subset == subset.name and sample.labels is not None]
+        if how := how_names_reveal_labels(labelled, subset):
             raise Refused(f"The names cannot be kept, because they reveal the labels: {how}. Leave out --keep-names.")
 
 
@@ -212,10 +216,11 @@ def _with_ids(samples: list[Sample], earlier: Mapping[int, EarlierImage]) -> lis
     result = list(samples)
     for subset in {sample.subset for sample in samples}:
         members = [at for at, sample in enumerate(samples) if sample.subset == subset]
-        stems = {at: plain_id(samples[at].stem.rpartition("/")[2]) for at in members}
+        stems = {at: _stem_as_id(samples[at]) for at in members}
         numeric = len({stem for stem in stems.values() if isinstance(stem, int)}) == len(members)
         ids = {at: earlier[at].sample.id for at in members if at in earlier}
-        taken, free = set(ids.values()), count(1)
+        taken = set(ids.values())
+        free = count(1)
         for at in sorted(set(members) - set(ids), key=lambda at: (samples[at].id is None, samples[at].name)):
             id = samples[at].id if samples[at].id is not None else stems[at] if numeric else None
             while id is None or id in taken:

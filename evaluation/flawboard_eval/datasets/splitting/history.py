@@ -10,7 +10,7 @@ from flawboard_eval.datasets.model import Sample, Subset
 
 @dataclass(frozen=True)
 class EarlierImage:
-    """Where an image sat in an earlier version."""
+    """What an image was in an earlier version."""
 
     origin: str  # Its path in the files that were imported.
     sha256: str
@@ -46,15 +46,14 @@ IDENTITIES: tuple[Callable[[str, str, str], Hashable], ...] = (
 
 
 def match_earlier_images(prepared: Prepared, history: History) -> dict[str, EarlierImage]:
-    """Each image's last seat, by its present path."""
+    """What each image last was, by its present path."""
     earlier_images: dict[str, EarlierImage] = {}
     for identity in IDENTITIES:
-        taken, vacant = set(map(id, earlier_images.values())), defaultdict(list)
-        for earlier_image in history.earlier_images:
-            if id(earlier_image) not in taken:
-                vacant[identity(earlier_image.origin, earlier_image.sample.subset, earlier_image.sha256)].append(
-                    earlier_image
-                )
+        taken = set(map(id, earlier_images.values()))
+        vacant = defaultdict(list)
+        for before in history.earlier_images:
+            if id(before) not in taken:
+                vacant[identity(before.origin, before.sample.subset, before.sha256)].append(before)
         for sample in prepared.dataset.samples:
             path = sample.path
             if path not in earlier_images and (
@@ -68,10 +67,13 @@ def pasts_of(prepared: Prepared, history: History, earlier_images: Mapping[str, 
     """By each image's present path."""
     pasts = {}
     for sample in prepared.dataset.samples:
-        sha256, earlier_image = prepared.inspections[sample.path].sha256, earlier_images.get(sample.path)
-        secret, public = sha256 in history.hidden_elsewhere, sha256 in history.open_elsewhere
-        if earlier_image and earlier_image.sha256 != sha256 and not (secret or public):
+        sha256 = prepared.inspections[sample.path].sha256
+        before = earlier_images.get(sample.path)
+        secret = sha256 in history.hidden_elsewhere
+        public = sha256 in history.open_elsewhere
+        if before and before.sha256 != sha256 and not (secret or public):
             # Its file was replaced, perhaps by a retouched copy, whose labels are as secret or as public as before.
-            secret, public = earlier_image.hidden, earlier_image.labelled and not earlier_image.hidden
-        pasts[sample.path] = Past(earlier_image.sample.split if earlier_image else None, secret, public)
+            secret = before.hidden
+            public = before.labelled and not before.hidden
+        pasts[sample.path] = Past(before.sample.split if before else None, secret, public)
     return pasts

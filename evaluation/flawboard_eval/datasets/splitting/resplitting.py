@@ -13,7 +13,8 @@ from flawboard_eval.datasets.splitting.history import Past
 from flawboard_eval.datasets.splitting.stratification import LEFT_OVER, stratify
 
 SPLITS = ("train", "val", "test")
-TRAIN, TEST = 0, 2
+TRAIN = 0
+TEST = 2
 ABOUT_OLD_SPLITS = ("duplicate", "duplicate-across", "leak")
 TOLERANCE = 0.05  # Of a split's share. Whole groups and small classes miss it by a little in any case.
 
@@ -40,12 +41,13 @@ def resplit(
         if not plan.open:
             detail = "Every image was published with its labels before, so the test split hides nothing new."
             findings.append(Finding("published-labels", "test", "test", detail))
-    dealt = _moved(labelled, known, plan, seed) if plan.resplit else _extended(labelled, known, plan, seed)
+    assigned = _moved(labelled, known, plan, seed) if plan.resplit else _extended(labelled, known, plan, seed)
     if any(past != Past() for past in known):
-        findings += _what_could_not_move(labelled, dealt, known, plan)
-        findings += check_leaks([sample for sample in dealt if sample.part != DECOY])
+        findings += _what_could_not_move(labelled, assigned, known, plan)
+        findings += check_leaks([sample for sample in assigned if sample.part != DECOY])
     unlabelled = [sample for sample in dataset.samples if sample.labels is None]
-    old, new = [*labelled, *unlabelled], [*dealt, *(replace(sample, split="unlabelled") for sample in unlabelled)]
+    old = [*labelled, *unlabelled]
+    new = [*assigned, *(replace(sample, split="unlabelled") for sample in unlabelled)]
     return replace(dataset, samples=_without_clashes(old, new), findings=findings), [sample.path for sample in old]
 
 
@@ -54,7 +56,8 @@ def _without_duplicates(
 ) -> tuple[list[Sample], list[Finding]]:
     """The labelled ones."""
     first: dict[tuple[str, str], Sample] = {}
-    kept, findings = [], []
+    kept = []
+    findings = []
     for sample in samples:
         if sample.labels is not None:
             original = first.setdefault((sample.subset, inspections[sample.path].sha256), sample)
@@ -74,7 +77,7 @@ def _stays(pasts: Sequence[Past], plan: Plan) -> bool:
 
 
 def _extended(samples: list[Sample], pasts: Sequence[Past], plan: Plan, seed: int) -> list[Sample]:
-    """Every image stays where it was, and only new ones are dealt."""
+    """Every image stays where it was, and only new ones are assigned."""
     fixed = {}
     for index, past in enumerate(pasts):
         if past.split in SPLITS:

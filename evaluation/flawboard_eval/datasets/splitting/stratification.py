@@ -1,4 +1,4 @@
-"""Deal whole leak groups into bins, class by class: the splits of a dataset, or the parts of a hidden split."""
+"""Divide whole leak groups among bins, class by class: the splits of a dataset, or the parts of a hidden split."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence, Set
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from flawboard_eval.datasets.model import Sample
 
-GOOD = -1  # Defect-free images are dealt as a class of their own.
+GOOD = -1  # Defect-free images are divided as a class of their own.
 LEFT_OVER = -1
 
 type Stratum = tuple[str, int]  # subset, class
@@ -19,17 +19,18 @@ type Stratum = tuple[str, int]  # subset, class
 class Group:
     members: list[int]
     holds: Counter[Stratum]  # Images.
-    rarest: Stratum  # The one that it is dealt for.
+    rarest: Stratum  # The one that decides its bin.
     allowed: NDArray[np.bool_]  # (bins,)
     earlier: int | None  # The bin that it would rather stay in.
     bin: int | None
 
 
 class Bins:
-    """How full they are. `amounts` and `capped` are those of `deal`."""
+    """How full they are. `amounts` and `capped` are those of `stratify`."""
 
     def __init__(self, amounts: Sequence[float], capped: bool, groups: Sequence[Group]) -> None:
-        self.amounts, self.capped = np.array(amounts, np.float64), capped
+        self.amounts = np.array(amounts, np.float64)
+        self.capped = capped
         self.totals = Counter[Stratum]()
         for group in groups:
             self.totals.update(group.holds)
@@ -74,7 +75,7 @@ def stratify(
     rng = np.random.default_rng(seed)
     groups = _groups(samples, len(amounts), fixed, earlier or {}, barred or {})
     frequency = Counter(stratum for group in groups for stratum in group.holds)
-    # A group is dealt for its rarest defect, and rare classes go first, while there is still room for them.
+    # A group goes by its rarest defect, and rare classes go first, while there is still room for them.
     for group in groups:
         group.rarest = min(group.holds, key=lambda stratum: (stratum[1] == GOOD, frequency[stratum], stratum))
     shuffled = [groups[index] for index in np.argsort(rng.permutation(len(groups)))]

@@ -34,7 +34,8 @@ def _ending_in(proposal: Proposal, role: Role) -> list[Entry]:
 
 
 def _in_folder_of(proposal: Proposal, role: Role) -> list[Entry]:
-    inventory, candidates = proposal.inventory, set(proposal.candidates)
+    inventory = proposal.inventory
+    candidates = set(proposal.candidates)
     free = (picture for picture in proposal.undecided(inventory.pictures) if picture not in candidates)
     return [picture for picture in free if inventory.places(picture).role is role]
 
@@ -189,7 +190,8 @@ def leave_out_copies(proposal: Proposal, frames: dict[Entry, Role]) -> None:
     for folder, pictures in by_folder(proposal.undecided(proposal.candidates)).items():
         if folder in labelled_folders or any(map(is_good, places.of(folder).plain)):
             continue
-        originals = {picture: photo for picture in pictures if (photo := partners.of_derived(picture))}
+        paired = {picture: partners.of_derived(picture) for picture in pictures}
+        originals = {picture: photo for picture, photo in paired.items() if photo}
         sample = evenly_spaced(list(originals), 3)
         named = any(PREVIEWS.search(name) for name in places.of(folder).plain)
         if len(originals) >= SHARED_NAMES * len(pictures) and (
@@ -200,7 +202,8 @@ def leave_out_copies(proposal: Proposal, frames: dict[Entry, Role]) -> None:
 
 
 def _is_copy(picture: Entry, photo: Entry) -> bool:
-    copy, original = decoded(picture), decoded(photo)
+    copy = decoded(picture)
+    original = decoded(photo)
     if copy is None or original is None:
         return False
     views = [without_alpha(original), *([original.getchannel("A")] if original.mode == "RGBA" else [])]

@@ -42,7 +42,8 @@ def _shortened(stem: str) -> Iterator[tuple[str, ...]]:
 def doubt_odd_ones(proposal: Proposal) -> None:
     """Where the labelled photos of a folder have one format and size, an unlabelled one of another is suspect."""
     for pictures in by_folder(proposal.possible_photos()).values():
-        labelled, free = [photo for photo in pictures if photo in proposal.label_of], proposal.undecided(pictures)
+        labelled = [photo for photo in pictures if photo in proposal.label_of]
+        free = proposal.undecided(pictures)
         if free and len(labelled) >= FEWEST_ALIKE:
             suffixes = {photo.suffix for photo in labelled}
             sizes = set(map(size_of, evenly_spaced(labelled, 4 * FEWEST_ALIKE)))
@@ -63,7 +64,7 @@ def doubt_second_folders(proposal: Proposal) -> None:
         place = proposal.inventory.places.of(folder)
         rivals[place.above, place.split, place.below].append(pictures)
     for folders in rivals.values():
-        weights = [(any(photo in proposal.label_of for photo in pictures), len(pictures)) for pictures in folders]
+        weights = [(not proposal.label_of.keys().isdisjoint(pictures), len(pictures)) for pictures in folders]
         for pictures, weight in zip(folders, weights, strict=True):
             is_best = weight == max(weights) and weights.count(weight) == 1
             if not is_best and not weight[0] and not chosen.intersection(pictures):
@@ -122,7 +123,8 @@ def _sort_product(proposal: Proposal, product: Folders, folders: dict[Folders, l
     twins = _twins(proposal, folders, kinds)
     names = set(kinds.values())
     for folder, pictures in folders.items():
-        kind, place = kinds[folder], places.of(folder)
+        kind = kinds[folder]
+        place = places.of(folder)
         inner = place.below[level + 1 :]
         if has_label_files and not is_good(kind):
             continue

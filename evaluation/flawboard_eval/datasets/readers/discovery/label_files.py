@@ -85,13 +85,17 @@ def _claim_listed(proposal: Proposal, format: ListingFormat, files: list[Entry])
             proposal.give([file], Role.LEFT_OUT, "They are other tables of the same photos.")
             continue
         taken |= paths
-        photos = {image: photo for image in images if (photo := index.only(image.path))}
+        paired = {image: index.only(image.path) for image in images}
+        photos = {image: photo for image, photo in paired.items() if photo}
         proposal.attach(file, Role.LABELS, list(photos.values()), format)
         for image, photo in photos.items():
             if mask := image.mask and index.only(image.mask):
                 proposal.attach(mask, Role.MASK, [photo])
-    tables = [proposal.photos_of.get(file) for file in files]
-    for start in {shared_start({photo.folders for photo in photos}) for photos in tables if photos}:
+    starts = set()
+    for file in files:
+        if listed := proposal.photos_of.get(file):
+            starts.add(shared_start({photo.folders for photo in listed}))
+    for start in starts:
         within = (picture for picture in proposal.candidates if picture.folders[: len(start)] == start)
         proposal.give(within, Role.UNEXPLAINED, UNLISTED)
 

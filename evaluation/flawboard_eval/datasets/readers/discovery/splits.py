@@ -49,7 +49,8 @@ def _claim_split_lists(proposal: Proposal, photos: list[Entry], named: dict[str,
     texts = [entry for entry in texts if entry not in proposal.assigned or is_metadata(entry)]
     if not texts:
         return {}
-    text_index, photo_index = PathIndex(texts, inventory.places), PathIndex(photos, inventory.places)
+    text_index = PathIndex(texts, inventory.places)
+    photo_index = PathIndex(photos, inventory.places)
     in_yaml = [
         (split, entry) for split, paths in named.items() for path in paths for entry in text_index.matching(path)
     ]
@@ -80,7 +81,8 @@ def _by_named_folders(photos: list[Entry], named: dict[str, list[str]]) -> dict[
     """A data.yaml may give its splits folders of any name. One folder for all of them is no split."""
     by_folder: dict[tuple[str, ...], str] = {}
     for split in sorted(named, key=lambda split: HELD_OUT_LAST.get(split, 1)):
-        by_folder |= {tuple(step for step in steps_in(path) if step != ".."): split for path in named[split]}
+        for path in named[split]:
+            by_folder[tuple(step for step in steps_in(path) if step != "..")] = split
     found = {}
     for photo in photos:
         folders = tuple(folder.casefold() for folder in photo.folders)

@@ -29,10 +29,12 @@ def _number(bits: NDArray[np.uint8], start: int, length: int) -> int:
 @kernel
 def _paint(bits: NDArray[np.uint8], painted: NDArray[np.bool_]) -> bool:
     """Set the pixels whose alpha is not 0, and say whether the stream covers the image exactly."""
-    total, value_bits = _number(bits, 0, 32), _number(bits, 32, 5) + 1
+    total = _number(bits, 0, 32)
+    value_bits = _number(bits, 32, 5) + 1
     if total != 4 * len(painted):
         return False
-    position, done = HEADER_BITS, 0
+    position = HEADER_BITS
+    done = 0
     while done < total and position < len(bits):
         repeats = _number(bits, position, 1) == 1
         length_bits = _number(bits, 37 + 4 * _number(bits, position + 1, 2), 4) + 1

@@ -52,7 +52,8 @@ def read(entry: Entry, size_of: SizeOf) -> Annotations:
     for image, path in zip(document.images, _paths(document.images, entry), strict=True):
         id = plain_id(image.id)
         width, height = _size(image, path, entry) or size_of(path) or (0, 0)
-        instances, fault = [], ""
+        instances = []
+        fault = ""
         for annotation in by_image.pop(id, []):
             try:
                 instances.append(_instance(annotation, indices[annotation.category_id], width, height))

@@ -52,12 +52,12 @@ def read(entry: Entry, size_of: SizeOf) -> Annotations:
 
 def _declared_classes(root: Element) -> list[str]:
     """The labels that can be drawn: neither tags of whole images nor the points of skeletons."""
-    return [
-        name
-        for label in root.iterfind("meta//labels/label")
-        if (name := label.findtext("name", "").strip())
-        if label.findtext("type") != "tag" and label.find("parent") is None
-    ]
+    names = []
+    for label in root.iterfind("meta//labels/label"):
+        name = label.findtext("name", "").strip()
+        if name and label.findtext("type") != "tag" and label.find("parent") is None:
+            names.append(name)
+    return names
 
 
 def _image(element: Element, classes: ClassNames, entry: Entry) -> AnnotatedImage:
@@ -80,7 +80,8 @@ def _image(element: Element, classes: ClassNames, entry: Entry) -> AnnotatedImag
 
 
 def _region(element: Element, width: int, height: int) -> Region:
-    label, degrees = element.get("label", ""), _number(element, "rotation", "0")
+    label = element.get("label", "")
+    degrees = _number(element, "rotation", "0")
     match element.tag:
         case "box":
             left, top, right, bottom = (_number(element, side) for side in ("xtl", "ytl", "xbr", "ybr"))

@@ -216,7 +216,8 @@ def _region(value: Value, width: int, height: int) -> Region:
         return Region.outlined("", outlines.polygon([pixels(*point) for point in value.points]))
     if value.x is None or value.y is None:
         raise Refused("a region lacks x or y. Draw it again.")
-    anchor, degrees = pixels(value.x, value.y), value.rotation or 0
+    anchor = pixels(value.x, value.y)
+    degrees = value.rotation or 0
     if value.radius_x is not None and value.radius_y is not None:
         return Region.outlined("", outlines.ellipse(anchor, *pixels(value.radius_x, value.radius_y), degrees))
     if value.width is None or value.height is None:  # A keypoint.

@@ -15,7 +15,9 @@ from flawboard_eval.io.images import read_raster
 from flawboard_eval.io.tree import Entry
 from flawboard_eval.refusals import Refused, brief
 
-BACKGROUND, IGNORED = "_background_", "__ignore__"  # labelme's own labels.
+# labelme's own labels.
+BACKGROUND = "_background_"
+IGNORED = "__ignore__"
 
 
 class Shape(msgspec.Struct):
@@ -79,7 +81,8 @@ def _erased(region: Region, background: Region, width: int, height: int) -> list
 
 
 def _region(shape: Shape, width: int, height: int) -> Region:
-    label, points = str(shape.label), shape.points
+    label = str(shape.label)
+    points = shape.points
     if not all(math.isfinite(coordinate) for point in points for coordinate in point):
         raise Refused("a shape has a coordinate that is not a finite number.")
     match shape.shape_type or "polygon", points:

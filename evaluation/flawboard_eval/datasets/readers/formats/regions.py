@@ -89,7 +89,8 @@ def _check(region: Region, width: int, height: int) -> None:
 
 def _instance(group: list[Region], classes: ClassNames, width: int, height: int) -> Instance:
     first = group[0]
-    box, shape = first.box, first.shape
+    box = first.box
+    shape = first.shape
     if len(group) > 1:
         joined = outlines.union([region.outline for region in group], width, height)
         box = outlines.bounds(joined)

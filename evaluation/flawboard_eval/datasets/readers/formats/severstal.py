@@ -49,7 +49,8 @@ def read(entry: Entry, size_of: SizeOf) -> Annotations:
     by_image: dict[str, list[Row]] = {}
     for row in rows:
         by_image.setdefault(row.image, []).append(row)
-    images, orphans = [], []
+    images = []
+    orphans = []
     for name, image_rows in by_image.items():
         if (size := size_of(name)) is None:
             orphans.append(name)

@@ -62,7 +62,10 @@ def _instance(numbers: list[float], width: int, height: int) -> Instance:
     if max(map(abs, values)) > 2:
         raise Refused("YOLO coordinates are fractions of the image's size, not pixels.")
     if len(values) == 4:
-        x, y, across, down = values[0], values[1], abs(values[2]), abs(values[3])
+        x = values[0]
+        y = values[1]
+        across = abs(values[2])
+        down = abs(values[3])
         return Instance(int(index), ((x - across / 2) * width, (y - down / 2) * height, across * width, down * height))
     ring = [value * (height if position % 2 else width) for position, value in enumerate(values)]
     rle.perimeter([ring], height, width)
