@@ -1,17 +1,13 @@
 """Compile every kernel, by scoring a few pixels of each task."""
 
-import io
 import logging
 import pkgutil
 
 import numpy as np
-from PIL import Image
 
 from flawboard_eval.comparing.ranks import rank_ranges
 from flawboard_eval.datasets.model import Category, Dataset, Instance, Labels, Sample, Subset
 from flawboard_eval.io import rle
-from flawboard_eval.io.images import read_raster
-from flawboard_eval.io.tree import Entry
 from flawboard_eval.scoring.evaluation import Truth, evaluate
 from flawboard_eval.scoring.evidence import Submitted
 from flawboard_eval.scoring.task import TASKS, Task
@@ -30,8 +26,6 @@ def compile_kernels() -> None:
         except Exception:  # The worker must start, since the other tasks need it.
             logger.exception("The %s task failed on its warm-up example.", task.name)
     rank_ranges(np.eye(2))
-    Image.new("L", (SIDE, SIDE)).save(file := io.BytesIO(), "PNG")
-    read_raster(Entry("", 0, file.getvalue))
     rle.encode(np.eye(SIDE) > 0, 0, 0, SIDE, SIDE)
 
 

@@ -16,9 +16,9 @@ from flawboard_eval.datasets.plan import Plan
 from flawboard_eval.datasets.roles import Role, by_folder
 from flawboard_eval.io.tree import open_tree
 from flawboard_eval.refusals import Refused
-from tests.evaluation import synthetic_layouts as layouts
-from tests.evaluation.synthetic_layouts import HEIGHT, WIDTH, shots
-from tests.evaluation.test_strays import colored, drawn_on, entries_of
+from tests.evaluation.datasets import synthetic_layouts as layouts
+from tests.evaluation.datasets.synthetic_layouts import HEIGHT, WIDTH, shots
+from tests.evaluation.datasets.test_stray_pictures import colored, drawn_on, entries_of
 
 SHOTS = shots(2)
 BAD = [shot for shot in SHOTS if shot.box]

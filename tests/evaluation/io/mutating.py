@@ -48,11 +48,14 @@ def main(jobs):
     rng, outcomes = np.random.default_rng(0), {"scored": 0, "refused": 0}
     for truth, task, predictions, victim in jobs:
         good = Path(victim).read_bytes()
-        flawboard.score(flawboard.load_truth(truth, task), predictions)
+        sound_truth = flawboard.load_truth(truth, task)
+        flawboard.score(sound_truth, predictions)
+        in_truth = Path(victim).is_relative_to(truth)
         for content in damaged(good, rng):
             Path(victim).write_bytes(content)
             try:
-                report = flawboard.score(flawboard.load_truth(truth, task), predictions, resamples=3)
+                loaded = flawboard.load_truth(truth, task) if in_truth else sound_truth
+                report = flawboard.score(loaded, predictions, resamples=3)
                 json.dumps(report.as_dict(), allow_nan=False)
                 outcomes["scored"] += 1
             except flawboard.Refused:

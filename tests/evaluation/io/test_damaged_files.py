@@ -19,7 +19,7 @@ import flawboard
 from flawboard_eval import limits
 from tests.datasets import HEIGHT, WIDTH, coco, png, ring, save, zipped
 from tests.evaluation import test_formats as formats
-from tests.evaluation import test_layouts as layouts
+from tests.evaluation.datasets import test_layouts as layouts
 from tests.evaluation.test_anomaly import npy, tiff
 
 
@@ -76,7 +76,7 @@ def jobs(folder):
 def test_damaged_files_of_every_format(tmp_path):
     listed = json.dumps(list(jobs(tmp_path)), default=str)
     done = subprocess.run(
-        [sys.executable, "-m", "tests.evaluation.mutating", listed], capture_output=True, text=True, timeout=400
+        [sys.executable, "-m", "tests.evaluation.io.mutating", listed], capture_output=True, text=True, timeout=400
     )
     assert done.returncode == 0, done.stderr[-4000:]
     assert min(json.loads(done.stdout).values()) > 200

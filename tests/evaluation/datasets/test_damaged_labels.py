@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 import flawboard
-from flawboard_eval.datasets.readers.formats import cvat, labelme, severstal
+from flawboard_eval.datasets.readers.formats import labelme, severstal
 from flawboard_eval.io.tree import Entry
 from tests.datasets import coco, png, save
-from tests.evaluation import test_label_files as files
 from tests.evaluation import test_model_outputs as outputs
+from tests.evaluation.datasets import test_label_files as files
 
 ODD = ["NaN", "-1", "0", "1e308", "-1e308", "1e999", "9" * 400, "9" * 19, "null", "[]", "{}", '""', '"x"', "true", ""]
 VALUE = re.compile(r'(?<![\w.])-?\d[\d.]*|(?<=: )"[^"]*"')
@@ -45,7 +45,7 @@ LABEL_FILES = {
         files.shape("rectangle", (1, 2), (30, 4), group_id=1),
         files.shape("rectangle", (1, 2), (3, 4), label="_background_"),
     ),
-    cvat.read: files.cvat_file(
+    files.read_cvat: files.cvat_file(
         files.cvat_image(
             '<mask label="pit" rle="1, 4, 1" left="3" top="5" width="3" height="2" group_id="1"/>'
             '<box label="pit" xtl="1" ytl="3" xbr="6" ybr="9" rotation="9" group_id="1"/>'

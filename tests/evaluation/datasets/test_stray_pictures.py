@@ -15,7 +15,7 @@ from flawboard_eval.datasets.plan import Plan
 from flawboard_eval.datasets.readers import read_dataset
 from flawboard_eval.datasets.roles import Role, by_folder
 from flawboard_eval.io.tree import Entry
-from tests.evaluation.synthetic_layouts import WRITERS, shots
+from tests.evaluation.datasets.synthetic_layouts import WRITERS, shots
 
 RUNS = int(os.environ.get("TEST_STRAY_RUNS", "6"))
 MISLEADING = ("vis", "images", "data", "rgb", "thermal", "ir", "depth", "gt", "masks", "good", "val", "test", "hole")
