@@ -134,3 +134,19 @@ def test_a_damaged_file_is_refused_or_else_can_be_handed_out():
         copy = plain_copy(bytes(damaged), name, Container.for_all([header], [ending]))
         assert decode_photo(copy, name).size == size == header.upright_size, name
     assert 0 < refused < 6 * len(PICTURES)
+
+
+@pytest.mark.parametrize("chunk", [None, (b"tRNS", b"\0\3"), (b"gAMA", (20_000).to_bytes(4)), (b"sBIT", b"\4")])
+def test_a_grey_label_map_keeps_its_values_whatever_else_its_png_says(chunk):
+    labels = np.random.default_rng(0).integers(9, size=(HEIGHT, WIDTH), dtype=np.uint8)
+    extras = PngImagePlugin.PngInfo()
+    if chunk:
+        extras.add(*chunk)
+    transparency = {"transparency": 3} if chunk and chunk[0] == b"tRNS" else {}  # Pillow writes that chunk only so.
+    file = Entry.of("a.png", by_pillow(Image.fromarray(labels), "PNG", pnginfo=extras, **transparency))
+    assert chunk is None or chunk[0] in file.read()
+    np.testing.assert_array_equal(read_raster(file, (HEIGHT, WIDTH)).pixels, labels, strict=True)
+    with pytest.raises(Refused, match="Transpose it"):
+        read_raster(file, (WIDTH, HEIGHT))
+    with pytest.raises(Refused, match="cannot be decoded"):
+        read_raster(Entry.of("a.png", file.read()[:-40]))

@@ -59,41 +59,15 @@ def prepare(
         replace(dataset, findings=[]), [*dataset.findings, *checks.check_labels(dataset)], plan
     )
     dataset = remedies.for_empty_classes(dataset, plan)
-    reported = {finding.path for finding in dataset.findings if finding.check == "unreadable-image"}
-    inspections: dict[str, Inspection] = {}
-    findings: list[Finding] = []
-    as_stored: set[str] = set()
-
-    def inspect_and_check(sample: Sample) -> tuple[Inspection | Finding, list[Finding]]:
-        inspection = inspect(sample, keep, descriptor, upright=True)
-        found = [] if isinstance(inspection, Finding) else list(checks.check_image(sample, inspection))
-        if any(plan.remedy_for(finding) == IGNORE_TAG for finding in found):
-            as_stored.add(sample.path)
-            inspection = inspect(sample, keep, descriptor, upright=False)
-        return inspection, found
-
-    samples = []
-    for sample, (inspection, found) in zip(
-        dataset.samples, parallel_map(inspect_and_check, dataset.samples, batch=4), strict=True
-    ):
-        if isinstance(inspection, Finding):
-            findings += [] if sample.path in reported else [inspection]
-        else:
-            inspections[sample.path] = inspection
-            findings += [
-                *found,
-                *checks.check_frames(sample, inspection),
-                *checks.check_cap(sample, inspection.instances),
-            ]
-            samples.append(_with_size(sample, inspection))
-        progress("Reading images", len(inspections), len(dataset.samples))
+    inspected = _inspect_images(dataset, plan, keep, descriptor, progress)
+    inspections = inspected.inspections
     if not unexplained and not any(VISIBLE in sample.files for sample in dataset.samples):
         raise Refused("Labels were found, but none of their images. Give the folder or archive that holds both.")
-    dataset = remedies.apply_by_check(replace(dataset, samples=samples), findings, plan)
+    dataset = remedies.apply_by_check(replace(dataset, samples=inspected.samples), inspected.findings, plan)
     pictures = [
-        Picture(sample, *summary)
+        Picture(sample, modality, summary)
         for sample in dataset.samples
-        for summary in inspections[sample.path].summaries.items()
+        for modality, summary in inspections[sample.path].summaries.items()
     ]
     dataset = remedies.apply_by_check(dataset, check_content(pictures), plan)
     dataset = remedies.apply_by_check(dataset, checks.check_duplicates(dataset.samples, inspections), plan)
@@ -102,11 +76,50 @@ def prepare(
         groups = leak_groups(dataset.samples, inspections, plan.serial, plan.similarity or descriptor.similarity)
         samples = [replace(sample, group=group) for sample, group in zip(dataset.samples, groups, strict=True)]
         dataset = remedies.apply_by_check(replace(dataset, samples=samples), check_leaks(samples), plan)
-    inspections = inspections if plan.open else traces.with_comparable_lengths(dataset.samples, inspections)
-    return Prepared(accounting.with_final_roles(dataset, unexplained), inspections, as_stored, plan, files)
+    if not plan.open:
+        inspections = traces.with_comparable_lengths(dataset.samples, inspections)
+    return Prepared(accounting.with_final_roles(dataset, unexplained), inspections, inspected.as_stored, plan, files)
+
+
+@dataclass
+class _Inspected:
+    samples: list[Sample] = field(default_factory=list)  # Those that could be read.
+    inspections: dict[str, Inspection] = field(default_factory=dict)
+    as_stored: set[str] = field(default_factory=set)
+    findings: list[Finding] = field(default_factory=list)
+
+
+def _inspect_images(
+    dataset: Dataset, plan: Plan, keep: StoreFile | None, descriptor: Descriptor, progress: Progress
+) -> _Inspected:
+    reported = {finding.path for finding in dataset.findings if finding.check == "unreadable-image"}
+    inspected = _Inspected()
+
+    def inspect_and_check(sample: Sample) -> tuple[Inspection | Finding, list[Finding]]:
+        inspection = inspect(sample, keep, descriptor, upright=True)
+        found = [] if isinstance(inspection, Finding) else list(checks.check_image(sample, inspection))
+        if any(plan.remedy_for(finding) == IGNORE_TAG for finding in found):
+            inspected.as_stored.add(sample.path)
+            inspection = inspect(sample, keep, descriptor, upright=False)
+        return inspection, found
+
+    results = parallel_map(inspect_and_check, dataset.samples, batch=4)
+    for sample, (inspection, found) in zip(dataset.samples, results, strict=True):
+        if isinstance(inspection, Inspection):
+            inspected.inspections[sample.path] = inspection
+            inspected.findings += found
+            inspected.findings += checks.check_frames(sample, inspection)
+            inspected.findings += checks.check_cap(sample, inspection.instances)
+            inspected.samples.append(_with_size(sample, inspection))
+        elif sample.path not in reported:
+            inspected.findings.append(inspection)
+        progress("Reading images", len(inspected.inspections), len(dataset.samples))
+    return inspected
 
 
 def _with_size(sample: Sample, inspection: Inspection) -> Sample:
     """Where the sizes differ, the labels keep theirs until the finding is remedied, unless they place nothing."""
-    placed = sample.labels is not None and (sample.labels.instances or sample.labels.pixels)
-    return sample if placed and sample.width else replace(sample, width=inspection.size[0], height=inspection.size[1])
+    is_located = sample.labels is not None and (sample.labels.instances or sample.labels.pixels)
+    return (
+        sample if is_located and sample.width else replace(sample, width=inspection.size[0], height=inspection.size[1])
+    )

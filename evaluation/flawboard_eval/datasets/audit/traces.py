@@ -22,9 +22,8 @@ from flawboard_eval.refusals import brief
 
 TELLTALE = "telltale-files"
 SUGGESTIVE = "suggestive-files"
-# AUROC
-ALMOST_PERFECT = 0.95
-NOTABLE = 0.6
+ALMOST_PERFECT = 0.95  # AUROC
+NOTABLE = 0.6  # AUROC
 CHANCE = 0.01  # That luck alone gives a hidden split a finding about its defective images. Likewise about its classes.
 
 DECOMPRESSED = "Its JPEG files are handed out uncompressed, with the same pixels."

@@ -56,31 +56,28 @@ class Coding:
     declared_colors: bool = False
 
 
+type MaskResult = MaskRuns | Refused | None  # None: the image has no mask.
+
+
 def with_masks(images: list[MaskedImage], given: Hints, reading: Reading) -> tuple[list[Subset], list[Sample]]:
     """The samples come in the order of `images`, less those of splits that are not wanted."""
     declared = [name or f"class {index}" for index, name in enumerate(given.classes)]
-    kinds: dict[str, set[str]] = {image.sample.subset: set() for image in images}
-    for image in images:
-        kinds[image.sample.subset] |= {image.kind} if image.kind else set()
+    kinds = _kinds_by_subset(images)
     named = set().union(*kinds.values())
     if not any(image.masks for image in images) and not named <= set(declared[1:]):
-        # They are the values of masks, and there are none.
-        declared = []
+        declared = []  # They are the values of masks, and there are none.
         given = Hints()
     by_folder = bool(named) and not given.colors and (not declared or named <= set(declared[1:]))
     if by_folder or declared:  # Otherwise the classes are whatever the masks of all the splits hold.
         wanted = reading.wants(image.sample.split for image in images)
         images = [image for image in images if image.sample.split in wanted]
-    masks = _with_one_palette(list(parallel_map(lambda image: _read(image, given), images, batch=16)))
-    values = sorted({int(value) for mask in masks if isinstance(mask, MaskRuns) for value in np.unique(mask.values)})
-    if by_folder or (values[-2:] == [1, IGNORE] and len(declared) <= 2 and _both_mark_defects(masks, declared)):
-        coding = _two_tone(values, ["background", "defect"] if by_folder or not declared else declared)
-    else:
-        coding = replace(_coding(values, declared, given.colors), declared_colors=bool(given.colors))
-    names = {
-        subset: declared or ["background", *sorted(found)] if by_folder else coding.names
-        for subset, found in sorted(kinds.items())
-    }
+    masks = list(parallel_map(lambda image: _read(image, given), images, batch=16))
+    masks = _with_one_palette(masks)
+    readable = [mask for mask in masks if isinstance(mask, MaskRuns)]
+    coding = _choose_coding(readable, declared, given.colors, by_folder)
+    names = dict.fromkeys(sorted(kinds), coding.names)
+    if by_folder:
+        names = {subset: declared or ["background", *sorted(kinds[subset])] for subset in names}
     masked = {(image.sample.subset, image.sample.split) for image in images if image.masks}
     samples = []
     for image, mask in zip(images, masks, strict=True):
@@ -91,12 +88,7 @@ def with_masks(images: list[MaskedImage], given: Hints, reading: Reading) -> tup
         if isinstance(mask, Refused):
             reading.note(sample, "unreadable-labels", str(mask))
         elif mask:
-            pixels = _label_map(mask, coding, sample, reading, kind + 1 if by_folder and kind is not None else None)
-            if kind is not None and not Labels(pixels=pixels).defective:
-                reading.note(sample, "empty-mask")
-            elif not by_folder:
-                kind = None
-            sample = replace(sample, width=mask.width, height=mask.height, labels=Labels(pixels=pixels, kind=kind))
+            sample = _with_label_map(sample, mask, kind, by_folder, coding, reading)
         elif image.sorted_by_folder:
             if kind is not None and (sample.subset, sample.split) in masked:
                 reading.note(sample, "missing-mask")
@@ -104,15 +96,44 @@ def with_masks(images: list[MaskedImage], given: Hints, reading: Reading) -> tup
         elif (sample.subset, sample.split) in masked:
             reading.note(sample, "missing-labels")
         samples.append(sample)
-    shown = {
-        index: color
-        for mask in masks
-        if isinstance(mask, MaskRuns) and not by_folder
-        for index, color in mask.shown.items()
-        if coding.meaning.get(index) == index
-    }
+    shown = {} if by_folder else _palette_colors(readable, coding)
     subsets = [_subset(subset, classes, coding.colors, shown) for subset, classes in names.items()]
     return subsets, reading.measure(samples)
+
+
+def _kinds_by_subset(images: list[MaskedImage]) -> dict[str, set[str]]:
+    kinds: dict[str, set[str]] = {image.sample.subset: set() for image in images}
+    for image in images:
+        if image.kind:
+            kinds[image.sample.subset].add(image.kind)
+    return kinds
+
+
+def _choose_coding(masks: list[MaskRuns], declared: list[str], colors: tuple[int, ...], by_folder: bool) -> Coding:
+    """`by_folder`: the folders name the classes, so the masks only say where the defects are."""
+    values = sorted({int(value) for mask in masks for value in np.unique(mask.values)})
+    if by_folder:
+        return _two_tone(values, ["background", "defect"])
+    if values[-2:] == [1, IGNORE] and len(declared) <= 2 and _both_mark_defects(masks, declared):
+        return _two_tone(values, declared or ["background", "defect"])
+    return replace(_coding(values, declared, colors), declared_colors=bool(colors))
+
+
+def _with_label_map(
+    sample: Sample, mask: MaskRuns, kind: int | None, by_folder: bool, coding: Coding, reading: Reading
+) -> Sample:
+    only = kind + 1 if by_folder and kind is not None else None
+    pixels = _label_map(mask, coding, sample, reading, only)
+    if kind is not None and not Labels(pixels=pixels).defective:
+        reading.note(sample, "empty-mask")
+    elif not by_folder:
+        kind = None
+    return replace(sample, width=mask.width, height=mask.height, labels=Labels(pixels=pixels, kind=kind))
+
+
+def _palette_colors(masks: list[MaskRuns], coding: Coding) -> Shown:
+    """How the files show each index that is a class."""
+    return {index: color for mask in masks for index, color in mask.shown.items() if coding.meaning.get(index) == index}
 
 
 def _subset(name: str, names: list[str], colors: list[int] | None, shown: Shown) -> Subset:
@@ -124,7 +145,7 @@ def _subset(name: str, names: list[str], colors: list[int] | None, shown: Shown)
     return Subset(name, classes, background)
 
 
-def _read(image: MaskedImage, given: Hints) -> MaskRuns | Refused | None:
+def _read(image: MaskedImage, given: Hints) -> MaskResult:
     """One image's masks, laid over one another."""
     pixels = None
     try:
@@ -152,16 +173,16 @@ def _read(image: MaskedImage, given: Hints) -> MaskRuns | Refused | None:
     return MaskRuns(pixels.shape[0], pixels.shape[1], ends, values.astype(np.uint32), shown, raster.bilevel)
 
 
-def _with_one_palette(masks: list[MaskRuns | Refused | None]) -> list[MaskRuns | Refused | None]:
+def _with_one_palette(masks: list[MaskResult]) -> list[MaskResult]:
     """Indices are classes only if each has one colour throughout. An optimiser gives every file its own palette."""
     if not doubt_about_indices(mask.shown for mask in masks if isinstance(mask, MaskRuns)):
         return masks
     return [mask.in_color() if isinstance(mask, MaskRuns) else mask for mask in masks]
 
 
-def _both_mark_defects(masks: list[MaskRuns | Refused | None], declared: list[str]) -> bool:
+def _both_mark_defects(masks: list[MaskRuns], declared: list[str]) -> bool:
     """Whether 1 and 255 are two ways to save white. Otherwise 255 is to be ignored."""
-    ones = [mask for mask in masks if isinstance(mask, MaskRuns) and 1 in mask.values]
+    ones = [mask for mask in masks if 1 in mask.values]
     if all(mask.bilevel for mask in ones):
         return True
     if not declared and not any(IGNORE in mask.values for mask in ones):

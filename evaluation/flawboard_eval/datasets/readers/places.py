@@ -107,7 +107,7 @@ class Places:
             named, rest = self._parts(folders[:depth], folder)
             if named:
                 split = named
-                above = above + below
+                above += below
                 below = []
             own_role = role_of(rest) or (role_of(rest.rpartition("_")[2]) if named else None)
             if not own_role or (own_role is not Role.PHOTO and folders in self._without_role):
