@@ -1,0 +1,29 @@
+"""The classes of a subset: its kinds of defect, and after them one for defect-free images.
+
+That last class is there whether or not any image belongs to it, or a refusal would tell about hidden labels.
+"""
+
+from flawboard_eval.datasets.model import Labels, Subset
+from flawboard_eval.io.names import name_key
+
+GOOD = "good"
+
+
+def class_names(subset: Subset) -> list[str]:
+    defects = [category.name for category in subset.classes]
+    is_taken = GOOD in map(name_key, defects)
+    return [*defects, "defect-free" if is_taken else GOOD]
+
+
+def has_one_class(labels: Labels) -> bool:
+    return len(_defect_classes(labels)) <= 1
+
+
+def class_of(labels: Labels, subset: Subset) -> int:
+    """An index into `class_names`."""
+    return next(iter(_defect_classes(labels)), len(subset.classes))
+
+
+def _defect_classes(labels: Labels) -> set[int]:
+    """An image's folder decides, and without one its boxes or masks do."""
+    return labels.categories if labels.kind is None else {labels.kind}

@@ -1,0 +1,27 @@
+"""The `classification` task."""
+
+from flawboard_eval.scoring.task import ClassColumn, Task
+from flawboard_eval.tasks.classification.classes import has_one_class
+from flawboard_eval.tasks.classification.metrics import METRICS
+
+CLASSIFICATION = Task(
+    name="classification",
+    label="Image classification",
+    formats="A table of image and class, or of image and one column of probabilities for each class. "
+    "A defect-free image has the class “good”.",
+    declared=METRICS,
+    scorer=f"{__package__}.scorer:ClassificationScorer",
+    sample=f"{__package__}.examples:sample_classes",
+    warm_up=f"{__package__}.examples:warm_up",
+    can_score=has_one_class,
+    needs="a single class for each image",
+    columns=("balanced_accuracy", "accuracy", "macro_f1", "escape_rate", "overkill_rate"),
+    class_table=(
+        ClassColumn("images", "Images", is_count=True),
+        ClassColumn("precision", "Precision"),
+        ClassColumn("recall", "Recall"),
+        ClassColumn("f1", "F1"),
+        ClassColumn("auroc", "AUROC"),
+    ),
+    position=50,
+)
