@@ -48,6 +48,13 @@ class MarkedImage:
     mark_count: int
     marks: list[Mark]  # Missed defects first, and then the highest scores.
 
+    @property
+    def undrawn_mark(self) -> Mark | None:
+        """Its only mark, if the picture shows nothing of it. Then words must say which class it is about."""
+        if self.mark_count == 1 and not self.has_overlay and self.marks[0].box is None:
+            return self.marks[0]
+        return None
+
 
 @dataclass(frozen=True)
 class ErrorPage:

@@ -51,6 +51,7 @@ def test_entries_are_ranked_explained_and_compared(tiles):
     errors = organizer.get(f"/api/v1/submissions/{weak.pk}/errors/", {"outcome": "wrong_class"}).json()["results"]
     assert [(image["marks"][0]["name"], image["marks"][0]["taken_for"]) for image in errors] == [("crack", "dent")] * 4
     assert "crack, taken for dent" in organizer.get(f"{weak.get_absolute_url()}errors/{errors[0]['index']}/").text
+    assert organizer.get(f"{weak.get_absolute_url()}errors/").text.count("crack, taken for dent") == 4
     comparison = organizer.get(f"/api/v1/submissions/{perfect.pk}/compare/", {"other": weak.pk}).json()
     assert comparison["class_metric"] == "recall"
     assert organizer.get(f"{perfect.get_absolute_url()}compare/", {"other": weak.pk}).status_code == 200
