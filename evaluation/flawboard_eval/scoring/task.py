@@ -215,7 +215,7 @@ def _require_free_options(task: Task, others: list[Task]) -> None:
     """One form and one command serve all tasks, so an option's name can have only one type."""
     if not issubclass(task.options_type, Options):
         raise Refused("its options_type must be a subclass of flawboard_eval.scoring.options.Options")
-    taken = {}
+    taken: dict[str, OptionField] = {}
     for field in merged_fields(other.options_type for other in others):
         taken |= dict.fromkeys((field.name, *field.other_names), field)
     for field in fields_of(task.options_type):

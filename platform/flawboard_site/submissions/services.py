@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from flawboard_eval.refusals import Refused, brief, some
 from flawboard_site.accounts.models import User
+from flawboard_site.challenges.missing_task import require_task
 from flawboard_site.challenges.models import GRACE, Phase
 from flawboard_site.datasets.models import Split
 from flawboard_site.events.changes import assign
@@ -49,6 +50,7 @@ def submit(
         if (earlier.file_id, earlier.phase.track_id, earlier.purpose) != (upload.file.pk, phase.track_id, purpose):
             raise Denied("This idempotency key was used for another submission. Use a new one for each.")
         return earlier
+    require_task(phase.track.task)
     if upload.file.size > settings.SUBMISSION_BYTES:
         raise TooLarge(f"The file has {upload.file.size:,} bytes; the limit is {settings.SUBMISSION_BYTES:,}.")
     phase.lock()
