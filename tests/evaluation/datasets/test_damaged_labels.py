@@ -11,8 +11,8 @@ import flawboard
 from flawboard_eval.datasets.readers.formats import labelme, severstal
 from flawboard_eval.io.tree import Entry
 from tests.datasets import coco, png, save
-from tests.evaluation import test_model_outputs as outputs
 from tests.evaluation.datasets import test_label_files as files
+from tests.evaluation.tasks import test_model_outputs as outputs
 
 ODD = ["NaN", "-1", "0", "1e308", "-1e308", "1e999", "9" * 400, "9" * 19, "null", "[]", "{}", '""', '"x"', "true", ""]
 VALUE = re.compile(r'(?<![\w.])-?\d[\d.]*|(?<=: )"[^"]*"')

@@ -18,9 +18,9 @@ import pytest
 import flawboard
 from flawboard_eval import limits
 from tests.datasets import HEIGHT, WIDTH, coco, png, ring, save, zipped
-from tests.evaluation import test_formats as formats
 from tests.evaluation.datasets import test_layouts as layouts
-from tests.evaluation.test_anomaly import npy, tiff
+from tests.evaluation.tasks import test_formats as formats
+from tests.evaluation.tasks.test_anomaly import npy, tiff
 
 
 def jobs(folder):

@@ -13,7 +13,7 @@ from flawboard_eval.datasets.plan import Plan
 from flawboard_eval.io.tree import open_tree
 from flawboard_eval.scoring.task import task_named
 
-CASES = sorted((Path(__file__).parents[1] / "cases").glob("*/case.json"))
+CASES = sorted((Path(__file__).parents[2] / "cases").glob("*/case.json"))
 IMPORTS = [file for file in CASES if (file.parent / "dataset").is_dir()]
 
 
