@@ -1,9 +1,7 @@
 """From a folder to an open challenge in one step, for someone with a shell on the server."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_slug
@@ -19,6 +17,7 @@ from flawboard_site.challenges.inputs import NewChallengeInput, NewPhaseInput, N
 from flawboard_site.challenges.models import Challenge, Phase, Track
 from flawboard_site.challenges.services import challenges, phases, tracks
 from flawboard_site.datasets.models import Dataset, Version
+from flawboard_site.datasets.plans import GivenOptions
 from flawboard_site.datasets.services import datasets, imports, versions
 from flawboard_site.events.services import record
 from flawboard_site.web.errors import Denied
@@ -69,7 +68,7 @@ def import_dataset(
     slug: str,
     path: Path,
     labels: Path | None,
-    plan: Mapping[str, Any],
+    plan: GivenOptions,
     descriptor: Descriptor,
     progress: Progress,
 ) -> Version:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from django.conf import settings
-from django.db.models import Count, Q, QuerySet, Sum
+from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
 from flawboard_site.accounts.models import User
@@ -51,7 +51,7 @@ def quota_of(team: Team | None, phase: Phase, when: datetime | None = None) -> Q
             total=Count("id", filter=Q(extra=False)),
             extras=Count("id", filter=Q(extra=True)),
         )
-        granted = team.grants.filter(phase=phase).aggregate(count=Sum("count", default=0))["count"]
+        granted = team.granted_in(phase)
     return Quota(
         None if phase.daily_quota is None else max(0, phase.daily_quota - used["today"]),
         None if phase.total_quota is None else max(0, phase.total_quota - used["total"]),

@@ -1,0 +1,149 @@
+"""Every action of an organizer that changes anything leaves a line in the audit log, under their name."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import pytest
+from django.apps import apps
+from django.db import transaction
+
+from flawboard_site.challenges.models import Track
+from flawboard_site.events.models import Event
+from flawboard_site.teams import services as teams
+from tests.addresses import every_address
+from tests.platform import editing
+from tests.platform.scenes import Scene, api
+
+CREATING = {"add_challenge", "apply_configuration", "use_preset"}  # They need no challenge, so they have other guards.
+
+
+@dataclass(frozen=True)
+class Deed:
+    """A request that succeeds and changes something, once `prepare` has run."""
+
+    body: dict = field(default_factory=dict)
+    prepare: Callable = lambda scene: None
+    url: dict = field(default_factory=dict)  # Where it is not about the scene's usual objects.
+
+
+def begin_switch(scene):
+    editing.set_up_track(scene.track, None, {"metric": "ap50"})
+
+
+def halt_switch(scene):
+    begin_switch(scene)
+    Track.objects.update(rescoring_halted=True)
+
+
+def fix_recipe(scene):
+    generation = {"recipe": "mask-rcnn", "settings": {}, "seeds": 1, "size_cap": 5, "gpu": False}
+    Track.objects.update(generation=generation)
+
+
+def add_empty_track(scene):
+    editing.set_up_track(Track(challenge=scene.challenge), scene.track.version, {"slug": "empty", "task": "box"})
+
+
+def add_empty_phase(scene):
+    editing.save_phase(scene.track, None, {"slug": "empty"})
+
+
+DEEDS = {
+    "add_challenge": Deed({"slug": "cup"}),
+    "apply_configuration": Deed({"yaml": "slug: cloth\ntitle: Cup"}),
+    "use_preset": Deed({"preset": "vision", "slug": "cup", "dataset": "cloth"}),
+    "edit_challenge": Deed({"title": "Cup"}),
+    "renew_invitation": Deed(),
+    "add_page": Deed({"slug": "prizes"}),
+    "edit_page": Deed({"body": "Ask."}),
+    "delete_page": Deed(),
+    "announce": Deed({"title": "Hello"}),
+    "delete_announcement": Deed(),
+    "add_track": Deed({"slug": "more", "task": "box", "dataset": "cloth"}),
+    "edit_track": Deed({"metric": "ap50"}),
+    "delete_track": Deed(prepare=add_empty_track, url={"track": "empty"}),
+    "add_phase": Deed({"slug": "more"}),
+    "edit_phase": Deed({"final_entries": 1}),
+    "delete_phase": Deed(prepare=add_empty_phase, url={"phase": "empty"}),
+    "publish_phase": Deed(),
+    "release_labels": Deed(prepare=lambda scene: editing.publish(scene.phase)),
+    "add_reported": Deed({"method": "Net", "citation": "Table 2", "metrics": {"ap": 0.5}}),
+    "delete_reported": Deed(),
+    "decide_registration": Deed({"status": "rejected"}),
+    "add_team": Deed({"name": "Baseline"}),
+    "exclude_team": Deed({"reason": "Two accounts"}),
+    "grant_submissions": Deed({"phase": "cloth/main", "count": 1}),
+    "exclude_submission": Deed({"reason": "Labelled by hand"}),
+    "verify_submission": Deed({"verified": True}),
+    "rescore_track": Deed(),
+    "confirm_switch": Deed(prepare=halt_switch),
+    "cancel_rescoring": Deed(prepare=begin_switch),
+    "start_run": Deed({"recipe": "mask-rcnn"}),
+    "enter_unchanged": Deed(prepare=fix_recipe),
+    "cancel_run": Deed(),
+}
+
+
+def organizers_writes():
+    return {
+        address.name: address
+        for address in every_address()
+        if address.in_api and address.method != "GET"
+        if address.action.allow.__name__ == "organizer" or address.name in CREATING
+    }
+
+
+@pytest.fixture
+def scene(db, tmp_path, ada):
+    """With one of everything that a URL can name."""
+    scene = Scene(tmp_path, "mask")
+    entry = scene.enter(ada)
+    started = api(scene.organizer).post(f"{scene.at}runs/", {"recipe": "mask-rcnn"})
+    scene.url = {
+        "challenge": "cloth",
+        "track": "cloth",
+        "phase": "main",
+        "page": scene.challenge.pages.create(slug="faq", title="FAQ").slug,
+        "announcement": scene.challenge.announcements.create(title="News").pk,
+        "reported": scene.track.reported.create(method="M", citation="C", metrics={"ap": 0.5}).pk,
+        "registration": ada.registrations.get().pk,
+        "team": teams.ensure_team(scene.challenge, ada).pk,
+        "submission": entry.pk,
+        "run": started.json()["runs"][0]["id"],
+    }
+    return scene
+
+
+def stored_rows():
+    models = apps.get_app_config("flawboard_site").get_models(include_auto_created=True)
+    return {model: list(model.objects.order_by("pk").values()) for model in models if model is not Event}
+
+
+def perform(client, address, path, body, actor):
+    """Its status, whether it changed any row, and whether the audit log has a new line under the actor's name."""
+    lines = Event.objects.filter(audited=True, actor=actor, challenge__isnull=False)
+    rows_before = stored_rows()
+    lines_before = lines.count()
+    response = getattr(client, address.method.lower())(path, body, format="json")
+    return response.status_code, stored_rows() != rows_before, lines.count() > lines_before
+
+
+def test_an_organizers_write_is_logged_if_and_only_if_it_changes_something(scene):
+    addresses = organizers_writes()
+    assert set(addresses) == set(DEEDS), "Every action that lets an organizer write must be listed above."
+    client = api(scene.organizer)
+    faults = {}
+    for name, address in addresses.items():
+        deed = DEEDS[name]
+        path = address.path(scene.url | deed.url)
+        with transaction.atomic():
+            scene.track.refresh_from_db()
+            deed.prepare(scene)
+            status, changed, logged = perform(client, address, path, deed.body, scene.organizer)
+            if not (status < 300 and changed and logged):
+                faults[name] = {"status": status, "changed": changed, "logged": logged}
+            status, changed, logged = perform(client, address, path, deed.body, scene.organizer)
+            if changed != logged:
+                faults[f"{name}, repeated"] = {"status": status, "changed": changed, "logged": logged}
+            transaction.set_rollback(True)
+    assert faults == {}
