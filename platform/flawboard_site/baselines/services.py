@@ -134,7 +134,7 @@ def finish_run(run: Run, files: list[Path], run_record: RunRecord, job: Job) -> 
             if run.entry:
                 submission = submissions.submit_child(run.entry, upload, about)
             else:
-                submission = submit_as_baseline(phase, RECIPES[run.recipe].label, upload, about)
+                submission = submit_as_baseline(phase, RECIPES[run.recipe].label, upload, about, actor=None)
             run.submissions.add(submission)
 
 
@@ -152,14 +152,16 @@ def _method_of(run: Run, run_record: RunRecord) -> MethodInput:
     )
 
 
-def submit_as_baseline(phase: Phase, team_name: str, upload: store.Received, about: MethodInput) -> Submission:
-    team = _ensure_baseline_team(phase, team_name)
+def submit_as_baseline(
+    phase: Phase, team_name: str, upload: store.Received, about: MethodInput, *, actor: User | None
+) -> Submission:
+    team = _ensure_baseline_team(phase, team_name, actor)
     return submissions.submit(phase=phase, team=team, author=None, upload=upload, about=about, on_behalf=True)
 
 
-def _ensure_baseline_team(phase: Phase, name: str) -> Team:
+def _ensure_baseline_team(phase: Phase, name: str, actor: User | None) -> Team:
     challenge = phase.track.challenge
     if team := challenge.teams.filter(baseline=True, name__in=(name, f"{name} baseline")).first():
         return team
     taken = challenge.teams.filter(name__iexact=name).exists()
-    return teams.add_team(challenge, f"{name} baseline" if taken else name, baseline=True, actor=None)
+    return teams.add_team(challenge, f"{name} baseline" if taken else name, baseline=True, actor=actor)

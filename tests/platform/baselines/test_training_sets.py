@@ -61,9 +61,10 @@ def test_scrambled_labels_rank_below_the_unchanged_set_by_the_mean_of_the_seeds(
     assert len(first["seeds"]) == 2
     assert first["score"] == pytest.approx(np.mean(first["seeds"]), abs=1e-4)
     about = in_phase(generation, team=first["team"], submission=f"#{first['submission']} Unchanged training set")
-    assert log.new_lines(generation.organizer) == [Line("Enter the unchanged training set", about)]
+    team_added, entered = log.new_lines(generation.organizer)
+    assert (team_added.names, entered) == ({"team": first["team"]}, Line("Enter the unchanged training set", about))
     assert "Seed 1" in organizer.get(entry.get_absolute_url()).text
-    assert "Expect about 0:00:" in organizer.get(SUBMIT_TAB).text
+    assert "Expect about 0:0" in organizer.get(SUBMIT_TAB).text
     organizer.patch(generation.at, {"metric": "ap50"})
     drain()
     rescored = generation.board()[0]

@@ -25,7 +25,6 @@ def test_a_score_takes_as_many_queries_on_a_full_board_as_on_a_short_one(scene):
 
     assert Standing.objects.filter(part="public").count() == 6
     assert counts[1:] == [counts[1]] * 5  # The first also loads the truth.
-    print(counts)
 
 
 def test_evaluations_are_saved_only_together_with_the_standing(scene, ada, monkeypatch):

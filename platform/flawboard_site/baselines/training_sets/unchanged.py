@@ -31,6 +31,6 @@ def enter_unchanged(phase: Phase, *, actor: User | None) -> Submission:
         raise Denied("The training set's archive is being made. Try again in a minute.")
     upload = Received(package.file, packages.file_name(package), timezone.now())
     with transaction.atomic():
-        entry = services.submit_as_baseline(phase, NAME, upload, MethodInput(method=NAME))
+        entry = services.submit_as_baseline(phase, NAME, upload, MethodInput(method=NAME), actor=actor)
         record(events.UNCHANGED_SET_ENTERED, entry, actor=actor, details=entry.names_for_audit_log())
     return entry
