@@ -1,5 +1,6 @@
 """The manual agrees with the code, and everything that points into it leads somewhere."""
 
+import pkgutil
 import re
 from functools import cache
 from pathlib import Path
@@ -110,3 +111,11 @@ def test_commands_and_options_that_a_page_shows_exist(page):
     lines = re.findall(r"^flawboard [^#|>\\\n]+", "\n".join(snippets), re.MULTILINE)
     lines = [line for line in lines if "--task counting" not in line]  # The example task brings options of its own.
     assert {line: unknown_words(line) for line in lines if unknown_words(line)} == {}
+
+
+@each_page
+def test_names_that_a_page_imports_exist(page):
+    for statement in re.findall(r"^from flawboard\S* import .+", page.read_text(), re.MULTILINE):
+        _, module, _, names = statement.split(maxsplit=3)
+        for name in names.split(", "):
+            pkgutil.resolve_name(f"{module}:{name}")
