@@ -180,7 +180,11 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
             ],
-            "builtins": ["flawboard_site.templatetags.figures", "flawboard_site.datasets.templatetags"],
+            "builtins": [
+                "flawboard_site.web.templatetags",
+                "flawboard_site.events.templatetags",
+                "flawboard_site.datasets.templatetags",
+            ],
         },
     }
 ]

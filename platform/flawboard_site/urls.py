@@ -11,19 +11,20 @@ from flawboard_site.leaderboards import urls as leaderboards
 from flawboard_site.operations import urls as operations
 from flawboard_site.submissions import urls as submissions
 from flawboard_site.teams import urls as teams
-from flawboard_site.web import failures, form_pages, old_api, pages
+from flawboard_site.web import failures
 
 SUBJECTS = (accounts, jobs, files, datasets, challenges, teams, submissions, leaderboards, baselines, operations)
 
-api_urlpatterns = [pattern for subject in SUBJECTS for pattern in subject.api_urlpatterns] + old_api.patterns()
+api_urlpatterns = [pattern for subject in SUBJECTS for pattern in subject.api_urlpatterns]
 
 urlpatterns = [
     path("accounts/", include("allauth.urls")),
     path("api/v1/", SpectacularSwaggerSplitView.as_view(url_name="schema"), name="api_docs"),
     path("api/v1/schema/", SpectacularAPIView.as_view(), name="schema"),
     path("api/v1/", include((api_urlpatterns, "api"))),
-    *form_pages.patterns(),
     *(pattern for subject in SUBJECTS for pattern in subject.urlpatterns),
-    *pages.PAGES,
 ]
-handler400, handler404, handler500 = failures.bad_request, failures.not_found, failures.server_error
+
+handler400 = failures.bad_request
+handler404 = failures.not_found
+handler500 = failures.server_error

@@ -1,24 +1,18 @@
 """A track's scoring options in the API, the forms and YAML. The fields are those that the installed tasks declare."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from rest_framework import serializers
 
 from flawboard_eval.scoring.options import OptionField, OptionValue
 from flawboard_eval.scoring.task import TASKS
-from flawboard_site.web.fields import Finite, In
-
-if TYPE_CHECKING:
-    from typing import Any
-
-    type Field = serializers.Field[Any, Any, Any, Any]
+from flawboard_site.web.fields import Field, Finite, StrictSerializer
 
 MOST_ITEMS = 10_000
 MOST_CHARACTERS = 1000
 
 
-class OptionsSerializer(In):
+class OptionsSerializer(StrictSerializer):
     """Each task takes only its own options."""
 
     def get_fields(self) -> dict[str, Field]:

@@ -14,7 +14,7 @@ def report_page(report: Report, truth: Truth, title: str) -> str:
     declared = truth.task.metrics(truth.dataset.subsets)
     shown = [declared[key] for key in truth.task.default_columns(truth.dataset.subsets)]
     details = details_of(report)
-    engine = Engine(dirs=[str(TEMPLATE_FOLDER)], builtins=["flawboard_site.templatetags.figures"])
+    engine = Engine(dirs=[str(TEMPLATE_FOLDER)], builtins=["flawboard_site.web.templatetags"])
     values = {
         "title": title,
         "task": truth.task,

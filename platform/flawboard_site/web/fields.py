@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 from django.utils.dateparse import parse_datetime
 from rest_framework import serializers
@@ -12,13 +12,27 @@ from rest_framework import serializers
 from flawboard_eval.refusals import brief, some
 
 OutputSerializer = serializers.Serializer[object]
-Out = serializers.Serializer[Any]
+type Field = serializers.Field[Any, Any, Any, Any]
 
 
-class In(serializers.Serializer[Any]):
+class FieldOptions(TypedDict, total=False):
+    """Those that every serializer field takes."""
+
+    label: str
+    style: dict[str, Any]  # For forms; see forms.py.
+    allow_null: bool
+    required: bool  # In an input, the dataclass's default decides this.
+    source: str
+
+
+class OutputOptions(FieldOptions, total=False):
+    help_text: str
+
+
+class StrictSerializer(serializers.Serializer[object]):
     """A misspelt field is refused. Dropping it would leave a quota or a deadline unset without a word."""
 
-    def to_internal_value(self, data: Any) -> Any:
+    def to_internal_value(self, data: object) -> object:
         if isinstance(data, Mapping) and (unknown := [key for key in data if key not in self.fields]):
             message = f"There is no such field. The fields are: {some(self.fields, 40)}."
             raise serializers.ValidationError({brief(key, 50): [message] for key in unknown[:5]})
@@ -28,7 +42,7 @@ class In(serializers.Serializer[Any]):
 class Instant(serializers.DateTimeField):
     """A time with its offset from UTC, or with `AoE` for Anywhere on Earth."""
 
-    def to_internal_value(self, value: Any) -> datetime:
+    def to_internal_value(self, value: object) -> datetime:
         try:
             when = parse_datetime(re.sub(r"\s*(?i:UTC)$", "Z", re.sub(r"\s*(?i:AoE)$", "-12:00", str(value).strip())))
         except ValueError:
@@ -43,44 +57,39 @@ class Instant(serializers.DateTimeField):
 class Choice(serializers.ChoiceField):
     """In any letter case. A refusal lists the choices."""
 
-    def to_internal_value(self, data: Any) -> Any:
+    def to_internal_value(self, data: object) -> str:
         if data == "" and self.allow_blank:
             return ""
         for choice in self.choices:
             if str(choice).casefold() == str(data).strip().casefold():
-                return choice
+                return str(choice)
         choices = some(filter(None, self.choices), 40)
         raise serializers.ValidationError(f"“{brief(data, 50)}” is not one of: {choices}.", "invalid_choice")
 
 
 class Finite(serializers.FloatField):
-    def to_internal_value(self, data: Any) -> float:
+    def to_internal_value(self, data: float | str) -> float:
         if not math.isfinite(value := super().to_internal_value(data)):
             self.fail("invalid")
         return value
 
 
-def line(most: int = 200, help_text: str | None = None, **options: Any) -> serializers.CharField:
-    return serializers.CharField(
-        max_length=most, help_text=help_text, **{"required": False, "allow_blank": True, **options}
-    )
+def line(
+    most: int = 200, help_text: str | None = None, *, allow_blank: bool = True, **options: Unpack[FieldOptions]
+) -> serializers.CharField:
+    return serializers.CharField(max_length=most, help_text=help_text, allow_blank=allow_blank, **options)
 
 
-def text(help_text: str | None = None, **options: Any) -> serializers.CharField:
-    return line(100_000, help_text, style={"widget": "textarea"}, **options)
+def text(help_text: str | None = None, **options: Unpack[FieldOptions]) -> serializers.CharField:
+    options["style"] = {"widget": "textarea"}
+    return line(100_000, help_text, **options)
 
 
-def link(help_text: str | None = None, **options: Any) -> serializers.RegexField:
+def link(help_text: str | None = None, **options: Unpack[FieldOptions]) -> serializers.RegexField:
     """Only web addresses, since it becomes a link on a page."""
     messages = {"invalid": "Give an address that begins with http:// or https://."}
     return serializers.RegexField(
-        r"^(https?://\S+)?$",
-        max_length=500,
-        required=False,
-        allow_blank=True,
-        help_text=help_text,
-        error_messages=messages,
-        **options,
+        r"^(https?://\S+)?$", max_length=500, allow_blank=True, help_text=help_text, error_messages=messages, **options
     )
 
 
@@ -94,44 +103,43 @@ def digest(of: str) -> serializers.CharField:
     return line(64, help_text, style={"widget": "hidden", "fresh": True})
 
 
-def flag(help_text: str | None = None, **options: Any) -> serializers.BooleanField:
-    return serializers.BooleanField(required=False, help_text=help_text, **options)
+def flag(help_text: str | None = None, **options: Unpack[FieldOptions]) -> serializers.BooleanField:
+    return serializers.BooleanField(help_text=help_text, **options)
 
 
 def count(
-    help_text: str | None = None, least: int = 0, most: int = 1_000_000, **options: Any
+    help_text: str | None = None, least: int = 0, most: int = 1_000_000, **options: Unpack[FieldOptions]
 ) -> serializers.IntegerField:
-    return serializers.IntegerField(
-        min_value=least, max_value=most, help_text=help_text, **{"required": False, **options}
-    )
+    return serializers.IntegerField(min_value=least, max_value=most, help_text=help_text, **options)
 
 
-def names(help_text: str | None = None, **options: Any) -> serializers.ListField:
+def names(help_text: str | None = None, **options: Unpack[FieldOptions]) -> serializers.ListField:
     child = serializers.CharField(max_length=1000)
-    return serializers.ListField(child=child, max_length=10_000, required=False, help_text=help_text, **options)
+    return serializers.ListField(child=child, max_length=10_000, help_text=help_text, **options)
 
 
 class Pairs(serializers.DictField):
     """Names and values. In a multipart request they come as JSON text."""
 
-    def to_internal_value(self, data: Any) -> Any:
-        pairs = serializers.JSONField(binary=True).run_validation(data) if isinstance(data, str) else data
+    def to_internal_value(self, data: object) -> dict[str, object]:
+        pairs: Any = serializers.JSONField(binary=True).run_validation(data) if isinstance(data, str) else data
         if isinstance(pairs, dict):
             for key in pairs:
                 serializers.CharField(max_length=1000).run_validation(key)
         return super().to_internal_value(pairs)
 
 
-def figures(**options: Any) -> serializers.DictField:
+def figures(**options: Unpack[OutputOptions]) -> serializers.DictField:
     return serializers.DictField(child=serializers.FloatField(allow_null=True), **options)
 
 
-def records(**options: Any) -> serializers.ListField:
+def records(**options: Unpack[OutputOptions]) -> serializers.ListField:
     return serializers.ListField(child=serializers.DictField(), **options)
 
 
-def interval(**options: Any) -> serializers.ListField:
-    return serializers.ListField(child=serializers.FloatField(), allow_null=True, **options)
+def interval(**options: Unpack[OutputOptions]) -> serializers.ListField:
+    options["allow_null"] = True
+    return serializers.ListField(child=serializers.FloatField(), **options)
 
 
 class Usernames(serializers.ListField):

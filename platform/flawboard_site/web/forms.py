@@ -14,6 +14,7 @@ from django.utils.dateparse import parse_datetime
 from rest_framework import serializers
 
 from flawboard_eval.refusals import brief
+from flawboard_site.web.fields import Field
 
 type Serializer = serializers.Serializer[object]
 type Posted = Mapping[str, str]  # What was typed, by the field's dotted name.
@@ -38,7 +39,7 @@ class Control:
     """One control of a form. The fields of a nested serializer have dotted names."""
 
     name: str
-    field: serializers.Field[object, object, object, object]
+    field: Field
     widget: str
 
     def text_of(self, values: Mapping[str, object]) -> str:

@@ -12,12 +12,11 @@ several fields raises a ValidationError from `__post_init__`.
 import dataclasses
 from collections.abc import Mapping
 from functools import cache
-from typing import TYPE_CHECKING, Any, get_type_hints
+from typing import TYPE_CHECKING, get_type_hints
 
 from msgspec import UNSET, UnsetType
-from rest_framework import serializers
 
-from flawboard_site.web.fields import In
+from flawboard_site.web.fields import Field, StrictSerializer
 
 if TYPE_CHECKING:
     from _typeshed import DataclassInstance
@@ -32,12 +31,12 @@ class Query:
     """The base of an input that is a URL's query, where other parameters such as `page` stand beside its own."""
 
 
-class InputSerializer(In):
+class InputSerializer(StrictSerializer):
     """Its `validated_data` is an instance of `input_type`."""
 
     input_type: type[Input]
 
-    def get_fields(self) -> dict[str, serializers.Field[Any, Any, Any, Any]]:
+    def get_fields(self) -> dict[str, Field]:
         fields = super().get_fields()
         for field in dataclasses.fields(self.input_type):
             fields[field.name].required = field.default is field.default_factory is dataclasses.MISSING

@@ -7,8 +7,8 @@ import pytest
 from django.utils import timezone
 
 from flawboard_site.challenges.services import publishing
+from flawboard_site.events.templatetags import compared_with
 from flawboard_site.operations import hosting
-from flawboard_site.templatetags.audit_log import compared_with
 from tests.platform.audit_log import Line, LogReader, created, deleted
 from tests.platform.scenes import UserFactory, api, drain
 

@@ -6,14 +6,16 @@ from datetime import UTC, datetime
 
 import pytest
 
+from flawboard_eval.refusals import Refused
 from flawboard_site.challenges.models import Track
 from flawboard_site.challenges.scoring_config import ScoringConfig
 from flawboard_site.datasets.models import Split
 from flawboard_site.operations import hosting
 from flawboard_site.web.errors import Denied
 from tests.addresses import every_address
+from tests.datasets import noise, save
 from tests.platform import editing
-from tests.platform.scenes import api, drain
+from tests.platform.scenes import Scene, api, drain, host
 
 
 @pytest.mark.parametrize(("zone", "shown"), [("Europe/Berlin", "2099-10-25T02:30"), ("Etc/GMT+12", "2099-10-24T13:30")])
@@ -89,3 +91,20 @@ def test_a_track_or_phase_with_submissions_cannot_be_deleted(scene, ada):
     boss = api(scene.organizer)
     assert [boss.delete(address).status_code for address in (scene.at, f"{scene.at}phases/main/")] == [409, 409]
     assert scene.ranking() == [(1, "ada")]
+
+
+def test_a_metric_that_the_labels_leave_undefined_cannot_rank(db, tmp_path):
+    for number in range(8):
+        save(tmp_path / f"test/{number}.jpg", noise(number))
+        save(tmp_path / f"test/{number}.txt", "0 0.5 0.5 0.2 0.2")
+    scene = Scene(tmp_path, documents={"test": None})
+    refusal = api(scene.organizer).patch(scene.at, {"metric": "overkill_at_escape"})
+    assert (refusal.status_code, "needs defect-free images" in refusal.text) == (400, True)
+    with pytest.raises(Refused, match="Image AUROC cannot rank"):
+        host(tmp_path, "again", "anomaly")
+
+
+def test_percentages_from_a_paper_and_exclusions_without_a_reason_are_refused(scene, ada):
+    boss, paper = api(scene.organizer), {"method": "Net", "citation": "Table 2", "metrics": {"ap50": 61.2}}
+    assert "Divide a percentage" in boss.post(f"{scene.at}reported/", paper, format="json").text
+    assert "Give a reason" in boss.post(f"/api/v1/submissions/{scene.enter(ada).pk}/exclude/", {"reason": ""}).text

@@ -1,10 +1,13 @@
 """Two submissions side by side."""
 
+import csv
+import io
 from unittest.mock import ANY
 
 import numpy as np
 import pytest
 
+from tests.platform import editing
 from tests.platform.known_defects import DEFECTS, enter, scene_for, text_of
 from tests.platform.scenes import api
 
@@ -49,3 +52,25 @@ def test_the_page_and_the_api_give_each_class_and_the_images_that_differ(db, tmp
     ]
     assert "VISION score by class" in page
     assert "hole 1.0000 0.7512 +0.2488" in page
+
+
+def test_the_private_part_is_compared_and_exported_by_the_entries_that_stand_on_it(scene, ada, bo):
+    own, public, private = (
+        scene.enter(user, scene.predictions(only=part)) for user, part in ((ada, None), (bo, "public"), (bo, "private"))
+    )
+    scene.enter(bo, [])
+    scene.enter(bo, scene.predictions(split="val"), purpose="practice")
+    editing.publish(scene.phase)
+    for part, offered in (("public", public), ("private", private)):
+        assert api(ada).get(f"/submissions/{own.pk}/compare/", {"part": part}).context["others"] == [offered]
+    assert (
+        f"/{own.pk}/errors/?part=private"
+        in api(scene.organizer).get(f"/submissions/{own.pk}/report/?part=private").text
+    )
+    rows = csv.DictReader(io.StringIO(api(bo).get(f"{scene.at}submissions/export/").text))
+    assert [(row["split"], row["counts_as_final"]) for row in rows] == [
+        ("val", "False"),
+        ("test", "False"),
+        ("test", "True"),
+        ("test", "True"),
+    ]

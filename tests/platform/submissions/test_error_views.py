@@ -6,10 +6,10 @@ import pytest
 from flawboard_eval.reports.errors import ErrorFilter, find_errors
 from flawboard_eval.reports.stored import StoredEvidence
 from flawboard_site.datasets.selectors import gallery
-from tests.datasets import annotation
+from tests.datasets import HEIGHT, WIDTH, annotation, noise, png, save, zipped
 from tests.platform import editing
 from tests.platform.known_defects import DEFECTS, FAR, HOLE, LEFT, STAIN, enter, scene_for, text_of
-from tests.platform.scenes import api
+from tests.platform.scenes import Scene, api
 
 
 def errors(user, entry, **filters):
@@ -94,3 +94,19 @@ def test_evidence_without_the_arrays_that_came_after_the_first_release_is_read(d
     errors = find_errors(StoredEvidence(tmp_path / "earlier.npz"), ErrorFilter(class_name="hole"))
 
     assert (errors.images, errors.marks.taken_for.tolist()) == ([0, 2], [-1, -1])
+
+
+def test_false_alarms_in_label_maps_are_filtered_by_their_own_place_and_by_subset(db, tmp_path, ada):
+    truth, corner, middle = np.zeros((3, HEIGHT, WIDTH), np.uint8)
+    truth[30:34, 30:34], corner[:5, :5], middle[10:13, 10:13] = 1, 1, 1
+    for number, path in enumerate(f"{subset}/{split}" for subset in "AB" for split in ("val", "test")):
+        for name in range(4):
+            save(tmp_path / f"{path}/images/{name}.jpg", noise(4 * number + name))
+            save(tmp_path / f"{path}/masks/{name}.png", truth)
+    scene = Scene(tmp_path, "semantic", documents={"test": None})
+    maps = {f"{subset}/{name}.png": png(its) for subset, its in (("A", corner), ("B", middle)) for name in range(4)}
+    entry = scene.enter(ada, zipped(maps), "maps.zip", purpose="practice")
+    filters = ({"contact": "border"}, {"contact": "interior"}, {"subset": "A"}, {"subset": "B"})
+    found = [api(ada).get(f"/api/v1/submissions/{entry.pk}/errors/", query).json() for query in filters]
+    assert [one["outcomes"]["false_alarm"] for one in found] == [100, 36, 100, 36]
+    assert {item["image"]["subset"] for item in found[3]["results"]} == {"B"}

@@ -157,3 +157,8 @@ def test_an_upload_past_the_limit_or_the_disks_reserve_is_refused(scene, ada, se
     assert api(ada).post(f"{scene.at}submissions/", {"file": upload([])}).status_code == 507
     assert api(ada).post("/api/v1/uploads/", {"name": "a", "size": 5}).status_code == 507
     assert not Submission.objects.exists()
+
+
+def test_predictions_for_the_validation_split_are_refused_as_an_entry(scene, ada):
+    entry = scene.enter(ada, scene.predictions(split="val"))
+    assert (entry.status, "is not an image of the `test` split" in entry.message) == ("refused", True)

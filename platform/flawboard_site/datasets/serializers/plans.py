@@ -24,7 +24,13 @@ type OptionField = (
 
 
 def file_text(longest: int, help_text: str, **style: str) -> serializers.CharField:
-    return fields.line(longest, help_text, trim_whitespace=False, style={"widget": "code", **style})
+    return serializers.CharField(
+        max_length=longest,
+        help_text=help_text,
+        allow_blank=True,
+        trim_whitespace=False,
+        style={"widget": "code", **style},
+    )
 
 
 def _field_for(option: ImportOption, style: dict[str, str]) -> OptionField:

@@ -12,8 +12,8 @@ from flawboard_site.challenges.scopes import TrackScope
 from flawboard_site.leaderboards.queries import BoardQuery
 from flawboard_site.leaderboards.selectors.boards import Row, board_of
 from flawboard_site.submissions.access import SMALLEST_BREAKDOWN, withheld_subsets
-from flawboard_site.templatetags.figures import figure
 from flawboard_site.web.scopes import Context, anyone
+from flawboard_site.web.templatetags import figure
 from flawboard_site.web.views import page, read_query
 
 ROWS_IN_SIGHT = 10  # A viewer's row that comes later is also pinned to the top.
@@ -85,4 +85,4 @@ def _interval_bars(rows: list[Row]) -> list[IntervalBar | None]:
 
 def _other_figures(row: Row) -> list[str]:
     """All but the ranking metric, as text."""
-    return [figure(value) for value in row.metrics.values()][1:]
+    return [str(figure(value)) for value in row.metrics.values()][1:]

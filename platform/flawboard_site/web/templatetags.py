@@ -1,6 +1,7 @@
 """Filters and tags for every template."""
 
 import json
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 from urllib.parse import urlencode
@@ -21,11 +22,13 @@ _markdown = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 
 
 @register.filter
-def figure(value: Any) -> Any:
+def figure(value: object) -> object:
     """Four decimals for a score, grouped digits for a count, and a dash for what is undefined."""
     if value is None:
         return "–"
-    return f"{value:.4f}" if isinstance(value, float) else f"{value:,}" if isinstance(value, int) else value
+    if isinstance(value, float):
+        return f"{value:.4f}"
+    return f"{value:,}" if isinstance(value, int) else value
 
 
 @register.filter
@@ -55,12 +58,12 @@ def percent(share: float | None) -> str:
 
 
 @register.filter
-def at(mapping: Any, key: Any) -> Any:
+def at[Key, Value](mapping: Mapping[Key, Value] | None, key: Key) -> Value | None:
     return mapping.get(key) if mapping else None
 
 
 @register.filter
-def is_text(value: Any) -> bool:
+def is_text(value: object) -> bool:
     return isinstance(value, str)
 
 
@@ -86,12 +89,12 @@ def ring(coordinates: list[float]) -> str:
 
 
 @register.filter
-def as_json(value: Any) -> str:
+def as_json(value: object) -> str:
     return json.dumps(value)
 
 
 @register.simple_tag
-def on(name: str, subject: Any, *more: Any) -> str:
+def on(name: str, subject: Any, *more: str | int) -> str:
     """The URL of that name under a track, a version or a split."""
     if hasattr(subject, "challenge"):
         return reverse(name, args=[subject.challenge.slug, subject.slug, *more])
@@ -111,13 +114,13 @@ def tab(context: template.Context, address: str, label: str, *also: str, keep: s
 
 
 @register.filter
-def pairs(mapping: dict[str, Any]) -> Any:
+def pairs[Value](mapping: Mapping[str, Value]) -> Iterable[tuple[str, Value]]:
     """`mapping.items` in a template would find a key called "items" first."""
     return mapping.items()
 
 
 @register.filter
-def nth(items: list[Any], index: int) -> Any:
+def nth[Item](items: Sequence[Item], index: int) -> Item:
     return items[index]
 
 
