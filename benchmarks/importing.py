@@ -51,9 +51,9 @@ def _floor(folder: Path) -> float:
 
 def _ours(folder: Path) -> float:
     with tempfile.TemporaryDirectory() as os.environ["FLAWBOARD_DATA"]:
-        import flawboard_site
+        from flawboard_site.operations.startup import open_site
 
-        flawboard_site.migrated()
+        open_site()
         from flawboard_eval.datasets.audit.descriptors import LIGHT
         from flawboard_site.operations import hosting
 

@@ -54,9 +54,8 @@ class Site:
 
     def python(self, code):
         """What the code prints, run with this site's models at hand."""
-        return run(
-            "-c", f"import flawboard_site\nflawboard_site.migrated()\n{code}", env=self.env, command=sys.executable
-        ).stdout
+        opening = "from flawboard_site.operations.startup import open_site; open_site()"
+        return run("-c", f"{opening}\n{code}", env=self.env, command=sys.executable).stdout
 
     def spawn(self, *arguments):
         with (self.folder / "log").open("ab") as log:

@@ -14,11 +14,3 @@ def setup() -> None:
 
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "flawboard_site.settings")
     django.setup()
-
-
-def migrated() -> None:
-    """As `setup`, with the database brought up to date first. Commands that start together take turns."""
-    setup()
-    from flawboard_site.operations.upgrades import migrate
-
-    migrate()

@@ -5,11 +5,11 @@ from typing import Annotated, Any
 
 import typer
 
-import flawboard_site
 from flawboard.cli import output
 from flawboard.cli.app import Labels, Task, app, option
 from flawboard.cli.plans import with_plan
 from flawboard_eval.refusals import Refused
+from flawboard_site.operations.startup import open_site
 
 
 def _quota(text: str) -> int | None:
@@ -49,7 +49,7 @@ def host(
     from msgspec import UNSET
 
     quota = UNSET if daily_quota is None else _quota(daily_quota)
-    flawboard_site.migrated()
+    open_site()
     from flawboard_eval.scoring.task import task_named
     from flawboard_site.accounts.selectors import user_named
     from flawboard_site.challenges.exposure import warnings_for

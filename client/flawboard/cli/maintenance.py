@@ -6,16 +6,16 @@ from typing import Annotated
 
 import typer
 
-import flawboard_site
 from flawboard.cli import output
 from flawboard.cli.app import app, option
 from flawboard_eval.refusals import Refused
+from flawboard_site.operations.startup import open_site
 
 
 @app.command()
 def backup(file: Annotated[Path, typer.Argument(help="The archive to write. It holds the hidden labels.")]) -> None:
     """Write everything to one archive. It is consistent even while the site runs."""
-    flawboard_site.migrated()
+    open_site()
     from flawboard_site.operations import backups
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that it clears up, as after Ctrl-C.
@@ -30,7 +30,7 @@ def restore(
     skip_damaged: Annotated[bool, option("Go on without files that are missing or damaged.", "--skip-damaged")] = False,
 ) -> None:
     """Verify a backup, and load it into an empty site of any database and storage."""
-    flawboard_site.migrated()
+    open_site()
     from flawboard_site.operations import backups
 
     with output.progress() as progress:
@@ -44,7 +44,7 @@ def doctor(
     only: Annotated[list[str] | None, option("Run only this check. Repeat for more.", metavar="CHECK")] = None,
 ) -> None:
     """Check the database, broker, storage, mail, workers and boards, and hidden images for labels."""
-    flawboard_site.migrated()
+    open_site()
     from flawboard_site.operations.doctor import examine
 
     results = list(examine(files, only or ()))

@@ -7,10 +7,10 @@ from typing import Annotated
 
 import typer
 
-import flawboard_site
 from flawboard.cli import output
 from flawboard.cli.app import app, option, pairs
 from flawboard_eval.refusals import Refused
+from flawboard_site.operations.startup import open_site
 
 Port = Annotated[int, typer.Option(help="0 takes a free one.")]
 Host = Annotated[
@@ -20,7 +20,7 @@ Scorers = Annotated[int, typer.Option("--workers", min=1, help="Submissions scor
 
 
 def _serve(host: str, port: int, scorers: int, on_ready: Callable[[str], None]) -> None:
-    flawboard_site.migrated()
+    open_site()
     from django.conf import settings
 
     from flawboard_workers.server import supervisor
@@ -44,7 +44,7 @@ def serve(port: Port = 8000, host: Host = "127.0.0.1", workers: Scorers = 2) -> 
 def demo(port: Port = 8000, host: Host = "127.0.0.1", workers: Scorers = 2) -> None:
     """Serve a challenge on synthetic fabric, with simulated teams."""
     os.environ.setdefault("FLAWBOARD_DATA", "flawboard-demo")
-    flawboard_site.migrated()
+    open_site()
     from flawboard_workers.demo import setup
 
     setup.require_own_folder()
@@ -72,7 +72,7 @@ def worker(
     ] = None,
 ) -> None:
     """Run a worker, on any machine that reaches the database, the broker and the files."""
-    flawboard_site.migrated()
+    open_site()
     from flawboard_site.jobs.queue import QUEUES
     from flawboard_workers.worker import require_gpu, work
 
@@ -90,7 +90,7 @@ def worker(
 @app.command()
 def web(port: Port = 8000, host: Host = "127.0.0.1", processes: int = 2) -> None:
     """Run only the site, where workers and the scheduler run apart from it."""
-    flawboard_site.migrated()
+    open_site()
     from flawboard_workers.server.web import WebServer
 
     WebServer(f"{host}:{port}", processes).run()
@@ -99,7 +99,7 @@ def web(port: Port = 8000, host: Host = "127.0.0.1", processes: int = 2) -> None
 @app.command()
 def scheduler() -> None:
     """Run only the sweep, which wakes waiting jobs, ends dead claims and publishes boards at their deadlines."""
-    flawboard_site.migrated()
+    open_site()
     from flawboard_site.operations import sweep
     from flawboard_workers.server.supervisor import stop_on_signals
 

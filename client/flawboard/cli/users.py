@@ -2,8 +2,8 @@
 
 from typing import Annotated
 
-import flawboard_site
 from flawboard.cli.app import group, option
+from flawboard_site.operations.startup import open_site
 
 users = group("user", "Look after users, on the server.")
 
@@ -15,7 +15,7 @@ def add(
     admin: Annotated[bool, option("They may see and do everything.", "--admin")] = False,
 ) -> None:
     """Add a user, with a generated password. The last line printed is an API token."""
-    flawboard_site.migrated()
+    open_site()
     from flawboard_site.accounts import services, tokens
 
     password = services.new_password()
@@ -27,7 +27,7 @@ def add(
 @users.command()
 def reset(name: str) -> None:
     """Give a user a new password, turn their second factor off, and enable them. This needs no mail."""
-    flawboard_site.migrated()
+    open_site()
     from flawboard_site.accounts import selectors, services
 
     print(f"The new password of {name} is\n{services.reset(selectors.user_named(name))}")
@@ -36,7 +36,7 @@ def reset(name: str) -> None:
 @users.command()
 def disable(name: str) -> None:
     """Shut a user out, and revoke their sessions and tokens. `user reset` lets them in again."""
-    flawboard_site.migrated()
+    open_site()
     from flawboard_site.accounts import selectors, services
 
     services.disable(selectors.user_named(name))
