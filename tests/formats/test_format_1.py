@@ -119,6 +119,34 @@ def test_site_answers_as_it_did(answers, subject):
         assert answers[subject].keys() == RECORD[subject].keys()
 
 
+def filters_passed(detail):
+    """The gallery's filters that an image should pass, going by its labels."""
+    for label in detail["shapes"]:
+        x, y, width, height = label["box"]
+        area = width * height
+        inside = min(x, y, detail["image"]["width"] - x - width, detail["image"]["height"] - y - height) > 0
+        yield "name", label["name"]
+        yield "size", "small" if area < 32**2 else "medium" if area < 96**2 else "large"
+        yield "contact", "interior" if inside else "border"
+
+
+def test_stored_images_are_found_by_the_gallerys_filters_and_counted_in_the_statistics(organizer):
+    version = "datasets/fabric/versions/2/"
+    images = f"{version}splits/test/images/"
+    positions = [image["position"] for image in organizer.every(images)]
+    details = [organizer.call("GET", f"{images}{position}/") for position in positions]
+    expected = {}
+    for detail in details:
+        for passed in set(filters_passed(detail)):
+            expected.setdefault(passed, []).append(detail["image"]["position"])
+
+    assert {name for name, _ in expected} == {"name", "size", "contact"}
+    for (name, value), passing in expected.items():
+        assert [image["position"] for image in organizer.every(images, **{name: value})] == passing, value
+    statistics = organizer.call("GET", f"{version}statistics/")
+    assert statistics["splits"]["test"]["defects"] == sum(len(detail["shapes"]) for detail in details)
+
+
 def test_doctor_finds_no_fault(site):
     site.run("doctor", "--files")
 

@@ -21,9 +21,11 @@ class Passage:
 
 @register.filter
 def field_label(name: str) -> str:
-    """`options.iou_thresholds` becomes "Options: iou thresholds"."""
-    words = name.replace("_", " ").replace(".", ": ", 1)
-    return words[:1].upper() + words[1:]
+    """`options.iou_thresholds` becomes "Options: iou thresholds". A key in brackets is someone's text, and stays."""
+    field, _, key = name.partition("[")
+    words = field.replace("_", " ").replace(".", ": ", 1)
+    label = words[:1].upper() + words[1:]
+    return f"{label}: {key.removesuffix(']')}" if key else label
 
 
 @register.filter

@@ -5,6 +5,7 @@ from django.http import HttpResponse
 from flawboard_site.accounts.scopes import logged_in
 from flawboard_site.challenges.scopes import ChallengeScope, TrackScope, organizer
 from flawboard_site.challenges.serializers import PhaseQuery
+from flawboard_site.datasets.services.hidden_labels import record_viewing
 from flawboard_site.leaderboards import exports
 from flawboard_site.leaderboards.queries import BoardExportQuery, BoardQuery, ComparisonQuery
 from flawboard_site.leaderboards.selectors.boards import Board, board_of
@@ -65,10 +66,14 @@ def export_transfer(scope: ChallengeScope, data: FormatQuery) -> HttpResponse:
 @action("GET", allow=logged_in, gives=ComparisonSerializer)
 def get_comparison(scope: SubmissionScope, data: ComparisonQuery) -> Comparison:
     """Compare two submissions: this one minus the other, with the interval of the paired difference."""
-    return compare(scope.submission, data.other, scope.viewer, data.part)
+    comparison = compare(scope.submission, data.other, scope.viewer, data.part)
+    record_viewing(scope.viewer, scope.submission.split, "the comparisons of entries")
+    return comparison
 
 
 @action("GET", allow=organizer, gives=SuspectsSerializer)
 def get_suspects(scope: TrackScope, data: PhaseQuery) -> SuspectLabels:
     """List labels that nearly every team misses or gives another class, and defects they find that have no label."""
-    return suspect_labels(scope.get_phase(data.phase))
+    phase = scope.get_phase(data.phase)
+    record_viewing(scope.viewer, phase.split, "the suspect labels")
+    return suspect_labels(phase)

@@ -55,12 +55,12 @@ def labels_by_name(datasets, painted):
     """Each image's defects by class name, in a form that every layout can hold."""
     found = {}
     for dataset in datasets:
-        classes = {subset.name: [one.name for one in subset.classes] for subset in dataset.subsets}
+        classes = {subset.name: [category.name for category in subset.classes] for subset in dataset.subsets}
         for sample in dataset.samples:
             names = classes[sample.subset]
             boxes = sorted(
-                (names[one.category], *np.round(one.box, 6).tolist(), one.difficult)
-                for one in instances_of(sample.labels)
+                (names[instance.category], *np.round(instance.box, 6).tolist(), instance.difficult)
+                for instance in instances_of(sample.labels)
             )
             area = painted and hashlib.sha256(paint(sample.labels, sample.height, sample.width) > 0).hexdigest()
             found[sample.split, sample.name.rpartition("/")[2]] = (
@@ -78,10 +78,10 @@ def test_each_public_dataset_is_hosted_as_it_lies_and_comes_back_the_same_from_i
     task, images, defects, classes = REAL[name]
     track = host(real_data / name, task=task, owner=UserFactory())
     figures = [split.statistics.figures for split in track.version.splits.all()]
-    assert (sum(its["images"] for its in figures), len(track.version.subsets[0].classes)) == (images, classes)
-    assert defects in (None, sum(its["defects"] for its in figures))
+    assert (sum(counts["images"] for counts in figures), len(track.version.subsets[0].classes)) == (images, classes)
+    assert defects in (None, sum(counts["defects"] for counts in figures))
     if name == "magnetic-tile":
-        assert sum(its["defect_free"] for its in figures) == 952
+        assert sum(counts["defect_free"] for counts in figures) == 952
     hosted = [dataset_of(split) for split in track.version.splits.all()]
     assert labels_by_name([downloaded(track, tmp_path, hidden_labels=True)], True) == labels_by_name(hosted, True)
     sample = api().get("/api/v1/challenges/cloth/tracks/cloth/sample/")
@@ -89,7 +89,7 @@ def test_each_public_dataset_is_hosted_as_it_lies_and_comes_back_the_same_from_i
     assert (
         flawboard.score(
             flawboard.Truth(
-                replace(hosted[-1], samples=[replace(one, part="all") for one in hosted[-1].samples]), track.kind
+                replace(hosted[-1], samples=[replace(image, part="all") for image in hosted[-1].samples]), track.kind
             ),
             file,
             0,
@@ -143,7 +143,7 @@ def test_a_hidden_splits_archive_thumbnails_names_order_and_dates_reveal_neither
     listed = as_participant().get(f"{V1}splits/test/images/")
     assert not any(
         b"SECRET" in content or b"cracked-" in content
-        for content in (archive, listed.content, *(one.content for one in pictures))
+        for content in (archive, listed.content, *(picture.content for picture in pictures))
     )
     assert not any("Last-Modified" in response for response in (download, *pictures))
     assert [image.pk for image in images] == sorted(image.pk for image in images)
@@ -202,7 +202,11 @@ def test_an_image_keeps_its_id_and_part_and_a_class_its_id_across_versions(scene
         23,
         ["1025.png"],
     )
-    assert [(one.id, one.name) for one in version.subsets[0].classes] == [(1, "hole"), (2, "stain"), (3, "crease")]
+    assert [(category.id, category.name) for category in version.subsets[0].classes] == [
+        (1, "hole"),
+        (2, "stain"),
+        (3, "crease"),
+    ]
     assert StoredFile.objects.count() == stored + 2  # The new image and its thumbnail.
     assert api(scene.organizer).patch(V1, {"open": True}).status_code == 409
 
@@ -250,7 +254,7 @@ def test_hidden_truth_may_come_separately_and_images_without_it_are_decoys(db, t
         known = {image["id"] for image in truth["images"][:9]}
         truths[f"{subset}.json"] = truth | {
             "images": truth["images"][:9],
-            "annotations": [one for one in truth["annotations"] if one["image_id"] in known],
+            "annotations": [label for label in truth["annotations"] if label["image_id"] in known],
         }
     split = host(tmp_path / "set", labels=save(tmp_path / "truth.zip", zipped(truths))).phases.get().split
     assert (split.name, split.access, split.images.filter(defective=True).count()) == ("inference", "hidden", 12)
@@ -347,7 +351,7 @@ def test_mlcroissant_accepts_the_metadata(scene, tmp_path):
     described = mlcroissant.Dataset(document, mapping={"val-archive": archive})
     assert not described.metadata.issues.errors
     assert document["distribution"][3]["sha256"] == hashlib.sha256(archive.read_bytes()).hexdigest()
-    assert [one.uuid for one in described.metadata.record_sets] == ["train", "val", "test"]
+    assert [records.uuid for records in described.metadata.record_sets] == ["train", "val", "test"]
 
 
 def test_the_grid_filters_by_class_size_and_border(db, tmp_path):

@@ -155,6 +155,7 @@ def test_a_drafts_way_is_logged_and_its_successor_starts_with_a_clean_log(olga, 
         (None, "version.import_ended", first | {"status": "ready"}, {}),
         ("olga", "version.published", first, {}),
     ]
+    assert "<dt>Remedies: unexplained-picture</dt>" in client.get("/datasets/cloth/events/").text
     assert list(map(line_of, client.get(f"{V1}audit/").json()["log"])) == lines
 
 
@@ -239,6 +240,27 @@ def test_looking_at_hidden_labels_is_logged_once_an_hour(scene, owner, guest):
         assert log() == [("gus", "labels.viewed", {"version": "1", "split": "test", "in": "the gallery"}, {})], address
 
 
+def test_the_pages_that_explain_scores_count_as_looking_at_hidden_labels(scene, owner, ada, bo):
+    first = scene.enter(ada, scene.predictions(0.7))
+    second = scene.enter(bo, scene.predictions(0.5, seed=1))
+    entry = f"/submissions/{first.pk}/"
+    places = {
+        f"{entry}report/": "the reports of entries",
+        f"{entry}errors/": "the reports of entries",
+        f"{entry}compare/?other={second.pk}": "the comparisons of entries",
+        "/challenges/cloth/tracks/cloth/suspects/": "the suspect labels",
+    }
+    log = Log(owner)
+    assert api(ada).get(f"/api/v1{entry}compare/?other={second.pk}").status_code == 200
+    assert log() == []
+
+    for page, place in places.items():
+        for address in (page, f"/api/v1{page}"):
+            Event.objects.update(created_at=F("created_at") - timedelta(minutes=61))
+            assert api(owner).get(address).status_code == 200
+            assert log() == [("owen", "labels.viewed", {"version": "1", "split": "test", "in": place}, {})], address
+
+
 def test_only_owners_read_who_got_the_labels(scene, owner, guest):
     def kinds(user):
         return [event["kind"] for event in api(user).get(f"{V1}audit/").json()["log"]]
@@ -262,5 +284,5 @@ def test_the_page_keeps_text_as_text_and_costs_the_same_however_long_the_log_is(
         with CaptureQueriesContext(connection) as queries:
             page = client.get("/datasets/cloth/events/").text
         costs.append(len(queries))
-    assert "&lt;b&gt;18&lt;/b&gt; → &lt;b&gt;19&lt;/b&gt;" in page
+    assert "<ins>&lt;b&gt;19&lt;/b&gt;</ins>" in page
     assert costs[0] == costs[1]

@@ -128,7 +128,7 @@ def test_thumbnails_of_the_roles_are_for_owners_alone(scene):
 def test_the_layout_file_is_edited_and_then_inherited_until_it_no_longer_fits(owner, tmp_path):
     write_sorted(tmp_path / "set")
     detected = imported(owner, tmp_path / "set")["layout_file"]
-    assert detected in owner.get(f"{PAGE}layout/").context["fields"][0]["value"]
+    assert detected in owner.get(f"{PAGE}layout/").context["fields"][0].value
     assert "cannot be read as YAML" in owner.post(f"{V1}layout/", {"layout_file": "a: ["}).json()["error"]["message"]
 
     audit = again(owner, "layout", layout_file=f"{detected}leave-out: [train/cut/*.png]\n")

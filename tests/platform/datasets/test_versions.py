@@ -19,7 +19,7 @@ def sorted_images(folder, count, split="test", seed=0):
 
 
 def seats(version):
-    return {one.visible_id: (one.public_id, one.part) for one in version.splits.get(name="test").images.all()}
+    return {image.visible_id: (image.public_id, image.part) for image in version.splits.get(name="test").images.all()}
 
 
 def test_releasing_one_hidden_split_tells_nothing_of_another(db, tmp_path):
@@ -59,7 +59,7 @@ def test_the_audit_and_the_entry_say_why_a_metric_will_be_undefined(db, tmp_path
     save(tmp_path / "tiles/ground_truth/cut/000_mask.png", MASK)
     (tmp_path / "tiles/test/good/001.png").unlink()
     findings = Audit.objects.get(version=host(tmp_path / "tiles", "tiles", "anomaly").version).findings
-    assert {"missing-mask", "one-sided-part"} <= {one["check"] for one in findings}
+    assert {"missing-mask", "finding-sided-part"} <= {finding["check"] for finding in findings}
     scene = Scene(tmp_path / "cloth")
     Track.objects.filter(pk=scene.track.pk).update(metric="ap_large")  # As release 0.1.0 allowed.
     assert "is undefined, so this cannot rank" in scene.enter(ada).warnings[-1]
@@ -83,5 +83,5 @@ def test_separate_masks_need_no_folder_and_mean_the_datasets_own_classes(db, tmp
         save(tmp_path / f"set/{split}/images/{number}.png", noise(number))
         save(tmp_path / ("set/train/masks" if split == "train" else "apart") / f"{number}.png", MASK // 255 * 2)
     version = host(tmp_path / "set", task="semantic", labels=tmp_path / "apart").version
-    assert [one.name for one in version.subsets[0].classes] == ["hole", "stain"]
+    assert [category.name for category in version.subsets[0].classes] == ["hole", "stain"]
     assert [image.traits["classes"] for image in version.splits.get(name="test").images.all()] == [[1]] * 4

@@ -5,9 +5,9 @@ from flawboard_eval.scoring.outcomes import OUTCOMES
 from flawboard_site.accounts.scopes import logged_in
 from flawboard_site.challenges.scopes import TrackScope, organizer
 from flawboard_site.challenges.serializers import PhaseQuery
+from flawboard_site.leaderboards import api
 from flawboard_site.leaderboards.queries import ComparisonQuery
 from flawboard_site.leaderboards.selectors import comparisons
-from flawboard_site.leaderboards.selectors.suspects import suspect_labels
 from flawboard_site.submissions.results import results_of
 from flawboard_site.submissions.scopes import SubmissionScope
 from flawboard_site.submissions.serializers.reports import PartQuery
@@ -23,15 +23,15 @@ def compare(scope: SubmissionScope) -> Context:
     context = {"others": others, "labels": OUTCOMES, "parts": parts, "part": part}
     if not scope.request.GET.get("other"):
         return context
-    other = read_query(scope, ComparisonQuery).other
+    query = read_query(scope, ComparisonQuery)
     try:
-        comparison = comparisons.compare(scope.submission, other, scope.viewer, part)
+        comparison = api.get_comparison.perform(scope, query)
     except Refused as error:  # Another entry may stand on the other part's board.
         return {**context, "fault": str(error)}
     labels = scope.track.kind.class_labels()
     return {
         **context,
-        "other": other,
+        "other": query.other,
         "comparison": comparison,
         "metric": scope.track.metrics[scope.track.metric],
         "class_label": labels.get(comparison.class_metric or ""),
@@ -40,5 +40,6 @@ def compare(scope: SubmissionScope) -> Context:
 
 @page("tracks/suspects.html", allow=organizer)
 def suspects(scope: TrackScope) -> Context:
-    phase = scope.get_phase(read_query(scope, PhaseQuery).phase)
-    return {"found": suspect_labels(phase), "phase": phase, "split": phase.split}
+    query = read_query(scope, PhaseQuery)
+    phase = scope.get_phase(query.phase)
+    return {"found": api.get_suspects.perform(scope, query), "phase": phase, "split": phase.split}

@@ -7,7 +7,7 @@ from flawboard_eval.reports.errors import find_errors
 from flawboard_eval.reports.layout import layout_of
 from flawboard_eval.scoring.outcomes import OUTCOMES
 from flawboard_site.datasets.selectors import gallery
-from flawboard_site.submissions.reports import report_for
+from flawboard_site.submissions.api.reports import open_report
 from flawboard_site.submissions.scopes import SubmissionScope, sees_images
 from flawboard_site.submissions.serializers.reports import ErrorQuery, PartQuery
 from flawboard_site.web.scopes import Context
@@ -16,14 +16,14 @@ from flawboard_site.web.views import page, read_query
 
 @page("submissions/report.html", allow=sees_images)
 def report(scope: SubmissionScope) -> Context:
-    shown = report_for(scope.submission, scope.viewer, read_query(scope, PartQuery).part)
+    shown = open_report(scope, read_query(scope, PartQuery).part)
     return {"report": shown, "layout": layout_of(shown.evidence.details, shown.tables())}
 
 
 @page("submissions/errors.html", allow=sees_images)
 def errors(scope: SubmissionScope) -> Context:
     query = read_query(scope, ErrorQuery)
-    shown = report_for(scope.submission, scope.viewer, query.part)
+    shown = open_report(scope, query.part)
     found = shown.error_page(query.filter, query.page)
     details = shown.evidence.details
     return {
@@ -43,7 +43,7 @@ def errors(scope: SubmissionScope) -> Context:
 @page("submissions/error_image.html", allow=sees_images)
 def error_image(scope: SubmissionScope) -> Context:
     query = read_query(scope, ErrorQuery)
-    shown = report_for(scope.submission, scope.viewer, query.part)
+    shown = open_report(scope, query.part)
     index = int(scope.kwargs["index"])
     if index >= len(shown.evidence.images):
         raise Http404
