@@ -59,7 +59,7 @@ def test_the_audit_and_the_entry_say_why_a_metric_will_be_undefined(db, tmp_path
     save(tmp_path / "tiles/ground_truth/cut/000_mask.png", MASK)
     (tmp_path / "tiles/test/good/001.png").unlink()
     findings = Audit.objects.get(version=host(tmp_path / "tiles", "tiles", "anomaly").version).findings
-    assert {"missing-mask", "finding-sided-part"} <= {finding["check"] for finding in findings}
+    assert {"missing-mask", "one-sided-part"} <= {finding["check"] for finding in findings}
     scene = Scene(tmp_path / "cloth")
     Track.objects.filter(pk=scene.track.pk).update(metric="ap_large")  # As release 0.1.0 allowed.
     assert "is undefined, so this cannot rank" in scene.enter(ada).warnings[-1]
