@@ -49,7 +49,7 @@ def assign_splits(prepared: Prepared, plan: Plan, secret: int, history: History)
     if missing := set(ranked) - labelled:
         raise Refused(
             f"There is no labelled split called {some(missing)}; there are only {some(sorted(labelled))}. "
-            "If it was to be dealt, there are too few unrelated images for it."
+            "If it was to be made by a re-split, there are too few unrelated images for it."
         )
     hidden = set() if plan.open else set(ranked)
     dataset = remedies.with_classes(dataset, _class_tables(dataset, plan, history))
