@@ -127,25 +127,21 @@ def _submit_for_simulated_teams(challenge: Challenge, phases: dict[str, Phase]) 
             if slug != "strips":
                 _submit(phase, team, skill, days_ago=2 * rank, about=about)
         if rank == 2:
-            for size, effect in SIZES.items():
-                _submit(
-                    phases["detection"],
-                    team,
-                    skill * effect,
-                    days_ago=5,
-                    about=replace(about, settings={"size": str(size)}),
-                )
+            _submit_size_sweep(phases["detection"], team, skill, about)
         if rank == 3:
-            for source in DATASETS:
-                for slug in ("detection", "strips"):
-                    at_home = phases[slug].track.version.dataset.slug == source
-                    _submit(
-                        phases[slug],
-                        team,
-                        skill if at_home else skill / 3,
-                        days_ago=7,
-                        about=replace(about, trained_on=source),
-                    )
+            _submit_transfer_study([phases["detection"], phases["strips"]], team, skill, about)
+
+
+def _submit_size_sweep(phase: Phase, team: Team, skill: float, about: MethodInput) -> None:
+    for size, effect in SIZES.items():
+        _submit(phase, team, skill * effect, days_ago=5, about=replace(about, settings={"size": str(size)}))
+
+
+def _submit_transfer_study(phases: list[Phase], team: Team, skill: float, about: MethodInput) -> None:
+    for source in DATASETS:
+        for phase in phases:
+            at_home = phase.track.version.dataset.slug == source
+            _submit(phase, team, skill if at_home else skill / 3, days_ago=7, about=replace(about, trained_on=source))
 
 
 def _predictions(phase: Phase, skill: float, seed: int, split: str = "") -> tuple[str, bytes]:

@@ -24,6 +24,7 @@ def ultralytics() -> ModuleType:
     library = import_module("ultralytics")
     Image.open = pillow_open  # Its replacement tries to install a HEIF plug-in when a file is not an image.
     library.settings.update(dict.fromkeys(TRACKERS, False) | {"api_key": ""})
+    library.utils.torch_utils.get_flops = lambda *_, **__: 0.0  # Counting them runs the model, for a silenced log.
     # It would fetch this font, although nothing is drawn.
     font = Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")
     shutil.copyfile(font, library.utils.USER_CONFIG_DIR / "Arial.ttf")

@@ -100,6 +100,7 @@ def _train(
         resume = checkpoints.last.exists()
         learner = kind(str(checkpoints.last) if resume else start)
         learner.add_callback("on_model_save", checkpoints.save)
+        learner.add_callback("on_train_start", _skip_final_validation)
         learner.add_callback("on_train_epoch_start", _fork_loaders)
         learner.train(data=str(_write_dataset(training, processor, shape)), resume=resume, **_options(training, shape))
     model = kind(str(checkpoints.chosen))
@@ -121,6 +122,11 @@ def _train(
         return DetectorOutput(found.boxes.xyxy, found.boxes.cls, found.boxes.conf, masks)
 
     return Trained(partial(processor.predict, detect=detect), coco_results, parameters, weights.used, LIBRARIES)
+
+
+def _skip_final_validation(trainer: BaseTrainer) -> None:
+    """Ultralytics would rewrite its checkpoints and validate once more, after ours is chosen and copied."""
+    trainer.final_eval = lambda: None
 
 
 def _fork_loaders(trainer: BaseTrainer) -> None:
