@@ -1,13 +1,13 @@
 """Commands that train baselines, on a site or on a folder."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from flawboard.cli import output
 from flawboard.cli.app import AsJson, Phase, Settings, Slug, given, group, option, pairs, site
-from flawboard.cli.plans import HIDING, with_plan
+from flawboard.cli.plans import HIDING, GivenOptions, with_plan
 from flawboard.cli.submissions import show_submission
 from flawboard_eval.refusals import Refused
 
@@ -67,7 +67,7 @@ def cancel(slug: Slug, run: Annotated[int, typer.Argument(help="The run's id.")]
 @baselines.command()
 @with_plan(without=(*HIDING, "descriptor", "seed"))
 def train(
-    plan: dict[str, Any],
+    plan: GivenOptions,
     name: RecipeName,
     folder: Annotated[Path, typer.Argument(help="A dataset.")],
     out: Annotated[Path, option("Where its checkpoint and predictions go. Run it again to resume.", metavar="DIR")],

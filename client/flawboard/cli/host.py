@@ -1,13 +1,13 @@
 """The command that turns a folder into a challenge, on the server."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from flawboard.cli import output
 from flawboard.cli.app import Labels, Task, app, option
-from flawboard.cli.plans import with_plan
+from flawboard.cli.plans import GivenOptions, with_plan
 from flawboard_eval.refusals import Refused
 from flawboard_site.operations.startup import open_site
 
@@ -23,7 +23,7 @@ def _quota(text: str) -> int | None:
 @app.command()
 @with_plan()
 def host(
-    plan: dict[str, Any],
+    plan: GivenOptions,
     task: Task,
     name: Annotated[str, option("The challenge and its track, or challenge/track.", metavar="SLUG")],
     path: Annotated[Path | None, typer.Argument(help="A folder or archive.")] = None,
@@ -50,6 +50,7 @@ def host(
 
     quota = UNSET if daily_quota is None else _quota(daily_quota)
     open_site()
+    from flawboard_eval.datasets.plan import Plan
     from flawboard_eval.scoring.task import task_named
     from flawboard_site.accounts.selectors import user_named
     from flawboard_site.challenges.exposure import warnings_for
@@ -66,9 +67,8 @@ def host(
     else:
         with output.progress() as progress:
             slug = challenge if challenge == track else f"{challenge}-{track}"[:50]
-            version = hosting.import_dataset(
-                slug, path, labels, plan, descriptor_named(plan.get("descriptor")), progress
-            )
+            descriptor = descriptor_named(Plan.of(plan).descriptor)
+            version = hosting.import_dataset(slug, path, labels, plan, descriptor, progress)
     try:
         if path:
             audit = version.audit

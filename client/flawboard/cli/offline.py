@@ -2,13 +2,13 @@
 
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from flawboard.cli import output
 from flawboard.cli.app import AsJson, Classes, Colors, Labels, Task, app, option
-from flawboard.cli.plans import with_plan
+from flawboard.cli.plans import GivenOptions, with_plan
 from flawboard.cli.tasks import CommandWithTaskOptions
 from flawboard_eval.refusals import Refused
 
@@ -65,7 +65,7 @@ def score(
 @app.command()
 @with_plan()
 def audit(
-    plan: dict[str, Any],
+    plan: GivenOptions,
     path: Annotated[Path, typer.Argument(help="A folder or archive.")],
     task: Annotated[
         str | None, option("Also check that the labels can serve this kind of task.", metavar="KIND")
