@@ -7,13 +7,15 @@ import sys
 
 import httpx
 import pytest
+from django.utils import timezone
 
 import flawboard
 from flawboard import client as client_module
 from flawboard import transfers
+from flawboard_site.jobs.models import Worker
+from tests.client.in_process import CPU_QUEUES, URL, SiteTransport, run
 from tests.datasets import results, save, write_coco
-from tests.services import free_port, until
-from tests.sites import Site, run
+from tests.services import free_port
 
 CUP = """
 slug: cup
@@ -25,13 +27,13 @@ tracks:
 """.replace("PHASES", "[{slug: warm-up, split: val}, {slug: final, total_quota: 2, final_entries: 1, paused: true}]")
 
 
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    with Site(tmp_path_factory.mktemp("client")) as site:
-        site.documents = write_coco(site.folder / "cloth")
-        site.boss = site.add_user("boss", "--organizer")
-        site.run("host", "cloth", "--task", "box", "--name", "plain", "--keep-names")
-        yield site.serve("--workers", 1)
+@pytest.fixture
+def site(empty_site):
+    site = empty_site
+    site.documents = write_coco(site.folder / "cloth")
+    site.boss = site.add_user("boss", "--organizer")
+    site.run("host", "cloth", "--task", "box", "--name", "plain", "--keep-names")
+    return site
 
 
 def test_a_two_track_two_phase_challenge_from_creation_to_the_published_private_board(site, tmp_path):
@@ -51,11 +53,11 @@ def test_a_two_track_two_phase_challenge_from_creation_to_the_published_private_
 
     def scores(split, sign):
         document = site.documents[split]
-        bad = {one["image_id"] for one in document["annotations"]}
+        bad = {label["image_id"] for label in document["annotations"]}
         return save(
             tmp_path / "scores.csv",
             "image,score\n"
-            + "".join(f"{one['file_name']},{sign * (one['id'] in bad)}\n" for one in document["images"]),
+            + "".join(f"{image['file_name']},{sign * (image['id'] in bad)}\n" for image in document["images"]),
         )
 
     assert [
@@ -94,12 +96,13 @@ def test_a_two_track_two_phase_challenge_from_creation_to_the_published_private_
     ]
 
 
-class Flaky(httpx.HTTPTransport):
+class Flaky(SiteTransport):
     """Lets each request reach the site, and then loses the answers that it is told to."""
 
     def __init__(self, loses):
         super().__init__()
-        self.loses, self.sent = loses, []
+        self.loses = loses
+        self.sent = []
 
     def handle_request(self, request):
         response = super().handle_request(request)
@@ -111,7 +114,7 @@ class Flaky(httpx.HTTPTransport):
 
 
 def through(client, transport):
-    client._http._transport = transport
+    client._http = httpx.Client(base_url=client._http.base_url, headers=client._http.headers, mounts={URL: transport})
     return client
 
 
@@ -135,17 +138,19 @@ def test_a_large_upload_that_is_cut_goes_on_where_it_stopped(site, tmp_path, mon
 
 @pytest.mark.parametrize("start", ["right", "wrong", "too long"])
 def test_a_download_resumes_and_is_checked(site, tmp_path, start):
-    whole = httpx.get(f"{site.url}/api/v1/datasets/plain/versions/1/splits/val/download/").content
+    for _ in range(2):  # The first request has the archive made.
+        whole = site.client().send("GET", "datasets/plain/versions/1/splits/val/download/").content
     save(tmp_path / ".val.zip.part", {"right": whole[:5000], "wrong": bytes(5000), "too long": whole * 2}[start])
     through(site.client(), steady := Flaky(lambda sent: False)).download("plain", tmp_path, splits=["val"])
     assert len(list((tmp_path / "val").glob("*.png"))) == 6
     assert len([request for request in steady.sent if "download" in request.url.path]) == (1 if start == "right" else 2)
 
 
-def test_the_command_line_tells_a_refusal_from_a_spent_quota_and_from_a_network_failure(site, tmp_path):
+def test_the_command_line_tells_a_refusal_from_a_spent_quota_and_from_a_network_failure(site, tmp_path, monkeypatch):
     site.run("host", "--dataset", "plain", "--task", "mask", "--name", "tight", "--daily-quota", 1)
     good, token = save(tmp_path / "a.json", results(site.documents["test"])), site.add_user("script")
-    site.run("login", site.url, input=f"{token}\n", start_new_session=True)
+    monkeypatch.setattr("getpass.getpass", lambda prompt: token)
+    site.run("login", URL)
     assert "not valid JSON" in site.run("submit", "tight", save(tmp_path / "b.json", "[{"), "--wait", status=1).stderr
     submission = json.loads(site.run("submit", "tight", good, "--json", "--setting", "size=512").stdout)
     assert json.loads(site.run("wait", submission["id"], "--json").stdout)["settings"] == {"size": "512"}
@@ -159,20 +164,17 @@ def test_the_command_line_tells_a_refusal_from_a_spent_quota_and_from_a_network_
         site.run("api", "POST", f"submissions/{submission['id']}/verify/", "verified=true", token=site.boss).stdout
     )["verified"]
     assert "verified" in site.run("leaderboard", "tight").stdout
-    (site.folder / "flawboard/login.json").unlink()
 
 
 def test_a_baseline_from_the_command_line(site):
     assert "is scored" in site.run("baseline", "run", "texture-adaptive", "plain", "--wait", token=site.boss).stdout
-    until(
-        lambda: (
-            [row["team"] for row in site.client().leaderboard("plain") if row["baseline"]]
-            == ["Texture-adaptive detector"]
-        )
-    )
+    assert [row["team"] for row in site.client().leaderboard("plain") if row["baseline"]] == [
+        "Texture-adaptive detector"
+    ]
 
 
 def test_a_run_that_waits_for_a_gpu_says_so_and_can_be_cancelled(site):
+    Worker.objects.create(name="cpu", queues=dict.fromkeys(CPU_QUEUES, 1), ready=True, seen_at=timezone.now())
     waiting = site.run("baseline", "run", "texture-adaptive", "plain", "--gpu", token=site.boss).stdout
     assert "No GPU worker" in waiting
     assert "flawboard worker --gpu" in site.run("doctor", "--only", "workers", status=1).stdout
@@ -180,18 +182,19 @@ def test_a_run_that_waits_for_a_gpu_says_so_and_can_be_cancelled(site):
     assert site.run("baseline", "cancel", "plain", number, token=site.boss).stdout == f"Run {number} is cancelled.\n"
 
 
-def test_a_port_that_is_taken_is_a_clear_refusal(tmp_path):
+def test_a_port_that_is_taken_is_a_clear_refusal(empty_site):
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        assert "Try another --port" in Site(tmp_path).run("serve", "--port", taken.getsockname()[1], status=1).stderr
+        assert "Try another --port" in empty_site.run("serve", "--port", taken.getsockname()[1], status=1).stderr
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["submit", "a", "b.json"]])
-def test_help_and_submit_import_neither_django_nor_numba(site, arguments):
+def test_help_and_submit_import_neither_django_nor_numba(arguments, tmp_path):
     done = subprocess.run(
         [sys.executable, "-X", "importtime", "-m", "flawboard", *arguments],
-        env=site.env,
+        env={"FLAWBOARD_URL": f"127.0.0.1:{free_port()}", "XDG_CONFIG_HOME": str(tmp_path)},
         capture_output=True,
         text=True,
     )
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert done.returncode == (0 if "--help" in arguments else 4)
     assert ("typer" in imported, imported & {"django", "numba", "numpy"}) == (True, set())

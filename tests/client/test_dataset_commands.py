@@ -7,14 +7,13 @@ import re
 import pytest
 
 from tests.datasets import noise, save, write_coco
-from tests.sites import Site
 
 
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    with Site(tmp_path_factory.mktemp("datasets")) as site:
-        site.token = site.add_user("olga", "--organizer")
-        yield site.serve("--workers", 1)
+@pytest.fixture
+def site(empty_site):
+    site = empty_site
+    site.token = site.add_user("olga", "--organizer")
+    return site
 
 
 def dataset(site, *arguments, **options):

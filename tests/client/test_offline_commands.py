@@ -2,8 +2,8 @@ import json
 
 import flawboard
 from flawboard_eval.synthetic.fabric import write_dataset
+from tests.client.in_process import run
 from tests.datasets import noise, results, save, write_coco
-from tests.sites import run
 
 
 def test_score_prints_what_the_library_gives(tmp_path):
@@ -19,18 +19,15 @@ def test_score_prints_what_the_library_gives(tmp_path):
     assert "not a task" in run("score", tmp_path / "cloth", file, "--task", "boxes", status=1).stderr
 
 
-def test_host_says_how_to_remedy_what_blocks_and_leaves_nothing_behind(tmp_path):
+def test_host_says_how_to_remedy_what_blocks_and_leaves_nothing_behind(empty_site, tmp_path):
     name = write_coco(tmp_path / "cloth")["test"]["images"][0]["file_name"]
     save(tmp_path / "cloth/test" / name, "not a picture")
     report = json.loads(run("audit", tmp_path / "cloth", "--task", "box", "--json").stdout)
     assert (report["blocked"], report["findings"][0]["examples"][0]["path"]) == (True, f"test/{name}")
-    host, env = (
-        ("host", tmp_path / "cloth", "--task", "box", "--name", "cloth"),
-        {"FLAWBOARD_DATA": str(tmp_path / "data")},
-    )
-    assert "--remedy unreadable-image=exclude" in run(*host, env=env, status=1).stderr
-    assert "test   23      hidden" in run(*host, "--remedy", "unreadable-image=exclude", env=env).stdout
-    assert "hosted already" in run(*host, env=env, status=1).stderr
+    host = ("host", tmp_path / "cloth", "--task", "box", "--name", "cloth")
+    assert "--remedy unreadable-image=exclude" in run(*host, status=1).stderr
+    assert "test   23      hidden" in run(*host, "--remedy", "unreadable-image=exclude").stdout
+    assert "hosted already" in run(*host, status=1).stderr
 
 
 def test_offline_training_takes_the_remedies_of_an_import(tmp_path):
@@ -41,8 +38,8 @@ def test_offline_training_takes_the_remedies_of_an_import(tmp_path):
     assert "ap50" in run(*train, "--remedy", "unreadable-image=exclude").stdout
 
 
-def test_a_backup_of_a_mistyped_data_folder_fails(tmp_path):
-    failed = run("backup", tmp_path / "site.tar", env={"FLAWBOARD_DATA": str(tmp_path / "typo")}, status=1)
+def test_a_backup_of_a_data_folder_without_a_site_fails(empty_site, tmp_path):
+    failed = run("backup", tmp_path / "site.tar", status=1)
     assert "has no users or datasets" in failed.stderr
     assert not (tmp_path / "site.tar").exists()
 

@@ -5,16 +5,15 @@ import json
 import pytest
 
 from tests.datasets import noise, save, write_coco
-from tests.sites import Site
 
 
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    with Site(tmp_path_factory.mktemp("defaults")) as site:
-        site.document = write_coco(site.folder / "cloth")["test"]
-        site.boss, site.ada = site.add_user("boss", "--organizer"), site.add_user("ada")
-        site.hosted = site.run("host", "cloth", "--task", "anomaly", "--name", "cloth", "--keep-names")
-        yield site.serve("--workers", 1)
+@pytest.fixture
+def site(empty_site):
+    site = empty_site
+    site.document = write_coco(site.folder / "cloth")["test"]
+    site.boss, site.ada = site.add_user("boss", "--organizer"), site.add_user("ada")
+    site.hosted = site.run("host", "cloth", "--task", "anomaly", "--name", "cloth", "--keep-names")
+    return site
 
 
 def host_again(site, name, *options, **expected):

@@ -12,16 +12,13 @@ from flawboard_site.baselines.models import Run
 from flawboard_workers.training import run_config_for
 from tests.platform.baselines.steps import start, state
 from tests.platform.scenes import api, drain, hosted
-from tests.workers.baselines.tiny import TINY, write_dataset
+from tests.workers.baselines.tiny import write_dataset
 
 
-@pytest.mark.parametrize("name", ["texture-adaptive", "padim"])
-def test_a_recipe_trains_in_a_subprocess_and_is_ranked(db, tmp_path, name):
-    recipe = RECIPES[name]
-    if recipe.needs_torch:
-        pytest.importorskip("torch", reason="The `baselines` extra is not installed.")
+def test_a_recipe_trains_in_a_subprocess_and_is_ranked(db, tmp_path):
+    recipe = RECIPES["texture-adaptive"]
     site = hosted(write_dataset(tmp_path / "data", recipe.task, counts={"train": 4, "val": 2, "test": 12}), recipe.task)
-    (run,) = start(site, name, settings={key: str(value) for key, value in TINY[name].items()})["runs"]
+    (run,) = start(site, recipe.name)["runs"]
     drain()
     run = state(site, run)
     assert run["status"] == "done", run["log"]
@@ -41,6 +38,7 @@ def test_an_order_holds_no_hidden_label_name_or_part(scene):
 
 
 def test_cancelling_stops_a_run_under_way(transactional_db, tmp_path):
+    """It also shows that torch trains in the subprocess, and that its losses reach the site."""
     pytest.importorskip("torch", reason="The `baselines` extra is not installed.")
     site = hosted(write_dataset(tmp_path / "data", "semantic"), "semantic")
     (run,) = start(site, "unet-18", settings={"size": "64", "weights": "scratch", "epochs": "5000"})["runs"]
@@ -48,6 +46,7 @@ def test_cancelling_stops_a_run_under_way(transactional_db, tmp_path):
     worker.start()
     while worker.is_alive() and not state(site, run)["losses"]:
         time.sleep(0.2)
+    assert state(site, run)["losses"]
     assert api(site.organizer).post(f"{site.at}runs/{run['id']}/cancel/").json()["status"] == "cancelled"
     worker.join(30)
     assert (worker.is_alive(), site.board()) == (False, [])

@@ -33,7 +33,7 @@ def overfit(local, recipe, settings, work):
     """Train on the first four training images, and predict on the same."""
     train = local.dataset.only("train")
     few = replace(train, samples=train.samples[:4])
-    copies = replace(few, samples=[replace(one, split="test") for one in few.samples])
+    copies = replace(few, samples=[replace(sample, split="test") for sample in few.samples])
     _train_and_score(replace(local, dataset=few, predicted=copies), recipe, settings, work)
 
 
@@ -41,7 +41,7 @@ def scrambled(local, recipe, settings, work):
     """Give each training image another's labels. The images must all have one size."""
     train = local.dataset.only("train")
     donors = [train.samples[at] for at in np.random.default_rng(0).permutation(len(train.samples))]
-    samples = [replace(one, labels=donor.labels) for one, donor in zip(train.samples, donors, strict=True)]
+    samples = [replace(sample, labels=donor.labels) for sample, donor in zip(train.samples, donors, strict=True)]
     _train_and_score(replace(local, dataset=replace(train, samples=samples)), recipe, settings, work)
 
 
@@ -66,9 +66,8 @@ def anomalib(local, recipe, settings, work):
     driver = engine.Engine(default_root_dir=work, accelerator="cpu", logger=False, limit_val_batches=0)
     driver.fit(model, datamodule=images)
     # anomalib's own AUROC passes raw scores through a sigmoid, where large ones become ties.
-    pairs = [
-        (int(one.gt_label), float(one.pred_score)) for its in driver.predict(model, datamodule=images) for one in its
-    ]
+    batches = driver.predict(model, datamodule=images)
+    pairs = [(int(image.gt_label), float(image.pred_score)) for batch in batches for image in batch]
     print(f"image_auroc {roc_auc_score(*zip(*pairs, strict=True)):.3f} on {len(pairs)} images")
 
 
@@ -76,4 +75,4 @@ if __name__ == "__main__":
     control, name, folder, *given = sys.argv[1:]
     with tempfile.TemporaryDirectory() as work:
         experiment = {"anomalib": anomalib, "overfit": overfit, "scrambled": scrambled}[control]
-        experiment(read_folder(folder, 0), recipe_named(name), dict(one.split("=") for one in given), Path(work))
+        experiment(read_folder(folder, 0), recipe_named(name), dict(pair.split("=") for pair in given), Path(work))

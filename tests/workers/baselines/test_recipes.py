@@ -10,21 +10,20 @@ from flawboard_workers.baselines.offline import run
 from flawboard_workers.baselines.protocol import EVENTS_FILE, ProgressEvent
 from flawboard_workers.training import finish, run_config_for
 from tests.platform.scenes import drain, hosted
+from tests.workers.baselines.shallow import SHRINK
 from tests.workers.baselines.tiny import COUNTS, TINY, write_dataset
 
 WITHOUT_LOSS = ("padim", "patchcore", "texture-adaptive")
 
 
-def test_every_recipe_has_tiny_settings():
-    assert set(TINY) == set(RECIPES)
-
-
 @pytest.mark.parametrize("name", RECIPES)
-def test_recipe_trains_predicts_and_lands_on_a_board(name, db, tmp_path, request):
+def test_recipe_trains_predicts_and_lands_on_a_board(name, db, tmp_path, request, monkeypatch):
     """The site's order is carried out in this process, where the network is shut and torch is loaded already."""
     recipe = RECIPES[name]
     if recipe.needs_torch:
         request.getfixturevalue("torch")
+    if name in SHRINK:
+        SHRINK[name](monkeypatch, tmp_path)
     site = hosted(write_dataset(tmp_path / "data", recipe.task, counts=COUNTS | {"test": 8}), recipe.task)
     (started,) = baselines.start_runs(site.phase, name, TINY[name], actor=None)
     job = queue.claim_next(queue.TRAIN.queue, "test")

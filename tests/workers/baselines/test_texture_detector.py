@@ -23,7 +23,7 @@ def fabrics(seeds, pattern):
 def evidence_of(frames, detector, way):
     pairs = []
     for image, instances in frames:
-        boxes = [one.box for one in instances if CLASSES[one.category] == STREAKS[way]]
+        boxes = [instance.box for instance in instances if CLASSES[instance.category] == STREAKS[way]]
         pairs.append((find_candidates(np.asarray(image), detector)[way], np.reshape(boxes, (-1, 4))))
     return gather_evidence(pairs, least_iou=0.3)
 

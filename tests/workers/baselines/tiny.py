@@ -6,43 +6,50 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from flawboard_eval.recipes.catalog import RECIPES
 from flawboard_workers.baselines.offline import read_folder
 
 WIDTH, HEIGHT = 96, 64
 CLASSES = ("hole", "stain")
 COUNTS = {"train": 4, "val": 2, "test": 4}
 
-_SCRATCH = {"weights": "scratch"}
-_DETECTOR = {"size": 64, "epochs": 1, "batch": 2, **_SCRATCH}
-_RCNN = {"backbone": "resnet18", "regions": 16, "channels": 16}
-_ANOMALY = {"size": 64, "batch": 4, "backbone": "resnet18", **_SCRATCH}
-_SEGMENTER = {"size": 64, "epochs": 1, "batch": 2, **_SCRATCH}
-_CRM = _SEGMENTER | {"layers": 1, "batch": 1, "train_share": 0.25}
+# Each recipe takes those of these that it has.
+SMALLEST = {"size": 64, "epochs": 1, "steps": 2, "batch": 2, "weights": "scratch"}
 
-TINY = {
-    "texture-adaptive": {},
-    "yolo12n": _DETECTOR,
-    "rt-detr-l": _DETECTOR | {"train_share": 0.5},
-    "faster-rcnn": _DETECTOR | _RCNN,
-    "mask-rcnn": _DETECTOR | _RCNN,
-    "yolo11n-seg": _DETECTOR,
-    "vision-track2": {"size": 64, "steps": 2, **_RCNN, **_SCRATCH},
-    "padim": _ANOMALY,
-    "patchcore": _ANOMALY,
-    "stfpm": _ANOMALY | {"epochs": 2},
-    "reverse-distillation": _ANOMALY | {"epochs": 1},
-    "cflow": _ANOMALY | {"epochs": 1, "size": 128, "train_share": 0.5},
-    "draem": {"size": 64, "epochs": 1, "batch": 2, "train_share": 0.5},
-    "efficientad": {"epochs": 1, "train_share": 0.5, **_SCRATCH},
-    "supersimplenet": _ANOMALY | {"epochs": 1, "size": 128, "train_share": 0.5},
-    "simplenet": _ANOMALY | {"epochs": 2},
-    "unet-18": _SEGMENTER | {"epochs": 2},
-    "unet-50": _SEGMENTER,
+_RCNN = {"backbone": "resnet18", "regions": 16, "channels": 16}
+_RESNET = {"backbone": "resnet18", "batch": 4}
+_HALF = {"train_share": 0.5}
+_CRM = {"layers": 1, "batch": 1, "train_share": 0.25}
+FURTHER = {
+    "rt-detr-l": _HALF,
+    "faster-rcnn": _RCNN,
+    "mask-rcnn": _RCNN,
+    "vision-track2": _RCNN,
+    "padim": _RESNET,
+    "patchcore": _RESNET,
+    "stfpm": _RESNET | {"epochs": 2},
+    "reverse-distillation": _RESNET,
+    "cflow": _RESNET | _HALF,
+    "draem": _HALF,
+    "efficientad": _HALF,
+    "supersimplenet": _RESNET | _HALF,
+    "simplenet": _RESNET | {"epochs": 2},
+    "unet-18": {"epochs": 2},
     "crm-tiny": _CRM,
     "crm-small": _CRM,
     "crm-base": _CRM,
-    "mmsformer": _SEGMENTER | {"backbone": "mit-b0"},
+    "mmsformer": {"backbone": "mit-b0"},
 }
+
+
+def _tiny_settings(recipe):
+    settings = {name: value for name, value in SMALLEST.items() if name in recipe.settings}
+    if "size" in settings:
+        settings["size"] = max(settings["size"], recipe.settings["size"].lowest)
+    return settings | FURTHER.get(recipe.name, {})
+
+
+TINY = {name: _tiny_settings(recipe) for name, recipe in RECIPES.items()}
 
 
 def write_dataset(folder, task, seed=0, counts=COUNTS):

@@ -20,9 +20,8 @@ from flawboard_workers.descriptors.dinov2 import descriptor
 def described(folder):
     with open_tree(Path(folder)) as entries:
         prepared = prepare(entries, Plan(), descriptor=descriptor())
-    return [
-        one for one in prepared.dataset.samples if prepared.inspections[one.path].vectors is not None
-    ], prepared.inspections
+    inspections = prepared.inspections
+    return [sample for sample in prepared.dataset.samples if inspections[sample.path].vectors is not None], inspections
 
 
 def shot(sample):
@@ -41,5 +40,5 @@ if __name__ == "__main__":
     for threshold in (0.5, 0.55, 0.6, 0.65, 0.68, 0.75):
         groups = np.array(leak_groups(tiles, tile_looks, "", threshold))
         joined = groups[first] == groups[second]
-        largest = [np.bincount(its).max() for its in (groups, leak_groups(steel, steel_looks, "", threshold))]
+        largest = [np.bincount(grouping).max() for grouping in (groups, leak_groups(steel, steel_looks, "", threshold))]
         print(threshold, f"{joined[same].mean():.1%}", joined[~same].sum(), *largest)
