@@ -167,7 +167,7 @@ def test_a_lower_is_better_metric_ranks_upward_and_an_undefined_score_never_rank
 def test_search_sort_pages_and_past_dates_keep_the_true_ranks(scene, ada, bo):
     scene.enter(bo, scene.predictions(0.3), about={"method": "Small net"})
     Submission.objects.update(received_at=timezone.now() - timedelta(days=3))
-    scene.enter(ada, [one | {"score": 0.1} for one in scene.predictions()])
+    scene.enter(ada, [prediction | {"score": 0.1} for prediction in scene.predictions()])
     assert scene.ranking(q="SMALL") == scene.ranking(page=2, page_size=1) == [(2, "bo")]
     assert scene.ranking(sort="ap") == [(1, "ada"), (2, "bo")]
     assert scene.ranking(as_of=(timezone.now() - timedelta(days=1)).isoformat()) == [(1, "bo")]

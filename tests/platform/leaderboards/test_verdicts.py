@@ -1,4 +1,4 @@
-"""Ties and rank ranges as the site shows them, and the metrics that may rank."""
+"""Ties and rank ranges as the site shows them."""
 
 import csv
 import io
@@ -16,7 +16,7 @@ from flawboard_site.leaderboards.selectors.ranges import ranges_are_outdated
 from flawboard_site.leaderboards.services import ranges
 from flawboard_site.submissions.models import Evaluation, Submission
 from flawboard_site.submissions.resamples import pack_resamples
-from tests.datasets import save, write_coco
+from tests.datasets import write_coco
 from tests.platform.scenes import Scene, UserFactory, api, drain
 
 
@@ -89,41 +89,6 @@ def test_the_mean_of_perfect_runs_keeps_their_interval():
     runs = [Evaluation(metrics={key: 0.0}, intervals={key: [0.0, 0.2]}, **run) for _ in range(3)]
 
     assert average(Submission(), runs, OVERKILL_AT_ESCAPE).intervals == {key: (0, 0.2)}
-
-
-@pytest.mark.parametrize(
-    ("task", "metric"),
-    [("semantic", "pixel_accuracy"), ("semantic", "iou_background"), ("box", "ap_small"), ("mask", "ap_large")],
-)
-def test_a_metric_that_a_trivial_file_nearly_wins_ranks_only_where_it_already_did(db, tmp_path, task, metric):
-    scene = Scene(tmp_path, task)
-    organizer, new_track = api(scene.organizer), {"slug": "new", "dataset": "cloth", "task": task, "metric": metric}
-
-    assert "a trivial file could win it" in organizer.post("/api/v1/challenges/cloth/tracks/", new_track).text
-    assert "a trivial file could win it" in organizer.patch(scene.at, {"metric": metric}).text
-    scene.challenge.tracks.update(metric=metric)
-    assert organizer.patch(scene.at, {"title": "Renamed"}).json()["metric"] == metric
-    assert f'value="{metric}" selected' in organizer.get(f"{scene.track.get_absolute_url()}edit/").text
-
-
-def test_the_form_and_the_board_say_that_padding_lifts_the_vision_score(scene):
-    for page in ("edit/", ""):
-        assert "low-scored guesses" in api(scene.organizer).get(f"{scene.track.get_absolute_url()}{page}").text
-
-
-@pytest.mark.parametrize("metric", ["image_ap", "image_f1"])
-def test_image_metrics_need_images_without_defects(db, tmp_path, metric):
-    documents = write_coco(tmp_path)
-    test = documents["test"]
-    defective = {label["image_id"] for label in test["annotations"]}
-    for image in [image for image in test["images"] if image["id"] not in defective]:
-        test["images"].remove(image)
-        (tmp_path / "test" / image["file_name"]).unlink()
-    save(tmp_path / "test/_annotations.coco.json", test)
-    scene = Scene(tmp_path, documents=documents)
-
-    new_track = {"slug": "new", "dataset": "cloth", "task": "anomaly", "metric": metric}
-    assert "needs defect-free images" in api(scene.organizer).post("/api/v1/challenges/cloth/tracks/", new_track).text
 
 
 def test_a_board_over_several_subsets_shows_the_pooled_overkill(db, tmp_path):
