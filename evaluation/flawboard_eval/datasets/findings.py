@@ -60,7 +60,7 @@ CHECKS = {
     "all-crowd": Check("Splits in which every label is flagged as a crowd", KEPT_FOR_TRAINING, (UNFLAG,)),
     "zero-area": Check("Boxes or masks without area", KEPT_FOR_TRAINING, (DROP, EXCLUDE)),
     "outside": Check("Boxes outside their image", KEPT_FOR_TRAINING, (DROP, EXCLUDE)),
-    "repeated": Check("Labels that are repeated exactly", KEPT_FOR_TRAINING, (DROP, EXCLUDE)),
+    "repeated": Check("Labels that are repeated exactly", "The copy is dropped.", (DROP, EXCLUDE)),
     "sticks-out": Check("Boxes that reach past their image", "Kept as they are.", (DROP, EXCLUDE)),
     "crowd": Check("Labels flagged as crowds", "Kept. As in COCO, they are neither found nor missed.", (UNFLAG, DROP)),
     "over-cap": Check(
