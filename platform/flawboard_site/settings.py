@@ -155,7 +155,7 @@ SECURE_CSP = {
     "frame-ancestors": [CSP.NONE],
 }
 ROOT_URLCONF = "flawboard_site.urls"
-# A subject never imports a higher one. These are the two ways in which a higher one has its say.
+# A subject never imports a higher one. Where a higher one must have its say, it is named here.
 EVENT_HANDLERS = [
     "flawboard_site.challenges.handlers.HANDLERS",
     "flawboard_site.teams.handlers.HANDLERS",

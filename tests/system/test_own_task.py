@@ -45,7 +45,7 @@ def test_a_task_from_another_package_ranks_entries_beside_one_that_is_broken(tmp
 
         site.run("host", tmp_path / "cloth", "--task", "counting", "--name", "cloth")
         boss, ada, bob, *rows = site.python(PEOPLE).split()
-        site.serve()
+        site.serve("--workers", 1)
         with httpx.Client(base_url=site.url, headers={"Authorization": f"Bearer {boss}"}, timeout=60) as organizer:
             track = organizer.patch("/api/v1/challenges/cloth/tracks/cloth/", json={"options": {"tolerance": 2}})
             assert track.json()["options"] == {"tolerance": 2}, track.text

@@ -1,7 +1,7 @@
 """What went wrong at the fixed operating point, read from the matches."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import msgspec
 import numpy as np
@@ -12,6 +12,7 @@ from flawboard_eval.datasets.label_geometry import border_distance
 from flawboard_eval.datasets.size_bands import SizeBand
 from flawboard_eval.io import rle
 from flawboard_eval.scoring.breakdowns import Cell, ConfusionMatrix, Table
+from flawboard_eval.scoring.evidence import Cases
 from flawboard_eval.scoring.outcomes import (
     DUPLICATE,
     FALSE_ALARM,
@@ -23,17 +24,31 @@ from flawboard_eval.scoring.outcomes import (
     Marks,
 )
 from flawboard_eval.scoring.pictures import MaskPicture
-from flawboard_eval.tasks.detection.matching import overlaps
-from flawboard_eval.tasks.detection.truths import BORDER
-
-if TYPE_CHECKING:
-    from flawboard_eval.tasks.detection.tally import DetectionEvidence
+from flawboard_eval.tasks.detection.matching import Kept, Matches, Thresholds, overlaps
+from flawboard_eval.tasks.detection.options import DetectionOptions
+from flawboard_eval.tasks.detection.truths import BORDER, Truths
 
 NEAR_MISS = 0.1  # The IoU from which a false alarm counts as a poorly placed find, as in TIDE.
 MOST_MASKS = 50  # Drawn on one image.
 
 
-def explain(evidence: DetectionEvidence) -> Explanation:
+class MatchedCohort(Protocol):
+    """What explaining needs of a cohort's evidence."""
+
+    kept: Kept
+    truths: Truths
+    matches: Matches
+    thresholds: Thresholds
+    options: DetectionOptions
+    classes: int
+    images: int
+    hit: NDArray[np.bool_]  # (kept,) at the operating IoU
+    alarm: NDArray[np.bool_]  # (kept,)
+    confident: NDArray[np.bool_]  # (kept,) at or above the score threshold
+    per_image: dict[str, Cases]
+
+
+def explain(evidence: MatchedCohort) -> Explanation:
     kept, truths, matches = evidence.kept, evidence.truths, evidence.matches
     rows = np.flatnonzero(evidence.confident & (evidence.hit | evidence.alarm))
     hit, image, category = evidence.hit[rows], kept.image[rows], kept.category[rows]
@@ -81,9 +96,7 @@ def explain(evidence: DetectionEvidence) -> Explanation:
     )
 
 
-def _kinds_of_alarm(
-    evidence: DetectionEvidence, rows: NDArray[np.int64]
-) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+def _kinds_of_alarm(evidence: MatchedCohort, rows: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """What each prediction would be as an alarm, and a truth of another class that it lies on."""
     kept, truths, needed = evidence.kept, evidence.truths, evidence.thresholds.values[0]
     any_class = replace(kept, image=kept.image[rows], category=np.zeros(len(rows), np.int32), row=kept.row[rows])
@@ -100,7 +113,7 @@ def _kinds_of_alarm(
     return outcome, mistaken_for
 
 
-def _drawings(evidence: DetectionEvidence, rows: NDArray[np.int64]) -> tuple[NDArray[np.float64], list[bytes]]:
+def _drawings(evidence: MatchedCohort, rows: NDArray[np.int64]) -> tuple[NDArray[np.float64], list[bytes]]:
     kept, pictures = evidence.kept, [b""] * evidence.images
     if not isinstance(masks := kept.where, rle.Masks):
         return masks[kept.row[rows]], pictures
@@ -121,7 +134,7 @@ def _share(part: float, whole: float) -> float | None:
     return float(part / whole) if whole else None
 
 
-def _by_size(evidence: DetectionEvidence, found: NDArray[np.bool_]) -> Table:
+def _by_size(evidence: MatchedCohort, found: NDArray[np.bool_]) -> Table:
     rows: list[list[Cell]] = [
         [band.capitalize(), int(counts.sum()), int(found[counts].sum()), _share(found[counts].sum(), counts.sum())]
         for band, counts in zip(SizeBand, evidence.truths.counts.T[1:], strict=True)
@@ -129,7 +142,7 @@ def _by_size(evidence: DetectionEvidence, found: NDArray[np.bool_]) -> Table:
     return Table(key="size", title="Recall by defect size", columns=["Size", "Defects", "Found", "Recall"], rows=rows)
 
 
-def _by_border(evidence: DetectionEvidence) -> Table:
+def _by_border(evidence: MatchedCohort) -> Table:
     """LUSITANOv2's Table 5, and the same at one pixel from the border."""
     total = {key: float(values.sum()) for key, values in evidence.per_image.items()}
     rows: list[list[Cell]] = []
