@@ -54,9 +54,9 @@ def run(bench: Bench) -> Iterator[Row]:
         with httpx.Client(base_url=site.url) as visitor:
             for label, path in {"page": "/{}", "API": "/api/v1/{}leaderboard/"}.items():
                 paths = [path.format(f"challenges/{name}/tracks/{name}/") for name in sizes]
-                for one in paths:
-                    visitor.get(one).raise_for_status()
-                many, few = (1000 * best_of(40, partial(visitor.get, one))[0] for one in paths)
+                for item in paths:
+                    visitor.get(item).raise_for_status()
+                many, few = (1000 * best_of(40, partial(visitor.get, item))[0] for item in paths)
                 work = f"Board {label}, {sizes['many']:,} teams and {sizes['many'] * EACH:,} submissions"
                 yield Row(work, many, f"the same at {FEW} teams", few, 1 / 1.5, 1 / 1.1, "ms")
                 counts = hosted.call(site, "crowd", f"*map(queries, {paths!r})").split()

@@ -35,15 +35,17 @@ def fill(challenge: str, teams: int, each: int, seed: int) -> None:
         )
         rows = []
         for twin, skill in zip(entries, rng.uniform(0.2, 1) * rng.uniform(0.8, 1, each), strict=True):
-            for one in evaluations:
-                metrics = {key: value and value * skill for key, value in one.metrics.items()}
-                draws = np.frombuffer(one.resampled, "<f4") * skill + rng.normal(0, 0.005, len(one.resampled) // 4)
+            for evaluation in evaluations:
+                metrics = {key: value and value * skill for key, value in evaluation.metrics.items()}
+                draws = np.frombuffer(evaluation.resampled, "<f4") * skill + rng.normal(
+                    0, 0.005, len(evaluation.resampled) // 4
+                )
                 values = {
-                    "ranking_value": one.ranking_value * skill,
+                    "ranking_value": evaluation.ranking_value * skill,
                     "metrics": metrics,
                     "resampled": draws.astype("<f4").tobytes(),
                 }
-                rows.append(_copy(one, submission=twin, **values))
+                rows.append(_copy(evaluation, submission=twin, **values))
         Evaluation.objects.bulk_create(rows)
     standings.rebuild(phase)
 

@@ -71,7 +71,7 @@ def _ours(folder: Path, task: str) -> tuple[dict[str, float], list[dict[str, flo
     from flawboard_eval.scoring.evaluation import Truth, evaluate, load_truth, score, submitted
 
     truth = load_truth(folder / "truth.json", task)
-    dealt = [replace(one, part=("public", "private")[at % 2]) for at, one in enumerate(truth.dataset.samples)]
+    dealt = [replace(sample, part=("public", "private")[at % 2]) for at, sample in enumerate(truth.dataset.samples)]
     parts = Truth(replace(truth.dataset, samples=dealt), truth.task)
 
     def full_report() -> None:

@@ -37,7 +37,7 @@ def host(site: Site, workload: Path, name: str) -> float:
         images = [image | {"file_name": f"{image['id']}.jpg"} for image in truth["images"][:count]]
         for image in images:
             (folder / image["file_name"]).write_bytes(blank.getvalue() + f"{split}{image['id']}".encode())  # Unique.
-        annotations = [one for one in truth["annotations"] if one["image_id"] <= len(images)]
+        annotations = [annotation for annotation in truth["annotations"] if annotation["image_id"] <= len(images)]
         (folder / "_annotations.coco.json").write_text(
             json.dumps(truth | {"images": images, "annotations": annotations})
         )

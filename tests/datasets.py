@@ -64,7 +64,7 @@ def coco(names, annotations, categories=CLASSES):
     return {
         "images": images,
         "categories": categories,
-        "annotations": [{"id": at, **one} for at, one in enumerate(annotations, 1)],
+        "annotations": [{"id": at, **annotation} for at, annotation in enumerate(annotations, 1)],
     }
 
 
@@ -91,10 +91,10 @@ def write_coco(folder, sizes=None, seed=0):
 def results(document, quality=1.0, seed=0):
     """The labels as COCO results. Below a quality of 1, some are missed or misplaced."""
     rng, found = np.random.default_rng(seed), []
-    for one in document["annotations"]:
+    for item in document["annotations"]:
         if rng.random() <= 0.5 + quality / 2:
-            box = (np.array(one["bbox"]) + rng.uniform(0, 5 * (1 - quality), 4)).round(2).tolist()
-            found.append(annotation(one["image_id"], one["category_id"], box, score=float(rng.uniform(0.55, 1))))
+            box = (np.array(item["bbox"]) + rng.uniform(0, 5 * (1 - quality), 4)).round(2).tolist()
+            found.append(annotation(item["image_id"], item["category_id"], box, score=float(rng.uniform(0.55, 1))))
     return found
 
 

@@ -107,7 +107,7 @@ def test_a_two_track_two_phase_challenge_from_creation_to_the_published_private_
     submit(ada, boxes, file("test", 1), "valid", purpose="check")
     for player, quality in ((ada, 1), (cy, 0.7), (bo, 0)):
         submit(player, boxes, file("test", quality))
-    bad = {one["image_id"] for one in documents["test"]["annotations"]}
+    bad = {annotation["image_id"] for annotation in documents["test"]["annotations"]}
     for player, sign in ((ada, 1), (cy, -1)):
         submit(
             player,
@@ -115,7 +115,9 @@ def test_a_two_track_two_phase_challenge_from_creation_to_the_published_private_
             save(
                 tmp_path / "s.csv",
                 "image;score\n"
-                + "".join(f"{one['file_name']};{sign * (one['id'] in bad)}\n" for one in documents["test"]["images"]),
+                + "".join(
+                    f"{image['file_name']};{sign * (image['id'] in bad)}\n" for image in documents["test"]["images"]
+                ),
             ),
         )
     bo.goto(f"{boxes}submissions/")

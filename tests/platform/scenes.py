@@ -135,7 +135,9 @@ class Scene:
         public = {origin.rpartition("/")[2]: int(id) for origin, id in images.values_list("origin", "public_id")}
         ids = {image["id"]: public.get(image["file_name"]) for image in self.documents[split]["images"]}
         found = results(self.documents[split], quality, seed)
-        return [one | {"image_id": ids[one["image_id"]]} for one in found if ids[one["image_id"]] is not None]
+        return [
+            result | {"image_id": ids[result["image_id"]]} for result in found if ids[result["image_id"]] is not None
+        ]
 
     def enter(self, user, content=None, name="predictions.json", score=True, about=None, **options):
         file = received(self.predictions() if content is None else content, name)

@@ -80,8 +80,8 @@ HIDDEN_WIDTH = 13.371
 def world(db, tmp_path, settings, django_capture_on_commit_callbacks):
     settings.MAIL_IS_SET_UP = True
     documents = write_coco(tmp_path)
-    for one in documents["test"]["annotations"]:
-        one["bbox"][2] = HIDDEN_WIDTH
+    for annotation in documents["test"]["annotations"]:
+        annotation["bbox"][2] = HIDDEN_WIDTH
     save(tmp_path / "test/_annotations.coco.json", documents["test"])
     scene = Scene(tmp_path, "mask", documents=documents)
     people = {
@@ -151,14 +151,16 @@ def answers(world, role):
 def secrets_of(world):
     shown = {
         f"{value:.4f}"
-        for one in Evaluation.objects.filter(part="public")
-        for value in one.metrics.values()
+        for evaluation in Evaluation.objects.filter(part="public")
+        for value in evaluation.metrics.values()
         if value is not None
     }
     private = {
-        f"{one.metrics[key]:.4f}" for one in Evaluation.objects.filter(part="private") for key in ("vision", "ap")
+        f"{evaluation.metrics[key]:.4f}"
+        for evaluation in Evaluation.objects.filter(part="private")
+        for key in ("vision", "ap")
     }
-    exact = {f"{one.ranking_value:.7f}"[:-1] for one in Evaluation.objects.all()}
+    exact = {f"{evaluation.ranking_value:.7f}"[:-1] for evaluation in Evaluation.objects.all()}
     assert len(private - shown) >= 3
     originals = {image["file_name"][:-4] for image in world.documents["test"]["images"]}
     return (
@@ -214,9 +216,9 @@ def test_changing_the_private_labels_changes_no_response_to_a_participant(world)
     document = world.documents["test"]
     moved = {image["id"] for image in document["images"] if f"test/{image['file_name']}" in private}
     document["annotations"] = [
-        one | {"category_id": 3 - one["category_id"]} if one["image_id"] in moved else one
-        for one in document["annotations"][2:]
-        + [one for one in document["annotations"][:2] if one["image_id"] not in moved]
+        annotation | {"category_id": 3 - annotation["category_id"]} if annotation["image_id"] in moved else annotation
+        for annotation in document["annotations"][2:]
+        + [annotation for annotation in document["annotations"][:2] if annotation["image_id"] not in moved]
     ]
     document["annotations"].sort(key=lambda one: one["id"])
     save(world.folder / "test/_annotations.coco.json", document)

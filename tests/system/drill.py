@@ -58,7 +58,12 @@ def embedded(folder, stack):
         site.server.kill()
         site.server.wait()
         until(
-            lambda: not any(one.status == "LISTEN" and one.laddr.port == site.port for one in psutil.net_connections())
+            lambda: (
+                not any(
+                    connection.status == "LISTEN" and connection.laddr.port == site.port
+                    for connection in psutil.net_connections()
+                )
+            )
         )
         site.server = site.spawn("serve", "--port", site.port)
 

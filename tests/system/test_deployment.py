@@ -77,7 +77,7 @@ def test_a_backup_taken_under_load_restores_into_postgresql_and_s3_with_the_same
             started.wait(PATIENCE)
             old.run("backup", tmp_path / "backup.tar")
             stop.set()
-        assert [one.result() for one in loads] == [None, None]
+        assert [item.result() for item in loads] == [None, None]
         with (
             Postgres() as postgres,
             Redis() as redis,
@@ -104,10 +104,10 @@ def test_a_backup_taken_under_load_restores_into_postgresql_and_s3_with_the_same
             new.wait_until_healthy()
             client, kept = new.client(admin), new.client(admin).submissions("cloth")
             assert 6 <= len(kept) < len(old.client(admin).submissions("cloth"))
-            assert [client.wait(one["id"])["results"] for one in kept] == [
-                old.client(admin).wait(one["id"])["results"] for one in kept
+            assert [client.wait(entry["id"])["results"] for entry in kept] == [
+                old.client(admin).wait(entry["id"])["results"] for entry in kept
             ]
-            then = max(one["received_at"] for one in kept)
+            then = max(entry["received_at"] for entry in kept)
             for part in ("public", "private"):
                 assert (
                     client.leaderboard("cloth", part=part, as_of=then)

@@ -103,7 +103,10 @@ def test_a_score_does_not_wait_for_an_import_and_a_killed_import_publishes_nothi
     until(lambda: rows(site, "SELECT count(*) FROM image")[0][0] > 36, pause=0.01)
     hosting.send_signal(signal.SIGKILL)
     client = site.client(site.token)
-    assert ([one["slug"] for one in client.challenges()], site.client().call("GET", "datasets/")["count"]) == (
+    assert (
+        [challenge["slug"] for challenge in client.challenges()],
+        site.client().call("GET", "datasets/")["count"],
+    ) == (
         ["cloth"],
         1,
     )

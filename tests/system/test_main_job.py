@@ -38,12 +38,12 @@ def keyed_to_download(truth, originals, downloaded):
     renamed = {image["id"]: names[Image.open(originals / image["file_name"]).tobytes()] for image in truth["images"]}
     return [
         {
-            "image_id": int(renamed[one["image_id"]][:-4]),
-            "category_id": one["category_id"],
-            "segmentation": one["segmentation"],
+            "image_id": int(renamed[annotation["image_id"]][:-4]),
+            "category_id": annotation["category_id"],
+            "segmentation": annotation["segmentation"],
             "score": 1,
         }
-        for one in truth["annotations"]
+        for annotation in truth["annotations"]
     ]
 
 
@@ -80,7 +80,9 @@ def test_wagon_annotations_rank_first_with_1_through_curl_and_the_command_line(t
         assert len(everything) >= 6
         os.killpg(site.server.pid, signal.SIGINT)  # As Ctrl-C does.
         assert site.server.wait(PATIENCE) == 0
-        assert [one for one in psutil.wait_procs(everything, 10)[1] if one.status() != psutil.STATUS_ZOMBIE] == []
+        assert [
+            process for process in psutil.wait_procs(everything, 10)[1] if process.status() != psutil.STATUS_ZOMBIE
+        ] == []
         assert "Traceback" not in site.log
 
 

@@ -59,7 +59,8 @@ def flawed(tmp_path):
 def test_the_audit_finds_each_fault_and_blocks_on_those_that_would_make_scores_wrong(flawed):
     report = msgspec.to_builtins(audit_report(prepared(flawed), Plan(), None))
     found = {
-        one["check"]: (one["blocks"], one["examples"][0]["path"].removeprefix("test/")) for one in report["findings"]
+        finding["check"]: (finding["blocks"], finding["examples"][0]["path"].removeprefix("test/"))
+        for finding in report["findings"]
     }
     assert found == {
         "unreadable-image": (True, "broken.png"),
@@ -75,7 +76,7 @@ def test_the_audit_finds_each_fault_and_blocks_on_those_that_would_make_scores_w
         "absent-class": (False, "test"),
         "empty-class": (False, "stain"),
     }
-    assert all(one["remedies"] for one in report["findings"] if one["blocks"])
+    assert all(finding["remedies"] for finding in report["findings"] if finding["blocks"])
 
 
 def test_remedies_unblock_it_and_each_is_recorded(flawed):
@@ -91,7 +92,9 @@ def test_remedies_unblock_it_and_each_is_recorded(flawed):
     samples = {sample.name: sample for sample in result.dataset.samples}
     assert not result.blocked
     assert sorted(samples) == ["busy.png", "copy.png", "labels.png", "sound.png", "turned.jpg", "unlisted.png"]
-    assert [(one.category, one.box[0], one.crowd) for one in samples["labels.png"].labels.instances] == [
+    assert [
+        (instance.category, instance.box[0], instance.crowd) for instance in samples["labels.png"].labels.instances
+    ] == [
         (0, 4, False),
         (1, 20, False),
         (0, 1, False),
@@ -100,13 +103,13 @@ def test_remedies_unblock_it_and_each_is_recorded(flawed):
     assert result.inspections["test/turned.jpg"].size == (WIDTH, HEIGHT)
     applied = {finding.check: finding.remedy for finding in result.dataset.findings if finding.remedy}
     assert applied == remedies | {"undeclared-class": "remap", "repeated": "drop"}
-    assert [one.path for one in result.dataset.findings if one.check == "excluded"] == ["test/resized.png"]
+    assert [item.path for item in result.dataset.findings if item.check == "excluded"] == ["test/resized.png"]
 
 
 def test_statistics_equal_counts_made_by_hand(tmp_path):
     boxes = {1: [[0, 0, 32, 24], [16, 12, 32, 24]], 2: [[0.5, 9, 3, 3]], 3: []}
     for split, scale in (("train", 1), ("test", 0.5)):
-        labels = [annotation(id, id, [*box[:2], box[2] * scale, box[3]]) for id, its in boxes.items() for box in its]
+        labels = [annotation(id, id, [*box[:2], box[2] * scale, box[3]]) for id, item in boxes.items() for box in item]
         save(tmp_path / split / "_annotations.coco.json", coco({id: f"{id}.png" for id in boxes}, labels))
         for id in boxes:
             save(tmp_path / f"{split}/{id}.png", (noise(id) * scale).astype(np.uint8))
@@ -132,18 +135,21 @@ def test_exposures_of_one_defect_stay_together_but_good_images_that_look_alike_d
         for exposure in (0.7, 1.0):
             names[len(names)] = f"{unit}-{exposure}.png"
             save(tmp_path / names[len(names) - 1], (np.asarray(image) * exposure).astype(np.uint8))
-            labels += [annotation(len(names) - 1, 1, one.box) for one in instances]
+            labels += [annotation(len(names) - 1, 1, instance.box) for instance in instances]
     document = coco(names, labels)
     save(
         tmp_path / "labels.json",
-        document | {"images": [one | {"width": WIDTH * 4, "height": HEIGHT * 4} for one in document["images"]]},
+        document | {"images": [item | {"width": WIDTH * 4, "height": HEIGHT * 4} for item in document["images"]]},
     )
 
     def groups(**plan):
         samples = prepared(tmp_path, **plan).dataset.samples
-        return [len({one.group for one in samples if one.labels.defective == defective}) for defective in (True, False)]
+        return [
+            len({sample.group for sample in samples if sample.labels.defective == defective})
+            for defective in (True, False)
+        ]
 
-    group = {one.name: one.group for one in prepared(tmp_path).dataset.samples}
+    group = {sample.name: sample.group for sample in prepared(tmp_path).dataset.samples}
     assert [group[f"{unit}-0.7.png"] == group[f"{unit}-1.0.png"] for unit in range(24)] == [False, True] * 12
     assert groups()[0] >= 10  # Two different holes may look alike too.
     assert groups(similarity=2) == [24, 24]
@@ -154,7 +160,9 @@ def test_splits_follow_ratios_or_caps_for_each_class_and_the_seed_decides_them(t
     write_coco(tmp_path, {"train": 90})
 
     def counts(result):
-        return Counter((min(one.labels.categories, default=-1), one.split, one.part) for one in result.dataset.samples)
+        return Counter(
+            (min(sample.labels.categories, default=-1), sample.split, sample.part) for sample in result.dataset.samples
+        )
 
     by_ratio, by_cap = counts(placed(tmp_path, ratios=[50, 10, 40])), counts(placed(tmp_path, caps=[3, 3, 14]))
     places = [("train", "public"), ("val", "public"), ("test", "public"), ("test", "private"), ("test", "decoy")]
@@ -193,7 +201,7 @@ def test_an_organizer_may_supply_the_three_lists(tmp_path):
     parts = dict(zip(names, ["public", "public", "private", "decoy", "private"], strict=False))
     result = placed(tmp_path, parts=parts)
     assert {
-        origin[5:]: one.part for origin, one in zip(result.origins, result.dataset.samples, strict=True)
+        origin[5:]: item.part for origin, item in zip(result.origins, result.dataset.samples, strict=True)
     } == parts | {names[5]: "decoy"}
 
 
@@ -217,14 +225,14 @@ def tiles_across_splits(origins, splits):
             tiles.append((kind, set()))
         tiles[-1][1].add(split)
         last = (kind, number, exposure)
-    return [np.mean([len(its) > 1 for kind, its in tiles if (kind == "MT_Free") == good]) for good in (False, True)]
+    return [np.mean([len(tile) > 1 for kind, tile in tiles if (kind == "MT_Free") == good]) for good in (False, True)]
 
 
 def test_magnetic_tiles_cross_our_splits_far_less_than_random_ones(real_data):
     result = placed(real_data / "magnetic-tile")
     splits = [sample.split for sample in result.dataset.samples]
     ours, random = (
-        tiles_across_splits(result.origins, its) for its in (splits, np.random.default_rng(0).permutation(splits))
+        tiles_across_splits(result.origins, item) for item in (splits, np.random.default_rng(0).permutation(splits))
     )
     print(f"Tiles across splits, defective and good: ours {ours}, random {random}")
     assert ours[0] < 0.2 < 0.7 < random[0]

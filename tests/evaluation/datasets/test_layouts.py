@@ -122,8 +122,8 @@ def test_one_defective_and_one_good_image_in_every_layout(tmp_path, layout, pack
             ),
         )
     dataset = read(source).only(None)
-    assert [(subset.name, [one.name for one in subset.classes]) for subset in dataset.subsets] == [("", ["hole"])]
-    assert sorted([one.box for one in instances_of(sample.labels)] for sample in dataset.samples) == [[], [BOX]]
+    assert [(subset.name, [item.name for item in subset.classes]) for subset in dataset.subsets] == [("", ["hole"])]
+    assert sorted([label.box for label in instances_of(sample.labels)] for sample in dataset.samples) == [[], [BOX]]
     assert {(sample.width, sample.height) for sample in dataset.samples} == {(WIDTH, HEIGHT)}
     assert all(sample.files for sample in dataset.samples) or layout == "voc-without-images"
     bad = next(sample.name for sample in dataset.samples if sample.labels.defective)
@@ -135,7 +135,7 @@ def test_one_defective_and_one_good_image_in_every_layout(tmp_path, layout, pack
     )
     assert (
         flawboard.score(
-            flawboard.load_truth(source, "anomaly"), {one.name: one.name == bad for one in dataset.samples}
+            flawboard.load_truth(source, "anomaly"), {item.name: item.name == bad for item in dataset.samples}
         ).metrics["image_auroc"]
         == 1
     )
@@ -189,9 +189,9 @@ def test_colour_label_maps_with_and_without_declared_colours(tmp_path):
     colored = np.zeros((HEIGHT, WIDTH, 3), np.uint8)
     colored[:4], colored[-2:] = (255, 0, 0), (0, 0, 255)
     written(tmp_path, {"images/a.jpg": PHOTO, "masks/a.png": colored})
-    assert [one.name for one in read(tmp_path).subsets[0].classes] == ["#0000ff", "#ff0000"]
+    assert [subset.name for subset in read(tmp_path).subsets[0].classes] == ["#0000ff", "#ff0000"]
     declared = read(tmp_path, classes="none,red,blue", colors="000000,ff0000,0000ff")
-    assert [(one.category, one.box[3]) for one in instances_of(declared.samples[0].labels)] == [(0, 4), (1, 2)]
+    assert [(label.category, label.box[3]) for label in instances_of(declared.samples[0].labels)] == [(0, 4), (1, 2)]
     with pytest.raises(flawboard.Refused, match="--colors"):
         read(tmp_path, classes="none,red,blue")
 
@@ -227,7 +227,10 @@ def test_one_object_of_a_visa_table_stays_one_however_it_is_typed(tmp_path, spel
     save(tmp_path / "1cls.csv", rows)
     with open_tree(tmp_path) as entries:
         samples = read_dataset(entries).samples
-    assert [(one.path, one.labels.defective) for one in samples] == [("test/a.jpg", False), ("test/b.jpg", True)]
+    assert [(sample.path, sample.labels.defective) for sample in samples] == [
+        ("test/a.jpg", False),
+        ("test/b.jpg", True),
+    ]
 
 
 def test_xml_is_read_in_the_encoding_that_it_declares(tmp_path):

@@ -37,7 +37,7 @@ def test_a_label_outlines_the_pixels_that_its_defect_changed(name):
 
 def test_a_third_are_sound_and_some_spots_touch_the_border():
     labels = [weave(seed, 128, 96)[1] for seed in range(300)]
-    boxes = {name: [one.box for some in labels for one in some if CLASSES[one.category] == name] for name in CLASSES}
+    boxes = {name: [item.box for some in labels for item in some if CLASSES[item.category] == name] for name in CLASSES}
     assert 0.25 < np.mean([not some for some in labels]) < 0.42
     assert {(y, height) for _, y, _, height in boxes["broken warp"]} == {(0, 96)}
     assert {(x, width) for x, _, width, _ in boxes["broken weft"]} == {(0, 128)}
@@ -55,7 +55,7 @@ def test_the_far_corner_loses_the_stated_share_of_the_light():
 
 def test_the_smallest_fabric_takes_every_defect_and_a_smaller_one_is_refused():
     for seed in range(30):
-        assert [one.area > 0 for one in weave(seed, 32, 32, defects=CLASSES)[1]] == [True] * 4
+        assert [defect.area > 0 for defect in weave(seed, 32, 32, defects=CLASSES)[1]] == [True] * 4
     with pytest.raises(ValueError, match="at least 32 pixels"):
         weave(0, 31, 100)
 
@@ -65,9 +65,11 @@ def test_a_written_dataset_reads_cleanly_and_its_labels_score_one(tmp_path, task
     write_dataset(tmp_path, 5, {"train": 4, "test": 12}, 160, 96)
     coco = json.loads((tmp_path / "test/_annotations.coco.json").read_text())
     truth = load_truth(tmp_path, task)
-    assert [(one["id"], one["name"]) for one in coco["categories"]] == list(enumerate(CLASSES, 1))
+    assert [(category["id"], category["name"]) for category in coco["categories"]] == list(enumerate(CLASSES, 1))
     assert len({file.read_bytes() for file in tmp_path.glob("*/*.jpg")}) == 16
     with Image.open(tmp_path / "test" / coco["images"][0]["file_name"]) as image:
         assert image.size == (160, 96)
     assert truth.warnings == []
-    assert score(truth, [one | {"score": 1} for one in coco["annotations"]], 0).metrics["ap"] == pytest.approx(1)
+    assert score(truth, [annotation | {"score": 1} for annotation in coco["annotations"]], 0).metrics[
+        "ap"
+    ] == pytest.approx(1)

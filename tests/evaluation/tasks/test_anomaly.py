@@ -58,7 +58,9 @@ def test_every_figure_equals_its_oracle(tmp_path, seed, dtype):
         name: (scores > np.median(scores) + scores.astype(float).std()).astype(np.uint8) * 255
         for name, scores in maps.items()
     }
-    truth, pixels, decided = (np.concatenate([one.ravel() for one in its.values()]) for its in (masks, maps, flagged))
+    truth, pixels, decided = (
+        np.concatenate([item.ravel() for item in item.values()]) for item in (masks, maps, flagged)
+    )
     bad, peaks = [mask.any() for mask in masks.values()], [float(scores.max()) for scores in maps.values()]
     precision, recall, _ = sklearn.precision_recall_curve(bad, peaks)
     expected = {
@@ -124,7 +126,7 @@ def test_maps_score_the_same_in_every_format(tmp_path, suffix, encode):
     truth = flawboard.load_truth(tmp_path / "truth", "anomaly")
     archive = save(
         tmp_path / "maps.zip",
-        zipped({f"run\\{name}{suffix}".replace("/", "\\"): encode(one) for name, one in maps.items()}),
+        zipped({f"run\\{name}{suffix}".replace("/", "\\"): encode(item) for name, item in maps.items()}),
     )
     assert flawboard.score(truth, archive, 0).metrics == pytest.approx(flawboard.score(truth, maps, 0).metrics)
 
@@ -150,7 +152,7 @@ def test_mvtec_ad_2_archive_with_several_objects_splits_and_thresholded_masks(tm
         for name, content in files.items():
             archive.add(save(tmp_path / "entry" / name, content), f"entry/{name}")
     report = flawboard.score(flawboard.load_truth(tmp_path / "truth", "anomaly"), tmp_path / "entry.tar.gz")
-    assert {name: (its["pixel_auroc"], its["seg_f1"]) for name, its in report.subsets.items()} == {
+    assert {name: (subset["pixel_auroc"], subset["seg_f1"]) for name, subset in report.subsets.items()} == {
         "can": (1, 1),
         "rice": (0.5, 0),
     }
@@ -161,7 +163,7 @@ def test_a_table_beside_the_maps_gives_the_image_scores(tmp_path):
     masks, maps = scene(tmp_path / "truth", 1)
     table = "image,score\n" + "".join(f"{name}.png,{int(not mask.any())}\n" for name, mask in masks.items())
     archive = save(
-        tmp_path / "both.zip", zipped({f"{name}.npy": npy(one) for name, one in maps.items()} | {"scores.csv": table})
+        tmp_path / "both.zip", zipped({f"{name}.npy": npy(item) for name, item in maps.items()} | {"scores.csv": table})
     )
     metrics = flawboard.score(flawboard.load_truth(tmp_path / "truth", "anomaly"), archive, 0).metrics
     assert metrics["image_auroc"] == 0
@@ -179,7 +181,7 @@ def test_a_table_beside_the_maps_gives_the_image_scores(tmp_path):
 )
 def test_bad_maps_are_refused_in_an_order_that_does_not_tell_which_images_are_defective(tmp_path, spoil, words):
     masks, maps = scene(tmp_path / "unused", 0)
-    archive = save(tmp_path / "maps.zip", zipped({f"{at}.npy": spoil(one) for at, one in enumerate(maps.values())}))
+    archive = save(tmp_path / "maps.zip", zipped({f"{at}.npy": spoil(item) for at, item in enumerate(maps.values())}))
     messages = []
     for shift in (0, 1):
         for at, mask in enumerate(np.roll(list(masks.values()), shift, axis=0)):
@@ -193,7 +195,7 @@ def test_bad_maps_are_refused_in_an_order_that_does_not_tell_which_images_are_de
 def test_maps_scaled_one_by_one_are_scored_with_a_warning(tmp_path):
     _, maps = scene(tmp_path, 0)
     report = flawboard.score(
-        flawboard.load_truth(tmp_path, "anomaly"), {name: one / one.max() for name, one in maps.items()}, 0
+        flawboard.load_truth(tmp_path, "anomaly"), {name: item / item.max() for name, item in maps.items()}, 0
     )
     assert report.metrics["image_auroc"] == 0.5
     assert "Every map peaks at 1" in report.warnings[0]
@@ -220,8 +222,8 @@ def test_scores_and_maps_as_other_tools_hand_them_over(tmp_path):
     lines = "".join(f"{name},good,0.{90 + at},{score}\n" for at, (name, score) in enumerate(scores.items()))
     expected = sklearn.roc_auc_score([mask.any() for mask in masks.values()], list(scores.values()))
     for given in (
-        {name: Tensor(one) for name, one in maps.items()},
-        {name: Tensor(one) for name, one in scores.items()},
+        {name: Tensor(item) for name, item in maps.items()},
+        {name: Tensor(item) for name, item in scores.items()},
         [{"image": name, "score": score} for name, score in scores.items()],
         tmp_path / "out",
         save(tmp_path / "a.csv", f"image,pred_label,pred_confidence,anomaly_score\n{lines}"),

@@ -68,7 +68,7 @@ def scene(seed, masks=False, ties=True, crowds=True):
     predictions += [record(int(rng.choice(ids[1:])), rng.choice(classes), box(), score=score()) for _ in range(20)]
     predictions += [record(truths[0]["image_id"], truths[0]["category_id"], box(), score=score()) for _ in range(110)]
     if masks:
-        predictions = [{key: value for key, value in one.items() if key != "bbox"} for one in predictions]
+        predictions = [{key: value for key, value in prediction.items() if key != "bbox"} for prediction in predictions]
     images = [{"id": id, "file_name": f"frame{id}.png", "width": WIDTH, "height": HEIGHT} for id in ids]
     document = {
         "info": {},
@@ -144,16 +144,20 @@ def matched_by_definition(document, predictions, threshold):
     for image in document["images"]:
         for category in document["categories"]:
             truths, ours = (
-                [one for one in records if (one["image_id"], one["category_id"]) == (image["id"], category["id"])]
+                [
+                    record
+                    for record in records
+                    if (record["image_id"], record["category_id"]) == (image["id"], category["id"])
+                ]
                 for records in (document["annotations"], predictions)
             )
-            for one in sorted(ours, key=lambda one: -one["score"])[:100]:
-                if one["score"] >= threshold:
+            for our in sorted(ours, key=lambda one: -our["score"])[:100]:
+                if our["score"] >= threshold:
                     made += 1
                     free = [
-                        (coco_mask.iou([one["bbox"]], [it["bbox"]], [0])[0, 0], it["id"])
-                        for it in truths
-                        if it["id"] not in found
+                        (coco_mask.iou([our["bbox"]], [truth["bbox"]], [0])[0, 0], truth["id"])
+                        for truth in truths
+                        if truth["id"] not in found
                     ]
                     if free and max(free)[0] >= 0.5:
                         found[max(free)[1]] = max(free)[0]
@@ -166,7 +170,9 @@ def test_operating_points_equal_their_definitions(tmp_path, seed):
     truths, (found, made) = document["annotations"], matched_by_definition(document, predictions, 0.5)
 
     def within(reach):
-        gaps = {one["id"]: min(x, y, WIDTH - x - w, HEIGHT - y - h) for one in truths for x, y, w, h in [one["bbox"]]}
+        gaps = {
+            truth["id"]: min(x, y, WIDTH - x - w, HEIGHT - y - h) for truth in truths for x, y, w, h in [truth["bbox"]]
+        }
         return [id for id in gaps if gaps[id] <= reach], [id for id in gaps if gaps[id] > reach]
 
     def mean(values):
@@ -183,16 +189,19 @@ def test_operating_points_equal_their_definitions(tmp_path, seed):
         "f1": 2 * len(found) / (made + len(truths)),
     }
     sweep = {
-        score: matched_by_definition(document, predictions, score) for score in {one["score"] for one in predictions}
+        score: matched_by_definition(document, predictions, score)
+        for score in {prediction["score"] for prediction in predictions}
     }
     expected["best_f1"], expected["best_f1_threshold"] = max(
         (2 * len(hits) / (count + len(truths)), score) for score, (hits, count) in sweep.items()
     )
     top = {
-        image["id"]: max((one["score"] for one in predictions if one["image_id"] == image["id"]), default=-1)
+        image["id"]: max(
+            (prediction["score"] for prediction in predictions if prediction["image_id"] == image["id"]), default=-1
+        )
         for image in document["images"]
     }
-    bad = {one["image_id"] for one in truths}
+    bad = {truth["image_id"] for truth in truths}
     expected["escape_rate"] = mean([top[id] < 0.5 for id in bad])
     expected["overkill_rate"] = mean([top[id] >= 0.5 for id in top.keys() - bad])
     expected["overkill_at_escape"] = mean([top[id] >= min(top[id] for id in bad) for id in top.keys() - bad])
@@ -214,7 +223,7 @@ def test_a_resample_equals_the_dataset_with_those_images_repeated(tmp_path, seed
     ]
 
     def repeated(records):
-        return [one | {"image_id": new} for old, new in copies for one in records if one["image_id"] == old]
+        return [record | {"image_id": new} for old, new in copies for record in records if record["image_id"] == old]
 
     images = [{"id": new, "file_name": f"{new}.png", "width": WIDTH, "height": HEIGHT} for _, new in copies]
     expected = scored(

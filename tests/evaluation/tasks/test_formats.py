@@ -86,14 +86,14 @@ SAME = {
     "indented.json": json.dumps(CLEAN, indent=2),
     "powershell.json": json.dumps(CLEAN).encode("utf-16"),
     "quoted.json": [
-        {key: [str(side) for side in value] if key == "bbox" else str(value) for key, value in one.items()}
-        for one in CLEAN
+        {key: [str(side) for side in value] if key == "bbox" else str(value) for key, value in item.items()}
+        for item in CLEAN
     ],
     "floats.json": [
-        one | {"image_id": float(one["image_id"]), "category_id": float(one["category_id"])} for one in CLEAN
+        item | {"image_id": float(item["image_id"]), "category_id": float(item["category_id"])} for item in CLEAN
     ],
-    "extras.json": [one | {"area": float("nan"), "note": "},{", "more": [{"a": 1}, {"b": 2}]} for one in CLEAN],
-    "stems.json": [one | {"image_id": {7: 1, 8: "café 2", 9: "x.y"}[one["image_id"]]} for one in CLEAN],
+    "extras.json": [item | {"area": float("nan"), "note": "},{", "more": [{"a": 1}, {"b": 2}]} for item in CLEAN],
+    "stems.json": [item | {"image_id": {7: 1, 8: "café 2", 9: "x.y"}[item["image_id"]]} for item in CLEAN],
     "wrapped.json": {"annotations": CLEAN},
     "no-ending": json.dumps(CLEAN),
     "predictions.json.gz": gzip.compress(json.dumps(CLEAN).encode()),
@@ -171,8 +171,8 @@ def test_arrays_from_a_training_loop(score):
         }
         for id, name in NAMES.items()
     }
-    columns = {key: np.array([one[key] for one in CLEAN]) for key in CLEAN[0]}
-    records = [{key: np.array(value) for key, value in one.items()} for one in CLEAN]
+    columns = {key: np.array([item[key] for item in CLEAN]) for key in CLEAN[0]}
+    records = [{key: np.array(value) for key, value in item.items()} for item in CLEAN]
     for values in (outputs, columns, records, pa.Table.from_pylist(CLEAN)):
         assert score(values, None).metrics == score(CLEAN).metrics
     with pytest.raises(flawboard.Refused, match="Join them into one list"):
@@ -180,22 +180,22 @@ def test_arrays_from_a_training_loop(score):
 
 
 def test_masks_in_every_container(score):
-    encoded = [one | {"segmentation": coco_mask.frPyObjects([ring(one["bbox"])], HEIGHT, WIDTH)[0]} for one in CLEAN]
+    encoded = [item | {"segmentation": coco_mask.frPyObjects([ring(item["bbox"])], HEIGHT, WIDTH)[0]} for item in CLEAN]
     plain = [
-        one | {"segmentation": one["segmentation"] | {"counts": one["segmentation"]["counts"].decode()}}
-        for one in encoded
+        item | {"segmentation": item["segmentation"] | {"counts": item["segmentation"]["counts"].decode()}}
+        for item in encoded
     ]
     spelt = "image_id,category_id,score,segmentation\n" + "".join(
-        f'{one["image_id"]},{one["category_id"]},{one["score"]},"{one["segmentation"]}"\n' for one in plain
+        f'{item["image_id"]},{item["category_id"]},{item["score"]},"{item["segmentation"]}"\n' for item in plain
     )
-    drawn = {id: [one for one in encoded if one["image_id"] == id] for id in NAMES}
+    drawn = {id: [item for item in encoded if item["image_id"] == id] for id in NAMES}
     outputs = {
         id: {
-            "masks": [coco_mask.decode(one["segmentation"])[None] * 0.9 for one in its],
-            "labels": [one["category_id"] for one in its],
-            "scores": [one["score"] for one in its],
+            "masks": [coco_mask.decode(item["segmentation"])[None] * 0.9 for item in item],
+            "labels": [item["category_id"] for item in item],
+            "scores": [item["score"] for item in item],
         }
-        for id, its in drawn.items()
+        for id, item in drawn.items()
     }
     expected = score(plain, task="mask").metrics
     for content, name in (
@@ -211,12 +211,12 @@ def test_masks_in_every_container(score):
 def test_ultralytics_ids_are_index_plus_one_whatever_the_truth_calls_its_classes(score):
     document = coco(
         NAMES,
-        [one | {"category_id": one["category_id"] - 1} for one in TRUTHS],
+        [truth | {"category_id": truth["category_id"] - 1} for truth in TRUTHS],
         [{"id": 0, "name": "hole"}, {"id": 1, "name": "stain"}],
     )
     written = [
-        one | {"file_name": NAMES[one["image_id"]], "image_id": {7: 1, 8: "café 2", 9: "x.y"}[one["image_id"]]}
-        for one in CLEAN
+        item | {"file_name": NAMES[item["image_id"]], "image_id": {7: 1, 8: "café 2", 9: "x.y"}[item["image_id"]]}
+        for item in CLEAN
     ]
     report = score(written, document=document)
     assert (report.metrics, report.counts) == (score(CLEAN).metrics, {"hole": 3, "stain": 1})
@@ -228,13 +228,13 @@ REFUSED = {
     "lines.json": ("\n".join(map(json.dumps, CLEAN)), "not a JSON list"),
     "empty.json": ("", "empty.json is empty"),
     "unscored.json": (
-        [{key: value for key, value in one.items() if key != "score"} for one in CLEAN],
+        [{key: value for key, value in item.items() if key != "score"} for item in CLEAN],
         "record 1: there is no `score`",
     ),
     "infinite.json": ([CLEAN[0] | {"score": float("inf")}], "not a finite number"),
     "vast.json": ([CLEAN[0] | {"bbox": [0, 0, 1e6, 1e6]}], "far outside"),
     "five.json": ([CLEAN[0] | {"bbox": [1, 2, 3, 4, 5]}], "record 1.*bbox"),
-    "above.json": ([one | {"category_id": one["category_id"] + 1} for one in CLEAN], "take 1 from each"),
+    "above.json": ([item | {"category_id": item["category_id"] + 1} for item in CLEAN], "take 1 from each"),
     "two-runs.zip": (zipped({"a.json": CLEAN, "b.json": CLEAN}), "a.json and b.json both predict"),
     "pictures.zip": (zipped({"a.jpg": "x"}), "holds no predictions, only a.jpg"),
     "pixels.zip": (zipped({"0001.txt": "0 10 10 5 5 0.9"}), "0001.txt, line 1.*fractions"),
@@ -279,10 +279,10 @@ def test_one_refusal_lists_the_first_few_faults_of_each_kind(score):
     [
         ([], "no predictions"),
         (CLEAN[:3], "No score is below 0.25"),
-        ([one | {"bbox": [x, y, x + w, y + h]} for one in CLEAN for x, y, w, h in [one["bbox"]]], "only as corners"),
+        ([item | {"bbox": [x, y, x + w, y + h]} for item in CLEAN for x, y, w, h in [item["bbox"]]], "only as corners"),
         ([CLEAN[0] | {"score": at / 200} for at in range(103)], "3 predictions were dropped by the cap"),
         (CLEAN[3:] * 30, "few distinct scores"),
-        ([one | {"score": one["score"] * 100} for one in CLEAN], "Scores run from 12.5 to 90"),
+        ([item | {"score": item["score"] * 100} for item in CLEAN], "Scores run from 12.5 to 90"),
     ],
 )
 def test_a_file_that_looks_unintended_is_scored_with_a_warning(score, predictions, words):
@@ -307,7 +307,7 @@ def test_what_could_mean_two_things_is_refused(score):
     with pytest.raises(flawboard.Refused, match="tables on several sheets"):
         score(workbook(("score", "visible")), "book.xlsx")
     with pytest.raises(flawboard.Refused, match="bbox_mode"):
-        score([one | {"bbox_mode": 0} for one in CLEAN])
+        score([item | {"bbox_mode": 0} for item in CLEAN])
 
 
 def test_predictions_for_a_subset_that_is_not_scored_earn_nothing(tmp_path, score):
@@ -315,7 +315,7 @@ def test_predictions_for_a_subset_that_is_not_scored_earn_nothing(tmp_path, scor
         save(tmp_path / f"both/{subset}/val/_annotations.coco.json", coco(NAMES, TRUTHS))
     truth = flawboard.load_truth(tmp_path / "both", "box", subsets=["Cable"], cap=np.int64(100))
     files = zipped({"Cable.json": CLEAN[:1], "Wood.json": CLEAN[1:]})
-    rows = parquet([one | {"subset": "Wood" if at else "Cable"} for at, one in enumerate(CLEAN)])
+    rows = parquet([item | {"subset": "Wood" if at else "Cable"} for at, item in enumerate(CLEAN)])
     for name, content in (("a.zip", files), ("a.parquet", rows)):
         assert flawboard.score(truth, save(tmp_path / name, content)).metrics["ap"] == score(CLEAN[:1]).metrics["ap"]
     for wrong in (save(tmp_path / "Wood.json", CLEAN), [CLEAN[0] | {"file_name": "Wood/0001.png"}]):

@@ -59,7 +59,7 @@ def test_figures_matrix_and_resamples_equal_scikit_learn(tmp_path, seed):
     assert (report.confusion[0].matrix, report.metrics["iou_absent"]) == (matrix, None)
     weights = truth.draws(0, 0, 1)
     drawn = truth.scorer.match(Submitted("", values=predictions)).evidence[0].tally(weights).metrics
-    expected, _ = by_sklearn(*(np.repeat([*its.values()], weights[:, 0], axis=0) for its in (truths, predictions)))
+    expected, _ = by_sklearn(*(np.repeat([*item.values()], weights[:, 0], axis=0) for item in (truths, predictions)))
     assert {key: drawn[key][0] for key in expected} == pytest.approx(expected, abs=1e-12)
 
 

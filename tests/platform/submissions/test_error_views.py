@@ -104,9 +104,11 @@ def test_false_alarms_in_label_maps_are_filtered_by_their_own_place_and_by_subse
             save(tmp_path / f"{path}/images/{name}.jpg", noise(4 * number + name))
             save(tmp_path / f"{path}/masks/{name}.png", truth)
     scene = Scene(tmp_path, "semantic", documents={"test": None})
-    maps = {f"{subset}/{name}.png": png(its) for subset, its in (("A", corner), ("B", middle)) for name in range(4)}
+    maps = {
+        f"{subset}/{name}.png": png(element) for subset, element in (("A", corner), ("B", middle)) for name in range(4)
+    }
     entry = scene.enter(ada, zipped(maps), "maps.zip", purpose="practice")
     filters = ({"contact": "border"}, {"contact": "interior"}, {"subset": "A"}, {"subset": "B"})
     found = [api(ada).get(f"/api/v1/submissions/{entry.pk}/errors/", query).json() for query in filters]
-    assert [one["outcomes"]["false_alarm"] for one in found] == [100, 36, 100, 36]
+    assert [result["outcomes"]["false_alarm"] for result in found] == [100, 36, 100, 36]
     assert {item["image"]["subset"] for item in found[3]["results"]} == {"B"}

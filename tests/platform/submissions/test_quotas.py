@@ -66,7 +66,7 @@ def test_refused_failed_and_cancelled_files_checks_and_practice_cost_nothing(sce
         scene.enter(ada, purpose="check"),
         scene.enter(ada, scene.predictions(split="val"), purpose="practice"),
     )
-    assert [one.status for one in (refused, failed, cancelled, check, practice)] == [
+    assert [item.status for item in (refused, failed, cancelled, check, practice)] == [
         "refused",
         "failed",
         "cancelled",
