@@ -220,7 +220,7 @@ def test_changing_the_private_labels_changes_no_response_to_a_participant(world)
         for annotation in document["annotations"][2:]
         + [annotation for annotation in document["annotations"][:2] if annotation["image_id"] not in moved]
     ]
-    document["annotations"].sort(key=lambda one: one["id"])
+    document["annotations"].sort(key=lambda record: record["id"])
     save(world.folder / "test/_annotations.coco.json", document)
     editing.set_up_track(world.track, next_version(world.dataset, world.folder), {})
     drain()

@@ -59,7 +59,7 @@ def test_every_figure_equals_its_oracle(tmp_path, seed, dtype):
         for name, scores in maps.items()
     }
     truth, pixels, decided = (
-        np.concatenate([item.ravel() for item in item.values()]) for item in (masks, maps, flagged)
+        np.concatenate([image.ravel() for image in images.values()]) for images in (masks, maps, flagged)
     )
     bad, peaks = [mask.any() for mask in masks.values()], [float(scores.max()) for scores in maps.values()]
     precision, recall, _ = sklearn.precision_recall_curve(bad, peaks)

@@ -129,7 +129,9 @@ def test_the_twelve_figures_and_each_class_equal_pycocotools(tmp_path, seed, tas
 )
 def test_track_options_equal_pycocotools_parameters(tmp_path, seed, options, parameters):
     document, predictions = scene(seed, ties=False)
-    document["annotations"].sort(key=lambda one: one["category_id"])  # Without classes, pycocotools takes them so.
+    document["annotations"].sort(
+        key=lambda record: record["category_id"]
+    )  # Without classes, pycocotools takes them so.
     run, metrics = (
         by_pycocotools(document, predictions, **parameters),
         scored(tmp_path, document, predictions, **options).metrics,
@@ -143,7 +145,7 @@ def matched_by_definition(document, predictions, threshold):
     found, made = {}, 0
     for image in document["images"]:
         for category in document["categories"]:
-            truths, ours = (
+            truths, predicted = (
                 [
                     record
                     for record in records
@@ -151,11 +153,11 @@ def matched_by_definition(document, predictions, threshold):
                 ]
                 for records in (document["annotations"], predictions)
             )
-            for our in sorted(ours, key=lambda one: -our["score"])[:100]:
-                if our["score"] >= threshold:
+            for prediction in sorted(predicted, key=lambda record: -record["score"])[:100]:
+                if prediction["score"] >= threshold:
                     made += 1
                     free = [
-                        (coco_mask.iou([our["bbox"]], [truth["bbox"]], [0])[0, 0], truth["id"])
+                        (coco_mask.iou([prediction["bbox"]], [truth["bbox"]], [0])[0, 0], truth["id"])
                         for truth in truths
                         if truth["id"] not in found
                     ]

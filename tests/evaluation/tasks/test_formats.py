@@ -191,11 +191,11 @@ def test_masks_in_every_container(score):
     drawn = {id: [item for item in encoded if item["image_id"] == id] for id in NAMES}
     outputs = {
         id: {
-            "masks": [coco_mask.decode(item["segmentation"])[None] * 0.9 for item in item],
-            "labels": [item["category_id"] for item in item],
-            "scores": [item["score"] for item in item],
+            "masks": [coco_mask.decode(item["segmentation"])[None] * 0.9 for item in records],
+            "labels": [item["category_id"] for item in records],
+            "scores": [item["score"] for item in records],
         }
-        for id, item in drawn.items()
+        for id, records in drawn.items()
     }
     expected = score(plain, task="mask").metrics
     for content, name in (

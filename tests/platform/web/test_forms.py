@@ -19,13 +19,13 @@ class Filled(HTMLParser):
         self.feed(response.text)
 
     def handle_starttag(self, tag, attributes):
-        its = dict(attributes)
-        self.select = its.get("name") if tag == "select" else self.select
-        self.area = its["name"] if tag == "textarea" else None
-        if tag == "input" and (its["type"] != "checkbox" or "checked" in its):
-            self.values[its["name"]] = its.get("value", "on")
-        elif tag == "option" and self.select and ("selected" in its or self.select not in self.values):
-            self.values[self.select] = its["value"]
+        given = dict(attributes)
+        self.select = given.get("name") if tag == "select" else self.select
+        self.area = given["name"] if tag == "textarea" else None
+        if tag == "input" and (given["type"] != "checkbox" or "checked" in given):
+            self.values[given["name"]] = given.get("value", "on")
+        elif tag == "option" and self.select and ("selected" in given or self.select not in self.values):
+            self.values[self.select] = given["value"]
 
     def handle_data(self, text):
         if self.area:

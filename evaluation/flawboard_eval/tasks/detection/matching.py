@@ -92,14 +92,14 @@ def _candidates(
 
 
 @kernel
-def box_iou(ours: NDArray[np.float64], theirs: NDArray[np.float64], crowd: bool) -> float:
+def box_iou(found: NDArray[np.float64], truth: NDArray[np.float64], crowd: bool) -> float:
     """Against a crowd, only the prediction's own area counts."""
-    across = min(ours[0] + ours[2], theirs[0] + theirs[2]) - max(ours[0], theirs[0])
-    down = min(ours[1] + ours[3], theirs[1] + theirs[3]) - max(ours[1], theirs[1])
+    across = min(found[0] + found[2], truth[0] + truth[2]) - max(found[0], truth[0])
+    down = min(found[1] + found[3], truth[1] + truth[3]) - max(found[1], truth[1])
     if across <= 0 or down <= 0:
         return 0.0
-    area = ours[2] * ours[3]
-    return float(across * down / (area if crowd else area + theirs[2] * theirs[3] - across * down))
+    area = found[2] * found[3]
+    return float(across * down / (area if crowd else area + truth[2] * truth[3] - across * down))
 
 
 @kernel
