@@ -91,7 +91,10 @@ class Connection:
         response = self.retrying(lambda: self.send(method, path, **options), safe=method in ("GET", "PUT", "PATCH"))
         if response.status_code == 204:
             return None
-        return response.json() if "json" in response.headers.get("Content-Type", "") else response.text
+        media_type = response.headers.get("Content-Type", "")
+        if "json" in media_type:
+            return response.json()
+        return response.text if media_type.startswith(("text/", "application/yaml")) else response.content
 
     def every(self, path: str, **query: object) -> Iterator[Json]:
         """The items of all the pages of a list."""

@@ -1,9 +1,11 @@
 """A whole challenge through the client alone, and how the client bears a bad network."""
 
+import io
 import json
 import socket
 import subprocess
 import sys
+import zipfile
 
 import httpx
 import pytest
@@ -198,3 +200,10 @@ def test_help_and_submit_import_neither_django_nor_numba(arguments, tmp_path):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert done.returncode == (0 if "--help" in arguments else 4)
     assert ("typer" in imported, imported & {"django", "numba", "numpy"}) == (True, set())
+
+
+def test_a_call_gives_an_archive_as_bytes_and_a_table_as_text(site):
+    client = site.client(site.boss)
+    archive = client.call("GET", "datasets/plain/versions/1/splits/train/download/")
+    assert zipfile.ZipFile(io.BytesIO(archive)).testzip() is None
+    assert isinstance(client.call("GET", "challenges/plain/tracks/plain/leaderboard/export/"), str)

@@ -37,7 +37,7 @@ def _as_line(event):
 
 def in_phase(scene, **names):
     """The names of a line that is about something in the scene's phase."""
-    return {"track": scene.track.title, "phase": scene.phase.title, **names}
+    return {"track": scene.track.slug, "phase": scene.phase.slug, **names}
 
 
 def created(**values):

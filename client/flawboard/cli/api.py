@@ -27,6 +27,8 @@ def api(
     answer = site().call(method, path.removeprefix("/api/v1"), **parsed)
     if isinstance(answer, str):
         sys.stdout.write(answer)
+    elif isinstance(answer, bytes):
+        sys.stdout.buffer.write(answer)
     elif answer is not None:
         output.as_json(answer)
 

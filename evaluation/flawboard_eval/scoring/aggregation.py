@@ -88,6 +88,7 @@ def report_of(
     for key, metric in declared.items():
         joined = _pooled_overkill(cohorts) if metric is POOLED_OVERKILL else _mean_over_subsets(key, cohorts)
         metrics[key] = joined.score
+        metric.require_in_range(joined.score)
         for subset, value in joined.by_subset.items():
             subsets[subset][key] = value
         if not cohorts[0].draws:

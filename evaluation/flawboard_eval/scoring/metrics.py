@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 GOOD, DEFECTIVE, LOCATED = "defect-free images", "defective images", "images with masks"
+ROUNDING = 1e-6
 OWN_THRESHOLD = "The threshold is chosen on these same images, one for each subset, which flatters the model."
 
 
@@ -23,6 +24,14 @@ class Metric:
     def sign(self) -> int:
         """What turns a value into one of which more is better."""
         return 1 if self.higher_is_better else -1
+
+    def require_in_range(self, score: float | None) -> None:
+        """Intervals are cut to the declared range, so a wrong range would give a wrong interval without a word."""
+        if score is not None and not self.lowest - ROUNDING <= score <= self.highest + ROUNDING:
+            raise ValueError(
+                f"The metric {self.key} is declared to run from {self.lowest:g} to {self.highest:g}, but it left "
+                "that range. Set `lowest` and `highest` in its declaration."
+            )
 
 
 def unranked(key: str, label: str, meaning: str, higher_is_better: bool = True) -> Metric:

@@ -146,7 +146,7 @@ class Track(models.Model):
         return reverse("board", args=[self.challenge.slug, self.slug])
 
     def event_subject(self) -> Subject:
-        return Subject(challenge_id=self.challenge_id).with_names(track=self.title)
+        return Subject(challenge_id=self.challenge_id).with_names(track=self.slug)
 
     def lock(self) -> None:
         """Take it before any phase's."""
@@ -226,7 +226,7 @@ class Phase(models.Model):
         return f"{self.track.get_absolute_url()}?phase={self.slug}"
 
     def event_subject(self) -> Subject:
-        return self.track.event_subject().with_names(phase=self.title)
+        return self.track.event_subject().with_names(phase=self.slug)
 
     def state_at(self, when: datetime) -> str:
         if self.published_at or (self.closes_at and when > self.closes_at):

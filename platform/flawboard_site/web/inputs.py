@@ -45,7 +45,14 @@ class InputSerializer(StrictSerializer):
     def to_internal_value(self, data: object) -> object:
         if issubclass(self.input_type, Query) and isinstance(data, Mapping):
             data = {name: value for name, value in data.items() if name in self.fields}
+        if isinstance(data, Mapping):
+            data = {name: None if value == "" and self._is_cleared(name) else value for name, value in data.items()}
         return super().to_internal_value(data)
+
+    def _is_cleared(self, name: str) -> bool:
+        """Whether an empty value means null there, as it does for a number or a time."""
+        field = self.fields.get(name)
+        return field is not None and field.allow_null and not getattr(field, "allow_blank", False)
 
     def validate(self, attrs: Mapping[str, object]) -> Input:
         return self.input_type(**attrs)

@@ -4,6 +4,7 @@ import ast
 import subprocess
 import sys
 import uuid
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -131,3 +132,13 @@ def test_a_tasks_sample_file_is_scored_and_fills_what_the_task_declares(name, tm
     assert list(report.metrics) == list(task.metrics(dataset.subsets))
     assert report.metrics[task.default_metric.key] is not None
     assert set(task.metrics_by_class) <= set(report.classes[0].figures)
+
+
+def test_a_score_outside_its_metrics_declared_range_is_an_error():
+    box = TASKS["box"]
+    misdeclared = replace(box, declared=(replace(box.default_metric, highest=0.5),))
+    sample = Sample("", "test", "0.png", 0, 8, 8, Labels([Instance(0, (2, 2, 4, 4))]))
+    dataset = Dataset("", [Subset("", [Category(1, "hole")])], [sample])
+    perfect = [{"image_id": 0, "category_id": 1, "bbox": [2, 2, 4, 4], "score": 1.0}]
+    with pytest.raises(ValueError, match=r"vision is declared to run from 0 to 0\.5"):
+        score(Truth(dataset, misdeclared), perfect, resamples=0)

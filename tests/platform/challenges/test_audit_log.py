@@ -15,7 +15,7 @@ from tests.platform.scenes import UserFactory, api, drain
 CHALLENGE = "/api/v1/challenges/cloth/"
 TRACK = f"{CHALLENGE}tracks/cloth/"
 PHASE = f"{TRACK}phases/main/"
-MAIN = {"track": "cloth", "phase": "Main phase"}
+MAIN = {"track": "cloth", "phase": "main"}
 
 
 @pytest.fixture
@@ -75,9 +75,9 @@ def test_a_new_track_or_phase_shows_the_defaults_that_it_got(logged):
     track = {"slug": "more", "title": "More", "task": "anomaly", "dataset": "cloth"}
     track_values = track | {"version": "1", "metric": "image_auroc"}
     assert logged("post", f"{CHALLENGE}tracks/", track) == [
-        Line("Add a track", {"track": "More"}, created(**track_values))
+        Line("Add a track", {"track": "more"}, created(**track_values))
     ]
-    names = {"track": "More", "phase": "last"}
+    names = {"track": "more", "phase": "last"}
     phase_values = {"slug": "last", "title": "last", "split": "test", "daily_quota": "5", "final_entries": "2"}
     assert logged("post", f"{CHALLENGE}tracks/more/phases/", {"slug": "last"}) == [
         Line("Add a phase", names, created(**phase_values))
@@ -86,7 +86,7 @@ def test_a_new_track_or_phase_shows_the_defaults_that_it_got(logged):
         Line("Delete a phase that has no submissions", names, deleted(**phase_values))
     ]
     assert logged("delete", f"{CHALLENGE}tracks/more/") == [
-        Line("Delete a track that has no submissions", {"track": "More"}, deleted(**track_values))
+        Line("Delete a track that has no submissions", {"track": "more"}, deleted(**track_values))
     ]
 
 
@@ -139,7 +139,7 @@ def test_the_deadline_and_the_host_command_are_logged_without_an_actor(scene):
     assert log.new_lines(None) == [
         Line("New challenge", {}, created(**challenge, organizers=scene.organizer.username)),
         Line("Add a track", {"track": "boxes"}, created(**track)),
-        Line("Add a phase", {"track": "boxes", "phase": "Main phase"}, created(**phase)),
+        Line("Add a phase", {"track": "boxes", "phase": "main"}, created(**phase)),
         Line("Host a track from the command line", {"track": "boxes", "dataset": "cloth"}),
     ]
 

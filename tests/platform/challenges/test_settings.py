@@ -108,3 +108,10 @@ def test_percentages_from_a_paper_and_exclusions_without_a_reason_are_refused(sc
     boss, paper = api(scene.organizer), {"method": "Net", "citation": "Table 2", "metrics": {"ap50": 61.2}}
     assert "Divide a percentage" in boss.post(f"{scene.at}reported/", paper, format="json").text
     assert "Give a reason" in boss.post(f"/api/v1/submissions/{scene.enter(ada).pk}/exclude/", {"reason": ""}).text
+
+
+def test_an_empty_value_clears_a_number_or_a_time(scene):
+    boss, phase = api(scene.organizer), f"{scene.at}phases/main/"
+    assert boss.patch(phase, {"total_quota": 9, "closes_at": "2099-01-01T00:00Z"}, format="json").status_code == 200
+    assert boss.patch(phase, {"total_quota": "", "closes_at": ""}, format="json").status_code == 200
+    assert (scene.phase.total_quota, scene.phase.closes_at) == (None, None)

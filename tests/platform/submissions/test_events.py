@@ -78,7 +78,7 @@ def test_asking_for_and_cancelling_a_rescoring_say_what_it_would_change(scene, a
     organizer = api(scene.organizer)
     organizer.patch(scene.at, {"metric": "ap", "options": {"cap": 5}}, format="json")
     log = LogReader(scene.organizer)
-    names = {"track": scene.track.title}
+    names = {"track": scene.track.slug}
 
     organizer.post(f"{scene.at}rescoring/cancel/")
     undone = {"metric": ("ap", "vision"), "options": ('{"cap": 5}', "")}

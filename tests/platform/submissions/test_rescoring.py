@@ -192,7 +192,7 @@ def test_a_halted_switch_lists_entries_that_arrive_meanwhile_and_a_confirmation_
     assert (state(halted)["state"], scores(halted)) == ("idle", [])
     event = halted.challenge.events.get(kind="rescoring.confirmed")
     assert (event.actor, event.action) == (halted.organizer, "Confirm a switch that unranks entries")
-    assert event.details == {"track": halted.track.title, "unranked": f"#{halted.entry.pk}, #{later.pk}"}
+    assert event.details == {"track": halted.track.slug, "unranked": f"#{halted.entry.pk}, #{later.pk}"}
     assert event.changes == [{"field": "version", "old": "1", "new": "2"}]
 
 

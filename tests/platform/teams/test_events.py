@@ -34,7 +34,7 @@ def test_an_organizers_decisions_name_the_person_the_team_and_the_phase(scene, a
         Line("Readmit a team", {"team": "Looms"}, {"reason": ("Two accounts", "")})
     ]
     logged(f"{team}grant/", phase="cloth/main", count=2)
-    names = {"team": "Looms", "track": "cloth", "phase": "Main phase"}
+    names = {"team": "Looms", "track": "cloth", "phase": "main"}
     assert logged(f"{team}grant/", phase="cloth/main", count=3) == [
         Line("Grant extra submissions", names, {"extra_submissions": ("2", "5")})
     ]
@@ -66,7 +66,10 @@ def test_participants_deeds_are_events_of_which_the_log_lists_only_a_merge(scene
         ("ada", "registration.rules_accepted", {}),
     ]
     assert events.get(kind="team.renamed").changes == [{"field": "name", "old": "ada", "new": "Looms"}]
-    assert log.new_lines(bo) == [Line("Merge two teams", {"team": "cy", "former_team": "Looms"})]
+    assert [(event["actor"], event["action"]) for event in log.events()[log.seen :]] == [
+        ("ada", "Rename a team"),
+        ("bo", "Merge two teams"),
+    ]
 
 
 def test_no_event_keeps_the_name_of_a_deleted_account(scene, bo):
