@@ -10,7 +10,7 @@ BIN := .venv/bin
 PIP_INSTALL ?= $(BIN)/pip install --disable-pip-version-check
 INSTALL := $(PIP_INSTALL) --quiet --constraint constraints.txt
 
-.PHONY: demo install test lint docs baselines bench supported-python full-python
+.PHONY: demo install test test-all lint docs baselines bench supported-python full-python
 
 demo: install
 	$(BIN)/flawboard demo $(ARGS)
@@ -19,6 +19,9 @@ install: .venv/has-base
 
 test: .venv/has-test
 	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder $(ARGS)
+
+test-all:
+	$(MAKE) test ARGS="-m '' $(ARGS)"
 
 lint: full-python .venv/has-lint .venv/has-baselines
 	$(BIN)/ruff check .

@@ -44,6 +44,7 @@ class Site:
             for name, value in settings.items()
         }
         self.passwords = {}
+        self.closed = False
         if not first_start and "DATABASE_URL" not in settings and not self.data.exists():
             self.data.mkdir(0o700)
             empty_database.copy_to(self.data / empty_database.NAME)
@@ -113,6 +114,7 @@ for number in range({count}):
         return found
 
     def close(self):
+        self.closed = True
         for process in self.processes:
             if process.poll() is None:
                 process.send_signal(signal.SIGINT)

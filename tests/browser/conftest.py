@@ -26,8 +26,13 @@ def visit(chromium):
         contexts.append(chromium.new_context(base_url=site.url, **options))
         contexts[-1].set_default_timeout(120_000)
         page = contexts[-1].new_page()
-        page.on("console", lambda message: message.type == "error" and errors.append((page.url, message.text)))
-        page.on("pageerror", lambda error: errors.append((page.url, str(error))))
+
+        def note(text):
+            if not site.closed:  # A page may still be loading pictures when its site is stopped.
+                errors.append((page.url, text))
+
+        page.on("console", lambda message: message.type == "error" and note(message.text))
+        page.on("pageerror", lambda error: note(str(error)))
         page.errors = errors
         if name:
             page.goto("/accounts/login/")

@@ -25,6 +25,7 @@ def sign_up(page, name):
 
 def follow(page, name, within=None):
     (within or page).get_by_role("link", name=name, exact=True).last.click()
+    page.wait_for_load_state()  # Its scripts must be listening before anything is typed or chosen.
 
 
 def send(page, button, **fields):

@@ -16,7 +16,7 @@ def site(tmp_path_factory):
         yield site.serve("--workers", 1)
 
 
-@pytest.mark.parametrize("slug", ["wagons", "shuffled"])
+@pytest.mark.parametrize("slug", [pytest.param("wagons", marks=pytest.mark.slow), "shuffled"])
 def test_wagon_annotations_rank_first_with_1(site, visit, real_data, tmp_path, slug):
     file, track = real_data / "wagon-coco/test/_annotations.coco.json", f"/challenges/{slug}/tracks/{slug}/"
     site.run("host", real_data / "wagon-coco", "--task", "mask", "--name", slug, *["--keep-names"] * (slug == "wagons"))

@@ -3,6 +3,6 @@ import pytest
 from tests.system.drill import drill
 
 
-@pytest.mark.parametrize("mode", ["embedded", "servers"])
+@pytest.mark.parametrize("mode", ["embedded", pytest.param("servers", marks=pytest.mark.slow)])
 def test_a_short_drill_loses_nothing(tmp_path, mode):
     assert drill(mode, tmp_path, submissions=32, teams=8, pause=3, rounds=1)["accepted"] == 32

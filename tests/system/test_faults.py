@@ -97,6 +97,7 @@ def test_a_backlog_that_outlasts_the_lease_fails_no_job(site):
     assert [scored_once(site, submission) for submission in submissions] == [[(0,)]] * 3
 
 
+@pytest.mark.slow
 def test_a_score_does_not_wait_for_an_import_and_a_killed_import_publishes_nothing(site):
     write_dataset(site.folder / "big", 0, {"train": 900, "test": 300}, 256, 128)
     hosting = site.spawn("host", "big", "--task", "box", "--name", "big")
@@ -130,6 +131,7 @@ def test_a_score_does_not_wait_for_an_import_and_a_killed_import_publishes_nothi
     assert rows(site, "SELECT count(*) FROM image") == [(2436,)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("limit", "words"),
     [({"SCORING_SECONDS": 2}, "longer than the 2 seconds"), ({"SCORING_MB": 150}, "more than the 150 MB")],

@@ -47,6 +47,7 @@ def keyed_to_download(truth, originals, downloaded):
     ]
 
 
+@pytest.mark.slow
 def test_wagon_annotations_rank_first_with_1_through_curl_and_the_command_line(tmp_path, real_data):
     labels = real_data / "wagon-coco/test/_annotations.coco.json"
     with Site(tmp_path) as site:

@@ -4,6 +4,8 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 
+import pytest
+
 from tests.boards import Entry, Part, as_compared, fresh_boards
 from tests.datasets import corrected, results, save, write_coco
 from tests.services import Postgres, Redis, until
@@ -26,6 +28,7 @@ def parts_of(organizer, document):
     return {part: Part(document, its_names) for part, its_names in names.items()}
 
 
+@pytest.mark.slow
 def test_the_boards_then_equal_those_computed_afresh_from_the_files(tmp_path):
     first = write_coco(tmp_path / "cloth")["test"]
     with Postgres() as postgres, Redis() as redis, deployment.on_servers(tmp_path, postgres, redis) as site:

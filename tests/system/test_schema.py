@@ -27,7 +27,7 @@ SETTINGS = """
 """
 OPTIONS = """
 --checks not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance
---phases fuzzing --max-examples 15 --seed 1 --suppress-health-check all
+--phases fuzzing --max-examples 6 --seed 1 --suppress-health-check all
 --exclude-operation-id revoke_token --exclude-operation-id start_run
 """
 

@@ -37,6 +37,7 @@ def test_an_order_holds_no_hidden_label_name_or_part(scene):
     assert "private" not in repr(order)
 
 
+@pytest.mark.slow
 def test_cancelling_stops_a_run_under_way(transactional_db, tmp_path):
     """It also shows that torch trains in the subprocess, and that its losses reach the site."""
     pytest.importorskip("torch", reason="The `baselines` extra is not installed.")

@@ -146,6 +146,8 @@ def read_raster(entry: Entry, size: Size | None = None) -> Raster:
         decoded = decode(raw, entry, size=size)
         if isinstance(decoded, Raster):
             return decoded
+        if raw.startswith(png.MAGIC):
+            png.decode(raw)  # It refuses a file with too few rows, which Pillow fills with class 0.
         image = decoded.convert("RGB") if decoded.mode == "CMYK" else decoded
         return Raster(_numeric(np.asarray(image), entry), _palette(image), image.mode == "1")
 

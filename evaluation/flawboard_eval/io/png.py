@@ -8,7 +8,7 @@ from flawboard_eval.io.geometry import Pixels
 
 MAGIC = b"\x89PNG\r\n\x1a\n"
 CHANNELS = {0: 1, 2: 3, 4: 2, 6: 4}  # By colour type.
-VALUE_CHUNKS = (b"IHDR", b"IDAT", b"IEND")
+VALUE_CHUNKS = (b"IHDR", b"PLTE", b"IDAT", b"IEND")
 
 
 def exif(raw: bytes) -> bytes | None:
@@ -30,7 +30,7 @@ def shape(raw: bytes) -> tuple[int, ...]:
 
 
 def decode(raw: bytes) -> Pixels:
-    """The values as they were saved, of a picture without a palette."""
+    """The values as they were saved. A palette is looked up."""
     return imagecodecs.png_decode(_values_only(raw))
 
 

@@ -7,6 +7,7 @@ import re
 from itertools import count
 
 from django.db import transaction
+from django.urls import reverse
 
 from flawboard_eval.refusals import Refused
 from flawboard_site.accounts.models import User
@@ -32,7 +33,7 @@ def register(challenge: Challenge, user: User, accept_rules: bool, rules_digest:
         return registration
     if challenge.rules and not accept_rules:
         message = "Accept the challenge's rules first: on its page, or with `flawboard join --accept-rules`."
-        raise JoinNeeded(message, challenge.slug)
+        raise JoinNeeded(message, reverse("join_challenge", args=[challenge.slug]))
     if registration:
         registration.rules = challenge.rules
         registration.save(update_fields=["rules"])

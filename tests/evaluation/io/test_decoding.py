@@ -1,6 +1,7 @@
 """One decoder reads photos, masks and downloads, and a plain copy has its source's exact pixels."""
 
 import io
+import zlib
 
 import numpy as np
 import pytest
@@ -150,3 +151,14 @@ def test_a_grey_label_map_keeps_its_values_whatever_else_its_png_says(chunk):
         read_raster(file, (WIDTH, HEIGHT))
     with pytest.raises(Refused, match="cannot be decoded"):
         read_raster(Entry.of("a.png", file.read()[:-40]))
+
+
+@pytest.mark.parametrize("mode", ["L", "P", "RGB", "1"])
+def test_a_label_map_with_fewer_rows_than_its_header_says_is_refused(mode):
+    Image.new(mode, (8, 3)).save(file := io.BytesIO(), "PNG")
+    raw = file.getvalue()
+    header = raw[12:20] + (6).to_bytes(4) + raw[24:29]
+    taller = raw[:12] + header + zlib.crc32(header).to_bytes(4) + raw[33:]
+    assert read_raster(Entry("whole.png", 0, lambda: raw)).pixels.shape[:2] == (3, 8)
+    with pytest.raises(Refused, match=r"short\.png"):
+        read_raster(Entry("short.png", 0, lambda: taller))
