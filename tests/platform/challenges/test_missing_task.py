@@ -11,7 +11,8 @@ NOTICE = "The task “box” is not working on this site at present."
 
 @pytest.fixture
 def uninstall(monkeypatch):
-    return lambda: monkeypatch.delitem(TASKS._tasks, "box")
+    others = {name: task for name, task in TASKS.items() if name != "box"}
+    return lambda: monkeypatch.setattr(TASKS, "_loaded", (others, []))
 
 
 def test_the_site_and_the_board_stay_readable(scene, uninstall):
