@@ -23,7 +23,7 @@ RULES_ACCEPTED = EventType[Registration]("registration.rules_accepted", "Accept 
 REGISTRATION_DECIDED = EventType[Registration]("registration.decided", "Approve or decline a registration")
 
 TEAM_STARTED = EventType[Team]("team.started", "Start a team", audited=False)
-TEAM_RENAMED = EventType[Team]("team.renamed", "Rename a team")  # It links the lines under its two names.
+TEAM_RENAMED = EventType[Team]("team.renamed", "Rename a team", audited=False)
 TEAM_JOINED = EventType[Move]("team.joined", "Join a team", audited=False)  # The source is deleted afterwards.
 TEAMS_MERGED = EventType[Move]("team.merged", "Merge two teams")  # As well, if several people joined at once.
 TEAM_LEFT = EventType[Move]("team.left", "Leave a team", audited=False)

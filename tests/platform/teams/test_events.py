@@ -66,10 +66,7 @@ def test_participants_deeds_are_events_of_which_the_log_lists_only_a_merge(scene
         ("ada", "registration.rules_accepted", {}),
     ]
     assert events.get(kind="team.renamed").changes == [{"field": "name", "old": "ada", "new": "Looms"}]
-    assert [(event["actor"], event["action"]) for event in log.events()[log.seen :]] == [
-        ("ada", "Rename a team"),
-        ("bo", "Merge two teams"),
-    ]
+    assert log.new_lines(bo) == [Line("Merge two teams", {"team": "cy", "former_team": "Looms"})]
 
 
 def test_no_event_keeps_the_name_of_a_deleted_account(scene, bo):
