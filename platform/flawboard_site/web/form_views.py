@@ -1,5 +1,6 @@
 """An action's form page."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import cast
 
@@ -23,7 +24,7 @@ from flawboard_site.web.views import next_address, page_scope, render_page
 __all__ = ["ActionFormView", "Choices"]
 
 
-class ActionFormView[S: Scope, Result](View):
+class ActionFormView[S: Scope, Result](View, ABC):
     """Like Django's FormView, but the fields are those of the action's input, and a valid form performs the action."""
 
     action: Action[Result]
@@ -32,8 +33,9 @@ class ActionFormView[S: Scope, Result](View):
     button = "Save"
     http_method_names = ["get", "head", "post"]
 
+    @abstractmethod
     def get_success_url(self, result: Result) -> str:
-        raise NotImplementedError
+        """Where to go once the action is done."""
 
     def get_success_message(self, result: Result) -> str:
         return ""
