@@ -166,3 +166,7 @@ class Scene:
 def hosted(folder, task):
     """A scene on a dataset that is written already."""
     return Scene(folder, task, documents={"test": None})
+
+
+def scores(scene, **query):
+    return [(row["team"], row["score"]) for row in scene.board(scene.organizer, **query)]

@@ -2,12 +2,10 @@
 
 import re
 from dataclasses import replace
-from datetime import timedelta
 
 import numpy as np
 import pytest
 from django.db.models import F
-from django.utils import timezone
 
 from flawboard_eval import SCORER_VERSION
 from flawboard_eval.scoring.task import TASKS
@@ -16,11 +14,10 @@ from flawboard_site.datasets.models import Split
 from flawboard_site.operations.personal_data import delete_account
 from flawboard_site.submissions import rescoring, services, switches
 from flawboard_site.submissions.models import Evaluation, Submission
-from flawboard_site.teams import services as teams
 from flawboard_site.web.errors import Denied
 from tests.datasets import HEIGHT, WIDTH, corrected, noise, png, results, save, zipped
 from tests.platform import editing
-from tests.platform.scenes import Scene, api, drain, next_version, upload
+from tests.platform.scenes import Scene, api, drain, next_version, scores
 
 
 def painted(document, image, value):
@@ -71,10 +68,6 @@ def edit(scene, **values):
 
 def state(scene):
     return api(scene.organizer).get(f"{scene.at}rescoring/").json()
-
-
-def scores(scene, **query):
-    return [(row["team"], row["score"]) for row in scene.board(scene.organizer, **query)]
 
 
 def meanwhile(monkeypatch, action):
@@ -363,48 +356,3 @@ def test_a_task_that_is_installed_later_is_offered_where_the_labels_can_serve_it
     assert [split.name for split in services.practice_splits(phase)] == ["val", "train"]
     with pytest.raises(ValueError, match=r"It can serve: .*later\."):
         editing.set_up_track(Track(challenge=scene.challenge), scene.track.version, {"slug": "c", "task": "unfit"})
-
-
-@pytest.mark.parametrize("places", [1, 2])
-def test_a_merge_never_drops_finals_that_can_no_longer_be_chosen(scene, ada, bo, places):
-    scene.set(final_entries=places)
-    chosen = {services.choose_final(scene.enter(user), True, actor=None) for user in (ada, bo)}
-    scene.set(closes_at=timezone.now() - timedelta(days=1))
-    editing.save_phase(scene.track, None, {"slug": "still-open"})
-    code = teams.ensure_team(scene.challenge, ada).invitation
-    answer = api(bo).post(f"/api/v1/challenges/cloth/team/join/{code}/")
-    assert (answer.status_code, "has closed" in answer.text) == ((409, True) if places == 1 else (200, False))
-    assert set(Submission.objects.filter(final=True)) == chosen
-
-
-def test_one_teams_choices_do_not_push_out_the_entry_that_counts_for_another(scene, ada, bo):
-    scene.set(final_entries=1)
-    scene.enter(ada)
-    services.choose_final(scene.enter(bo, scene.predictions(0.3)), True, actor=None)
-    scene.set(closes_at=timezone.now() - timedelta(days=1))
-    editing.save_phase(scene.track, None, {"slug": "still-open"})
-    code = teams.ensure_team(scene.challenge, ada).invitation
-    assert api(bo).post(f"/api/v1/challenges/cloth/team/join/{code}/").status_code == 409
-
-
-@pytest.mark.parametrize("published", [False, True])
-def test_an_unranked_run_is_scored_on_both_parts_and_changes_no_board(scene, ada, published):
-    entry = scene.enter(ada, scene.predictions(0.3))
-    if published:
-        editing.publish(scene.phase)
-    before, organizer = [scores(scene, part=part) for part in ("public", "private")], api(scene.organizer)
-
-    def send(client, **more):
-        values = {"file": upload(scene.predictions()), "purpose": "unranked", **more}
-        return client.post(f"{scene.at}submissions/", values, format="multipart")
-
-    address = f"/api/v1/submissions/{send(organizer, team=entry.team_id).json()['id']}/"
-    drain()
-    assert {part: figures["score"] for part, figures in organizer.get(address).json()["results"].items()} == {
-        "public": 1,
-        "private": 1,
-    }
-    assert organizer.get(f"{address}compare/", {"other": entry.pk}).json()["difference"] > 0
-    assert [scores(scene, part=part) for part in ("public", "private")] == before
-    assert (api(ada).get(address).status_code, send(api(ada)).status_code) == (404, 403)
-    assert "Score it unranked" in organizer.get("/challenges/cloth/tracks/cloth/submissions/new/").text
