@@ -19,10 +19,15 @@ class Recipe:
     trainer: str  # "module:name" of its function from Training to Trained: see flawboard_workers.baselines.interface.
     defaults: Settings  # Its class says which settings the recipe has.
     needs_torch: bool = True
+    exports: bool = False  # Whether its trained model can be exported as an entry, which a model track needs.
 
     @cached_property
     def settings(self) -> dict[str, Setting]:
         return self.defaults.describe()
+
+    def require_export(self) -> None:
+        if not self.exports:
+            raise Refused(f"{self.label} cannot export its trained model, so it cannot enter a model track.")
 
     def read_settings(self, given: Mapping[str, object]) -> Settings:
         """Check what someone gave, and fill in the defaults."""

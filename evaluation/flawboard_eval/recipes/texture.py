@@ -43,5 +43,6 @@ RECIPES = (
         trainer=f"{BASELINES}.texture.recipe:train",
         defaults=TextureSettings(),
         needs_torch=False,
+        exports=True,
     ),
 )

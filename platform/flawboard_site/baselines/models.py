@@ -15,7 +15,7 @@ class RunRecord(msgspec.Struct, frozen=True):
     """What a finished run measured, and what it ran on. `Run.outcome` stores it."""
 
     parameters: int
-    milliseconds: float  # To predict on one image.
+    milliseconds: float | None  # To predict on one image. None if it entered as a model, which the site times.
     training_seconds: float
     device: str  # Its model name.
     weights: str  # What training started from, such as "timm/resnet18.a1_in1k" or "scratch".

@@ -3,7 +3,7 @@
     python -m flawboard_workers.baselines FOLDER
 
 reads CONFIG_FILE there, appends a ProgressEvent to EVENTS_FILE as it goes, logs to standard output, and ends by writing
-a predictions file for each target and then RESULT_FILE. A refusal is written to REFUSAL_FILE, with exit status 1. Run
+a file for each target and then RESULT_FILE. A refusal is written to REFUSAL_FILE, with exit status 1. Run
 again on the same folder after a crash, it goes on from its checkpoint.
 """
 
@@ -38,6 +38,7 @@ class Target(msgspec.Struct, frozen=True):
 
     subsets: list[Subset]
     items: list[Item]
+    as_model: bool = False  # For a model track: there are no items, and its file is the trained model as an entry.
 
 
 class RunConfig(msgspec.Struct, frozen=True):
@@ -59,9 +60,9 @@ class ProgressEvent(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class RunResult(msgspec.Struct, frozen=True):
-    files: list[str]  # For each target, its predictions, relative to the run's folder.
+    files: list[str]  # For each target, its predictions or its model entry, relative to the run's folder.
     parameters: int
-    milliseconds: float  # To predict on one image.
+    milliseconds: float | None  # To predict on one image. None if every target takes a model.
     training_seconds: float
     device: str  # Its model name.
     weights: str  # What training started from, such as "timm/resnet18.a1_in1k" or "scratch".
