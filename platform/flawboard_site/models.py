@@ -9,4 +9,5 @@ import flawboard_site.files.models
 import flawboard_site.jobs.models
 import flawboard_site.leaderboards.models
 import flawboard_site.submissions.models
-import flawboard_site.teams.models  # noqa: F401
+import flawboard_site.teams.models
+import flawboard_site.web.models  # noqa: F401

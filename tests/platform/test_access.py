@@ -290,7 +290,7 @@ def test_a_preview_shows_an_organizer_what_a_participant_sees(world):
     assert [
         browser.get(address).status_code for address in ("/challenges/cloth/", board, "/challenges/cloth/manage/")
     ] == [200, 403, 403]
-    browser.get("/preview/")
+    browser.get("/preview/?end")
     assert browser.get(board).status_code == 200
 
 

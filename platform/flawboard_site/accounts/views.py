@@ -21,7 +21,7 @@ def account(scope: ViewerScope) -> Context:
 @page("", allow=logged_in)
 def preview(scope: ViewerScope) -> HttpResponse:
     """Start or end looking at the site as a participant does. It only ever takes rights away."""
-    scope.request.session[PREVIEW] = not scope.previewing
+    scope.request.session[PREVIEW] = "end" not in scope.request.GET
     return redirect(next_address(scope.request) or "home")
 
 

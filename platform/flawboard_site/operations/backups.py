@@ -30,6 +30,7 @@ from flawboard_site.files import cleaning, places, store
 from flawboard_site.files.models import Hold, Keeper, StoredFile, Upload
 from flawboard_site.jobs.models import Worker
 from flawboard_site.operations.upgrades import NEWER
+from flawboard_site.web.models import SentForm
 
 FORMAT = 1
 MANIFEST, ROWS = "manifest.json", "rows.msgpack"
@@ -131,7 +132,7 @@ def _snapshot() -> Iterator[None]:
 
 def _rows_of(model: type[Model]) -> QuerySet[Model]:
     rows = model._base_manager.order_by("pk")
-    if model._meta.app_label in NOT_KEPT or model in (Worker, Hold, Keeper):
+    if model._meta.app_label in NOT_KEPT or model in (Worker, Hold, Keeper, SentForm):
         return rows.none()
     if model is StoredFile:
         return rows.filter(cleaning.referred_to())

@@ -12,6 +12,7 @@ from flawboard_site.challenges.services import publishing
 from flawboard_site.files import cleaning, uploads
 from flawboard_site.jobs import broker, queue
 from flawboard_site.jobs.models import Job, Worker
+from flawboard_site.web import sent_forms
 
 EVERY_SECONDS = 1.0
 TIDY_SECONDS = 3600
@@ -32,6 +33,7 @@ def sweep() -> None:
 
 def tidy() -> None:
     uploads.expire()
+    sent_forms.forget_old()
     cleaning.forget_unused()
     long_ago = timezone.now() - timedelta(days=30)
     Job.objects.filter(finished_at__lt=long_ago).delete()

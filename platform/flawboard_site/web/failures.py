@@ -110,6 +110,15 @@ def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
     return _failure(request, 404, "not_found", "Not found", _what_is_missing(exception))
 
 
+def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
+    """The CSRF check has failed. Nearly always, its user has logged in since the form was opened."""
+    message = (
+        "Nothing was done. The form was opened before you last logged in, or your browser keeps no cookies for this "
+        "site. Go back, reload the page, and send the form again."
+    )
+    return _failure(request, 403, "forbidden", "This form has expired", message)
+
+
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
     message = "The request was not understood. If the site is reached under a new name, set FLAWBOARD_PUBLIC_URL."
     return JsonResponse(_body("invalid", message), status=400)

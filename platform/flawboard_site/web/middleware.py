@@ -3,6 +3,7 @@ from functools import cache
 from urllib.parse import unquote
 from zoneinfo import ZoneInfo, available_timezones
 
+from django.contrib.messages.storage.cookie import CookieStorage
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
@@ -30,11 +31,16 @@ def viewer_zone(respond: Respond) -> Respond:
 
 
 def private_by_default(respond: Respond) -> Respond:
-    """What a page holds depends on who asks, so no shared cache may keep it."""
+    """What a page holds depends on who asks, so no shared cache may keep it.
+
+    A message, such as a new token, is shown once, so the browser may not keep that page for Back either. It does keep
+    the others: a form that Back fetched anew would count as a new one.
+    """
 
     def with_cache_control(request: HttpRequest) -> HttpResponse:
+        has_message = request.COOKIES.get(CookieStorage.cookie_name)
         response = respond(request)
-        response.headers.setdefault("Cache-Control", "private, no-cache")
+        response.headers.setdefault("Cache-Control", "no-store" if has_message else "private, no-cache")
         return response
 
     return with_cache_control

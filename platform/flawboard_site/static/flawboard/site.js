@@ -35,3 +35,8 @@ document.addEventListener("change", ({ target }) => {
   // A date changes with each digit that is typed.
   if (form) pending = setTimeout(() => form.checkValidity() && form.submit(), target.type === "date" ? 1000 : 0);
 });
+
+// The second half of a double click may land on the next page, where another row's button has moved under the pointer.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("form[method=post] button")) event.preventDefault();
+});

@@ -57,7 +57,11 @@ for (const form of new Set([...document.querySelectorAll("input[data-upload]")].
     [fault.hidden, bar.hidden, button.disabled] = [true, false, true];
     try {
       for (const input of inputs.filter((one) => one.files.length)) {
-        form.elements[input.dataset.upload].value = await upload(form, input.files[0], (share) => (bar.value = share));
+        // After Back, the same file in the same form keeps its upload, so that the site sees the form as a repeat.
+        const [file] = input.files;
+        const sent = `sent ${form.elements.csrfmiddlewaretoken.value} ${file.name} ${file.size} ${file.lastModified}`;
+        sessionStorage[sent] ??= await upload(form, file, (share) => (bar.value = share));
+        form.elements[input.dataset.upload].value = sessionStorage[sent];
       }
       for (const input of inputs) input.removeAttribute("name");
       form.submit();

@@ -1,6 +1,5 @@
 """Submitting a file, the list of submissions, and each one's page and forms."""
 
-import uuid
 from collections.abc import Mapping
 
 from flawboard_site.accounts.scopes import logged_in
@@ -87,7 +86,6 @@ class SubmitView(SubmissionFormView[TrackScope]):
             "quota": quota_of(team_in(self.scope.viewer, self.scope.challenge), phase),
             "practice": selectors.practice_splits(phase),
             "behalf": self.get_team_submitted_for(),
-            "key": uuid.uuid4(),
         }
 
     def get_team_submitted_for(self) -> Team | None:
