@@ -12,7 +12,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import timedelta
 from multiprocessing import Pipe
-from queue import Empty, SimpleQueue
+from queue import Empty, LifoQueue
 
 from celery.exceptions import SecurityWarning
 from django.conf import settings
@@ -117,7 +117,8 @@ def work(slots: Mapping[str, int]) -> None:
         for queue_name, count in slots.items()
         if count
     }
-    free: dict[str, SimpleQueue[Slot]] = {queue_name: SimpleQueue() for queue_name in slots_by_queue}
+    # The slot that was used last is used next, so that a second runner starts only when it is needed.
+    free: dict[str, LifoQueue[Slot]] = {queue_name: LifoQueue() for queue_name in slots_by_queue}
     for queue_name, queue_slots in slots_by_queue.items():
         for slot in queue_slots:
             free[queue_name].put(slot)
@@ -157,7 +158,7 @@ def work(slots: Mapping[str, int]) -> None:
                 slot.stop()
 
 
-def _poll_overdue_jobs(free: Mapping[str, SimpleQueue[Slot]], wake: Callable[[str], None]) -> None:
+def _poll_overdue_jobs(free: Mapping[str, LifoQueue[Slot]], wake: Callable[[str], None]) -> None:
     """While the broker is away no message comes, so idle slots take jobs that have waited too long."""
     while threading.main_thread().is_alive():
         time.sleep(OVERDUE.total_seconds())

@@ -68,21 +68,21 @@ def worker(
     gpu: Annotated[bool, option("Serve the gpu queue, and only that.", "--gpu")] = False,
     workers: Scorers = 2,
     queue: Annotated[
-        list[str] | None, option("Serve only these queues: score, ingest, train, gpu.", metavar="QUEUE=SLOTS")
+        list[str] | None, option("Serve only these queues: score, files, ingest, train, gpu.", metavar="QUEUE=SLOTS")
     ] = None,
 ) -> None:
     """Run a worker, on any machine that reaches the database, the broker and the files."""
     open_site()
-    from flawboard_site.jobs.queue import QUEUES
+    from flawboard_site.jobs.queue import DEFAULT_SLOTS, QUEUES
     from flawboard_workers.worker import require_gpu, work
 
     named = pairs(queue)
     if not all(name in QUEUES and slots.isdecimal() and int(slots) for name, slots in named.items()):
         raise Refused(f"Write --queue as QUEUE=SLOTS, such as score=4. The queues are: {', '.join(QUEUES)}.")
     slots = {name: int(count) for name, count in named.items()} or (
-        {"gpu": 1} if gpu else {"score": workers, "ingest": 1, "train": 1}
+        {"gpu": 1} if gpu else DEFAULT_SLOTS | {"score": workers}
     )
-    if "gpu" in slots:
+    if slots.get("gpu"):
         require_gpu()
     work(slots)
 

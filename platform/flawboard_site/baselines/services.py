@@ -28,6 +28,7 @@ from flawboard_site.submissions import scoring
 from flawboard_site.submissions import services as submissions
 from flawboard_site.submissions.kinds import kind_taken_by
 from flawboard_site.submissions.models import Submission
+from flawboard_site.submissions.queueing import enqueue_for
 from flawboard_site.submissions.serializers.inputs import MethodInput
 from flawboard_site.teams import services as teams
 from flawboard_site.teams.models import Team
@@ -76,7 +77,10 @@ def queue_run(plan: PlannedRun, recipe: Recipe, *, seed: int, gpu: bool, entry: 
         raise Refused(f"{version.dataset.slug} has no labelled `train` split to learn from.")
     run = plan.phase.runs.create(recipe=recipe.name, settings=plan.settings, seed=seed, gpu=gpu, entry=entry)
     run.also.set(plan.also)
-    queue.enqueue(run.job_kind, run.pk)
+    if entry:
+        enqueue_for(entry, run.job_kind, run.pk)
+    else:
+        queue.enqueue(run.job_kind, run.pk)
     return run
 
 

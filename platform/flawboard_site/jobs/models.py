@@ -9,12 +9,21 @@ class Job(models.Model):
         DONE = "done"
         FAILED = "failed"
 
+    class Priority(models.IntegerChoices):
+        USUAL = 0
+        LOW = 1  # It waits for every usual job of its queue.
+
     kind = models.CharField(max_length=20)
     subject = models.BigIntegerField()  # The id of what it works on; the kind says what that is.
     queue = models.CharField(max_length=20)
     status = models.CharField(max_length=10, choices=Status, default=Status.WAITING)
     created_at = models.DateTimeField(default=timezone.now)
+    owner = models.BigIntegerField(default=0)  # The id of the user whose turns it takes. 0 is the site itself.
+    priority = models.SmallIntegerField(choices=Priority, default=Priority.USUAL)
+    turn = models.BigIntegerField(default=0)  # See turns.py.
+    paused_at = models.DateTimeField(null=True)  # It is held back from then until `due_at`.
     due_at = models.DateTimeField(default=timezone.now)
+    outages = models.PositiveSmallIntegerField(default=0)  # How often a fault of the site has postponed it.
     claim = models.UUIDField(null=True)
     worker = models.CharField(max_length=200, blank=True)
     lease_until = models.DateTimeField(null=True)
@@ -27,7 +36,11 @@ class Job(models.Model):
     finished_at = models.DateTimeField(null=True)
 
     class Meta:
-        indexes = [models.Index(fields=["status", "queue", "id"]), models.Index(fields=["kind", "subject"])]
+        indexes = [
+            models.Index(name="jobs_in_order", fields=["status", "queue", "priority", "turn", "id"]),
+            models.Index(name="job_turns", fields=["queue", "priority", "turn"]),
+            models.Index(fields=["kind", "subject"]),
+        ]
         constraints = [
             models.CheckConstraint(
                 name="running_job_is_claimed",
@@ -43,3 +56,11 @@ class Worker(models.Model):
     queues = models.JSONField()  # How many jobs of each it runs at once.
     ready = models.BooleanField()  # Its kernels are compiled.
     seen_at = models.DateTimeField()
+
+
+class ScoringTime(models.Model):
+    """One bucket of the histogram of scoring times. It outlives the jobs that it counts, so it never falls."""
+
+    bucket = models.PositiveSmallIntegerField(primary_key=True)  # An index into `timings.BUCKETS`, or one past it.
+    count = models.BigIntegerField(default=0)
+    seconds = models.FloatField(default=0)  # Their sum.

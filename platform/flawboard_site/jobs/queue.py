@@ -14,11 +14,13 @@ from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from flawboard_site.jobs import broker
+from flawboard_site.jobs import broker, turns
 from flawboard_site.jobs.models import Job, Worker
 
-MOST_EXPIRED_CLAIMS = 10  # The oldest job is taken first, so a run of restarts keeps striking the same one.
+MOST_EXPIRED_CLAIMS = 10  # A job keeps its turn, so a run of restarts keeps striking the same one.
 LONGEST_DELAY = timedelta(seconds=30)
+LONGEST_BACKOFF_SECONDS = 300
+MOST_OUTAGES = 300  # That makes a day. What the site could never do, such as unpack a file larger than its disk, ends.
 
 
 @dataclass(frozen=True)
@@ -32,13 +34,16 @@ class Kind:
 SCORE = Kind("score", "score", "flawboard_site.submissions.scoring:fail", limited=True)
 RANK = Kind("rank", "ingest")  # It takes seconds on a large board, and no score may wait for it.
 IMPORT = Kind("import", "ingest", "flawboard_site.datasets.services.imports:fail")
-PACKAGE = Kind("package", "ingest", "flawboard_site.datasets.services.packages:fail")
+PACKAGE = Kind("package", "files", "flawboard_site.datasets.services.packages:fail")
 RESCORE = Kind("rescore", "ingest", "flawboard_site.submissions.rescoring:fail")
 VET = Kind("vet", "ingest", "flawboard_site.submissions.scoring:fail", limited=True)
 TRAIN = Kind("train", "train", "flawboard_site.baselines.services:fail_run")
 TRAIN_ON_GPU = Kind("train-on-gpu", "gpu", "flawboard_site.baselines.services:fail_run")
 KINDS = {kind.name: kind for kind in (SCORE, RANK, IMPORT, PACKAGE, RESCORE, VET, TRAIN, TRAIN_ON_GPU)}
-QUEUES = ("score", "ingest", "train", "gpu")
+# Each queue, with the slots that `serve` and a plain `worker` give it. Work that takes long goes on `ingest` or
+# `train`. `files` is for what someone is waiting for in order to upload, view or download a file.
+DEFAULT_SLOTS = {"score": 2, "files": 2, "ingest": 1, "train": 1, "gpu": 0}
+QUEUES = tuple(DEFAULT_SLOTS)
 
 
 class ClaimLost(Exception):
@@ -49,17 +54,25 @@ class Interrupted(Exception):
     """Something that the job ran was killed. It is tried again, as if its worker had died."""
 
 
-def enqueue(kind: Kind, subject: int) -> Job:
+def enqueue(kind: Kind, subject: int, owner: int | None = None, priority: Job.Priority = Job.Priority.USUAL) -> Job:
+    """`owner` is the id of the user who asked for it. Workers take turns between owners."""
     transaction.on_commit(partial(broker.wake, kind.queue))
-    return Job.objects.create(kind=kind.name, subject=subject, queue=kind.queue)
+    return _line_up(Job(kind=kind.name, subject=subject, queue=kind.queue, owner=owner or 0, priority=priority))
 
 
 def enqueue_once(kind: Kind, subject: int, delay: timedelta) -> None:
     """Run when things have been quiet for `delay`, so that a burst of calls makes one job. The sweep wakes it."""
     now = timezone.now()
     waiting = Job.objects.filter(kind=kind.name, subject=subject, status=Job.Status.WAITING)
-    if not waiting.filter(created_at__gt=now - LONGEST_DELAY).update(due_at=now + delay) and not waiting.exists():
-        Job.objects.create(kind=kind.name, subject=subject, queue=kind.queue, due_at=now + delay)
+    recent = waiting.filter(created_at__range=(now - LONGEST_DELAY, now))
+    if not recent.update(paused_at=now, due_at=now + delay) and not waiting.exists():
+        _line_up(Job(kind=kind.name, subject=subject, queue=kind.queue, paused_at=now, due_at=now + delay))
+
+
+def _line_up(job: Job) -> Job:
+    job.turn = turns.next_turn(job)
+    job.save()
+    return job
 
 
 def latest(kind: Kind, subject: int) -> Job | None:
@@ -67,7 +80,9 @@ def latest(kind: Kind, subject: int) -> Job | None:
 
 
 def due(queue: str) -> QuerySet[Job]:
-    return Job.objects.filter(status=Job.Status.WAITING, queue=queue, due_at__lte=timezone.now())
+    """Only a pause holds a job back, and only while the clock is inside it. So setting the clock back strands none."""
+    now = timezone.now()
+    return Job.objects.filter(status=Job.Status.WAITING, queue=queue).exclude(paused_at__lte=now, due_at__gt=now)
 
 
 def _lease() -> datetime:
@@ -75,7 +90,7 @@ def _lease() -> datetime:
 
 
 def claim_next(queue: str, worker: str) -> Job | None:
-    while job := due(queue).order_by("id").first():
+    while job := due(queue).order_by(*turns.ORDER).first():
         claim = uuid.uuid4()
         still_due = due(queue).filter(pk=job.pk)
         if still_due.update(
@@ -135,14 +150,52 @@ def expire(job: Job, counts: bool = True) -> None:
     """End a claim whose worker is gone. Only these count toward giving up; waiting, however long, does not."""
     if counts and job.expired_claims + 1 >= MOST_EXPIRED_CLAIMS:
         fail(job, f"Its worker died {MOST_EXPIRED_CLAIMS} times on it, perhaps for lack of memory.")
-    elif _held(job).update(status=Job.Status.WAITING, claim=None, expired_claims=F("expired_claims") + int(counts)):
+    else:
+        _put_back(job, expired_claims=F("expired_claims") + int(counts))
+
+
+@transaction.atomic
+def postpone(job: Job, service: str) -> None:
+    """A part of the site has failed under the job. It keeps its turn, and each pause is twice as long as the last."""
+    if job.outages + 1 >= MOST_OUTAGES:
+        fail(job, f"{service} failed each time that it was tried, for a whole day.")
+        return
+    now = timezone.now()
+    pause = timedelta(seconds=min(2**job.outages, LONGEST_BACKOFF_SECONDS))
+    _put_back(job, outages=F("outages") + 1, message=f"{service} failed.", paused_at=now, due_at=now + pause)
+
+
+@transaction.atomic
+def give_way(job: Job) -> bool:
+    """If others wait, a job that can go on later lines up again behind them. It must then return."""
+    if not due(job.queue).exists():
+        return False
+    _put_back(job, turn=turns.next_turn(job), due_at=timezone.now())
+    return True
+
+
+def _put_back(job: Job, **changes: object) -> None:
+    if _held(job).update(status=Job.Status.WAITING, claim=None, started_at=None, **changes):
         transaction.on_commit(partial(broker.wake, job.queue))
 
 
+def expire_lapsed() -> None:
+    running = Job.objects.filter(status=Job.Status.RUNNING)
+    for job in running.filter(lease_until__lt=timezone.now()):
+        expire(job)
+    for job in running.filter(lease_until__gt=_lease()):  # The clock was set back, and its worker may be dead.
+        _held(job).update(lease_until=_lease())
+
+
 def live_workers() -> QuerySet[Worker]:
-    return Worker.objects.filter(seen_at__gt=timezone.now() - timedelta(seconds=settings.LEASE_SECONDS)).order_by(
-        "name"
-    )
+    """A heartbeat from the future is from before the clock was set back."""
+    now = timezone.now()
+    lease = timedelta(seconds=settings.LEASE_SECONDS)
+    return Worker.objects.filter(seen_at__range=(now - lease, now + lease)).order_by("name")
+
+
+def postponed() -> QuerySet[Job]:
+    return Job.objects.filter(status=Job.Status.WAITING, outages__gt=0)
 
 
 def is_served(queue: str) -> bool:
@@ -152,4 +205,4 @@ def is_served(queue: str) -> bool:
 def place_in_queue(kind: Kind, subject: int) -> int | None:
     """1 is next."""
     job = Job.objects.filter(kind=kind.name, subject=subject, status=Job.Status.WAITING).first()
-    return due(kind.queue).filter(kind=kind.name, pk__lte=job.pk).count() if job else None
+    return due(kind.queue).filter(turns.up_to(job)).exclude(pk=job.pk).count() + 1 if job else None

@@ -91,7 +91,7 @@ def _workers() -> str:
     if missing := [
         name
         for name in queue.QUEUES
-        if name not in served and (name in ("score", "ingest") or queue.due(name).exists())
+        if name not in served and (name in ("score", "files", "ingest") or queue.due(name).exists())
     ]:
         cure = "`flawboard worker --gpu`" if missing == ["gpu"] else "`flawboard serve` or `flawboard worker`"
         raise Refused(f"No live worker serves: {some(missing)}. Start {cure}.")

@@ -20,9 +20,7 @@ log = logging.getLogger(__name__)
 
 
 def sweep() -> None:
-    now = timezone.now()
-    for job in Job.objects.filter(status=Job.Status.RUNNING, lease_until__lt=now):
-        queue.expire(job)
+    queue.expire_lapsed()
     for worker in queue.live_workers():
         for name, slots in worker.queues.items():  # A busy slot takes the next job by itself.
             idle = slots - Job.objects.filter(status=Job.Status.RUNNING, worker=worker.name, queue=name).count()

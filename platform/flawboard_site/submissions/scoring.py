@@ -17,6 +17,7 @@ from flawboard_site.submissions import events, ladder, mail, rescoring
 from flawboard_site.submissions.evaluation import Result
 from flawboard_site.submissions.kinds import evaluate_submission, kind_of
 from flawboard_site.submissions.models import Evaluation, Submission
+from flawboard_site.submissions.queueing import enqueue_for
 from flawboard_site.submissions.truths import truth_for
 
 Status = Submission.Status
@@ -128,7 +129,7 @@ def _save(submission: Submission, result: Result) -> bool:
 def _score_when_complete(parent: Submission) -> None:
     """Once all the predictions that were made from an entry are scored, the entry itself is."""
     if parent.children.filter(status=Status.SCORED).count() == kind_of(parent).children_expected:
-        queue.enqueue(queue.SCORE, parent.pk)
+        enqueue_for(parent, queue.SCORE)
 
 
 def _mail_on_commit(submission_id: int) -> None:

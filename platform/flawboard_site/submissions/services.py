@@ -18,6 +18,7 @@ from flawboard_site.jobs import queue
 from flawboard_site.submissions import events, ladder, quotas
 from flawboard_site.submissions.kinds import kind_of, kind_taken_by
 from flawboard_site.submissions.models import Submission
+from flawboard_site.submissions.queueing import enqueue_for
 from flawboard_site.submissions.selectors import practice_splits
 from flawboard_site.submissions.serializers.inputs import MethodInput
 from flawboard_site.teams.models import Team
@@ -83,7 +84,7 @@ def submit(
     )
     if charged:
         submission.charged.add(team)
-    queue.enqueue(kind.job, submission.pk)
+    enqueue_for(submission, kind.job)
     record(events.SUBMITTED, submission, actor=author)
     if author and on_behalf:
         deed = events.SUBMITTED_UNRANKED if purpose == Purpose.UNRANKED else events.SUBMITTED_FOR_TEAM
@@ -130,7 +131,7 @@ def submit_child(parent: Submission, upload: Received, about: MethodInput) -> Su
         withheld=parent.phase.ladder_margin is not None,  # Its figures would give its parent's away.
         **about.model_fields(),
     )
-    queue.enqueue(queue.SCORE, child.pk)
+    enqueue_for(child, queue.SCORE)
     return child
 
 

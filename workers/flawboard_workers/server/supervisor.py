@@ -43,7 +43,8 @@ def stop_on_signals() -> threading.Event:
 def serve(listener: socket.socket, scorers: int, on_ready: Callable[[], None]) -> None:
     """Returns after Ctrl-C, SIGTERM or SIGHUP, once every process is gone. `on_ready` runs beside it, in a thread."""
     stop = stop_on_signals()
-    roles = {"web": [f"fd://{listener.fileno()}", "2"], "worker": [f"score={scorers}", "ingest=1", "train=1"]}
+    slots = queue.DEFAULT_SLOTS | {queue.SCORE.queue: scorers}
+    roles = {"web": [f"fd://{listener.fileno()}", "2"], "worker": [f"{name}={count}" for name, count in slots.items()]}
 
     def start(role: str) -> subprocess.Popen[bytes]:
         return subprocess.Popen(

@@ -57,7 +57,7 @@ def start_import(
 ) -> Version:
     """Create a draft, and have a worker fill it."""
     version = create_draft(dataset, source, labels, options, actor)
-    queue.enqueue(queue.IMPORT, version.pk)
+    queue.enqueue(queue.IMPORT, version.pk, actor.pk)
     return version
 
 
@@ -84,7 +84,7 @@ def _import_again(
     version.message = ""
     version.save()
     record(event_type, version, actor=actor, changes=plans.changes(before, version.plan), details=details)
-    queue.enqueue(queue.IMPORT, version.pk)
+    queue.enqueue(queue.IMPORT, version.pk, actor.pk if actor else None)
     return version
 
 
