@@ -2,6 +2,9 @@
 
 libjpeg does the transcoding. The header is rewritten here, because libjpeg carries over the resolution and the numbers
 that the first encoder gave to channels and tables, which would tell files apart. Pillow can only encode pixels anew.
+
+The segments are read here because every import needs them. Pillow does not show Huffman tables or restart intervals,
+and jpeglib takes longer to give the former than a whole frame takes to decode.
 """
 
 import hashlib

@@ -5,6 +5,7 @@ import io
 import re
 import zipfile
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
@@ -22,7 +23,8 @@ from flawboard_eval.io.text import require_no_fence
 from flawboard_eval.io.tree import Entry
 from flawboard_eval.refusals import Faults, Refused, brief, some
 
-SEPARATORS = (",", ";", "\t", "|")
+SEPARATORS = "\t;,|"  # Of two in one line, the earlier separates. Beside a semicolon, a comma marks decimals.
+SNIFFED_CHARACTERS = 1000
 TITLE_LINES = 30  # How far down a header is looked for.
 MOST_COLUMNS = 500
 
@@ -145,17 +147,16 @@ def _read_csv(text: str, source: str, key: Collection[str], bare: tuple[str, ...
 
 
 def _find_line(lines: list[str], fits: Callable[[list[str]], bool]) -> Line | None:
-    """The first line that fits, with the separator under which it does.
-
-    The header decides, since titles above it and decimal commas below it mislead the sniffers of csv and DuckDB.
-    """
-    for separators in (SEPARATORS, (" ",)):  # A space is the last resort, since any title splits on it.
+    """The first line that fits. Each is sniffed alone, since titles and decimal commas mislead about a whole file."""
+    sniffer = csv.Sniffer()
+    sniffer.preferred = list(SEPARATORS)
+    for separators in (SEPARATORS, " "):  # A space is the last resort, since any title splits on it.
         for number, text in enumerate(lines):
-            readings = [Line(number, separator, _cells(text, separator)) for separator in separators]
-            fitting = [line for line in readings if len(line.cells) <= MOST_COLUMNS and fits(line.cells)]
-            if fitting:
-                # A comma comes last: beside another separator it marks decimals.
-                return min(fitting, key=lambda line: (-len(line.cells), line.separator == ","))
+            with suppress(csv.Error):
+                separator = sniffer.sniff(text[:SNIFFED_CHARACTERS], separators).delimiter
+                cells = _cells(text, separator)
+                if len(cells) <= MOST_COLUMNS and fits(cells):
+                    return Line(number, separator, cells)
     return None
 
 
