@@ -11,7 +11,6 @@ import httpx
 
 from benchmarks import hosted
 from benchmarks.measure import Row
-from flawboard import transfers
 from tests.sites import Site
 
 BURST, TEAMS, WORKERS, SAMPLES = 200, 20, 2, 10
@@ -26,7 +25,7 @@ print(Job.objects.filter(kind="score").latest("finished_at").finished_at.timesta
 """
 
 
-def _drained(site: Site, name: str, organizer: str, enter: Callable[[int], int], at_once: int) -> tuple[float, float]:
+def _drained(site: Site, name: str, organizer: str, enter: Callable[[int], int]) -> tuple[float, float]:
     """From the first request to the last rank, and the 95th percentile of the board's answers meanwhile."""
     done, answers = threading.Event(), []
 
@@ -36,7 +35,7 @@ def _drained(site: Site, name: str, organizer: str, enter: Callable[[int], int],
                 answer = visitor.get(f"{site.url}/{hosted.path_of(name)}").raise_for_status()
                 answers.append(answer.elapsed.total_seconds())
 
-    with ThreadPoolExecutor(at_once + 1) as pool, site.client(organizer) as client:
+    with ThreadPoolExecutor(TEAMS + 1) as pool, site.client(organizer) as client:
         watching, start = pool.submit(watch), time.time()
         try:
             for submission in sorted(pool.map(enter, range(BURST)), reverse=True):
@@ -59,22 +58,14 @@ def _alone(site: Site, organizer: str, enter: Callable[[int], int]) -> list[floa
 
 def rows(site: Site, name: str, organizer: str, tokens: list[str], file: Path) -> Iterator[Row]:
     """The site has scored this file a few times already, and is idle."""
-    clients = [site.client(token) for token in tokens]
-    uploads = [transfers.upload(client, file) for client in clients]
 
-    def enter_uploaded(number: int) -> int:
-        path, team = f"{hosted.path_of(name)}submissions/", number % TEAMS
-        return int(clients[team].call("POST", path, upload=uploads[team])["id"])
+    def enter(number: int) -> int:
+        return hosted.upload(site, tokens[number % TEAMS], name, file)[1]
 
-    alone = _alone(site, organizer, enter_uploaded)
-    seconds, slow = _drained(site, name, organizer, enter_uploaded, BURST)
-    alone += _alone(site, organizer, enter_uploaded)
-    each, times = BURST / WORKERS, f"× {BURST} ÷ {WORKERS}"
-    ideal = f"one's mean scoring time {times}", statistics.mean(alone) * each
-    yield Row(f"{BURST} line-scan submissions at once, from their last byte", seconds, *ideal, 1 / 1.5, 1 / 1.1)
-    yield Row("The same", seconds, f"one's fastest scoring time {times}", min(alone) * each, None)
-    seconds, slower = _drained(
-        site, name, organizer, lambda number: hosted.upload(site, tokens[number % TEAMS], name, file)[1], TEAMS
-    )
-    yield Row("The same from their first byte, sent and received on those cores too", seconds, *ideal, None)
-    yield Row("Board page during those, 95th percentile", 1000 * max(slow, slower), "one second", 1000, 1, unit="ms")
+    alone = _alone(site, organizer, enter)
+    seconds, slow = _drained(site, name, organizer, enter)
+    alone += _alone(site, organizer, enter)
+    ideal = statistics.mean(alone) * BURST / WORKERS
+    work = f"{BURST} line-scan submissions at once, first byte to last rank"
+    yield Row(work, seconds, f"one's scoring time × {BURST} ÷ {WORKERS}", ideal, 1 / 1.5, 1 / 1.1)
+    yield Row("Board page during those, 95th percentile", 1000 * slow, "one second", 1000, 1, unit="ms")
