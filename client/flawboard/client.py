@@ -27,8 +27,8 @@ def _show_nothing(text: str) -> None:
     pass
 
 
-def _version_path(track: Json) -> str:
-    return f"datasets/{track['dataset']}/versions/{track['version']}/"
+def _version_path(dataset: str, number: int) -> str:
+    return f"datasets/{quote(dataset, safe='')}/versions/{int(number)}/"
 
 
 def _challenge_path(slug: str) -> str:
@@ -108,17 +108,16 @@ class Client(Connection):
         """
         track = self.track(slug)
         target = Path(folder)
-        available = [split["name"] for split in self.call("GET", _version_path(track))["splits"]]
-        if unknown := set(splits or ()) - set(available):
-            raise Refused(
-                f"There is no split called {', '.join(sorted(unknown))}. The splits are: {', '.join(available)}."
-            )
+        available = self._split_names(track["dataset"], track["version"], splits)
         self._review_terms(track["dataset"], accept_terms, show)
         target.mkdir(parents=True, exist_ok=True)
         required = splits or [phase["split"] for phase in track["phases"] if phase["state"] != "upcoming"]
         downloaded = []
         for split in splits or available:
-            fetch = partial(self._download_split, track, split, layout, target, progress)
+            good_only = track["one_class"] and split == "train"
+            fetch = partial(
+                self._download_split, track["dataset"], track["version"], split, layout, good_only, target, progress
+            )
             try:
                 fetch()
             except ApiError as error:
@@ -144,12 +143,50 @@ class Client(Connection):
             if accept:
                 self.call("POST", f"datasets/{slug}/accept-terms/", digest=dataset["terms_digest"])
 
-    def _download_split(self, track: Json, split: str, layout: str | None, target: Path, progress: Progress) -> None:
-        query = {"layout": layout or "", "good_only": track["one_class"] and split == "train"}
+    def download_version(
+        self,
+        dataset: str,
+        number: int,
+        folder: File,
+        *,
+        splits: list[str] | None = None,
+        layout: str | None = None,
+        accept_terms: bool = False,
+        progress: Progress = silent,
+        show: Show = _show_nothing,
+    ) -> list[str]:
+        """Unpack any published version of a dataset into `folder`, without hidden labels. Returns the splits' names."""
+        available = self._split_names(dataset, number, splits)
+        self._review_terms(dataset, accept_terms, show)
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        for split in splits or available:
+            self._download_split(dataset, number, split, layout, False, Path(folder), progress)
+        return splits or available
+
+    def _split_names(self, dataset: str, number: int, wanted: list[str] | None) -> list[str]:
+        """Those of a version, which must include the wanted ones."""
+        available = [split["name"] for split in self.call("GET", _version_path(dataset, number))["splits"]]
+        if unknown := set(wanted or ()) - set(available):
+            raise Refused(
+                f"There is no split called {', '.join(sorted(unknown))}. The splits are: {', '.join(available)}."
+            )
+        return available
+
+    def _download_split(
+        self,
+        dataset: str,
+        number: int,
+        split: str,
+        layout: str | None,
+        good_only: bool,
+        target: Path,
+        progress: Progress,
+    ) -> None:
+        query = {"layout": layout or "", "good_only": good_only}
         archive = target / f".{quote(split, safe='')}.zip.part"
-        path = f"{_version_path(track)}splits/{split}/download/"
+        path = f"{_version_path(dataset, number)}splits/{split}/download/"
         transfers.download(self, path, query, archive, partial(_prefixed, progress, split))
-        record = quote(f"{track['dataset']}-{split}-{layout or 'own'}-{query['good_only']}", safe="")
+        record = quote(f"{dataset}-{split}-{layout or 'own'}-{good_only}", safe="")
         transfers.unpack(archive, target / f".{record}.json")
         archive.unlink()
 
@@ -275,7 +312,7 @@ class Client(Connection):
 
     def imported(self, slug: str, number: int, *, publish: bool = False, progress: Progress = silent) -> Json:
         """Wait for a version's import. A draft that its audit blocks is returned as it is."""
-        path = f"datasets/{quote(slug, safe='')}/versions/{int(number)}/"
+        path = _version_path(slug, number)
         version = self._poll(path, lambda state: state["status"] == "importing", _job_stage, progress)
         if version["status"] == "failed":
             self.call("DELETE", path)

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from tests.datasets import noise, save, write_coco
+from tests.datasets import corrected, noise, save, write_coco
 
 
 @pytest.fixture
@@ -60,3 +60,18 @@ def test_preview_changes_and_withdrawal(site):
     log = re.sub(r"(?m)^\d{4}-\d\d-\d\d \d\d:\d\d UTC  ", "", dataset(site, "log", "tiles").stdout)
     assert log.startswith("olga  Reinstate a dataset version\n    version: 1\nolga  Withdraw a dataset version\n")
     assert "    exclude: (none) → test/good/8.png\n" in log
+
+
+def test_an_older_version_is_downloaded_and_the_dataset_deleted(site, monkeypatch):
+    documents = write_coco(site.folder / "cloth", {"train": 3, "test": 12})
+    dataset(site, "import", "cloth", "cloth", "--publish")
+    corrected(site.folder / "cloth/train", documents["train"])
+    dataset(site, "import", "cloth", "cloth", "--publish")
+
+    dataset(site, "download", "cloth", 1, "old", "--split", "train")
+    assert len(list(site.folder.glob("old/train/*.png"))) == 3
+
+    monkeypatch.setattr("sys.stdin", io.StringIO("n\n"))
+    dataset(site, "delete", "cloth", status=1)
+    assert dataset(site, "delete", "cloth", "--yes").stdout == "cloth is deleted.\n"
+    assert "There is no dataset" in dataset(site, "log", "cloth", status=1).stderr

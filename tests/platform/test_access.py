@@ -57,7 +57,8 @@ ALLOWED = [
         "decide_registration list_teams add_team exclude_team grant_submissions exclude_submission "
         "get_rescoring rescore_track confirm_switch cancel_rescoring "
         "verify_submission suspects get_suspects baselines run list_runs start_run enter_unchanged get_run "
-        "cancel_run edit_dataset import_version replan_version discard_version remedy_version publish_version "
+        "cancel_run edit_dataset delete_dataset import_version replan_version discard_version "
+        "remedy_version publish_version "
         "settle_folder edit_layout get_role_example list_changes export_changes version_changes withdraw_version "
         "reinstate_version version_preview download_preview dataset_events list_dataset_events "
         "get_audit report get_report export_table errors error_image list_errors get_overlay",

@@ -100,6 +100,42 @@ def discard(name: str, number: int) -> None:
 
 
 @datasets.command()
+def delete(name: str, yes: Annotated[bool, option("Do not ask.", "--yes")] = False) -> None:
+    """Delete a dataset that no track uses, with all its versions and its audit log."""
+    client = site()
+    path = f"datasets/{quote(name, safe='')}/"
+    title = brief(client.call("GET", path)["title"], 200)
+    if not yes:
+        typer.confirm(f"Delete {title} with all its versions, for good?", abort=True)
+    client.call("DELETE", path)
+    print(f"{title} is deleted.")
+
+
+@datasets.command()
+def download(
+    name: str,
+    number: int,
+    folder: Annotated[Path, typer.Argument(help="Where the files go.")],
+    split: Annotated[list[str] | None, option("Only this split. Repeat for more.")] = None,
+    layout: Annotated[str | None, option("One of the version's layouts; by default its own.")] = None,
+    accept_terms: Annotated[bool, option("Accept the dataset's terms.", "--accept-terms")] = False,
+) -> None:
+    """Download any published version, such as an older one, without its hidden labels."""
+    with output.progress() as progress:
+        splits = site().download_version(
+            name,
+            number,
+            folder,
+            splits=split,
+            layout=layout,
+            accept_terms=accept_terms,
+            progress=progress,
+            show=output.prose,
+        )
+    print(f"Downloaded {', '.join(splits)} into {folder}.")
+
+
+@datasets.command()
 def layout(name: str, number: int) -> None:
     """Print the layout file that a version's import followed."""
     sys.stdout.write(site().call("GET", f"{_version(name, number)}audit/")["layout_file"])

@@ -53,6 +53,10 @@ class UseInChallenges:
         seen_ids = set(seen.values_list("pk", flat=True))
         return [HidingPhase(phase.split_id, _name_of(phase) if phase.pk in seen_ids else UNSEEN) for phase in phases]
 
+    def is_used(self, dataset: Dataset) -> bool:
+        awaited = [track.target.version for track in Track.objects.filter(pending__isnull=False)]
+        return dataset.versions.filter(Q(tracks__isnull=False) | Q(pk__in=awaited)).exists()
+
     def challenges_using(self, viewer: Viewer, dataset: Dataset) -> list[Challenge]:
         return list(visible_challenges(viewer).filter(tracks__version__dataset=dataset).distinct())
 
@@ -87,7 +91,13 @@ def _log_in_challenges(event_type: EventType[Challenge], withdrawal: dataset_eve
         record(event_type, challenge, actor=withdrawal.actor, details=details)
 
 
-WITHDRAWAL_HANDLERS = (
+def _log_deletion(deletion: dataset_events.Deletion) -> None:
+    for challenge in deletion.dataset.challenges.all():
+        record(events.DATASET_DELETED, challenge, actor=deletion.actor, details=deletion.event_subject().names)
+
+
+DATASET_HANDLERS = (
+    Handler(dataset_events.DELETED, _log_deletion),
     Handler(dataset_events.WITHDRAWN, partial(_log_in_challenges, events.VERSION_WITHDRAWN)),
     Handler(dataset_events.REINSTATED, partial(_log_in_challenges, events.VERSION_REINSTATED)),
 )

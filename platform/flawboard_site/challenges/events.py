@@ -12,6 +12,7 @@ INVITATION_RENEWED = EventType[Challenge]("challenge.invitation_renewed", "Make 
 CONFIGURATION_APPLIED = EventType[Challenge]("challenge.configuration_applied", "Apply a configuration file")
 VERSION_WITHDRAWN = EventType[Challenge]("challenge.version_withdrawn", "Withdraw a dataset version")
 VERSION_REINSTATED = EventType[Challenge]("challenge.version_reinstated", "Reinstate a dataset version")
+DATASET_DELETED = EventType[Challenge]("challenge.dataset_deleted", "Delete a dataset")
 
 PAGE_ADDED = EventType[Page]("page.added", "Add a page")
 PAGE_EDITED = EventType[Page]("page.edited", "Edit a page")

@@ -18,8 +18,20 @@ class Withdrawal:
         return self.version.event_subject()
 
 
+@dataclass(frozen=True)
+class Deletion:
+    """A dataset that is about to go, with its own log. The challenges that it was shared with log that."""
+
+    dataset: Dataset
+    actor: User | None
+
+    def event_subject(self) -> Subject:
+        return Subject(names={"dataset": self.dataset.slug})
+
+
 CREATED = EventType[Dataset]("dataset.created", "Create the dataset")
 EDITED = EventType[Dataset]("dataset.edited", "Edit the card")
+DELETED = EventType[Deletion]("dataset.deleted", "Delete a dataset")
 OWNER_ADDED = EventType[Dataset]("dataset.owner_added", "Add an owner")
 OWNER_REMOVED = EventType[Dataset]("dataset.owner_removed", "Remove an owner")
 SHARED = EventType[Dataset]("dataset.shared", "Share with a challenge")

@@ -1,7 +1,7 @@
 """What a gallery can be narrowed by."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Annotated, Literal
 
 from django.db.backends.base.base import BaseDatabaseWrapper
@@ -28,6 +28,15 @@ class ImageFilter(Query):
     @property
     def uses_labels(self) -> bool:
         return bool(self.state or self.size or self.contact or self.name)
+
+    @property
+    def chosen(self) -> dict[str, str]:
+        """The filters that are set, as a URL's query."""
+        return {name: value for name, value in asdict(self).items() if value}
+
+    def without_labels(self) -> ImageFilter:
+        """What is left of it on a split whose labels are hidden."""
+        return ImageFilter(subset=self.subset)
 
 
 class _ListContains(Func):

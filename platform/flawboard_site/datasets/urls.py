@@ -13,6 +13,7 @@ urlpatterns = [
     path("datasets/new/", dataset_views.AddDatasetView.as_view(), name="add_dataset"),
     path(DATASET, dataset_views.card, name="dataset"),
     path(f"{DATASET}edit/", dataset_views.EditDatasetView.as_view(), name="edit_dataset"),
+    path(f"{DATASET}delete/", dataset_views.DeleteDatasetView.as_view(), name="delete_dataset"),
     path(f"{DATASET}accept-terms/", dataset_views.AcceptTermsView.as_view(), name="accept_terms"),
     path(f"{DATASET}events/", dataset_views.log, name="dataset_events"),
     path(f"{DATASET}versions/new/", version_forms.ImportVersionView.as_view(), name="import_version"),
@@ -34,7 +35,7 @@ urlpatterns = [
 
 api_urlpatterns = [
     path("datasets/", api_view(datasets.list_datasets, datasets.add_dataset), name="list_datasets"),
-    path(DATASET, api_view(datasets.get_dataset, datasets.edit_dataset), name="get_dataset"),
+    path(DATASET, api_view(datasets.get_dataset, datasets.edit_dataset, datasets.delete_dataset), name="get_dataset"),
     path(f"{DATASET}accept-terms/", api_view(datasets.accept_terms), name="accept_terms"),
     path(f"{DATASET}events/", api_view(datasets.list_dataset_events), name="list_dataset_events"),
     path(f"{DATASET}versions/", api_view(versions.import_version), name="import_version"),

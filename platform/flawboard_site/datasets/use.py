@@ -52,6 +52,9 @@ class DatasetUse(Protocol):
     def hiding_phases(self, readers: Iterable[Viewer]) -> list[HidingPhase]:
         """Those phases, each named only if every reader may see it."""
 
+    def is_used(self, dataset: Dataset) -> bool:
+        """Whether a track of any challenge is on one of its versions, or is being moved to one."""
+
     def challenges_using(self, viewer: Viewer, dataset: Dataset) -> Sequence[ChallengeLink]:
         """Those in the viewer's sight that have a track on the dataset."""
 

@@ -27,7 +27,9 @@ def stored(request: HttpRequest, file: StoredFile, name: str) -> HttpResponseBas
     etag = f'"{file.sha256}"'
     asked = re.fullmatch(r"bytes=(\d{1,18})-(\d{0,18})", request.headers.get("Range", ""))
     response: HttpResponseBase
-    if bucket := places.bucket():
+    if request.method == "HEAD":  # It is not logged as a download, so it must not get a link to the bucket.
+        response = HttpResponse(content_type=BINARY, headers={"Content-Length": str(file.size)})
+    elif bucket := places.bucket():
         parameters = {
             "ResponseContentDisposition": content_disposition_header(True, name),
             "ResponseContentType": BINARY,

@@ -193,6 +193,7 @@ def test_every_download_of_hidden_labels_is_logged_and_no_other(scene, owner, gu
     monkeypatch.setattr(packages, "AT_ONCE_IMAGES", 0)
     assert client.get(with_labels).status_code == 202
     drain()
+    assert client.head(with_labels).status_code == 200
     assert log() == []
 
     assert client.get(with_labels).status_code == 200
@@ -208,6 +209,7 @@ def test_the_list_of_changes_counts_for_the_hidden_splits_that_it_tells_of(scene
     log = Log(owner)
 
     client.get(f"{V2}changes/export/?kind=added")
+    assert client.head(f"{V2}changes/export/").status_code == 200
     assert log() == []
     client.get(f"{V2}changes/export/")
     client.get(f"{V2}changes/?kind=removed")

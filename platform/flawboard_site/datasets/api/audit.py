@@ -45,7 +45,7 @@ def export_changes(scope: VersionScope, data: ChangeQuery) -> HttpResponse:
     rows = _changes(scope, data)
     name = f"{scope.version.dataset.slug}-v{scope.version.number}-changes.csv"
     for split in changes.splits_in(rows):
-        hidden_labels.record_download(scope.viewer, split, name)
+        hidden_labels.record_download(scope, split, name)
     return attachment(changes.as_csv(rows), name, "text/csv; charset=utf-8")
 
 

@@ -67,6 +67,16 @@ def edit_dataset(scope: DatasetScope, data: DatasetInput) -> Dataset:
     return dataset
 
 
+@action("DELETE", allow=owner)
+def delete_dataset(scope: DatasetScope) -> None:
+    """Delete the dataset.
+
+    All its versions, images and labels go, and so does its audit log. This cannot be undone, and it is refused while
+    a track uses the dataset.
+    """
+    datasets.delete_dataset(scope.dataset, scope.viewer)
+
+
 @action("POST", allow=logged_in, gives=DatasetSerializer)
 def accept_terms(scope: DatasetScope, data: TermsInput) -> Dataset:
     """Accept the dataset's terms."""

@@ -26,7 +26,7 @@ def _send_archive(scope: SplitScope, package: Package) -> HttpResponseBase:
         return _being_made()
     name = packages.file_name(package)
     if package.labelled:
-        hidden_labels.record_download(scope.viewer, scope.split, name)
+        hidden_labels.record_download(scope, scope.split, name)
     return serving.stored(scope.request, package.file, name)
 
 

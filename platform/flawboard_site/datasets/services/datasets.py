@@ -3,15 +3,17 @@
 from collections.abc import Collection, Mapping
 
 from django.db import transaction
+from django.db.models import ProtectedError
 
-from flawboard_eval.refusals import Refused
+from flawboard_eval.refusals import Refused, some
 from flawboard_site.accounts.models import User
 from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.datasets import events
-from flawboard_site.datasets.models import Dataset
+from flawboard_site.datasets.models import Dataset, Image, Version
 from flawboard_site.datasets.use import ChallengeLink, dataset_use
 from flawboard_site.events.changes import assign
 from flawboard_site.events.services import record
+from flawboard_site.web.errors import Denied
 from flawboard_site.web.slugs import require_free_slug
 
 type Card = Mapping[str, object]  # Values for some of the dataset's own fields, such as `title` and `terms`.
@@ -33,6 +35,31 @@ def edit_card(dataset: Dataset, card: Card, actor: User | None) -> None:
     if changes := assign(dataset, card):
         dataset.save()
         record(events.EDITED, dataset, actor=actor, changes=changes)
+
+
+def deletion_obstacle(dataset: Dataset, viewer: Viewer) -> str:
+    """Why the dataset cannot be deleted, in words for one of its owners. Empty if it can."""
+    if dataset.versions.filter(status=Version.Status.IMPORTING).exists():
+        return "A version is still being imported. Wait for that to end."
+    if not dataset_use().is_used(dataset):
+        return ""
+    titles = [challenge.title for challenge in dataset_use().challenges_using(viewer, dataset)]
+    where = f" of {some(titles)}" if titles else ""
+    return f"A track{where} uses this dataset, so it cannot be deleted. You can withdraw its versions instead."
+
+
+@transaction.atomic
+def delete_dataset(dataset: Dataset, viewer: Viewer) -> None:
+    """With all its versions. Clean-up then removes the files that nothing else needs."""
+    _lock(dataset)
+    if obstacle := deletion_obstacle(dataset, viewer):
+        raise Denied(obstacle)
+    record(events.DELETED, events.Deletion(dataset, viewer.user), actor=viewer.user)
+    Image.objects.filter(split__version__dataset=dataset).only("pk").delete()  # Without loading their labels.
+    try:
+        dataset.delete()
+    except ProtectedError:
+        raise Denied("Submissions were scored on this dataset, so it cannot be deleted.") from None
 
 
 def _lock(dataset: Dataset) -> None:

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from flawboard_site.accounts.scopes import ViewerScope
 from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.datasets import events
 from flawboard_site.datasets.access import sees_labels
@@ -14,10 +15,10 @@ VISIT = timedelta(hours=1)
 GALLERY = "the gallery"
 
 
-def record_download(viewer: Viewer, split: Split, file_name: str) -> None:
-    """Each request for a file that holds the split's labels, even for a part of the file."""
-    if split.secret:
-        record(events.LABELS_DOWNLOADED, split, actor=viewer.require_user(), details={"file": file_name})
+def record_download(scope: ViewerScope, split: Split, file_name: str) -> None:
+    """Each request for a file that holds the split's labels, even for a part of it. HEAD gets none of the file."""
+    if split.secret and scope.request.method != "HEAD":
+        record(events.LABELS_DOWNLOADED, split, actor=scope.user, details={"file": file_name})
 
 
 def record_viewing(viewer: Viewer, split: Split, place: str) -> None:

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 
+from django.urls import reverse
+
 from flawboard_site.accounts.scopes import ViewerScope
 from flawboard_site.datasets.access import visible_datasets, visible_versions
 from flawboard_site.datasets.api import datasets as api
@@ -10,6 +12,7 @@ from flawboard_site.datasets.scopes import DatasetScope, owner
 from flawboard_site.datasets.selectors import gallery
 from flawboard_site.datasets.selectors.classes import class_rows
 from flawboard_site.datasets.serializers.datasets import DatasetSerializer
+from flawboard_site.datasets.services.datasets import deletion_obstacle
 from flawboard_site.datasets.use import dataset_use
 from flawboard_site.events.selectors import audit_log
 from flawboard_site.web import agreements
@@ -79,6 +82,21 @@ class EditDatasetView(DatasetFormView[DatasetScope]):
 
     def get_initial(self) -> Mapping[str, object]:
         return DatasetSerializer(self.scope.dataset, context={"scope": self.scope}).data
+
+
+class DeleteDatasetView(ActionFormView[DatasetScope, None]):
+    action = api.delete_dataset
+    button = "Delete it"
+
+    def get_success_url(self, result: None) -> str:
+        return reverse("datasets")
+
+    def get_success_message(self, result: None) -> str:
+        return f"{self.scope.dataset.title} is deleted."
+
+    def get_context_data(self) -> Context:
+        obstacle = deletion_obstacle(self.scope.dataset, self.scope.viewer)
+        return {"subject": self.scope.dataset.title, **({"faults": [obstacle]} if obstacle else {})}
 
 
 class AcceptTermsView(DatasetFormView[DatasetScope]):

@@ -1,7 +1,5 @@
 """A split's gallery, its single images and its download."""
 
-from dataclasses import asdict
-
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -11,6 +9,7 @@ from flawboard_eval.datasets.size_bands import SizeBand
 from flawboard_site.datasets.access import sees_labels
 from flawboard_site.datasets.api.images import get_image
 from flawboard_site.datasets.filters import ImageFilter
+from flawboard_site.datasets.models import Split
 from flawboard_site.datasets.scopes import ImageScope, SplitScope, sees_split
 from flawboard_site.datasets.selectors import gallery
 from flawboard_site.datasets.serializers.images import DownloadQuery
@@ -26,21 +25,29 @@ def images(scope: SplitScope) -> Context:
     filters = read_query(scope, ImageFilter)
     shown = paginate(scope, gallery.images_of(scope.viewer, scope.split, filters), IMAGES_PER_PAGE)
     hidden_labels.record_viewing(scope.viewer, scope.split, hidden_labels.GALLERY)  # The boxes are drawn on them.
-    chosen = {name: value for name, value in asdict(filters).items() if value}
     return {
         "labelled": sees_labels(scope.viewer, scope.split),
         "page": shown,
         "filters": filters,
         "sizes": list(SizeBand),
-        "onward": f"?{urlencode(chosen)}" if chosen else "",
+        "onward": f"?{urlencode(filters.chosen)}" if filters.chosen else "",
+        "galleries": [(split, _gallery_address(scope, split, filters)) for split in scope.version.splits.all()],
         "class_names": scope.version.class_names,
     }
 
 
+def _gallery_address(scope: SplitScope, split: Split, filters: ImageFilter, page_number: int = 1) -> str:
+    """That of a split's gallery, under as many of the filters as the viewer may use there."""
+    usable = filters if sees_labels(scope.viewer, split) else filters.without_labels()
+    query = usable.chosen | ({"page": str(page_number)} if page_number > 1 else {})
+    return reverse("images", args=[scope.kwargs["dataset"], scope.version.number, split.name], query=query)
+
+
 @page("datasets/image.html", allow=sees_split)
 def image(scope: ImageScope) -> Context:
-    filtered = gallery.images_of(scope.viewer, scope.split, read_query(scope, ImageFilter))
-    positions = filtered.values_list("position", flat=True)
+    filters = read_query(scope, ImageFilter)
+    positions = gallery.images_of(scope.viewer, scope.split, filters).values_list("position", flat=True)
+    earlier = positions.filter(position__lt=scope.image.position)
     detail = get_image.perform(scope, None)
     return {
         "image": detail.image,
@@ -49,7 +56,8 @@ def image(scope: ImageScope) -> Context:
         "shapes_left_out": detail.annotations_left_out,
         "original": detail.original,
         "part": detail.part,
-        "previous": _address_of(scope, positions.filter(position__lt=scope.image.position).last()),
+        "gallery": _gallery_address(scope, scope.split, filters, earlier.count() // IMAGES_PER_PAGE + 1),
+        "previous": _address_of(scope, earlier.last()),
         "next": _address_of(scope, positions.filter(position__gt=scope.image.position).first()),
     }
 
