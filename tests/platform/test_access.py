@@ -60,7 +60,7 @@ ALLOWED = [
         "cancel_run edit_dataset delete_dataset import_version replan_version discard_version "
         "remedy_version publish_version "
         "settle_folder edit_layout get_role_example list_changes export_changes version_changes withdraw_version "
-        "reinstate_version version_preview download_preview dataset_events list_dataset_events "
+        "lift_withholding reinstate_version version_preview download_preview dataset_events list_dataset_events "
         "get_audit report get_report export_table errors error_image list_errors get_overlay",
     ),
 ]

@@ -37,7 +37,7 @@ def halt_switch(scene):
 
 def fix_recipe(scene):
     generation = {"recipe": "mask-rcnn", "settings": {}, "seeds": 1, "size_cap": 5, "gpu": False}
-    Track.objects.update(generation=generation)
+    Track.objects.update(generation=generation, entries="training-set")
 
 
 def add_empty_track(scene):

@@ -1,7 +1,8 @@
 """The command that turns a folder into a challenge, on the server."""
 
+import math
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -35,6 +36,13 @@ def host(
     metric: Annotated[
         str | None, option("The ranking metric. By default the task's own, which `flawboard tasks` shows.")
     ] = None,
+    entries: Annotated[
+        Literal["predictions", "model"],
+        option("What teams submit. The site runs and times a model, on hidden images that nobody downloads."),
+    ] = "predictions",
+    max_latency_ms: Annotated[
+        float | None, option("A model whose 95th percentile is over this is shown, but not ranked.", metavar="MS")
+    ] = None,
     daily_quota: Annotated[
         str | None,
         option("Entries per team and day, or none for no limit. By default 5 on a hidden split.", metavar="N|none"),
@@ -46,6 +54,8 @@ def host(
     """Turn a dataset into an open challenge, with its test split hidden."""
     if (path is None) == (dataset is None) or (dataset and (plan or labels)):
         raise Refused("Give a folder or archive, or else --dataset without any options for importing.")
+    if max_latency_ms is not None and not (entries == "model" and 0 < max_latency_ms < math.inf):
+        raise Refused("Give --max-latency-ms a number above 0, and only with --entries model.")
     from msgspec import UNSET
 
     quota = UNSET if daily_quota is None else _quota(daily_quota)
@@ -74,7 +84,13 @@ def host(
             audit = version.audit
             output.require_unblocked(audit.roles, audit.findings, "Mend the files, or add one of the options above.")
         wanted = hosting.HostedTrack(
-            slug=track, title=kind.label, task=kind.name, metric=metric or "", daily_quota=quota
+            slug=track,
+            title=kind.label,
+            task=kind.name,
+            metric=metric or "",
+            entries=entries,
+            max_latency_ms=max_latency_ms,
+            daily_quota=quota,
         )
         made = hosting.open_track(version, challenge, wanted, organizer, visibility)
     except Refused:

@@ -5,6 +5,7 @@ from django.db import models
 class User(AbstractUser):
     is_organizer = models.BooleanField(default=False)  # May create datasets and challenges.
     wants_mail = models.BooleanField(default=True)
+    added_by_operator = models.BooleanField(default=False)  # From the server's shell, so they may enter models.
 
     @property
     def may_organize(self) -> bool:

@@ -36,7 +36,7 @@ def disable(user: User) -> None:
 def add_user(name: str, *, password: str | None = None, organizer: bool = False, admin: bool = False) -> User:
     if User.objects.filter(username__iexact=name).exists():
         raise Denied(f"There is already a user called {brief(name)}.")
-    user = User(username=name, is_organizer=organizer, is_superuser=admin)
+    user = User(username=name, is_organizer=organizer, is_superuser=admin, added_by_operator=True)
     user.set_password(password)
     try:
         user.full_clean()

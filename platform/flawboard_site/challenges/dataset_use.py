@@ -45,6 +45,14 @@ class UseInChallenges:
     def splits_still_hidden(self) -> QuerySet[Split]:
         return Split.objects.filter(pk__in=_unfinished_phases().values("split"))
 
+    def splits_handed_out(self) -> QuerySet[Split]:
+        seen = ~Q(challenge__visibility=Challenge.Visibility.DRAFT) | Q(challenge__registrations__isnull=False)
+        tracks = Track.objects.filter(seen)
+        opened = Phase.objects.filter(track__in=tracks.exclude(entries=Track.Entries.MODEL))
+        opened = opened.exclude(opens_at__gt=timezone.now())
+        is_open = ~Q(access=Split.Access.HIDDEN) | Q(released=True)
+        return Split.objects.filter(Q(pk__in=opened.values("split")) | (is_open & Q(version__tracks__in=tracks)))
+
     def hiding_phases(self, readers: Iterable[Viewer]) -> list[HidingPhase]:
         phases = _unfinished_phases().select_related("track__challenge").order_by("id")
         seen = phases

@@ -56,5 +56,7 @@ class SwitchRequest:
 # phase's if they are about one.
 SWITCH_REQUESTED = EventType[SwitchRequest]("track.switch_requested", "Ask for other scoring", audited=False)
 RECIPE_CHANGED = EventType[Track]("track.recipe_changed", "Change the fixed recipe", audited=False)
+LATENCY_LIMIT_CHANGED = EventType[Phase]("phase.latency_limit_changed", "Change which models rank", audited=False)
+APPROVAL_REQUIRED = EventType[Challenge]("challenge.approval_required", "Ask for approvals", audited=False)
 FINAL_ENTRIES_CHANGED = EventType[Phase]("phase.final_entries_changed", "Change how many entries count", audited=False)
 PHASE_ENDING = EventType[Phase]("phase.ending", "End a phase for good", audited=False)

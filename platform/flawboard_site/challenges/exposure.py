@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from flawboard_eval.datasets.model import PUBLIC
 from flawboard_site.challenges.models import Phase
-from flawboard_site.challenges.splits import open_labels_notice
+from flawboard_site.challenges.splits import open_labels_notice, withholding_notice
 
 DEFAULT_DAILY_QUOTA = 5  # Of a new phase on a hidden split.
 LABELS_PER_ENTRY = 4  # What probing an anomaly track's scores reads out; `benchmarks.readout` measures it.
@@ -16,6 +16,8 @@ def warnings_for(phase: Phase) -> list[str]:
     if phase.state == "closed":
         return []
     warnings = []
+    if notice := withholding_notice(phase):
+        warnings.append(notice)
     if notice := open_labels_notice(phase.split):
         warnings.append(f"{notice} A team can copy them into its entry, so use this board for a warm-up only.")
     if not phase.split.secret:

@@ -11,7 +11,7 @@ from flawboard_eval.scoring.options import OptionValue
 from flawboard_eval.scoring.task import TASKS
 from flawboard_site.challenges.exposure import DEFAULT_DAILY_QUOTA
 from flawboard_site.challenges.generation import GenerationInput
-from flawboard_site.challenges.models import Challenge
+from flawboard_site.challenges.models import Challenge, Track
 from flawboard_site.challenges.scoring_options import OptionsSerializer
 from flawboard_site.web import fields
 from flawboard_site.web.inputs import UNSET, Maybe, serializer_for
@@ -73,6 +73,24 @@ class TrackInput:
     version: Annotated[
         Maybe[int],
         fields.count("The latest by default. A change rescores every entry, and then switches the boards.", 1),
+    ] = UNSET
+    entries: Annotated[
+        Maybe[str],
+        fields.Choice(
+            Track.Entries.choices,
+            label="Teams submit",
+            help_text="With models, the hidden images are withheld for good, on every track. With the challenge's "
+            "first such track, each registration needs your approval, those made so far too.",
+        ),
+    ] = UNSET
+    max_latency_ms: Annotated[
+        Maybe[float | None],
+        fields.Finite(
+            allow_null=True,
+            min_value=0.001,
+            label="Latency limit, in ms",
+            help_text="For models. One whose 95th percentile is over this is shown, but not ranked.",
+        ),
     ] = UNSET
     metric: Annotated[Maybe[str], fields.line(label="Ranking metric", help_text=TASKS.ranking_help())] = UNSET
     columns: Annotated[

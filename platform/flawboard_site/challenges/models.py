@@ -66,6 +66,10 @@ class Challenge(models.Model):
         return phases
 
     @property
+    def runs_models(self) -> bool:
+        return self.tracks.filter(entries=Track.Entries.MODEL).exists()
+
+    @property
     def spans_datasets(self) -> bool:
         return self.tracks.values("version__dataset").order_by().distinct().count() > 1
 
@@ -120,15 +124,23 @@ class SubmissionKindTraits(Protocol):
     """What this subject needs of a submission kind. The whole of it is `submissions.kinds.SubmissionKind`."""
 
     has_sample: ClassVar[bool]
+    hands_out_images: ClassVar[bool]
 
 
 class Track(models.Model):
+    class Entries(models.TextChoices):
+        PREDICTIONS = "predictions", "Predictions, which teams make on images that they download"
+        MODEL = "model", "Models, which the site runs and times on images that nobody downloads"
+        TRAINING_SET = "training-set", "Training sets, on which the site trains a fixed recipe"
+
     challenge = models.ForeignKey(Challenge, models.CASCADE, related_name="tracks")
     slug = models.SlugField()
     title = models.CharField(max_length=200)
     description = models.TextField(blank=True)
     task = models.CharField(max_length=20)
     columns = models.JSONField(default=list)  # Empty: the task's own.
+    entries = models.CharField(max_length=20, default="predictions")  # A key of settings.SUBMISSION_KINDS.
+    max_latency_ms = models.FloatField(null=True)  # A model whose 95th percentile is over it does not rank.
     # What scores depend on. A change waits in `pending` until every entry has been scored under it.
     version = models.ForeignKey(Version, models.PROTECT, related_name="tracks")
     metric = models.CharField(max_length=200)
@@ -166,9 +178,8 @@ class Track(models.Model):
         return TASKS.get(self.task) or stand_in(self.task, [self.metric, *self.columns])
 
     @property
-    def entries(self) -> str:
-        """What teams submit: a key of settings.SUBMISSION_KINDS."""
-        return "training-set" if self.generation else "predictions"
+    def runs_models(self) -> bool:
+        return self.entries == self.Entries.MODEL
 
     @property
     def submission_kind(self) -> SubmissionKindTraits:

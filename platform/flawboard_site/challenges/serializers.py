@@ -12,7 +12,7 @@ from rest_framework import serializers
 from flawboard_site.challenges.access import organizes
 from flawboard_site.challenges.exposure import warnings_for
 from flawboard_site.challenges.models import Challenge, Phase, Track
-from flawboard_site.challenges.splits import open_labels_notice
+from flawboard_site.challenges.splits import open_labels_notice, withholding_notice
 from flawboard_site.web import fields
 from flawboard_site.web.agreements import digest_of
 from flawboard_site.web.fields import OutputSerializer
@@ -77,10 +77,16 @@ class PhaseSerializer(OutputSerializer):
     published_at = serializers.DateTimeField(allow_null=True)
     quota = serializers.SerializerMethodField(help_text="What the caller's team has left.")
     open_labels = serializers.SerializerMethodField(help_text="Says so if the split's labels are open. Else empty.")
+    withholding = serializers.SerializerMethodField(
+        help_text="Says so if a model track's images were handed out, or another track's are withheld. Else empty."
+    )
     warnings = serializers.SerializerMethodField(help_text="How it could give labels away. For organizers only.")
 
     def get_open_labels(self, phase: Phase) -> str:
         return open_labels_notice(phase.split)
+
+    def get_withholding(self, phase: Phase) -> str:
+        return withholding_notice(phase)
 
     def get_warnings(self, phase: Phase) -> list[str]:
         return warnings_for(phase) if organizes(self.context["scope"].viewer, phase.track.challenge) else []
@@ -107,8 +113,9 @@ class TrackSerializer(OutputSerializer):
     options = serializers.DictField()
     generation = serializers.DictField(allow_null=True)
     entries = serializers.CharField(
-        help_text="What teams submit: `predictions`, or with `generation`, a `training-set`."
+        help_text="What teams submit: `predictions`, a `model`, or with `generation`, a `training-set`."
     )
+    max_latency_ms = serializers.FloatField(allow_null=True)
     has_sample = serializers.BooleanField(
         source="submission_kind.has_sample", help_text="Whether there is a sample submission to download."
     )

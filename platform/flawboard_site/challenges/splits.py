@@ -7,6 +7,7 @@ from flawboard_eval.refusals import Refused, brief, some
 from flawboard_eval.scoring.metrics import DEFECTIVE, GOOD, LOCATED
 from flawboard_eval.scoring.task import TASKS
 from flawboard_site.challenges.missing_task import require_task
+from flawboard_site.challenges.models import Phase
 from flawboard_site.datasets.filters import has_located_defect
 from flawboard_site.datasets.models import Image, Split, Version
 from flawboard_site.datasets.selectors.samples import labels_of
@@ -57,8 +58,35 @@ def in_other_versions(split: Split) -> QuerySet[Split]:
     return Split.objects.filter(version__in=versions, name=split.name).exclude(pk=split.pk)
 
 
+def split_to_try_on(version: Version) -> Split | None:
+    """The open split on which a model is tried and warmed up: one with labels if there is any, and `val` first."""
+    splits = version.splits.filter(withheld=False).exclude(access=Split.Access.HIDDEN)
+    return min(splits, key=lambda split: (split.access != Split.Access.LABELLED, split.name != "val"), default=None)
+
+
+def withholding_notice(phase: Phase) -> str:
+    """What teams and organizers must know of a phase's withheld images. It is empty if all is as usual."""
+    split = phase.split
+    if not phase.track.runs_models:
+        if split.withheld and phase.track.submission_kind.hands_out_images:
+            return (
+                f"The images of the {split.name} split are now withheld for a track that runs models, "
+                "so they can no longer be downloaded."
+            )
+        return ""
+    if split.access != Split.Access.HIDDEN:
+        return ""
+    if not split.withheld:
+        return f"The images of the {split.name} split are no longer withheld, so teams can download them."
+    if split.handed_out:
+        return f"An earlier track has already handed out images of the {split.name} split, so teams may have them."
+    return ""
+
+
 def open_labels_notice(split: Split) -> str:
     """Says that a split's labels are no secret. It is empty if they are."""
+    if split.withheld:
+        return ""
     if split.released:
         return f"The labels of the {split.name} split have been released, so they are open to every team."
     if not split.secret:

@@ -5,7 +5,7 @@ from django.http import Http404, HttpResponse
 from flawboard_site.challenges.missing_task import require_task
 from flawboard_site.challenges.scopes import TrackScope, sees_track_files
 from flawboard_site.challenges.serializers import PhaseQuery
-from flawboard_site.datasets.access import has_accepted, withdrawal
+from flawboard_site.datasets.access import has_accepted, withdrawal, withholding
 from flawboard_site.datasets.selectors.classes import class_rows
 from flawboard_site.datasets.selectors.gallery import cover_of
 from flawboard_site.datasets.selectors.samples import dataset_of
@@ -36,7 +36,10 @@ def download_sample(scope: TrackScope, data: PhaseQuery) -> HttpResponse:
     track = scope.track
     if not track.submission_kind.has_sample:
         raise Http404
-    images = dataset_of(scope.get_phase(data.phase).split, labelled=False)
+    split = scope.get_phase(data.phase).split
+    if refusal := withholding(scope.viewer, split):
+        raise refusal
+    images = dataset_of(split, labelled=False)
     if subsets := track.chosen_subset_names:
         images = images.only_subsets(subsets)
     name, content = require_task(track.task).sample_submission(images)

@@ -6,7 +6,7 @@ from django.urls import reverse
 from flawboard_site.accounts.viewer import Viewer, once_per_viewer
 from flawboard_site.datasets.models import Dataset, Split, Version
 from flawboard_site.datasets.use import dataset_use
-from flawboard_site.web.errors import Denied, TermsNeeded, Withdrawn
+from flawboard_site.web.errors import Denied, TermsNeeded, Withdrawn, Withheld
 
 
 @once_per_viewer
@@ -43,7 +43,15 @@ def keeps_secrets_of(viewer: Viewer, dataset: Dataset) -> bool:
 
 
 def sees_labels(viewer: Viewer, split: Split) -> bool:
-    return not split.secret or keeps_secrets_of(viewer, split.version.dataset)
+    """Labels outline their images, and reports draw on them, so both stay shut while the images are withheld."""
+    return not (split.secret or split.withheld) or keeps_secrets_of(viewer, split.version.dataset)
+
+
+def withholding(viewer: Viewer, split: Split) -> Withheld | None:
+    """The refusal of anything that shows, names or measures a withheld split's images."""
+    if not split.withheld or keeps_secrets_of(viewer, split.version.dataset):
+        return None
+    return Withheld(f"The images of `{split.name}` are withheld: the site runs models on them, and no team gets them.")
 
 
 def has_accepted(viewer: Viewer, dataset: Dataset) -> bool:
@@ -79,7 +87,7 @@ def require_files(viewer: Viewer, version: Version) -> None:
 
 
 def image_refusal(viewer: Viewer, split: Split) -> Denied | None:
-    if refusal := withdrawal(viewer, split.version):
+    if refusal := withdrawal(viewer, split.version) or withholding(viewer, split):
         return refusal
     if sees_labels(viewer, split):
         return None

@@ -51,3 +51,6 @@ REINSTATED = EventType[Withdrawal]("version.reinstated", "Reinstate a dataset ve
 LABELS_RELEASED = EventType[Split]("labels.released", "Release the hidden labels")
 LABELS_DOWNLOADED = EventType[Split]("labels.downloaded", "Download hidden labels")
 LABELS_VIEWED = EventType[Split]("labels.viewed", "View hidden labels")
+
+IMAGES_WITHHELD = EventType[Split]("images.withheld", "Withhold the images for a track that runs models")
+WITHHOLDING_LIFTED = EventType[Split]("images.withholding_lifted", "Stop withholding the images")

@@ -170,6 +170,10 @@ class Split(models.Model):
     name = models.CharField(max_length=100)
     access = models.CharField(max_length=10, choices=Access)
     released = models.BooleanField(default=False)
+    # See `withheld.py`. Its pictures carry the mark since then, wherever else they appear.
+    marked_at = models.DateTimeField(null=True)
+    withheld = models.BooleanField(default=False)  # It holds a marked picture, so only owners and organizers get it.
+    handed_out = models.BooleanField(default=False)  # Teams could get some of its pictures before they were marked.
     size = models.PositiveIntegerField()
     tasks = models.JSONField(default=list)  # Those that its labels can score.
     truth_hash = models.CharField(max_length=64)

@@ -9,6 +9,7 @@ from django.db.models import Q, QuerySet
 
 from flawboard_eval.refusals import some
 from flawboard_site.accounts.viewer import Viewer
+from flawboard_site.datasets import withheld
 from flawboard_site.datasets.models import Image, Split, Version
 from flawboard_site.datasets.use import dataset_use
 
@@ -64,4 +65,5 @@ def publishing_obstacle(version: Version, viewer: Viewer | None) -> str:
     """Why a ready draft cannot be published now, or nothing. A phase may have been set up since its import."""
     if version.status != Version.Status.READY:
         return ""
-    return refusal_to_open(Image.objects.filter(split__version=version, split__access=Split.Access.LABELLED), viewer)
+    labelled = Image.objects.filter(split__version=version, split__access=Split.Access.LABELLED)
+    return withheld.refusal_to_publish(version) or refusal_to_open(labelled, viewer)

@@ -49,6 +49,9 @@ class DatasetUse(Protocol):
     def splits_still_hidden(self) -> QuerySet[Split]:
         """The secret splits of the unfinished phases, in every challenge."""
 
+    def splits_handed_out(self) -> QuerySet[Split]:
+        """Those whose images a track offers to teams, or would if they were not withheld."""
+
     def hiding_phases(self, readers: Iterable[Viewer]) -> list[HidingPhase]:
         """Those phases, each named only if every reader may see it."""
 

@@ -56,6 +56,7 @@ class Worker(models.Model):
     queues = models.JSONField()  # How many jobs of each it runs at once.
     ready = models.BooleanField()  # Its kernels are compiled.
     seen_at = models.DateTimeField()
+    sandbox = models.JSONField(null=True)  # A `sandboxes.SandboxReport`, if it serves the model queue.
 
 
 class ScoringTime(models.Model):

@@ -8,6 +8,7 @@ from flawboard_site.teams import events as team_events
 
 HANDLERS = (
     Handler(challenge_events.FINAL_ENTRIES_CHANGED, standings.rebuild),
+    Handler(challenge_events.LATENCY_LIMIT_CHANGED, standings.rebuild),
     Handler(team_events.TEAM_JOINED, merges.pool_entries),
     Handler(team_events.TEAM_EXCLUDED, standings.refresh_everywhere),
     Handler(team_events.TEAM_READMITTED, standings.refresh_everywhere),

@@ -101,6 +101,8 @@ class HostedTrack:
     task: str
     title: Maybe[str] = UNSET
     metric: str = ""
+    entries: Maybe[str] = UNSET
+    max_latency_ms: float | None = None
     daily_quota: Maybe[int | None] = UNSET
 
 
@@ -129,6 +131,8 @@ def open_track(
         dataset=version.dataset.slug,
         version=version.number,
         metric=wanted.metric,
+        entries=wanted.entries,
+        max_latency_ms=wanted.max_latency_ms,
     )
     track = tracks.add_track(challenge, new_track, actor=None)
     phases.add_phase(track, NewPhaseInput(slug="main", title="Main phase", daily_quota=wanted.daily_quota), actor=None)
@@ -152,13 +156,21 @@ def who_sees_what(phase: Phase) -> list[str]:
     }.get(challenge.visibility, f"people who have joined through the invitation link {link}")
     sealed = " Teams do not see one another." if challenge.visibility == Challenge.Visibility.SEALED else ""
     lines = [f"The challenge and its board: {audience}.{sealed}"]
-    if names := [split.name for split in version.splits.all() if not split.secret]:
+    if names := [split.name for split in version.splits.all() if not (split.secret or split.withheld)]:
         terms = ", once they have logged in and accepted the dataset's terms" if version.dataset.terms else ""
         lines.append(f"The images and any labels of {', '.join(names)}: the same people{terms}.")
-    if phase.split.secret:
+    if phase.split.withheld:
+        lines.append(f"The images of {phase.split.name}: its organizers only. They are withheld, on every track.")
+    elif phase.split.secret:
         lines.append(f"The images of {phase.split.name}: those of them who have logged in and joined the challenge.")
+    if phase.track.runs_models and challenge.needs_approval:
+        lines.append("Who may enter a model: users added with `flawboard user add`, and those whom you approve.")
+    if phase.split.secret:
         lines.append(f"The labels of {phase.split.name}, and the private board: its organizers only.")
     others = Challenge.objects.filter(tracks__version__dataset=version.dataset).exclude(pk=challenge.pk).distinct()
+    which = "open " if phase.split.withheld else ""
     for other in others.exclude(visibility=Challenge.Visibility.DRAFT).order_by("slug"):
-        lines.append(f"The {other.visibility} challenge {other.slug} uses this dataset too, and hands out its images.")
+        lines.append(
+            f"The {other.visibility} challenge {other.slug} uses this dataset too, and hands out its {which}images."
+        )
     return lines

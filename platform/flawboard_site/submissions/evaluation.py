@@ -1,5 +1,7 @@
 """From a file of predictions to its evaluations, still unsaved."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -8,14 +10,21 @@ import numpy as np
 from flawboard_eval import SCORER_VERSION
 from flawboard_eval.comparing.resampling import RESAMPLES
 from flawboard_eval.datasets.model import PUBLIC
+from flawboard_eval.refusals import Refused
 from flawboard_eval.reports import stored
 from flawboard_eval.scoring.evaluation import evaluate, submitted
+from flawboard_eval.scoring.evidence import Submitted
 from flawboard_eval.scoring.report import Report
 from flawboard_site.challenges.scoring_config import ScoringConfig
 from flawboard_site.files import store
 from flawboard_site.submissions.models import Evaluation, Submission
 from flawboard_site.submissions.resamples import pack_resamples
 from flawboard_site.submissions.truths import truth_for
+
+UNFIT = (
+    "The predictions do not fit this phase's images. Those are withheld, so the cause cannot be shown. "
+    "Practise on a labelled split to find it."
+)
 
 
 @dataclass(frozen=True)
@@ -27,18 +36,37 @@ class Result:
     evaluations: list[Evaluation] = field(default_factory=list)  # One for each part. A check has none.
 
 
-def check_predictions(submission: Submission, config: ScoringConfig) -> Result:
+def _is_discreet(submission: Submission, config: ScoringConfig) -> bool:
+    """Refusals, warnings and counts name images and their sizes, so no team gets those of withheld ones."""
+    return config.split.withheld and submission.purpose != Submission.Purpose.UNRANKED
+
+
+@contextmanager
+def _opened(submission: Submission, config: ScoringConfig) -> Iterator[Submitted]:
     assert submission.file
-    with submitted(submission.file.path, submission.file_name) as predictions:
+    try:
+        with submitted(submission.file.path, submission.file_name) as predictions:
+            yield predictions
+    except Refused:
+        if _is_discreet(submission, config):
+            raise Refused(UNFIT) from None
+        raise
+
+
+def check_predictions(submission: Submission, config: ScoringConfig) -> Result:
+    with _opened(submission, config) as predictions:
         checked = truth_for(config).match(predictions)
+    if _is_discreet(submission, config):
+        return Result([], {})
     return Result(checked.warnings, checked.counts)
 
 
 def evaluate_predictions(submission: Submission, config: ScoringConfig) -> Result:
-    assert submission.file
-    with submitted(submission.file.path, submission.file_name) as predictions:
+    with _opened(submission, config) as predictions:
         reports = evaluate(truth_for(config), predictions, explain=True)
     evaluations = [_evaluation(submission, config, part, report) for part, report in reports.items()]
+    if _is_discreet(submission, config):
+        return Result([], {}, evaluations)
     report = next(iter(reports.values()))
     # The warnings are advice on exporting predictions, which a recipe has no use for.
     warnings = list(report.warnings) if submission.author_id or submission.team.simulated else []

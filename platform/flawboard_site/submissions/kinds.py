@@ -29,6 +29,7 @@ class SubmissionKind(ABC):
     job: ClassVar[queue.Kind]  # It is queued for each new file.
     refused_purposes: ClassVar[Mapping[str, str]] = {}  # Those that make no sense for it, each with the reason.
     has_sample: ClassVar[bool] = False  # Whether the task's sample submission is of this kind.
+    hands_out_images: ClassVar[bool] = False  # Whether teams need the images that they are ranked on.
     has_reports: ClassVar[bool] = False  # Whether its own evaluations keep what reports and error views need.
     takes_baselines: ClassVar[bool] = False  # Whether organizers can enter what a recipe has trained.
 
@@ -102,6 +103,7 @@ class Predictions(SubmissionKind):
 
     job = queue.SCORE
     has_sample = True
+    hands_out_images = True
     has_reports = True
     takes_baselines = True
     noun = "predictions"

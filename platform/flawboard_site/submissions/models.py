@@ -17,7 +17,8 @@ class Submission(models.Model):
         SCORED = "scored"
         VALID = "valid"  # How a check ends well.
         REFUSED = "refused"
-        FAILED = "failed"
+        FAILED = "failed"  # By a fault of the site.
+        CRASHED = "crashed"  # A model failed on the hidden images, which uses up a submission.
         CANCELLED = "cancelled"
 
     class Purpose(models.TextChoices):
@@ -28,7 +29,7 @@ class Submission(models.Model):
         SEED = "seed", "Predictions of a model that was trained on a data-generation entry"
 
     PENDING = (Status.WAITING, Status.SCORING)
-    COUNTED = (*PENDING, Status.SCORED)
+    COUNTED = (*PENDING, Status.SCORED, Status.CRASHED)
 
     phase = models.ForeignKey(Phase, models.PROTECT, related_name="submissions")
     team = models.ForeignKey(Team, models.PROTECT, related_name="submissions")
@@ -63,6 +64,19 @@ class Submission(models.Model):
     parameters = models.BigIntegerField(null=True)
     milliseconds = models.FloatField(null=True)  # Per image.
     settings = models.JSONField(default=dict)
+
+    # What the site measured, if it is a model. Teams get these rounded: see `timing.py`.
+    latency_ms = models.FloatField(null=True)  # The median.
+    latency_p95_ms = models.FloatField(null=True)
+    memory_mb = models.FloatField(null=True)
+    hardware = models.CharField(max_length=200, blank=True)
+
+    # Reproducing an entry of predictions: its team attaches a model, and an organizer has that run, unranked.
+    model_file = models.ForeignKey(StoredFile, models.PROTECT, null=True, related_name="+")
+    model_name = models.CharField(max_length=255, blank=True)
+    reproduced_within = models.FloatField(null=True)  # The tolerance within which the model's score agreed.
+    reproduces = models.ForeignKey("self", models.CASCADE, null=True, related_name="reproductions")  # Of such a run.
+    tolerance = models.FloatField(null=True)  # Likewise.
 
     class Meta:
         indexes = [models.Index(fields=["team", "phase"]), models.Index(fields=["author", "received_at"])]

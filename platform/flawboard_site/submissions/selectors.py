@@ -39,7 +39,8 @@ def practice_splits(phase: Phase) -> list[Split]:
     track = phase.track
     if Submission.Purpose.PRACTICE in kind_taken_by(track).refused_purposes:
         return []
-    splits = [split for split in track.version.splits.all() if not split.secret and serves(split, track.task)]
+    open_splits = [split for split in track.version.splits.all() if not (split.secret or split.withheld)]
+    splits = [split for split in open_splits if serves(split, track.task)]
     return sorted(splits, key=lambda split: (split.name != "val", split.name == "train"))
 
 

@@ -39,11 +39,24 @@ def register(challenge: Challenge, user: User, accept_rules: bool, rules_digest:
         registration.save(update_fields=["rules"])
         record(events.RULES_ACCEPTED, registration, actor=user)
         return registration
-    waits = challenge.needs_approval and not challenge.organizers.filter(pk=user.pk).exists()
+    waits = challenge.needs_approval and not _counts_as_approved(challenge, user)
     status = Status.PENDING if waits else Status.APPROVED
     registration = challenge.registrations.create(user=user, status=status, rules=challenge.rules)
     record(events.REGISTERED, registration, actor=user, changes=[Change.of("status", None, status)])
     return registration
+
+
+def _counts_as_approved(challenge: Challenge, user: User) -> bool:
+    return challenge.organizers.filter(pk=user.pk).exists() or (user.added_by_operator and challenge.runs_models)
+
+
+def await_approvals(challenge: Challenge) -> None:
+    """The challenge is getting a track that runs models. Those who joined unasked now wait for an organizer."""
+    unasked = challenge.registrations.filter(status=Status.APPROVED, user__added_by_operator=False)
+    for registration in unasked.exclude(user__in=challenge.organizers.all()):
+        changes = assign(registration, {"status": Status.PENDING})
+        registration.save(update_fields=["status"])
+        record(events.REGISTRATION_DECIDED, registration, actor=None, person=registration.user, changes=changes)
 
 
 @transaction.atomic

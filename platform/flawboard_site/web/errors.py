@@ -43,6 +43,10 @@ class Withdrawn(Forbidden):
     code = "withdrawn"
 
 
+class Withheld(Forbidden):
+    code = "withheld"
+
+
 class NotRegistered(Forbidden):
     code = "not_registered"
 

@@ -73,7 +73,7 @@ def test_pages_announcements_and_reported_figures_are_named_and_kept_when_delete
 
 def test_a_new_track_or_phase_shows_the_defaults_that_it_got(logged):
     track = {"slug": "more", "title": "More", "task": "anomaly", "dataset": "cloth"}
-    track_values = track | {"version": "1", "metric": "image_auroc"}
+    track_values = track | {"version": "1", "entries": "predictions", "metric": "image_auroc"}
     assert logged("post", f"{CHALLENGE}tracks/", track) == [
         Line("Add a track", {"track": "more"}, created(**track_values))
     ]

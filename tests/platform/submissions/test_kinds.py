@@ -48,9 +48,10 @@ class Encoded(SubmissionKind):
 
 
 @pytest.fixture
-def encoded(scene, settings, monkeypatch):
+def encoded(scene, settings):
     settings.SUBMISSION_KINDS = {**settings.SUBMISSION_KINDS, "encoded": f"{__name__}.Encoded"}
-    monkeypatch.setattr(Track, "entries", "encoded")
+    Track.objects.update(entries="encoded")
+    scene.track.refresh_from_db()
     return scene
 
 

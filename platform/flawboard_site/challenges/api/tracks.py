@@ -73,6 +73,7 @@ def release_labels(scope: PhaseScope) -> Phase:
     """Release the hidden labels.
 
     Whoever may download the dataset then gets this split's labels, original names and parts. This cannot be undone.
+    Images that a track of models withholds stay withheld, and their labels with them, until an owner lifts that mark.
     """
     return publishing.release_labels(scope.phase, scope.viewer)
 

@@ -54,16 +54,16 @@ def _apply_parts(challenge: Challenge, file: ChallengeFile, actor: User) -> None
             challenges.add_page(challenge, page_data, actor=actor)
     for track_data in file.tracks:
         try:
-            _apply_track(challenge, track_data, actor)
+            _apply_track(challenge, track_data, actor, admits_all=file.needs_approval is False)
         except Refused as error:
             raise type(error)(f"Track {track_data.slug}: {error}") from error
 
 
-def _apply_track(challenge: Challenge, data: TrackFile, actor: User) -> None:
+def _apply_track(challenge: Challenge, data: TrackFile, actor: User, admits_all: bool) -> None:
     if track := challenge.tracks.filter(slug=data.slug).first():
-        tracks.edit_track(track, data, actor=actor)
+        tracks.edit_track(track, data, actor=actor, admits_all=admits_all)
     else:
-        track = tracks.add_track(challenge, data, actor=actor)
+        track = tracks.add_track(challenge, data, actor=actor, admits_all=admits_all)
     for phase_data in data.phases:
         if phase := track.phases.filter(slug=phase_data.slug).first():
             phases.edit_phase(phase, phase_data, actor=actor)

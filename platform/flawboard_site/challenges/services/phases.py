@@ -12,6 +12,7 @@ from flawboard_site.challenges.inputs import NewPhaseInput, PhaseInput
 from flawboard_site.challenges.models import GRACE, Phase, Track
 from flawboard_site.challenges.scoring_config import ScoringConfig
 from flawboard_site.challenges.services.editing import copy_given, given_or, record_changes
+from flawboard_site.challenges.services.entries import guard_images
 from flawboard_site.challenges.splits import scorable_split
 from flawboard_site.datasets.models import Split, Version
 from flawboard_site.events.services import record
@@ -40,6 +41,8 @@ def add_phase(track: Track, data: NewPhaseInput, *, actor: User | None) -> Phase
     _require_sound_window(phase, data)
     if split.secret:
         phase.daily_quota = DEFAULT_DAILY_QUOTA
+    _guard_splits_named(split.name, track, actor)
+    split.refresh_from_db()
     _put_on(split, phase, track)
     copy_given(data, phase, PHASE_FIELDS)
     phase.save()
@@ -65,6 +68,9 @@ def edit_phase(phase: Phase, data: PhaseInput, *, actor: User | None) -> Phase:
 
     if split.secret and not phase.split.secret and phase.daily_quota is None:
         phase.daily_quota = DEFAULT_DAILY_QUOTA
+    if split.name != phase.split.name:
+        _guard_splits_named(split.name, track, actor)
+        split.refresh_from_db()
     if not has_submissions:
         _put_on(split, phase, track)
     copy_given(data, phase, PHASE_FIELDS)
@@ -96,6 +102,12 @@ def _checked_split(track: Track, name: str) -> Split:
     if track.pending:
         scorable_split(Version.objects.get(pk=track.target.version), name, track.task, track.target.metric)
     return split
+
+
+def _guard_splits_named(name: str, track: Track, actor: User | None) -> None:
+    """In the track's version, and in the one that it is switching to."""
+    for split in Split.objects.filter(name=name, version__in=(track.version_id, track.target.version)):
+        guard_images(track.entries, split, actor)
 
 
 def _put_on(split: Split, phase: Phase, track: Track) -> None:

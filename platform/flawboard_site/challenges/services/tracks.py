@@ -12,7 +12,7 @@ from flawboard_site.challenges.inputs import NewTrackInput, PhaseInput, TrackInp
 from flawboard_site.challenges.missing_task import require_task
 from flawboard_site.challenges.models import Challenge, SwitchTarget, Track
 from flawboard_site.challenges.selectors import attachable_dataset, published_version
-from flawboard_site.challenges.services import phases
+from flawboard_site.challenges.services import entries, phases
 from flawboard_site.challenges.services.editing import copy_given, given_or, record_changes
 from flawboard_site.challenges.splits import scorable_split
 from flawboard_site.datasets.models import Version
@@ -22,11 +22,12 @@ from flawboard_site.web.errors import Denied
 from flawboard_site.web.inputs import UNSET
 from flawboard_site.web.slugs import require_free_slug, require_same_slug
 
-TRACK_FIELDS = ("title", "description", "columns")
+TRACK_FIELDS = ("title", "description", "columns", "max_latency_ms")
 
 
 @transaction.atomic
-def add_track(challenge: Challenge, data: NewTrackInput, *, actor: User | None) -> Track:
+def add_track(challenge: Challenge, data: NewTrackInput, *, actor: User | None, admits_all: bool = False) -> Track:
+    """`admits_all` is the organizer's word that registrations need no approval, even if the track runs models."""
     challenge.lock()
     task = TASKS[data.task]
     dataset = attachable_dataset(data.dataset, challenge, actor)
@@ -36,6 +37,9 @@ def add_track(challenge: Challenge, data: NewTrackInput, *, actor: User | None) 
     target = _checked_target(track, task, version, data)
     scorable_split(version, version.ranked_split, task.name, target.metric)
     track.generation = _checked_generation(track, task, data, actor)
+    track.entries = entries.checked_entries(track, data, track.generation, version)
+    if track.runs_models and not challenge.runs_models and not admits_all:
+        entries.require_approvals(challenge, actor)
     copy_given(data, track, TRACK_FIELDS)
     _take_up(track, task, target)
     track.save()
@@ -45,11 +49,13 @@ def add_track(challenge: Challenge, data: NewTrackInput, *, actor: User | None) 
 
 
 @transaction.atomic
-def edit_track(track: Track, data: TrackInput, *, actor: User | None) -> Track:
+def edit_track(track: Track, data: TrackInput, *, actor: User | None, admits_all: bool = False) -> Track:
     """A change to what scores depend on takes effect once every entry has been rescored.
 
     While that goes on, a version, metric or options that are not given stay those that the track is switching to.
     """
+    if data.entries == Track.Entries.MODEL:
+        track.challenge.lock()  # Its registrations may change.
     track.lock()
     require_same_slug(data.slug, track.slug)
     before = snapshots.of_track(track, track.target)
@@ -60,8 +66,16 @@ def edit_track(track: Track, data: TrackInput, *, actor: User | None) -> Track:
     if has_submissions:
         _require_submissions_fit(track, task, version)
     target = _checked_target(track, task, version, data)
+    taken = entries.checked_entries(track, data, generation, version)
+    takes_models = taken == Track.Entries.MODEL
+    if has_submissions and takes_models != track.runs_models:
+        raise Denied("A track with submissions keeps its kind of entries. Add another track instead.")
     for phase in track.phases.select_related("split"):
-        scorable_split(version, phase.split.name, task.name, target.metric)
+        split = scorable_split(version, phase.split.name, task.name, target.metric)
+        if (split, taken) != (phase.split, track.entries):
+            entries.guard_images(taken, split, actor)
+    if takes_models and not track.challenge.runs_models and not admits_all:
+        entries.require_approvals(track.challenge, actor)
 
     if not trains_alike(track.generation, generation):
         record(events.RECIPE_CHANGED, track, actor=actor)
@@ -69,9 +83,13 @@ def edit_track(track: Track, data: TrackInput, *, actor: User | None) -> Track:
         _request_switch(track, target, actor)
     else:
         _take_up(track, task, target)
+    limit_changes = given_or(data.max_latency_ms, track.max_latency_ms) != track.max_latency_ms
     track.generation = generation
+    track.entries = taken
     copy_given(data, track, TRACK_FIELDS)
     track.save()
+    if limit_changes:
+        entries.apply_latency_limit(track, actor)
     share_with(version.dataset, track.challenge, actor)
     record_changes(events.TRACK_EDITED, track, before=before, after=snapshots.of_track(track, target), actor=actor)
     if not has_submissions:

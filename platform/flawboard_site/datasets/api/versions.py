@@ -4,17 +4,18 @@ from pathlib import Path
 from uuid import UUID
 
 from flawboard_eval.refusals import Refused
-from flawboard_site.datasets.models import Version
-from flawboard_site.datasets.scopes import DatasetScope, VersionScope, owner
+from flawboard_site.datasets.models import Split, Version
+from flawboard_site.datasets.scopes import DatasetScope, SplitScope, VersionScope, owner
 from flawboard_site.datasets.serializers.plans import PlanInput
 from flawboard_site.datasets.serializers.versions import (
     FolderRoleInput,
     LayoutInput,
     RemedyInput,
+    SplitSerializer,
     VersionInput,
     VersionSerializer,
 )
-from flawboard_site.datasets.services import versions
+from flawboard_site.datasets.services import versions, withholding
 from flawboard_site.files import uploads
 from flawboard_site.web.actions import action
 from flawboard_site.web.errors import Forbidden
@@ -108,3 +109,13 @@ def reinstate_version(scope: VersionScope) -> Version:
     Participants get this version's images, archives and sample submissions again.
     """
     return versions.set_withdrawn(scope.version, scope.user, withdrawn=False)
+
+
+@action("POST", allow=owner, gives=SplitSerializer)
+def lift_withholding(scope: SplitScope) -> Split:
+    """Stop withholding the images.
+    This holds for the split of this name in every version. The participants of any phase that has opened on it, even
+    one that runs models, can then download its images. If its labels were released, anyone who sees the dataset gets
+    both, and teams get the reports of their models. What has been downloaded cannot be taken back.
+    """
+    return withholding.lift(scope.split, scope.user)

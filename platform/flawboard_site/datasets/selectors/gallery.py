@@ -72,7 +72,8 @@ def _has_class(version: Version, name: str) -> Q:
 
 def cover_of(viewer: Viewer, version: Version, count: int) -> Cover | None:
     """A few defective images with open labels."""
-    split = version.splits.filter(access=Split.Access.LABELLED).first() if sees_files(viewer, version) else None
+    open_splits = version.splits.filter(access=Split.Access.LABELLED, withheld=False)
+    split = open_splits.first() if sees_files(viewer, version) else None
     if split is None:
         return None
     return Cover(split, split.images.filter(defective=True).order_by("position").defer("labels")[:count])

@@ -13,7 +13,7 @@ from flawboard_eval.datasets.splitting.history import EarlierImage, History
 from flawboard_eval.io.images import one_channel, read_pixels
 from flawboard_eval.kernels import parallel_map
 from flawboard_eval.refusals import Refused
-from flawboard_site.datasets import secrecy
+from flawboard_site.datasets import secrecy, withheld
 from flawboard_site.datasets.models import Image, Split, Version
 from flawboard_site.datasets.selectors.samples import sample_of
 from flawboard_site.files.places import path_of
@@ -90,7 +90,8 @@ def history_of(version: Version, identities: Identities) -> History:
             earlier_images[key] = EarlierImage(image.origin, sha256, sample, hidden, image.defective is not None)
     secret = secrecy.among(identities, secrecy.still_hidden())
     opened = secrecy.among(identities, secrecy.opened())
-    return History(list(earlier_images.values()), _all_classes(version), secret - opened, opened)
+    marked = withheld.marked_among(identities)
+    return History(list(earlier_images.values()), _all_classes(version), (secret - opened) | marked, opened - marked)
 
 
 def _all_classes(version: Version) -> list[Subset]:

@@ -68,6 +68,7 @@ class SplitSerializer(OutputSerializer):
     name = serializers.CharField()
     access = serializers.CharField()
     released = serializers.BooleanField()
+    withheld = serializers.BooleanField(help_text="Models are run on its images, and no team gets them.")
     images = serializers.IntegerField(source="size")
     labelled = serializers.SerializerMethodField(help_text="Whether its download holds labels.")
 

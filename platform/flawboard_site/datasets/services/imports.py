@@ -21,7 +21,7 @@ from flawboard_eval.datasets.splitting.assignment import AssignedDataset, assign
 from flawboard_eval.io.tree import Entry, open_tree
 from flawboard_eval.progress import Progress
 from flawboard_site.accounts.viewer import Viewer
-from flawboard_site.datasets import events, secrecy
+from flawboard_site.datasets import events, secrecy, withheld
 from flawboard_site.datasets.models import Audit, Change, Image, RoleExample, Version
 from flawboard_site.datasets.selectors import lineage
 from flawboard_site.datasets.selectors.lineage import Identities
@@ -104,6 +104,7 @@ def _assign_splits(version: Version, prepared: Prepared, identities: Identities)
     plan = prepared.plan
     history = lineage.history_of(version, identities)
     hiding = secrecy.phases_hiding(identities, map(Viewer, version.dataset.owners.all()))
+    hiding |= dict.fromkeys(withheld.marked_among(identities), "a track that runs models, and withheld for good")
     while True:
         assigned = assign_splits(prepared, plan, version.dataset.secret, history)
         findings = _opened_secrets(prepared, assigned, hiding)

@@ -15,7 +15,7 @@ from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.datasets import events, plans, secrecy
 from flawboard_site.datasets.models import Audit, Dataset, Split, Version
 from flawboard_site.datasets.plans import GivenOptions
-from flawboard_site.datasets.services import imports
+from flawboard_site.datasets.services import imports, withholding
 from flawboard_site.events.services import record
 from flawboard_site.events.types import EventType
 from flawboard_site.files.models import StoredFile
@@ -154,7 +154,9 @@ def publish(version: Version, viewer: Viewer | None = None) -> Version:
     version.status = Version.Status.PUBLISHED
     version.source = version.labels = None  # The files in them are all kept.
     version.save()
-    record(events.PUBLISHED, version, actor=viewer.user if viewer else None)
+    actor = viewer.user if viewer else None
+    record(events.PUBLISHED, version, actor=actor)
+    withholding.apply_to(version, actor)
     return version
 
 

@@ -6,8 +6,8 @@ from django.urls import reverse
 
 from flawboard_site.datasets import plans
 from flawboard_site.datasets.api import versions as api
-from flawboard_site.datasets.models import Audit, Version
-from flawboard_site.datasets.scopes import DatasetScope, VersionScope
+from flawboard_site.datasets.models import Audit, Split, Version
+from flawboard_site.datasets.scopes import DatasetScope, SplitScope, VersionScope
 from flawboard_site.web.form_views import ActionFormView, Choices
 from flawboard_site.web.scopes import Context
 
@@ -93,3 +93,14 @@ class WithdrawView(VersionFormView[Version]):
 class ReinstateView(VersionFormView[Version]):
     action = api.reinstate_version
     button = "Reinstate"
+
+
+class LiftWithholdingView(ActionFormView[SplitScope, Split]):
+    action = api.lift_withholding
+    button = "Hand them out"
+
+    def get_success_url(self, result: Split) -> str:
+        return self.scope.version.get_absolute_url()
+
+    def get_context_data(self) -> Context:
+        return {"subject": f"{self.scope.dataset.title}, {self.scope.split.name}"}

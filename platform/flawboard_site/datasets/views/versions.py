@@ -111,7 +111,8 @@ def preview(scope: VersionScope) -> Context:
     if not version.is_imported:
         return {}
     layout = read_query(scope, LayoutQuery).layout or version.layouts[0]
-    archives = {split: packages.prepare_preview(split, layout).file for split in version.splits.reverse()}
+    handed_out = version.splits.filter(withheld=False).reverse()
+    archives = {split: packages.prepare_preview(split, layout).file for split in handed_out}
     return {
         "layout": layout,
         "samples": [(split, previews.files_in(archive) if archive else []) for split, archive in archives.items()],

@@ -7,6 +7,7 @@ from django.shortcuts import get_object_or_404
 from flawboard_eval.refusals import Refused
 from flawboard_site.accounts.scopes import logged_in
 from flawboard_site.challenges.scopes import TrackScope, organizer
+from flawboard_site.datasets.access import withholding
 from flawboard_site.files import serving, store, uploads
 from flawboard_site.submissions import selectors, services
 from flawboard_site.submissions.export import SubmissionTable
@@ -103,6 +104,9 @@ def download_submission(scope: SubmissionScope) -> HttpResponseBase:
     """Download the submitted file."""
     if scope.submission.file is None:
         raise Http404
+    made_by_site = scope.submission.parent_id is not None  # A predicted map can be the image itself.
+    if made_by_site and (refusal := withholding(scope.viewer, scope.submission.split)):
+        raise refusal
     return serving.stored(scope.request, scope.submission.file, scope.submission.file_name)
 
 
