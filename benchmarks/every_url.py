@@ -48,6 +48,7 @@ def _scene() -> tuple[User, dict[str, Any], dict[str, Any]]:
         "page": challenge.pages.create(slug="faq", title="FAQ").slug,
         "announcement": challenge.announcements.create(title="News").pk,
         "reported": phase.track.reported.create(method="M", citation="C", metrics={"ap": 0.5}).pk,
+        "grant": other.grants.create(phase=phase, count=1).pk,
         "registration": other.members.get().pk,
         "token": tokens.issue(user, "another")[0].pk,
         "upload": uploads.begin(user, "more.json", 2 * len(CHUNK)).pk,
@@ -55,7 +56,7 @@ def _scene() -> tuple[User, dict[str, Any], dict[str, Any]]:
     }
     sent = {
         **{name: {"code": challenge.invitation} for name in ("get_invitation", "accept_invitation")},
-        "join_team": {"code": other.invitation},
+        **{name: {"code": other.invitation} for name in ("get_team_invitation", "join_team")},
         "send_chunk": chunk,
         **{name: {"other": phase.submissions.latest("id").pk} for name in ("compare", "get_comparison")},
         **{name: {"slug": "more"} for name in ("add_challenge", "add_dataset", "add_page", "add_phase")},

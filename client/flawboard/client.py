@@ -74,16 +74,18 @@ class Client(Connection):
         show: Show = _show_nothing,
     ) -> Json:
         """`invitation` is the challenge's code and `team` a team's, as their links end. `show` is given the rules."""
-        path = f"invitations/{quote(invitation, safe='')}/" if invitation else _challenge_path(challenge)
-        about = self.call("GET", path)
+        if team:  # A team's code also admits to the challenge.
+            about_path = join_path = f"{_challenge_path(challenge)}team/join/{quote(team, safe='')}/"
+        elif invitation:
+            about_path = join_path = f"invitations/{quote(invitation, safe='')}/"
+        else:
+            about_path = _challenge_path(challenge)
+            join_path = f"{about_path}join/"
+        about = self.call("GET", about_path)
         if about["rules"]:
             show(f"The rules of {about['title']}:\n\n{about['rules']}\n")
-        registration: Json = self.call(
-            "POST", path if invitation else f"{path}join/", accept_rules=accept_rules, digest=about["rules_digest"]
-        )
-        if team:
-            joined = self.call("POST", f"{_challenge_path(challenge)}team/join/{quote(team, safe='')}/")
-            registration["team"] = joined["name"]
+        answer = self.call("POST", join_path, accept_rules=accept_rules, digest=about["rules_digest"])
+        registration: Json = answer["registration"] if team else answer
         return registration
 
     def name_team(self, challenge: str, name: str) -> Json:

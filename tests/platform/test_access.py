@@ -38,7 +38,7 @@ ALLOWED = [
     (
         USERS,
         "account get_me edit_me export_me delete_me list_tokens add_token preview begin_upload "
-        "apply_configuration get_invitation accept_invitation",
+        "apply_configuration get_invitation accept_invitation get_team_invitation join_team",
     ),
     ({ORGANIZER, OTHER_ORGANIZER}, "add_challenge use_preset add_dataset queues get_queues"),
     (set(), "set_role get_metrics"),
@@ -47,7 +47,8 @@ ALLOWED = [
         "revoke_token get_upload send_chunk abandon_upload describe_submission cancel_submission choose_final",
     ),
     ({TEAMMATE, ORGANIZER}, "submission get_submission download_submission compare get_comparison"),
-    ({RIVAL, TEAMMATE}, "get_team"),
+    ({RIVAL, TEAMMATE}, "get_team renew_team_link"),
+    ({TEAMMATE, ORGANIZER}, "remove_member"),
     (MEMBERS, "images list_images image get_image get_picture download download_split"),  # Of the hidden split.
     (
         {ORGANIZER},
@@ -55,6 +56,7 @@ ALLOWED = [
         "delete_page announce delete_announcement add_track edit_track delete_track add_phase edit_phase "
         "delete_phase publish_phase release_labels add_reported delete_reported list_registrations "
         "decide_registration list_teams add_team exclude_team grant_submissions exclude_submission "
+        "readmit_team readmit_submission grants list_grants revoke_grant "
         "get_rescoring rescore_track confirm_switch cancel_rescoring "
         "verify_submission suspects get_suspects baselines run list_runs start_run enter_unchanged get_run "
         "cancel_run edit_dataset delete_dataset import_version replan_version discard_version "
@@ -71,8 +73,7 @@ SEEING = (
     "version get_version get_statistics download_classes get_croissant"
 )
 SEEING_AND_LOGGED_IN = (
-    "team join_challenge name_team join_team leave_team submit submissions list_submissions "
-    "export_submissions accept_terms"
+    "team join_challenge name_team leave_team submit submissions list_submissions export_submissions accept_terms"
 )
 HIDDEN_WIDTH = 13.371
 
@@ -117,6 +118,7 @@ def world(db, tmp_path, settings, django_capture_on_commit_callbacks):
         "announcement": scene.challenge.announcements.create(title="News").pk,
         "reported": scene.track.reported.create(method="M", citation="C", metrics={"ap": 0.5}).pk,
         "registration": team.members.first().pk,
+        "grant": team.grants.create(phase=scene.phase, count=1).pk,
         "token": tokens.issue(people[TEAMMATE], "mine")[0].pk,
         "upload": uploads.begin(people[TEAMMATE], "a.zip", 10).pk,
         "run": baselines.cancel_run(baselines.start_runs(scene.phase, "mask-rcnn", {}, actor=None)[0], actor=None).pk,

@@ -73,6 +73,9 @@ DEEDS = {
     "add_team": Deed({"name": "Baseline"}),
     "exclude_team": Deed({"reason": "Two accounts"}),
     "grant_submissions": Deed({"phase": "cloth/main", "count": 1}),
+    "revoke_grant": Deed(),
+    "readmit_team": Deed(prepare=lambda scene: scene.challenge.teams.update(excluded_for="Two accounts")),
+    "readmit_submission": Deed(prepare=lambda scene: scene.phase.submissions.update(excluded_for="Labelled by hand")),
     "exclude_submission": Deed({"reason": "Labelled by hand"}),
     "verify_submission": Deed({"verified": True}),
     "rescore_track": Deed(),
@@ -108,6 +111,7 @@ def scene(db, tmp_path, ada):
         "reported": scene.track.reported.create(method="M", citation="C", metrics={"ap": 0.5}).pk,
         "registration": ada.registrations.get().pk,
         "team": teams.ensure_team(scene.challenge, ada).pk,
+        "grant": entry.team.grants.create(phase=scene.phase, count=1).pk,
         "submission": entry.pk,
         "run": started.json()["runs"][0]["id"],
     }

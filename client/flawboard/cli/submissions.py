@@ -45,7 +45,9 @@ def join(
         challenge, accept_rules=accept_rules, invitation=invitation, team=team, show=output.prose
     )
     print(f"Your registration is {registration['status']}.")
-    if team:
+    if registration["awaited_team"]:
+        print(f"You join the team {registration['awaited_team']} once an organizer has approved you.")
+    elif team:
         print(f"You are in the team {registration['team']}.")
     if team_name:
         print(f"Others join your team with --team {client.name_team(challenge, team_name)['invitation']}")

@@ -18,7 +18,7 @@ class MailSettingsInput:
 
 @dataclass(frozen=True, kw_only=True)
 class TokenInput:
-    name: Annotated[str, fields.line(100, "What it is for, such as “training server”.", allow_blank=False)]
+    name: Annotated[str, fields.visible_line(100, "What it is for, such as “training server”.", allow_blank=False)]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -17,7 +17,7 @@ from flawboard_site.web import fields
 from flawboard_site.web.inputs import UNSET, Maybe, serializer_for
 
 SLUG = fields.slug()
-TITLE = fields.line(allow_blank=False)
+TITLE = fields.visible_line(allow_blank=False)
 MARKDOWN = fields.text("Markdown.")
 TASK = fields.Choice([(task.name, task.label) for task in TASKS.values()])
 DATASET = fields.slug("One that you own, or that its owner has shared with this challenge.")
@@ -27,7 +27,7 @@ DATASET = fields.slug("One that you own, or that its owner has shared with this 
 class ChallengeInput:
     slug: Annotated[Maybe[str], SLUG] = UNSET
     title: Annotated[Maybe[str], TITLE] = UNSET
-    summary: Annotated[Maybe[str], fields.line(300, "One sentence, for the home page.")] = UNSET
+    summary: Annotated[Maybe[str], fields.visible_line(300, "One sentence, for the home page.")] = UNSET
     description: Annotated[Maybe[str], MARKDOWN] = UNSET
     rules: Annotated[
         Maybe[str], fields.text("Markdown. Participants accept them before they submit, and again after every change.")
@@ -153,8 +153,10 @@ class NewPhaseInput(PhaseInput):
 
 @dataclass(frozen=True, kw_only=True)
 class ReportedInput:
-    method: Annotated[str, fields.line(allow_blank=False)]
-    citation: Annotated[str, fields.line(500, "The paper, and the table that the figures are from.", allow_blank=False)]
+    method: Annotated[str, fields.visible_line(allow_blank=False)]
+    citation: Annotated[
+        str, fields.visible_line(500, "The paper, and the table that the figures are from.", allow_blank=False)
+    ]
     url: Annotated[str, fields.link(label="Link")] = ""
     metrics: Annotated[
         dict[str, float],

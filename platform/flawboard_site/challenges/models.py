@@ -280,6 +280,8 @@ class Registration(models.Model):
     user = models.ForeignKey(User, models.CASCADE, related_name="registrations")
     status = models.CharField(max_length=10, choices=Status)
     team = models.ForeignKey("Team", models.SET_NULL, null=True, related_name="members")
+    join_order = models.PositiveIntegerField(default=0)  # Higher for those who came to the team later.
+    awaited_team = models.ForeignKey("Team", models.SET_NULL, null=True, related_name="applicants")  # Once approved.
     rules = models.TextField(blank=True)  # As they stood when they were accepted. New rules need a new acceptance.
     created_at = models.DateTimeField(auto_now_add=True)
 

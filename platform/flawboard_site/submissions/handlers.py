@@ -10,5 +10,6 @@ HANDLERS = (
     Handler(challenge_events.RECIPE_CHANGED, reactions.refuse_if_any_counts),
     Handler(challenge_events.PHASE_ENDING, reactions.refuse_if_entries_wait),
     Handler(team_events.TEAM_LEFT, reactions.copy_spent_quota),
+    Handler(team_events.MEMBER_REMOVED, reactions.copy_spent_quota),
     Handler(team_events.TEAM_ERASED, reactions.erase_submissions),
 )

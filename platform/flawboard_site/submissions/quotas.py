@@ -10,6 +10,7 @@ from django.utils import timezone
 from flawboard_site.accounts.models import User
 from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.challenges.models import Phase
+from flawboard_site.submissions import grants
 from flawboard_site.submissions.models import Submission
 from flawboard_site.teams.access import team_in
 from flawboard_site.teams.models import Team
@@ -43,19 +44,17 @@ class Quota:
 def quota_of(team: Team | None, phase: Phase, when: datetime | None = None) -> Quota:
     day = (when or timezone.now()).astimezone(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
     tomorrow = day + timedelta(days=1)
-    used = {"today": 0, "total": 0, "extras": 0}
-    granted = 0
+    used = {"today": 0, "total": 0}
+    extra_left = 0
     if team:
-        used = team.charges.filter(phase=phase, status__in=Submission.COUNTED).aggregate(
-            today=Count("id", filter=Q(extra=False, received_at__gte=day, received_at__lt=tomorrow)),
-            total=Count("id", filter=Q(extra=False)),
-            extras=Count("id", filter=Q(extra=True)),
+        used = team.charges.filter(phase=phase, status__in=Submission.COUNTED, extra=False).aggregate(
+            today=Count("id", filter=Q(received_at__gte=day, received_at__lt=tomorrow)), total=Count("id")
         )
-        granted = team.granted_in(phase)
+        extra_left = grants.extra_left(team, phase)
     return Quota(
         None if phase.daily_quota is None else max(0, phase.daily_quota - used["today"]),
         None if phase.total_quota is None else max(0, phase.total_quota - used["total"]),
-        max(0, granted - used["extras"]),
+        extra_left,
         None if phase.daily_quota is None else tomorrow,
     )
 

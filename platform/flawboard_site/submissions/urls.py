@@ -1,18 +1,22 @@
 from django.urls import path
 
 from flawboard_site.challenges.scopes import CHALLENGE, TRACK
-from flawboard_site.submissions.api import reports, rescoring, submissions
+from flawboard_site.submissions.api import grants, reports, rescoring, submissions
 from flawboard_site.submissions.scopes import SUBMISSION
+from flawboard_site.submissions.views import grants as grant_views
 from flawboard_site.submissions.views import reports as report_views
 from flawboard_site.submissions.views import rescoring as rescoring_views
 from flawboard_site.submissions.views import submissions as views
 from flawboard_site.web.api import api_view
 
 SUBMISSIONS = f"{TRACK}submissions/"
+GRANTS = f"{CHALLENGE}grants/"
 RESCORING = f"{TRACK}rescoring/"
 
 urlpatterns = [
     path(f"{CHALLENGE}manage/", rescoring_views.manage, name="manage"),
+    path(GRANTS, grant_views.grant_list, name="grants"),
+    path(f"{GRANTS}<int:grant>/revoke/", grant_views.RevokeGrantView.as_view(), name="revoke_grant"),
     path(SUBMISSIONS, views.submission_list, name="submissions"),
     path(f"{SUBMISSIONS}new/", views.SubmitView.as_view(), name="submit"),
     path(SUBMISSION, views.submission_detail, name="submission"),
@@ -20,6 +24,7 @@ urlpatterns = [
     path(f"{SUBMISSION}cancel/", views.CancelView.as_view(), name="cancel_submission"),
     path(f"{SUBMISSION}final/", views.ChooseFinalView.as_view(), name="choose_final"),
     path(f"{SUBMISSION}exclude/", views.ExcludeView.as_view(), name="exclude_submission"),
+    path(f"{SUBMISSION}readmit/", views.ReadmitView.as_view(), name="readmit_submission"),
     path(f"{SUBMISSION}verify/", views.VerifyView.as_view(), name="verify_submission"),
     path(f"{SUBMISSION}report/", report_views.report, name="report"),
     path(f"{SUBMISSION}errors/", report_views.errors, name="errors"),
@@ -30,6 +35,8 @@ urlpatterns = [
 ]
 
 api_urlpatterns = [
+    path(GRANTS, api_view(grants.list_grants), name="list_grants"),
+    path(f"{GRANTS}<int:grant>/", api_view(grants.revoke_grant), name="revoke_grant"),
     path(SUBMISSIONS, api_view(submissions.list_submissions, submissions.submit), name="list_submissions"),
     path(f"{SUBMISSIONS}export/", api_view(submissions.export_submissions), name="export_submissions"),
     path(SUBMISSION, api_view(submissions.get_submission, submissions.describe_submission), name="get_submission"),
@@ -37,6 +44,7 @@ api_urlpatterns = [
     path(f"{SUBMISSION}cancel/", api_view(submissions.cancel_submission), name="cancel_submission"),
     path(f"{SUBMISSION}final/", api_view(submissions.choose_final), name="choose_final"),
     path(f"{SUBMISSION}exclude/", api_view(submissions.exclude_submission), name="exclude_submission"),
+    path(f"{SUBMISSION}readmit/", api_view(submissions.readmit_submission), name="readmit_submission"),
     path(f"{SUBMISSION}verify/", api_view(submissions.verify_submission), name="verify_submission"),
     path(f"{SUBMISSION}report/", api_view(reports.get_report), name="get_report"),
     path(f"{SUBMISSION}report/<slug:table>/", api_view(reports.export_table), name="export_table"),

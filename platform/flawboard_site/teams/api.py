@@ -8,23 +8,31 @@ from flawboard_site.challenges.models import Challenge, Registration
 from flawboard_site.challenges.scopes import ChallengeScope, organizer
 from flawboard_site.challenges.serializers import RulesSerializer
 from flawboard_site.teams import services
-from flawboard_site.teams.access import team_in
 from flawboard_site.teams.models import Team
-from flawboard_site.teams.scopes import InvitationScope, RegistrationScope, TeamInvitationScope, TeamScope
+from flawboard_site.teams.scopes import (
+    InvitationScope,
+    OwnTeamScope,
+    RegistrationScope,
+    TeamInvitationScope,
+    TeamScope,
+    member_or_organizer,
+)
 from flawboard_site.teams.selectors import phases_by_name
 from flawboard_site.teams.serializers import (
     DecisionInput,
     GrantInput,
+    JoinedTeamSerializer,
     JoinInput,
-    MergeInput,
+    JoinTeamInput,
+    MemberInput,
     NewTeamInput,
     ReasonInput,
     RegistrationSerializer,
+    TeamInvitationSerializer,
     TeamNameInput,
     TeamSerializer,
 )
 from flawboard_site.web.actions import action
-from flawboard_site.web.errors import NotRegistered
 
 
 @action("POST", allow=logged_in, gives=RegistrationSerializer)
@@ -49,11 +57,9 @@ def accept_invitation(scope: InvitationScope, data: JoinInput) -> Registration:
 
 
 @action("GET", allow=logged_in, gives=TeamSerializer)
-def get_team(scope: ChallengeScope) -> Team:
+def get_team(scope: OwnTeamScope) -> Team:
     """Get my team."""
-    if team := team_in(scope.viewer, scope.challenge):
-        return team
-    raise NotRegistered("You have no team yet. Name one, or submit, and you will.")
+    return scope.team
 
 
 @action("PUT", allow=logged_in, gives=TeamSerializer)
@@ -66,12 +72,40 @@ def name_team(scope: ChallengeScope, data: TeamNameInput) -> Team:
 
 
 @action("POST", allow=logged_in, gives=TeamSerializer)
-def join_team(scope: TeamInvitationScope, data: MergeInput) -> Team:
+def renew_team_link(scope: OwnTeamScope) -> Team:
+    """Make a new link to my team.
+
+    The old link stops working, also for those who followed it and still wait for an organizer. The members stay.
+    """
+    return services.renew_link(scope.team, actor=scope.user)
+
+
+@action("GET", allow=logged_in, gives=TeamInvitationSerializer)
+def get_team_invitation(scope: TeamInvitationScope) -> Challenge:
+    """Get the team that a link is for, with its challenge's rules."""
+    return scope.team.challenge
+
+
+@action("POST", allow=logged_in, gives=JoinedTeamSerializer)
+def join_team(scope: TeamInvitationScope, data: JoinTeamInput) -> Team:
     """Join a team.
 
-    Your entries and the submissions that you have used are pooled with theirs.
+    This also joins the challenge, if you are new to it. Any entries of yours, and the submissions that you have used,
+    are pooled with the team's.
     """
-    return services.join(scope.team, scope.user, data.whole_team)
+    return services.accept_team_invitation(
+        scope.team, scope.user, accept_rules=data.accept_rules, rules_digest=data.digest, whole_team=data.whole_team
+    )
+
+
+@action("POST", allow=member_or_organizer, gives=TeamSerializer)
+def remove_member(scope: TeamScope, data: MemberInput) -> Team:
+    """Remove a member.
+
+    The entries stay with the team, which gets a new link. The member goes on alone, and the submissions that the team
+    has used count against them too.
+    """
+    return services.remove_member(scope.team, data.username, scope.viewer)
 
 
 @action("POST", allow=logged_in, gives=TeamSerializer)
@@ -86,7 +120,7 @@ def leave_team(scope: ChallengeScope) -> Team:
 @action("GET", allow=organizer, gives=RegistrationSerializer, many=True)
 def list_registrations(scope: ChallengeScope) -> QuerySet[Registration]:
     """List the registrations."""
-    return scope.challenge.registrations.select_related("user", "team")
+    return scope.challenge.registrations.select_related("user", "team", "awaited_team")
 
 
 @action("POST", allow=organizer, gives=RegistrationSerializer)
@@ -117,6 +151,15 @@ def exclude_team(scope: TeamScope, data: ReasonInput) -> Team:
     It leaves the boards and can no longer submit.
     """
     return services.exclude(scope.team, data.replacing(scope.team.excluded_for), actor=scope.user)
+
+
+@action("POST", allow=organizer, gives=TeamSerializer)
+def readmit_team(scope: TeamScope) -> Team:
+    """Readmit a team.
+
+    It returns to the boards and can submit again.
+    """
+    return services.exclude(scope.team, "", actor=scope.user)
 
 
 @action("POST", allow=organizer)

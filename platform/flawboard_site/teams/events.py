@@ -20,6 +20,7 @@ class Move:
 
 REGISTERED = EventType[Registration]("registration.created", "Join the challenge", audited=False)
 RULES_ACCEPTED = EventType[Registration]("registration.rules_accepted", "Accept the changed rules", audited=False)
+ADMITTED_BY_TEAM = EventType[Team]("registration.admitted_by_team", "Enter the challenge by a team's link")
 REGISTRATION_DECIDED = EventType[Registration]("registration.decided", "Approve or decline a registration")
 
 TEAM_STARTED = EventType[Team]("team.started", "Start a team", audited=False)
@@ -27,11 +28,14 @@ TEAM_RENAMED = EventType[Team]("team.renamed", "Rename a team", audited=False)
 TEAM_JOINED = EventType[Move]("team.joined", "Join a team", audited=False)  # The source is deleted afterwards.
 TEAMS_MERGED = EventType[Move]("team.merged", "Merge two teams")  # As well, if several people joined at once.
 TEAM_LEFT = EventType[Move]("team.left", "Leave a team", audited=False)
+MEMBER_REMOVED = EventType[Move]("team.member_removed", "Remove a member from a team")
+TEAM_LINK_RENEWED = EventType[Team]("team.link_renewed", "Make a new link to a team", audited=False)
 
 TEAM_ADDED = EventType[Team]("team.added", "Add a team without members")
 TEAM_EXCLUDED = EventType[Team]("team.excluded", "Exclude a team")
 TEAM_READMITTED = EventType[Team]("team.readmitted", "Readmit a team")
 SUBMISSIONS_GRANTED = EventType[Grant]("team.submissions_granted", "Grant extra submissions")
+GRANT_REVOKED = EventType[Grant]("team.grant_revoked", "Revoke a grant")
 
 # Its last member has deleted their account. It first leaves the boards, and then what it submitted is erased.
 TEAM_DISSOLVED = EventType[Team]("team.dissolved", "Dissolve a team whose last member deleted their account")

@@ -1,5 +1,6 @@
 from django.db import models
 from django.db.models.functions import Lower
+from django.urls import reverse
 
 from flawboard_site.challenges.models import Challenge, Phase, new_code
 from flawboard_site.events.types import Subject
@@ -18,6 +19,9 @@ class Team(models.Model):
         ordering = ["id"]
         constraints = [models.UniqueConstraint("challenge", Lower("name"), name="team_names")]
 
+    def get_invitation_url(self) -> str:
+        return reverse("join_team", args=[self.challenge.slug, self.invitation])
+
     def event_subject(self) -> Subject:
         return Subject(challenge_id=self.challenge_id).with_names(team=self.name)
 
@@ -31,7 +35,7 @@ class Team(models.Model):
 
 
 class Grant(models.Model):
-    """Submissions beyond the quota."""
+    """Submissions beyond the quota. It belongs to the team, as do the entries that use it."""
 
     team = models.ForeignKey(Team, models.CASCADE, related_name="grants")
     phase = models.ForeignKey(Phase, models.CASCADE, related_name="grants")

@@ -1,26 +1,16 @@
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated
 
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from flawboard_eval.refusals import Refused
+from flawboard_site.challenges.models import Challenge
+from flawboard_site.challenges.serializers import RulesSerializer
 from flawboard_site.teams.models import Team
 from flawboard_site.web import fields
 from flawboard_site.web.fields import OutputSerializer
-
-JOINERS = "\u200c\u200d"
-
-
-class VisibleName(serializers.CharField):
-    """Unseen characters would let two teams look alike. Joiners stay, since scripts and emoji need them."""
-
-    def run_validation(self, data: object = serializers.empty) -> str:
-        typed: str = super().run_validation(data)
-        kept = "".join(letter for letter in typed if letter.isprintable() or letter.isspace() or letter in JOINERS)
-        name = " ".join(kept.split()).strip(f" {JOINERS}")
-        if not name:
-            raise serializers.ValidationError("Give a name that can be seen.")
-        return name
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,7 +21,7 @@ class JoinInput:
 
 @dataclass(frozen=True, kw_only=True)
 class TeamNameInput:
-    name: Annotated[str, VisibleName(max_length=100)]
+    name: Annotated[str, fields.visible_line(100, allow_blank=False)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,10 +30,15 @@ class NewTeamInput(TeamNameInput):
 
 
 @dataclass(frozen=True, kw_only=True)
-class MergeInput:
+class JoinTeamInput(JoinInput):
     whole_team: Annotated[
         bool, fields.flag("If you have teammates, this merges the two teams.", label="Bring my whole team")
     ] = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class MemberInput:
+    username: Annotated[str, fields.line(150, allow_blank=False, label="Member")]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,12 +50,12 @@ class DecisionInput:
 class ReasonInput:
     """Why a team or an entry is excluded."""
 
-    reason: Annotated[str, fields.line(255, "The team is told this. Leave it empty to undo an exclusion.")]
+    reason: Annotated[str, fields.visible_line(255, "The team is told this.")]
 
     def replacing(self, present_reason: str) -> str:
-        """The reason, unless it would undo an exclusion where there is none."""
+        """An empty reason undoes an exclusion, so it is refused where there is none."""
         if not self.reason and not present_reason:
-            raise Refused("Give a reason. Without one an exclusion is undone, and there is none to undo.")
+            raise Refused("Give a reason, which the team is told.")
         return self.reason
 
 
@@ -90,4 +85,25 @@ class RegistrationSerializer(OutputSerializer):
     status = serializers.CharField()
     rules_accepted = serializers.BooleanField(help_text="False once the rules have changed, until they are accepted.")
     team = serializers.CharField(source="team.name", allow_null=True)
+    awaited_team = serializers.CharField(
+        source="awaited_team.name", allow_null=True, help_text="The team that they join once they are approved."
+    )
     created_at = serializers.DateTimeField()
+
+
+class TeamInvitationSerializer(RulesSerializer):
+    """The challenge, and the team that the link is for."""
+
+    team = serializers.SerializerMethodField()
+
+    def get_team(self, challenge: Challenge) -> str:
+        name: str = self.context["scope"].team.name
+        return name
+
+
+class JoinedTeamSerializer(TeamSerializer):
+    registration = serializers.SerializerMethodField(help_text="While it is pending, the caller is not yet a member.")
+
+    @extend_schema_field(RegistrationSerializer)
+    def get_registration(self, team: Team) -> Mapping[str, object]:
+        return RegistrationSerializer(team.challenge.registrations.get(user=self.context["scope"].user)).data

@@ -4,18 +4,22 @@ Membership changes one at a time, under the challenge's lock. Teams' locks come 
 """
 
 import re
+from contextlib import suppress
 from itertools import count
 
 from django.db import transaction
+from django.db.models import F, Max
 from django.urls import reverse
 
-from flawboard_eval.refusals import Refused
+from flawboard_eval.refusals import Refused, brief
 from flawboard_site.accounts.models import User
+from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.challenges.access import participation_refusal
 from flawboard_site.challenges.models import Challenge, Phase, Registration, new_code
 from flawboard_site.events.changes import Change, assign
 from flawboard_site.events.services import record
 from flawboard_site.teams import events, log_erasure
+from flawboard_site.teams.access import removable_members
 from flawboard_site.teams.models import Team
 from flawboard_site.web import agreements
 from flawboard_site.web.errors import Denied, Forbidden, JoinNeeded
@@ -61,12 +65,24 @@ def await_approvals(challenge: Challenge) -> None:
 
 @transaction.atomic
 def decide(registration: Registration, status: str, *, actor: User) -> Registration:
+    """Someone who came by a team's link joins that team with their approval."""
     registration.challenge.lock()
     registration.refresh_from_db()
     if changes := assign(registration, {"status": status}):
         registration.save(update_fields=["status"])
         record(events.REGISTRATION_DECIDED, registration, actor=actor, person=registration.user, changes=changes)
+    if status == Status.APPROVED and registration.awaited_team:
+        _join_awaited_team(registration, registration.awaited_team)
     return registration
+
+
+def _join_awaited_team(registration: Registration, team: Team) -> None:
+    """The approval holds even if the team can no longer take them."""
+    registration.awaited_team = None
+    registration.save(update_fields=["awaited_team"])
+    with suppress(Denied), transaction.atomic():
+        _merge(registration.team or _start_team(registration), team, actor=registration.user)
+    registration.refresh_from_db()
 
 
 def ensure_team(challenge: Challenge, user: User) -> Team:
@@ -85,7 +101,8 @@ def ensure_team(challenge: Challenge, user: User) -> Team:
 def _start_team(registration: Registration) -> Team:
     team = registration.challenge.teams.create(name=_name_after(registration))
     registration.team = team
-    registration.save(update_fields=["team"])
+    registration.join_order = 0
+    registration.save(update_fields=["team", "join_order"])
     record(events.TEAM_STARTED, team, actor=registration.user)
     return team
 
@@ -138,47 +155,113 @@ def _require_changeable(team: Team) -> None:
         raise Denied("The challenge is over, so its teams are fixed.")
 
 
+def _require_room(team: Team, newcomers: int) -> None:
+    most = team.challenge.max_team_size
+    if newcomers + team.members.count() > most:
+        raise Denied(f"A team has at most {most} members.")
+
+
+@transaction.atomic
+def accept_team_invitation(
+    team: Team, user: User, *, accept_rules: bool, rules_digest: str | None, whole_team: bool
+) -> Team:
+    """Join the challenge, if need be, and the team. Whoever must first be approved joins the team then."""
+    challenge = team.challenge
+    challenge.lock()
+    if not challenge.teams.filter(invitation=team.invitation).exists():
+        raise Denied("This link has just been replaced. Ask the team for its new one.")
+    is_newcomer = not challenge.registrations.filter(user=user).exists()
+    registration = register(challenge, user, accept_rules, rules_digest)
+    if is_newcomer and challenge.visibility != Challenge.Visibility.PUBLIC:
+        record(events.ADMITTED_BY_TEAM, team, actor=user)
+    if registration.status != Status.PENDING:
+        return join(team, user, whole_team)
+    team.lock()
+    _require_changeable(team)
+    _require_room(team, 1)
+    registration.awaited_team = team
+    registration.save(update_fields=["awaited_team"])
+    return team
+
+
 @transaction.atomic
 def join(target: Team, user: User, whole_team: bool) -> Team:
-    """Take up a team's invitation, alone or as a merge. Either way, the entries and the spent quota are pooled."""
-    challenge = target.challenge
-    challenge.lock()
-    source = ensure_team(challenge, user)
+    """Join a team, alone or as a merge. Either way, the entries and the spent quota are pooled."""
+    target.challenge.lock()
+    source = ensure_team(target.challenge, user)
     if source == target:
         return target
+    if source.members.count() > 1 and not whole_team:
+        raise Refused("You have teammates. Merge the whole team, or leave it first.")
+    _merge(source, target, actor=user)
+    return target
+
+
+def _merge(source: Team, target: Team, *, actor: User) -> None:
     for team in sorted((source, target), key=lambda team: team.pk):
         team.lock()
         _require_changeable(team)
     newcomers = source.members.count()
-    if newcomers > 1 and not whole_team:
-        raise Refused("You have teammates. Merge the whole team, or leave it first.")
-    if newcomers + target.members.count() > challenge.max_team_size:
-        raise Denied(f"A team has at most {challenge.max_team_size} members.")
+    _require_room(target, newcomers)
     move = events.Move(source, target)
-    record(events.TEAM_JOINED, move, actor=user)
+    record(events.TEAM_JOINED, move, actor=actor)
     if newcomers > 1:
-        record(events.TEAMS_MERGED, move, actor=user)
-    source.members.update(team=target)
+        record(events.TEAMS_MERGED, move, actor=actor)
+    latest = target.members.aggregate(latest=Max("join_order", default=0))["latest"]
+    source.members.update(team=target, join_order=F("join_order") + latest + 1)
+    source.applicants.update(awaited_team=target)
     source.grants.update(team=target)
     source.delete()
-    return target
 
 
 @transaction.atomic
 def leave(challenge: Challenge, user: User) -> Team:
-    """The entries stay with the team. Whoever leaves starts a team of one, with the same quota spent."""
+    """The entries and grants stay with the team. Whoever leaves starts a team of one, with the same quota spent."""
     challenge.lock()
     registration = challenge.registrations.filter(user=user, status=Status.APPROVED).first()
     old_team = registration.team if registration else None
     if registration is None or old_team is None or old_team.members.count() == 1:
         raise Denied("You have no teammates to leave.")
-    old_team.lock()
-    _require_changeable(old_team)
-    new_team = _start_team(registration)
-    old_team.invitation = new_code()  # So that coming back takes a new invitation.
-    old_team.save(update_fields=["invitation"])
-    record(events.TEAM_LEFT, events.Move(old_team, new_team), actor=user)
-    return new_team
+    move = _split_off(registration, old_team)
+    record(events.TEAM_LEFT, move, actor=user)
+    return move.destination
+
+
+@transaction.atomic
+def remove_member(team: Team, username: str, viewer: Viewer) -> Team:
+    """It is as if they had left."""
+    team.challenge.lock()
+    member = team.members.filter(user__username__iexact=username).first()
+    if member is None:
+        raise Refused(f"The team has no member called {brief(username)}.")
+    if team.members.count() == 1:
+        raise Denied("A team's only member cannot be removed.")
+    if not removable_members(viewer, team).contains(member):
+        raise Forbidden("You can remove only those who joined the team after you. An organizer can remove anyone.")
+    record(events.MEMBER_REMOVED, _split_off(member, team), actor=viewer.user, person=member.user)
+    return team
+
+
+def _split_off(member: Registration, team: Team) -> events.Move:
+    team.lock()
+    _require_changeable(team)
+    _replace_link(team)  # So that coming back takes a new invitation.
+    return events.Move(team, _start_team(member))
+
+
+@transaction.atomic
+def renew_link(team: Team, *, actor: User) -> Team:
+    """Those who followed the old link, and still wait for their approval, no longer join the team with it."""
+    team.challenge.lock()
+    _replace_link(team)
+    team.applicants.update(awaited_team=None)
+    record(events.TEAM_LINK_RENEWED, team, actor=actor)
+    return team
+
+
+def _replace_link(team: Team) -> None:
+    team.invitation = new_code()
+    team.save(update_fields=["invitation"])
 
 
 @transaction.atomic

@@ -1,17 +1,22 @@
 from collections.abc import Mapping
 
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponseBase
+from django.shortcuts import redirect
 from django.urls import reverse
 
 from flawboard_site.accounts.scopes import logged_in
-from flawboard_site.challenges.models import Registration
+from flawboard_site.challenges.models import Challenge, Registration
 from flawboard_site.challenges.scopes import ChallengeScope, organizer
 from flawboard_site.teams import api
-from flawboard_site.teams.access import team_in
+from flawboard_site.teams.access import removable_members, team_in
 from flawboard_site.teams.models import Team
-from flawboard_site.teams.scopes import InvitationScope, RegistrationScope, TeamInvitationScope, TeamScope
+from flawboard_site.teams.scopes import InvitationScope, OwnTeamScope, RegistrationScope, TeamInvitationScope, TeamScope
 from flawboard_site.teams.selectors import phases_by_name, waiting_first
 from flawboard_site.web.agreements import digest_of
 from flawboard_site.web.form_views import ActionFormView, Choices
+from flawboard_site.web.forms import Posted
+from flawboard_site.web.inputs import Input
 from flawboard_site.web.scopes import Context
 from flawboard_site.web.views import page, paginate
 
@@ -19,14 +24,23 @@ from flawboard_site.web.views import page, paginate
 @page("challenges/team.html", allow=logged_in)
 def own_team(scope: ChallengeScope) -> Context:
     team = team_in(scope.viewer, scope.challenge)
-    return {"team": team, "members": team.members.select_related("user") if team else []}
+    if team is None:
+        return {"team": None}
+    return {
+        "team": team,
+        "members": team.members.select_related("user").order_by("join_order", "id"),
+        "removable": list(removable_members(scope.viewer, team).exclude(user=scope.user)),
+        "applicants": team.applicants.filter(status=Registration.Status.PENDING).select_related("user"),
+        "link": scope.request.build_absolute_uri(team.get_invitation_url()),
+    }
 
 
 @page("challenges/people.html", allow=organizer)
 def people(scope: ChallengeScope) -> Context:
     challenge = scope.challenge
     search = scope.request.GET.get("q", "").replace("\0", "")
-    registrations = challenge.registrations.select_related("user", "team").filter(user__username__icontains=search)
+    registrations = challenge.registrations.select_related("user", "team", "awaited_team")
+    registrations = registrations.filter(user__username__icontains=search)
     if scope.request.GET.get("show") == "registrations":
         return {"registrations": paginate(scope, waiting_first(registrations))}
     teams = challenge.teams.prefetch_related("members__user").filter(name__icontains=search)
@@ -75,12 +89,78 @@ class NameTeamView(OwnTeamFormView[ChallengeScope]):
         return {"name": team.name if team else ""}
 
 
-class JoinTeamView(OwnTeamFormView[TeamInvitationScope]):
+class JoinTeamView(ActionFormView[TeamInvitationScope, Team]):
+    """It asks only for what is still lacking: the rules' acceptance, and whether teammates come along."""
+
     action = api.join_team
+    template_name = "challenges/join_team.html"
     button = "Join the team"
+
+    @property
+    def challenge(self) -> Challenge:
+        return self.scope.team.challenge
+
+    @property
+    def registration(self) -> Registration | None:
+        return self.challenge.registrations.filter(user=self.scope.user).first()
+
+    def get(self, request: HttpRequest) -> HttpResponseBase:
+        if team_in(self.scope.viewer, self.challenge) == self.scope.team:
+            return redirect("team", self.challenge.slug)
+        return super().get(request)
+
+    def get_rules_to_accept(self) -> str:
+        registration = self.registration
+        return "" if registration and registration.rules_accepted else self.challenge.rules
+
+    def get_preface(self) -> str:
+        rules = self.get_rules_to_accept()
+        return f"## Rules\n\n{rules}" if rules else ""
+
+    def get_initial(self) -> Mapping[str, object]:
+        return {"digest": digest_of(self.challenge.rules)}
+
+    def get_choices(self) -> Choices:
+        own_team = team_in(self.scope.viewer, self.challenge)
+        asked = {
+            "accept_rules": bool(self.get_rules_to_accept()),
+            "whole_team": own_team is not None and own_team.members.count() > 1,
+        }
+        return {name: {} for name, is_asked in asked.items() if not is_asked}
+
+    def get_context_data(self) -> Context:
+        return {"subject": self.scope.team.name, "team": self.scope.team, "own_registration": self.registration}
+
+    def get_success_url(self, result: Team) -> str:
+        is_member = result.members.filter(user=self.scope.user).exists()
+        return reverse("team", args=[self.challenge.slug]) if is_member else result.get_invitation_url()
+
+
+class RenewTeamLinkView(OwnTeamFormView[OwnTeamScope]):
+    action = api.renew_team_link
+    button = "Make a new link"
 
     def get_context_data(self) -> Context:
         return {"subject": self.scope.team.name}
+
+
+class RemoveMemberView(OwnTeamFormView[TeamScope]):
+    action = api.remove_member
+    button = "Remove"
+
+    def get_initial(self) -> Mapping[str, object]:
+        return {"username": self.request.GET.get("username", "")}
+
+    def get_choices(self) -> Choices:
+        names = [member.user.username for member in removable_members(self.scope.viewer, self.scope.team)]
+        return {"username": {"": "Choose a member"} | {name: name for name in names}}
+
+    def get_context_data(self) -> Context:
+        return {"subject": self.scope.team.name}
+
+    def get_success_url(self, result: Team) -> str:
+        is_own = team_in(self.scope.viewer, self.scope.challenge) == result
+        return reverse("team" if is_own else "people", args=[self.scope.challenge.slug])
 
 
 class LeaveTeamView(OwnTeamFormView[ChallengeScope]):
@@ -99,6 +179,15 @@ class DecideRegistrationView(PeopleFormView[RegistrationScope, Registration]):
     def get_context_data(self) -> Context:
         return {"subject": self.scope.registration.user.username}
 
+    def perform(self, posted: Posted, data: Input | None) -> HttpResponseBase:
+        registration = self.scope.registration
+        awaited_team = registration.awaited_team
+        response = super().perform(posted, data)
+        if awaited_team and registration.status == Registration.Status.APPROVED and not registration.team:
+            notice = f"{registration.user.username} is approved, but {awaited_team.name} can take no more members."
+            messages.warning(self.request, notice)
+        return response
+
 
 class AddTeamView(PeopleFormView[ChallengeScope, Team]):
     action = api.add_team
@@ -107,9 +196,18 @@ class AddTeamView(PeopleFormView[ChallengeScope, Team]):
 
 class ExcludeTeamView(PeopleFormView[TeamScope, Team]):
     action = api.exclude_team
+    button = "Exclude"
 
     def get_initial(self) -> Mapping[str, object]:
         return {"reason": self.scope.team.excluded_for}
+
+    def get_context_data(self) -> Context:
+        return {"subject": self.scope.team.name}
+
+
+class ReadmitTeamView(PeopleFormView[TeamScope, Team]):
+    action = api.readmit_team
+    button = "Readmit"
 
     def get_context_data(self) -> Context:
         return {"subject": self.scope.team.name}
@@ -127,3 +225,6 @@ class GrantSubmissionsView(PeopleFormView[TeamScope, None]):
 
     def get_success_message(self, result: None) -> str:
         return "Granted."
+
+    def get_success_url(self, result: None) -> str:
+        return reverse("grants", args=[self.scope.challenge.slug])

@@ -74,6 +74,27 @@ class Finite(serializers.FloatField):
         return value
 
 
+class VisibleText(serializers.CharField):
+    """A line that others read. Unseen characters would let two names look alike, or reorder the text beside them."""
+
+    JOINERS = "\u200c\u200d"  # They stay, since some scripts and emoji need them.
+
+    def run_validation(self, data: object = serializers.empty) -> str:
+        typed: str = super().run_validation(data)
+        kept = "".join(letter for letter in typed if letter.isprintable() or letter.isspace() or letter in self.JOINERS)
+        visible = " ".join(kept.split()).strip(f" {self.JOINERS}")
+        if typed and not visible:
+            raise serializers.ValidationError("Give a text that can be seen.")
+        return visible
+
+
+def visible_line(
+    most: int = 200, help_text: str | None = None, *, allow_blank: bool = True, **options: Unpack[FieldOptions]
+) -> VisibleText:
+    """For names and titles. What names a thing that exists already, such as a folder, is a `line` and stays exact."""
+    return VisibleText(max_length=most, help_text=help_text, allow_blank=allow_blank, **options)
+
+
 def line(
     most: int = 200, help_text: str | None = None, *, allow_blank: bool = True, **options: Unpack[FieldOptions]
 ) -> serializers.CharField:
@@ -89,8 +110,19 @@ def link(help_text: str | None = None, **options: Unpack[FieldOptions]) -> seria
     """Only web addresses, since it becomes a link on a page."""
     messages = {"invalid": "Give an address that begins with http:// or https://."}
     return serializers.RegexField(
-        r"^(https?://\S+)?$", max_length=500, allow_blank=True, help_text=help_text, error_messages=messages, **options
+        r"^(https?://\S+)?$",
+        max_length=500,
+        allow_blank=True,
+        help_text=help_text,
+        error_messages=messages,
+        validators=[_require_printable],
+        **options,
     )
+
+
+def _require_printable(address: str) -> None:
+    if not address.isprintable():
+        raise serializers.ValidationError("The address holds a character that cannot be seen. Type it again.")
 
 
 def slug(help_text: str = "Its name in addresses and commands. It cannot be changed later.") -> serializers.SlugField:
@@ -127,6 +159,16 @@ class Pairs(serializers.DictField):
             for key in pairs:
                 serializers.CharField(max_length=1000).run_validation(key)
         return super().to_internal_value(pairs)
+
+
+class VisiblePairs(Pairs):
+    """Pairs that others read."""
+
+    child = visible_line(allow_blank=False)
+
+    def to_internal_value(self, data: object) -> dict[str, object]:
+        name_field = visible_line(1000, allow_blank=False)
+        return {name_field.run_validation(name): value for name, value in super().to_internal_value(data).items()}
 
 
 def figures(**options: Unpack[OutputOptions]) -> serializers.DictField:

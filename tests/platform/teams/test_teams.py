@@ -6,7 +6,7 @@ from functools import partial
 from flawboard_site.accounts.models import User
 from flawboard_site.submissions.quotas import quota_of
 from flawboard_site.teams import services
-from tests.platform.scenes import api
+from tests.platform.scenes import api, upload
 
 
 def test_a_teams_name_can_be_seen_and_survives_excel(scene, ada):
@@ -48,3 +48,19 @@ def test_deleting_an_account_erases_its_entries_but_not_a_former_teammates_spend
     )
     assert quota_of(services.ensure_team(scene.challenge, bo), scene.phase).left == 2
     assert api(scene.organizer).post("/api/v1/me/delete/", {"username": scene.organizer.username}).status_code == 409
+
+
+def test_what_describes_a_method_holds_no_unseen_character(scene, ada):
+    typed = "\u202eU\x1b-Net\x07\r\n\u2028v2\u200b\x7f"
+    about = {"method": typed, "outside_data": typed, "trained_on": typed}
+    entry = api(ada).post(f"{scene.at}submissions/", {"file": upload([]), **about}).json()
+    assert [entry[name] for name in about] == ["U-Net v2"] * 3
+
+    describe = partial(api(ada).patch, f"/api/v1/submissions/{entry['id']}/", format="json")
+    assert describe({"settings": {typed: typed}}).json()["settings"] == {"U-Net v2": "U-Net v2"}
+    assert describe({"method": "می\u200cخواهم 織物"}).json()["method"] == "می\u200cخواهم 織物"
+    assert describe({"method": ""}).json()["method"] == ""
+    for unseen in ({"method": "\x07\u200b"}, {"code_url": "https://example.org/\u202egpj.exe"}):
+        assert list(describe(unseen).json()["error"]["fields"]) == list(unseen)
+    reported = {"method": typed, "citation": typed, "metrics": {"ap": 0.5}}
+    assert api(scene.organizer).post(f"{scene.at}reported/", reported, format="json").json()["method"] == "U-Net v2"

@@ -17,9 +17,9 @@ from flawboard_site.web.inputs import UNSET, Maybe, given
 @dataclass(frozen=True, kw_only=True)
 class DatasetInput:
     slug: Annotated[Maybe[str], fields.slug()] = UNSET
-    title: Annotated[Maybe[str], fields.line(allow_blank=False)] = UNSET
+    title: Annotated[Maybe[str], fields.visible_line(allow_blank=False)] = UNSET
     description: Annotated[Maybe[str], fields.text("Markdown.")] = UNSET
-    licence: Annotated[Maybe[str], fields.line(help_text="Such as CC BY 4.0.")] = UNSET
+    licence: Annotated[Maybe[str], fields.visible_line(help_text="Such as CC BY 4.0.")] = UNSET
     subset_licences: Annotated[
         Maybe[dict[str, str]],
         fields.Pairs(

@@ -136,6 +136,15 @@ def exclude_submission(scope: SubmissionScope, data: ReasonInput) -> Submission:
 
 
 @action("POST", allow=organizer, gives=SubmissionDetailSerializer)
+def readmit_submission(scope: SubmissionScope) -> Submission:
+    """Readmit an entry.
+
+    It counts for its team again.
+    """
+    return services.exclude(scope.submission, "", actor=scope.user)
+
+
+@action("POST", allow=organizer, gives=SubmissionDetailSerializer)
 def verify_submission(scope: SubmissionScope, data: VerifiedInput) -> Submission:
     """Mark an entry as verified."""
     return services.verify(scope.submission, data.verified, actor=scope.user)

@@ -30,12 +30,13 @@ class MethodInput:
     """What a team says about the method behind a submission."""
 
     method: Annotated[
-        Maybe[str], fields.line(help_text="Its name, shown on the board.", style={"section": "Describe the method"})
+        Maybe[str],
+        fields.visible_line(help_text="Its name, shown on the board.", style={"section": "Describe the method"}),
     ] = UNSET
     paper_url: Annotated[Maybe[str], fields.link(label="Paper")] = UNSET
     code_url: Annotated[Maybe[str], fields.link(label="Code")] = UNSET
     outside_data: Annotated[
-        Maybe[str], fields.line(500, "Any data or pretrained weights used beyond this dataset.")
+        Maybe[str], fields.visible_line(500, "Any data or pretrained weights used beyond this dataset.")
     ] = UNSET
     parameters: Annotated[
         Maybe[int | None], fields.count("The model's number of parameters.", 0, 1 << 50, allow_null=True)
@@ -45,12 +46,13 @@ class MethodInput:
     ] = UNSET
     trained_on: Annotated[
         Maybe[str],
-        fields.line(help_text="The dataset that it was trained on. This puts its score in the transfer matrix."),
+        fields.visible_line(
+            help_text="The dataset that it was trained on. This puts its score in the transfer matrix."
+        ),
     ] = UNSET
     settings: Annotated[
         Maybe[dict[str, str]],
-        fields.Pairs(
-            child=serializers.CharField(max_length=200),
+        fields.VisiblePairs(
             validators=[_not_too_many],
             help_text="Such as size = 512. "
             "Entries of one method that differ in one setting show as a public sweep chart.",

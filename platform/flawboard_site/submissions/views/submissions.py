@@ -3,8 +3,7 @@
 from collections.abc import Mapping
 
 from flawboard_site.accounts.scopes import logged_in
-from flawboard_site.challenges.access import organizes
-from flawboard_site.challenges.scopes import TrackScope
+from flawboard_site.challenges.scopes import TrackScope, organizer
 from flawboard_site.jobs import queue
 from flawboard_site.submissions import selectors
 from flawboard_site.submissions.api import submissions as api
@@ -17,6 +16,7 @@ from flawboard_site.submissions.scopes import SubmissionScope
 from flawboard_site.submissions.serializers.inputs import SubmissionQuery
 from flawboard_site.teams.access import team_in
 from flawboard_site.teams.models import Team
+from flawboard_site.web.errors import Missing
 from flawboard_site.web.form_views import ActionFormView
 from flawboard_site.web.scopes import Context
 from flawboard_site.web.views import page, paginate, read_query
@@ -89,10 +89,15 @@ class SubmitView(SubmissionFormView[TrackScope]):
         }
 
     def get_team_submitted_for(self) -> Team | None:
+        """A form that was opened for a team never turns into one for the viewer's own."""
         team_id = self.request.GET.get("team", "")
-        if team_id.isdecimal() and organizes(self.scope.viewer, self.scope.challenge):
-            return self.scope.challenge.teams.filter(pk=team_id).first()
-        return None
+        if not team_id:
+            return None
+        organizer(self.scope)
+        team = self.scope.challenge.teams.filter(pk=team_id).first() if team_id.isdecimal() else None
+        if team is None:
+            raise Missing("There is no such team. It may have joined another, so choose it again under People.")
+        return team
 
 
 class DescribeView(SubmissionFormView[SubmissionScope]):
@@ -116,9 +121,18 @@ class ChooseFinalView(SubmissionFormView[SubmissionScope]):
 
 class ExcludeView(SubmissionFormView[SubmissionScope]):
     action = api.exclude_submission
+    button = "Exclude"
 
     def get_initial(self) -> Mapping[str, object]:
         return {"reason": self.scope.submission.excluded_for}
+
+
+class ReadmitView(SubmissionFormView[SubmissionScope]):
+    action = api.readmit_submission
+    button = "Readmit"
+
+    def get_context_data(self) -> Context:
+        return {"subject": f"#{self.scope.submission.pk} of {self.scope.submission.team.name}"}
 
 
 class VerifyView(SubmissionFormView[SubmissionScope]):
