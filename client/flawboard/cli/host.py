@@ -69,34 +69,35 @@ def host(
     from flawboard_workers.descriptors import descriptor_named
 
     kind = task_named(task)
-    challenge, track = hosting.free_name(name)
-    visibility = hosting.visibility_for(challenge, visibility)
-    organizer = user_named(owner) if owner else hosting.sole_organizer()
-    if path is None:
-        version = published_version(hosting.dataset_named(dataset or ""))
-    else:
-        with output.progress() as progress:
-            slug = challenge if challenge == track else f"{challenge}-{track}"[:50]
-            descriptor = descriptor_named(Plan.of(plan).descriptor)
-            version = hosting.import_dataset(slug, path, labels, plan, descriptor, progress)
-    try:
-        if path:
-            audit = version.audit
-            output.require_unblocked(audit.roles, audit.findings, "Mend the files, or add one of the options above.")
-        wanted = hosting.HostedTrack(
-            slug=track,
-            title=kind.label,
-            task=kind.name,
-            metric=metric or "",
-            entries=entries,
-            max_latency_ms=max_latency_ms,
-            daily_quota=quota,
-        )
-        made = hosting.open_track(version, challenge, wanted, organizer, visibility)
-    except Refused:
-        if path:
-            hosting.abandon(version.dataset)
-        raise
+    with hosting.reserve_name(name) as reserved:
+        visibility = hosting.visibility_for(reserved.challenge, visibility)
+        organizer = user_named(owner) if owner else hosting.sole_organizer()
+        if path is None:
+            version = published_version(hosting.dataset_named(dataset or ""))
+        else:
+            with output.progress() as progress:
+                descriptor = descriptor_named(Plan.of(plan).descriptor)
+                version = hosting.import_dataset(reserved.dataset, path, labels, plan, descriptor, progress)
+        try:
+            if path:
+                audit = version.audit
+                output.require_unblocked(
+                    audit.roles, audit.findings, "Mend the files, or add one of the options above."
+                )
+            wanted = hosting.HostedTrack(
+                slug=reserved.track,
+                title=kind.label,
+                task=kind.name,
+                metric=metric or "",
+                entries=entries,
+                max_latency_ms=max_latency_ms,
+                daily_quota=quota,
+            )
+            made = hosting.open_track(version, reserved.challenge, wanted, organizer, visibility)
+        except Refused:
+            if path:
+                hosting.abandon(version.dataset)
+            raise
     output.table(["Split", "Images", "Labels"], version.splits.values_list("name", "size", "access"))
     organizers = ", ".join(made.challenge.organizers.values_list("username", flat=True)) or "the administrators"
     state = "a draft" if made.challenge.visibility == "draft" else "open"

@@ -71,6 +71,7 @@ def write(target: Path, progress: Progress) -> tuple[int, int]:
     lost = []
     try:
         with (
+            _naming_failures(target),
             store.scratch() as rows,
             tempfile.NamedTemporaryFile(dir=target.absolute().parent, prefix=".backup-") as draft,
         ):
@@ -97,7 +98,8 @@ def write(target: Path, progress: Progress) -> tuple[int, int]:
                     if hold.until - timezone.now() < HELD_FOR / 2:
                         hold.until = timezone.now() + HELD_FOR
                         hold.save()
-            places.link(Path(draft.name), target.absolute())
+            places.sync(Path(draft.name))
+            Path(draft.name).rename(target)  # Not a hard link, which many external drives and shares lack.
             places.sync(target.absolute().parent)
     finally:
         hold.delete()
@@ -107,6 +109,18 @@ def write(target: Path, progress: Progress) -> tuple[int, int]:
             "and `restore` takes it with --skip-damaged. Keep your older backups: their `files/` may have sound copies."
         )
     return count, len(files)
+
+
+@contextmanager
+def _naming_failures(target: Path) -> Iterator[None]:
+    """The system would name a temporary file, or none."""
+    try:
+        yield
+    except OSError as error:
+        raise Refused(
+            f"{target} cannot be written ({error.strerror or brief(error)}). "
+            f"Check that {target.absolute().parent} can be written to, and that it and {settings.DATA} have room."
+        ) from error
 
 
 def _verified(sha256: str) -> Path | None:

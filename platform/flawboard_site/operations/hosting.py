@@ -1,8 +1,12 @@
 """From a folder to an open challenge in one step, for someone with a shell on the server."""
 
+import fcntl
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_slug
 from django.db import transaction
@@ -25,24 +29,60 @@ from flawboard_site.web.inputs import UNSET, Maybe
 from flawboard_site.web.slugs import RESERVED_SLUGS, require_free_slug
 
 
-def free_name(name: str) -> tuple[str, str]:
-    """The challenge and track that `challenge` or `challenge/track` stands for, if that track does not exist yet."""
+@dataclass(frozen=True)
+class Name:
+    challenge: str
+    track: str
+
+    @property
+    def dataset(self) -> str:
+        """What a folder that is hosted under this name is called."""
+        return self.challenge if self.challenge == self.track else f"{self.challenge}-{self.track}"[:50]
+
+
+@contextmanager
+def reserve_name(name: str) -> Iterator[Name]:
+    """Keep `challenge` or `challenge/track` from other commands. Each would take the other's import for a leftover."""
     challenge, _, track = name.partition("/")
-    for slug in (challenge, track or challenge):
+    wanted = Name(challenge, track or challenge)
+    _require_slug(wanted.challenge, name)
+    _require_slug(wanted.track, name)
+    with _lock_file(f"host-{wanted.dataset.lower()}").open("w") as lock:
         try:
-            validate_slug(slug)
-        except ValidationError as error:
-            raise Refused(
-                f"“{brief(name)}” will not do as a name. Use letters, digits, hyphens and underscores."
-            ) from error
-        if len(slug) > 50 or slug in RESERVED_SLUGS:
-            raise Refused(f"“{brief(slug)}” is reserved or too long. Choose another name.")
-    existing = Challenge.objects.filter(slug=challenge).first()
-    if existing is None:
-        require_free_slug(challenge, Challenge.objects.all())
-    elif not track or existing.tracks.filter(slug=track).exists():
-        raise Denied(f"{name} is hosted already. Choose another name, or add a track to it as {challenge}/TRACK.")
-    return challenge, track or challenge
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise Denied(f"Another command is hosting {name} just now. Wait for it, or choose another name.") from None
+        existing = Challenge.objects.filter(slug=challenge).first()
+        if existing is None:
+            require_free_slug(challenge, Challenge.objects.all())
+        elif not track or existing.tracks.filter(slug=track).exists():
+            raise Denied(f"{name} is hosted already. Choose another name, or add a track to it as {challenge}/TRACK.")
+        yield wanted
+
+
+def _require_slug(slug: str, name: str) -> None:
+    try:
+        validate_slug(slug)
+    except ValidationError as error:
+        raise Refused(
+            f"“{brief(name)}” will not do as a name. Use letters, digits, hyphens and underscores."
+        ) from error
+    if len(slug) > 50 or slug in RESERVED_SLUGS:
+        raise Refused(f"“{brief(slug)}” is reserved or too long. Choose another name.")
+
+
+def _lock_file(name: str) -> Path:
+    folder = Path(settings.DATA, "locks")
+    folder.mkdir(0o700, exist_ok=True)
+    return folder / name
+
+
+@contextmanager
+def _one_at_a_time() -> Iterator[None]:
+    """Two tracks of one new challenge would both create it."""
+    with _lock_file("open-track").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
 
 
 def visibility_for(challenge_slug: str, wanted: str | None) -> str:
@@ -106,6 +146,7 @@ class HostedTrack:
     daily_quota: Maybe[int | None] = UNSET
 
 
+@_one_at_a_time()
 @transaction.atomic
 def open_track(
     version: Version,

@@ -82,8 +82,8 @@ def test_a_slug_is_required_free_in_any_letter_case_and_fixed(scene):
         assert statuses == [409, 201, 409]
         statuses = [boss.patch(f"{address}cup/", {"slug": slug}).status_code for slug in ("cup", "other")]
         assert statuses == [200, 400]
-    with pytest.raises(Denied, match="“CUP” is taken"):
-        hosting.free_name("CUP/boxes")
+    with pytest.raises(Denied, match="“CUP” is taken"), hosting.reserve_name("CUP/boxes"):
+        pass
 
 
 def test_a_track_or_phase_with_submissions_cannot_be_deleted(scene, ada):
