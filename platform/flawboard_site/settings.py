@@ -33,11 +33,12 @@ DEBUG = env.DEBUG.read()
 
 PUBLIC_URL = env.PUBLIC_URL.read()
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *filter(None, [urlsplit(PUBLIC_URL).hostname])]
+PROBED_PATHS = ("/healthz", "/api/v1/metrics/")  # Monitors ask for these from behind the proxy.
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
 if PUBLIC_URL.startswith("https://"):  # Then a proxy ends TLS.
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
-    SECURE_REDIRECT_EXEMPT = ["^healthz$", "^api/v1/metrics/$"]  # They are asked from behind the proxy.
+    SECURE_REDIRECT_EXEMPT = [f"^{path[1:]}$" for path in PROBED_PATHS]
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
 # HSTS for subdomains and for browsers' preload lists would bind other sites of the same domain.
 SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
@@ -74,8 +75,12 @@ CACHES: dict[str, Mapping[str, object]] = {
     "default": {"BACKEND": f"{_BACKENDS}.filebased.FileBasedCache", "LOCATION": DATA / "attempts", **_ROOMY},
     "requests": {"BACKEND": f"{_BACKENDS}.locmem.LocMemCache", **_ROOMY},
 }
-if BROKER_URL:
-    CACHES = {name: {"BACKEND": f"{_BACKENDS}.redis.RedisCache", "LOCATION": BROKER_URL} for name in CACHES}
+REDIS_TIMEOUTS = {"socket_connect_timeout": 2, "socket_timeout": 5}
+if BROKER_URL:  # Several machines. Logins are counted in the database, so they neither need Redis nor go uncounted.
+    CACHES = {
+        "default": {"BACKEND": f"{_BACKENDS}.db.DatabaseCache", "LOCATION": "flawboard_attempts", **_ROOMY},
+        "requests": {"BACKEND": f"{_BACKENDS}.redis.RedisCache", "LOCATION": BROKER_URL, "OPTIONS": REDIS_TIMEOUTS},
+    }
 
 
 def _mailer(url: str) -> dict[str, object]:
@@ -133,6 +138,7 @@ INSTALLED_APPS = [
     "drf_spectacular_sidecar",
 ]
 MIDDLEWARE = [
+    "flawboard_site.operations.probes.by_any_address",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "flawboard_site.web.sent_forms.PerformOnceMiddleware",
@@ -259,10 +265,15 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"json": {"()": "flawboard_site.operations.logs.JsonLines"}},
+    "filters": {"probes": {"()": "flawboard_site.operations.logs.WithoutHealthAnswers"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
     "root": {
         "handlers": ["stderr"],
         "level": env.LOG_LEVEL.read(),
     },
-    "loggers": {"django": {"handlers": []}, "django.request": {"level": "ERROR"}, "celery": {"level": "WARNING"}},
+    "loggers": {
+        "django": {"handlers": []},
+        "django.request": {"level": "ERROR", "filters": ["probes"]},
+        "celery": {"level": "WARNING"},
+    },
 }

@@ -140,7 +140,7 @@ def outlasts_outages(site, token, file, postgres, redis):
         redis.stop()
         client = site.client(token)
         assert client.wait(client.submit("cloth", file)["id"], timeout=PATIENCE)["status"] == "scored"
-        assert browser.post("/accounts/login/", data=login).status_code == 503
+        assert browser.post("/accounts/login/", data=login).status_code == 200  # The form again.
         postgres.stop()
         page = browser.get("/invitations/secret-code/", headers={"Cookie": f"sessionid={'a' * 32}"})
     assert (page.status_code, "The database is not answering" in page.text) == (503, True)

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import ssl
 import time
 import uuid
 from pathlib import Path
@@ -23,8 +24,11 @@ class Channel(filesystem.Channel):
 
     def _put(self, queue: str, payload: object, **kwargs: object) -> None:  # type: ignore[override]
         draft = FOLDER / f"{time.time_ns()}_{uuid.uuid4().hex}"
-        draft.write_text(dumps(payload))
-        draft.rename(f"{draft}.{queue}.msg")
+        try:
+            draft.write_text(dumps(payload))
+            draft.rename(f"{draft}.{queue}.msg")
+        finally:
+            draft.unlink(missing_ok=True)  # A full disk leaves it empty.
 
     def _get(self, queue: str, timeout: float | None = None) -> Any:
         for path in sorted(FOLDER.glob(f"*.{queue}.msg")):
@@ -41,6 +45,17 @@ class Transport(filesystem.Transport):
     Channel = Channel
 
 
+def redis_settings(url: str) -> dict[str, object]:
+    verified = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_check_hostname": True}  # kombu's default checks nothing.
+    return {
+        "broker_url": url,
+        "broker_use_ssl": verified if url.startswith("rediss:") else None,
+        # A request must not wait for a broker that is away. Workers reconnect by the app's own settings.
+        "broker_transport_options": {"max_retries": 0, **settings.REDIS_TIMEOUTS},
+        "worker_prefetch_multiplier": 1,
+    }
+
+
 app = Celery("flawboard", fixups=[], set_as_current=False)
 app.conf.update(
     task_ignore_result=True,
@@ -53,9 +68,7 @@ app.conf.update(
     broker_connection_max_retries=None,
 )
 if settings.BROKER_URL:
-    # A request must not wait for a broker that is away. Workers reconnect by the settings above.
-    _options = {"max_retries": 0, "socket_connect_timeout": 2, "socket_timeout": 5}
-    app.conf.update(broker_url=settings.BROKER_URL, broker_transport_options=_options, worker_prefetch_multiplier=1)
+    app.conf.update(redis_settings(settings.BROKER_URL))
 else:
     FOLDER.mkdir(exist_ok=True)
     app.conf.update(

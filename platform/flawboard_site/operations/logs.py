@@ -27,3 +27,11 @@ class JsonLines(logging.Formatter):
                 "at": [f"{frame.filename}:{frame.lineno} {frame.name}" for frame in frames],
             }
         return json.dumps(line)
+
+
+class WithoutHealthAnswers(logging.Filter):
+    """Django logs every status of 500 or more as an error, but a 503 is how /healthz says "not yet"."""
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        path = getattr(getattr(record, "request", None), "path_info", "")
+        return path != "/healthz" or bool(record.exc_info)

@@ -38,6 +38,7 @@ def migrate() -> None:
             raise Refused(f"The database {NEWER}")
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             call_command("migrate", verbosity=0, skip_checks=True)
+        call_command("createcachetable", verbosity=0)
         _require_own_files()
         _follow_scorer()
 
