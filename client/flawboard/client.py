@@ -277,6 +277,15 @@ class Client(Connection):
         chosen: Json = self.call("POST", f"submissions/{int(submission)}/final/", final=final)
         return chosen
 
+    def score_again(self, submission: int) -> Json:
+        """For organizers: queue a failed submission again. It keeps the time at which it arrived."""
+        queued: Json = self.call("POST", f"submissions/{int(submission)}/score-again/")
+        return queued
+
+    def score_failed_again(self, slug: str) -> list[int]:
+        """The same for all of a track's failed submissions. Returns their ids."""
+        return list(self.call("POST", f"{self._track_path(slug)}submissions/score-again/")["submissions"])
+
     def board(self, slug: str, **query: object) -> Json:
         """One page of the board, with what is said about the board as a whole."""
         board: Json = self.call("GET", f"{self._track_path(slug)}leaderboard/", **query)

@@ -1,5 +1,6 @@
 """Saying no to an input: which file, which record, the cause and the cure."""
 
+import errno
 from collections import Counter
 from collections.abc import Callable, Iterable
 from itertools import islice
@@ -11,10 +12,17 @@ if TYPE_CHECKING:
 
 SHOWN_PER_KIND = 3
 MOST_SHOWN = 30
+# The disk is full, read-only, failing or unmounted, or the system has run out of open files.
+DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EIO, errno.ESTALE, errno.ENOTCONN, errno.ENFILE)
 
 
 class Refused(ValueError):
     """The input cannot be used. Each line of the message is one fault."""
+
+
+def is_disk_fault(error: BaseException) -> bool:
+    """Such an error says nothing about the input, so it must never become a refusal."""
+    return isinstance(error, OSError) and error.errno in DISK_FAULTS
 
 
 class Faults:

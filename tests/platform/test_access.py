@@ -57,7 +57,7 @@ ALLOWED = [
         "delete_phase publish_phase release_labels add_reported delete_reported list_registrations "
         "decide_registration list_teams add_team exclude_team grant_submissions exclude_submission "
         "readmit_team readmit_submission grants list_grants revoke_grant "
-        "get_rescoring rescore_track confirm_switch cancel_rescoring "
+        "get_rescoring rescore_track confirm_switch cancel_rescoring score_again score_failed_again "
         "verify_submission suspects get_suspects baselines run list_runs start_run enter_unchanged get_run "
         "cancel_run edit_dataset delete_dataset import_version replan_version discard_version "
         "remedy_version publish_version "

@@ -35,6 +35,10 @@ def halt_switch(scene):
     Track.objects.update(rescoring_halted=True)
 
 
+def fail_entries(scene):
+    scene.phase.submissions.update(status="failed")
+
+
 def fix_recipe(scene):
     generation = {"recipe": "mask-rcnn", "settings": {}, "seeds": 1, "size_cap": 5, "gpu": False}
     Track.objects.update(generation=generation, entries="training-set")
@@ -78,6 +82,8 @@ DEEDS = {
     "readmit_submission": Deed(prepare=lambda scene: scene.phase.submissions.update(excluded_for="Labelled by hand")),
     "exclude_submission": Deed({"reason": "Labelled by hand"}),
     "verify_submission": Deed({"verified": True}),
+    "score_again": Deed(prepare=fail_entries),
+    "score_failed_again": Deed(prepare=fail_entries),
     "rescore_track": Deed(),
     "confirm_switch": Deed(prepare=halt_switch),
     "cancel_rescoring": Deed(prepare=begin_switch),

@@ -16,7 +16,7 @@ JOBS = """
 from flawboard_site.jobs.models import Job
 rescoring = Job.objects.get(kind="rescore")
 scoring = Job.objects.filter(kind="score")
-print(scoring.filter(finished_at__range=(rescoring.started_at, rescoring.finished_at)).count())
+print(scoring.filter(finished_at__range=(rescoring.created_at, rescoring.finished_at)).count())
 print(scoring.values("worker").distinct().count())
 """
 

@@ -14,17 +14,18 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 from django.conf import settings
-from django.db import InterfaceError, OperationalError, close_old_connections
+from django.db import close_old_connections
 
 from flawboard_eval.refusals import Refused
 from flawboard_eval.scoring.warm_up import compile_kernels
-from flawboard_site.jobs import queue
+from flawboard_site.jobs import queue, timings
 from flawboard_site.jobs.models import Job
 from flawboard_site.submissions.truths import load_open_truths
+from flawboard_site.web.outages import failed_service
 from flawboard_workers.tasks import TASKS
 
 IDLE_SECONDS = 1.0
-TRANSIENT_ERRORS = (queue.ClaimLost, queue.Interrupted, OperationalError, InterfaceError, ConnectionError)
+INTERRUPTIONS = (queue.ClaimLost, queue.Interrupted, ConnectionError)
 log = logging.getLogger(__name__)
 
 
@@ -48,13 +49,25 @@ def main(jobs: Connection, lifeline: Connection, scores: bool) -> None:
             id, claim = jobs.recv()
         except EOFError:
             return
-        try:
-            _run_job(id, claim)
-        except (
-            TRANSIENT_ERRORS
-        ) as error:  # The job is still running, so the worker ends the claim and it is tried again.
-            log.warning("Job %d was interrupted (%s).", id, type(error).__name__)
-        jobs.send(id)
+        close_old_connections()
+        jobs.send(attempt(id, claim))
+
+
+def attempt(id: int, claim: uuid.UUID) -> str | None:
+    """Run a job. Returns the part of the site that failed under it, if one did.
+
+    After that or an interruption the job is still running, so the worker ends the claim and it is tried again.
+    """
+    try:
+        _run_job(id, claim)
+    except Exception as error:
+        if service := failed_service(error):
+            log.warning("%s failed under job %d (%s), which is postponed.", service, id, type(error).__name__)
+            return service
+        if not isinstance(error, INTERRUPTIONS):
+            raise
+        log.warning("Job %d was interrupted (%s).", id, type(error).__name__)
+    return None
 
 
 def _end_with_worker(lifeline: Connection) -> None:
@@ -71,7 +84,6 @@ def _load_truths() -> None:
 
 
 def _run_job(id: int, claim: uuid.UUID) -> None:
-    close_old_connections()
     job = Job.objects.get(pk=id)
     began = time.monotonic()
     job.claim = claim
@@ -79,20 +91,20 @@ def _run_job(id: int, claim: uuid.UUID) -> None:
     try:
         with _memory_limit(settings.SCORING_BYTES) if kind.limited else nullcontext():
             TASKS[kind](job)
-    except TRANSIENT_ERRORS:
-        raise
     except MemoryError:
         fault = f"It needs more than the {settings.SCORING_BYTES >> 20:,} MB of memory that a worker allows."
     except Exception as error:
+        if isinstance(error, INTERRUPTIONS) or failed_service(error):
+            raise
         fault = str(error)
         if not isinstance(error, Refused) or kind.limited:  # Then its words may be about hidden labels.
             log.exception("Job %d (%s) failed.", id, kind.name)
             fault = f"Something went wrong on our side; the server's log has it as job {id}."
     else:
-        log.info(
-            "A job is done.",
-            extra={"fields": {"job": id, "kind": kind.name, "seconds": round(time.monotonic() - began, 3)}},
-        )
+        seconds = time.monotonic() - began
+        log.info("A job is done.", extra={"fields": {"job": id, "kind": kind.name, "seconds": round(seconds, 3)}})
+        if kind is queue.SCORE:
+            timings.record(seconds)
         return
     queue.fail(job, fault)
 

@@ -11,6 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import msgspec
+from django.conf import settings
 
 from flawboard_eval.datasets.audit.inspection import only_hash
 from flawboard_eval.datasets.model import THERMAL, VISIBLE, Subset
@@ -26,6 +27,7 @@ from flawboard_site.files.places import path_of
 from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job
 from flawboard_site.submissions.models import Submission
+from flawboard_site.web.outages import raise_if_disk_is_full
 from flawboard_workers.baselines.protocol import (
     CONFIG_FILE,
     EVENTS_FILE,
@@ -91,6 +93,8 @@ def _run_process(run: Run, job: Job) -> bool:
     finally:
         process.kill()
         process.wait()
+    if process.returncode:
+        raise_if_disk_is_full(run.folder, settings.DISK_RESERVE_BYTES)
     if process.returncode < 0:
         raise queue.Interrupted
     if (run.folder / REFUSAL_FILE).exists():

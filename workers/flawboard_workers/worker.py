@@ -10,7 +10,7 @@ import time
 import warnings
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from datetime import timedelta
+from functools import partial
 from multiprocessing import Pipe
 from queue import Empty, LifoQueue
 
@@ -22,8 +22,10 @@ from django.utils import timezone
 from flawboard_eval.refusals import Refused
 from flawboard_site.jobs import broker, queue
 from flawboard_site.jobs.models import Job, Worker
+from flawboard_site.web.outages import failed_service
 
-OVERDUE = timedelta(seconds=2)
+POLL_SECONDS = 2.0
+RETRY_SECONDS = 0.5
 log = logging.getLogger(__name__)
 
 
@@ -74,24 +76,35 @@ class Slot:
         jobs = self.jobs
         waited = 0.0
         pause = min(settings.LEASE_SECONDS / 5, settings.SCORING_SECONDS)
+        service = None
         try:
             jobs.send((job.pk, job.claim))
             while not jobs.poll(pause):
                 waited += pause * self.ready
                 if queue.KINDS[job.kind].limited and waited >= settings.SCORING_SECONDS:
                     self.stop()
-                    return queue.fail(
-                        job, f"It took longer than the {settings.SCORING_SECONDS:g} seconds that a worker allows."
-                    )
+                    message = f"It took longer than the {settings.SCORING_SECONDS:g} seconds that a worker allows."
+                    return write_patiently(partial(queue.fail, job, message))
                 if not _renew_lease(job):
                     return self.stop()
-            jobs.recv()
+            service = jobs.recv()
         except EOFError, OSError:
             log.warning("The runner of job %d died.", job.pk)
             self.stop()
-        if Job.objects.filter(pk=job.pk, claim=job.claim, status=Job.Status.RUNNING).exists():
-            queue.expire(job)
-        return None
+        return write_patiently(partial(queue.release, job, service))
+
+
+def write_patiently(write: Callable[[], None]) -> None:
+    """Wait until the database takes it. A claim that was left to lapse would count against its job."""
+    while threading.main_thread().is_alive():
+        try:
+            return write()
+        except Error as error:
+            if not failed_service(error):
+                raise
+            connection.close()
+            time.sleep(RETRY_SECONDS)
+    return None
 
 
 def _renew_lease(job: Job) -> bool:
@@ -136,7 +149,7 @@ def work(slots: Mapping[str, int]) -> None:
                 free[queue_name].put(slot)
 
     broker.app.task(name=broker.WAKE, shared=False)(wake)
-    threading.Thread(target=_poll_overdue_jobs, args=(free, wake), daemon=True).start()
+    threading.Thread(target=_poll_for_jobs, args=(free, wake), daemon=True).start()
     warm = slots_by_queue.get(queue.SCORE.queue, [])
     counts = {queue_name: count for queue_name, count in slots.items() if count}
     threading.Thread(target=_send_heartbeats, args=(name, counts, warm), daemon=True).start()
@@ -158,13 +171,13 @@ def work(slots: Mapping[str, int]) -> None:
                 slot.stop()
 
 
-def _poll_overdue_jobs(free: Mapping[str, LifoQueue[Slot]], wake: Callable[[str], None]) -> None:
-    """While the broker is away no message comes, so idle slots take jobs that have waited too long."""
+def _poll_for_jobs(free: Mapping[str, LifoQueue[Slot]], wake: Callable[[str], None]) -> None:
+    """While the broker is away no message comes, so idle slots also look by themselves."""
     while threading.main_thread().is_alive():
-        time.sleep(OVERDUE.total_seconds())
+        time.sleep(POLL_SECONDS)
         try:
             for queue_name, slots in free.items():
-                for _ in queue.due(queue_name).filter(due_at__lt=timezone.now() - OVERDUE)[: slots.qsize()]:
+                for _ in queue.due(queue_name)[: slots.qsize()]:
                     threading.Thread(target=wake, args=(queue_name,), daemon=True).start()
         except Error:
             connection.close()

@@ -90,6 +90,21 @@ def rescore(
     print(f"{slug} is ranked by {track['metric']} on version {track['version']}.")
 
 
+@challenges.command("score-again")
+def score_again(
+    submission: Annotated[int | None, option("The submission with this id.", metavar="ID")] = None,
+    track: Annotated[str | None, option("All failed submissions to this track.", metavar="SLUG")] = None,
+) -> None:
+    """Score again what the site failed on. Each submission keeps the time at which it arrived."""
+    if submission is not None and track is None:
+        queued = [site().score_again(submission)["id"]]
+    elif track is not None and submission is None:
+        queued = site().score_failed_again(track)
+    else:
+        raise Refused("Give either --submission or --track.")
+    print(f"Queued again: {', '.join(map(str, queued))}." if queued else f"No submission to {track} has failed.")
+
+
 @challenges.command("publish")
 def publish_board(slug: Slug, phase: str) -> None:
     """Publish a phase's private board, which ends the phase."""

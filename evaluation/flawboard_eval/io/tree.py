@@ -24,7 +24,7 @@ from typing import IO
 
 from flawboard_eval import limits
 from flawboard_eval.io.text import NAME_ENCODINGS, code_page, decode
-from flawboard_eval.refusals import Refused, brief
+from flawboard_eval.refusals import Refused, brief, is_disk_fault
 
 type Buffer = bytes | mmap.mmap
 
@@ -129,6 +129,8 @@ def _readable(name: str) -> Iterator[None]:
     except Refused:
         raise
     except DAMAGE as error:
+        if is_disk_fault(error):
+            raise
         cause = getattr(error, "strerror", None) or str(error).partition("<")[0]
         raise Refused(
             f"{name} cannot be read ({brief(cause)}). It may be damaged, cut short or encrypted; make it again."

@@ -3,5 +3,9 @@
 from flawboard_site.baselines import services
 from flawboard_site.challenges import events as challenge_events
 from flawboard_site.events.types import Handler
+from flawboard_site.submissions import events as submission_events
 
-HANDLERS = (Handler(challenge_events.PHASE_ENDING, services.cancel_runs_for),)
+HANDLERS = (
+    Handler(challenge_events.PHASE_ENDING, services.cancel_runs_for),
+    Handler(submission_events.SCORED_AGAIN, services.cancel_runs_on),
+)

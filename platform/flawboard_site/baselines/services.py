@@ -69,7 +69,7 @@ def start_runs(
 def queue_run(plan: PlannedRun, recipe: Recipe, *, seed: int, gpu: bool, entry: Submission | None = None) -> Run:
     """It trains on `entry`, or without one on the track's own training split."""
     published = [phase.track.slug for phase in (plan.phase, *plan.also) if phase.published_at]
-    if published:
+    if published and not entry:  # An entry came in before that, and is being scored again.
         raise Denied(f"The private board of {some(published)} is published, so it takes no more entries.")
     version = plan.phase.track.version
     train = version.splits.filter(name="train", access=Split.Access.LABELLED).exclude(pk=plan.phase.split_id)
@@ -121,9 +121,14 @@ def fail_run(run_id: int, message: str) -> None:
 
 def _fail_entry(run: Run, message: str) -> None:
     """An entry needs all of its runs."""
-    if run.entry_id:
-        scoring.fail(run.entry_id, message)
-        Run.objects.filter(entry=run.entry_id, status__in=Run.PENDING).update(status=Run.Status.CANCELLED)
+    if run.entry:
+        scoring.fail(run.entry.pk, message)
+        cancel_runs_on(run.entry)
+
+
+def cancel_runs_on(entry: Submission) -> None:
+    """It has failed, or starts afresh, so what they would predict is of no use."""
+    entry.runs.filter(status__in=Run.PENDING).update(status=Run.Status.CANCELLED)
 
 
 def finish_run(run: Run, files: list[Path], run_record: RunRecord, job: Job) -> None:

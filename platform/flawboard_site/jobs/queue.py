@@ -154,9 +154,16 @@ def expire(job: Job, counts: bool = True) -> None:
         _put_back(job, expired_claims=F("expired_claims") + int(counts))
 
 
-@transaction.atomic
-def postpone(job: Job, service: str) -> None:
-    """A part of the site has failed under the job. It keeps its turn, and each pause is twice as long as the last."""
+def release(job: Job, failed_service: str | None) -> None:
+    """Its runner has stopped working on it. If that did not finish it, it is tried again."""
+    if failed_service:
+        _postpone(job, failed_service)
+    elif _held(job).exists():
+        expire(job)
+
+
+def _postpone(job: Job, service: str) -> None:
+    """It keeps its turn, and each pause is twice as long as the last."""
     if job.outages + 1 >= MOST_OUTAGES:
         fail(job, f"{service} failed each time that it was tried, for a whole day.")
         return
@@ -165,7 +172,6 @@ def postpone(job: Job, service: str) -> None:
     _put_back(job, outages=F("outages") + 1, message=f"{service} failed.", paused_at=now, due_at=now + pause)
 
 
-@transaction.atomic
 def give_way(job: Job) -> bool:
     """If others wait, a job that can go on later lines up again behind them. It must then return."""
     if not due(job.queue).exists():
@@ -195,6 +201,7 @@ def live_workers() -> QuerySet[Worker]:
 
 
 def postponed() -> QuerySet[Job]:
+    """The jobs that wait to be tried again after a fault of the site. `message` says which."""
     return Job.objects.filter(status=Job.Status.WAITING, outages__gt=0)
 
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from django.db.models import Count, Min, Q
 
 from flawboard_site.jobs.models import Job, Worker
-from flawboard_site.jobs.queue import QUEUES, live_workers
+from flawboard_site.jobs.queue import QUEUES, live_workers, postponed
 
 
 @dataclass(frozen=True)
@@ -14,6 +14,7 @@ class QueueState:
     name: str
     slots: int  # How many jobs the live workers can run at once.
     waiting: int
+    postponed: int  # Those of them that a fault of the site has put off.
     running: int
     oldest: datetime | None  # When the oldest waiting job fell due.
 
@@ -22,11 +23,13 @@ class QueueState:
 class Workload:
     queues: list[QueueState]
     workers: list[Worker]
+    faults: list[str]  # Why jobs are postponed.
 
 
 def current_workload() -> Workload:
     workers = list(live_workers())
-    return Workload([_queue_state(name, workers) for name in QUEUES], workers)
+    faults = postponed().order_by("message").values_list("message", flat=True).distinct()
+    return Workload([_queue_state(name, workers) for name in QUEUES], workers, list(faults))
 
 
 def _queue_state(name: str, workers: list[Worker]) -> QueueState:
@@ -35,4 +38,5 @@ def _queue_state(name: str, workers: list[Worker]) -> QueueState:
     totals = Job.objects.filter(waiting | running, queue=name).aggregate(
         waiting=Count("id", filter=waiting), running=Count("id", filter=running), oldest=Min("due_at", filter=waiting)
     )
-    return QueueState(name, slots=sum(worker.queues.get(name, 0) for worker in workers), **totals)
+    slots = sum(worker.queues.get(name, 0) for worker in workers)
+    return QueueState(name, slots=slots, postponed=postponed().filter(queue=name).count(), **totals)

@@ -13,6 +13,7 @@ class JobSerializer(OutputSerializer):
 class QueueSerializer(OutputSerializer):
     name = serializers.CharField()
     waiting = serializers.IntegerField()
+    postponed = serializers.IntegerField(help_text="Those waiting jobs that a fault of the site has put off.")
     running = serializers.IntegerField()
     oldest = serializers.DateTimeField(allow_null=True)
     slots = serializers.IntegerField(help_text="How many jobs the live workers can run at once.")
@@ -28,3 +29,4 @@ class WorkerSerializer(OutputSerializer):
 class QueuesSerializer(OutputSerializer):
     queues = QueueSerializer(many=True)
     workers = WorkerSerializer(many=True)
+    faults = serializers.ListField(child=serializers.CharField(), help_text="Why jobs are postponed.")

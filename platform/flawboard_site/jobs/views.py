@@ -20,4 +20,4 @@ def healthz(request: HttpRequest) -> JsonResponse:
 @page("queues.html", allow=any_organizer)
 def queues(scope: ViewerScope) -> Context:
     workload = current_workload()
-    return {"queues": workload.queues, "workers": workload.workers}
+    return {"queues": workload.queues, "workers": workload.workers, "faults": workload.faults}

@@ -1,19 +1,16 @@
 """Prometheus metrics. They are read from the database, so any web process gives the same."""
 
 from collections.abc import Iterator, Mapping
-from datetime import timedelta
+from itertools import accumulate
 
-from django.db.models import Count, F, Q, Sum
 from django.utils import timezone
 from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.core import GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from flawboard_site.jobs import queue
-from flawboard_site.jobs.models import Job
+from flawboard_site.jobs.models import Job, ScoringTime
 from flawboard_site.jobs.selectors import QueueState, current_workload
-
-BUCKETS = (0.25, 0.5, 1, 2, 5, 15, 60, 300)
+from flawboard_site.jobs.timings import BUCKETS
 
 
 class JobCollector(Collector):
@@ -23,6 +20,8 @@ class JobCollector(Collector):
         yield _gauge(
             "flawboard_jobs_running", "Jobs that are running.", {state.name: state.running for state in queues}
         )
+        postponed = {state.name: state.postponed for state in queues}
+        yield _gauge("flawboard_jobs_postponed", "Jobs that wait for a retry after a fault of the site.", postponed)
         slots = {state.name: state.slots for state in queues}
         yield _gauge("flawboard_worker_slots", "Jobs that the live workers can run at once.", slots)
         ages = {state.name: _oldest_job_seconds(state) for state in queues}
@@ -50,10 +49,10 @@ def _oldest_job_seconds(state: QueueState) -> float:
 
 
 def _scoring_times() -> Metric:
-    scored = Job.objects.filter(kind=queue.SCORE.name, status=Job.Status.DONE, started_at__isnull=False)
-    timed = scored.annotate(took=F("finished_at") - F("started_at"))
-    within = {str(at): Count("id", filter=Q(took__lte=timedelta(seconds=edge))) for at, edge in enumerate(BUCKETS)}
-    totals = timed.aggregate(count=Count("id"), sum=Sum("took"), **within)
-    buckets = [(str(edge), totals[str(at)]) for at, edge in enumerate(BUCKETS)] + [("+Inf", totals["count"])]
-    seconds = totals["sum"].total_seconds() if totals["sum"] else 0
-    return HistogramMetricFamily("flawboard_scoring_seconds", "Time to score, over the last 30 days.", buckets, seconds)
+    rows = list(ScoringTime.objects.all())
+    counts = {row.bucket: row.count for row in rows}
+    bounds = [*map(str, BUCKETS), "+Inf"]
+    within = accumulate(counts.get(bucket, 0) for bucket in range(len(bounds)))
+    buckets = list(zip(bounds, within, strict=True))
+    seconds = sum(row.seconds for row in rows)
+    return HistogramMetricFamily("flawboard_scoring_seconds", "Time to score a submission.", buckets, seconds)

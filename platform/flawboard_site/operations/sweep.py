@@ -5,6 +5,7 @@ import threading
 import time
 from datetime import timedelta
 
+from django.conf import settings
 from django.db import close_old_connections
 from django.utils import timezone
 
@@ -13,14 +14,16 @@ from flawboard_site.files import cleaning, uploads
 from flawboard_site.jobs import broker, queue
 from flawboard_site.jobs.models import Job, Worker
 from flawboard_site.web import sent_forms
+from flawboard_site.web.outages import failed_service
 
 EVERY_SECONDS = 1.0
 TIDY_SECONDS = 3600
 log = logging.getLogger(__name__)
 
 
-def sweep() -> None:
-    queue.expire_lapsed()
+def sweep(trust_leases: bool = True) -> None:
+    if trust_leases:
+        queue.expire_lapsed()
     for worker in queue.live_workers():
         for name, slots in worker.queues.items():  # A busy slot takes the next job by itself.
             idle = slots - Job.objects.filter(status=Job.Status.RUNNING, worker=worker.name, queue=name).count()
@@ -40,12 +43,15 @@ def tidy() -> None:
 
 def run(stop: threading.Event) -> None:
     tidy_at = time.monotonic() + 60
+    trust_leases_at = 0.0
     while not stop.wait(EVERY_SECONDS):
         try:
             close_old_connections()
-            sweep()
+            sweep(trust_leases=time.monotonic() > trust_leases_at)
             if time.monotonic() > tidy_at:
                 tidy_at = time.monotonic() + TIDY_SECONDS
                 tidy()
-        except Exception:
+        except Exception as error:
+            if failed_service(error):  # Live workers could not renew their leases either, so they get time to.
+                trust_leases_at = time.monotonic() + settings.LEASE_SECONDS
             log.exception("The sweep failed, and will try again.")

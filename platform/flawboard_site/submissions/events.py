@@ -14,6 +14,7 @@ READMITTED = EventType[Submission]("submission.readmitted", "Readmit an entry")
 # What else organizers do to entries.
 SUBMITTED_FOR_TEAM = EventType[Submission]("submission.submitted_for_team", "Submit on a team's behalf")
 SUBMITTED_UNRANKED = EventType[Submission]("submission.submitted_unranked", "Score a file unranked")
+SCORED_AGAIN = EventType[Submission]("submission.scored_again", "Score a failed submission again")
 VERIFIED = EventType[Submission]("submission.verified", "Mark an entry as verified")
 
 RESCORING_REQUESTED = EventType[Track]("rescoring.requested", "Rescore with the present scorer")

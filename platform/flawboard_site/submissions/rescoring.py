@@ -1,5 +1,6 @@
 """Score a track's submissions again for a switch. Its boards then change in one step, and old evaluations are kept."""
 
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -23,6 +24,7 @@ from flawboard_site.submissions.truths import truth_for
 
 Status = Submission.Status
 Purpose = Submission.Purpose
+TURN_SECONDS = 5.0  # After so long, a rescoring lets the other jobs of its queue go first.
 
 
 @dataclass(frozen=True)
@@ -88,14 +90,18 @@ def run(job: Job) -> None:
     """The old boards take entries meanwhile. It goes round again for any that were not scored both ways."""
     switching = Track.objects.filter(pk=job.subject, pending__isnull=False, rescoring_halted=False)
     progress = queue.Progress(job)
+    began = time.monotonic()
     while track := switching.first():
         work = _remaining_work(track)
-        for done, (batch, submission_id) in enumerate(work):
+        earlier = switches.staged(track).count()
+        for done, (batch, submission_id) in enumerate(work, earlier):
             if switching.values_list("pending", flat=True).first() != track.pending:
                 break
-            progress("Rescoring", done, len(work))
+            progress("Rescoring", done, earlier + len(work))
             submission = Submission.objects.select_related("phase__track", "file", "team").get(pk=submission_id)
             _rescore(submission, batch, job)
+            if time.monotonic() - began >= TURN_SECONDS and queue.give_way(job):
+                return
         with queue.transaction_under_claim(job):
             _conclude(track)
     queue.finish(job)

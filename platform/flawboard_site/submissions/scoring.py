@@ -51,8 +51,15 @@ def _run(step: Callable[[Submission, Job], None], job: Job) -> None:
     return queue.finish(job)  # It was cancelled.
 
 
+def _require_readable_file(submission: Submission) -> None:
+    """A reader would refuse a file that is gone, but it is the site that has lost it."""
+    assert submission.file
+    submission.file.path.open("rb").close()
+
+
 def _prepare(submission: Submission, job: Job) -> None:
     kind = kind_of(submission)
+    _require_readable_file(submission)
     try:
         result = kind.check(submission)
     except Refused as refusal:
@@ -68,6 +75,8 @@ def _prepare(submission: Submission, job: Job) -> None:
 def _score(submission: Submission, job: Job) -> None:
     config = ScoringConfig.of(submission.phase.track, submission.split)
     truth_for(config)  # A fault in the truth is ours, and must not reach a participant as a refusal.
+    if not kind_of(submission).children_expected:
+        _require_readable_file(submission)
     try:
         result = evaluate_submission(submission, config)
     except Refused as refusal:

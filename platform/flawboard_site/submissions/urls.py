@@ -1,11 +1,12 @@
 from django.urls import path
 
 from flawboard_site.challenges.scopes import CHALLENGE, TRACK
-from flawboard_site.submissions.api import grants, reports, rescoring, submissions
+from flawboard_site.submissions.api import grants, reports, rescoring, retries, submissions
 from flawboard_site.submissions.scopes import SUBMISSION
 from flawboard_site.submissions.views import grants as grant_views
 from flawboard_site.submissions.views import reports as report_views
 from flawboard_site.submissions.views import rescoring as rescoring_views
+from flawboard_site.submissions.views import retries as retry_views
 from flawboard_site.submissions.views import submissions as views
 from flawboard_site.web.api import api_view
 
@@ -26,6 +27,8 @@ urlpatterns = [
     path(f"{SUBMISSION}exclude/", views.ExcludeView.as_view(), name="exclude_submission"),
     path(f"{SUBMISSION}readmit/", views.ReadmitView.as_view(), name="readmit_submission"),
     path(f"{SUBMISSION}verify/", views.VerifyView.as_view(), name="verify_submission"),
+    path(f"{SUBMISSION}score-again/", retry_views.ScoreAgainView.as_view(), name="score_again"),
+    path(f"{SUBMISSIONS}score-again/", retry_views.ScoreFailedAgainView.as_view(), name="score_failed_again"),
     path(f"{SUBMISSION}report/", report_views.report, name="report"),
     path(f"{SUBMISSION}errors/", report_views.errors, name="errors"),
     path(f"{SUBMISSION}errors/<int:index>/", report_views.error_image, name="error_image"),
@@ -46,6 +49,8 @@ api_urlpatterns = [
     path(f"{SUBMISSION}exclude/", api_view(submissions.exclude_submission), name="exclude_submission"),
     path(f"{SUBMISSION}readmit/", api_view(submissions.readmit_submission), name="readmit_submission"),
     path(f"{SUBMISSION}verify/", api_view(submissions.verify_submission), name="verify_submission"),
+    path(f"{SUBMISSION}score-again/", api_view(retries.score_again), name="score_again"),
+    path(f"{SUBMISSIONS}score-again/", api_view(retries.score_failed_again), name="score_failed_again"),
     path(f"{SUBMISSION}report/", api_view(reports.get_report), name="get_report"),
     path(f"{SUBMISSION}report/<slug:table>/", api_view(reports.export_table), name="export_table"),
     path(f"{SUBMISSION}errors/", api_view(reports.list_errors), name="list_errors"),

@@ -8,7 +8,10 @@ import pytest
 from PIL import Image
 
 from flawboard_site.baselines.models import Run
+from flawboard_site.jobs import queue
+from flawboard_workers import training
 from tests.datasets import zipped
+from tests.platform import editing
 from tests.platform.audit_log import Line, LogReader, in_phase
 from tests.platform.baselines.steps import start
 from tests.platform.scenes import UserFactory, api, drain, upload
@@ -135,3 +138,17 @@ def test_cancelling_one_of_an_entrys_runs_ends_them_all_and_costs_the_team_nothi
     about = in_phase(generation, run=f"#{run.pk} texture-adaptive", team="ada", submission=f"#{entry.pk} set.zip")
     line = Line("Cancel a training run", about | {"person": "ada"}, {"status": ("waiting", "cancelled")})
     assert log.new_lines(generation.organizer) == [line]
+
+
+def test_a_failed_training_set_is_trained_on_afresh_when_it_is_scored_again(generation, ada):
+    entry = generation.enter(ada, zipped(training_set(generation)), "set.zip", score=False)
+    drain("ingest")
+    training.train(queue.claim_next("train", "test"))
+    queue.fail(queue.claim_next("score", "test"), "It took too long.")  # The other seed is still waiting.
+    editing.publish(generation.phase)
+
+    assert api(generation.organizer).post(f"/api/v1/submissions/{entry.pk}/score-again/").status_code == 200
+    drain()
+
+    assert [run.status for run in entry.runs.order_by("id")] == ["done", "cancelled", "done", "done"]
+    assert [len(row["seeds"]) for row in generation.board()] == [2]

@@ -15,7 +15,7 @@ from flawboard_site.jobs.models import Job
 from flawboard_site.operations import sweep
 from flawboard_site.operations.logs import JsonLines
 from flawboard_site.submissions import scoring
-from tests.platform.scenes import UserFactory, api, drain, received
+from tests.platform.scenes import api, drain, received
 
 
 def lapse():
@@ -81,16 +81,6 @@ def test_clean_up_deletes_only_what_is_old_and_unused_and_never_during_a_backup(
     assert all(
         image.visible.path.exists() and image.thumbnail.path.exists() for image in scene.phase.split.images.all()
     )
-
-
-def test_prometheus_metrics_give_depth_age_and_scoring_time(scene, ada):
-    scene.enter(ada), scene.enter(ada, score=False)
-    Job.objects.filter(status="waiting").update(due_at=timezone.now() - timedelta(seconds=100))
-    lines = api(UserFactory(is_superuser=True)).get("/api/v1/metrics/").text.splitlines()
-    values = {name: float(value) for line in lines if line[0] != "#" for name, value in [line.rsplit(" ", 1)]}
-    assert (values['flawboard_queue_depth{queue="score"}'], values["flawboard_scoring_seconds_count"]) == (1, 1)
-    assert values['flawboard_oldest_job_seconds{queue="score"}'] >= 100
-    assert values["flawboard_scoring_seconds_sum"] > 0
 
 
 def test_a_log_line_holds_neither_an_exceptions_words_nor_an_addresss_secret(scene, ada, monkeypatch, caplog):

@@ -68,10 +68,7 @@ def serve(listener: socket.socket, scorers: int, on_ready: Callable[[], None]) -
                     _reap(child, crashed=True)
                     time.sleep(0.5)
                     children[role] = start(role)
-            if (
-                announcer is None
-                and Worker.objects.filter(name=worker_name(children["worker"].pid), ready=True).exists()
-            ):
+            if announcer is None and _is_ready(children["worker"]):
                 announcer = threading.Thread(target=on_ready, daemon=True)
                 announcer.start()
     finally:
@@ -80,6 +77,14 @@ def serve(listener: socket.socket, scorers: int, on_ready: Callable[[], None]) -
         with suppress(subprocess.TimeoutExpired):
             children["web"].wait(5)
         _reap(children["web"], crashed=False)
+
+
+def _is_ready(worker: subprocess.Popen[bytes]) -> bool:
+    try:
+        return Worker.objects.filter(name=worker_name(worker.pid), ready=True).exists()
+    except Error:
+        connection.close()
+        return False
 
 
 def _reap(child: subprocess.Popen[bytes], crashed: bool) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from flawboard_site.accounts.scopes import logged_in
+from flawboard_site.challenges.access import organizes
 from flawboard_site.challenges.scopes import TrackScope, organizer
 from flawboard_site.jobs import queue
 from flawboard_site.submissions import selectors
@@ -12,6 +13,7 @@ from flawboard_site.submissions.kinds import kind_of, kind_taken_by
 from flawboard_site.submissions.models import Submission
 from flawboard_site.submissions.quotas import quota_of
 from flawboard_site.submissions.results import results_of
+from flawboard_site.submissions.retries import failed_submissions
 from flawboard_site.submissions.scopes import SubmissionScope
 from flawboard_site.submissions.serializers.inputs import SubmissionQuery
 from flawboard_site.teams.access import team_in
@@ -33,6 +35,7 @@ def submission_list(scope: TrackScope) -> Context:
         "rows": rows,
         "team": team,
         "finals": final_submissions(scope.phases, {submission.team_id for submission in submissions}),
+        "failed": failed_submissions(scope.track).count() if organizes(scope.viewer, scope.challenge) else 0,
         "any_pending": any(submission.pending for submission in submissions),
         "any_private": any(len(results) > 1 for _, results in rows),
         "quotas": [(phase, quota_of(team, phase)) for phase in scope.phases if phase.state == "open"],
@@ -61,6 +64,8 @@ def submission_detail(scope: SubmissionScope) -> Context:
 def _progress(submission: Submission) -> str:
     if not queue.is_served(queue.SCORE.queue):
         return "No worker is connected just now. Your file is safe, and will be scored when one is."
+    if queue.postponed().filter(kind=queue.SCORE.name, subject=submission.pk).exists():
+        return "The site had a fault while scoring it, and will try again. Your file is safe, and keeps its time."
     if place := queue.place_in_queue(queue.SCORE, submission.pk):
         return f"Number {place} in the queue."
     return kind_of(submission).progress(submission)
