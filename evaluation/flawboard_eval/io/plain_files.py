@@ -70,7 +70,7 @@ def plain_copy(raw: bytes, name: object, container: Container, upright: bool = T
     if container.is_jpeg:
         return plain_jpeg(raw, name, upright)
     with decoding(name):
-        return _uncompressed(_widened(read_pixels(raw, name, upright), container.channels), container.ending)
+        return _uncompressed(widened(read_pixels(raw, name, upright), container.channels), container.ending)
 
 
 def plain_jpeg(raw: bytes, name: object, upright: bool = True) -> bytes:
@@ -83,7 +83,7 @@ def plain_jpeg(raw: bytes, name: object, upright: bool = True) -> bytes:
     return jpeg.without_metadata(raw, turn)
 
 
-def _widened(pixels: Pixels, channels: int) -> Pixels:
+def widened(pixels: Pixels, channels: int) -> Pixels:
     """Grey as three equal colours, and a missing alpha channel as an opaque one."""
     present = pixels.shape[2]
     if present == channels:

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -18,9 +18,11 @@ from flawboard_eval.scoring.options import OptionField, Options, fields_of, merg
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
+    from pathlib import Path
 
     from flawboard_eval.datasets.model import Dataset, Labels, Subset
     from flawboard_eval.scoring.evidence import Scorer, ScorerSetup
+    from flawboard_eval.scoring.writing import PredictionWriter
 
 ENTRY_POINTS = "flawboard.tasks"
 OWN_PACKAGE = "flawboard"
@@ -57,6 +59,7 @@ class Task:
     class_metrics: Callable[[Subset], list[Metric]] | None = None  # Further metrics, named after a subset's classes.
     ranking_advice: str = ""  # For an organizer who chooses the ranking metric.
     warm_up: str = ""  # "module:name" of a function from a tiny Dataset to predictions that run every kernel.
+    writer: str = ""  # "module:name" of its PredictionWriter class. Without one, it takes no model entries.
     one_class: bool = False  # Whether models train on defect-free images only.
     position: int = 100  # In lists of tasks.
 
@@ -109,6 +112,14 @@ class Task:
         """The name and content of a valid file for one split. It is made without the labels, and scores badly."""
         sample: tuple[str, bytes] = pkgutil.resolve_name(self.sample)(dataset)
         return sample
+
+    def prediction_writer(
+        self, path: Path, subsets: Sequence[Subset], options: Options | None = None
+    ) -> PredictionWriter[Any]:
+        if not self.writer:
+            raise Refused(f"The {self.name} task declares no writer of predictions, so it cannot run models.")
+        writer: PredictionWriter[Any] = pkgutil.resolve_name(self.writer)(path, subsets, options or self.options_type())
+        return writer
 
     def compile(self, setup: ScorerSetup[Options]) -> Scorer:
         scorer: Scorer = pkgutil.resolve_name(self.scorer)(setup)

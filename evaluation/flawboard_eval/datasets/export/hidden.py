@@ -49,7 +49,7 @@ def with_endings(samples: Sequence[Sample], containers: Sequence[Containers]) ->
 
 def as_plain_copies(samples: Sequence[Sample], as_stored: Set[tuple[str, str]]) -> list[Sample]:
     """Samples whose files read as plain copies. `as_stored` has the subset and name of those whose tag is ignored."""
-    containers = containers_for(samples, list(parallel_map(_headers, samples, batch=8)))
+    containers = containers_for(samples, list(parallel_map(headers_of, samples, batch=8)))
     copies = []
     for sample, chosen in zip(samples, containers, strict=True):
         upright = (sample.subset, sample.name) not in as_stored
@@ -60,7 +60,7 @@ def as_plain_copies(samples: Sequence[Sample], as_stored: Set[tuple[str, str]]) 
     return with_endings(copies, containers)
 
 
-def _headers(sample: Sample) -> Headers:
+def headers_of(sample: Sample) -> Headers:
     return {role: read_header(entry.read(), entry) for role, entry in sample.files.items() if role in MODALITIES}
 
 

@@ -12,6 +12,7 @@ ANOMALY = Task(
     scorer=f"{__package__}.scorer:AnomalyScorer",
     sample=f"{__package__}.examples:sample_scores",
     warm_up=f"{__package__}.examples:warm_up",
+    writer=f"{__package__}.writer:AnomalyWriter",
     options_type=AnomalyOptions,
     columns=("image_auroc", "image_ap", "overkill_at_escape", "pixel_auroc", "aupro30"),
     class_table=(ClassColumn("images", "Images", is_count=True), ClassColumn("image_auroc", "Image AUROC")),

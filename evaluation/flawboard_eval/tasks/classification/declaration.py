@@ -13,6 +13,7 @@ CLASSIFICATION = Task(
     scorer=f"{__package__}.scorer:ClassificationScorer",
     sample=f"{__package__}.examples:sample_classes",
     warm_up=f"{__package__}.examples:warm_up",
+    writer=f"{__package__}.writer:ProbabilityWriter",
     can_score=has_one_class,
     needs="a single class for each image",
     columns=("balanced_accuracy", "accuracy", "macro_f1", "escape_rate", "overkill_rate"),

@@ -1,6 +1,7 @@
 """The columns of a table that hold each class's probability."""
 
 import re
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -63,11 +64,11 @@ def read_probabilities(rows: ImageRows, columns: dict[int, str], names: list[str
     probability = np.zeros((len(table), len(names)))
     for index, heading in columns.items():
         probability[:, index] = rows.numbers(heading)
-    _require_distributions(probability, table, lacking="" if len(names) - 1 in columns else names[-1])
+    require_distributions(probability, table.place, lacking="" if len(names) - 1 in columns else names[-1])
     return probability
 
 
-def _require_distributions(probability: NDArray[np.float64], table: Table, lacking: str) -> None:
+def require_distributions(probability: NDArray[np.float64], place: Callable[[int], str], lacking: str) -> None:
     """`lacking` is the class that has no column, if any."""
     with np.errstate(over="ignore", invalid="ignore"):
         totals = probability.sum(axis=1)
@@ -78,13 +79,13 @@ def _require_distributions(probability: NDArray[np.float64], table: Table, lacki
         are_percent = probability[row].min() >= 0 and abs(totals[row] - 100) <= 100 * slack
         cure = "Divide percentages by 100" if are_percent else "Turn logits into probabilities with a softmax"
         span = f"{probability[row].min():g} to {probability[row].max():g}"
-        return f"{table.place(row)}: the values run from {span}, but a probability lies between 0 and 1. {cure}."
+        return f"{place(row)}: the values run from {span}, but a probability lies between 0 and 1. {cure}."
 
     def wrong_total(row: int) -> str:
         cure = "Divide each by their sum"
         if lacking and totals[row] < 1:
             cure = f"Add the column `{lacking}` for defect-free images, or divide each by their sum"
-        return f"{table.place(row)}: the probabilities add up to {totals[row]:.4g}, and not to 1. {cure}."
+        return f"{place(row)}: the probabilities add up to {totals[row]:.4g}, and not to 1. {cure}."
 
     faults = Faults()
     faults.add_where("range", outside, not_probabilities)

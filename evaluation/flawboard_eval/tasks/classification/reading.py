@@ -8,13 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flawboard_eval.datasets.catalog import Catalog
-from flawboard_eval.datasets.readers.places import is_good
 from flawboard_eval.io.tables import Table
 from flawboard_eval.refusals import Faults, Refused, brief, some
 from flawboard_eval.scoring.evidence import Submitted
-from flawboard_eval.scoring.readers.classes import name_finder
 from flawboard_eval.scoring.readers.image_rows import ImageRows, read_image_rows
-from flawboard_eval.tasks.classification.classes import class_names
+from flawboard_eval.tasks.classification.classes import class_finder, class_names
 from flawboard_eval.tasks.classification.probabilities import probability_columns, read_probabilities
 
 CLASS_HEADINGS = ("class_name", "category_name", "class", "category", "label", "class_id", "category_id")
@@ -78,7 +76,7 @@ def _read_subset(rows: ImageRows, names: list[str]) -> Predictions:
 
 
 def _named_classes(table: Table, heading: str, names: list[str]) -> NDArray[np.int64]:
-    find = name_finder(names)
+    find = class_finder(names)
     codes, cells = table.distinct(heading)
     meaning = np.zeros(len(cells), np.int64)
     faults = Faults()
@@ -86,8 +84,6 @@ def _named_classes(table: Table, heading: str, names: list[str]) -> NDArray[np.i
     for row in np.sort(first_rows).tolist():
         (cell,) = cells[codes[row]]
         index = find(cell)
-        if index is None and isinstance(cell, str) and is_good(cell):
-            index = len(names) - 1
         if index is None:
             faults.add("class", f"{table.place(row)}: {_not_a_class(cell, names)}")
         else:
