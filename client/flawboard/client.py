@@ -332,10 +332,10 @@ class Client(Connection):
             version = self.call("POST", f"{path}publish/")
         return version | {"audit": self.call("GET", f"{path}audit/")}
 
-    def apply(self, configuration: str) -> Json:
-        """Create or update a challenge from the text of its YAML file."""
-        challenge: Json = self.call("POST", "challenges/apply/", yaml=configuration)
-        return challenge
+    def apply(self, configuration: str, *, dry_run: bool = False) -> Json:
+        """Create or update a challenge from the text of its YAML file. A dry run only returns the `steps` to take."""
+        answer: Json = self.call("POST", f"challenges/apply/{'preview/' if dry_run else ''}", yaml=configuration)
+        return answer
 
     def export(self, challenge: str) -> str:
         return str(self.call("GET", f"{_challenge_path(challenge)}configuration/"))

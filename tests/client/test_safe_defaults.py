@@ -75,3 +75,15 @@ def test_rescore_names_the_entries_that_it_would_unrank_and_goes_on_when_told(si
     assert (halted.stdout.split(":")[0], boss.track("cloth")["version"]) == (f"#{entry['id']} of ada, in main", 1)
     assert "on version 2" in site.run("challenge", "rescore", "cloth", "--confirm", token=site.boss).stdout
     assert boss.leaderboard("cloth") == []
+
+
+def test_a_dry_run_prints_the_changes_and_makes_none_and_a_draft_can_be_deleted(site):
+    boss, file = site.client(site.boss), site.folder / "cloth.yaml"
+    file.write_text("slug: cloth\nvisibility: draft")
+    changes = "Edit the challenge: cloth\n    visibility: public -> draft\n"
+    printed = site.run("challenge", "apply", file, "--dry-run", token=site.boss).stdout
+    assert printed == f"{changes}This was a dry run, so nothing has changed.\n"
+    assert "Only a draft" in site.run("challenge", "delete", "cloth", "--yes", token=site.boss, status=1).stderr
+    assert site.run("challenge", "apply", file, token=site.boss).stderr.startswith(changes)
+    site.run("challenge", "delete", "cloth", "--yes", token=site.boss)
+    assert boss.challenges() == []

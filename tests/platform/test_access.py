@@ -38,7 +38,7 @@ ALLOWED = [
     (
         USERS,
         "account get_me edit_me export_me delete_me list_tokens add_token preview begin_upload "
-        "apply_configuration get_invitation accept_invitation get_team_invitation join_team",
+        "apply_configuration preview_configuration get_invitation accept_invitation get_team_invitation join_team",
     ),
     ({ORGANIZER, OTHER_ORGANIZER}, "add_challenge use_preset add_dataset queues get_queues"),
     (set(), "set_role get_metrics"),
@@ -53,6 +53,7 @@ ALLOWED = [
     (
         {ORGANIZER},
         "manage people events list_events edit_challenge renew_invitation export_configuration add_page edit_page "
+        "delete_challenge "
         "delete_page announce delete_announcement add_track edit_track delete_track add_phase edit_phase "
         "delete_phase publish_phase release_labels add_reported delete_reported list_registrations "
         "decide_registration list_teams add_team exclude_team grant_submissions exclude_submission "

@@ -99,6 +99,7 @@ def organizers_writes():
         for address in every_address()
         if address.in_api and address.method != "GET"
         if address.action.allow.__name__ == "organizer" or address.name in CREATING
+        if address.name != "delete_challenge"  # Its log goes with it. test_deleting.py reads the dataset's.
     }
 
 

@@ -1,12 +1,19 @@
 """Commands for a challenge's organizers, from any machine."""
 
 import sys
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
+from urllib.parse import quote
+
+import typer
 
 from flawboard.cli import output
 from flawboard.cli.app import AsJson, Slug, given, group, option, site
 from flawboard_eval.refusals import Refused, brief
+
+if TYPE_CHECKING:
+    from flawboard.connection import Json
 
 challenges = group("challenge", "Create, export and end challenges.")
 
@@ -38,18 +45,50 @@ def export(name: str) -> None:
 
 
 @challenges.command()
-def apply(file: Path) -> None:
+def apply(
+    file: Path, dry_run: Annotated[bool, option("Print what would change, and change nothing.", "--dry-run")] = False
+) -> None:
     """Create or update a challenge from a YAML file."""
     from flawboard_eval.io.tree import Entry
 
     client = site()
-    challenge = client.apply(Entry(file.name, file.stat().st_size, file.read_bytes).text())
+    text = Entry(file.name, file.stat().st_size, file.read_bytes).text()
+    preview = client.apply(text, dry_run=True)
+    if dry_run:
+        print(*_changes_in_words(preview), "This was a dry run, so nothing has changed.", sep="\n")
+        return
+    challenge = client.call("POST", "challenges/apply/", yaml=text, digest=preview["digest"])
+    if not preview["is_new"]:
+        output.note("\n".join(_changes_in_words(preview)))
     print(f"{client.url}/challenges/{challenge['slug']}/")
     for track in challenge["tracks"]:
         for phase in track["phases"]:
             deadline = phase["closes_at"] or "none"
             print(f"{track['slug']}, phase {phase['slug']}: {phase['state']}; deadline: {deadline}")
             output.advice(phase["warnings"], {})
+
+
+def _changes_in_words(preview: Json) -> Iterator[str]:
+    if not preview["steps"]:
+        yield f"{preview['slug']} is as the file says already."
+    for step in preview["steps"]:
+        names = ", ".join(f"{kind} {brief(name)}" for kind, name in step["details"].items())
+        yield f"{step['action']}: {names or preview['slug']}"
+        for change in step["changes"]:
+            old, new = (brief(change[side]) or "(none)" for side in ("old", "new"))
+            yield f"    {brief(change['field'])}: {old} -> {new}"
+
+
+@challenges.command()
+def delete(name: str, yes: Annotated[bool, option("Do not ask.", "--yes")] = False) -> None:
+    """Delete a draft challenge for good, with its tracks, its organizers' trial entries and its audit log."""
+    client = site()
+    path = f"challenges/{quote(name, safe='')}/"
+    title = brief(client.call("GET", path)["title"])
+    if not yes:
+        typer.confirm(f"Delete {title}, with its tracks, entries and audit log?", abort=True)
+    client.call("DELETE", path)
+    print(f"{title} is deleted.")
 
 
 @challenges.command()

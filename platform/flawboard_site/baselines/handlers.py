@@ -8,4 +8,5 @@ from flawboard_site.submissions import events as submission_events
 HANDLERS = (
     Handler(challenge_events.PHASE_ENDING, services.cancel_runs_for),
     Handler(submission_events.SCORED_AGAIN, services.cancel_runs_on),
+    Handler(challenge_events.CHALLENGE_DELETING, services.refuse_if_runs_wait),
 )

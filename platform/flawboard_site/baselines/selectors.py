@@ -29,5 +29,5 @@ def why_stalled(run: Run) -> str:
     if run.status != Run.Status.WAITING or queue.is_served(run.job_kind.queue):
         return ""
     if run.gpu:
-        return "No GPU worker is connected. Start `flawboard worker --gpu`, or cancel this and run it on the CPU."
-    return "No worker serves the train queue. Start `flawboard worker`."
+        return "No GPU worker is connected. Ask the site's operator for one, or cancel this and run it on the CPU."
+    return "No worker serves the train queue. Ask the site's operator to start one."

@@ -17,7 +17,7 @@ from flawboard_site.baselines.models import Run, RunRecord
 from flawboard_site.baselines.selectors import changed_settings, phases_of
 from flawboard_site.baselines.studies import STUDIES, PlannedRun, plan_runs
 from flawboard_site.challenges.generation import check_recipe
-from flawboard_site.challenges.models import Phase
+from flawboard_site.challenges.models import Challenge, Phase
 from flawboard_site.datasets.models import Split
 from flawboard_site.events.changes import Change, as_text
 from flawboard_site.events.services import record
@@ -50,7 +50,7 @@ def start_runs(
     if not kind_taken_by(phase.track).takes_baselines:
         raise Denied(
             "This track's model is fixed. Its baseline is the unchanged training set: enter it on the Baselines page, "
-            f"or with `flawboard api POST {phase.track.get_absolute_url()[1:]}unchanged-entry/`."
+            "or at the track's unchanged-entry/ in the API."
         )
     is_admin = actor is not None and actor.is_superuser
     recipe, settings = check_recipe(recipe_name, phase.track.task, given_settings, admin=is_admin)
@@ -102,6 +102,12 @@ def cancel_runs_for(phase: Phase) -> None:
     """Its private board has been published, so their predictions could no longer enter."""
     for run in Run.objects.filter(Q(phase=phase) | Q(also=phase), status__in=Run.PENDING).distinct():
         _stop(run)
+
+
+def refuse_if_runs_wait(challenge: Challenge) -> None:
+    in_challenge = Q(phase__track__challenge=challenge) | Q(also__track__challenge=challenge)
+    if run := Run.objects.filter(in_challenge, status__in=Run.PENDING).first():
+        raise Denied(f"Training run #{run.pk} has not ended. Wait for it, or cancel it.")
 
 
 def _stop(run: Run) -> bool:

@@ -57,16 +57,13 @@ def participation_refusal(challenge: Challenge, registration: Registration | Non
     """Why that registration does not let its holder take part, if it does not."""
     if registration is None:
         return JoinNeeded(
-            "Join the challenge first: on its page, or with `flawboard join`.",
-            reverse("join_challenge", args=[challenge.slug]),
+            "Join the challenge first.", reverse("join_challenge", args=[challenge.slug]), "flawboard join"
         )
     if registration.status == Registration.Status.PENDING:
         return NotRegistered("Your registration is waiting for an organizer.")
     if registration.status == Registration.Status.REJECTED:
         return NotRegistered("Your registration was declined.")
     if not registration.rules_accepted:
-        cure = "Accept them again: on the challenge's page, or with `flawboard join --accept-rules`."
-        return JoinNeeded(
-            f"The rules have changed since you joined. {cure}", reverse("join_challenge", args=[challenge.slug])
-        )
+        message = "The rules have changed since you joined. Accept them again on the challenge's page."
+        return JoinNeeded(message, reverse("join_challenge", args=[challenge.slug]), "flawboard join --accept-rules")
     return None

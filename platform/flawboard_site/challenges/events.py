@@ -60,3 +60,6 @@ LATENCY_LIMIT_CHANGED = EventType[Phase]("phase.latency_limit_changed", "Change 
 APPROVAL_REQUIRED = EventType[Challenge]("challenge.approval_required", "Ask for approvals", audited=False)
 FINAL_ENTRIES_CHANGED = EventType[Phase]("phase.final_entries_changed", "Change how many entries count", audited=False)
 PHASE_ENDING = EventType[Phase]("phase.ending", "End a phase for good", audited=False)
+
+# Higher subjects delete what they hold in it, or refuse. It comes with all of the challenge's locks held.
+CHALLENGE_DELETING = EventType[Challenge]("challenge.deleting", "Delete a draft challenge", audited=False)

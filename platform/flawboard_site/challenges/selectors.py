@@ -5,8 +5,8 @@ from django.db.models import Q, QuerySet
 from flawboard_eval.refusals import Refused, brief
 from flawboard_site.accounts.models import User
 from flawboard_site.accounts.viewer import Viewer
-from flawboard_site.challenges.access import may_attach
-from flawboard_site.challenges.models import Challenge
+from flawboard_site.challenges.access import may_attach, visible_challenges
+from flawboard_site.challenges.models import Challenge, Phase
 from flawboard_site.datasets.access import visible_datasets
 from flawboard_site.datasets.models import Dataset, Version
 from flawboard_site.web.errors import Forbidden
@@ -41,3 +41,11 @@ def attachable_datasets(viewer: Viewer, challenge: Challenge | None) -> QuerySet
         return datasets
     owned = Q(owners=viewer.require_user())
     return datasets.filter(owned | Q(challenges=challenge) if challenge else owned)
+
+
+def unfinished_phases_beside(phase: Phase, viewer: Viewer) -> list[Phase]:
+    """The others on its hidden split that the viewer may see. Its private scores tell their teams something too."""
+    if not phase.split.secret:
+        return []
+    others = phase.split.phases.filter(published_at=None, track__challenge__in=visible_challenges(viewer))
+    return list(others.exclude(pk=phase.pk).select_related("track__challenge"))

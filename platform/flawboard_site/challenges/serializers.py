@@ -13,6 +13,7 @@ from flawboard_site.challenges.access import organizes
 from flawboard_site.challenges.exposure import warnings_for
 from flawboard_site.challenges.models import Challenge, Phase, Track
 from flawboard_site.challenges.splits import open_labels_notice, withholding_notice
+from flawboard_site.events.serializers import ChangeSerializer
 from flawboard_site.web import fields
 from flawboard_site.web.agreements import digest_of
 from flawboard_site.web.fields import OutputSerializer
@@ -152,3 +153,16 @@ class ChallengeSerializer(RulesSerializer):
 
     def get_invitation(self, challenge: Challenge) -> str | None:
         return challenge.invitation if organizes(self.context["scope"].viewer, challenge) else None
+
+
+class ConfigurationStepSerializer(OutputSerializer):
+    action = serializers.CharField()
+    details = serializers.DictField(child=serializers.CharField(), help_text="The objects that it is about, by name.")
+    changes = ChangeSerializer(many=True)
+
+
+class ConfigurationPreviewSerializer(OutputSerializer):
+    slug = serializers.CharField(source="challenge.slug")
+    is_new = serializers.BooleanField(help_text="Whether the challenge would be created.")
+    steps = ConfigurationStepSerializer(many=True)
+    digest = serializers.CharField(help_text="Send it with the file, to apply just these steps.")

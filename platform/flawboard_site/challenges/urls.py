@@ -18,6 +18,7 @@ urlpatterns = [
     path("challenges/apply/", challenge_views.ApplyConfigurationView.as_view(), name="apply_configuration"),
     path("challenges/from-preset/", challenge_views.UsePresetView.as_view(), name="use_preset"),
     path(f"{CHALLENGE}edit/", challenge_views.EditChallengeView.as_view(), name="edit_challenge"),
+    path(f"{CHALLENGE}delete/", challenge_views.DeleteChallengeView.as_view(), name="delete_challenge"),
     path(f"{CHALLENGE}renew-invitation/", challenge_views.RenewInvitationView.as_view(), name="renew_invitation"),
     path(f"{CHALLENGE}rules/", challenge_views.rules, name="rules"),
     path(f"{CHALLENGE}events/", challenge_views.events, name="events"),
@@ -43,8 +44,13 @@ urlpatterns = [
 api_urlpatterns = [
     path("challenges/", api_view(challenges.list_challenges, challenges.add_challenge), name="list_challenges"),
     path("challenges/apply/", api_view(configuration.apply_configuration), name="apply_configuration"),
+    path("challenges/apply/preview/", api_view(configuration.preview_configuration), name="preview_configuration"),
     path("challenges/from-preset/", api_view(configuration.use_preset), name="use_preset"),
-    path(CHALLENGE, api_view(challenges.get_challenge, challenges.edit_challenge), name="get_challenge"),
+    path(
+        CHALLENGE,
+        api_view(challenges.get_challenge, challenges.edit_challenge, challenges.delete_challenge),
+        name="get_challenge",
+    ),
     path(f"{CHALLENGE}configuration/", api_view(configuration.export_configuration), name="export_configuration"),
     path(f"{CHALLENGE}renew-invitation/", api_view(challenges.renew_invitation), name="renew_invitation"),
     path(f"{CHALLENGE}events/", api_view(challenges.list_events), name="list_events"),

@@ -64,8 +64,8 @@ def require_terms(viewer: Viewer, dataset: Dataset) -> None:
     """Before any image or label."""
     if not has_accepted(viewer, dataset):
         viewer.require_user()
-        message = f"Accept the terms of {dataset.title} first: on its page, or with --accept-terms."
-        raise TermsNeeded(message, reverse("accept_terms", args=[dataset.slug]))
+        address = reverse("accept_terms", args=[dataset.slug])
+        raise TermsNeeded(f"Accept the terms of {dataset.title} first.", address, "flawboard download --accept-terms")
 
 
 def withdrawal(viewer: Viewer, version: Version) -> Withdrawn | None:

@@ -6,6 +6,7 @@ from flawboard_site.submissions import reactions
 from flawboard_site.teams import events as team_events
 
 HANDLERS = (
+    Handler(challenge_events.CHALLENGE_DELETING, reactions.delete_trial_entries),
     Handler(challenge_events.SWITCH_REQUESTED, reactions.begin_switch),
     Handler(challenge_events.RECIPE_CHANGED, reactions.refuse_if_any_counts),
     Handler(challenge_events.PHASE_ENDING, reactions.refuse_if_entries_wait),

@@ -1,7 +1,10 @@
 """What changes to tracks, phases and teams mean for submissions. `handlers` says when each of these runs."""
 
+from django.db.models import Q
+
+from flawboard_site.accounts.models import User
 from flawboard_site.challenges.events import SwitchRequest
-from flawboard_site.challenges.models import Phase, Track
+from flawboard_site.challenges.models import Challenge, Phase, Track
 from flawboard_site.submissions import switches
 from flawboard_site.submissions.models import Evaluation, Rescored, Submission
 from flawboard_site.teams.events import Move
@@ -23,6 +26,19 @@ def refuse_if_any_counts(track: Track) -> None:
 def refuse_if_entries_wait(phase: Phase) -> None:
     if waiting := phase.submissions.filter(status__in=Submission.PENDING, purpose=Submission.Purpose.ENTRY).count():
         raise Denied(f"{waiting} entries that came in on time are still being scored. Pause the phase and try again.")
+
+
+def delete_trial_entries(challenge: Challenge) -> None:
+    """A challenge may have been made a draft again, and then it holds entries that are not its organizers' to lose."""
+    submissions = Submission.objects.filter(phase__track__challenge=challenge)
+    organizers = User.objects.filter(Q(organized=challenge) | Q(is_superuser=True))
+    participants = challenge.registrations.exclude(user__in=organizers)
+    sent_by_people = submissions.filter(parent=None, team__baseline=False)
+    if sent_by_people.filter(~Q(author__in=organizers) | Q(team__members__in=participants)).exists():
+        raise Denied(f"{challenge.title} holds entries of participants, so it stays. As a draft, it is out of sight.")
+    if submissions.filter(status__in=Submission.PENDING).exists():
+        raise Denied("Some of its entries are still being scored. Wait for them, or cancel them.")
+    submissions.delete()
 
 
 def copy_spent_quota(move: Move) -> None:

@@ -36,8 +36,8 @@ def register(challenge: Challenge, user: User, accept_rules: bool, rules_digest:
     if registration and registration.rules_accepted:
         return registration
     if challenge.rules and not accept_rules:
-        message = "Accept the challenge's rules first: on its page, or with `flawboard join --accept-rules`."
-        raise JoinNeeded(message, reverse("join_challenge", args=[challenge.slug]))
+        address = reverse("join_challenge", args=[challenge.slug])
+        raise JoinNeeded("Accept the challenge's rules first.", address, "flawboard join --accept-rules")
     if registration:
         registration.rules = challenge.rules
         registration.save(update_fields=["rules"])

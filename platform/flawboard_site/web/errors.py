@@ -28,11 +28,12 @@ class LoginNeeded(Denied):
 
 
 class StepNeeded(Forbidden):
-    """The viewer can mend this at `address`. A page leads there, and back again."""
+    """The viewer can mend this at `address`. A page leads there and back again, and the API names the `command`."""
 
-    def __init__(self, message: str, address: str) -> None:
+    def __init__(self, message: str, address: str, command: str = "") -> None:
         super().__init__(message)
         self.address = address
+        self.command = command
 
 
 class TermsNeeded(StepNeeded):

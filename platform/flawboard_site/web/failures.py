@@ -3,7 +3,8 @@
 import logging
 import math
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import SuspiciousOperation
@@ -21,6 +22,7 @@ from flawboard_site.web.fields import OutputSerializer
 from flawboard_site.web.outages import failed_service
 
 AWAY = "{} is not answering just now. Try again in a minute."
+REFUSED = "That is not possible"
 log = logging.getLogger(__name__)
 
 
@@ -66,12 +68,39 @@ def _what_is_missing(error: Exception) -> str:
     return str(error) if isinstance(error, Missing) else "There is nothing here, or nothing that you may see."
 
 
-def api_failure(error: Exception, context: dict[str, object]) -> Response | None:
+def api_failure(error: Exception, context: Mapping[str, Any]) -> HttpResponse | None:
+    """Pages link to the API's downloads. Whoever follows such a link gets a page, or is led to the missing step."""
+    request: HttpRequest = context["request"]._request
+    response = _json_failure(error)
+    if response is None or _wants_json(request):
+        return response
+    if isinstance(error, Refused):
+        return refused_page(request, error, back_to=_linking_page(request))
+    failure = response.data["error"]
+    title = "Not found" if isinstance(error, Http404) else REFUSED
+    return _failure(request, response.status_code, failure["code"], title, failure["message"])
+
+
+def _wants_json(request: HttpRequest) -> bool:
+    asks_for_page = request.get_preferred_type(["application/json", "text/html"]) == "text/html"
+    from_link = asks_for_page and request.method == "GET" and "Authorization" not in request.headers
+    return request.path.startswith("/api/") and not from_link
+
+
+def _linking_page(request: HttpRequest) -> str:
+    """To come back to the download itself would leave the browser on the form that led there."""
+    site = request.build_absolute_uri("/")
+    referrer = request.headers.get("Referer", "")
+    return f"/{referrer.removeprefix(site)}" if referrer.startswith(site) else ""
+
+
+def _json_failure(error: Exception) -> Response | None:
     challenge = {"WWW-Authenticate": "Bearer"}
     if isinstance(error, Denied):
         wait = max(1, math.ceil((error.until - timezone.now()).total_seconds())) if error.until else 0
         headers = challenge if isinstance(error, LoginNeeded) else {"Retry-After": str(wait)} if wait else {}
-        return Response(_body(error.code, str(error)), error.status, headers=headers)
+        cure = f" On the command line: {error.command}" if isinstance(error, StepNeeded) and error.command else ""
+        return Response(_body(error.code, f"{error}{cure}"), error.status, headers=headers)
     if isinstance(error, Refused):
         return Response(_body("refused", str(error)), 400)
     if isinstance(error, Http404):
@@ -91,19 +120,20 @@ def api_failure(error: Exception, context: dict[str, object]) -> Response | None
 
 
 def _failure(request: HttpRequest, status: int, code: str, title: str, message: str) -> HttpResponse:
-    if request.path.startswith("/api/"):
+    if _wants_json(request):
         return JsonResponse(_body(code, message), status=status)
     context = {"title": title, "message": message}
     # With the request, the page would ask the database who is logged in, and that may be what failed.
     return HttpResponse(render_to_string("error.html", context, request if status < 500 else None), status=status)
 
 
-def refused_page(request: HttpRequest, error: Refused) -> HttpResponse:
+def refused_page(request: HttpRequest, error: Refused, back_to: str = "") -> HttpResponse:
+    back_to = back_to or request.get_full_path()
     if isinstance(error, LoginNeeded):
-        return redirect_to_login(request.get_full_path())
+        return redirect_to_login(back_to)
     if isinstance(error, StepNeeded):
-        return redirect(f"{error.address}?{urlencode({'next': request.get_full_path()})}")
-    return _failure(request, getattr(error, "status", 400), "refused", "That is not possible", str(error))
+        return redirect(f"{error.address}?{urlencode({'next': back_to})}")
+    return _failure(request, getattr(error, "status", 400), "refused", REFUSED, str(error))
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:

@@ -94,11 +94,14 @@ class ActionFormView[S: Scope, Result](View, ABC):
         except LoginNeeded, TermsNeeded:
             raise
         except Refused as error:
-            self.scope = self.scope.reloaded()  # The rows in hand may hold what was refused.
-            return self.render_form(posted, {"": [str(error)]}, getattr(error, "status", 400))
+            return self.render_refusal(posted, error)
         if message := self.get_success_message(result):
             messages.success(self.request, message)
         return redirect(next_address(self.request) or self.get_success_url(result))
+
+    def render_refusal(self, posted: Posted, error: Refused) -> HttpResponseBase:
+        self.scope = self.scope.reloaded()  # The rows in hand may hold what was refused.
+        return self.render_form(posted, {"": [str(error)]}, getattr(error, "status", 400))
 
     def render_form(self, posted: Posted | None, errors: Errors, status: int) -> HttpResponseBase:
         takes = self.action.takes

@@ -18,7 +18,8 @@ from flawboard_site.web.fields import Field
 
 type Serializer = serializers.Serializer[object]
 type Posted = Mapping[str, str]  # What was typed, by the field's dotted name.
-type Choices = Mapping[str, Mapping[str, str]]  # For a field's name, its values and their labels.
+type Labels = Mapping[str, str]  # Values to choose from, each with its label.
+type Choices = Mapping[str, Labels | DependentChoices]  # By the field's name.
 type Errors = Mapping[str, list[str]]  # By the field's name. Those of the whole form are under "".
 
 LOCAL_TIME = "%Y-%m-%dT%H:%M"
@@ -32,6 +33,15 @@ WIDGETS = (
     (serializers.IntegerField, "number"),
     (serializers.FloatField, "number"),
 )
+
+
+@dataclass(frozen=True)
+class DependentChoices:
+    """Choices that follow an earlier field's. A script hides the groups that do not apply; without it all are shown."""
+
+    field: str
+    groups: Mapping[str, Labels]  # By that field's value.
+    default_label: str  # Of the empty value, which suits every group.
 
 
 @dataclass(frozen=True)
@@ -100,6 +110,15 @@ def find_edits(serializer: Serializer, posted: Posted, present: Mapping[str, obj
 
 
 @dataclass(frozen=True)
+class OptionGroup:
+    field: str  # The group applies while this field has `value`.
+    value: str
+    label: str
+    applies: bool
+    choices: list[tuple[str, str]]
+
+
+@dataclass(frozen=True)
 class BoundField:
     """What the template needs of one control."""
 
@@ -112,6 +131,7 @@ class BoundField:
     value: str
     was: str  # The fingerprint of its saved value.
     choices: list[tuple[str, str]]
+    groups: list[OptionGroup]  # Further choices.
     errors: list[str]
 
 
@@ -119,13 +139,17 @@ def bind(
     serializer: Serializer, initial: Mapping[str, object], choices: Choices, posted: Posted | None, errors: Errors
 ) -> list[BoundField]:
     """A form that is shown again keeps what was typed. A field whose `choices` are empty is left out."""
-    fields = []
+    fields: list[BoundField] = []
     for control in _controls(serializer):
         name, field = control.name, control.field
         if name in choices and not choices[name]:
             continue
         saved = control.text_of(initial)
         options = choices.get(name, getattr(field, "choices", {}))
+        groups = []
+        if isinstance(options, DependentChoices):
+            groups = _option_groups(options, fields)
+            options = {"": options.default_label}
         own_errors = [messages for key, messages in errors.items() if f"{key}.".startswith(f"{name}.")]
         bound = BoundField(
             name=name,
@@ -137,10 +161,20 @@ def bind(
             value=saved if posted is None or field.style.get("fresh") else posted.get(name, ""),
             was=_fingerprint(saved),
             choices=[(str(key), label) for key, label in options.items()],
+            groups=groups,
             errors=[message for messages in own_errors for message in messages],
         )
         fields.append(bound)
     return fields
+
+
+def _option_groups(choices: DependentChoices, earlier_fields: list[BoundField]) -> list[OptionGroup]:
+    leader = next(field for field in earlier_fields if field.name == choices.field)
+    return [
+        OptionGroup(leader.name, value, label, value == leader.value, list(choices.groups[value].items()))
+        for value, label in leader.choices
+        if value in choices.groups
+    ]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Filters and tags for every template."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any
@@ -14,6 +15,8 @@ from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
+
+from flawboard_eval.datasets.import_options import import_options
 
 ANYWHERE_ON_EARTH = "Etc/GMT+12"  # These names have their signs reversed.
 
@@ -70,6 +73,16 @@ def is_text(value: object) -> bool:
 @register.filter
 def markdown(text: str) -> SafeString:
     return mark_safe(nh3.clean(_markdown.render(text)))
+
+
+@register.filter
+def without_flags(message: str) -> str:
+    """The importer also serves the command line, so its refusals name flags. A page names their fields instead."""
+    for option in import_options():
+        field = f"import option “{option.name.replace('_', ' ').capitalize()}”"
+        message = re.sub(rf"(?m)^{option.flag}(?![\w-])", f"The {field}", message)
+        message = re.sub(rf"(?<= ){option.flag}(?![\w-])", f"the {field}", message)
+    return message
 
 
 @register.filter

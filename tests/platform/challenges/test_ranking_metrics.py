@@ -1,9 +1,13 @@
 """The metrics that may rank a track."""
 
+import re
+
 import pytest
 
+from flawboard_eval.scoring.task import TASKS
 from tests.datasets import save, write_coco
 from tests.platform.scenes import Scene, api
+from tests.platform.web.test_forms import Filled
 
 
 @pytest.mark.parametrize(
@@ -39,3 +43,17 @@ def test_image_metrics_need_images_without_defects(db, tmp_path, metric):
 
     new_track = {"slug": "second", "dataset": "cloth", "task": "anomaly", "metric": metric}
     assert "needs defect-free images" in api(scene.organizer).post("/api/v1/challenges/cloth/tracks/", new_track).text
+
+
+def test_the_form_offers_each_task_just_metrics_that_it_takes(scene):
+    boss, offered = api(scene.organizer), {}
+    page = boss.get("/challenges/cloth/tracks/new/")
+    for task, options in re.findall(r'<optgroup [^>]*data-value="(\w+)">(.*?)</optgroup>', page.text):
+        offered[task] = re.findall(r'value="(\w+)"', options)
+    assert set(offered) == set(TASKS)
+    assert {task for task in offered if "ap50" in offered[task]} == {"box", "mask"}
+    assert "ap_small" not in offered["box"]
+    for metric in ("", *offered["box"]):
+        track = Filled(page).values | {"slug": f"by-{metric}", "task": "box", "metric": metric}
+        assert boss.post("/challenges/cloth/tracks/new/", track).status_code == 302
+        assert scene.challenge.tracks.last().metric == (metric or "vision")

@@ -56,6 +56,16 @@ def edit_challenge(scope: ChallengeScope, data: ChallengeInput) -> Challenge:
     return challenges.edit_challenge(scope.challenge, data, actor=scope.user)
 
 
+@action("DELETE", allow=organizer)
+def delete_challenge(scope: ChallengeScope) -> None:
+    """Delete a draft challenge.
+
+    Its tracks, pages, teams, audit log, baselines and its organizers' trial entries go with it, and this cannot be
+    undone. Its datasets stay. A challenge that holds a participant's entry cannot be deleted.
+    """
+    challenges.delete_challenge(scope.challenge, actor=scope.user)
+
+
 @action("POST", allow=organizer, gives=ChallengeSerializer)
 def renew_invitation(scope: ChallengeScope) -> Challenge:
     """Make a new invitation link.

@@ -9,8 +9,8 @@ from flawboard_site.accounts.scopes import ViewerScope, logged_in, may_organize
 from flawboard_site.challenges import configuration
 from flawboard_site.challenges.models import Challenge
 from flawboard_site.challenges.scopes import ChallengeScope, organizer
-from flawboard_site.challenges.serializers import ChallengeSerializer
-from flawboard_site.challenges.services.configuration import apply, create_from_preset
+from flawboard_site.challenges.serializers import ChallengeSerializer, ConfigurationPreviewSerializer
+from flawboard_site.challenges.services.configuration import Outcome, apply, create_from_preset, preview
 from flawboard_site.web import fields
 from flawboard_site.web.actions import action
 from flawboard_site.web.responses import attachment
@@ -25,10 +25,22 @@ class ConfigurationInput:
             "As a challenge's export writes it.",
             allow_blank=False,
             label="YAML",
-            style={"widget": "textarea"},
+            style={"widget": "code"},
             trim_whitespace=False,
         ),
     ]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ApplyInput(ConfigurationInput):
+    digest: Annotated[
+        str,
+        fields.line(
+            64,
+            "The `digest` of a preview. If the file would now make other changes, nothing is applied.",
+            style={"widget": "hidden", "fresh": True},
+        ),
+    ] = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,14 +51,20 @@ class PresetInput:
 
 
 @action("POST", allow=logged_in, gives=ChallengeSerializer)
-def apply_configuration(scope: ViewerScope, data: ConfigurationInput) -> Challenge:
+def apply_configuration(scope: ViewerScope, data: ApplyInput) -> Challenge:
     """Apply a configuration file.
 
     It creates the challenge of that slug, or updates it, all or nothing. Nothing that the file leaves out is deleted.
     """
-    challenge = apply(configuration.read(data.yaml), scope.viewer)
+    outcome = apply(configuration.read(data.yaml), scope.viewer, data.digest)
     scope.renew_viewer()
-    return challenge
+    return outcome.challenge
+
+
+@action("POST", allow=logged_in, gives=ConfigurationPreviewSerializer)
+def preview_configuration(scope: ViewerScope, data: ConfigurationInput) -> Outcome:
+    """List what a configuration file would change, and change nothing."""
+    return preview(configuration.read(data.yaml), scope.viewer)
 
 
 @action("POST", allow=may_organize, gives=ChallengeSerializer, status=201)

@@ -15,8 +15,9 @@ from flawboard_site.challenges.inputs import (
 )
 from flawboard_site.challenges.models import Announcement, Challenge, Page, new_code
 from flawboard_site.challenges.services.editing import copy_given, record_changes
+from flawboard_site.datasets import events as dataset_events
 from flawboard_site.events.services import record
-from flawboard_site.web.errors import Forbidden
+from flawboard_site.web.errors import Denied, Forbidden
 from flawboard_site.web.inputs import UNSET
 from flawboard_site.web.slugs import require_free_slug, require_same_slug
 
@@ -54,6 +55,23 @@ def edit_challenge(challenge: Challenge, data: ChallengeInput, *, actor: User) -
     after = snapshots.of_challenge(challenge)
     record_changes(events.CHALLENGE_EDITED, challenge, before=before, after=after, actor=actor)
     return challenge
+
+
+@transaction.atomic
+def delete_challenge(challenge: Challenge, *, actor: User) -> None:
+    """Its audit log goes with it, so the logs of its datasets say that it no longer uses them."""
+    challenge.lock()
+    if challenge.visibility != Challenge.Visibility.DRAFT:
+        raise Denied(f"{challenge.title} is not a draft, so others may be using it. Only a draft can be deleted.")
+    for track in challenge.tracks.all():
+        track.lock()
+        if track.pending:
+            raise Denied(f"{track.title} is being rescored. Wait for that, or cancel it under Manage.")
+    challenge.lock_phases()
+    record(events.CHALLENGE_DELETING, challenge, actor=actor)
+    for dataset in challenge.datasets.all():
+        record(dataset_events.UNSHARED, dataset, actor=actor, details={"challenge": challenge.slug})
+    challenge.delete()
 
 
 @transaction.atomic

@@ -1,6 +1,10 @@
 """Making a challenge what a configuration file says."""
 
+from dataclasses import dataclass
+
+import msgspec
 from django.db import transaction
+from django.db.models import Max, Q
 
 from flawboard_eval.refusals import Refused
 from flawboard_site.accounts.models import User
@@ -10,27 +14,57 @@ from flawboard_site.challenges.access import organizes
 from flawboard_site.challenges.configuration import ChallengeFile, TrackFile, read_preset
 from flawboard_site.challenges.models import Challenge
 from flawboard_site.challenges.services import challenges, phases, reported, tracks
+from flawboard_site.events.models import Event
 from flawboard_site.events.services import record
+from flawboard_site.web import agreements
+from flawboard_site.web.errors import TextChanged
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a file does to its challenge."""
+
+    challenge: Challenge
+    is_new: bool
+    steps: list[Event]  # As the audit logs tell them, the earliest first.
+
+    @property
+    def digest(self) -> str:
+        steps = [(step.kind, step.details, step.changes) for step in self.steps]
+        return agreements.digest_of(msgspec.json.encode([self.challenge.slug, steps], order="sorted").decode())
 
 
 @transaction.atomic
-def apply(file: ChallengeFile, viewer: Viewer) -> Challenge:
+def apply(file: ChallengeFile, viewer: Viewer, digest: str = "") -> Outcome:
     """Create or update, by slug, all or nothing. Pages, tracks and phases that the file leaves out stay as they are.
 
-    Each part that changes gets its own line in the audit log, and one more line says that a file did it.
+    Each part that changes gets its own line in the audit log, and one more line says that a file did it. With the
+    `digest` of a preview, it makes those very changes or none.
     """
     actor = viewer.require_user()
-    challenge = Challenge.objects.filter(slug=file.slug).first()
-    if challenge and organizes(viewer, challenge):
-        logged_before = _count_deeds(challenge, actor)
-        challenges.edit_challenge(challenge, file, actor=actor)
+    existing = Challenge.objects.filter(slug=file.slug).first()
+    last_before = Event.objects.aggregate(last=Max("pk", default=0))["last"]
+    if existing and organizes(viewer, existing):
+        challenge = challenges.edit_challenge(existing, file, actor=actor)
     else:
-        logged_before = 0
         challenge = challenges.create_challenge(file, actor=actor)
     _apply_parts(challenge, file, actor)
-    if _count_deeds(challenge, actor) > logged_before:
+    about_challenge = Q(challenge=challenge) | Q(details__challenge=challenge.slug)  # The latter shares a dataset.
+    steps = Event.objects.filter(about_challenge, pk__gt=last_before, actor=actor, audited=True)
+    outcome = Outcome(challenge, existing is None, list(steps.order_by("pk")))
+    if digest and digest != outcome.digest:
+        raise TextChanged("The file or the challenge has changed since the preview. Look at the changes again.")
+    if outcome.steps:
         record(events.CONFIGURATION_APPLIED, challenge, actor=actor)
-    return challenge
+    return outcome
+
+
+@transaction.atomic
+def preview(file: ChallengeFile, viewer: Viewer) -> Outcome:
+    """The file is applied and then undone, so the preview and its refusals are those of the real thing."""
+    outcome = apply(file, viewer)
+    transaction.set_rollback(True)
+    return outcome
 
 
 @transaction.atomic
@@ -40,10 +74,6 @@ def create_from_preset(preset: str, *, slug: str, dataset: str, actor: User) -> 
     _apply_parts(challenge, file, actor)
     record(events.preset_used(preset), challenge, actor=actor)
     return challenge
-
-
-def _count_deeds(challenge: Challenge, actor: User) -> int:
-    return challenge.events.filter(actor=actor, audited=True).count()
 
 
 def _apply_parts(challenge: Challenge, file: ChallengeFile, actor: User) -> None:

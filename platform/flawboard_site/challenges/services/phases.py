@@ -128,5 +128,5 @@ def _require_sound_window(phase: Phase, data: PhaseInput) -> None:
     if edited and publishes and not phase.published_at and closes and closes < timezone.now() - GRACE:
         raise Refused(
             f"{closes:%Y-%m-%d %H:%M %Z} has passed, so the private board would be published at once, and for good. "
-            "Correct `closes_at`, or turn `publish_at_close` off and publish it yourself."
+            "Correct the closing time, or turn “Publish at close” off and publish it yourself."
         )

@@ -22,13 +22,19 @@ def publish(phase: Phase, *, actor: User | None) -> Phase:
     track.lock()  # A switch must not begin unseen.
     phase.lock()
     if phase.state == "upcoming":
-        raise Denied("This phase has not opened yet.")
+        raise Denied(f"{phase.title} has not opened yet.")
     if track.pending:
-        raise Denied("The track is being rescored, so its ranks may still change. See Manage, and try again after it.")
+        raise Denied(
+            f"The track is being rescored, so the ranks of {phase.title} may still change. "
+            "See Manage, and try again after it."
+        )
     if phase.published_at:
         return phase
     if phase.outdated:
-        raise Denied("Its scores are an earlier scorer's, and new entries are missing. Rescore the track first.")
+        raise Denied(
+            f"The scores of {phase.title} are an earlier scorer's, and new entries are missing. "
+            "Rescore the track first."
+        )
     record(events.PHASE_ENDING, phase, actor=actor)
     phase.published_at = timezone.now()
     phase.save(update_fields=["published_at"])

@@ -1,16 +1,30 @@
 """A challenge's text pages and audit log, and the forms that make and edit it."""
 
+from dataclasses import replace
+
+from django.http import HttpResponseBase
+from django.urls import reverse
+
+from flawboard_eval.refusals import Refused
 from flawboard_site.accounts.scopes import ViewerScope
 from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.challenges import snapshots
 from flawboard_site.challenges.api import challenges as api
-from flawboard_site.challenges.api.configuration import apply_configuration, use_preset
+from flawboard_site.challenges.api.configuration import (
+    ApplyInput,
+    apply_configuration,
+    preview_configuration,
+    use_preset,
+)
 from flawboard_site.challenges.models import Announcement, Challenge, Page
 from flawboard_site.challenges.scopes import AnnouncementScope, ChallengeScope, PageScope, organizer
 from flawboard_site.challenges.selectors import attachable_datasets
+from flawboard_site.challenges.services.configuration import Outcome
 from flawboard_site.challenges.snapshots import Snapshot
 from flawboard_site.events.selectors import audit_log
 from flawboard_site.web.form_views import ActionFormView, Choices
+from flawboard_site.web.forms import Posted
+from flawboard_site.web.inputs import Input
 from flawboard_site.web.scopes import Context, anyone
 from flawboard_site.web.views import page, paginate
 
@@ -57,8 +71,30 @@ class AddChallengeView(NewChallengeFormView):
 
 
 class ApplyConfigurationView(NewChallengeFormView):
+    """A file for a challenge that exists is applied only once its changes have been shown."""
+
     action = apply_configuration
+    template_name = "challenges/apply.html"
     button = "Apply"
+    preview: Outcome | None = None
+
+    def perform(self, posted: Posted, data: Input | None) -> HttpResponseBase:
+        assert isinstance(data, ApplyInput)
+        try:
+            preview = preview_configuration.perform(self.scope, data)
+        except Refused as error:
+            return self.render_refusal(posted, error)
+        if preview.is_new or data.digest == preview.digest:
+            return super().perform(posted, replace(data, digest=preview.digest))
+        self.preview = preview
+        self.button = "Apply these changes"
+        return self.render_form(posted, {}, 200)
+
+    def get_initial(self) -> Snapshot:
+        return {"digest": self.preview.digest} if self.preview else {}
+
+    def get_context_data(self) -> Context:
+        return {"preview": self.preview}
 
 
 class UsePresetView(NewChallengeFormView):
@@ -73,6 +109,20 @@ class EditChallengeView(ManageFormView[ChallengeScope, Challenge]):
 
     def get_initial(self) -> Snapshot:
         return snapshots.of_challenge(self.scope.challenge)
+
+
+class DeleteChallengeView(ActionFormView[ChallengeScope, None]):
+    action = api.delete_challenge
+    button = "Delete the challenge"
+
+    def get_context_data(self) -> Context:
+        return {"subject": self.scope.challenge.title}
+
+    def get_success_message(self, result: None) -> str:
+        return f"{self.scope.challenge.title} is deleted."
+
+    def get_success_url(self, result: None) -> str:
+        return reverse("home")
 
 
 class RenewInvitationView(ManageFormView[ChallengeScope, Challenge]):

@@ -1,16 +1,31 @@
 """The forms for tracks, phases and reported figures."""
 
+from flawboard_eval.scoring.task import TASKS
 from flawboard_site.challenges import snapshots
 from flawboard_site.challenges.api import tracks as api
 from flawboard_site.challenges.exposure import DEFAULT_DAILY_QUOTA
 from flawboard_site.challenges.models import Phase, Reported, Track
 from flawboard_site.challenges.scopes import ChallengeScope, PhaseScope, ReportedScope, TrackScope
+from flawboard_site.challenges.selectors import unfinished_phases_beside
 from flawboard_site.challenges.snapshots import Snapshot
 from flawboard_site.challenges.splits import open_labels_notice, serves
 from flawboard_site.challenges.views.challenges import ManageFormView, dataset_choices
 from flawboard_site.datasets.models import Split
+from flawboard_site.datasets.secrecy import refusal_to_open
 from flawboard_site.web.form_views import ActionFormView, Choices
+from flawboard_site.web.forms import DependentChoices
 from flawboard_site.web.scopes import Context
+
+
+def _metric_choices(track: Track | None) -> DependentChoices:
+    """Those of single classes depend on the dataset, so they are offered once the track has one."""
+    subsets = track.version.subsets if track else ()
+    by_task = {}
+    for task in TASKS.values():
+        in_use = track.metric if track and track.task == task.name else None  # An earlier release may have allowed it.
+        metrics = task.metrics(subsets).values()
+        by_task[task.name] = {metric.key: metric.label for metric in metrics if metric.ranks or metric.key == in_use}
+    return DependentChoices(field="task", groups=by_task, default_label="The task's own")
 
 
 class AddTrackView(ManageFormView[ChallengeScope, Track]):
@@ -18,7 +33,8 @@ class AddTrackView(ManageFormView[ChallengeScope, Track]):
     button = "Add"
 
     def get_choices(self) -> Choices:
-        return {"dataset": dataset_choices(self.scope.viewer, self.scope.challenge)}
+        datasets = dataset_choices(self.scope.viewer, self.scope.challenge)
+        return {"dataset": datasets, "metric": _metric_choices(None)}
 
 
 class EditTrackView(ManageFormView[TrackScope, Track]):
@@ -29,9 +45,8 @@ class EditTrackView(ManageFormView[TrackScope, Track]):
         return snapshots.of_track(self.scope.track, self.scope.track.target)
 
     def get_choices(self) -> Choices:
-        track = self.scope.track
-        ranking = {key: metric.label for key, metric in track.metrics.items() if metric.ranks or key == track.metric}
-        return {"dataset": dataset_choices(self.scope.viewer, self.scope.challenge), "metric": ranking}
+        datasets = dataset_choices(self.scope.viewer, self.scope.challenge)
+        return {"dataset": datasets, "metric": _metric_choices(self.scope.track)}
 
 
 class DeleteTrackView(ManageFormView[TrackScope, None]):
@@ -93,7 +108,16 @@ class DeletePhaseView(ConfirmForPhaseView[None]):
 
 class PublishPhaseView(ConfirmForPhaseView[Phase]):
     action = api.publish_phase
+    template_name = "tracks/publish.html"
     button = "Publish"
+
+    def get_context_data(self) -> Context:
+        phase = self.scope.phase
+        others = unfinished_phases_beside(phase, self.scope.viewer)
+        return {**super().get_context_data(), "phase": phase, "others": others}
+
+    def get_success_message(self, result: Phase) -> str:
+        return f"The private board of {result.title} is published."
 
     def get_success_url(self, result: Phase) -> str:
         return result.get_absolute_url()
@@ -101,7 +125,16 @@ class PublishPhaseView(ConfirmForPhaseView[Phase]):
 
 class ReleaseLabelsView(ConfirmForPhaseView[Phase]):
     action = api.release_labels
+    template_name = "tracks/release.html"
     button = "Release"
+
+    def get_context_data(self) -> Context:
+        phase = self.scope.phase
+        obstacle = refusal_to_open(phase.split.images.all(), self.scope.viewer) if phase.split.secret else ""
+        return {**super().get_context_data(), "phase": phase, "obstacle": obstacle}
+
+    def get_success_message(self, result: Phase) -> str:
+        return f"The labels of the {result.split.name} split, which {result.title} was ranked on, are released."
 
 
 class AddReportedView(ActionFormView[TrackScope, Reported]):

@@ -40,3 +40,17 @@ document.addEventListener("change", ({ target }) => {
 document.addEventListener("click", (event) => {
   if (event.detail > 1 && event.target.closest("form[method=post] button")) event.preventDefault();
 });
+
+// Choices that follow another field's, as a track's metrics follow its task.
+function offerChoices() {
+  for (const select of document.querySelectorAll("select:has(optgroup[data-field])")) {
+    const chosen = select.value;
+    for (const group of select.querySelectorAll("optgroup")) {
+      group.hidden = group.disabled = select.form.elements[group.dataset.field].value !== group.dataset.value;
+    }
+    const offered = [...select.options].filter((option) => !option.parentElement.disabled);
+    (offered.find((option) => option.value === chosen) ?? offered[0]).selected = true;
+  }
+}
+document.addEventListener("change", offerChoices);
+addEventListener("pageshow", offerChoices);
