@@ -174,6 +174,21 @@ SCORING_BYTES = Setting(
     _megabytes_as_bytes(),
     "16384",
 )
+MODEL_PYTHON = Setting(
+    "FLAWBOARD_MODEL_PYTHON",
+    "The `bin/python` of the environment that model entries run in. It needs Python 3.12 or later, and numpy.",
+    lambda typed: _folder(typed) if typed else None,
+    default_in_words="the worker's own",
+)
+MODEL_BYTES = Setting("FLAWBOARD_MODEL_MB", "The memory allowed for a model entry.", _megabytes_as_bytes(64), "8192")
+MODEL_SCRATCH_BYTES = Setting(
+    "FLAWBOARD_MODEL_SCRATCH_MB",
+    "The size of a model's scratch folder, which lies in memory and also holds the unpacked entry.",
+    _megabytes_as_bytes(1),
+    "4096",
+)
+MODEL_IMAGE_SECONDS = Setting("FLAWBOARD_MODEL_IMAGE_SECONDS", "The time allowed a model for one image.", _number, "60")
+MODEL_SECONDS = Setting("FLAWBOARD_MODEL_SECONDS", "The time allowed for one whole run of a model.", _number, "14400")
 LEASE_SECONDS = Setting("FLAWBOARD_LEASE_SECONDS", "How long a silent worker keeps its job.", _number, "15")
 REQUESTS_PER_MINUTE = Setting(
     "FLAWBOARD_REQUESTS_PER_MINUTE",
