@@ -223,7 +223,8 @@ class Client(Connection):
         }
         with transfers.as_file(Path(file), progress) as packed:
             if packed.stat().st_size >= RESUMABLE_FROM:
-                values["upload"] = transfers.upload(self, packed, progress)
+                track = f"{slug.partition('/')[0]}/{self.track(slug)['slug']}"
+                values["upload"] = transfers.upload(self, packed, progress, track)
                 answer = self.retrying(lambda: self.send("POST", path, data=values))
             else:
                 progress("Uploading", 0, 0)

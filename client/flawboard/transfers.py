@@ -46,15 +46,21 @@ def as_file(path: Path, progress: Progress) -> Iterator[Path]:
         yield packed
 
 
-def upload(site: Connection, path: Path, progress: Progress = silent) -> str:
-    """Returns the finished upload's id. Called again after a cut, it sends only what is missing."""
+def upload(site: Connection, path: Path, progress: Progress = silent, track: str = "") -> str:
+    """Returns the finished upload's id. Called again after a cut, it sends only what is missing.
+
+    With a `challenge/track`, a file that is too large for it is refused before any of it is sent.
+    """
     size = path.stat().st_size
     progress("Checksumming", 0, 0)
-    announce = partial(site.send, "POST", "uploads/", json={"name": path.name, "size": size, "sha256": _sha256(path)})
+    about = {"name": path.name, "size": size, "sha256": _sha256(path), "track": track}
+    announce = partial(site.send, "POST", "uploads/", json=about)
     state = site.retrying(announce).json()
     with path.open("rb") as file:
         while not state["finished"]:
-            progress("Uploading", state["received"], size)
+            progress(
+                "Uploading" if state["received"] < size else "The site is storing the file", state["received"], size
+            )
             file.seek(state["received"])
             chunk = file.read(CHUNK_BYTES)
             query = {"offset": state["received"], "sha256": hashlib.sha256(chunk).hexdigest()}

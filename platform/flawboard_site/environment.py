@@ -159,7 +159,18 @@ OIDC_URL = Setting(
 OIDC_CLIENT_ID = Setting("FLAWBOARD_OIDC_CLIENT_ID", "The site's client id. An issuer requires it.", _oidc_credential)
 OIDC_SECRET = Setting("FLAWBOARD_OIDC_SECRET", "The site's client secret. An issuer requires it.", _oidc_credential)
 OIDC_NAME = Setting("FLAWBOARD_OIDC_NAME", "The provider's name on the login page.", str, "single sign-on")
-SUBMISSION_BYTES = Setting("FLAWBOARD_SUBMISSION_MB", "The largest submission.", _megabytes_as_bytes(), "65536")
+SUBMISSION_BYTES = Setting(
+    "FLAWBOARD_SUBMISSION_MB",
+    "The largest submission on any track. Each track has a limit of its own, which follows from its images.",
+    _megabytes_as_bytes(),
+    "65536",
+)
+UPLOAD_BUDGET_BYTES = Setting(
+    "FLAWBOARD_UPLOAD_BUDGET_MB",
+    "How much each user may hold in unsubmitted uploads. It always has room for one file of the largest allowed size.",
+    _megabytes_as_bytes(),
+    "4096",
+)
 DATASET_BYTES = Setting("FLAWBOARD_DATASET_MB", "The largest upload by an organizer.", _megabytes_as_bytes(), "131072")
 DISK_RESERVE_BYTES = Setting(
     "FLAWBOARD_DISK_RESERVE_MB",

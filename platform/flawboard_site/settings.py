@@ -46,6 +46,7 @@ PROXIES = ALLAUTH_TRUSTED_PROXY_COUNT = env.PROXIES.read(default="1" if PUBLIC_U
 
 SIGNUP_OPEN = env.SIGNUP.read()
 SUBMISSION_BYTES = env.SUBMISSION_BYTES.read()
+UPLOAD_BUDGET_BYTES = env.UPLOAD_BUDGET_BYTES.read()
 DATASET_BYTES = env.DATASET_BYTES.read()
 DISK_RESERVE_BYTES = env.DISK_RESERVE_BYTES.read()
 SCORING_SECONDS = env.SCORING_SECONDS.read()
@@ -172,6 +173,7 @@ EVENT_HANDLERS = [
     "flawboard_site.baselines.handlers.HANDLERS",
 ]
 DATASET_USE = "flawboard_site.challenges.dataset_use.UseInChallenges"
+UPLOAD_ALLOWANCE = "flawboard_site.submissions.upload_limits.upload_allowance"
 QUOTA_OF_VIEWER = "flawboard_site.submissions.quotas.quota_of_viewer"
 SUBMISSION_KINDS = {  # By the name that `Track.entries` gives.
     "predictions": "flawboard_site.submissions.kinds.Predictions",

@@ -37,7 +37,7 @@ ALLOWED = [
     (EVERYONE, "home healthz api_docs schema datasets list_datasets list_challenges list_recipes"),
     (
         USERS,
-        "account get_me edit_me export_me delete_me list_tokens add_token preview begin_upload "
+        "account get_me edit_me export_me delete_me list_tokens add_token preview begin_upload uploads list_uploads "
         "apply_configuration preview_configuration get_invitation accept_invitation get_team_invitation join_team",
     ),
     ({ORGANIZER, OTHER_ORGANIZER}, "add_challenge use_preset add_dataset queues get_queues"),

@@ -60,6 +60,9 @@ class Task:
     ranking_advice: str = ""  # For an organizer who chooses the ranking metric.
     warm_up: str = ""  # "module:name" of a function from a tiny Dataset to predictions that run every kernel.
     writer: str = ""  # "module:name" of its PredictionWriter class. Without one, it takes no model entries.
+    # The most that its predictions take, uncompressed. A site derives each track's size limit from these.
+    bytes_per_image: int = 1 << 20
+    bytes_per_pixel: int = 8  # A map of 64-bit numbers.
     one_class: bool = False  # Whether models train on defect-free images only.
     position: int = 100  # In lists of tasks.
 

@@ -7,16 +7,18 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from flawboard_site.files import places
-from flawboard_site.files.models import Hold, StoredFile
+from flawboard_site.files.models import Hold, StoredFile, Upload
 from flawboard_site.jobs.models import Job
 from flawboard_site.jobs.queue import IMPORT
 
 UNUSED_FOR = timedelta(days=1)
 
 
-def referred_to() -> Q:
+def referred_to(*, by_uploads: bool = True) -> Q:
     uses = Q(pk=None)
     for relation in StoredFile._meta.get_fields(include_hidden=True):
+        if relation.related_model is Upload and not by_uploads:
+            continue
         if relation.one_to_many and isinstance(model := relation.related_model, type) and relation.remote_field:
             uses |= Q(Exists(model._default_manager.filter(**{relation.remote_field.name: OuterRef("pk")})))
     return uses
@@ -24,6 +26,21 @@ def referred_to() -> Q:
 
 def _held() -> bool:
     return Hold.objects.filter(until__gt=timezone.now()).exists()
+
+
+@transaction.atomic
+def forget_abandoned(sha256: str) -> None:
+    """Delete an abandoned upload's file at once, or uploading and abandoning in turn would fill the disk.
+
+    Whoever else brings the same bytes has an upload that names them, before they are stored.
+    """
+    file = StoredFile.objects.select_for_update().filter(pk=sha256).first()
+    if file is None or _held():
+        return
+    brought_again = Upload.objects.filter(sha256=sha256, size=file.size, received=file.size).exists()
+    if not brought_again and not StoredFile.objects.filter(referred_to(), pk=sha256).exists():
+        file.delete()
+        places.remove(sha256)
 
 
 def forget_unused() -> None:

@@ -28,7 +28,12 @@ class Upload(models.Model):
     sha256 = models.CharField(max_length=64, blank=True)  # As its sender states it.
     received = models.BigIntegerField(default=0)
     touched_at = models.DateTimeField(default=timezone.now)  # When its last byte so far arrived.
+    used_at = models.DateTimeField(default=timezone.now)  # When its owner last asked for it, which holds expiry off.
     file = models.ForeignKey(StoredFile, models.PROTECT, null=True, related_name="+")
+
+    @property
+    def has_all_bytes(self) -> bool:
+        return self.received == self.size
 
     @property
     def partial(self) -> Path:

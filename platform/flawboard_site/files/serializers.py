@@ -18,6 +18,9 @@ class UploadInput:
     sha256: Annotated[
         str, serializers.RegexField(SHA256, help_text="With it, an upload that was cut is found again.")
     ] = ""
+    track: Annotated[
+        str, fields.line(101, "As challenge/track. With it, a file that is too large for that track is refused here.")
+    ] = ""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,6 +12,7 @@ from typing import IO, Any
 
 from django.conf import settings
 from django.core.files.uploadhandler import TemporaryFileUploadHandler
+from django.template.defaultfilters import filesizeformat
 from django.utils import timezone
 
 from flawboard_eval.kernels import parallel_map
@@ -29,9 +30,16 @@ class Received:
     at: datetime  # When its last byte arrived.
 
 
-def require_room(size: int, limit: int) -> None:
+def require_size(size: int, limit: int) -> None:
     if size > limit:
-        raise TooLarge(f"The file has {size:,} bytes; the limit is {limit:,}.")
+        raise TooLarge(
+            f"The file has {size:,} bytes; the limit is {limit:,} ({filesizeformat(limit)}). "
+            "Check that it is the right file, and compress it if it is."
+        )
+
+
+def require_room(size: int, limit: int) -> None:
+    require_size(size, limit)
     if shutil.disk_usage(settings.DATA).free - size < settings.DISK_RESERVE_BYTES:
         raise DiskFull("The server's disk is too full to take this file. Nothing was counted; tell its operator.")
 
@@ -87,10 +95,6 @@ def keep(source: Path, sha256: str | None = None) -> StoredFile:
     places.put(source, sha256)
     register({sha256: source.stat().st_size})
     return StoredFile.objects.get(pk=sha256)
-
-
-def keep_uploaded(upload: Any) -> Received:
-    return Received(keep(Path(upload.temporary_file_path()), upload.sha256), upload.name, upload.finished_at)
 
 
 @contextmanager

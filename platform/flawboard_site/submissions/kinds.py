@@ -14,11 +14,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import ClassVar
 
+from django.conf import settings
+
 from flawboard_site.challenges.models import Track
 from flawboard_site.challenges.scoring_config import ScoringConfig
 from flawboard_site.jobs import queue
 from flawboard_site.submissions.evaluation import Result, check_predictions, evaluate_predictions
 from flawboard_site.submissions.models import Submission
+from flawboard_site.submissions.size_limits import extents_of, limit_for
 from flawboard_site.web.errors import Denied
 from flawboard_site.web.scopes import Context
 
@@ -71,6 +74,11 @@ class SubmissionKind(ABC):
 
     # From the file to its score.
 
+    @property
+    def size_limit(self) -> int:
+        """The bytes that a file may have. A larger one is refused when it is announced."""
+        return int(settings.SUBMISSION_BYTES)
+
     @abstractmethod
     def check(self, submission: Submission) -> Result:
         """Read the file, and give its warnings and counts without scoring it. Raises Refused."""
@@ -119,6 +127,16 @@ class Predictions(SubmissionKind):
     @property
     def file_help(self) -> str:
         return self.track.kind.formats
+
+    @property
+    def size_limit(self) -> int:
+        """Enough for the largest split, since any may be ranked or practised on."""
+        task = self.track.kind
+        needs = [
+            extent.images * task.bytes_per_image + extent.pixels * task.bytes_per_pixel
+            for extent in extents_of(self.track)
+        ]
+        return limit_for(max(needs, default=0))
 
     def check(self, submission: Submission) -> Result:
         return check_predictions(submission, ScoringConfig.of(self.track, submission.split))

@@ -2,8 +2,6 @@
 
 from functools import cached_property
 
-from django.conf import settings
-
 from flawboard_site.accounts.scopes import logged_in
 from flawboard_site.challenges.access import sees_private
 from flawboard_site.challenges.models import Challenge, Track
@@ -11,7 +9,7 @@ from flawboard_site.challenges.scopes import TrackScope, sees_track_files
 from flawboard_site.datasets.access import sees_labels
 from flawboard_site.files import store
 from flawboard_site.submissions.access import visible_submissions
-from flawboard_site.submissions.kinds import kind_of
+from flawboard_site.submissions.kinds import kind_of, kind_taken_by
 from flawboard_site.submissions.models import Submission
 from flawboard_site.teams.access import team_in
 from flawboard_site.web.errors import Forbidden
@@ -64,4 +62,4 @@ def may_upload(scope: TrackScope) -> None:
     """Checked before the body is read."""
     logged_in(scope)
     size = int(scope.request.headers.get("Content-Length") or 0)
-    store.require_room(size, settings.SUBMISSION_BYTES + FORM_BYTES)
+    store.require_room(size, kind_taken_by(scope.track).size_limit + FORM_BYTES)

@@ -2,7 +2,6 @@
 
 from datetime import datetime
 
-from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
@@ -13,7 +12,7 @@ from flawboard_site.challenges.models import GRACE, Phase
 from flawboard_site.datasets.models import Split
 from flawboard_site.events.changes import assign
 from flawboard_site.events.services import record
-from flawboard_site.files.store import Received
+from flawboard_site.files.store import Received, require_size
 from flawboard_site.jobs import queue
 from flawboard_site.submissions import events, ladder, quotas
 from flawboard_site.submissions.kinds import kind_of, kind_taken_by
@@ -22,7 +21,7 @@ from flawboard_site.submissions.queueing import enqueue_for
 from flawboard_site.submissions.selectors import practice_splits
 from flawboard_site.submissions.serializers.inputs import MethodInput
 from flawboard_site.teams.models import Team
-from flawboard_site.web.errors import Denied, Forbidden, PhaseClosed, TooLarge
+from flawboard_site.web.errors import Denied, Forbidden, PhaseClosed
 
 Purpose = Submission.Purpose
 UNDESCRIBED = MethodInput()
@@ -52,10 +51,10 @@ def submit(
             raise Denied("This idempotency key was used for another submission. Use a new one for each.")
         return earlier
     require_task(phase.track.task)
-    if upload.file.size > settings.SUBMISSION_BYTES:
-        raise TooLarge(f"The file has {upload.file.size:,} bytes; the limit is {settings.SUBMISSION_BYTES:,}.")
     phase.lock()
     kind = kind_taken_by(phase.track)
+    if author:  # What the site made itself takes no user's room.
+        require_size(upload.file.size, kind.size_limit)
     if purpose in kind.refused_purposes:
         raise Refused(kind.refused_purposes[purpose])
     if team.excluded_for and purpose != Purpose.UNRANKED:

@@ -64,7 +64,7 @@ def test_clean_up_deletes_only_what_is_old_and_unused_and_never_during_a_backup(
     os.utime(stray, (long_ago.timestamp(),) * 2)
     abandoned = uploads.append(uploads.begin(ada, "a", 9), 0, b"", crc32="0")
     StoredFile.objects.update(used_at=long_ago)
-    Upload.objects.update(touched_at=long_ago)
+    Upload.objects.update(used_at=long_ago)
     fresh, live = received(b"fresh").file, uploads.begin(ada, "b", 9)
     hold = Hold.objects.create(until=timezone.now() + timedelta(hours=1))
     sweep.tidy()

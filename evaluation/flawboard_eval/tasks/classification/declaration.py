@@ -24,5 +24,7 @@ CLASSIFICATION = Task(
         ClassColumn("f1", "F1"),
         ClassColumn("auroc", "AUROC"),
     ),
+    bytes_per_image=1 << 15,
+    bytes_per_pixel=0,
     position=50,
 )

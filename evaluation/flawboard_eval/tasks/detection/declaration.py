@@ -31,6 +31,7 @@ BOX = Task(
     ),
     ranking_advice="For boxes and masks that is the VISION score, which a team can lift by padding its file with "
     "low-scored guesses. AP gains far less from that.",
+    bytes_per_pixel=0,
     position=10,
 )
 
@@ -44,5 +45,6 @@ MASK = replace(
     writer=f"{__package__}.writer:MaskWriter",
     can_score=lambda labels: labels.outlined,
     needs="masks or polygons",
+    bytes_per_pixel=1,
     position=20,
 )

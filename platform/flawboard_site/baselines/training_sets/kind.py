@@ -20,9 +20,12 @@ from flawboard_site.jobs import queue
 from flawboard_site.submissions.evaluation import Result, evaluate_predictions
 from flawboard_site.submissions.kinds import SubmissionKind
 from flawboard_site.submissions.models import Submission
+from flawboard_site.submissions.size_limits import extents_of, limit_for
 from flawboard_site.web.scopes import Context
 
 RUNS_TIMED = 20  # The latest so many say how long training takes.
+BYTES_PER_PIXEL = 8  # Four channels of 16 bits.
+BYTES_PER_IMAGE = 1 << 20  # Its labels and headers.
 
 
 class TrainingSet(SubmissionKind):
@@ -74,6 +77,12 @@ class TrainingSet(SubmissionKind):
 
     def details(self, submission: Submission) -> Context:
         return {"runs": submission.runs.defer("log", "losses").order_by("seed").prefetch_related("submissions")}
+
+    @property
+    def size_limit(self) -> int:
+        """Enough for the most images that it may hold, each as large as the given ones and stored raw."""
+        pixels = max((extent.pixels / extent.images for extent in extents_of(self.track)), default=0)
+        return limit_for(most_images(self.track) * (pixels * BYTES_PER_PIXEL + BYTES_PER_IMAGE))
 
     def check(self, submission: Submission) -> Result:
         with open_training_set(submission) as (dataset, prepared):

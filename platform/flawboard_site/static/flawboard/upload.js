@@ -24,11 +24,11 @@ async function call(form, method, path, body) {
   }
 }
 
-async function upload(form, file, show) {
+async function upload(form, file, track, show) {
   if (!file.size) throw new Error(`${file.name} is empty.`);
   const key = `upload ${file.name} ${file.size} ${file.lastModified}`;
   let state = localStorage[key] && (await call(form, "GET", `${localStorage[key]}/`).catch(() => null));
-  state ||= await call(form, "POST", "", JSON.stringify({ name: file.name, size: file.size }));
+  state ||= await call(form, "POST", "", JSON.stringify({ name: file.name, size: file.size, track }));
   localStorage[key] = state.id;
   while (!state.finished) {
     show(state.received / file.size);
@@ -60,7 +60,7 @@ for (const form of new Set([...document.querySelectorAll("input[data-upload]")].
         // After Back, the same file in the same form keeps its upload, so that the site sees the form as a repeat.
         const [file] = input.files;
         const sent = `sent ${form.elements.csrfmiddlewaretoken.value} ${file.name} ${file.size} ${file.lastModified}`;
-        sessionStorage[sent] ??= await upload(form, file, (share) => (bar.value = share));
+        sessionStorage[sent] ??= await upload(form, file, input.dataset.track, (share) => (bar.value = share));
         form.elements[input.dataset.upload].value = sessionStorage[sent];
       }
       for (const input of inputs) input.removeAttribute("name");

@@ -1,5 +1,7 @@
 """Submitting a file, and what teams and organizers then do with it."""
 
+from contextlib import AbstractContextManager, nullcontext
+
 from django.db.models import QuerySet
 from django.http import Http404, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404
@@ -64,24 +66,25 @@ def submit(scope: TrackScope, data: SubmitInput) -> Submission:
         team = teams.ensure_team(scope.challenge, scope.user)
     else:
         team = get_object_or_404(scope.challenge.teams, pk=data.team)
-    return services.submit(
-        phase=phase,
-        team=team,
-        author=scope.user,
-        upload=_receive(scope, data),
-        purpose=data.purpose,
-        split=data.split,
-        key=data.idempotency_key or scope.request.headers.get("Idempotency-Key", "")[:200],
-        about=data,
-        on_behalf=as_organizer,
-    )
+    with _receive(scope, data) as upload:
+        return services.submit(
+            phase=phase,
+            team=team,
+            author=scope.user,
+            upload=upload,
+            purpose=data.purpose,
+            split=data.split,
+            key=data.idempotency_key or scope.request.headers.get("Idempotency-Key", "")[:200],
+            about=data,
+            on_behalf=as_organizer,
+        )
 
 
-def _receive(scope: TrackScope, data: SubmitInput) -> store.Received:
+def _receive(scope: TrackScope, data: SubmitInput) -> AbstractContextManager[store.Received]:
     if data.upload is not None:
-        return uploads.get_finished_upload(scope.user, data.upload)
+        return nullcontext(uploads.get_finished_upload(scope.user, data.upload))
     assert data.file is not None
-    return store.keep_uploaded(data.file)
+    return uploads.receiving(scope.user, data.file)
 
 
 @action("GET", allow=logged_in, gives=SubmissionDetailSerializer)

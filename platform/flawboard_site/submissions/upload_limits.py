@@ -1,0 +1,29 @@
+"""What a user may upload, by the tracks and datasets that they could give it to. This is settings.UPLOAD_ALLOWANCE."""
+
+from django.conf import settings
+
+from flawboard_eval.refusals import brief
+from flawboard_site.accounts.viewer import Viewer
+from flawboard_site.challenges.access import visible_challenges
+from flawboard_site.challenges.models import Track
+from flawboard_site.files.budgets import Allowance
+from flawboard_site.submissions.kinds import kind_taken_by
+from flawboard_site.submissions.size_limits import limit_for
+from flawboard_site.web.errors import Missing
+
+
+def upload_allowance(viewer: Viewer, track_name: str) -> Allowance:
+    """`track_name` is `challenge/track`. Without one, the file may be for any track or dataset in their reach."""
+    user = viewer.require_user()
+    dataset_bytes = settings.DATASET_BYTES if user.may_organize or user.datasets.exists() else 0
+    tracks = Track.objects.filter(challenge__in=visible_challenges(viewer)).select_related("version")
+    if not track_name:
+        limits = (kind_taken_by(track).size_limit for track in tracks)
+        largest = dataset_bytes or max(limits, default=limit_for(0))
+        return Allowance(largest, largest)
+    challenge_slug, _, slug = track_name.partition("/")
+    track = tracks.filter(challenge__slug=challenge_slug, slug=slug).first()
+    if track is None:
+        raise Missing(f"There is no track “{brief(track_name)}”, or none that you may see.")
+    limit = kind_taken_by(track).size_limit
+    return Allowance(limit, max(limit, dataset_bytes))
