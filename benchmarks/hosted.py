@@ -82,3 +82,11 @@ def upload(site: Site, token: str, name: str, file: Path) -> tuple[float, int]:
         headers = {"Authorization": f"Bearer {token}", "Content-Type": kind}
         connection.request("POST", f"/api/v1/{path_of(name)}submissions/", body, headers)
         return time.perf_counter(), json.load(connection.getresponse())["id"]
+
+
+def upload_to_rank(site: Site, token: str, name: str, file: Path) -> tuple[float, int]:
+    with site.client(token) as client:
+        sent, submission = upload(site, token, name, file)
+        if not client.wait(submission)["rank"]:
+            raise SystemExit(f"Submission {submission} was not ranked.")
+    return time.perf_counter() - sent, submission

@@ -1,11 +1,9 @@
 """Submissions through a running site: upload to rank, a burst, and opening a report."""
 
 import statistics
-import time
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 import httpx
 
@@ -13,18 +11,9 @@ from benchmarks import burst, hosted
 from benchmarks.detection import folder_of, peer_scores
 from benchmarks.measure import Bench, Row, best_of
 from benchmarks.workloads import DETECTION
-from tests.sites import Site
 
 LINE_SCAN = DETECTION[0]
 SMALL = replace(LINE_SCAN, name="small", images=100, truths=75)
-
-
-def _upload_to_rank(site: Site, token: str, name: str, file: Path) -> tuple[float, int]:
-    with site.client(token) as client:
-        sent, submission = hosted.upload(site, token, name, file)
-        if not client.wait(submission)["rank"]:
-            raise SystemExit(f"Submission {submission} was not ranked.")
-    return time.perf_counter() - sent, submission
 
 
 def run(bench: Bench) -> Iterator[Row]:
@@ -37,14 +26,14 @@ def run(bench: Bench) -> Iterator[Row]:
         tokens = site.add_simulated_users(burst.TEAMS)
         site.serve("--workers", burst.WORKERS)
         file = folders["large"] / "predictions.json"
-        timings = [_upload_to_rank(site, token, "large", file) for token in tokens[:6]]
+        timings = [hosted.upload_to_rank(site, token, "large", file) for token in tokens[:6]]
         # The first one also waits for the workers to start.
         ours = statistics.median(seconds for seconds, _ in timings[1:])
         yield Row("Last byte uploaded to rank, line-scan", ours, "pycocotools alone", theirs, 5, 12)
 
         yield from burst.rows(site, "large", organizer, tokens, file)
 
-        large, small = timings[0][1], _upload_to_rank(site, tokens[0], "small", folders["small"] / file.name)[1]
+        large, small = timings[0][1], hosted.upload_to_rank(site, tokens[0], "small", folders["small"] / file.name)[1]
         with httpx.Client(base_url=site.url, cookies=hosted.session_of(site, "organizer"), timeout=60) as browser:
 
             def opened(view: str, submission: int) -> None:

@@ -1,4 +1,6 @@
-"""The fault drill: teams submit while workers, the web server, the broker and the database are killed under them.
+"""The fault drill: teams submit while one user floods the queue, the disk fills up and every process is killed.
+
+On servers, the bucket is stopped as well.
 
 python -m tests.system.drill embedded|servers [SUBMISSIONS [TEAMS]]
 """
@@ -7,24 +9,29 @@ import itertools
 import json
 import os
 import signal
+import subprocess
 import sys
 import tempfile
 import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import psutil
 
-from flawboard import QuotaSpent
+from flawboard import ApiError, QuotaSpent
+from tests import empty_database
 from tests.datasets import results, save, write_coco
-from tests.services import PATIENCE, Postgres, Redis, until
+from tests.services import PATIENCE, S3, Postgres, Redis, until
 from tests.sites import Site
-from tests.system import deployment
+from tests.system import deployment, small_disk
 
 EXTRA = 1  # Each team also tries this many beyond its quota.
+OUTAGE_SECONDS = 30  # An outage that has struck no job by then is ended, and staged again.
+SETTINGS = {"LEASE_SECONDS": 5, "DISK_RESERVE_MB": 1}
 AUDIT = """
 import json
 from flawboard_site.challenges.models import Phase
@@ -41,6 +48,7 @@ print(json.dumps({
     "from_files": [id for *_, id in sorted(best.values())],
     "stored": [(one.pk, one.team_id, one.status, one.evaluations.count()) for one in phase.submissions.order_by("id")],
     "retried": Job.objects.filter(kind="score", expired_claims__gt=0).count(),
+    "postponed": Job.objects.filter(kind="score", outages__gt=0).count(),
 }))
 """
 
@@ -51,8 +59,66 @@ def kill(processes):
             process.kill()
 
 
+def submit(client, file, **options):
+    """Returns its id. Whoever is told that the disk is full, and that nothing was counted, sends the file again."""
+
+    def accepted():
+        try:
+            return client.submit("cloth/cloth", file, **options)["id"]
+        except ApiError as error:
+            if error.code != "disk_full":
+                raise
+
+    return until(accepted, "room on the disk", pause=1)
+
+
+class Flood:
+    """One user who enters many files at once. As an organizer, for a team of no one's, they have no quota."""
+
+    def __init__(self, site, token, file, size):
+        self.site, self.file, self.size = site, file, size
+        self.client = site.client(token, patience=PATIENCE)
+        self.team = self.client.call("POST", "challenges/cloth/teams/", name="Flood")["id"]
+        self.accepted = []
+
+    def __call__(self):
+        with ThreadPoolExecutor(self.size) as pool:
+            self.accepted += pool.map(lambda _: submit(self.client, self.file, team=self.team), range(self.size))
+
+    def before(self, fault):
+        self()
+        fault()
+
+    def during(self, outage, *services):
+        """Have the outage strike a job. A flood comes first, so that there are jobs to strike."""
+
+        def struck():
+            return sum(self.site.log.count(f"{service} failed under job") for service in services)
+
+        def stage():
+            self()
+            with outage():
+                deadline = time.monotonic() + OUTAGE_SECONDS
+                until(lambda: struck() > earlier or time.monotonic() > deadline)
+                time.sleep(2)  # So that it strikes a retry too.
+            return struck() > earlier
+
+        earlier = struck()
+        until(stage, "an outage that strikes a job")
+
+
+@contextmanager
+def stopped(service):
+    service.stop()
+    try:
+        yield
+    finally:
+        service.start()
+
+
 def embedded(folder, stack):
-    site = stack.enter_context(Site(folder, LEASE_SECONDS=5))
+    site = stack.enter_context(Site(folder, **SETTINGS))
+    empty_database.copy_to(site.data / empty_database.NAME)
 
     def restart_everything():
         site.server.kill()
@@ -70,6 +136,8 @@ def embedded(folder, stack):
     return (
         site,
         site.serve,
+        # The database lies on that disk too.
+        {"filled the disk": (lambda: small_disk.filled(site.data), "The disk", "The database")},
         {
             "killed the worker": lambda: kill(site.children("worker")),
             "killed the web server": lambda: kill(site.children("web")),
@@ -83,8 +151,9 @@ def embedded(folder, stack):
 
 
 def servers(folder, stack):
-    postgres, redis = stack.enter_context(Postgres()), stack.enter_context(Redis())
-    site, running = stack.enter_context(deployment.on_servers(folder, postgres, redis, LEASE_SECONDS=5)), {}
+    postgres, redis, bucket = (stack.enter_context(service) for service in (Postgres(), Redis(), S3()))
+    site = stack.enter_context(deployment.on_servers(folder, postgres, redis, bucket, **SETTINGS))
+    running = {}
 
     def restart(name):
         """As a container's restart policy would."""
@@ -103,6 +172,10 @@ def servers(folder, stack):
         site,
         start,
         {
+            "filled the disk": (lambda: small_disk.filled(site.data), "The disk"),
+            "stopped the bucket": (lambda: stopped(bucket), "The file storage"),
+        },
+        {
             "killed worker 1": lambda: restart("worker 1"),
             "flushed Redis": lambda: redis.ask("FLUSHALL"),
             "killed the web server": lambda: restart("web"),
@@ -114,30 +187,47 @@ def servers(folder, stack):
 
 
 def drill(mode, folder, submissions=500, teams=50, pause=4.0, rounds=3):
-    """Returns its figures. It raises AssertionError if anything was lost, repeated or let past a quota."""
+    """Returns its figures, and fails if anything was lost, repeated or let past a quota.
+
+    It runs in a process of its own, in which the site's data folder is a small disk.
+    """
+    arguments = f"{mode!r}, Path({str(folder)!r}), {submissions}, {teams}, {pause}, {rounds}"
+    code = f"from tests.system.drill import *; print(json.dumps(run({arguments})))"
+    options = {"cwd": Path(__file__).parents[2], "stdout": subprocess.PIPE}
+    done = small_disk.run_with_disk([sys.executable, "-c", code], folder / "data", 128 + submissions, **options)
+    return json.loads(done.stdout)
+
+
+def run(mode, folder, submissions, teams, pause, rounds):
     with ExitStack() as stack:
-        site, start, faults = {"embedded": embedded, "servers": servers}[mode](folder, stack)
+        site, start, outages, kills = {"embedded": embedded, "servers": servers}[mode](folder, stack)
         document, quota = write_coco(folder / "cloth", {"test": 60})["test"], submissions // teams
+        organizer = site.add_user("organizer", "--organizer")
         site.run("host", "cloth", "--task", "mask", "--name", "cloth", "--keep-names", "--daily-quota", quota)
         tokens = site.add_simulated_users(teams)
         start()
+        heavy = save(folder / "flood.json", results(document, 0.5) * 100)
+        flood = Flood(site, organizer, heavy, size=max(8, submissions // 10))
+        faults = {name: partial(flood.during, *outage) for name, outage in outages.items()}
+        faults |= {name: partial(flood.before, fault) if "worker" in name else fault for name, fault in kills.items()}
         began, done, suffered = time.monotonic(), threading.Event(), Counter()
-        # Spread over at least one round of the faults.
-        gap = pause * (len(faults) + 1) / (quota + EXTRA)
 
         def play(team):
             client, accepted = site.client(tokens[team], patience=PATIENCE), []
             client.call("GET", "me/")
             for attempt in range(quota + EXTRA):
-                time.sleep(gap * (0.5 + team / teams))
+                # Spread over the first round of the faults, however long each of those takes.
+                after_faults = len(faults) * (attempt + team / teams) // (quota + EXTRA)
+                until(lambda count=after_faults: suffered.total() >= count or wrecking.done(), "the next fault")
+                time.sleep(1.5 * pause * (team * 7 % teams) / teams)
                 found = results(document, 0.2 + 0.7 * ((team * 7 + attempt * 3) % 10) / 10, seed=team * 100 + attempt)
                 with suppress(QuotaSpent):
-                    accepted.append(client.submit("cloth/cloth", save(folder / f"{team}.json", found * 40))["id"])
+                    accepted.append(submit(client, save(folder / f"{team}.json", found * 40)))
             return [client.wait(submission, timeout=PATIENCE)["id"] for submission in accepted]
 
         def havoc():
             for name, fault in itertools.islice(itertools.cycle(faults.items()), rounds * len(faults)):
-                if done.wait(pause):
+                if done.wait(pause) and name in suffered:
                     return
                 fault()
                 suffered[name] += 1
@@ -149,17 +239,24 @@ def drill(mode, folder, submissions=500, teams=50, pause=4.0, rounds=3):
             finally:
                 done.set()
             wrecking.result()
+        for submission in flood.accepted:
+            flood.client.wait(submission, timeout=PATIENCE)
         seconds, audit = time.monotonic() - began, json.loads(site.python(AUDIT))
-        assert [id for id, *_ in audit["stored"]] == accepted, "Just what was accepted is stored."
+        assert [id for id, *_ in audit["stored"]] == sorted(accepted + flood.accepted), (
+            "Just what was accepted is stored."
+        )
         assert {(status, count) for _, _, status, count in audit["stored"]} == {("scored", 2)}, "Each is scored once."
-        assert list(Counter(team for _, team, *_ in audit["stored"]).values()) == [quota] * teams, "The quota holds."
+        by_team = Counter(team for _, team, *_ in audit["stored"] if team != flood.team)
+        assert list(by_team.values()) == [quota] * teams, "The quota holds."
         site.wait_until_healthy("?web")
         assert [row["submission"] for row in site.client().leaderboard("cloth")] == audit["from_files"]
         assert set(suffered) == set(faults)
         return {
             "accepted": len(accepted),
+            "flooded": len(flood.accepted),
             "faults": suffered.total(),
             "jobs_retried": audit["retried"],
+            "jobs_postponed": audit["postponed"],
             "seconds": round(seconds),
         }
 
