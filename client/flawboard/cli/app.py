@@ -61,6 +61,9 @@ Classes = Annotated[
 ]
 Colors = Annotated[str | None, option("Each class's colour in label maps, background first.", metavar="000000,ff0000")]
 Labels = Annotated[Path | None, option("Hidden labels that come apart from their images.")]
+Metadata = Annotated[
+    Path | None, option("A table with an image column and any others, such as loom or date.", metavar="FILE")
+]
 Settings = Annotated[list[str] | None, option("A setting. Repeat for more.", "--set", metavar="KEY=VALUE")]
 
 

@@ -1,5 +1,6 @@
 """Commands that need no site: the server's own scorer and audit, on local files."""
 
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -7,13 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from flawboard.cli import output
-from flawboard.cli.app import AsJson, Classes, Colors, Labels, Task, app, option
+from flawboard.cli.app import AsJson, Classes, Colors, Labels, Metadata, Task, app, items, option
 from flawboard.cli.plans import GivenOptions, with_plan
 from flawboard.cli.tasks import CommandWithTaskOptions
-from flawboard_eval.refusals import Refused
+from flawboard_eval.refusals import Refused, brief
 
 if TYPE_CHECKING:
     from flawboard.connection import Json
+    from flawboard_eval.scoring.slices import Slice
 
 LAYOUT_LINES = 60
 
@@ -30,17 +32,38 @@ def score(
     resamples: Annotated[int, option("For the intervals; 1000 by default, and 0 for none.")] = 1000,
     classes: Classes = None,
     colors: Colors = None,
+    by: Annotated[
+        list[str] | None,
+        option(
+            "Also score each value of a column of the metadata, or of size or brightness. Repeat for more.",
+            metavar="COLUMN",
+        ),
+    ] = None,
+    metadata: Metadata = None,
+    group_by: Annotated[
+        str | None, option("Images that share a value in this column are resampled together.", metavar="COLUMN")
+    ] = None,
 ) -> None:
     """Score predictions, with the code that a site uses."""
     from flawboard_eval.datasets.model import WHOLE
     from flawboard_eval.scoring.evaluation import evaluate, load_truth, submitted
 
+    columns = items(",".join(by or ())) or (None if html else [])
     with output.progress() as progress:
         progress("Reading the truth", 0, 0)
-        compiled = load_truth(truth, task, split=split, classes=classes, colors=colors, **context.obj)
+        compiled = load_truth(
+            truth,
+            task,
+            split=split,
+            classes=classes,
+            colors=colors,
+            metadata=metadata,
+            group_by=group_by,
+            **context.obj,
+        )
         progress("Scoring", 0, 0)
         with submitted(predictions) as files:
-            report = evaluate(compiled, files, resamples, explain=html is not None)[WHOLE]
+            report = evaluate(compiled, files, resamples, explain=html is not None, by=columns)[WHOLE]
     if html:
         from flawboard_site.submissions.standalone import report_page
 
@@ -59,7 +82,20 @@ def score(
             ["Class", *keys],
             ([row.label, *map(row.figures.get, keys)] for row in report.classes),
         )
+    for column, slices in report.slices.items():
+        print()
+        output.table(
+            [brief(column), "Images", "Defective", lead, "95% interval", "From the others", ""],
+            _slice_rows(slices, lead),
+        )
     return output.advice(report.warnings, report.counts)
+
+
+def _slice_rows(slices: Mapping[str, Slice], lead: str) -> Iterator[list[object]]:
+    for row in slices.values():
+        interval = output.span(row.intervals.get(lead))
+        verdict = "really worse" if row.worse else ""
+        yield [row.value, row.images, row.defective, row.metrics[lead], interval, row.difference, verdict]
 
 
 @app.command()
@@ -71,6 +107,7 @@ def audit(
         str | None, option("Also check that the labels can serve this kind of task.", metavar="KIND")
     ] = None,
     labels: Labels = None,
+    metadata: Metadata = None,
     as_json: AsJson = False,
     strict: Annotated[bool, option("Exit with status 1 if the import would block.", "--strict")] = False,
     print_layout: Annotated[
@@ -99,9 +136,9 @@ def audit(
         if print_layout:
             return output.prose(read_dataset(entries, chosen.hints).layout_file)
         separate = files.enter_context(open_tree(labels)) if labels else None
-        prepared = prepare(
-            entries, chosen, labels=separate, descriptor=descriptor_named(chosen.descriptor), progress=progress
-        )
+        tables = files.enter_context(open_tree(metadata)) if metadata else None
+        descriptor = descriptor_named(chosen.descriptor)
+        prepared = prepare(entries, chosen, labels=separate, metadata=tables, descriptor=descriptor, progress=progress)
     report = msgspec.to_builtins(audit_report(prepared, chosen, kind))
     (output.as_json if as_json else _print_audit)(report)
     if strict and report["blocked"]:

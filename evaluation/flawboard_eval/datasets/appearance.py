@@ -5,7 +5,7 @@ from functools import reduce
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, ImageStat
 
 from flawboard_eval.datasets.label_geometry import runs_of
 from flawboard_eval.io.images import packed_colors
@@ -39,6 +39,11 @@ def thinned(image: Image.Image, pixels: int = SAMPLED_PIXELS) -> Image.Image:
     """About so many of its pixels. Picking them keeps their spread, which averaging them would shrink."""
     step = max(1, round((image.width * image.height / pixels) ** 0.5))
     return image.resize((-(-image.width // step), -(-image.height // step)), Image.Resampling.NEAREST)
+
+
+def grey_levels(image: Image.Image) -> ImageStat.Stat:
+    """Their mean is a photo's brightness, and their standard deviation its contrast."""
+    return ImageStat.Stat(thinned(image).convert("L"))
 
 
 def appearance_of(image: Image.Image, raw: bytes) -> Appearance:

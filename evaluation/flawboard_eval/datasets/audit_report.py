@@ -46,10 +46,10 @@ class AuditReport(msgspec.Struct, frozen=True):
 
 
 def audit_report(prepared: Prepared, plan: Plan, task: LabelRequirement | None) -> AuditReport:
-    """Of the splits as they lie, or with `plan.resplit` of the new ones."""
+    """Of the splits as they lie, or with a re-split or a hold-out of the new ones."""
     dataset = prepared.dataset
     origins = [sample.path for sample in dataset.samples]
-    if plan.resplit and not prepared.blocked:
+    if (plan.resplit or plan.hold_out) and not prepared.blocked:
         dataset, origins = resplit(dataset, prepared.inspections, plan, plan.seed or 0, {})
     described = _describe_splits(dataset, origins, prepared)
     findings = [*dataset.findings, *checks.check_parts(dataset, {held_out(dataset) or ""})]

@@ -70,6 +70,12 @@ CHECKS = {
     "missing-labels": Check("Images without labels", "Kept as unlabelled, and never scored.", (EXCLUDE,)),
     "no-label-file": Check("Images without a label file", "Taken as defect-free, as YOLO defines it.", (EXCLUDE,)),
     "orphan-labels": Check("Labels without an image", "Left out."),
+    "unreadable-metadata": Check("Metadata tables that cannot be read", "Left out, so they give no slices."),
+    "ambiguous-metadata": Check(
+        "Metadata columns that can be read in two ways", "Kept as text, so they are not binned or grouped."
+    ),
+    "orphan-metadata": Check("Rows of metadata without an image", "Left out."),
+    "missing-metadata": Check("Images without metadata", "Kept, in a slice called (none).", (EXCLUDE,)),
     "missing-frame": Check("Photos without the thermal or range frame that others have", "Kept.", (EXCLUDE,)),
     "merged-names": Check("Class names that look alike", "Taken as one class."),
     "unread-file": Check(
@@ -100,6 +106,9 @@ CHECKS = {
         "Open images related to one that an unfinished phase hides",
         "Moved beside it as decoys, which are never scored. Whoever downloaded them before still has them.",
     ),
+    "not-held-out": Check(
+        "Images that cannot follow the hold-out", "Kept in the test split as decoys, which are never scored."
+    ),
     "unmet-ratios": Check("Splits that miss their ratios", "Kept."),
     "published-labels": Check("Hidden splits whose labels are out already", "Kept."),
     "absent-class": Check("Classes absent from a scored part", "Left out of that part's means."),
@@ -112,6 +121,7 @@ CHECKS = {
     "excluded": Check("Images excluded by name", "Left out."),
     "edited": Check("Labels remapped or dropped by class", "Changed as asked."),
 }
+OF_METADATA = ("unreadable-metadata", "ambiguous-metadata", "orphan-metadata")  # They are about no one split.
 LEAKS = ("unexplained-picture", "label-like-picture", "marked-picture", "telltale-files", "opens-hidden-labels")
 
 

@@ -2,13 +2,13 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 
 import msgspec
 
-from flawboard_eval.datasets.findings import Finding
+from flawboard_eval.datasets.findings import OF_METADATA, Finding
 from flawboard_eval.datasets.roles import FileRole
 from flawboard_eval.io.geometry import Box, Polygons, Rle
 from flawboard_eval.io.names import without_suffix
@@ -120,6 +120,9 @@ class Sample:
     files: dict[str, Entry] = field(default_factory=dict)
     part: str = WHOLE
     group: int | None = None  # Images that could leak into one another share a group.
+    # By column, such as {"loom": "7"}. Numbers and dates have one spelling, and an empty cell is left out.
+    metadata: Mapping[str, str] = field(default_factory=dict)
+    brightness: float | None = None  # The mean grey level, 0 to 255, once it is measured.
 
     @property
     def stem(self) -> str:
@@ -180,7 +183,7 @@ class Dataset:
             self,
             subsets=[subset for subset in self.subsets if subset.name in present],
             samples=samples,
-            findings=[finding for finding in self.findings if finding.split == chosen],
+            findings=[finding for finding in self.findings if finding.split == chosen or finding.check in OF_METADATA],
             other_splits=tuple(name for name in (*splits, *self.other_splits) if name != chosen),
         )
 

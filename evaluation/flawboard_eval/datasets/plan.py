@@ -95,6 +95,20 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
             "REGEX",
         ),
     ] = ROBOFLOW_COPIES
+    group_by: Annotated[
+        tuple[str, ...],
+        Option(Section.SPLITTING, "Columns of the metadata. Images that share a value are one leak group.", "A,B"),
+    ] = ()
+    hold_out: Annotated[
+        dict[str, str],
+        Option(
+            Section.SPLITTING,
+            "Test on the images with these values in a column of the metadata, and on no others. "
+            "For numbers and dates, a value may be a range such as 2026-03..2026-04.",
+            "COLUMN=A,B",
+            repeated=True,
+        ),
+    ] = {}
     descriptor: Annotated[
         Literal["light", "dinov2"],
         Option(

@@ -21,6 +21,7 @@ class ErrorFilter:
     class_name: str = ""
     contact: str = ""  # BORDER or INTERIOR.
     subset: str = ""
+    slice: str = ""  # Such as loom=7.
 
     @property
     def narrows_marks(self) -> bool:
@@ -35,15 +36,17 @@ class Errors:
 
 def find_errors(evidence: StoredEvidence, wanted: ErrorFilter) -> Errors:
     """The images with such marks, those with the most first. If any mark will do, every image, the most wrong first."""
-    in_subset = _images_in(evidence, wanted.subset)
-    marks = evidence.marks.where(in_subset[evidence.marks.image] & _passing(evidence, wanted))
+    chosen = _images_in(evidence, wanted.subset)
+    if wanted.slice:
+        chosen &= np.isin(np.arange(len(chosen)), evidence.slicing.images_in(wanted.slice))
+    marks = evidence.marks.where(chosen[evidence.marks.image] & _passing(evidence, wanted))
     if wanted.narrows_marks:
         counted = marks if wanted.outcome else marks.where(marks.outcome != FOUND)
-        amounts = np.bincount(counted.image, counted.amount, len(in_subset))
+        amounts = np.bincount(counted.image, counted.amount, len(chosen))
         images = np.unique(marks.image).astype(np.int64)
         order = np.lexsort((-evidence.wrongness[images], -amounts[images]))
     else:
-        images = np.flatnonzero(in_subset)
+        images = np.flatnonzero(chosen)
         order = np.argsort(-evidence.wrongness[images], kind="stable")
     return Errors(images[order].tolist(), marks)
 

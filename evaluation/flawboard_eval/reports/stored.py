@@ -12,16 +12,18 @@ from numpy.typing import NDArray
 
 from flawboard_eval.refusals import Refused
 from flawboard_eval.reports.details import FORMAT, ReportDetails, details_of
+from flawboard_eval.scoring.metrics import plain_key
 from flawboard_eval.scoring.outcomes import MISSED, Marks
 from flawboard_eval.scoring.pictures import HeatPicture, MaskPicture, Picture
 from flawboard_eval.scoring.report import Report
+from flawboard_eval.scoring.slices import SliceTable, Slicing
 
 
 class _Header(msgspec.Struct):
     format: int
 
 
-def _as_json(document: ReportDetails | list[str]) -> NDArray[np.uint8]:
+def _as_json(document: ReportDetails | SliceTable | list[str]) -> NDArray[np.uint8]:
     return np.frombuffer(msgspec.json.encode(document), np.uint8)
 
 
@@ -29,6 +31,7 @@ def write(report: Report, metric: str, file: IO[bytes]) -> None:
     """`metric` is the figure whose resamples are kept for each class, or failing that the classes' first."""
     assert report.explanation
     explanation = report.explanation
+    metric = plain_key(metric)
     figure = metric if metric in report.class_draws else next(iter(report.class_draws), "")
     np.savez(
         file,
@@ -39,6 +42,11 @@ def write(report: Report, metric: str, file: IO[bytes]) -> None:
         wrongness=explanation.wrongness,
         image_classes=explanation.image_classes,
         class_draws=report.class_draws.get(figure, np.zeros((0, 0))).astype(np.float32),
+        slices=_as_json(report.slicing.table),
+        slice_rows=report.slicing.rows,
+        slice_scores=report.slicing.scores,
+        slice_cases=report.slicing.cases,
+        slice_draws=report.slicing.draws,
         picture_start=np.cumsum([0, *map(len, explanation.pictures)]),
     )
     with zipfile.ZipFile(file, "a") as archive:
@@ -73,6 +81,14 @@ class StoredEvidence:
     def image_classes(self) -> NDArray[np.int64]:
         with np.load(self.path) as arrays:  # Release 0.1.0 kept none.
             return np.asarray(arrays.get("image_classes", np.zeros((0, 2), np.int64)))
+
+    @cached_property
+    def slicing(self) -> Slicing:
+        with np.load(self.path) as arrays:
+            if "slices" not in arrays:  # Release 0.1.0 kept none.
+                return Slicing()
+            table = msgspec.json.decode(arrays["slices"].data, type=SliceTable)
+            return Slicing(table, *(arrays[f"slice_{name}"] for name in ("rows", "scores", "cases", "draws")))
 
     def classes_in(self, image: int) -> list[int]:
         """Empty unless one mark stands for the whole image."""

@@ -1,7 +1,7 @@
 """Join the cohorts of one part into its report. A metric is the plain mean over the subsets, unless it pools them."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -11,12 +11,14 @@ from numpy.typing import NDArray
 
 from flawboard_eval.comparing import resampling
 from flawboard_eval.comparing.intervals import Interval, SampleSize, interval
+from flawboard_eval.comparing.slices import Estimate
 from flawboard_eval.scoring.breakdowns import ConfusionMatrix, Curve, Table
 from flawboard_eval.scoring.evidence import (
     Cases,
     Details,
     Evidence,
     ImageScores,
+    Tallies,
     Tally,
     Values,
     Weights,
@@ -30,31 +32,36 @@ from flawboard_eval.scoring.report import ClassFigures, Figures, ImageFigures, R
 
 @dataclass(frozen=True)
 class Tallied:
-    """One cohort's evidence, tallied once for the point scores and once for each block of draws."""
+    """The images of one subset, tallied once for the point scores and once for each block of draws."""
 
     subset: str
-    images: list[str]
     groups: NDArray[np.int64]  # (images,) leak groups, numbered from 0
-    evidence: Evidence
+    evidence: Tallies
     points: Tally
     draws: list[Tally]  # Block by block.
     weights: Iterator[Weights]  # Of each block. They are made as they are read, since few metrics need them again.
-
-    @cached_property
-    def details(self) -> Details:
-        return self.evidence.details()
 
     @cached_property
     def _cases(self) -> dict[str, Cases]:
         return self.evidence.cases()
 
     def sample_size(self, key: str) -> SampleSize:
-        cases = self._cases[key] if key in self._cases else np.ones(len(self.images))
+        cases = self._cases[key] if key in self._cases else np.ones(len(self.groups))
         return SampleSize.of(cases, self.groups)
 
     def values(self, key: str) -> Values:
         """The score, and then its value in each draw."""
         return np.concatenate([tally.metrics[key] for tally in (self.points, *self.draws)])
+
+
+@dataclass(frozen=True)
+class TalliedCohort(Tallied):
+    evidence: Evidence
+    images: list[str]
+
+    @cached_property
+    def details(self) -> Details:
+        return self.evidence.details()
 
     def class_draws(self, key: str) -> Values:
         """(classes, draws)"""
@@ -78,30 +85,53 @@ def _defined(value: float) -> float | None:
     return float(value) if math.isfinite(value) else None
 
 
-def report_of(
-    task: str, declared: Mapping[str, Metric], cohorts: list[Tallied], warnings: list[str], counts: dict[str, int]
-) -> Report:
-    metrics: Figures = {}
-    intervals: dict[str, Interval | None] = {}
-    resampled: dict[str, Values] = {}
-    subsets = {cohort.subset: _point_figures(cohort) for cohort in cohorts if cohort.subset}
+@dataclass(frozen=True)
+class Scores:
+    """Every metric of some images."""
+
+    metrics: Figures = field(default_factory=dict)
+    intervals: dict[str, Interval | None] = field(default_factory=dict)
+    resampled: dict[str, Values] = field(default_factory=dict)  # Of those that are defined.
+    cases: dict[str, float] = field(default_factory=dict)  # Likewise: the independent ones that each rests on.
+    by_subset: dict[str, Figures] = field(default_factory=dict)  # By metric, as `Joined` has them.
+
+    def estimate(self, key: str) -> Estimate:
+        score = self.metrics[key]
+        return Estimate(
+            math.nan if score is None else score, self.resampled.get(key, np.zeros(0)), self.cases.get(key, 1)
+        )
+
+
+def scores_of(declared: Mapping[str, Metric], cohorts: Sequence[Tallied]) -> Scores:
+    scores = Scores()
     for key, metric in declared.items():
         joined = _pooled_overkill(cohorts) if metric is POOLED_OVERKILL else _mean_over_subsets(key, cohorts)
-        metrics[key] = joined.score
-        metric.require_in_range(joined.score)
-        for subset, value in joined.by_subset.items():
-            subsets[subset][key] = value
+        score = joined.score
+        metric.require_in_range(score)
+        scores.metrics[key] = score
+        scores.by_subset[key] = joined.by_subset
         if not cohorts[0].draws:
             continue
-        if joined.score is None:
-            intervals[key] = None
+        if score is None:
+            scores.intervals[key] = None
         else:
-            resampled[key] = _centred_draws(joined.values[1:], joined.score, metric, cohorts)
-            intervals[key] = interval(resampled[key], joined.score, metric, joined.size)
+            scores.resampled[key] = _centred_draws(joined.values[1:], score, metric, cohorts)
+            scores.intervals[key] = interval(scores.resampled[key], score, metric, joined.size)
+            scores.cases[key] = joined.size.independent
+    return scores
+
+
+def report_of(
+    task: str, scores: Scores, cohorts: list[TalliedCohort], warnings: list[str], counts: dict[str, int]
+) -> Report:
+    subsets = {cohort.subset: _point_figures(cohort) for cohort in cohorts if cohort.subset}
+    for key, by_subset in scores.by_subset.items():
+        for subset, value in by_subset.items():
+            subsets[subset][key] = value
     return Report(
         task=task,
-        metrics=metrics,
-        intervals=intervals,
+        metrics=scores.metrics,
+        intervals=scores.intervals,
         warnings=warnings,
         counts=counts,
         subsets=subsets,
@@ -109,23 +139,23 @@ def report_of(
         images=_image_figures(cohorts),
         curves=[curve for cohort in cohorts for curve in _in_subset(cohort.details.curves, cohort.subset)],
         confusion=[matrix for cohort in cohorts for matrix in _confusion(cohort)],
-        resampled=resampled,
+        resampled=scores.resampled,
     )
 
 
-def _centred_draws(draws: Values, score: float, metric: Metric, cohorts: list[Tallied]) -> Values:
+def _centred_draws(draws: Values, score: float, metric: Metric, cohorts: Sequence[Tallied]) -> Values:
     draws = resampling.centred(draws, score)
     if metric in (OVERKILL_AT_ESCAPE, POOLED_OVERKILL):
         return score + _stretch_for_worst_defects(metric, cohorts) * (draws - score)
     return draws
 
 
-def _image_scores(cohorts: list[Tallied]) -> list[ImageScores]:
+def _image_scores(cohorts: Sequence[Tallied]) -> list[ImageScores]:
     scores = (cohort.evidence.image_scores() for cohort in cohorts)
     return list(filter(None, scores))
 
 
-def _stretch_for_worst_defects(metric: Metric, cohorts: list[Tallied]) -> float:
+def _stretch_for_worst_defects(metric: Metric, cohorts: Sequence[Tallied]) -> float:
     """How much wider an overkill at the escape target varies than its resamples do.
 
     The few defects with the lowest scores decide it. A resample can lack those, but never holds a worse one, so
@@ -136,33 +166,33 @@ def _stretch_for_worst_defects(metric: Metric, cohorts: list[Tallied]) -> float:
     return 1 + 1 / (1 + math.floor(allowed))
 
 
-def _mean_over_subsets(key: str, cohorts: list[Tallied]) -> Joined:
+def _mean_over_subsets(key: str, cohorts: Sequence[Tallied]) -> Joined:
     cohorts = [cohort for cohort in cohorts if key in cohort.points.metrics]
     values = mean_of_defined(np.array([cohort.values(key) for cohort in cohorts])) if cohorts else np.array([np.nan])
     with_intervals = [cohort for cohort in cohorts if cohort.draws and np.isfinite(cohort.points.metrics[key][0])]
     return Joined(values, SampleSize.of_mean([cohort.sample_size(key) for cohort in with_intervals]))
 
 
-def _pooled_overkill(cohorts: list[Tallied]) -> Joined:
+def _pooled_overkill(cohorts: Sequence[Tallied]) -> Joined:
     pooled = pooled_overkill(_image_scores(cohorts), [cohort.weights for cohort in cohorts])
     overkills = zip(cohorts, pooled.by_subset, strict=True)
     by_subset = {cohort.subset: _defined(overkill) for cohort, overkill in overkills if cohort.subset}
-    first_groups = np.cumsum([0, *(len(cohort.images) for cohort in cohorts[:-1])])
+    first_groups = np.cumsum([0, *(len(cohort.groups) for cohort in cohorts[:-1])])
     groups = np.concatenate([cohort.groups + first for cohort, first in zip(cohorts, first_groups, strict=True)])
     return Joined(pooled.values, SampleSize.of(pooled.images.rarer_kind, groups), by_subset)
 
 
-def _point_figures(cohort: Tallied) -> Figures:
+def _point_figures(cohort: TalliedCohort) -> Figures:
     return {key: _defined(values[0]) for key, values in cohort.points.metrics.items()}
 
 
-def _class_figures(cohort: Tallied) -> Iterator[ClassFigures]:
+def _class_figures(cohort: TalliedCohort) -> Iterator[ClassFigures]:
     for row, name in enumerate(cohort.details.class_names):
         figures = {key: _defined(values[row, 0]) for key, values in cohort.points.classes.items()}
         yield ClassFigures(cohort.subset, name, figures)
 
 
-def _image_figures(cohorts: list[Tallied]) -> ImageFigures:
+def _image_figures(cohorts: list[TalliedCohort]) -> ImageFigures:
     images = ImageFigures([], {})
     for cohort in cohorts:
         images.names.extend(cohort.images)
@@ -176,14 +206,14 @@ def _in_subset[Breakdown: (Curve, ConfusionMatrix)](breakdowns: list[Breakdown],
     return [structs.replace(breakdown, subset=subset) for breakdown in breakdowns]
 
 
-def _confusion(cohort: Tallied) -> list[ConfusionMatrix]:
+def _confusion(cohort: TalliedCohort) -> list[ConfusionMatrix]:
     details = cohort.details
     if details.confusion is None:
         return []
     return [ConfusionMatrix(subset=cohort.subset, classes=details.class_names, matrix=details.confusion)]
 
 
-def explained(report: Report, cohorts: list[Tallied]) -> Report:
+def explained(report: Report, cohorts: list[TalliedCohort]) -> Report:
     """The report with its mistakes, in which images and classes are numbered as it lists them."""
     explanations = [cohort.evidence.explain() for cohort in cohorts]
     marks: list[Marks] = []

@@ -2,11 +2,11 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from itertools import starmap
+from itertools import chain, starmap
 from pathlib import Path
 
 import numpy as np
@@ -15,24 +15,36 @@ from flawboard_eval import limits
 from flawboard_eval.comparing import resampling
 from flawboard_eval.comparing.resampling import BLOCK, RESAMPLES
 from flawboard_eval.datasets.catalog import ELSEWHERE, Catalog
-from flawboard_eval.datasets.findings import CHECKS, LAYOUTS_READ
+from flawboard_eval.datasets.findings import CHECKS, LAYOUTS_READ, OF_METADATA
 from flawboard_eval.datasets.model import DECOY, WHOLE, Dataset, Sample
 from flawboard_eval.datasets.readers import Hints, read_dataset
+from flawboard_eval.datasets.readers.layout import items_of
 from flawboard_eval.datasets.roles import Role
+from flawboard_eval.datasets.slices import metadata_column
 from flawboard_eval.io.tree import open_tree
 from flawboard_eval.kernels import parallel_map
 from flawboard_eval.refusals import Faults, Refused, brief, some
-from flawboard_eval.scoring.aggregation import Tallied, explained, report_of
-from flawboard_eval.scoring.evidence import Cohort, Matched, ScorerSetup, Submitted, Tally, Weights
+from flawboard_eval.scoring.aggregation import TalliedCohort, explained, report_of, scores_of
+from flawboard_eval.scoring.columns import Columns
+from flawboard_eval.scoring.evidence import Cohort, Matched, Members, ScorerSetup, Submitted, Tally, Weights
+from flawboard_eval.scoring.metrics import plain_key
 from flawboard_eval.scoring.options import Options
 from flawboard_eval.scoring.report import Report
+from flawboard_eval.scoring.slicing import Division, SliceScorer, add_worst_slices, slicing_of
 from flawboard_eval.scoring.task import Task, task_named
+
+SLICE_BLOCKS = 1  # Of the shared draws, for the intervals of slices. A metric that ranks gets them all.
+
+type Block = tuple[int, int]  # Its number, and how many draws it holds.
 
 
 class Truth:
     """One split's labels, compiled for one task."""
 
-    def __init__(self, dataset: Dataset, task: Task, options: Options | None = None, seed: int = 0) -> None:
+    def __init__(
+        self, dataset: Dataset, task: Task, options: Options | None = None, seed: int = 0, source: Path | None = None
+    ) -> None:
+        """`source` is where the photos lie, in case their brightness is asked for and has not been measured."""
         if options and options.subsets:
             dataset = dataset.only_subsets(options.subsets)
         self.dataset = replace(dataset, samples=sorted(dataset.samples, key=_tie_order))
@@ -40,7 +52,9 @@ class Truth:
         self.seed = seed
         self.catalog = Catalog(self.dataset)
         self.cohorts = _cohorts(self.dataset, task, self.catalog)
-        self.scorer = task.compile(ScorerSetup(self.catalog, self.cohorts, options or task.options_type()))
+        self.options = options or task.options_type()
+        self.scorer = task.compile(ScorerSetup(self.catalog, self.cohorts, self.options))
+        self.columns = Columns(self.dataset, self.cohorts, source)
         self.warnings: list[str] = []
         self._draws: dict[tuple[int, int, int], Weights] = {}
 
@@ -111,9 +125,14 @@ def load_truth(
     split: str | None = None,
     classes: str | Iterable[str] | None = None,
     colors: str | Iterable[str] | None = None,
+    metadata: object = None,
+    group_by: str | None = None,
     **options: object,
 ) -> Truth:
-    """Read and compile a dataset's labels from a file, folder or archive. `options` are those of a track."""
+    """Read and compile a dataset's labels from a file, folder or archive. `options` are those of a track.
+
+    `metadata` is a table's path, or a data frame. Images that share a value of `group_by` are resampled together.
+    """
     kind = task_named(task)
     chosen = kind.options(options)
     with open_tree(Path(path)) as entries:
@@ -122,25 +141,53 @@ def load_truth(
     doubt = f"{len(unexplained):,} pictures that no rule of the layout explains are left out ({some(unexplained, 3)})."
     if not dataset.samples:
         raise Refused(f"The truth has no photos: {doubt} `flawboard audit` says how to settle them.")
-    dataset = dataset.only(split)
+    dataset = (dataset if metadata is None else _with_metadata(dataset, metadata)).only(split)
     faults = Faults()
     for finding in dataset.findings:
         if finding.blocks:
             detail = finding.detail or f"“{brief(finding.label)}”."
             faults.add(finding.check, f"{CHECKS[finding.check].title}: {brief(finding.path, 200)}. {detail}")
     faults.raise_any()
-    truth = Truth(dataset, kind, chosen)
+    truth = Truth(_grouped(dataset, group_by) if group_by else dataset, kind, chosen, source=Path(path).absolute())
+    if chosen.worst_slice:
+        truth.columns.require_ranked(chosen.worst_slice)
     truth.warnings += [f"In the truth: {doubt}"] if unexplained else []
     checks = Counter(finding.check for finding in dataset.findings if finding.check != "unused-parent")
+    causes = {
+        finding.check: f" {finding.detail}" for finding in reversed(dataset.findings) if finding.check in OF_METADATA
+    }
     for check, count in checks.items():
-        truth.warnings.append(f"In the truth: {CHECKS[check].title.lower()} ({count:,}). {CHECKS[check].outcome}")
+        outcome = CHECKS[check].outcome + causes.get(check, "")
+        truth.warnings.append(f"In the truth: {CHECKS[check].title.lower()} ({count:,}). {outcome}")
     return truth
 
 
-def score(truth: Truth, predictions: object, resamples: int = RESAMPLES) -> Report:
-    """Score a file, folder or archive of predictions, or the same as lists and arrays. `resamples=0`: no intervals."""
+def _with_metadata(dataset: Dataset, metadata: object) -> Dataset:
+    from flawboard_eval.datasets.readers.metadata import with_columns, with_separate_metadata  # They load Arrow.
+
+    if not isinstance(metadata, str | os.PathLike):
+        return with_columns(dataset, metadata)
+    with open_tree(Path(metadata)) as tables:
+        return with_separate_metadata(dataset, tables)
+
+
+def _grouped(dataset: Dataset, name: str) -> Dataset:
+    column = metadata_column(dataset, name)
+    values = sorted({sample.metadata[column] for sample in dataset.samples if column in sample.metadata})
+    numbers = {value: number for number, value in enumerate(values)}
+    samples = [replace(sample, group=numbers.get(sample.metadata.get(column, ""))) for sample in dataset.samples]
+    return replace(dataset, samples=samples)
+
+
+def score(
+    truth: Truth, predictions: object, resamples: int = RESAMPLES, by: str | Iterable[str] | None = None
+) -> Report:
+    """Score a file, folder or archive of predictions, or the same as lists and arrays. `resamples=0`: no intervals.
+
+    `by` names columns of the metadata, or size or brightness. Each of their values is also scored alone.
+    """
     with submitted(predictions) as given:
-        return evaluate(truth, given, resamples)[WHOLE]
+        return evaluate(truth, given, resamples, by=items_of(by))[WHOLE]
 
 
 @contextmanager
@@ -154,30 +201,69 @@ def submitted(predictions: object, name: str | None = None) -> Iterator[Submitte
 
 
 def evaluate(
-    truth: Truth, predictions: Submitted, resamples: int = RESAMPLES, explain: bool = False
+    truth: Truth,
+    predictions: Submitted,
+    resamples: int = RESAMPLES,
+    explain: bool = False,
+    by: Sequence[str] | None = (),
+    judged: str = "",
 ) -> dict[str, Report]:
-    """A report for each part of the split. With `explain`, each also lists the mistakes."""
+    """A report for each part of the split. With `explain`, each also lists the mistakes.
+
+    `by` names the columns to slice by, and None stands for all that are worth showing. Slices are flagged on the
+    `judged` metric, which by default is the task's first.
+    """
     if not 0 <= resamples <= limits.RESAMPLES:
         raise Refused(f"The number of resamples must be between 0 and {limits.RESAMPLES:,}.")
-    matched = truth.match(replace(predictions, pictured=explain))
+    parts = dict.fromkeys(cohort.part for cohort in truth.cohorts)
+    shown = {part: truth.columns.divisions(part, by) for part in parts}
+    column = truth.options.worst_slice
+    ranked = {part: truth.columns.ranked(part, column) for part in parts if column}
+    slices = _members_by_cohort(chain(ranked.values(), *shown.values()))
+    matched = truth.match(replace(predictions, pictured=explain, slices=slices))
     blocks = [(block, min(BLOCK, resamples - start)) for block, start in enumerate(range(0, resamples, BLOCK))]
+    declared = truth.task.metrics(truth.dataset.subsets)
+    scorer = SliceScorer(declared, truth.cohorts, matched.evidence)
+    warnings = [*matched.warnings, *truth.warnings]
+    reports = {}
+    for part, cohorts in _tallied_by_part(truth, matched, blocks).items():
+        scores = scores_of(declared, cohorts)
+        if column:
+            add_worst_slices(scores, scorer.scores(ranked[part], partial(_weights, truth, blocks)), declared)
+        report = report_of(truth.task.name, scores, cohorts, warnings, matched.counts)
+        if shown[part]:
+            metric = declared[plain_key(judged) or truth.task.default_metric.key]
+            first_block = partial(_weights, truth, blocks[:SLICE_BLOCKS])
+            report = replace(report, slicing=slicing_of(scorer, shown[part], scores, metric, first_block))
+        reports[part] = explained(report, cohorts) if explain else report
+    return reports
 
-    def tally(work: tuple[int, tuple[int, int] | None]) -> Tally:
+
+def _members_by_cohort(divisions: Iterable[Division]) -> dict[int, list[Members]]:
+    by_cohort = defaultdict(list)
+    for division in divisions:
+        for members in division.members:
+            for cohort, images in members.items():
+                by_cohort[cohort].append(images)
+    return dict(by_cohort)
+
+
+def _weights(truth: Truth, blocks: list[Block], cohort: int) -> Iterator[Weights]:
+    return starmap(partial(truth.draws, cohort), blocks)
+
+
+def _tallied_by_part(truth: Truth, matched: Matched, blocks: list[Block]) -> dict[str, list[TalliedCohort]]:
+    def tally(work: tuple[int, Block | None]) -> Tally:
         cohort, block = work
         return matched.evidence[cohort].tally(truth.draws(cohort, *block) if block else None)
 
     done = parallel_map(tally, [(cohort, block) for cohort in range(len(truth.cohorts)) for block in (None, *blocks)])
     tallies = [[next(done) for _ in range(1 + len(blocks))] for _ in truth.cohorts]
-    parts: dict[str, list[Tallied]] = defaultdict(list)
+    parts: dict[str, list[TalliedCohort]] = defaultdict(list)
     for index, (cohort, evidence) in enumerate(zip(truth.cohorts, matched.evidence, strict=True)):
         subset = truth.dataset.subsets[cohort.subset].name
         names = [truth.catalog.names[image] for image in cohort.images]
         points, *draws = tallies[index]
-        weights = starmap(partial(truth.draws, index), blocks)
-        parts[cohort.part].append(Tallied(subset, names, cohort.groups, evidence, points, draws, weights))
-    declared = truth.task.metrics(truth.dataset.subsets)
-    warnings = [*matched.warnings, *truth.warnings]
-    reports = {
-        part: report_of(truth.task.name, declared, cohorts, warnings, matched.counts) for part, cohorts in parts.items()
-    }
-    return {part: explained(report, parts[part]) for part, report in reports.items()} if explain else reports
+        weights = _weights(truth, blocks, index)
+        parts[cohort.part].append(TalliedCohort(subset, cohort.groups, evidence, points, draws, weights, names))
+    return parts

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -19,6 +20,7 @@ from flawboard_eval.scoring.outcomes import Explanation
 # One byte each keeps a block of draws in the processor's cache. No image is ever drawn 256 times.
 type Weights = NDArray[np.uint8]
 type Values = NDArray[np.float64]  # One for each draw, in the last axis. NaN is undefined.
+type Members = NDArray[np.int64]  # Some of a cohort's images, by their positions in it, rising.
 type Cases = NDArray[np.bool_ | np.number]  # (images,): how many of the things that a metric rests on each image holds.
 
 
@@ -31,6 +33,10 @@ class Cohort:
     images: NDArray[np.int64]  # Indices into the catalog, rising.
     groups: NDArray[np.int64]  # For each image, its leak group, numbered from 0.
     labels: list[Labels]
+
+    @cached_property
+    def defective(self) -> NDArray[np.bool_]:
+        return np.array([labels.defective for labels in self.labels])
 
 
 @dataclass(frozen=True)
@@ -50,6 +56,8 @@ class Submitted:
     files: list[Entry] = field(default_factory=list)
     values: object = None
     pictured: bool = False  # Whether to keep a small picture of each map, for explaining.
+    # For each cohort, every choice of images that its evidence's `only` will be given. Few tasks need to know ahead.
+    slices: Mapping[int, Sequence[Members]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -81,9 +89,12 @@ class ImageScores:
         """The good images or the defective ones. A metric that sets them against each other rests on the fewer."""
         return self.defective if 2 * self.defective.sum() < len(self.defective) else ~self.defective
 
+    def only(self, members: Members) -> ImageScores:
+        return ImageScores(self.score[members], self.defective[members], self.escape_target)
 
-class Evidence(ABC):
-    """What the predictions come to on one cohort's images, kept image by image."""
+
+class Tallies(ABC):
+    """Gives the figures of some images, under any weights."""
 
     @abstractmethod
     def tally(self, weights: Weights | None) -> Tally:
@@ -97,12 +108,43 @@ class Evidence(ABC):
         """None where the task does not reject whole images."""
         return None
 
+
+class Evidence(Tallies):
+    """What the predictions come to on one cohort's images, kept image by image."""
+
+    def only(self, members: Members, images: int) -> Tallies:
+        """A slice of its `images`. A task overrides this only to spend no time on the others."""
+        return _Masked(self, members, images)
+
     def details(self) -> Details:
         return Details([], {})
 
     @abstractmethod
     def explain(self) -> Explanation:
         """The mistakes one by one. Images and classes are numbered within the cohort."""
+
+
+@dataclass(frozen=True)
+class _Masked(Tallies):
+    """The same tally, with no weight on the other images."""
+
+    whole: Tallies
+    members: Members
+    images: int
+
+    def tally(self, weights: Weights | None) -> Tally:
+        weights = once_each(len(self.members)) if weights is None else weights
+        padded = np.zeros((self.images, weights.shape[1]), np.uint8)
+        padded[self.members] = weights
+        with np.errstate(divide="ignore", invalid="ignore"):  # A draw may hold none of a small slice's images.
+            return self.whole.tally(padded)
+
+    def cases(self) -> dict[str, Cases]:
+        return {key: cases[self.members] for key, cases in self.whole.cases().items()}
+
+    def image_scores(self) -> ImageScores | None:
+        scores = self.whole.image_scores()
+        return scores and scores.only(self.members)
 
 
 @dataclass(frozen=True)

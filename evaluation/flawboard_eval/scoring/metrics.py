@@ -1,8 +1,10 @@
 """How a task declares a metric: its name, label, direction and meaning, once for pages, API and command line."""
 
+import math
 from dataclasses import dataclass, replace
 
 GOOD, DEFECTIVE, LOCATED = "defect-free images", "defective images", "images with masks"
+WORST_SLICE = "worst_slice_"
 ROUNDING = 1e-6
 OWN_THRESHOLD = "The threshold is chosen on these same images, one for each subset, which flatters the model."
 
@@ -25,6 +27,10 @@ class Metric:
         """What turns a value into one of which more is better."""
         return 1 if self.higher_is_better else -1
 
+    def worst_first(self, score: float | None) -> float:
+        """A key to sort scores by. Those that are undefined come last."""
+        return math.inf if score is None else self.sign * score
+
     def require_in_range(self, score: float | None) -> None:
         """Intervals are cut to the declared range, so a wrong range would give a wrong interval without a word."""
         if score is not None and not self.lowest - ROUNDING <= score <= self.highest + ROUNDING:
@@ -46,6 +52,24 @@ def rate(key: str, label: str, meaning: str, higher_is_better: bool = True) -> M
 
 def at_own_threshold(metric: Metric) -> Metric:
     return replace(metric, meaning=f"{metric.meaning} {OWN_THRESHOLD}", chooses_threshold=True)
+
+
+def worst_slice_key(key: str) -> str:
+    return WORST_SLICE + plain_key(key)
+
+
+def plain_key(key: str) -> str:
+    """The metric whose worst slice this key means. Any other key stays as it is."""
+    return key.removeprefix(WORST_SLICE)
+
+
+def on_worst_slice(metric: Metric, column: str) -> Metric:
+    return replace(
+        metric,
+        key=worst_slice_key(metric.key),
+        label=f"{metric.label}, worst {column}",
+        meaning=f"{metric.label} on the {column} where the entry does worst.",
+    )
 
 
 # These two belong to every task whose evidence has `image_scores`.

@@ -24,6 +24,10 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     """What every task takes. A task with more options subclasses it."""
 
     subsets: Annotated[tuple[str, ...], msgspec.Meta(description="Score only these. By default, all.")] = ()
+    worst_slice: Annotated[
+        str,
+        msgspec.Meta(description="A column of the metadata, such as loom. Entries rank by their worst slice of it."),
+    ] = ""
 
 
 @dataclass(frozen=True)

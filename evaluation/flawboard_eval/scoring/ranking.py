@@ -29,6 +29,17 @@ def pool(weights: Weights, image: NDArray[np.int32], group: NDArray[np.int64], g
     return totals
 
 
+@kernel
+def items_within(image: NDArray[np.int32], position: NDArray[np.int32]) -> NDArray[np.int32]:
+    """The items on those images whose position in a slice is not -1."""
+    items = np.empty(len(image) + 1, np.int32)
+    count = 0
+    for item in range(len(image)):
+        items[count] = item
+        count += position[image[item]] >= 0
+    return items[:count].copy()
+
+
 @dataclass(frozen=True)
 class Ranked:
     """Items by falling score. A run of steps that holds no positive is merged, which changes no figure."""
@@ -53,6 +64,11 @@ class Ranked:
     def of_images(cls, score: NDArray[np.float64], defective: NDArray[np.bool_]) -> Ranked:
         order = np.argsort(-score, kind="stable").astype(np.int32)
         return cls.of(score[order], order, defective[order])
+
+    def only(self, position: NDArray[np.int32]) -> Ranked:
+        """The items of a slice. `position` gives each image's place in it, or -1."""
+        items = items_within(self.image, position)
+        return Ranked.of(self.thresholds[self.step[items]], position[self.image[items]], self.positive[items])
 
     def sweep(self, weights: Weights, positives: Values | None = None, escape_target: float = 0.0) -> Sweep:
         steps = len(self.thresholds)

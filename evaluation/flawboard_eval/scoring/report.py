@@ -10,6 +10,7 @@ from flawboard_eval.io.names import under
 from flawboard_eval.scoring.breakdowns import Cell, ConfusionMatrix, Curve
 from flawboard_eval.scoring.evidence import Values
 from flawboard_eval.scoring.outcomes import Explanation
+from flawboard_eval.scoring.slices import Slice, Slicing
 
 type Figures = dict[str, float | None]  # By key. None is undefined.
 
@@ -59,6 +60,12 @@ class Report:
     resampled: dict[str, Values] = field(repr=False)  # Centred. Draw i is the same for every report on this part.
     class_draws: dict[str, Values] = field(default_factory=dict, repr=False)  # (classes, draws), if explained.
     explanation: Explanation | None = field(default=None, repr=False)
+    slicing: Slicing = field(default_factory=Slicing, repr=False)
+
+    @property
+    def slices(self) -> dict[str, dict[str, Slice]]:
+        """By column and then by value, the worst first."""
+        return self.slicing.table.columns
 
     def as_dict(self) -> dict[str, object]:
         """The figures and tables, ready for JSON."""
@@ -69,6 +76,7 @@ class Report:
             "warnings": self.warnings,
             "counts": self.counts,
             "subsets": self.subsets,
+            "slices": msgspec.to_builtins(self.slices),
             "classes": [row.as_record() for row in self.classes],
             "images": {"image": self.images.names, **self.images.columns},
             "curves": msgspec.to_builtins(self.curves),

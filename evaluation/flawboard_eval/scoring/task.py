@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from flawboard_eval.refusals import Refused, brief, misfit, some
-from flawboard_eval.scoring.metrics import OVERKILL_AT_ESCAPE, POOLED_OVERKILL, Metric
+from flawboard_eval.scoring.metrics import OVERKILL_AT_ESCAPE, POOLED_OVERKILL, Metric, on_worst_slice
 from flawboard_eval.scoring.options import OptionField, Options, fields_of, merged_fields
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ OWN_PACKAGE = "flawboard"
 NAME = re.compile(r"[a-z][a-z0-9_-]{0,19}")
 # The arguments of `load_truth` and `flawboard score`, beside which a task's options are given.
 RESERVED_OPTIONS = {"path", "truth", "predictions", "task", "split", "classes", "colors", "resamples"}
-RESERVED_OPTIONS |= {"json", "as_json", "html", "help", "context"}
+RESERVED_OPTIONS |= {"json", "as_json", "html", "help", "context", "by", "metadata", "group_by"}
 
 
 @dataclass(frozen=True)
@@ -74,13 +74,15 @@ class Task:
     def settable(self) -> tuple[str, ...]:
         return self.options_type.__struct_fields__
 
-    def metrics(self, subsets: Sequence[Subset] = ()) -> dict[str, Metric]:
+    def metrics(self, subsets: Sequence[Subset] = (), worst_slice: str = "") -> dict[str, Metric]:
         available = list(self.declared)
         if len(subsets) > 1 and OVERKILL_AT_ESCAPE in available:
             available.insert(available.index(OVERKILL_AT_ESCAPE) + 1, POOLED_OVERKILL)
         if self.class_metrics:
             for subset in subsets:
                 available += self.class_metrics(subset)
+        if worst_slice:
+            available += [on_worst_slice(metric, worst_slice) for metric in available if metric.ranks]
         return {metric.key: metric for metric in available}
 
     def default_columns(self, subsets: Sequence[Subset]) -> list[str]:

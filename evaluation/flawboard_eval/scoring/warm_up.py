@@ -7,6 +7,7 @@ import numpy as np
 
 from flawboard_eval.comparing.ranks import rank_ranges
 from flawboard_eval.datasets.model import Category, Dataset, Instance, Labels, Sample, Subset
+from flawboard_eval.datasets.slices import SIZE
 from flawboard_eval.io import rle
 from flawboard_eval.scoring.evaluation import Truth, evaluate
 from flawboard_eval.scoring.evidence import Submitted
@@ -42,4 +43,4 @@ def _tiny_dataset() -> Dataset:
 def _warm_up(task: Task, dataset: Dataset) -> None:
     if task.warm_up:
         for values in pkgutil.resolve_name(task.warm_up)(dataset):
-            evaluate(Truth(dataset, task), Submitted("", values=values), resamples=2, explain=True)
+            evaluate(Truth(dataset, task), Submitted("", values=values), resamples=2, explain=True, by=[SIZE])

@@ -1,12 +1,14 @@
 """Synthetic woven fabric with labelled defects. The same seed gives the same picture."""
 
+import csv
 import json
 from collections.abc import Sequence
+from datetime import date, timedelta
 from pathlib import Path
 
 import msgspec
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageFilter
 
 from flawboard_eval.datasets.model import Instance
 from flawboard_eval.io.coco_records import CocoImage
@@ -18,6 +20,10 @@ CLASSES = ("hole", "stain", "broken warp", "broken weft")
 HOLE, STAIN, BROKEN_WARP, BROKEN_WEFT = CLASSES
 SMALLEST_SIDE = 32
 DEFECT_COUNTS = (1 / 3, 0.34, 0.22, 0.32 / 3)  # The chances of 0, 1, 2 and 3 defects.
+LOOMS = ("1", "2", "3", "4")
+WEAK_LOOM = "3"
+LOT_SIZE = 40  # Pictures.
+FIRST_DAY = date(2026, 3, 2)
 
 
 def weave(
@@ -55,18 +61,52 @@ def weave(
     return photograph(cloth, lamp, unevenness), instances
 
 
-def write_dataset(folder: Path, seed: int, sizes: dict[str, int], width: int = 640, height: int = 320) -> None:
-    """Write a COCO dataset with `sizes[split]` pictures in each split."""
+def write_dataset(
+    folder: Path, seed: int, sizes: dict[str, int], width: int = 640, height: int = 320, metadata: bool = False
+) -> None:
+    """Write a COCO dataset with `sizes[split]` pictures in each split.
+
+    With `metadata`, metadata.csv gives each picture a loom, lot, shift, date and speed. Only the loom matters: the
+    camera of WEAK_LOOM is out of focus, and its broken threads are faint.
+    """
     first_id = 1
     for split, count in sizes.items():
-        _write_split(folder / split, seed, range(first_id, first_id + count), width, height)
+        _write_split(folder / split, seed, range(first_id, first_id + count), width, height, has_weak_loom=metadata)
         first_id += count
+    if metadata:
+        _write_metadata(folder / "metadata.csv", seed, [split for split, count in sizes.items() for _ in range(count)])
 
 
-def _write_split(folder: Path, seed: int, ids: range, width: int, height: int) -> None:
+def loom_of(image_id: int) -> str:
+    return LOOMS[image_id % len(LOOMS)]
+
+
+def _file_name(image_id: int) -> str:
+    return f"{image_id:06}.jpg"
+
+
+def _write_metadata(path: Path, seed: int, splits: list[str]) -> None:
+    """`splits` holds that of each picture, in order of id."""
+    rng = np.random.default_rng(seed)
+    with path.open("w", newline="") as file:
+        table = csv.writer(file)
+        table.writerow(("image", "loom", "lot", "shift", "date", "speed"))
+        for image_id, split in enumerate(splits, 1):
+            lot = f"R{100 + image_id // LOT_SIZE}"
+            shift = rng.choice(("day", "night"))
+            day = FIRST_DAY + timedelta(int(rng.integers(28)))
+            speed = round(rng.normal(45, 8), 1)
+            table.writerow((f"{split}/{_file_name(image_id)}", loom_of(image_id), lot, shift, day, speed))
+
+
+def _write_split(folder: Path, seed: int, ids: range, width: int, height: int, has_weak_loom: bool) -> None:
     def write(image_id: int) -> tuple[CocoImage, list[Instance]]:
-        image, instances = weave(seed << 32 | image_id, width, height)
-        name = f"{image_id:06}.jpg"
+        if has_weak_loom and loom_of(image_id) == WEAK_LOOM:
+            image, instances = weave(seed << 32 | image_id, width, height, contrast=(0.03, 0.06))
+            image = image.filter(ImageFilter.GaussianBlur(1.2))
+        else:
+            image, instances = weave(seed << 32 | image_id, width, height)
+        name = _file_name(image_id)
         image.save(folder / name, quality=90)
         return CocoImage(image_id, name, width, height), instances
 

@@ -30,7 +30,8 @@ def test_the_json_of_a_report_is_flat_records_and_columns():
 
     printed = json.loads(json.dumps(explained(truth, {0: 0.9, 1: 0.2}).as_dict()))
 
-    assert list(printed) == "task metrics intervals warnings counts subsets classes images curves confusion".split()  # noqa: SIM905
+    keys = "task metrics intervals warnings counts subsets slices classes images curves confusion"
+    assert list(printed) == keys.split()
     assert printed["classes"] == [{"subset": "", "name": "0", "image_auroc": 1, "images": 1}]
     assert printed["images"] == {"image": ["0.png", "1.png"], "score": [0.9, 0.2], "defective": [True, False]}
     assert printed["curves"] == [

@@ -4,9 +4,7 @@ import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from PIL import ImageStat
-
-from flawboard_eval.datasets.appearance import thinned
+from flawboard_eval.datasets.appearance import grey_levels
 from flawboard_eval.datasets.audit.content import THUMBNAIL_SIZE, PictureSummary
 from flawboard_eval.datasets.audit.copies import Fingerprint
 from flawboard_eval.datasets.audit.descriptors import Descriptor, Vectors
@@ -76,7 +74,7 @@ def inspect(sample: Sample, keep: StoreFile | None, descriptor: Descriptor, upri
     thumbnail = photos.shrunk(image, *THUMBNAIL_SIZE)
     if keep:
         raws[THUMBNAIL] = photos.as_jpeg(thumbnail.convert("RGB"), 80)  # A grey one would tell how its file was saved.
-    levels = ImageStat.Stat(thinned(image).convert("L"))
+    levels = grey_levels(image)
     instances = instances_of(sample.labels) if sample.labels else []
     largest = sorted(instances, key=lambda instance: -instance.box[2] * instance.box[3])[:MOST_CROPS]
     return Inspection(

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,10 +22,18 @@ type Links = tuple[NDArray[np.int64], NDArray[np.int64]]
 
 
 def leak_groups(
-    samples: list[Sample], inspections: Mapping[str, Inspection], serial: str, similarity: float
+    samples: list[Sample],
+    inspections: Mapping[str, Inspection],
+    serial: str,
+    similarity: float,
+    shared: Sequence[str] = (),
 ) -> list[int]:
-    """A number for each sample: the connected components of the links. Defect-free images never link by looks."""
+    """A number for each sample: the connected components of the links. Defect-free images never link by looks.
+
+    `shared` names columns of the metadata. Images with the same value in one of them are linked, in whatever subset.
+    """
     first: dict[tuple[str, ...], int] = {}
+    first_with_value: dict[tuple[str, str], int] = {}
     pattern = re.compile(serial)
     partners = []
     for index, sample in enumerate(samples):
@@ -33,6 +41,9 @@ def leak_groups(
         if serial and (match := pattern.search(sample.name.rpartition("/")[2])):
             unit = (sample.subset, *(group or "" for group in match.groups() or (match[0],)))
             partners.append((index, first.setdefault(unit, index)))
+        for column in shared:
+            if column in sample.metadata:
+                partners.append((index, first_with_value.setdefault((column, sample.metadata[column]), index)))
     left, right = np.array(partners).T
     groups = _joined(np.arange(len(samples)), (left, right))
     for links in _look_alikes(samples, inspections, similarity):

@@ -12,7 +12,9 @@ from flawboard_eval.datasets.findings import IGNORE_TAG, Decision, Finding
 from flawboard_eval.datasets.model import VISIBLE, Dataset, Instance, Sample
 from flawboard_eval.datasets.plan import Plan
 from flawboard_eval.datasets.readers import read_dataset
+from flawboard_eval.datasets.readers.metadata import with_separate_metadata
 from flawboard_eval.datasets.readers.separate_labels import with_labels
+from flawboard_eval.datasets.slices import metadata_column
 from flawboard_eval.io.tree import Entry
 from flawboard_eval.kernels import parallel_map
 from flawboard_eval.progress import Progress, silent
@@ -43,6 +45,7 @@ def prepare(
     plan: Plan,
     *,
     labels: list[Entry] | None = None,
+    metadata: list[Entry] | None = None,
     keep: StoreFile | None = None,
     descriptor: Descriptor = LIGHT,
     progress: Progress = silent,
@@ -51,12 +54,16 @@ def prepare(
     progress("Reading labels", 0, 0)
     dataset = read_dataset(entries, replace(plan.hints, labels_apart=labels is not None))
     dataset = dataset if labels is None else with_labels(dataset, labels, plan.hints)
+    dataset = dataset if metadata is None else with_separate_metadata(dataset, metadata)
     files = decisions.files_by_path(dataset, entries)
     plan = decisions.inherit(plan, earlier, dataset, files)
+    shared = [metadata_column(dataset, name) for name in plan.group_by]
     unexplained, for_images = accounting.unexplained(dataset, plan)
     dataset = remedies.apply_by_name(dataset, for_images)
     dataset = remedies.apply_by_check(
-        replace(dataset, findings=[]), [*dataset.findings, *checks.check_labels(dataset)], plan
+        replace(dataset, findings=[]),
+        [*dataset.findings, *checks.check_labels(dataset), *_without_metadata(dataset)],
+        plan,
     )
     dataset = remedies.for_empty_classes(dataset, plan)
     inspected = _inspect_images(dataset, plan, keep, descriptor, progress)
@@ -73,12 +80,18 @@ def prepare(
     dataset = remedies.apply_by_check(dataset, checks.check_duplicates(dataset.samples, inspections), plan)
     if dataset.samples:
         progress("Looking for leaks", 0, 0)
-        groups = leak_groups(dataset.samples, inspections, plan.serial, plan.similarity or descriptor.similarity)
+        similarity = plan.similarity or descriptor.similarity
+        groups = leak_groups(dataset.samples, inspections, plan.serial, similarity, shared)
         samples = [replace(sample, group=group) for sample, group in zip(dataset.samples, groups, strict=True)]
         dataset = remedies.apply_by_check(replace(dataset, samples=samples), check_leaks(samples), plan)
     if not plan.open:
         inspections = traces.with_comparable_lengths(dataset.samples, inspections)
     return Prepared(accounting.with_final_roles(dataset, unexplained), inspections, inspected.as_stored, plan, files)
+
+
+def _without_metadata(dataset: Dataset) -> list[Finding]:
+    lacking = [Finding.about(sample, "missing-metadata") for sample in dataset.samples if not sample.metadata]
+    return lacking if len(lacking) < len(dataset.samples) else []
 
 
 @dataclass
@@ -110,7 +123,7 @@ def _inspect_images(
             inspected.findings += found
             inspected.findings += checks.check_frames(sample, inspection)
             inspected.findings += checks.check_cap(sample, inspection.instances)
-            inspected.samples.append(_with_size(sample, inspection))
+            inspected.samples.append(replace(_with_size(sample, inspection), brightness=inspection.brightness))
         elif sample.path not in reported:
             inspected.findings.append(inspection)
         progress("Reading images", len(inspected.inspections), len(dataset.samples))

@@ -4,6 +4,7 @@ from flawboard_eval.datasets.findings import Finding
 from flawboard_eval.datasets.model import Dataset
 from flawboard_eval.datasets.readers import layout as layouts
 from flawboard_eval.datasets.readers.assigning import Patterns, assign, chosen_roles, files_by_subset
+from flawboard_eval.datasets.readers.class_lists import is_metadata_table
 from flawboard_eval.datasets.readers.discovery import propose_layout
 from flawboard_eval.datasets.readers.formats import yolo
 from flawboard_eval.datasets.readers.inventory import Inventory
@@ -72,7 +73,7 @@ def read_dataset(entries: list[Entry], hints: Hints | None = None, wanted: str |
         for subset in files
         if subset.layout.keypoints
     }
-    return Dataset(
+    dataset = Dataset(
         describe(files),
         subsets,
         samples,
@@ -82,6 +83,12 @@ def read_dataset(entries: list[Entry], hints: Hints | None = None, wanted: str |
         keypoint_numbers=keypoint_numbers,
         layout_file=text,
     )
+    tables = [entry for entry, found in assigned.items() if found.role is Role.METADATA and is_metadata_table(entry)]
+    if not tables or not samples:
+        return dataset
+    from flawboard_eval.datasets.readers.metadata import with_own_metadata  # It loads Arrow.
+
+    return with_own_metadata(dataset, tables)
 
 
 def _given_layout(inventory: Inventory, hints: Hints) -> tuple[str, Layout]:

@@ -9,11 +9,12 @@ from flawboard_eval import limits
 from flawboard_eval.datasets.model import split_named
 from flawboard_eval.datasets.readers.formats import yolo
 from flawboard_eval.io.coco_records import plain_id
-from flawboard_eval.io.names import name_key
+from flawboard_eval.io.names import TABLE_SUFFIXES, name_key
 from flawboard_eval.io.text import listed_items, require_no_fence
 from flawboard_eval.io.tree import Entry
 from flawboard_eval.refusals import Refused, brief
 
+PIXEL_VALUES = "_classes.csv"
 NAME_LISTS = ("classes.txt", "class_names.txt", "classes.names", "obj.names", "_darknet.labels")
 YAML_SUFFIXES = (".yaml", ".yml")
 LEVEL = r"(\d{1,3}(?:\.\d*)?(?:[eE]\+?0*[012])?)"  # A spreadsheet may have saved the file, with its own separators.
@@ -53,6 +54,11 @@ def is_listing(entry: Entry) -> bool:
     return bool(entry.name.lower() in NAME_LISTS or split_named(entry.stem)) and not yolo.recognises(entry)
 
 
+def is_metadata_table(entry: Entry) -> bool:
+    """Whether a file whose role is metadata describes images, and not classes."""
+    return entry.suffix in TABLE_SUFFIXES and entry.name.lower() != PIXEL_VALUES
+
+
 def class_list_in(entry: Entry, names_given: bool) -> ClassList | None:
     """With `names_given`, the names are not needed, and a fault in them is no reason to stop."""
     name = entry.name.lower()
@@ -60,7 +66,7 @@ def class_list_in(entry: Entry, names_given: bool) -> ClassList | None:
         return _from_yaml(entry, names_given)
     if name == "labelmap.txt":
         return _from_label_map(entry)
-    if name == "_classes.csv":
+    if name == PIXEL_VALUES:
         return _from_pixel_values(entry)
     if name in NAME_LISTS and is_listing(entry):
         if names_given:

@@ -40,7 +40,7 @@ def assign_splits(prepared: Prepared, plan: Plan, secret: int, history: History)
         raise Refused(f"No image has labels, so there is nothing to score against. {LAYOUTS_READ}")
     earlier_images = match_earlier_images(prepared, history)
     origins = [sample.path for sample in dataset.samples]
-    if plan.resplit or plan.keep_splits or not (plan.hide or held_out(dataset)):
+    if plan.resplit or plan.hold_out or plan.keep_splits or not (plan.hide or held_out(dataset)):
         seed = secret if plan.seed is None else plan.seed
         dataset, origins = resplit(dataset, inspections, plan, seed, pasts_of(prepared, history, earlier_images))
     tested = held_out(dataset) or "test"

@@ -10,12 +10,16 @@ from flawboard_eval.datasets.findings import Finding
 from flawboard_eval.datasets.model import DECOY, Dataset, Sample, split_named
 from flawboard_eval.datasets.plan import Plan
 from flawboard_eval.datasets.splitting.history import Past
+from flawboard_eval.datasets.splitting.holding_out import held_out_paths
 from flawboard_eval.datasets.splitting.stratification import LEFT_OVER, stratify
 
 SPLITS = ("train", "val", "test")
 TRAIN = 0
 TEST = 2
 ABOUT_OLD_SPLITS = ("duplicate", "duplicate-across", "leak")
+WHY_SET_ASIDE = (
+    "It shares a leak group with a held-out image, or an unfinished phase hides it, or its labels are out already."
+)
 TOLERANCE = 0.05  # Of a split's share. Whole groups and small classes miss it by a little in any case.
 
 
@@ -41,8 +45,13 @@ def resplit(
         if not plan.open:
             detail = "Every image was published with its labels before, so the test split hides nothing new."
             findings.append(Finding("published-labels", "test", "test", detail))
-    assigned = _moved(labelled, known, plan, seed) if plan.resplit else _extended(labelled, known, plan, seed)
-    if any(past != Past() for past in known):
+    if plan.hold_out:
+        assigned = _with_held_out(labelled, known, held_out_paths(dataset, plan.hold_out), plan, seed)
+        pairs = zip(labelled, assigned, strict=True)
+        findings += [Finding.about(old, "not-held-out", WHY_SET_ASIDE) for old, new in pairs if new.part == DECOY]
+    else:
+        assigned = (_moved if plan.resplit else _extended)(labelled, known, plan, seed)
+    if not plan.hold_out and any(past != Past() for past in known):
         findings += _what_could_not_move(labelled, assigned, known, plan)
         findings += check_leaks([sample for sample in assigned if sample.part != DECOY])
     unlabelled = [sample for sample in dataset.samples if sample.labels is None]
@@ -105,6 +114,25 @@ def _moved(samples: list[Sample], pasts: Sequence[Past], plan: Plan, seed: int) 
         replace(_put(sample, chosen), part=DECOY) if past.public and chosen in hidden else _put(sample, chosen)
         for sample, past, chosen in zip(samples, pasts, bins, strict=True)
     ]
+
+
+def _with_held_out(samples: list[Sample], pasts: Sequence[Past], held: set[str], plan: Plan, seed: int) -> list[Sample]:
+    """The test split scores the `held` paths and no others. The rest are divided between train and val."""
+    pairs = list(zip(samples, pasts, strict=True))
+    tested = {sample.group for sample, past in pairs if sample.path in held or past.secret}
+    rest = [(sample, past) for sample, past in pairs if sample.group not in tested]
+    stay = () if plan.resplit else SPLITS[:TEST]
+    fixed = {index: SPLITS.index(past.split) for index, (_, past) in enumerate(rest) if past.split in stay}
+    shares = plan.ratios[:TEST] if any(plan.ratios[:TEST]) else (1, 0)
+    bins = iter(stratify([sample for sample, _ in rest], shares, seed, fixed))
+    assigned = []
+    for sample, past in pairs:
+        if sample.group not in tested:
+            assigned.append(_put(sample, next(bins)))
+        else:
+            is_scored = sample.path in held and (plan.open or not past.public)
+            assigned.append(_put(sample, TEST if is_scored else LEFT_OVER))
+    return assigned
 
 
 def _put(sample: Sample, chosen: int) -> Sample:

@@ -4,7 +4,8 @@ The thresholds that matter are the scores of the defective pixels. A first pass 
 map's good pixels between and on them. Resamples use the same counts in coarser bins, kept for each image.
 """
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from flawboard_eval.datasets.label_geometry import paint, regions, runs_of
 from flawboard_eval.datasets.model import IGNORE, Labels
 from flawboard_eval.kernels import kernel
-from flawboard_eval.scoring.evidence import Values, Weights, ratio
+from flawboard_eval.scoring.evidence import Members, Values, Weights, ratio
 from flawboard_eval.scoring.ranking import sweep
 from flawboard_eval.tasks.anomaly.levels import place_among
 
@@ -98,18 +99,63 @@ class DefectScores:
         return parts[0] if len(parts) == 1 else cls.of(*map(np.concatenate, columns))
 
 
-class PixelCounts:
-    """One cohort's pixels by slot, as `place_among` numbers them, and each of its images' by bin."""
+class ExactCounts:
+    """The pixels of some images by slot, as `place_among` numbers them."""
 
-    def __init__(self, defects: DefectScores, images: int) -> None:
+    def __init__(self, defects: DefectScores) -> None:
         self.defects = defects
         self.good = np.zeros(2 * len(defects.values) + 1, np.int64)
+
+    def add(self, slots: NDArray[np.int64], amounts: NDArray[np.int64]) -> None:
+        """One thread alone may call it."""
+        self.good[slots] += amounts
+
+    def by_falling_score(self) -> Values:
+        counts = np.zeros((3, len(self.good), 1))
+        counts[0, 1::2, 0], counts[2, 1::2, 0] = self.defects.pixels[::-1], self.defects.overlap[::-1]
+        counts[1, :, 0] = self.good[::-1]
+        return counts
+
+
+class GatheredScores:
+    """The defective pixels' scores of some images, while those are read."""
+
+    def __init__(self) -> None:
+        self.parts: list[DefectScores] = []
+
+    def add(self, scores: DefectScores) -> None:
+        self.parts.append(scores)
+        unmerged = sum(len(part.values) for part in self.parts[1:])
+        if unmerged > max(4 * len(self.parts[0].values), 1 << 18):
+            self.parts = [DefectScores.joined(self.parts)]  # Narrow types repeat values, so memory stays level.
+
+    def counts(self) -> ExactCounts:
+        return ExactCounts(DefectScores.joined(self.parts))
+
+
+@dataclass(frozen=True)
+class PixelCounts:
+    """The pixels of one cohort or slice exactly, and each of its images' by bin."""
+
+    exact: ExactCounts
+    bin_start: NDArray[np.int64]
+    binned: NDArray[np.float32]  # (3, bins, images): defective, good, overlap
+    # The exact counts of each slice that has defective pixels, by the bytes of its members. Bins would only come close.
+    slices: Mapping[bytes, ExactCounts] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, exact: ExactCounts, images: int, slices: Mapping[bytes, ExactCounts]) -> PixelCounts:
+        defects = exact.defects
         shares = np.linspace(0, 1, QUANTILES + 1)
         cuts = [np.searchsorted(np.cumsum(mass), shares * mass.sum()) for mass in (defects.pixels, defects.overlap)]
         marks = np.unique(np.concatenate(cuts).clip(0, len(defects.values) - 1))
         # A mark is a bin of its own, so a score that many pixels share is still an exact tie.
-        self.bin_start = np.unique(np.concatenate([[0], 2 * marks + 1, 2 * marks + 2]))
-        self.binned = np.zeros((3, len(self.bin_start), images), np.float32)  # defective, good, overlap
+        bin_start = np.unique(np.concatenate([[0], 2 * marks + 1, 2 * marks + 2]))
+        return cls(exact, bin_start, np.zeros((3, len(bin_start), images), np.float32), slices)
+
+    def only(self, members: Members) -> PixelCounts | None:
+        exact = self.slices.get(members.tobytes())
+        return PixelCounts(exact, self.bin_start, self.binned[:, :, members]) if exact else None
 
     def count(
         self,
@@ -117,30 +163,24 @@ class PixelCounts:
         good: tuple[NDArray[np.number], NDArray[np.int64]],
         defective: tuple[NDArray[np.number], Values],
     ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        """Bin one image's pixels. Returns its good pixels by slot, for `add`, which one thread alone may call."""
-        slots, amounts = place_among(*good, self.defects.values)
+        """Bin one image's pixels. Returns its good pixels by slot, for `exact.add`."""
+        slots, amounts = place_among(*good, self.exact.defects.values)
         below = np.append(0, np.cumsum(amounts))[np.searchsorted(slots, self.bin_start)]
         self.binned[1, :, image] = np.diff(below, append=amounts.sum())
         values, share = defective
         starts = self.bin_start[1:]
-        marks, on = self.defects.values[(starts - 1) // 2], starts % 2 == 1
+        marks, on = self.exact.defects.values[(starts - 1) // 2], starts % 2 == 1
         edges = np.where(on, marks, np.nextafter(marks, np.inf))
         bins = np.searchsorted(edges, values.astype(np.float64), side="right")
         self.binned[0, :, image] = np.bincount(bins, minlength=len(self.bin_start))
         self.binned[2, :, image] = np.bincount(bins, share, len(self.bin_start))
         return slots, amounts
 
-    def add(self, slots: NDArray[np.int64], amounts: NDArray[np.int64]) -> None:
-        self.good[slots] += amounts
-
     def by_falling_score(self, weights: Weights | None) -> Values:
         """(3, steps, draws): defective pixels, good pixels and overlap. Exact without weights."""
-        if weights is not None:
-            return self.binned[:, ::-1].astype(np.float64) @ weights.astype(np.float64)
-        counts = np.zeros((3, len(self.good), 1))
-        counts[0, 1::2, 0], counts[2, 1::2, 0] = self.defects.pixels[::-1], self.defects.overlap[::-1]
-        counts[1, :, 0] = self.good[::-1]
-        return counts
+        if weights is None:
+            return self.exact.by_falling_score()
+        return self.binned[:, ::-1].astype(np.float64) @ weights.astype(np.float64)
 
     def tally(self, weights: Weights | None) -> dict[str, Values]:
         found, alarms, overlap = self.by_falling_score(weights)

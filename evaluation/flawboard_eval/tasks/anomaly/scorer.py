@@ -1,6 +1,7 @@
 """Anomaly scores and maps, streamed one image at a time."""
 
 from collections import defaultdict
+from collections.abc import Mapping, Set
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,13 +15,16 @@ from flawboard_eval.scoring.evidence import Cohort, Evidence, Matched, ScorerSet
 from flawboard_eval.scoring.pictures import HeatPicture, heat_picture
 from flawboard_eval.scoring.readers.image_files import Picture
 from flawboard_eval.tasks.anomaly import reading
-from flawboard_eval.tasks.anomaly.levels import sorted_with_counts
+from flawboard_eval.tasks.anomaly.levels import place_among, sorted_with_counts
 from flawboard_eval.tasks.anomaly.options import AnomalyOptions
-from flawboard_eval.tasks.anomaly.pixels import DefectScores, PixelCounts, Regions
+from flawboard_eval.tasks.anomaly.pixels import DefectScores, ExactCounts, GatheredScores, PixelCounts, Regions
 from flawboard_eval.tasks.anomaly.tally import AnomalyEvidence, ImageLabels
 
 ENOUGH_TO_JUDGE = 10  # Images, before their scores say anything about how they were made.
 NO_REGIONS = Regions.of(Labels(), 0, 0)
+
+type Slots = tuple[NDArray[np.int64], NDArray[np.int64]]  # As `place_among` returns them.
+type SlicesOf = Mapping[int, Set[bytes]]  # The slices that each image is in, by the bytes of their members.
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,7 @@ class MapSummary:
     """What one image's map and mask come to."""
 
     highest: float
-    good: tuple[NDArray[np.int64], NDArray[np.int64]] | None
+    good: list[tuple[ExactCounts, Slots]]  # Its good pixels, for the counts of its cohort and of each of its slices.
     overlap: tuple[int, int] | None  # None unless there is a black-and-white mask.
     picture: HeatPicture | None
 
@@ -58,14 +62,15 @@ class AnomalyScorer:
 
     def match(self, submitted: Submitted) -> Matched:
         given = reading.read(submitted, self.catalog)
-        pixels = self._defect_scores(given.maps)
+        slices = self._slices_of(submitted) if given.maps else {}
+        pixels = self._defect_scores(given.maps, slices)
         faults = Faults()
         count = len(self.catalog)
         highest = np.zeros(count)
         overlap = np.full((2, count), np.nan)
         images = range(count if given.maps or given.masks else 0)
         pictures: dict[int, HeatPicture | None] = {}
-        results = parallel_map(lambda image: self._summarise(image, given, pixels, submitted.pictured), images)
+        results = parallel_map(lambda image: self._summarise(image, given, pixels, slices, submitted.pictured), images)
         for image, summary in zip(images, results, strict=True):
             if isinstance(summary, Refused):
                 faults.add(str(summary)[-20:], str(summary))
@@ -73,8 +78,8 @@ class AnomalyScorer:
             highest[image] = summary.highest
             overlap[:, image] = summary.overlap or np.nan
             pictures[image] = summary.picture
-            if summary.good:
-                pixels[self.place[image][0]].add(*summary.good)
+            for exact, slots in summary.good:
+                exact.add(*slots)
         faults.raise_any()
         scores = highest if given.scores is None else given.scores
         evidence: list[Evidence] = []
@@ -93,7 +98,16 @@ class AnomalyScorer:
         counts = {"scores": 0 if given.scores is None else count, "maps": len(given.maps), "masks": len(given.masks)}
         return Matched(evidence, _warnings(scores, highest if given.maps else None), counts)
 
-    def _defect_scores(self, maps: dict[int, Picture]) -> dict[int, PixelCounts]:
+    def _slices_of(self, submitted: Submitted) -> SlicesOf:
+        slices = defaultdict(set)
+        for cohort, choices in submitted.slices.items():
+            for members in choices:
+                key = members.tobytes()
+                for image in self.cohorts[cohort].images[members].tolist():
+                    slices[image].add(key)
+        return slices
+
+    def _defect_scores(self, maps: dict[int, Picture], slices: SlicesOf) -> dict[int, PixelCounts]:
         """The first pass, over defective images only. Faults wait for the second, or their order would name them."""
 
         def gather(image: int) -> DefectScores | None:
@@ -104,24 +118,26 @@ class AnomalyScorer:
             return DefectScores.of(values, None, share) if np.isfinite(values).all() else None
 
         images = [image for image, regions in self.regions.items() if maps and regions.any_defect]
-        parts: dict[int, list[DefectScores]] = defaultdict(list)
+        wholes: dict[int, GatheredScores] = defaultdict(GatheredScores)
+        sliced: dict[int, dict[bytes, GatheredScores]] = defaultdict(lambda: defaultdict(GatheredScores))
         for image, scores in zip(images, parallel_map(gather, images), strict=True):
             if scores:
-                gathered = parts[self.place[image][0]]
-                gathered.append(scores)
-                unmerged = sum(len(part.values) for part in gathered[1:])
-                if unmerged > max(4 * len(gathered[0].values), 1 << 18):
-                    gathered[:] = [DefectScores.joined(gathered)]  # Narrow types repeat values, so memory stays level.
-        return {
-            cohort: PixelCounts(DefectScores.joined(gathered), len(self.cohorts[cohort].images))
-            for cohort, gathered in parts.items()
-        }
+                cohort, _ = self.place[image]
+                wholes[cohort].add(scores)
+                for key in slices.get(image, ()):
+                    sliced[cohort][key].add(scores)
+        pixels = {}
+        for cohort, whole in wholes.items():
+            of_slices = {key: gathered.counts() for key, gathered in sliced[cohort].items()}
+            pixels[cohort] = PixelCounts.of(whole.counts(), len(self.cohorts[cohort].images), of_slices)
+        return pixels
 
     def _summarise(
-        self, image: int, given: reading.Predictions, pixels: dict[int, PixelCounts], pictured: bool
+        self, image: int, given: reading.Predictions, pixels: dict[int, PixelCounts], slices: SlicesOf, pictured: bool
     ) -> MapSummary | Refused:
         regions = self.regions.get(image, NO_REGIONS)
-        highest, good, mask, picture = 0.0, None, None, None
+        highest, mask, picture = 0.0, None, None
+        good: list[tuple[ExactCounts, Slots]] = []
         try:
             if given.maps:
                 values = reading.grey_values(given.maps[image])
@@ -135,7 +151,10 @@ class AnomalyScorer:
                 picture = heat_picture(values.reshape(self.catalog.size(image))) if pictured else None
                 cohort = pixels.get(self.place[image][0]) if image in self.place else None
                 if cohort:
-                    good = cohort.count(self.place[image][1], (rising, counts), regions.defective(values))
+                    slots = cohort.count(self.place[image][1], (rising, counts), regions.defective(values))
+                    good.append((cohort.exact, slots))
+                    for exact in filter(None, map(cohort.slices.get, slices.get(image, ()))):
+                        good.append((exact, place_among(rising, counts, exact.defects.values)))
                 if values.dtype == np.uint8 and not given.masks and np.isin(np.append(rising, others), (0, 255)).all():
                     mask = values
             if given.masks:

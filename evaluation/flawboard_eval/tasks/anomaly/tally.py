@@ -8,7 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flawboard_eval.scoring.breakdowns import ConfusionMatrix
-from flawboard_eval.scoring.evidence import Cases, Details, Evidence, ImageScores, Tally, Weights, once_each, ratio
+from flawboard_eval.scoring.evidence import (
+    Cases,
+    Details,
+    Evidence,
+    ImageScores,
+    Members,
+    Tally,
+    Weights,
+    once_each,
+    ratio,
+)
 from flawboard_eval.scoring.outcomes import FALSE_ALARM, FOUND, MISSED, Explanation, Marks
 from flawboard_eval.scoring.pictures import HeatPicture
 from flawboard_eval.scoring.ranking import Ranked, sweep
@@ -60,6 +70,16 @@ class AnomalyEvidence(Evidence):
             len(each), 2, counted.shape[1]
         )
         return Tally(metrics, {"image_auroc": figures[:, 0], "images": figures[:, 1]})
+
+    def only(self, members: Members, images: int) -> AnomalyEvidence:
+        return AnomalyEvidence(
+            self.score[members],
+            ImageLabels(self.labels.class_names, self.labels.holds[:, members], self.labels.border[members]),
+            self.pixels and self.pixels.only(members),
+            None if self.overlap is None else self.overlap[:, members],
+            [self.pictures[image] for image in members.tolist()],
+            self.escape_target,
+        )
 
     def cases(self) -> dict[str, Cases]:
         cases: dict[str, Cases] = {metric.key: self.labels.defective for metric in METRICS}

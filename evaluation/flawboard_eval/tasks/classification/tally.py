@@ -10,6 +10,7 @@ from flawboard_eval.scoring.evidence import (
     Cases,
     Details,
     Evidence,
+    Members,
     Tally,
     Values,
     Weights,
@@ -95,6 +96,11 @@ class ClassificationEvidence(Evidence):
             metrics["escape_rate"] = ratio(predicted[good] - right[good], true[:good].sum(axis=0))
             metrics["overkill_rate"] = ratio(true[good] - right[good], true[good])
         return Tally(metrics, classes)
+
+    def only(self, members: Members, images: int) -> ClassificationEvidence:
+        truth = TrueClasses(self.truth.names, self.truth.category[members], self.truth.border[members])
+        probability = None if self.probability is None else self.probability[members]
+        return ClassificationEvidence(truth, self.predicted[members], probability)
 
     def _by_class(self, weights: Weights, category: NDArray[np.int64], counted: NDArray[np.bool_]) -> Values:
         """(classes, draws): the weight of the counted images in each class."""

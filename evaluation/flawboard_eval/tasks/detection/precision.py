@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from flawboard_eval.kernels import kernel
 from flawboard_eval.scoring.evidence import Values, Weights
+from flawboard_eval.scoring.ranking import items_within
 
 RECALL_POINTS = np.linspace(0, 1, 101)
 
@@ -31,6 +32,13 @@ class Outcomes:
     ) -> Outcomes:
         """`order` lists the rows of the other three by class, and then by falling score."""
         return cls(*_bearing(class_start, order, image, hits, alarms))
+
+    def only(self, position: NDArray[np.int32]) -> Outcomes:
+        """Those of a slice. `position` gives each image's place in it, or -1."""
+        rows = items_within(self.image, position)
+        class_start = np.searchsorted(rows, self.class_start)
+        order = np.arange(len(rows), dtype=np.int32)
+        return Outcomes.of(class_start, order, position[self.image[rows]], self.hits[rows], self.alarms[rows])
 
     def averages(self, weights: Weights, truths: Values, levels: int) -> tuple[Values, Values]:
         """Precision averaged over recall, and the recall reached: (classes, levels, draws), NaN without truths."""
@@ -96,6 +104,12 @@ def _averages(
     precision, recall = np.zeros((classes, levels, draws)), np.empty((classes, levels, draws))
     seen, state = np.empty(draws, np.int32), np.empty((4, levels, draws))
     for category in range(classes):
+        if class_start[category] == class_start[category + 1]:  # Nothing was found, as in many classes of a slice.
+            for level in range(levels):
+                for draw in range(draws):
+                    precision[category, level, draw] = 0.0 if truths[category, draw] else np.nan
+                    recall[category, level, draw] = precision[category, level, draw]
+            continue
         seen[:], state[:] = 0, 0
         right, ignored, best, reached = state[0], state[1], state[2], state[3]
         total, area = truths[category], precision[category]

@@ -1,11 +1,12 @@
 """Propose a layout. A picture is a photo only where a rule says so; any that no rule takes is unexplained."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 
 from flawboard_eval.datasets.patterns import cover, cover_by_folder
 from flawboard_eval.datasets.readers.assigning import NO_RULE, OTHER_FILE, SUBSET_ROLES, Assignment, yields
-from flawboard_eval.datasets.readers.class_lists import ClassList, class_list_in
+from flawboard_eval.datasets.readers.class_lists import ClassList, class_list_in, is_metadata_table
 from flawboard_eval.datasets.readers.discovery import companions, folders, label_files, splits
 from flawboard_eval.datasets.readers.discovery.proposal import Proposal
 from flawboard_eval.datasets.readers.discovery.subsets import class_list_of, products_of
@@ -18,6 +19,8 @@ from flawboard_eval.datasets.roles import Role
 from flawboard_eval.io.names import name_key, plain_name
 from flawboard_eval.io.tree import Entry
 
+METADATA_NAME = re.compile(r"meta[ _-]?dat|(?<![a-z])meta(?![a-z])", re.IGNORECASE)
+
 
 def propose_layout(
     inventory: Inventory, chosen: Mapping[Entry, Role], hints: Hints, wanted: str | None
@@ -29,6 +32,7 @@ def propose_layout(
     found = (class_list_in(entry, bool(hints.classes)) for entry in proposal.undecided(inventory.others))
     class_lists = [class_list for class_list in found if class_list]
     proposal.give((class_list.entry for class_list in class_lists), Role.METADATA)
+    proposal.give(_metadata_tables(proposal, files), Role.METADATA)
     _give_roles(proposal, files, hints)
     photos = proposal.having(Role.PHOTO) or _choose_stand_ins(proposal)
     products = products_of(proposal, photos, class_lists)
@@ -36,6 +40,13 @@ def propose_layout(
     proposal.give((entry for entry in inventory.pictures if entry.suffix != ARRAY_SUFFIX), Role.UNEXPLAINED, NO_RULE)
     proposal.give(inventory.entries, Role.LEFT_OUT, OTHER_FILE)
     return _with_patterns(proposal, subsets, products), skipped
+
+
+def _metadata_tables(proposal: Proposal, files: Mapping[LabelFormat, list[Entry]]) -> list[Entry]:
+    """Such as metadata.csv or train-metadata.xlsx, unless it holds labels in a format that is read."""
+    labels = {entry for entries in files.values() for entry in entries}
+    tables = (entry for entry in proposal.inventory.others if is_metadata_table(entry) and entry not in labels)
+    return [entry for entry in tables if METADATA_NAME.search(entry.stem)]
 
 
 def _give_roles(proposal: Proposal, files: Mapping[LabelFormat, list[Entry]], hints: Hints) -> None:
