@@ -63,6 +63,7 @@ class Task:
     # The most that its predictions take, uncompressed. A site derives each track's size limit from these.
     bytes_per_image: int = 1 << 20
     bytes_per_pixel: int = 8  # A map of 64-bit numbers.
+    starter: str = ""  # "module:name" of the Starter that teams on a model track begin from.
     one_class: bool = False  # Whether models train on defect-free images only.
     position: int = 100  # In lists of tasks.
 
@@ -117,6 +118,12 @@ class Task:
         """The name and content of a valid file for one split. It is made without the labels, and scores badly."""
         sample: tuple[str, bytes] = pkgutil.resolve_name(self.sample)(dataset)
         return sample
+
+    def starter_entry(self, subsets: Sequence[Subset]) -> tuple[str, bytes]:
+        """The name and content of a model entry that works on a track of these subsets, and scores badly."""
+        from flawboard_eval.scoring.starters import starter_entry  # It loads numpy, which a declaration does not.
+
+        return starter_entry(pkgutil.resolve_name(self.starter), subsets)
 
     def prediction_writer(
         self, path: Path, subsets: Sequence[Subset], options: Options | None = None

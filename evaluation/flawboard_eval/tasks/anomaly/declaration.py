@@ -13,6 +13,7 @@ ANOMALY = Task(
     sample=f"{__package__}.examples:sample_scores",
     warm_up=f"{__package__}.examples:warm_up",
     writer=f"{__package__}.writer:AnomalyWriter",
+    starter=f"{__package__}.starter:STARTER",
     options_type=AnomalyOptions,
     columns=("image_auroc", "image_ap", "overkill_at_escape", "pixel_auroc", "aupro30"),
     class_table=(ClassColumn("images", "Images", is_count=True), ClassColumn("image_auroc", "Image AUROC")),

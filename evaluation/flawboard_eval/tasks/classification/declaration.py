@@ -14,6 +14,7 @@ CLASSIFICATION = Task(
     sample=f"{__package__}.examples:sample_classes",
     warm_up=f"{__package__}.examples:warm_up",
     writer=f"{__package__}.writer:ProbabilityWriter",
+    starter=f"{__package__}.starter:STARTER",
     can_score=has_one_class,
     needs="a single class for each image",
     columns=("balanced_accuracy", "accuracy", "macro_f1", "escape_rate", "overkill_rate"),

@@ -12,6 +12,7 @@ SEMANTIC = Task(
     sample=f"{__package__}.examples:sample_label_maps",
     warm_up=f"{__package__}.examples:warm_up",
     writer=f"{__package__}.writer:LabelMapWriter",
+    starter=f"{__package__}.starter:STARTER",
     can_score=lambda labels: labels.outlined,
     needs="label maps, masks or polygons",
     columns=("miou", "mean_precision", "mean_recall", "mean_f1"),
