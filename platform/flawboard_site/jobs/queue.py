@@ -157,13 +157,13 @@ def expire(job: Job, counts: bool = True) -> None:
 def release(job: Job, failed_service: str | None) -> None:
     """Its runner has stopped working on it. If that did not finish it, it is tried again."""
     if failed_service:
-        _postpone(job, failed_service)
+        postpone(job, failed_service)
     elif _held(job).exists():
         expire(job)
 
 
-def _postpone(job: Job, service: str) -> None:
-    """It keeps its turn, and each pause is twice as long as the last."""
+def postpone(job: Job, service: str) -> None:
+    """That part of the site has failed under the job. It keeps its turn, and each pause is twice as long as the last."""
     if job.outages + 1 >= MOST_OUTAGES:
         fail(job, f"{service} failed each time that it was tried, for a whole day.")
         return
