@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks.measure import HEADER, Bench
 
-GROUPS = ("detection", "slices", "pixels", "site", "backlog", "boards", "importing", "texture")
+GROUPS = ("detection", "slices", "pixels", "site", "backlog", "boards", "importing", "viewing", "texture")
 ON_REQUEST = ("everything", "yolo")
 
 

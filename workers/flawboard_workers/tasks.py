@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from flawboard_site.challenges.models import Phase
 from flawboard_site.datasets.models import Package, Version
-from flawboard_site.datasets.services import imports, packages
+from flawboard_site.datasets.services import change_lists, imports, packages, screen_pictures
 from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job
 from flawboard_site.leaderboards.services import ranges
@@ -23,6 +23,8 @@ TASKS: dict[queue.Kind, Callable[[Job], None]] = {
     queue.RANK: lambda job: ranges.store_ranges(Phase.objects.get(pk=job.subject), job),
     queue.IMPORT: import_version,
     queue.PACKAGE: lambda job: packages.build(Package.objects.get(pk=job.subject), job),
+    queue.DRAW: screen_pictures.draw_split,
+    queue.LIST_CHANGES: change_lists.list_in_worker,
     queue.RESCORE: rescoring.run,
     queue.VET: scoring.prepare,
     queue.TRAIN: training.train,

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from flawboard_eval.datasets.label_geometry import instances_of, remap_classes
+from flawboard_eval.datasets.label_runs import boxed_instances
 from flawboard_eval.datasets.model import IGNORE, Instance, Labels, Sample, Subset
 from flawboard_eval.io import rle
 from flawboard_eval.io.geometry import Box
@@ -23,7 +24,7 @@ def describe(labels: Labels | None, subset: Subset) -> str:
     """An image's labels in a few words, such as "2 hole, 1 stain"."""
     if labels is None:
         return "unlabelled"
-    counts = Counter(instance.category for instance in instances_of(labels))
+    counts = Counter(instance.category for instance in boxed_instances(labels))
     named = [f"{counts[index] or ''} {subset.classes[index].name}".strip() for index in sorted(labels.categories)]
     return ", ".join(named) or "defect-free"
 

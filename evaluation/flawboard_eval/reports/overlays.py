@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from flawboard_eval.datasets.label_geometry import paint
+from flawboard_eval.datasets.label_runs import draw_thinned, paint_thinned
 from flawboard_eval.datasets.model import IGNORE, Labels
-from flawboard_eval.io import rle
 from flawboard_eval.io.photos import as_png
 from flawboard_eval.scoring.pictures import HeatPicture, LabelPicture, MaskPicture, Picture, label_step
 
@@ -40,11 +39,12 @@ def _decoded(png: bytes) -> NDArray[np.uint8]:
 
 
 def _mask_overlay(picture: MaskPicture, height: int, width: int) -> bytes:
-    inside = np.zeros((height, width), bool, order="F")  # Column by column, as the runs are.
-    for counts in picture.counts:
-        inside |= rle.draw(counts, height, width)
     step = math.ceil(max(height, width) / OVERLAY_SIDE)
-    return _tinted([Tint(inside[::step, ::step], PREDICTED, 120)])
+    shape = (math.ceil(height / step), math.ceil(width / step))
+    inside = np.zeros(shape, bool, order="F")  # Column by column, as the runs are.
+    for counts in picture.counts:
+        inside |= draw_thinned(counts, height, step)
+    return _tinted([Tint(inside, PREDICTED, 120)])
 
 
 def _heat_overlay(picture: HeatPicture) -> bytes:
@@ -59,7 +59,7 @@ def _heat_overlay(picture: HeatPicture) -> bytes:
 def _label_overlay(picture: LabelPicture, labels: Labels, height: int, width: int) -> bytes:
     """The kinds of error differ by hatching as well as by colour."""
     step = label_step(height, width)
-    truth = paint(labels, height, width)[::step, ::step]
+    truth = paint_thinned(labels, height, width, step)
     predicted = _decoded(picture.png)
     predicted = np.where(predicted == IGNORE, 1, predicted)  # Black and white predictions of two classes.
     wrong = (predicted != truth) & (truth != IGNORE)

@@ -1,5 +1,6 @@
 import secrets
 from functools import cached_property
+from typing import Self
 
 import msgspec
 from django.db import models
@@ -12,6 +13,8 @@ from flawboard_eval.datasets.plan import Plan
 from flawboard_eval.datasets.roles import FolderRole
 from flawboard_site.events.types import Subject
 from flawboard_site.files.models import StoredFile
+
+SCREEN_PIXELS = 1 << 20  # Only a worker decodes an image that has more.
 
 
 def new_secret() -> int:
@@ -200,6 +203,12 @@ class Statistics(models.Model):
     figures = models.JSONField()  # `SplitFigures`.
 
 
+class ImageQuerySet(models.QuerySet["Image"]):
+    def large(self) -> Self:
+        """Those that are `is_large`."""
+        return self.alias(pixels=models.F("width") * models.F("height")).filter(pixels__gt=SCREEN_PIXELS)
+
+
 class Image(models.Model):
     split = models.ForeignKey(Split, models.CASCADE, related_name="images")
     position = models.PositiveIntegerField()  # From 1, in the order of public ids.
@@ -228,6 +237,8 @@ class Image(models.Model):
     traits = models.JSONField(default=dict)  # `ImageTraits`, which `filters.has_trait` searches.
     boxes = models.JSONField(default=list)  # For thumbnails: x, y, width, height.
 
+    objects = ImageQuerySet.as_manager()
+
     class Meta:
         constraints = [
             models.UniqueConstraint(name="image_positions", fields=["split", "position"]),
@@ -235,9 +246,28 @@ class Image(models.Model):
         ]
 
     @property
+    def is_large(self) -> bool:
+        return self.width * self.height > SCREEN_PIXELS
+
+    @property
     def table(self) -> Subset:
         """Its subset's classes."""
         return next(subset for subset in self.split.version.subsets if subset.name == self.subset)
+
+
+class ScreenPicture(models.Model):
+    """A large image's photo, thermal frame or range frame, as a worker draws it for the screen."""
+
+    image = models.ForeignKey(Image, models.CASCADE, related_name="screen_pictures")
+    layer = models.CharField(max_length=10)
+    source = models.CharField(max_length=100, db_index=True)  # Its file and how that is read, for versions to share.
+    urgent = models.BooleanField(default=False)  # Someone is waiting for it.
+    media_type = models.CharField(max_length=20, blank=True)
+    file = _file()  # Null until it is drawn.
+    unreadable = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(name="screen_pictures", fields=["image", "layer"])]
 
 
 class Change(models.Model):
@@ -284,6 +314,7 @@ class Package(models.Model):
     sample = models.BooleanField(default=False)  # It holds only a few images, for the owner to look at.
     packer = models.PositiveSmallIntegerField(default=1)  # `packages.PACKER`, as it was when the file was made.
     file = _file()
+    contents = models.JSONField(default=list)  # Of a sample: `PackedFile`s, for its page.
 
     class Meta:
         constraints = [

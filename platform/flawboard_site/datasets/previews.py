@@ -4,9 +4,12 @@ import base64
 import zipfile
 from dataclasses import dataclass
 
+import msgspec
+
 from flawboard_eval.datasets.readers.inventory import is_picture
 from flawboard_eval.io.tree import Entry
 from flawboard_eval.kernels import parallel_map
+from flawboard_site.datasets.models import Package
 from flawboard_site.datasets.pictures import thumbnail_of
 from flawboard_site.files.models import StoredFile
 
@@ -21,7 +24,13 @@ class PackedFile:
     text: str  # How it begins, if it is not.
 
 
+def contents_of(sample: Package) -> list[PackedFile]:
+    """Empty while it is being packed."""
+    return msgspec.convert(sample.contents, list[PackedFile])
+
+
 def files_in(archive: StoredFile) -> list[PackedFile]:
+    """It decodes the pictures, so whoever packs the archive calls it."""
     with zipfile.ZipFile(archive.path) as packed:
         return list(parallel_map(_shown, (Entry.of(name, packed.read(name)) for name in packed.namelist())))
 

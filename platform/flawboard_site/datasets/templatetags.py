@@ -2,6 +2,8 @@
 
 from django import template
 from django.urls import reverse
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
 
 from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.datasets import access
@@ -15,6 +17,12 @@ register = template.Library()
 def picture(split: Split, image: Image, layer: str) -> str:
     version = split.version
     return reverse("api:get_picture", args=[version.dataset.slug, version.number, split.name, image.position, layer])
+
+
+@register.simple_tag
+def frame_source(split: Split, image: Image, layer: str) -> SafeString:
+    """The attribute that loads a layer in the viewer. Its script waits for that of a large image."""
+    return format_html('{}="{}"', "data-awaited" if image.is_large else "href", picture(split, image, layer))
 
 
 @register.simple_tag

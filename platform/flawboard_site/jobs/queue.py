@@ -35,11 +35,15 @@ SCORE = Kind("score", "score", "flawboard_site.submissions.scoring:fail", limite
 RANK = Kind("rank", "ingest")  # It takes seconds on a large board, and no score may wait for it.
 IMPORT = Kind("import", "ingest", "flawboard_site.datasets.services.imports:fail")
 PACKAGE = Kind("package", "files", "flawboard_site.datasets.services.packages:fail")
+DRAW = Kind("draw", "files")
+LIST_CHANGES = Kind("list-changes", "ingest")
 RESCORE = Kind("rescore", "ingest", "flawboard_site.submissions.rescoring:fail")
 VET = Kind("vet", "ingest", "flawboard_site.submissions.scoring:fail", limited=True)
 TRAIN = Kind("train", "train", "flawboard_site.baselines.services:fail_run")
 TRAIN_ON_GPU = Kind("train-on-gpu", "gpu", "flawboard_site.baselines.services:fail_run")
-KINDS = {kind.name: kind for kind in (SCORE, RANK, IMPORT, PACKAGE, RESCORE, VET, TRAIN, TRAIN_ON_GPU)}
+KINDS = {
+    kind.name: kind for kind in (SCORE, RANK, IMPORT, PACKAGE, DRAW, LIST_CHANGES, RESCORE, VET, TRAIN, TRAIN_ON_GPU)
+}
 # Each queue, with the slots that `serve` and a plain `worker` give it. Work that takes long goes on `ingest` or
 # `train`. `files` is for what someone is waiting for in order to upload, view or download a file.
 DEFAULT_SLOTS = {"score": 2, "files": 2, "ingest": 1, "train": 1, "gpu": 0}
@@ -58,6 +62,12 @@ def enqueue(kind: Kind, subject: int, owner: int | None = None, priority: Job.Pr
     """`owner` is the id of the user who asked for it. Workers take turns between owners."""
     transaction.on_commit(partial(broker.wake, kind.queue))
     return _line_up(Job(kind=kind.name, subject=subject, queue=kind.queue, owner=owner or 0, priority=priority))
+
+
+def enqueue_unless_pending(kind: Kind, subject: int, priority: Job.Priority = Job.Priority.USUAL) -> None:
+    """For work that is safe to do twice, since two callers at once may both queue it."""
+    if not Job.objects.filter(kind=kind.name, subject=subject, finished_at=None).exists():
+        enqueue(kind, subject, priority=priority)
 
 
 def enqueue_once(kind: Kind, subject: int, delay: timedelta) -> None:

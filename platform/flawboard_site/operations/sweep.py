@@ -10,6 +10,7 @@ from django.db import close_old_connections
 from django.utils import timezone
 
 from flawboard_site.challenges.services import publishing
+from flawboard_site.datasets.services import screen_pictures
 from flawboard_site.files import cleaning, uploads
 from flawboard_site.jobs import broker, queue
 from flawboard_site.jobs.models import Job, Worker
@@ -36,6 +37,7 @@ def tidy() -> None:
     uploads.expire()
     sent_forms.forget_old()
     cleaning.forget_unused()
+    screen_pictures.request_missing()
     long_ago = timezone.now() - timedelta(days=30)
     Job.objects.filter(finished_at__lt=long_ago).delete()
     Worker.objects.filter(seen_at__lt=long_ago).delete()

@@ -7,6 +7,7 @@ import json
 import zipfile
 import zlib
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -44,7 +45,10 @@ REAL = {  # The task, and what the makers say that the dataset holds: images, de
 
 def downloaded(track, folder, **query):
     for split in track.version.splits.all():
-        response = api(track.challenge.organizers.first()).get(f"{V1}splits/{split.name}/download/", query)
+        download = partial(api(track.challenge.organizers.first()).get, f"{V1}splits/{split.name}/download/", query)
+        if (response := download()).status_code == 202:  # A worker packs large images.
+            drain()
+            response = download()
         for name, content in unzipped(response).items():
             save(folder / name, content)
     with open_tree(folder) as entries:

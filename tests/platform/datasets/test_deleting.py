@@ -55,6 +55,10 @@ def test_a_dataset_stays_while_a_track_uses_it_or_an_import_runs(scene):
     assert client.delete("/api/v1/datasets/copy/").status_code == 409
     Track.objects.update(pending=None)
 
+    copy.splits.update(marked_at=timezone.now())
+    assert "Stop withholding them first" in client.delete("/api/v1/datasets/copy/").json()["error"]["message"]
+    copy.splits.update(marked_at=None)
+
     versions.start_import(copy.dataset, scene.folder, None, {}, scene.organizer)
     assert "still being imported" in client.delete("/api/v1/datasets/copy/").json()["error"]["message"]
     drain()

@@ -116,11 +116,11 @@ def test_a_tracks_limit_follows_from_its_images_and_holds_before_any_byte_is_sen
                 return size
         return None
 
+    assert "At most 128.0\xa0MB." in api(ada).get(reverse("submit", args=["cloth", "cloth"])).text
     settings.DISK_RESERVE_BYTES = 1 << 60
     track = {"track": "cloth/cloth"}
     assert largest(ada, **track) == largest(ada) == 128 * MIB
     assert (largest(scene.organizer, **track), largest(scene.organizer)) == (128 * MIB, settings.DATASET_BYTES)
-    assert "At most 128.0\xa0MB." in api(ada).get(reverse("submit", args=["cloth", "cloth"])).text
     assert api(ada).post(f"{scene.at}submissions/", CONTENT_LENGTH=str(130 * MIB)).status_code == 413
     assert api(ada).post(UPLOADS, {"name": "a", "size": 1, "track": "cloth/other"}).status_code == 404
 

@@ -13,9 +13,10 @@ from flawboard_eval.scoring.samples import File, sample_archive
 
 
 def sample_label_maps(dataset: Dataset) -> File:
-    blank = cache(lambda size: as_png(Image.new("L", size)))
+    # NumPy's zeros take no memory until they are written to, and Pillow reads them where they lie.
+    blank = cache(lambda shape: as_png(Image.fromarray(np.zeros(shape, np.uint8))))
     return sample_archive(
-        (under(sample.subset, f"{sample.stem}.png"), blank((sample.width, sample.height))) for sample in dataset.samples
+        (under(sample.subset, f"{sample.stem}.png"), blank((sample.height, sample.width))) for sample in dataset.samples
     )
 
 

@@ -4,7 +4,7 @@ from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 
-from flawboard_site.datasets.models import Audit, Change, RoleExample
+from flawboard_site.datasets.models import Audit, Change, RoleExample, Version
 from flawboard_site.datasets.scopes import VersionScope, keeps_secrets, owner
 from flawboard_site.datasets.selectors import changes
 from flawboard_site.datasets.serializers.audit import AuditSerializer, ChangeQuery, ImageChangeSerializer
@@ -18,7 +18,7 @@ from flawboard_site.web.responses import attachment
 @action("GET", allow=keeps_secrets, gives=AuditSerializer)
 def get_audit(scope: VersionScope) -> Audit:
     """Get the audit: the roles of the files, the findings, the options of the import, and what changed."""
-    change_lists.ensure_listed(scope.version)
+    _require_list(scope.version)
     return get_object_or_404(Audit, version=scope.version)
 
 
@@ -53,5 +53,10 @@ def _changes(scope: VersionScope, query: ChangeQuery) -> QuerySet[Change]:
     version = scope.version
     if not version.is_imported:  # An empty list would say that nothing has changed.
         raise Denied(f"This version is {version.status}. Its changes are listed once it is ready to be published.")
-    change_lists.ensure_listed(version)
+    _require_list(version)
     return changes.changes_of(version, query.kind)
+
+
+def _require_list(version: Version) -> None:
+    if not change_lists.ensure_listed(version):
+        raise Denied("This version's changes are being listed. Try again in a few minutes.")

@@ -12,18 +12,14 @@ from flawboard_site.datasets.services import hidden_labels, packages
 from flawboard_site.files import serving
 from flawboard_site.web.actions import action
 from flawboard_site.web.errors import Denied
-from flawboard_site.web.responses import BINARY, attachment
+from flawboard_site.web.responses import BINARY, attachment, being_made
 from flawboard_site.web.scopes import anyone
-
-
-def _being_made() -> HttpResponse:
-    return HttpResponse(status=202, headers={"Retry-After": "2"})
 
 
 def _send_archive(scope: SplitScope, package: Package) -> HttpResponseBase:
     """Every archive leaves the site here."""
     if package.file is None:
-        return _being_made()
+        return being_made()
     name = packages.file_name(package)
     if package.labelled:
         hidden_labels.record_download(scope, scope.split, name)
@@ -67,6 +63,6 @@ def get_croissant(scope: VersionScope) -> HttpResponse:
     splits = [split for split in scope.version.splits.all() if not image_refusal(scope.viewer, split)]
     archives = [packages.prepare_download(scope.viewer, split) for split in splits]
     if not all(archive.file for archive in archives):
-        return _being_made()
+        return being_made()
     document = croissant.describe(scope.version, archives, scope.request.build_absolute_uri)
     return JsonResponse(document, content_type="application/ld+json", json_dumps_params={"indent": 1})

@@ -1,7 +1,7 @@
 """Looking at a version: its statistics and its images."""
 
 from django.db.models import QuerySet
-from django.http import Http404, HttpResponse
+from django.http import FileResponse, Http404, HttpResponse, HttpResponseBase
 
 from flawboard_site.datasets import pictures
 from flawboard_site.datasets.access import sees_labels
@@ -11,8 +11,11 @@ from flawboard_site.datasets.scopes import ImageScope, SplitScope, VersionScope,
 from flawboard_site.datasets.selectors import gallery
 from flawboard_site.datasets.selectors.statistics import VersionStatistics, statistics_of
 from flawboard_site.datasets.serializers.images import ImageDetailSerializer, ImageSerializer, StatisticsSerializer
-from flawboard_site.datasets.services import hidden_labels
+from flawboard_site.datasets.services import hidden_labels, screen_pictures
+from flawboard_site.files.places import path_of
 from flawboard_site.web.actions import action
+from flawboard_site.web.errors import Denied
+from flawboard_site.web.responses import being_made
 from flawboard_site.web.scopes import anyone
 
 
@@ -40,16 +43,42 @@ def get_image(scope: ImageScope) -> gallery.ImageDetail:
 
 
 @action("GET", allow=sees_split, media="image/*", throttled=False)
-def get_picture(scope: ImageScope) -> HttpResponse:
-    """Get a picture for the screen: thumbnail, visible, thermal, range or mask."""
+def get_picture(scope: ImageScope) -> HttpResponseBase:
+    """Get a picture for the screen: thumbnail, visible, thermal, range or mask.
+
+    For a large image the answer is 202 until a worker has drawn it.
+    """
     layer = str(scope.kwargs["layer"])
-    if layer not in gallery.LAYERS or (layer == "mask" and not sees_labels(scope.viewer, scope.split)):
-        raise Http404
-    picture = pictures.draw_layer(scope.image, layer)
+    if layer == "thumbnail":
+        response: HttpResponseBase = HttpResponse(path_of(scope.image.thumbnail_id).read_bytes(), "image/jpeg")
+    elif layer == "mask":
+        response = _mask(scope)
+    else:
+        response = _frame(scope.image, layer)
+    # A draft's images may move when it is imported again.
+    if response.status_code == 200 and scope.version.status == Version.Status.PUBLISHED:
+        response["Cache-Control"] = "private, max-age=600"
+    return response
+
+
+def _mask(scope: ImageScope) -> HttpResponse:
+    picture = pictures.draw_mask(scope.image) if sees_labels(scope.viewer, scope.split) else None
     if picture is None:
         raise Http404
-    if layer == "mask":
-        hidden_labels.record_viewing(scope.viewer, scope.split, hidden_labels.GALLERY)
-    # A draft's images may move when it is imported again.
-    lasting = {"Cache-Control": "private, max-age=600"} if scope.version.status == Version.Status.PUBLISHED else {}
-    return HttpResponse(picture.content, picture.media_type, headers=lasting)
+    hidden_labels.record_viewing(scope.viewer, scope.split, hidden_labels.GALLERY)
+    return HttpResponse(picture.content, picture.media_type)
+
+
+def _frame(image: Image, layer: str) -> HttpResponseBase:
+    if layer not in gallery.frames_of(image):
+        raise Http404
+    if pictures.fits_screen(image, layer):
+        picture = pictures.draw_frame(image, layer)
+        return HttpResponse(picture.content, picture.media_type)
+    stored = screen_pictures.request_picture(image, layer)
+    if stored.unreadable:
+        raise Denied("This image's file cannot be read. Tell the site's operator.")
+    if stored.file is None:
+        return being_made()
+    name = f"{layer}.{stored.media_type.removeprefix('image/')}"
+    return FileResponse(stored.file.path.open("rb"), filename=name, content_type=stored.media_type)

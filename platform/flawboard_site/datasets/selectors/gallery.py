@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from django.db.models import Q, QuerySet
 
-from flawboard_eval.datasets.label_geometry import instances_of
+from flawboard_eval.datasets.label_runs import boxed_instances
 from flawboard_eval.datasets.model import Instance
 from flawboard_eval.io.geometry import Box
 from flawboard_site.accounts.viewer import Viewer
@@ -95,7 +95,7 @@ def detail_of(viewer: Viewer, image: Image) -> ImageDetail:
 
 def _instances(image: Image) -> list[Instance]:
     labels = labels_of(image)
-    return instances_of(labels) if labels else []
+    return boxed_instances(labels) if labels else []
 
 
 def annotations_of(image: Image) -> list[Annotation]:
@@ -114,6 +114,11 @@ def annotations_of(image: Image) -> list[Annotation]:
 
 def annotations_left_out(image: Image) -> int:
     return max(len(_instances(image)) - MOST_ANNOTATIONS, 0)
+
+
+def frames_of(image: Image) -> list[str]:
+    """The layers that are drawn from its files."""
+    return [layer for layer in layers_of(image, labelled=False) if layer != "thumbnail"]
 
 
 def layers_of(image: Image, labelled: bool) -> list[str]:

@@ -5,8 +5,6 @@ from collections.abc import Callable, Hashable, Iterator
 from functools import partial
 from itertools import chain
 
-from django.db import transaction
-
 from flawboard_eval.datasets.changes import label_change
 from flawboard_eval.datasets.model import DECOY, RANGE, THERMAL, Sample
 from flawboard_eval.datasets.splitting.history import IDENTITIES
@@ -15,20 +13,36 @@ from flawboard_site.datasets.models import Audit, Change, Image, Version
 from flawboard_site.datasets.selectors.changes import labels_in_short
 from flawboard_site.datasets.selectors.lineage import pixel_digest
 from flawboard_site.datasets.selectors.samples import labels_of
+from flawboard_site.jobs import queue
+from flawboard_site.jobs.models import Job
 
 Kind = Change.Kind
 
 type Pair = tuple[Image | None, Image | None]
 
 
-def ensure_listed(version: Version) -> None:
-    """A version that was stored without its list gets one when that is first asked for."""
-    unlisted = Audit.objects.filter(version=version, changes_listed=False)
-    if unlisted.exists():
-        rows = list(find_changes(version))
-        with transaction.atomic():
-            if unlisted.update(changes_listed=True):  # Of two requests at once, one saves.
-                Change.objects.bulk_create(rows, batch_size=500)
+def ensure_listed(version: Version) -> bool:
+    """A version that was stored without its list gets one when it is first asked for. False until then."""
+    if not Audit.objects.filter(version=version, changes_listed=False).exists():
+        return True
+    previous = version.earlier.last()
+    if previous and Image.objects.large().filter(split__version__in=[previous, version]).exists():
+        queue.enqueue_unless_pending(queue.LIST_CHANGES, version.pk)  # Comparing them decodes frames and masks.
+        return False
+    _store_list(version, None)
+    return True
+
+
+def list_in_worker(job: Job) -> None:
+    _store_list(Version.objects.get(pk=job.subject), job)
+
+
+def _store_list(version: Version, job: Job | None) -> None:
+    rows = list(find_changes(version))
+    with queue.transaction_under_claim(job, finish=True):
+        # Of two at once, one saves.
+        if Audit.objects.filter(version=version, changes_listed=False).update(changes_listed=True):
+            Change.objects.bulk_create(rows, batch_size=500)
 
 
 def find_changes(version: Version) -> Iterator[Change]:

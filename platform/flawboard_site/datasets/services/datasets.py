@@ -41,11 +41,13 @@ def deletion_obstacle(dataset: Dataset, viewer: Viewer) -> str:
     """Why the dataset cannot be deleted, in words for one of its owners. Empty if it can."""
     if dataset.versions.filter(status=Version.Status.IMPORTING).exists():
         return "A version is still being imported. Wait for that to end."
-    if not dataset_use().is_used(dataset):
-        return ""
-    titles = [challenge.title for challenge in dataset_use().challenges_using(viewer, dataset)]
-    where = f" of {some(titles)}" if titles else ""
-    return f"A track{where} uses this dataset, so it cannot be deleted. You can withdraw its versions instead."
+    if dataset_use().is_used(dataset):
+        titles = [challenge.title for challenge in dataset_use().challenges_using(viewer, dataset)]
+        where = f" of {some(titles)}" if titles else ""
+        return f"A track{where} uses this dataset, so it cannot be deleted. You can withdraw its versions instead."
+    if dataset.versions.filter(splits__marked_at__isnull=False).exists():
+        return "It keeps its images withheld in every dataset. Stop withholding them first, on the version's page."
+    return ""
 
 
 @transaction.atomic

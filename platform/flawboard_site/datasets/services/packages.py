@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+import msgspec
 from django.conf import settings
 from django.db import transaction
 
@@ -16,6 +17,7 @@ from flawboard_eval.io.coco_records import plain_id
 from flawboard_eval.io.plain_files import JPEG_ENDINGS
 from flawboard_eval.refusals import Refused, some
 from flawboard_site.accounts.viewer import Viewer
+from flawboard_site.datasets import previews
 from flawboard_site.datasets.access import sees_labels
 from flawboard_site.datasets.models import Package, Split, Version
 from flawboard_site.datasets.selectors.classes import class_csv
@@ -28,7 +30,7 @@ from flawboard_site.web.errors import Denied, Forbidden
 
 PACKER = 2  # Raise it whenever downloads are mended. Each archive is then packed again when it is next asked for.
 AT_ONCE_BYTES = 128 << 20  # A larger archive is made in the background.
-AT_ONCE_IMAGES = 1000
+AT_ONCE_IMAGES = 1000  # So is one of more images, or of a large one, since packing may decode them.
 SAMPLE_SIZE = 12  # Images.
 
 
@@ -61,7 +63,7 @@ def prepare_package(split: Split, layout: str | None, labelled: bool, good_only:
         return package
     size = _expected_size(split)
     store.require_room(0 if sample else size, max(size, settings.DATASET_BYTES))
-    at_once = size <= AT_ONCE_BYTES and split.size <= AT_ONCE_IMAGES
+    at_once = size <= AT_ONCE_BYTES and split.size <= AT_ONCE_IMAGES and not split.images.large().exists()
     with transaction.atomic():
         split.packages.filter(**key, file__isnull=False).exclude(packer=PACKER).delete()
         package, created = split.packages.get_or_create(**key, defaults={"packer": PACKER})
@@ -94,6 +96,8 @@ def build(package: Package, job: Job | None = None) -> None:
         export.write_zip(_files(package), file)
         file.flush()
         package.file = store.keep(Path(file.name))
+    if package.sample:
+        package.contents = msgspec.to_builtins(previews.files_in(package.file))
     package.packer = PACKER
     with queue.transaction_under_claim(job, finish=True):
         package.save()

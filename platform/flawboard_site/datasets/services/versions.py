@@ -15,7 +15,7 @@ from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.datasets import events, plans, secrecy
 from flawboard_site.datasets.models import Audit, Dataset, Split, Version
 from flawboard_site.datasets.plans import GivenOptions
-from flawboard_site.datasets.services import imports, withholding
+from flawboard_site.datasets.services import imports, screen_pictures, withholding
 from flawboard_site.events.services import record
 from flawboard_site.events.types import EventType
 from flawboard_site.files.models import StoredFile
@@ -157,6 +157,7 @@ def publish(version: Version, viewer: Viewer | None = None) -> Version:
     actor = viewer.user if viewer else None
     record(events.PUBLISHED, version, actor=actor)
     withholding.apply_to(version, actor)
+    screen_pictures.request_all(version.splits.all())
     return version
 
 

@@ -14,7 +14,7 @@ from flawboard_site.datasets.selectors import audits, changes, gallery
 from flawboard_site.datasets.selectors.statistics import statistics_of
 from flawboard_site.datasets.serializers.audit import ChangeQuery
 from flawboard_site.datasets.serializers.images import LayoutQuery
-from flawboard_site.datasets.services import change_lists, packages, role_examples
+from flawboard_site.datasets.services import change_lists, packages, role_examples, screen_pictures
 from flawboard_site.jobs import queue
 from flawboard_site.web.scopes import Context, anyone
 from flawboard_site.web.views import page, paginate, read_query
@@ -50,12 +50,13 @@ def overview(scope: VersionScope) -> Context:
 
 
 def _audit_context(scope: VersionScope, audit: Audit) -> Context:
-    change_lists.ensure_listed(scope.version)
+    listed = change_lists.ensure_listed(scope.version)
     thumbnails = audits.thumbnail_addresses(scope.viewer, audit)
     roles = audits.role_rows(audit, thumbnails)
     shown_at_once = max(ROLE_ROWS, sum(row.role is Role.UNEXPLAINED for row in roles))
     return {
         "audit": audit,
+        "changes_listed": listed,
         "revisable": owns(scope.viewer, scope.dataset) and scope.version.status != Version.Status.PUBLISHED,
         "roles": roles[:shown_at_once],
         "more_roles": roles[shown_at_once:],
@@ -80,11 +81,15 @@ class Side:
     changed_boxes: list[Box]
 
 
+def _is_drawn(image: Image, layer: str) -> bool:
+    return not image.is_large or screen_pictures.request_picture(image, layer).file_id is not None
+
+
 def _side(change: Change, image: Image | None, changed_boxes: list[Box]) -> Side | None:
     if image is None:
         return None
     layers = gallery.layers_of(image, labelled=True)
-    layer = change.frame if change.frame in layers else "thumbnail"
+    layer = change.frame if change.frame in layers and _is_drawn(image, change.frame) else "thumbnail"
     return Side(image, layer, "mask" in layers, changes.labels_in_short(image), changed_boxes)
 
 
@@ -112,10 +117,10 @@ def preview(scope: VersionScope) -> Context:
         return {}
     layout = read_query(scope, LayoutQuery).layout or version.layouts[0]
     handed_out = version.splits.filter(withheld=False).reverse()
-    archives = {split: packages.prepare_preview(split, layout).file for split in handed_out}
+    samples = {split: packages.prepare_preview(split, layout) for split in handed_out}
     return {
         "layout": layout,
-        "samples": [(split, previews.files_in(archive) if archive else []) for split, archive in archives.items()],
-        "packing": None in archives.values(),
+        "samples": [(split, previews.contents_of(sample)) for split, sample in samples.items()],
+        "packing": any(sample.file_id is None for sample in samples.values()),
         "sample_size": packages.SAMPLE_SIZE,
     }

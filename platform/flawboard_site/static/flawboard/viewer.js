@@ -59,3 +59,16 @@ document.addEventListener("keydown", (event) => {
   document.querySelector(`[data-key="${CSS.escape(event.key === "=" ? "+" : event.key)}"]`)?.click();
 });
 new ResizeObserver(rescale).observe(svg);
+
+// A worker draws a large image's layers. Until it has, the site answers 202 and the thumbnail shows through.
+const drawing = document.querySelector("#drawing");
+for (const layer of svg.querySelectorAll("[data-awaited]")) {
+  for (let pause = 250; ; pause = Math.min(2 * pause, 3000)) {
+    const response = await fetch(layer.dataset.awaited, { method: "HEAD" }).catch(() => null);
+    if (response && response.status !== 202 && response.status < 500) break;
+    drawing.hidden = false;
+    await new Promise((wake) => setTimeout(wake, pause));
+  }
+  layer.setAttribute("href", layer.dataset.awaited);
+}
+drawing.hidden = true;
