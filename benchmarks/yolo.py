@@ -21,8 +21,9 @@ from flawboard_eval.kernels import parallel_map
 from flawboard_eval.scoring.evaluation import load_truth, score
 from flawboard_eval.synthetic.fabric import weave
 from flawboard_workers.baselines import offline
-from flawboard_workers.baselines.detection.processor import MAX_DETECTIONS, MIN_SCORE
 from flawboard_workers.baselines.detection.ultralytics_setup import ultralytics
+from flawboard_workers.baselines.detection.viewing import MAX_DETECTIONS
+from flawboard_workers.sandbox.inside.adapters.detections import MIN_SCORE
 
 FRAMES = {"train": 1000, "val": 200, "test": 100}
 WIDTH, HEIGHT, WEAVES = 4096, 1024, 8

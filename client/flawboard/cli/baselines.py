@@ -75,6 +75,7 @@ def train(
     seed: int = 0,
     split: Annotated[str | None, option("The split to predict on; by default test.")] = None,
     gpu: Gpu = False,
+    export: Annotated[bool, option("Also write the trained model as an entry for a model track.", "--export")] = False,
 ) -> None:
     """Train a recipe on a folder, without a site, and score it."""
     from flawboard_eval.datasets.plan import Plan
@@ -88,10 +89,12 @@ def train(
     truth = local.truth(recipe.task)
     out.mkdir(parents=True, exist_ok=True)
     try:
-        result = offline.run(local.order(recipe, chosen, seed, "cuda" if gpu else "cpu"), out)
+        result = offline.run(local.order(recipe, chosen, seed, "cuda" if gpu else "cpu", export), out)
     except SystemExit:  # Lightning exits with 0 when it is told to stop.
         raise Refused("It was stopped. Run it again to go on.") from None
     print(f"Predictions: {out / result.files[0]}")
+    if export:
+        print(f"Model entry: {out / result.files[1]}")
     if truth:
         report = score(truth, out / result.files[0])
         output.scores(report.metrics, report.intervals)

@@ -59,6 +59,7 @@ RECIPES = (
         summary="A Gaussian of features at each position.",
         trainer=f"{BASELINES}.anomaly.anomalib_models:padim",
         defaults=BackboneSettings(backbone="resnet18", batch=32),
+        exports=True,
     ),
     Recipe(
         name="patchcore",
@@ -67,6 +68,7 @@ RECIPES = (
         summary="The distance to the nearest remembered defect-free patch.",
         trainer=f"{BASELINES}.anomaly.anomalib_models:patchcore",
         defaults=PatchCoreSettings(batch=32),
+        exports=True,
     ),
     Recipe(
         name="stfpm",
@@ -75,6 +77,7 @@ RECIPES = (
         summary="A student's failure to match a teacher's feature pyramid.",
         trainer=f"{BASELINES}.anomaly.anomalib_models:stfpm",
         defaults=TrainedBackboneSettings(backbone="resnet18", epochs=100, batch=32),
+        exports=True,
     ),
     Recipe(
         name="reverse-distillation",
@@ -83,6 +86,7 @@ RECIPES = (
         summary="A decoder's failure to rebuild a teacher's features from a bottleneck.",
         trainer=f"{BASELINES}.anomaly.anomalib_models:reverse_distillation",
         defaults=TrainedBackboneSettings(epochs=200, batch=16),
+        exports=True,
     ),
     Recipe(
         name="cflow",
@@ -91,6 +95,7 @@ RECIPES = (
         summary="The likelihood of features under conditional normalising flows.",
         trainer=f"{BASELINES}.anomaly.anomalib_models:cflow",
         defaults=LargeInputSettings(epochs=50, batch=32),
+        exports=True,
     ),
     Recipe(
         name="draem",
@@ -99,6 +104,7 @@ RECIPES = (
         summary="Learns to repair and to outline defects that are pasted in from textures.",
         trainer=f"{BASELINES}.anomaly.anomalib_models:draem",
         defaults=DraemSettings(epochs=700, batch=8),
+        exports=True,
     ),
     Recipe(
         name="efficientad",
@@ -107,6 +113,7 @@ RECIPES = (
         summary="A small student and teacher, with an autoencoder for faults of arrangement.",
         trainer=f"{BASELINES}.anomaly.anomalib_models:efficientad",
         defaults=EfficientAdSettings(epochs=200),
+        exports=True,
     ),
     Recipe(
         name="supersimplenet",
@@ -115,6 +122,7 @@ RECIPES = (
         summary="SimpleNet with larger feature maps, shaped noise and a head for the image's score.",
         trainer=f"{BASELINES}.anomaly.anomalib_models:supersimplenet",
         defaults=LargeInputSettings(epochs=300, batch=32),
+        exports=True,
     ),
     Recipe(
         name="simplenet",
@@ -123,5 +131,6 @@ RECIPES = (
         summary="A discriminator that tells adapted features from the same with noise.",
         trainer=f"{BASELINES}.anomaly.simplenet:train",
         defaults=TrainedBackboneSettings(size=288, epochs=160, batch=4),
+        exports=True,
     ),
 )

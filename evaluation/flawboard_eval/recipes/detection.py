@@ -67,6 +67,7 @@ RECIPES = (
         summary="A small one-stage detector.",
         trainer=f"{BASELINES}.detection.yolo:yolo12n",
         defaults=YoloSettings(),
+        exports=True,
     ),
     Recipe(
         name="rt-detr-l",
@@ -75,6 +76,7 @@ RECIPES = (
         summary="A transformer detector.",
         trainer=f"{BASELINES}.detection.yolo:rt_detr_l",
         defaults=DetectorSettings(),
+        exports=True,
     ),
     Recipe(
         name="faster-rcnn",
@@ -83,6 +85,7 @@ RECIPES = (
         summary="A two-stage detector on ResNet-50 with a feature pyramid (v2).",
         trainer=f"{BASELINES}.detection.rcnn:faster_rcnn",
         defaults=RcnnSettings(),
+        exports=True,
     ),
     Recipe(
         name="mask-rcnn",
@@ -91,6 +94,7 @@ RECIPES = (
         summary="A two-stage instance segmenter on ResNet-50 with a feature pyramid.",
         trainer=f"{BASELINES}.detection.rcnn:mask_rcnn",
         defaults=RcnnSettings(),
+        exports=True,
     ),
     Recipe(
         name="yolo11n-seg",
@@ -99,6 +103,7 @@ RECIPES = (
         summary="A small one-stage instance segmenter.",
         trainer=f"{BASELINES}.detection.yolo:yolo11n_seg",
         defaults=YoloSettings(),
+        exports=True,
     ),
     Recipe(
         name="vision-track2",
@@ -107,5 +112,6 @@ RECIPES = (
         summary="The fixed Mask R-CNN of a data-generation track: a set schedule, and its last checkpoint.",
         trainer=f"{BASELINES}.detection.rcnn:track2",
         defaults=Track2Settings(batch=2, rate=0.0016, decay=1e-4),
+        exports=True,
     ),
 )

@@ -47,6 +47,7 @@ def _unet(depth: int) -> Recipe:
         summary="A convolutional segmenter. The thermal frame, if there is one, is a fourth channel.",
         trainer=f"{BASELINES}.semantic.unet:resnet{depth}",
         defaults=SegmenterSettings(batch=8, rate=3e-4, decay=1e-4),
+        exports=True,
     )
 
 
@@ -58,6 +59,7 @@ def _crm(scale: str) -> Recipe:
         summary="A Swin encoder for each modality under a Mask2Former head, trained with complementary masking.",
         trainer=f"{BASELINES}.semantic.crm:{scale}",
         defaults=CrmSettings(batch=8, rate=1e-4, decay=0.05),
+        exports=True,
     )
 
 
@@ -74,5 +76,6 @@ RECIPES = (
         summary="A SegFormer encoder for each modality, fused at every stage.",
         trainer=f"{BASELINES}.semantic.mmsformer:train",
         defaults=MMSFormerSettings(batch=8, rate=6e-5, decay=0.01),
+        exports=True,
     ),
 )

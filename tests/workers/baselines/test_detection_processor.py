@@ -8,8 +8,9 @@ from flawboard_eval.datasets.label_geometry import regions
 from flawboard_eval.datasets.model import Instance, Labels
 from flawboard_eval.io import rle
 from flawboard_workers.baselines.data.windows import letterbox, tiles
-from flawboard_workers.baselines.detection.processor import DetectionProcessor, DetectorOutput
+from flawboard_workers.baselines.detection.processor import DetectionProcessor
 from flawboard_workers.baselines.detection.tile_merging import TileDetection, merge_tiles
+from flawboard_workers.baselines.detection.viewing import DetectorOutput
 from flawboard_workers.baselines.protocol import Item
 
 LETTERBOXED = DetectionProcessor(256, with_masks=True)

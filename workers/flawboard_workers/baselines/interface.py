@@ -16,6 +16,7 @@ from flawboard_eval.datasets.model import Subset
 from flawboard_eval.io.geometry import Box, Rle
 from flawboard_eval.recipes.settings import Settings
 from flawboard_eval.scoring.task import Task
+from flawboard_workers.baselines.exporting.predictor import Predictor
 from flawboard_workers.baselines.protocol import Item
 
 
@@ -65,3 +66,5 @@ class Trained[Prediction]:
     parameters: int
     weights: str  # As in RunResult.
     libraries: tuple[str, ...]  # The distributions whose versions are recorded.
+    # For a recipe that `exports`. It writes its network into a folder, and is called after the last prediction.
+    export: Callable[[Path], Predictor] | None = None

@@ -28,10 +28,15 @@ class LocalDataset:
     predicted: Dataset  # One split of it.
     as_stored: set[str]  # The paths of the samples whose orientation tag is to be ignored.
 
-    def order(self, recipe: Recipe | str, settings: Mapping[str, object], seed: int, device: str) -> RunConfig:
-        """The configuration of a run on this dataset, to be given to `run`."""
+    def order(
+        self, recipe: Recipe | str, settings: Mapping[str, object], seed: int, device: str, export: bool = False
+    ) -> RunConfig:
+        """The configuration of a run on this dataset, to be given to `run`. `export` adds an entry to its files."""
         recipe = recipe_named(recipe) if isinstance(recipe, str) else recipe
         unlabelled = [self._item(replace(sample, labels=None)) for sample in self.predicted.samples]
+        targets = [Target(self.predicted.subsets, unlabelled)]
+        if export:
+            targets.append(Target(self.predicted.subsets, [], as_model=True))
         return RunConfig(
             recipe=recipe.name,
             settings=recipe.settings_with(settings),
@@ -40,7 +45,7 @@ class LocalDataset:
             subsets=self.dataset.subsets,
             train=self._labelled_items("train"),
             val=self._labelled_items("val"),
-            targets=[Target(self.predicted.subsets, unlabelled)],
+            targets=targets,
         )
 
     def truth(self, task: str) -> Truth | None:

@@ -1,4 +1,4 @@
-"""Do a run: for each subset, train a model and predict on the targets with it."""
+"""Do a run: for each subset, train a model, and predict on the targets with it or export it for them."""
 
 import math
 import pkgutil
@@ -22,8 +22,10 @@ from flawboard_eval.refusals import Refused, brief
 from flawboard_eval.scoring.task import Task, task_named
 from flawboard_workers.baselines.atomic import atomic_write
 from flawboard_workers.baselines.data import images
+from flawboard_workers.baselines.exporting.archive import write_entry
+from flawboard_workers.baselines.exporting.predictor import ExportedModel, SubsetModel
 from flawboard_workers.baselines.interface import ReportProgress, Trained, Training
-from flawboard_workers.baselines.prediction_files import join_parts, write_part
+from flawboard_workers.baselines.prediction_files import class_map, join_parts, write_part
 from flawboard_workers.baselines.protocol import (
     EVENTS_FILE,
     RESULT_FILE,
@@ -46,6 +48,7 @@ class SubsetResult(msgspec.Struct, frozen=True):
     libraries: tuple[str, ...]
     training_seconds: float
     predicting_seconds: float
+    exported: ExportedModel | None = None
 
 
 def print_event(event: ProgressEvent) -> None:
@@ -57,14 +60,16 @@ def run(config: RunConfig, folder: Path, watch: Watch = print_event) -> RunResul
     """Given the same configuration and folder again, it goes on from where it stopped."""
     recipe = recipe_named(config.recipe)
     folder = folder.resolve()
-    if not config.targets or not all(target.items for target in config.targets):
+    if not config.targets or not all(target.items or target.as_model for target in config.targets):
         raise Refused("There are no images to predict on.")
+    if any(target.as_model for target in config.targets):
+        recipe.require_export()
     trainer = _load_trainer(recipe)
     device = _device_name(config.device if recipe.needs_torch else "cpu")
     work = _prepare_work_folder(config, folder)
-    predicted = [subset for target in config.targets for subset in _subsets_with_images(target)]
+    predicted = [subset for target in config.targets for subset in _wanted_subsets(target)]
     needed = {source_subset(config.subsets, subset).name for subset in predicted}
-    finished = []
+    finished = {}
     for index, subset in enumerate(config.subsets):
         if subset.name not in needed:
             continue
@@ -75,16 +80,17 @@ def run(config: RunConfig, folder: Path, watch: Watch = print_event) -> RunResul
             with _refuse_full_gpu(recipe):
                 _write_json(record, _train_and_predict(config, trainer, training, work))
             shutil.rmtree(training.folder)
-        finished.append(msgspec.json.decode(record.read_bytes(), type=SubsetResult))
+        finished[subset.name] = msgspec.json.decode(record.read_bytes(), type=SubsetResult)
     image_count = sum(len(target.items) for target in config.targets)
+    parts = list(finished.values())
     result = RunResult(
-        files=[_join_target(target, number, work) for number, target in enumerate(config.targets)],
-        parameters=max(part.parameters for part in finished),
-        milliseconds=1000 * sum(part.predicting_seconds for part in finished) / image_count,
-        training_seconds=sum(part.training_seconds for part in finished),
+        files=[_write_target(config, number, finished, work) for number in range(len(config.targets))],
+        parameters=max(part.parameters for part in parts),
+        milliseconds=1000 * sum(part.predicting_seconds for part in parts) / image_count if image_count else None,
+        training_seconds=sum(part.training_seconds for part in parts),
         device=device,
-        weights=finished[0].weights,
-        versions=_versions(("flawboard", *finished[0].libraries)),
+        weights=parts[0].weights,
+        versions=_versions(("flawboard", *parts[0].libraries)),
     )
     _write_json(folder / RESULT_FILE, result)
     shutil.rmtree(work)
@@ -171,13 +177,32 @@ def _subsets_with_images(target: Target) -> list[Subset]:
     return [subset for subset in target.subsets if subset.name in names]
 
 
+def _wanted_subsets(target: Target) -> list[Subset]:
+    return target.subsets if target.as_model else _subsets_with_images(target)
+
+
 def _part_path(work: Path, number: int, target: Target, subset: Subset) -> Path:
     return work / f"target-{number}-{target.subsets.index(subset)}.zip"
 
 
-def _join_target(target: Target, number: int, work: Path) -> str:
-    parts = [_part_path(work, number, target, subset) for subset in _subsets_with_images(target)]
-    return join_parts(parts, work.parent, f"predictions-{number + 1}" if number else "predictions")
+def _write_target(config: RunConfig, number: int, finished: dict[str, SubsetResult], work: Path) -> str:
+    """Write a target's file beside the work folder, and return its name."""
+    target = config.targets[number]
+    alike_before = sum(other.as_model == target.as_model for other in config.targets[:number])
+    ending = f"-{alike_before + 1}" if alike_before else ""
+    if not target.as_model:
+        parts = [_part_path(work, number, target, subset) for subset in _subsets_with_images(target)]
+        return join_parts(parts, work.parent, f"predictions{ending}")
+    models = {}
+    for subset in target.subsets:
+        source = source_subset(config.subsets, subset)
+        exported = finished[source.name].exported
+        assert exported
+        classes = class_map(source, subset) if subset.classes else []
+        models[subset.name] = SubsetModel(exported, [subset.classes[index].name for index in classes])
+    entry = work.parent / f"model{ending}.zip"
+    write_entry(models, work, entry)
+    return entry.name
 
 
 def _reporter(folder: Path, watch: Watch, prefix: str) -> ReportProgress:
@@ -239,7 +264,24 @@ def _train_and_predict(config: RunConfig, trainer: Trainer, training: Training[S
             predictions = _predict_timed(trained, items, training.report, seconds)
             files = trained.writer(predictions, training.subset, subset)
             write_part(files, _part_path(work, number, target, subset))
-    return SubsetResult(trained.parameters, trained.weights, trained.libraries, training_seconds, sum(seconds))
+    exported = None
+    if any(target.as_model for target in config.targets):
+        training.report("Exporting", 0, 0)
+        exported = _export(trained, work / f"model-{training.folder.name}", training_span)
+    return SubsetResult(
+        trained.parameters, trained.weights, trained.libraries, training_seconds, sum(seconds), exported
+    )
+
+
+def _export(trained: Trained[object], folder: Path, span: tuple[float, float] | None) -> ExportedModel:
+    assert trained.export, "A recipe that declares `exports` must return an `export`."
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    predictor = trained.export(folder)
+    kind = type(predictor)
+    return ExportedModel(
+        folder.name, f"{kind.__module__}:{kind.__name__}", msgspec.Raw(msgspec.json.encode(predictor)), span
+    )
 
 
 def _predict_timed[Prediction](

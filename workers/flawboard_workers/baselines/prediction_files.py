@@ -21,7 +21,7 @@ from flawboard_eval.io.photos import as_png
 from flawboard_eval.recipes.transfer import matching_classes
 from flawboard_eval.refusals import Refused, brief
 from flawboard_workers.baselines.atomic import atomic_write
-from flawboard_workers.baselines.data.images import stretched
+from flawboard_workers.baselines.data.windows import stretched
 from flawboard_workers.baselines.interface import Anomaly, Detection, LabelMap
 from flawboard_workers.baselines.protocol import Item
 

@@ -131,14 +131,16 @@ def fit_memory_bank(
     return _trained(module, processor, weights)
 
 
-def _predictor(module: AnomalibModule, processor: AnomalyProcessor) -> Callable[[Item], Anomaly]:
-    def score_and_map(images: Tensor) -> tuple[Tensor, Tensor]:
-        output = module.model(images)
-        return output.pred_score, output.anomaly_map
+def _score_and_map(module: AnomalibModule, images: Tensor) -> tuple[Tensor, Tensor]:
+    output = module.model(images)
+    return output.pred_score, output.anomaly_map
 
-    return partial(processor.predict, model=score_and_map)
+
+def _predictor(module: AnomalibModule, processor: AnomalyProcessor) -> Callable[[Item], Anomaly]:
+    return partial(processor.predict, model=partial(_score_and_map, module))
 
 
 def _trained(module: AnomalibModule, processor: AnomalyProcessor, weights: str) -> Trained[Anomaly]:
     parameters = loop.count_parameters(module.model)
-    return Trained(_predictor(module, processor), processor.writer, parameters, weights, LIBRARIES)
+    export = partial(processor.export, module.model, partial(_score_and_map, module))
+    return Trained(_predictor(module, processor), processor.writer, parameters, weights, LIBRARIES, export)

@@ -78,4 +78,5 @@ def train(training: Training[TrainedBackboneSettings]) -> Trained[Anomaly]:
     predict = partial(processor.predict, model=model)
     selector = CheckpointSelector(training, model, predict, anomaly_scores)
     loop.fit(training, setup, ExampleCache(training, processor.examples), selector)
-    return Trained(predict, processor.writer, loop.count_parameters(model), weights.used, ("torch", "timm"))
+    export = partial(processor.export, model, model)
+    return Trained(predict, processor.writer, loop.count_parameters(model), weights.used, ("torch", "timm"), export)

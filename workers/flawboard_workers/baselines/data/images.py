@@ -54,10 +54,6 @@ def has_thermal(item: Item) -> bool:
     return item.thermal is not None or photos.thermal_in_alpha(_decoded(item))
 
 
-def stretched(values: NDArray[np.float32], width: int, height: int) -> NDArray[np.float32]:
-    return np.asarray(Image.fromarray(values).resize((width, height), Image.Resampling.BILINEAR))
-
-
 def modalities(item: Item) -> tuple[Image.Image, NDArray[np.float32] | None]:
     """The photo, and the thermal frame as its file's own values, which may be deeper than 8 bits."""
     photo = _decoded(item)

@@ -106,3 +106,12 @@ def rounded_up(side: int) -> int:
 def padded(pixels: NDArray[np.uint8], width: int, height: int) -> NDArray[np.uint8]:
     margins = ((0, height - pixels.shape[0]), (0, width - pixels.shape[1]), (0, 0))
     return np.pad(pixels, margins, constant_values=PADDING)
+
+
+def squared(photo: Image.Image, side: int) -> NDArray[np.uint8]:
+    """(side, side, 3)"""
+    return np.asarray(photo.resize((side, side), Image.Resampling.BILINEAR).convert("RGB"))
+
+
+def stretched(values: NDArray[np.float32], width: int, height: int) -> NDArray[np.float32]:
+    return np.asarray(Image.fromarray(values).resize((width, height), Image.Resampling.BILINEAR))

@@ -1,6 +1,7 @@
 """Faster R-CNN and Mask R-CNN, from torchvision's parts."""
 
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -19,22 +20,20 @@ from flawboard_eval.datasets.label_geometry import instances_of
 from flawboard_eval.datasets.model import Labels
 from flawboard_eval.recipes.detection import RcnnModelSettings, RcnnSettings, Track2Settings
 from flawboard_workers.baselines.data.cache import ExampleCache
-from flawboard_workers.baselines.detection.processor import (
-    MAX_DETECTIONS,
-    MIN_SCORE,
-    DetectionExample,
-    DetectionProcessor,
-    DetectorOutput,
-    require_defects,
-)
+from flawboard_workers.baselines.detection.predictors import RcnnPredictor, rcnn_output
+from flawboard_workers.baselines.detection.processor import DetectionExample, DetectionProcessor, require_defects
+from flawboard_workers.baselines.detection.viewing import MAX_DETECTIONS, DetectorOutput
+from flawboard_workers.baselines.exporting.networks import trace_network
 from flawboard_workers.baselines.interface import Detection, Trained, Training
 from flawboard_workers.baselines.prediction_files import coco_results
 from flawboard_workers.baselines.protocol import Item
 from flawboard_workers.baselines.training import loop
-from flawboard_workers.baselines.training.tensors import batch_of
+from flawboard_workers.baselines.training.tensors import as_planes, batch_of
 from flawboard_workers.baselines.training.validation import CheckpointSelector
 from flawboard_workers.baselines.training.weights import Weights
+from flawboard_workers.sandbox.inside.adapters.detections import MIN_SCORE
 
+LIBRARIES = ("torch", "torchvision")
 PER_CLASS = ("roi_heads.box_predictor.", "roi_heads.mask_predictor.mask_fcn_logits.")
 
 
@@ -120,14 +119,24 @@ class _Rcnn:
 
     def as_trained(self) -> Trained[list[Detection]]:
         parameters = loop.count_parameters(self.model)
-        return Trained(self.predict, coco_results, parameters, self._weights.used, ("torch", "torchvision"))
+        return Trained(self.predict, coco_results, parameters, self._weights.used, LIBRARIES, self._export)
+
+    def _export(self, folder: Path) -> RcnnPredictor:
+        names = ["boxes", "labels", "scores", "masks"][: 3 + self.processor.with_masks]
+
+        def forward(view: Tensor) -> tuple[Tensor, ...]:
+            (output,) = self.model([as_planes(view[None])[0]])
+            return tuple(output[name] for name in names)
+
+        side = self.processor.size
+        view = torch.randint(256, (side, side, 3), dtype=torch.uint8)
+        trace_network(self.model, forward, view, names, folder)
+        return RcnnPredictor(self.processor)
 
     def _detect(self, view: NDArray[np.uint8]) -> DetectorOutput:
         with torch.no_grad():
             (output,) = self.model(list(batch_of([view], self._device)))
-        found = {key: values.cpu().numpy() for key, values in output.items()}
-        masks = found["masks"][:, 0] if self.processor.with_masks else None
-        return DetectorOutput(found["boxes"], found["labels"] - 1, found["scores"], masks)
+        return rcnn_output({key: values.cpu().numpy() for key, values in output.items()})
 
 
 def build(settings: RcnnModelSettings, classes: int, with_masks: bool, weights: Weights) -> nn.Module:

@@ -14,21 +14,18 @@ from PIL import Image
 from flawboard_eval.recipes.detection import DetectorSettings, YoloSettings
 from flawboard_workers.baselines.atomic import atomic_write
 from flawboard_workers.baselines.data.cache import prepare_examples
-from flawboard_workers.baselines.data.windows import Corners, padded, rounded_up
-from flawboard_workers.baselines.detection.processor import (
-    MAX_DETECTIONS,
-    MIN_SCORE,
-    DetectionExample,
-    DetectionProcessor,
-    DetectorOutput,
-    require_defects,
-)
+from flawboard_workers.baselines.data.windows import Corners, padded
+from flawboard_workers.baselines.detection.predictors import UltralyticsPredictor
+from flawboard_workers.baselines.detection.processor import DetectionExample, DetectionProcessor, require_defects
 from flawboard_workers.baselines.detection.ultralytics_setup import ultralytics
+from flawboard_workers.baselines.detection.viewing import MAX_DETECTIONS, Canvas, DetectorOutput
+from flawboard_workers.baselines.exporting.predictor import NETWORK_FILE
 from flawboard_workers.baselines.interface import Detection, Trained, Training
 from flawboard_workers.baselines.prediction_files import coco_results
 from flawboard_workers.baselines.training import loop
 from flawboard_workers.baselines.training.tensors import batch_of
 from flawboard_workers.baselines.training.weights import Weights
+from flawboard_workers.sandbox.inside.adapters.detections import MIN_SCORE
 
 if TYPE_CHECKING:  # At run time the library is loaded only through `ultralytics()`.
     from ultralytics.engine.model import Model
@@ -86,15 +83,11 @@ def _train(
     processor = DetectionProcessor.of(training.settings, with_masks)
     weights = Weights(training.settings)
     start = str(weights.from_address(f"{RELEASE}/{name}.pt")) if weights.wanted else f"{name}.yaml"
-
-    def canvas(width: int, height: int) -> tuple[int, int]:
-        if not rectangular:
-            width = height = processor.size
-        return rounded_up(max(width, least_side)), rounded_up(max(height, least_side))
-
+    canvas = Canvas(least_side, square_side=None if rectangular else processor.size)
     # One canvas for all, because ultralytics stops shuffling when its rectangular batches differ in shape.
-    windows = [window for item in (*training.train, *training.val) for window in processor.windows(item)]
-    shape = canvas(max(window.width for window in windows), max(window.height for window in windows))
+    items = (*training.train, *training.val)
+    windows = [window for item in items for window in processor.windows(item.width, item.height)]
+    shape = canvas.size(max(window.width for window in windows), max(window.height for window in windows))
     checkpoints = _Checkpoints(training)
     if not checkpoints.finished.exists():
         resume = checkpoints.last.exists()
@@ -107,10 +100,10 @@ def _train(
     parameters = loop.count_parameters(model.model)  # Before predicting folds the batch norms away.
 
     def detect(view: NDArray[np.uint8]) -> DetectorOutput:
-        width, height = canvas(view.shape[1], view.shape[0])
+        pixels = canvas.holding(view)
         (output,) = model.predict(
-            batch_of([padded(view, width, height)], training.device),
-            imgsz=(height, width),
+            batch_of([pixels], training.device),
+            imgsz=pixels.shape[:2],
             conf=MIN_SCORE,
             max_det=MAX_DETECTIONS,
             retina_masks=True,
@@ -121,7 +114,12 @@ def _train(
         masks = None if found.masks is None else found.masks.data
         return DetectorOutput(found.boxes.xyxy, found.boxes.cls, found.boxes.conf, masks)
 
-    return Trained(partial(processor.predict, detect=detect), coco_results, parameters, weights.used, LIBRARIES)
+    def export(folder: Path) -> UltralyticsPredictor:
+        exported = kind(str(checkpoints.chosen)).export(format="onnx", imgsz=shape[::-1], dynamic=rectangular)
+        Path(exported).rename(folder / NETWORK_FILE)
+        return UltralyticsPredictor(processor, canvas)
+
+    return Trained(partial(processor.predict, detect=detect), coco_results, parameters, weights.used, LIBRARIES, export)
 
 
 def _skip_final_validation(trainer: BaseTrainer) -> None:

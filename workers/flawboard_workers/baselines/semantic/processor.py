@@ -1,34 +1,28 @@
 """What the semantic recipes read: visible and thermal frames, resized, augmented and stacked."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from PIL import Image
-from torch import Tensor
+from torch import Tensor, nn
 
 from flawboard_eval.datasets.label_geometry import paint
 from flawboard_eval.datasets.model import Labels
 from flawboard_eval.recipes.semantic import SegmenterSettings
 from flawboard_eval.refusals import Refused, brief
-from flawboard_workers.baselines.data import images, thermal
+from flawboard_workers.baselines.data import images
 from flawboard_workers.baselines.data.cache import ExampleCache
 from flawboard_workers.baselines.data.windows import rounded_up
+from flawboard_workers.baselines.exporting.networks import export_network
 from flawboard_workers.baselines.interface import LabelMap, Training
 from flawboard_workers.baselines.protocol import Item
-from flawboard_workers.baselines.training.tensors import batch_of, standardised
+from flawboard_workers.baselines.semantic.predictor import OUTPUTS, Frames, Framing, SemanticPredictor
+from flawboard_workers.baselines.training.tensors import as_planes, standardised
 
 THERMAL_SETTINGS = ("thermofreq", "thermal_noise", "thermal_occlusion", "test_thermal_noise")
-
-
-@dataclass(frozen=True)
-class Frames:
-    image: NDArray[np.uint8]  # (side, side, 3)
-    thermal: thermal.Frame | None  # (side, side), in the file's own values
-
-    def mirrored(self) -> Frames:
-        return Frames(self.image[:, ::-1], None if self.thermal is None else self.thermal[:, ::-1])
 
 
 @dataclass(frozen=True)
@@ -45,6 +39,8 @@ class SemanticProcessor:
         self.side = rounded_up(training.settings.size)
         self.classes = len(training.subset.classes) + 1
         self.has_thermal = any(map(images.has_thermal, training.train[:8]))
+        settings = training.settings
+        self.framing = Framing(self.side, self.has_thermal, settings.thermofreq, settings.degrees_per_level)
         if self.has_thermal:
             return
         if needs_thermal:
@@ -66,38 +62,37 @@ class SemanticProcessor:
 
     def frames(self, item: Item) -> Frames:
         photo, heat = images.modalities(item)
-        image = np.asarray(photo.resize((self.side, self.side), Image.Resampling.BILINEAR).convert("RGB"))
-        if not self.has_thermal:
-            return Frames(image, None)
-        if heat is None:
+        if self.has_thermal and heat is None:
             raise Refused(f"{brief(item.name)} has no thermal frame, but the training images do. Add it.")
-        return Frames(image, images.stretched(heat, self.side, self.side))
+        return self.framing.frames(photo, heat)
 
     def augment(self, example: SemanticExample, random: np.random.Generator) -> SemanticExample:
         if random.random() < 0.5:
             example = SemanticExample(example.frames.mirrored(), example.labels[:, ::-1])
         settings = self._settings
-        frames = self.transform_thermal(example.frames, random, settings.thermal_noise, settings.thermal_occlusion)
+        frames = self.framing.transform_thermal(
+            example.frames, random, settings.thermal_noise, settings.thermal_occlusion
+        )
         return replace(example, frames=frames)
 
-    def transform_thermal(
-        self, frames: Frames, random: np.random.Generator, noise_degrees: float, occlude: bool = False
-    ) -> Frames:
-        """Noise and occlusion are the camera's and the scene's, so they come before ThermoFreq."""
-        if frames.thermal is None:
-            return frames
-        frame = thermal.with_noise(frames.thermal, noise_degrees / self._settings.degrees_per_level, random)
-        if occlude:
-            frame = thermal.with_occlusion(frame, random)
-        return replace(frames, thermal=thermal.thermofreq(frame, self._settings.thermofreq))
-
     def batch(self, batch: list[Frames]) -> Tensor:
-        colours = standardised(batch_of([frames.image for frames in batch], self._training.device))
-        if not self.has_thermal:
+        pictures: list[list[NDArray[np.generic]]] = [[frames.image for frames in batch]]
+        if self.has_thermal:
+            pictures.append([frames.thermal for frames in batch if frames.thermal is not None])
+        return self._as_input(*(torch.from_numpy(np.stack(kind)).to(self._training.device) for kind in pictures))
+
+    def export(self, model: nn.Module, folder: Path) -> SemanticPredictor:
+        inputs = {"image": torch.zeros((1, self.side, self.side, 3), dtype=torch.uint8)}
+        if self.has_thermal:
+            inputs["heat"] = torch.zeros((1, self.side, self.side))
+        export_network(model, lambda *pictures: model(self._as_input(*pictures)), inputs, OUTPUTS, folder)
+        return SemanticPredictor(self.framing, self._settings.test_thermal_noise, self._training.seed)
+
+    def _as_input(self, photos: Tensor, heat: Tensor | None = None) -> Tensor:
+        colours = standardised(as_planes(photos))
+        if heat is None:
             return colours
         low, high = self._thermal_span
-        stacked = np.stack([frames.thermal for frames in batch if frames.thermal is not None])
-        heat = torch.from_numpy(stacked).to(colours.device)
         scaled = 4 * (heat[:, None] - low) / (high - low or 1) - 2  # About as wide as the colours.
         return torch.cat([colours, scaled], dim=1)
 

@@ -52,7 +52,7 @@ def train_segmenter(
 
     def predict(item: Item, noise_degrees: float = 0) -> LabelMap:
         random = np.random.default_rng([training.seed, zlib.crc32(item.name.encode())])
-        frames = processor.transform_thermal(processor.frames(item), random, noise_degrees)
+        frames = processor.framing.transform_thermal(processor.frames(item), random, noise_degrees)
         with torch.no_grad():
             scores = model(processor.batch([frames]))
         native = functional.interpolate(scores, (item.height, item.width), mode="bilinear")
@@ -64,4 +64,6 @@ def train_segmenter(
     )
     loop.fit(training, setup, processor.cache_examples(), CheckpointSelector(training, model, predict, label_maps))
     predict_with_noise = partial(predict, noise_degrees=settings.test_thermal_noise)
-    return Trained(predict_with_noise, label_maps, loop.count_parameters(model), weights.used, ("torch", *libraries))
+    parameters = loop.count_parameters(model)
+    export = partial(processor.export, model)
+    return Trained(predict_with_noise, label_maps, parameters, weights.used, ("torch", *libraries), export)

@@ -10,18 +10,16 @@ from numpy.typing import NDArray
 from flawboard_eval.kernels import parallel_map
 from flawboard_eval.recipes.settings import SCRATCH
 from flawboard_eval.recipes.texture import TextureSettings
-from flawboard_eval.refusals import Refused
 from flawboard_workers.baselines.data import images
 from flawboard_workers.baselines.interface import Detection, Trained, Training
 from flawboard_workers.baselines.prediction_files import coco_results
 from flawboard_workers.baselines.protocol import Item
 from flawboard_workers.baselines.texture.classes import class_for, defects_of
 from flawboard_workers.baselines.texture.confidence import DispersionCurve
-from flawboard_workers.baselines.texture.detector import Detector, Direction, detect, find_candidates
+from flawboard_workers.baselines.texture.detector import Detector, Direction, find_candidates
+from flawboard_workers.baselines.texture.predictor import TexturePredictor
 from flawboard_workers.baselines.texture.profiles import Values
 from flawboard_workers.baselines.texture.tuning import Gains, gather_evidence, tune_alpha
-
-MOST_DETECTIONS = 100  # In each direction. COCO's figures count no more.
 
 
 def train(training: Training[TextureSettings]) -> Trained[list[Detection]]:
@@ -41,16 +39,12 @@ def train(training: Training[TextureSettings]) -> Trained[list[Detection]]:
         alpha = detector.alphas[direction]
         print(f"{direction.name.title()} streaks are reported as {name!r}, with alpha {alpha:.2f}.", flush=True)
 
-    def predict(item: Item) -> list[Detection]:
-        if 2 * detector.border >= max(item.width, item.height):
-            raise Refused(f"A border of {detector.border} leaves nothing of a {item.width}×{item.height} image.")
-        detections = []
-        for category, streaks in zip(classes, detect(_pixels(item), detector), strict=True):
-            for box, score in zip(streaks.boxes[:MOST_DETECTIONS].tolist(), streaks.scores.tolist(), strict=False):
-                detections.append(Detection(category, score, tuple(box)))
-        return detections
+    predictor = TexturePredictor(detector, classes)
 
-    return Trained(predict, coco_results, parameters=len(Direction), weights=SCRATCH, libraries=("numpy", "numba"))
+    def predict(item: Item) -> list[Detection]:
+        return [Detection(*streak) for streak in predictor.streaks(images.visible(item))]
+
+    return Trained(predict, coco_results, len(Direction), SCRATCH, ("numpy", "numba"), export=lambda folder: predictor)
 
 
 def detector_from(settings: TextureSettings) -> Detector:

@@ -1,0 +1,1 @@
+"""A trained model as an entry for a model track."""
