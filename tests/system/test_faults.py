@@ -121,7 +121,7 @@ def test_a_score_does_not_wait_for_an_import_and_a_killed_import_publishes_nothi
     del site.env["FLAWBOARD_TOKEN"]
     reading = "SELECT id FROM job WHERE kind = 'import' AND stage = 'Reading images'"
     until(lambda: rows(site, reading), pause=0.01)
-    (runner,) = runners(site, scoring=False)
+    runner = max(runners(site, scoring=False), key=psutil.Process.create_time)  # Its upload may have started another.
     suspend_between_writes(site, runner)
     assert client.submit("cloth", site.quick, wait=True)["rank"] == 1
     assert rows(site, "SELECT status FROM job WHERE kind = 'import'") == [("running",)]

@@ -173,7 +173,7 @@ def release(job: Job, failed_service: str | None) -> None:
 
 
 def postpone(job: Job, service: str) -> None:
-    """That part of the site has failed under the job. It keeps its turn, and each pause is twice as long as the last."""
+    """That part of the site has failed under the job. It keeps its turn, and each pause is twice the last."""
     if job.outages + 1 >= MOST_OUTAGES:
         fail(job, f"{service} failed each time that it was tried, for a whole day.")
         return
