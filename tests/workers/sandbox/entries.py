@@ -1,7 +1,9 @@
 """Small entries, and small tracks to run them on."""
 
 import shutil
+import sys
 import zipfile
+from pathlib import Path
 from textwrap import dedent, indent
 
 import imagecodecs
@@ -54,3 +56,16 @@ def run(folder, entry, task="anomaly", images=None, sandbox=None, subsets=(SUBSE
     entry = zipped(folder / "model.zip", {"model.py": entry}) if isinstance(entry, str) else entry
     track = ModelTrack(task_named(task), list(subsets))
     return run_model(sandbox or Sandbox(), entry, track, images or grey_images(2), folder / "predictions.zip", **more)
+
+
+def make_runtime(folder, linked=(), with_numpy=True):
+    """A virtual environment that borrows this one's packages, as `pip install --editable` links a checkout."""
+    interpreter = Path(sys._base_executable).resolve()
+    packages = folder / f"lib/python{sys.version_info.major}.{sys.version_info.minor}/site-packages"
+    packages.mkdir(parents=True)
+    (folder / "bin").mkdir()
+    (folder / "bin/python").symlink_to(interpreter)
+    (folder / "pyvenv.cfg").write_text(f"home = {interpreter.parent}\ninclude-system-site-packages = false\n")
+    borrowed = [Path(np.__file__).parents[1].resolve()] if with_numpy else []
+    (packages / "linked.pth").write_text("".join(f"{path}\n" for path in (*linked, *borrowed)))
+    return folder / "bin/python"

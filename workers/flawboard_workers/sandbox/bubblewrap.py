@@ -19,8 +19,8 @@ CODE = "/sandbox"
 PACKAGE = "flawboard_sandbox"
 
 NOBODY = "65534"
-SYSTEM_LIBRARIES = ("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib", "/etc/ld.so.cache")
-SYSTEM_LIBRARIES += ("/etc/alternatives",)  # Debian finds its BLAS through the links in it.
+SYSTEM_LIBRARIES = ("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib")
+LIBRARY_INDEXES = ("/etc/ld.so.cache", "/etc/alternatives")  # Debian finds its BLAS through the links in the second.
 PROCESSOR_FACTS = "/sys/devices/system/cpu"
 DEVICES = ("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom")
 GPU_LIBRARIES = ("/usr/local/nvidia/lib64", "/usr/local/cuda/lib64")
@@ -89,7 +89,9 @@ def environment(sandbox: Sandbox, threads: int) -> dict[str, str]:
 
 
 def _read_only(sandbox: Sandbox, installation: Installation) -> list[Path]:
-    system = (*SYSTEM_LIBRARIES, PROCESSOR_FACTS, *((*GPU_LIBRARIES, *GPU_FACTS) if sandbox.gpu else ()))
+    system = [*SYSTEM_LIBRARIES, *LIBRARY_INDEXES, PROCESSOR_FACTS]
+    if sandbox.gpu:
+        system += [*GPU_LIBRARIES, *GPU_FACTS]
     wanted = {*map(Path, system), installation.executable, *installation.libraries, *installation.package_folders}
     present = {path for path in wanted if path.exists()}
     outermost = sorted(path for path in present if present.isdisjoint(path.parents))
@@ -100,9 +102,13 @@ def _read_only(sandbox: Sandbox, installation: Installation) -> list[Path]:
     return outermost
 
 
+def gpu_devices() -> list[str]:
+    return sorted(map(str, Path("/dev").glob("nvidia*")))
+
+
 def _devices(gpu: bool) -> list[str]:
     """Not bubblewrap's own /dev, which is a second writable folder, and one without a limit."""
-    devices = [*DEVICES, *(map(str, sorted(Path("/dev").glob("nvidia*"))) if gpu else ())]
+    devices = [*DEVICES, *(gpu_devices() if gpu else ())]
     links = {"shm": SCRATCH, "fd": "/proc/self/fd", "stdout": "/proc/self/fd/1", "stderr": "/proc/self/fd/2"}
     return [
         *chain.from_iterable(("--dev-bind", device, device) for device in devices),

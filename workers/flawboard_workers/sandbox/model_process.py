@@ -32,6 +32,7 @@ from flawboard_workers.sandbox.watcher import Watcher, out_of_memory
 START_SECONDS = 120
 END_SECONDS = 60
 DETAILS_LENGTH = 2000
+FIRST_TO_BE_KILLED = "1000"  # If the machine runs out of memory, the kernel ends the model and not the worker.
 # Python starts with no package folders, and gets only those that are mounted.
 BOOTSTRAP = f"""
 import site, sys
@@ -142,7 +143,7 @@ class ModelProcess:
             for option, descriptor in passed.items():
                 options += [option, str(descriptor)]
             connection = pipes.enter_context(self._channel.other_end).fileno()
-            python = [installation.executable, "-I", "-S", "-u", "-c", BOOTSTRAP, str(connection)]
+            python = [str(installation.executable), "-I", "-S", "-u", "-c", BOOTSTRAP, str(connection)]
             self._process = subprocess.Popen(
                 [self._program, *options, "--", *python, *installation.package_folders],
                 stdin=subprocess.DEVNULL,
@@ -160,9 +161,11 @@ class ModelProcess:
             info_out.close()
             if info := info_in.read():
                 self._first_process = msgspec.json.decode(info, type=_Info).child_pid
-                if self._cgroup:
-                    self._cgroup.add(self._first_process)
-                block_out.write(b"go")
+                with suppress(FileNotFoundError, ProcessLookupError, BrokenPipeError):  # It has failed, and says why.
+                    Path(f"/proc/{self._first_process}/oom_score_adj").write_text(FIRST_TO_BE_KILLED)
+                    if self._cgroup:
+                        self._cgroup.add(self._first_process)
+                    block_out.write(b"go")
 
     def _await_start(self, cleanup: ExitStack) -> None:
         try:

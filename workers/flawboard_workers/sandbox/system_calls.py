@@ -1,6 +1,7 @@
 """A seccomp filter for the few system calls that namespaces do not confine and that no model needs."""
 
 import errno
+import os
 import platform
 import socket
 import struct
@@ -10,6 +11,8 @@ from flawboard_workers.sandbox.failures import SandboxUnavailable
 
 
 class Numbers(NamedTuple):
+    """A call's number on each processor. Where aarch64 lacks an old call, its successor stands in."""
+
     x86_64: int
     aarch64: int
 
@@ -45,18 +48,24 @@ UNCOUNTED_MEMORY = {
     "msgget": Numbers(68, 186),
     "semget": Numbers(64, 190),
 }
-# These succeed and do nothing. Under a worker that is root, a model could change the mode of the host's /dev/null.
-IGNORED = {
+# Under a worker that is root, a model owns the host's /dev/null. It could change that file's mode, or leave a message
+# for a later run in its dates. So there these succeed and do nothing, which lets a model still copy files.
+OWNERS_CALLS = {
     "chmod": Numbers(90, 53),
     "fchmod": Numbers(91, 52),
     "fchmodat": Numbers(268, 53),
     "fchmodat2": Numbers(452, 452),
+    "utime": Numbers(132, 88),
+    "utimes": Numbers(235, 88),
+    "futimesat": Numbers(261, 88),
+    "utimensat": Numbers(280, 88),
 }
 
 # Classic BPF, as seccomp(2) describes it.
 LOAD, JUMP_IF_EQUAL, JUMP_IF_AT_LEAST, RETURN = 0x20, 0x15, 0x35, 0x06
-AT_NUMBER, AT_ARCHITECTURE, AT_FIRST_ARGUMENT = 0, 4, 16
+AT_NUMBER, AT_ARCHITECTURE, AT_FIRST_ARGUMENT, AT_THIRD_ARGUMENT = 0, 4, 16, 32
 ALLOW, FAIL_WITH = 0x7FFF0000, 0x00050000
+SUCCEED = FAIL_WITH | 0
 FIRST_X32_CALL = 0x40000000
 
 
@@ -67,13 +76,24 @@ def seccomp_filter(gpu: bool) -> bytes:
     absent = FAIL_WITH | errno.ENOSYS
     program = [_step(LOAD, AT_ARCHITECTURE), *_return_unless(getattr(ARCHITECTURE, machine), absent)]
     program += [_step(LOAD, AT_NUMBER), _step(JUMP_IF_AT_LEAST, FIRST_X32_CALL, otherwise=1), _step(RETURN, absent)]
-    for calls, result in ((REFUSED, absent), ({} if gpu else UNCOUNTED_MEMORY, absent), (IGNORED, FAIL_WITH)):
-        for numbers in calls.values():
-            program += _return_if(getattr(numbers, machine), result)
+    for numbers in (REFUSED if gpu else REFUSED | UNCOUNTED_MEMORY).values():
+        program += _return_if(getattr(numbers, machine), absent)
+    if os.geteuid() == 0:
+        program += _allow_touching(getattr(OWNERS_CALLS["utimensat"], machine))
+        for numbers in OWNERS_CALLS.values():
+            program += _return_if(getattr(numbers, machine), SUCCEED)
     program += [*_return_unless(getattr(SOCKET, machine), ALLOW), _step(LOAD, AT_FIRST_ARGUMENT)]
     for family in SOCKET_FAMILIES:
         program += _return_if(family, ALLOW)
     return b"".join([*program, _step(RETURN, FAIL_WITH | errno.EAFNOSUPPORT)])
+
+
+def _allow_touching(utimensat: int) -> list[bytes]:
+    """Without dates it must really run, since `Path.touch` learns from it whether a file exists."""
+    steps = []
+    for half in (AT_THIRD_ARGUMENT, AT_THIRD_ARGUMENT + 4):
+        steps += [_step(LOAD, half), *_return_unless(0, SUCCEED)]
+    return [_step(JUMP_IF_EQUAL, utimensat, otherwise=len(steps) + 1), *steps, _step(RETURN, ALLOW)]
 
 
 def _step(code: int, value: int, then: int = 0, otherwise: int = 0) -> bytes:

@@ -28,6 +28,7 @@ class Watcher(threading.Thread):
         self.failure: Exception | None = None  # Why it stopped the model.
         self.tree: ProcessTree | None = None  # Set once the sandbox has been built.
         self._log_pipe = log_pipe
+        os.set_blocking(log_pipe, False)  # A model can open its log for reading, and take what was about to be read.
         self._limits = limits
         self._kill = kill
         self._looking = threading.Lock()
@@ -64,7 +65,10 @@ class Watcher(threading.Thread):
 
     def _read_log(self) -> bool:
         """False at its end. bubblewrap holds it open, so a model that closes its own copy is still watched."""
-        printed = os.read(self._log_pipe, 1 << 16)
+        try:
+            printed = os.read(self._log_pipe, 1 << 16)
+        except BlockingIOError:
+            return True
         self.log.add(printed)
         if self.log.size > self._limits.log_bytes:
             details = f"A model may print {in_mebibytes(self._limits.log_bytes)}."

@@ -1,7 +1,8 @@
 """A model's boxes or masks as rows of a table."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
@@ -66,6 +67,7 @@ class BoxWriter(PredictionWriter[Detections]):
         if self._is_class_agnostic:
             return np.full(count, classes[0].id if classes else 0, np.int64)
         given = required(output, "labels")
+        find: Callable[[Any], int | None]
         if isinstance(given, list | tuple | np.ndarray) and np.iterable(given) and all(map(_is_name, given)):
             find = name_finder([category.name for category in classes])
             labels = list(given)

@@ -51,7 +51,8 @@ class Connection:
     def send(self, kind: str, arrays: Sequence[NDArray[Any]] = (), **fields: object) -> None:
         text = json.dumps({"type": kind, **fields}, ensure_ascii=False).encode(errors="replace")
         payloads = [as_bytes(array) for array in arrays]
-        for payload in (LENGTH.pack(len(text)) + text, *payloads):
+        self._socket.sendall(LENGTH.pack(len(text)) + text)
+        for payload in payloads:
             self._socket.sendall(payload)
 
     def receive_load_request(self) -> LoadRequest:
