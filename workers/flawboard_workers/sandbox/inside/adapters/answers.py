@@ -126,7 +126,8 @@ def _require_class_without_defect(classes: Classes) -> None:
 def _class_maps(result: Result, as_probabilities: bool) -> Array:
     wanted = "(classes, rows, columns)"
     values = result.shaped(Role.CLASS_MAPS, 3, wanted)
-    if len(values) != result.classes and values.shape[2] in (1, result.classes):
+    counts = (1, 2) if result.classes == 2 else (result.classes,)
+    if len(values) not in counts and values.shape[2] in counts:
         values = values.transpose(2, 0, 1)
     by_class = _by_class(result, Role.CLASS_MAPS, values, wanted)
     return result.probabilities(by_class, 0) if as_probabilities and len(values) > 1 else by_class

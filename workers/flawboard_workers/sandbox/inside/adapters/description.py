@@ -95,6 +95,7 @@ class Outputs:
     box_format: BoxFormat = BoxFormat.XYXY
     box_units: BoxUnits = BoxUnits.PIXELS
     nms: float | None = None  # The IoU above which the weaker of two boxes of one class is dropped.
+    objectness: bool = False  # Whether a candidate has one more score, which multiplies those of its classes.
     mask_threshold: float = 0.5
     map_share: tuple[float, float] = (1.0, 1.0)  # Of the input's width and height, around its centre.
 

@@ -124,18 +124,17 @@ def _read(result: Result) -> Detections:
 
 
 def _from_candidates(result: Result, coefficients: int) -> Detections:
-    columns = 4 + result.classes + coefficients
-    wanted = f"an axis of {columns} for {result.classes} classes, or of {columns + 1} with objectness"
+    scores_end = 4 + result.spec.objectness + result.classes
+    columns = scores_end + coefficients
+    wanted = f"an axis of {columns} for {result.classes} classes (`objectness: true` counts one more)"
     table = result.shaped(Role.CANDIDATES, 2, wanted)
-    table = table.T if len(table) in (columns, columns + 1) else table
-    if table.shape[1] not in (columns, columns + 1):
+    table = table.T if len(table) == columns else table
+    if table.shape[1] != columns:
         raise result.misshapen(Role.CANDIDATES, wanted)
-    scores = result.probabilities(table[:, 4 : table.shape[1] - coefficients], 1)
-    if table.shape[1] > columns:
+    scores = result.probabilities(table[:, 4:scores_end], 1)
+    if result.spec.objectness:
         scores = scores[:, :1] * scores[:, 1:]
-    return Detections(
-        table[:, :4], scores.max(axis=1), scores.argmax(axis=1), table[:, table.shape[1] - coefficients :]
-    )
+    return Detections(table[:, :4], scores.max(axis=1), scores.argmax(axis=1), table[:, scores_end:])
 
 
 def _from_separate_outputs(result: Result) -> Detections:

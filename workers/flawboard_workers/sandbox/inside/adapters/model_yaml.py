@@ -19,7 +19,12 @@ MAX_SIDE = 16_384
 NOTHING = ("", "~", "null", "Null", "NULL")
 KEYS = ("file", "input", "outputs", "classes")
 INPUT_KEYS = ("width", "height", *(field.name for field in fields(Input)))
-OUTPUT_KEYS = (*Role, "activation", "box_format", "box_units", "nms", "mask_threshold")
+OUTPUT_KEYS = (*Role, "activation", "box_format", "box_units", "nms", "objectness", "mask_threshold")
+
+
+class Switch(StrEnum):
+    TRUE = "true"
+    FALSE = "false"
 
 
 class Section:
@@ -166,6 +171,7 @@ def _outputs(section: Section, given: Outputs, output_names: list[str]) -> Outpu
         box_format=section.choice("box_format", given.box_format),
         box_units=section.choice("box_units", given.box_units),
         nms=nms,
+        objectness=section.choice("objectness", Switch.FALSE) is Switch.TRUE,
         mask_threshold=given.mask_threshold if threshold is None else threshold,
     )
     one_each = outputs.names.keys() & {Role.DETECTIONS, Role.LABELS, Role.SCORE, Role.MAP}
