@@ -1,7 +1,7 @@
 # Put the four required values in a file called .env; docs/how-to/run-a-site.md says how.
 x-flawboard: &flawboard
-  build: .
-  image: flawboard
+  image: flawboard # The web service builds it for all.
+  pull_policy: never
   restart: unless-stopped
   init: true
   volumes: [data:/data]
@@ -23,6 +23,7 @@ x-flawboard: &flawboard
 services:
   web:
     <<: *flawboard
+    build: .
     command: [flawboard, web, --host, 0.0.0.0, --port, "8000"]
     ports: ["${FLAWBOARD_LISTEN:-127.0.0.1:8000}:8000"]
     healthcheck:
@@ -42,7 +43,7 @@ services:
   gpu-worker:
     <<: *flawboard
     profiles: [gpu]
-    build: {context: ., args: {EXTRAS: "postgres,s3,baselines"}}
+    build: {context: ., args: {EXTRAS: "postgres,s3,baselines", PACKAGES: "g++"}}
     image: flawboard-gpu
     command: [flawboard, worker, --gpu]
     shm_size: 8gb

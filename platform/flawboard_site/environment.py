@@ -60,6 +60,12 @@ def _log_level(typed: str) -> str:
     return typed.upper()
 
 
+def _addressing_style(typed: str) -> str:
+    if typed.lower() not in ("path", "virtual"):
+        raise Expected("path or virtual")
+    return typed.lower()
+
+
 def _number(typed: str, least: float = 1) -> float:
     try:
         value = float(typed)
@@ -146,6 +152,18 @@ BROKER_URL = Setting(
 S3_BUCKET = Setting("FLAWBOARD_S3_BUCKET", "A bucket to keep the files in. It needs the `s3` extra.", str)
 S3_URL = Setting(
     "FLAWBOARD_S3_URL", "The endpoint of the S3 service.", _url("https://s3.example.org"), default_in_words="Amazon's"
+)
+S3_REGION = Setting(
+    "FLAWBOARD_S3_REGION",
+    "The bucket's region, which download links are signed for.",
+    str,
+    default_in_words="`AWS_DEFAULT_REGION`, or else `us-east-1`",
+)
+S3_ADDRESSING = Setting(
+    "FLAWBOARD_S3_ADDRESSING",
+    "Where the bucket's name stands in an address: `path` after the endpoint, or `virtual` as part of the host name.",
+    _addressing_style,
+    default_in_words="`path` with an endpoint of your own, and `virtual` at Amazon",
 )
 EMAIL_URL = Setting(
     "FLAWBOARD_EMAIL_URL",

@@ -214,9 +214,15 @@ STORAGES: dict[str, Mapping[str, object]] = {
 }
 # boto3 finds the keys, in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY or a role.
 if _bucket := env.S3_BUCKET.read():
+    _endpoint = env.S3_URL.read()
+    if _endpoint:  # Many other services refuse the checksums that boto3 adds for Amazon. We check SHA-256 ourselves.
+        os.environ.setdefault("AWS_REQUEST_CHECKSUM_CALCULATION", "when_required")
+        os.environ.setdefault("AWS_RESPONSE_CHECKSUM_VALIDATION", "when_required")
     _options = {
         "bucket_name": _bucket,
-        "endpoint_url": env.S3_URL.read() or None,
+        "endpoint_url": _endpoint or None,
+        "region_name": env.S3_REGION.read() or None,
+        "addressing_style": env.S3_ADDRESSING.read(default="path" if _endpoint else "virtual"),
         "signature_version": "s3v4",
         "max_memory_size": 64 << 20,
     }

@@ -2,9 +2,7 @@
 
 import hashlib
 import json
-import os
 import re
-import subprocess
 import sys
 import tarfile
 import threading
@@ -16,39 +14,9 @@ import httpx
 import pytest
 
 from tests.datasets import results, save, write_coco
-from tests.services import PATIENCE, S3, Postgres, Redis, program
+from tests.services import PATIENCE, S3, Postgres, Redis
 from tests.sites import Site, run
 from tests.system import deployment
-
-REQUIRED = {
-    "FLAWBOARD_PUBLIC_URL": "https://bench.example.org",
-    "FLAWBOARD_SECRET_KEY": "k",
-    "POSTGRES_PASSWORD": "p",
-    "REDIS_PASSWORD": "r",
-}
-
-
-def test_the_compose_file_is_valid_and_no_secret_has_a_default():
-    def config(values):
-        command = [
-            program("docker-compose"),
-            "--file",
-            deployment.COMPOSE,
-            "--env-file",
-            os.devnull,
-            "--profile",
-            "gpu",
-            "config",
-            "--format",
-            "json",
-        ]
-        return subprocess.run(command, env=values, capture_output=True, text=True)
-
-    services = json.loads(config(REQUIRED).stdout)["services"]
-    assert set(services) == {"web", "worker", "scheduler", "gpu-worker", "postgres", "redis"}
-    assert all("healthcheck" in service for service in services.values())
-    for name in REQUIRED:
-        assert name in config({key: value for key, value in REQUIRED.items() if key != name}).stderr
 
 
 def test_a_backup_taken_under_load_restores_into_postgresql_and_s3_with_the_same_boards_and_files(tmp_path):

@@ -49,6 +49,11 @@ def test_a_wrong_value_is_refused_by_its_name_and_is_not_repeated(loaded, name, 
     assert "Secret" not in str(refusal.value)
 
 
+def test_a_wrong_addressing_style_is_refused(loaded):
+    with pytest.raises(Refused, match="FLAWBOARD_S3_ADDRESSING must be path or virtual"):
+        loaded(S3_BUCKET="files", S3_ADDRESSING="host")
+
+
 def test_in_a_folder_that_others_can_read_nothing_is_open_to_them(loaded, tmp_path):
     loaded()
     assert {path.name: path.stat().st_mode & 0o077 for path in tmp_path.iterdir()} == dict.fromkeys(

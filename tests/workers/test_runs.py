@@ -10,6 +10,7 @@ from flawboard_eval.recipes.catalog import RECIPES
 from flawboard_eval.refusals import Refused
 from flawboard_site.baselines.models import Run
 from flawboard_workers.training import run_config_for
+from tests.datasets import save
 from tests.platform.baselines.steps import start, state
 from tests.platform.scenes import api, drain, hosted
 from tests.workers.baselines.tiny import write_dataset
@@ -26,6 +27,23 @@ def test_a_recipe_trains_in_a_subprocess_and_is_ranked(db, tmp_path):
     assert (row["team"], row["baseline"], [row["submission"]]) == (recipe.label, True, run["submissions"])
     assert api(site.organizer).get(f"{site.at.removeprefix('/api/v1')}runs/{run['id']}/").status_code == 200
     assert not Run.objects.get().folder.exists()
+
+
+def test_a_training_process_inherits_only_what_training_needs(scene, tmp_path, monkeypatch):
+    """A script stands in for Python, and prints its environment into the run's log."""
+    python = save(tmp_path / "python", "#!/bin/sh\nenv\nexit 1\n")
+    python.chmod(0o700)
+    monkeypatch.setattr("flawboard_workers.training.sys.executable", str(python))
+    monkeypatch.setattr("flawboard_workers.training.find_spec", lambda name: True)
+    for name in ("POSTGRES_PASSWORD", "REDIS_PASSWORD", "PGPASSWORD", "FLAWBOARD_SECRET_KEY", "HF_TOKEN", "ANY_OTHER"):
+        monkeypatch.setenv(name, "not-for-training")
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3")
+    monkeypatch.setenv("TORCH_HOME", "/weights")
+    start(scene, "yolo12n")
+    drain()
+    log = Run.objects.get().log
+    assert {"CUDA_VISIBLE_DEVICES=3", "TORCH_HOME=/weights"} <= set(log.splitlines())
+    assert "not-for-training" not in log
 
 
 def test_an_order_holds_no_hidden_label_name_or_part(scene):

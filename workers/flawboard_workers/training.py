@@ -1,7 +1,6 @@
 """Run a recipe in a process of its own, which is handed open labels only, and report on it as it goes."""
 
 import math
-import os
 import re
 import shutil
 import subprocess
@@ -39,7 +38,7 @@ from flawboard_workers.baselines.protocol import (
     RunResult,
     Target,
 )
-from flawboard_workers.processes import die_with_parent
+from flawboard_workers.processes import die_with_parent, training_environment
 
 LOG = "log.txt"
 LOG_BYTES = 20_000  # So much of its end is kept.
@@ -75,14 +74,10 @@ def _run_process(run: Run, job: Job) -> bool:
         raise Refused(f"{run.recipe} needs the baselines extra. Run `make baselines` where the worker runs.")
     run.folder.mkdir(parents=True, exist_ok=True)
     (run.folder / CONFIG_FILE).write_bytes(msgspec.msgpack.encode(run_config_for(run)))
-    # It gets no address or key of the database, so it has no way to the labels that it was not handed.
-    environment = {
-        name: value for name, value in os.environ.items() if not name.startswith(("FLAWBOARD_", "DJANGO_", "AWS_"))
-    }
     command = [sys.executable, "-u", "-m", "flawboard_workers.baselines", str(run.folder)]
     with (run.folder / LOG).open("ab") as log:
         process = subprocess.Popen(
-            command, stdout=log, stderr=log, cwd=run.folder, env=environment, preexec_fn=die_with_parent
+            command, stdout=log, stderr=log, cwd=run.folder, env=training_environment(), preexec_fn=die_with_parent
         )
     try:
         while process.poll() is None:
