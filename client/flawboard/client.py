@@ -274,6 +274,10 @@ class Client(Connection):
         """The newest first: all of them, or the `latest` so many."""
         return list(islice(self.every(f"{self._track_path(slug)}submissions/", **query), latest))
 
+    def slices(self, submission: int, part: str = "public") -> Json:
+        """Its figures by column and value, as `flawboard score --by` gives them, where its labels are open to you."""
+        return self.call("GET", f"submissions/{submission}/report/", part=part)["slices"]
+
     def choose_final(self, submission: int, final: bool = True) -> Json:
         chosen: Json = self.call("POST", f"submissions/{int(submission)}/final/", final=final)
         return chosen
@@ -302,6 +306,7 @@ class Client(Connection):
         source: File,
         *,
         labels: File | None = None,
+        metadata: File | None = None,
         publish: bool = False,
         progress: Progress = silent,
         **plan: object,
@@ -315,7 +320,7 @@ class Client(Connection):
                 raise
             self.call("POST", "datasets/", slug=slug)
         uploads = {}
-        for name, path in {"upload": source, "labels_upload": labels}.items():
+        for name, path in {"upload": source, "labels_upload": labels, "metadata_upload": metadata}.items():
             if path is not None:
                 with transfers.as_file(Path(path), progress) as packed:
                     uploads[name] = transfers.upload(self, packed, progress)

@@ -2,11 +2,12 @@
 
 import csv
 import io
+import json
 import re
 
 import pytest
 
-from tests.datasets import corrected, noise, save, write_coco
+from tests.datasets import corrected, noise, results, save, write_coco
 
 
 @pytest.fixture
@@ -75,3 +76,25 @@ def test_an_older_version_is_downloaded_and_the_dataset_deleted(site, monkeypatc
     dataset(site, "delete", "cloth", status=1)
     assert dataset(site, "delete", "cloth", "--yes").stdout == "cloth is deleted.\n"
     assert "There is no dataset" in dataset(site, "log", "cloth", status=1).stderr
+
+
+def test_metadata_that_comes_apart_gives_slices_and_decides_what_is_held_out(site):
+    document = write_coco(site.folder / "cloth", {"train": 24})["train"]
+    rows = [f"{image['file_name']};{at % 4}" for at, image in enumerate(document["images"])]
+    save(site.folder / "looms.csv", "\n".join(["Image;Loom", *rows]))
+    apart = ("--metadata", "looms.csv")
+
+    predictions = save(site.folder / "predictions.json", results(document, 0.7))
+    scoring = ("score", "cloth", predictions, "--task", "box", "--by", "Loom")
+    printed = json.loads(site.run(*scoring, *apart, "--json").stdout)["slices"]
+    assert {value: row["images"] for value, row in printed["Loom"].items()} == dict.fromkeys("0123", 6)
+    assert (
+        f"{printed['Loom']['2']['metrics']['vision']:.4f}" in site.run(*scoring, *apart, "--html", "report.html").stdout
+    )
+    assert 'data-column="Loom"' in (site.folder / "report.html").read_text()
+    assert "There is no column called “Loom”" in site.run(*scoring, status=1).stderr
+
+    options = (*apart, "--hold-out", "loom=2,3", "--similarity", 2)
+    assert re.search(r"metadata +1 +looms.csv +\(Its columns are: loom", site.run("audit", "cloth", *options).stdout)
+    assert re.search(r"test +12 +hidden", dataset(site, "import", "cloth", "cloth", *options).stdout)
+    assert re.search(r"test +12 +hidden", site.run("host", "cloth", "--task", "box", "--name", "mill", *options).stdout)

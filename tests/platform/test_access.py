@@ -64,7 +64,7 @@ ALLOWED = [
         "remedy_version publish_version "
         "settle_folder edit_layout get_role_example list_changes export_changes version_changes withdraw_version "
         "lift_withholding reinstate_version version_preview download_preview dataset_events list_dataset_events "
-        "get_audit report get_report export_table errors error_image list_errors get_overlay",
+        "get_audit report slices get_report export_table errors error_image list_errors get_overlay",
     ),
 ]
 # These are for whoever can see the challenge, and so depend on its visibility.

@@ -9,7 +9,7 @@ from urllib.parse import quote
 import typer
 
 from flawboard.cli import output
-from flawboard.cli.app import AsJson, Labels, given, group, option, site
+from flawboard.cli.app import AsJson, Labels, Metadata, given, group, option, site
 from flawboard.cli.plans import GivenOptions, with_plan
 from flawboard_eval.refusals import Refused, brief
 
@@ -59,12 +59,15 @@ def import_dataset(
     name: str,
     path: Path,
     labels: Labels = None,
+    metadata: Metadata = None,
     publish: Publish = False,
     as_json: AsJson = False,
 ) -> None:
     """Upload a folder or archive as a dataset's next version. Run it again to resume the upload."""
     with output.progress() as progress:
-        version = site().import_dataset(name, path, labels=labels, publish=publish, progress=progress, **plan)
+        version = site().import_dataset(
+            name, path, labels=labels, metadata=metadata, publish=publish, progress=progress, **plan
+        )
     _show_version(version, as_json)
 
 
@@ -146,7 +149,8 @@ def changes(
     name: str,
     number: int,
     kind: Annotated[
-        str | None, option("Only added, removed, relabelled, replaced, frame-changed, moved or renamed.")
+        str | None,
+        option("Only added, removed, relabelled, replaced, frame-changed, metadata-changed, moved or renamed."),
     ] = None,
     as_csv: Annotated[bool, option("Print CSV.", "--csv")] = False,
     as_json: AsJson = False,

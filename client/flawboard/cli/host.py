@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from flawboard.cli import output
-from flawboard.cli.app import Labels, Task, app, option
+from flawboard.cli.app import Labels, Metadata, Task, app, option
 from flawboard.cli.plans import GivenOptions, with_plan
 from flawboard_eval.refusals import Refused
 from flawboard_site.operations.startup import open_site
@@ -30,6 +30,7 @@ def host(
     path: Annotated[Path | None, typer.Argument(help="A folder or archive.")] = None,
     dataset: Annotated[str | None, option("A hosted dataset, in place of PATH.", metavar="SLUG")] = None,
     labels: Labels = None,
+    metadata: Metadata = None,
     owner: Annotated[
         str | None, option("Who organizes it; by default the site's only organizer.", metavar="USER")
     ] = None,
@@ -52,7 +53,7 @@ def host(
     ] = None,
 ) -> None:
     """Turn a dataset into an open challenge, with its test split hidden."""
-    if (path is None) == (dataset is None) or (dataset and (plan or labels)):
+    if (path is None) == (dataset is None) or (dataset and (plan or labels or metadata)):
         raise Refused("Give a folder or archive, or else --dataset without any options for importing.")
     if max_latency_ms is not None and not (entries == "model" and 0 < max_latency_ms < math.inf):
         raise Refused("Give --max-latency-ms a number above 0, and only with --entries model.")
@@ -77,7 +78,7 @@ def host(
         else:
             with output.progress() as progress:
                 descriptor = descriptor_named(Plan.of(plan).descriptor)
-                version = hosting.import_dataset(reserved.dataset, path, labels, plan, descriptor, progress)
+                version = hosting.import_dataset(reserved.dataset, path, labels, plan, descriptor, progress, metadata)
         try:
             if path:
                 audit = version.audit

@@ -62,6 +62,24 @@ class Partition:
     values: list[str]  # The slices' names, in their natural order. None of them is empty of images.
     codes: NDArray[np.int64]  # (images,) index into `values`
 
+    def key_of(self, image: int) -> str:
+        return slice_key(self.column, self.values[self.codes[image]])
+
+    def counts(self) -> list[SliceCount]:
+        sizes = zip(self.values, np.bincount(self.codes).tolist(), strict=True)
+        return [SliceCount(self.column, value, images) for value, images in sizes]
+
+
+@dataclass(frozen=True)
+class SliceCount:
+    column: str
+    value: str
+    images: int
+
+    @property
+    def key(self) -> str:
+        return slice_key(self.column, self.value)
+
 
 def slice_key(column: str, value: str) -> str:
     """How addresses and filters name a slice."""

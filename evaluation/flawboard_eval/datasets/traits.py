@@ -1,6 +1,6 @@
 """What a gallery can filter an image by."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 
 import msgspec
@@ -24,9 +24,10 @@ class ImageTraits(msgspec.Struct, frozen=True):
     classes: frozenset[int] = frozenset()  # Indices into its subset's classes.
     sizes: frozenset[SizeBand] = frozenset()  # By the area of the box.
     contacts: frozenset[Contact] = frozenset()
+    slices: frozenset[str] = frozenset()  # Those of its split that the image itself is in, such as loom=7.
 
     @classmethod
-    def of(cls, sample: Sample, instances: Sequence[Instance]) -> ImageTraits:
+    def of(cls, sample: Sample, instances: Sequence[Instance], slices: Iterable[str] = ()) -> ImageTraits:
         """`instances` are those of its labels, or the regions of its mask."""
         boxes = np.array([instance.box for instance in instances]).reshape(-1, 4)
         areas = boxes[:, 2] * boxes[:, 3]
@@ -35,4 +36,5 @@ class ImageTraits(msgspec.Struct, frozen=True):
             classes=frozenset(sample.labels.categories if sample.labels else ()),
             sizes=frozenset(map(SizeBand.of, areas)),
             contacts=frozenset(Contact.BORDER if distance <= 0 else Contact.INTERIOR for distance in distances),
+            slices=frozenset(slices),
         )

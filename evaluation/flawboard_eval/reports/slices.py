@@ -12,6 +12,15 @@ from flawboard_eval.scoring.slices import Slice, Slicing
 
 
 @dataclass(frozen=True)
+class Bar:
+    """An interval and its score, in per cent of the axis that all the slices share."""
+
+    left: float
+    width: float
+    at: float
+
+
+@dataclass(frozen=True)
 class SliceLine:
     """One slice under the chosen metric."""
 
@@ -19,14 +28,14 @@ class SliceLine:
     score: float | None
     interval: Interval | None
     difference: Difference | None  # From the mean of the column's other slices.
-    bar: tuple[float, float, float] | None  # The interval's start, the score and its end, from 0 to 1 along an axis.
+    bar: Bar | None
 
 
 @dataclass(frozen=True)
 class SliceSheet:
     metric: Metric
     judged: Metric
-    whole: float | None  # Where the whole part's score lies along the axis.
+    choices: list[Metric]
     columns: dict[str, list[SliceLine]]  # Those with a slice that is really worse first, and the worst first in each.
     worse: list[Slice]
     tested: int  # The slices that have enough images to be judged.
@@ -40,6 +49,12 @@ class SliceComparison:
     scores: tuple[float, float]
     paired: Difference
     real: bool  # Allowing for all the slices that are compared.
+
+
+def metrics_of(slicing: Slicing, declared: Mapping[str, Metric]) -> list[Metric]:
+    """Those that any slice has a value for."""
+    keys = [key for key in slicing.table.metrics if any(row.metrics[key] is not None for row in slicing.table.rows)]
+    return [declared[key] for key in keys if key in declared]
 
 
 def sheet_of(slicing: Slicing, declared: Mapping[str, Metric], key: str = "") -> SliceSheet | None:
@@ -65,15 +80,15 @@ def sheet_of(slicing: Slicing, declared: Mapping[str, Metric], key: str = "") ->
             interval = row.intervals.get(metric.key)
             bar = None
             if interval and score is not None:
-                bar = ((interval[0] - low) / span, (score - low) / span, (interval[1] - low) / span)
+                left, at, right = (round(100 * (value - low) / span, 1) for value in (interval[0], score, interval[1]))
+                bar = Bar(left, round(right - left, 1), at)
             lines.append(SliceLine(row, score, interval, contrast.difference if contrast else None, bar))
         columns[column] = sorted(lines, key=lambda line: metric.worst_first(line.score))
     flagged_first = sorted(columns, key=lambda column: not any(line.slice.worse for line in columns[column]))
-    position = (whole.score - low) / span
     return SliceSheet(
         metric=metric,
         judged=declared[table.metric],
-        whole=position if ends and 0 <= position <= 1 else None,
+        choices=metrics_of(slicing, declared),
         columns={column: columns[column] for column in flagged_first},
         worse=[row for row in table.rows if row.worse],
         tested=sum(row.difference_interval is not None for row in table.rows),
@@ -82,7 +97,7 @@ def sheet_of(slicing: Slicing, declared: Mapping[str, Metric], key: str = "") ->
 
 def slice_table(slicing: Slicing, declared: Mapping[str, Metric]) -> Table:
     """Every metric of every slice, for export."""
-    metrics = [declared[key] for key in slicing.table.metrics if key in declared]
+    metrics = metrics_of(slicing, declared)
     headings = ["Column", "Value", "Images", "Defective", "Really worse"]
     for metric in metrics:
         headings += [metric.label, f"{metric.label}, from", f"{metric.label}, to"]

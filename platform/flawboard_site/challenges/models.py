@@ -11,7 +11,7 @@ from django.utils.module_loading import import_string
 
 from flawboard_eval import SCORER_VERSION
 from flawboard_eval.datasets.model import Subset
-from flawboard_eval.scoring.metrics import Metric
+from flawboard_eval.scoring.metrics import Metric, plain_key
 from flawboard_eval.scoring.options import Scalar
 from flawboard_eval.scoring.task import TASKS, Task
 from flawboard_site.accounts.models import User
@@ -108,6 +108,11 @@ class Announcement(models.Model):
 type StoredOptions = dict[str, Scalar | list[Scalar]]
 
 
+def worst_slice_in(options: StoredOptions) -> str:
+    """The column whose worst slice ranks, if there is one."""
+    return str(options.get("worst_slice", ""))
+
+
 class SwitchTarget(msgspec.Struct, frozen=True):
     """What a track's scores are to depend on. `Track.pending` holds one while its entries are being rescored."""
 
@@ -198,14 +203,16 @@ class Track(models.Model):
 
     @property
     def metrics(self) -> dict[str, Metric]:
-        return self.kind.metrics(self.version.subsets)
+        return self.kind.metrics(self.version.subsets, worst_slice_in(self.options))
 
     @property
     def shown(self) -> list[Metric]:
         """The board's columns, the ranking metric first."""
         metrics = self.metrics
         columns = self.columns or self.kind.default_columns(self.scored_subsets)
-        return [metrics[key] for key in dict.fromkeys((self.metric, *columns)) if key in metrics]
+        return [
+            metrics[key] for key in dict.fromkeys((self.metric, plain_key(self.metric), *columns)) if key in metrics
+        ]
 
 
 class Phase(models.Model):

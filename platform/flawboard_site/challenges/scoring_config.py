@@ -8,7 +8,7 @@ from flawboard_eval import SCORER_VERSION
 from flawboard_eval.refusals import Refused
 from flawboard_eval.scoring.metrics import Metric
 from flawboard_eval.scoring.task import TASKS
-from flawboard_site.challenges.models import StoredOptions, Track
+from flawboard_site.challenges.models import StoredOptions, Track, worst_slice_in
 from flawboard_site.datasets.models import Split
 
 
@@ -25,7 +25,7 @@ class ScoringConfig:
 
     @property
     def ranking(self) -> Metric:
-        metrics = TASKS[self.task].metrics(self.split.version.subsets)
+        metrics = TASKS[self.task].metrics(self.split.version.subsets, worst_slice_in(self.options))
         if self.metric not in metrics:
             raise Refused(f"Version {self.split.version.number} has no metric called {self.metric}.")
         return metrics[self.metric]

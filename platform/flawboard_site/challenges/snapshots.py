@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import fields
 
+from flawboard_eval.scoring.metrics import plain_key
 from flawboard_site.challenges.inputs import (
     AnnouncementInput,
     ChallengeInput,
@@ -46,7 +47,7 @@ def of_track(track: Track, target: SwitchTarget) -> Snapshot:
         TrackInput,
         dataset=version.dataset.slug,
         version=version.number,
-        metric=target.metric,
+        metric=plain_key(target.metric),  # The options say whether its worst slice ranks.
         options=target.options,
     )
 

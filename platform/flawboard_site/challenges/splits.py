@@ -3,11 +3,12 @@
 from django.db.models import Q, QuerySet
 
 from flawboard_eval.datasets.model import DECOY, PUBLIC
+from flawboard_eval.datasets.slices import column_named, columns_of, require_ranked_slices
 from flawboard_eval.refusals import Refused, brief, some
-from flawboard_eval.scoring.metrics import DEFECTIVE, GOOD, LOCATED
+from flawboard_eval.scoring.metrics import DEFECTIVE, GOOD, LOCATED, plain_key
 from flawboard_eval.scoring.task import TASKS
 from flawboard_site.challenges.missing_task import require_task
-from flawboard_site.challenges.models import Phase
+from flawboard_site.challenges.models import Phase, SwitchTarget, worst_slice_in
 from flawboard_site.datasets.filters import has_located_defect
 from flawboard_site.datasets.models import Image, Split, Version
 from flawboard_site.datasets.selectors.samples import labels_of
@@ -34,7 +35,7 @@ def serves(split: Split, task: str) -> bool:
     return True
 
 
-def scorable_split(version: Version, name: str, task: str, metric: str) -> Split:
+def scorable_split(version: Version, name: str, task: str, target: SwitchTarget) -> Split:
     """The split of that name, if its labels can score the task and rank by the metric."""
     splits = {split.name: split for split in version.splits.exclude(access=Split.Access.UNLABELLED)}
     if name not in splits:
@@ -45,11 +46,24 @@ def scorable_split(version: Version, name: str, task: str, metric: str) -> Split
         raise Refused(
             f"The {task} task needs {require_task(task).needs}, which `{name}` lacks. It can serve: {possible}."
         )
-    ranking = require_task(task).metrics(version.subsets)[metric]
+    ranking = require_task(task).metrics(version.subsets)[plain_key(target.metric)]
     for kind in ranking.needs:
         if not split.images.filter(KINDS_OF_IMAGE[kind], part=PUBLIC).exists():
             raise Refused(f"{ranking.label} cannot rank: it needs {kind}, and the public part of `{name}` has none.")
+    if column := worst_slice_in(target.options):
+        _require_slices(split, column, target)
     return split
+
+
+def _require_slices(split: Split, name: str, target: SwitchTarget) -> None:
+    scored = split.images.filter(defective__isnull=False).exclude(part=DECOY)
+    if subsets := target.options.get("subsets"):
+        scored = scored.filter(subset__in=subsets)
+    images = list(scored.only("split", "part", "metadata", "width", "height", "brightness"))
+    column = column_named(name, columns_of(images))
+    for part in sorted({image.part for image in images}, reverse=True):
+        members = [image for image in images if image.part == part]
+        require_ranked_slices(members, column, f"the {part} part of `{split.name}`")
 
 
 def in_other_versions(split: Split) -> QuerySet[Split]:

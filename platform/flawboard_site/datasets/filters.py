@@ -13,7 +13,7 @@ from flawboard_eval.datasets.traits import Contact
 from flawboard_site.web import fields
 from flawboard_site.web.inputs import Query
 
-type TraitField = Literal["classes", "sizes", "contacts"]  # Of `ImageTraits`.
+type TraitField = Literal["classes", "sizes", "contacts", "slices"]  # Of `ImageTraits`.
 type Sql = tuple[str, tuple[str | int, ...]]
 
 
@@ -24,10 +24,11 @@ class ImageFilter(Query):
     size: Annotated[str | None, fields.Choice([band.value for band in SizeBand])] = None
     contact: Annotated[str | None, fields.Choice([contact.value for contact in Contact])] = None
     name: Annotated[str, fields.line(255, "A class.")] = ""
+    slice: Annotated[str, fields.line(500, "A slice of the metadata, such as loom=7.")] = ""
 
     @property
     def uses_labels(self) -> bool:
-        return bool(self.state or self.size or self.contact or self.name)
+        return bool(self.state or self.size or self.contact or self.name or self.slice)
 
     @property
     def chosen(self) -> dict[str, str]:

@@ -73,6 +73,8 @@ class Version(models.Model):
     source_name = models.TextField()  # The upload's name, or without one a path on the server.
     labels = _file()  # Hidden truth that came separately.
     labels_name = models.TextField(blank=True)
+    metadata = _file()  # A table of metadata that came separately.
+    metadata_name = models.TextField(blank=True)
     plan = models.JSONField(default=dict)  # Those fields of its `options` that were given.
     layout = models.CharField(max_length=50, blank=True)
     layouts = models.JSONField(default=list)  # Those that it can be downloaded in, its own first.
@@ -201,6 +203,7 @@ class Statistics(models.Model):
 
     split = models.OneToOneField(Split, models.CASCADE, primary_key=True, related_name="statistics")
     figures = models.JSONField()  # `SplitFigures`.
+    slices = models.JSONField(default=list)  # `SliceCount`s, for the gallery's filter.
 
 
 class ImageQuerySet(models.QuerySet["Image"]):
@@ -236,6 +239,8 @@ class Image(models.Model):
     defective = models.BooleanField(null=True)
     traits = models.JSONField(default=dict)  # `ImageTraits`, which `filters.has_trait` searches.
     boxes = models.JSONField(default=list)  # For thumbnails: x, y, width, height.
+    metadata = models.JSONField(default=dict)  # Texts, by column.
+    brightness = models.FloatField(null=True)  # Release 0.1.0 kept none.
 
     objects = ImageQuerySet.as_manager()
 
@@ -279,6 +284,7 @@ class Change(models.Model):
         RELABELLED = "relabelled"
         REPLACED = "replaced"  # Its photo.
         FRAME_CHANGED = "frame-changed"  # Its thermal or range frame.
+        METADATA_CHANGED = "metadata-changed"
         MOVED = "moved"  # To another subset or split, or into or out of the decoys.
         RENAMED = "renamed"
 

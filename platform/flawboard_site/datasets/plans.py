@@ -12,14 +12,15 @@ from flawboard_site.events.changes import Change, as_text
 type GivenOptions = Mapping[str, object]  # By the field's name, as JSON spells them.
 
 INHERITED = ("classes", "colors", "serial", "descriptor", "open", "hide", "keep_names", "public_share", "ratios")
+INHERITED_BY_METADATA = ("group_by", "hold_out")
 LOGGED_BY_KEY = ("remedies", "remap", "roles")  # Each key is a decision of its own.
 
 
 def inherited_from(version: Version | None) -> dict[str, object]:
     if version is None:
         return {}
-    options = {name: value for name, value in version.plan.items() if name in INHERITED}
-    if version.plan.get("resplit") or version.plan.get("keep_splits"):
+    options = {name: value for name, value in version.plan.items() if name in (*INHERITED, *INHERITED_BY_METADATA)}
+    if any(map(version.plan.get, ("resplit", "hold_out", "keep_splits"))):
         options["keep_splits"] = True  # The splits carry over, not the wish to make new ones.
     return options
 

@@ -66,7 +66,7 @@ def export_transfer(scope: ChallengeScope, data: FormatQuery) -> HttpResponse:
 @action("GET", allow=logged_in, gives=ComparisonSerializer)
 def get_comparison(scope: SubmissionScope, data: ComparisonQuery) -> Comparison:
     """Compare two submissions: this one minus the other, with the interval of the paired difference."""
-    comparison = compare(scope.submission, data.other, scope.viewer, data.part)
+    comparison = compare(scope.submission, data.other, scope.viewer, data.part, data.metric)
     record_viewing(scope.viewer, scope.submission.split, "the comparisons of entries")
     return comparison
 

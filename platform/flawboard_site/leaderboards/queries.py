@@ -6,7 +6,7 @@ from typing import Annotated
 
 from flawboard_eval.datasets.model import PRIVATE, PUBLIC
 from flawboard_site.challenges.serializers import PhaseQuery
-from flawboard_site.submissions.serializers.reports import PartQuery
+from flawboard_site.submissions.serializers.reports import SliceQuery
 from flawboard_site.web import fields
 from flawboard_site.web.tables import FormatQuery
 
@@ -33,5 +33,5 @@ class BoardExportQuery(BoardQuery, FormatQuery):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ComparisonQuery(PartQuery):
+class ComparisonQuery(SliceQuery):
     other: Annotated[int, fields.count("The id of one of your own, or of one that stands on the board.", 1, 1 << 62)]

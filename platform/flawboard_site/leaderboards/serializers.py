@@ -138,6 +138,17 @@ class ClassComparisonSerializer(OutputSerializer):
     real = serializers.BooleanField(source="paired.real")
 
 
+class SliceComparisonSerializer(OutputSerializer):
+    column = serializers.CharField(source="slice.column")
+    value = serializers.CharField(source="slice.value")
+    images = serializers.IntegerField(source="slice.images")
+    defective = serializers.IntegerField(source="slice.defective")
+    scores = serializers.ListField(child=serializers.FloatField())
+    difference = serializers.FloatField(source="paired.value")
+    interval = fields.interval(source="paired.interval")
+    real = serializers.BooleanField(help_text="Allowing for all the slices that are compared.")
+
+
 class ComparisonSerializer(OutputSerializer):
     metric = serializers.CharField()
     sides = ComparisonSideSerializer(many=True)
@@ -147,6 +158,8 @@ class ComparisonSerializer(OutputSerializer):
     better = serializers.IntegerField(allow_null=True)
     class_metric = serializers.CharField(allow_null=True)
     classes = ClassComparisonSerializer(many=True)
+    slice_metric = serializers.CharField(source="slice_metric.key", allow_null=True)
+    slices = SliceComparisonSerializer(many=True)
     images = serializers.ListField(child=MarkedImageSerializer(many=True))
 
 

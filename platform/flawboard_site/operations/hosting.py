@@ -111,6 +111,7 @@ def import_dataset(
     plan: GivenOptions,
     descriptor: Descriptor,
     progress: Progress,
+    metadata: Path | None = None,
 ) -> Version:
     """A new dataset's first version, ready or blocked. One that a killed or refused attempt left behind is replaced."""
     dataset = Dataset.objects.filter(slug=slug).first() or datasets.create_dataset(slug, {}, actor=None)
@@ -119,7 +120,9 @@ def import_dataset(
     for draft in dataset.versions.all():
         versions.discard(draft)
     try:
-        version = versions.create_draft(dataset, path.absolute(), labels and labels.absolute(), plan)
+        version = versions.create_draft(
+            dataset, path.absolute(), labels and labels.absolute(), plan, metadata=metadata and metadata.absolute()
+        )
         imports.run(version, descriptor, progress)
     except Refused:
         abandon(dataset)

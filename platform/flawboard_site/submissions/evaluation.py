@@ -63,7 +63,7 @@ def check_predictions(submission: Submission, config: ScoringConfig) -> Result:
 
 def evaluate_predictions(submission: Submission, config: ScoringConfig) -> Result:
     with _opened(submission, config) as predictions:
-        reports = evaluate(truth_for(config), predictions, explain=True)
+        reports = evaluate(truth_for(config), predictions, explain=True, by=None, judged=config.metric)
     evaluations = [_evaluation(submission, config, part, report) for part, report in reports.items()]
     if _is_discreet(submission, config):
         return Result([], {}, evaluations)

@@ -9,6 +9,7 @@ from django.core.paginator import Page, Paginator
 
 from flawboard_eval.io.names import under
 from flawboard_eval.reports.errors import ErrorFilter, find_errors
+from flawboard_eval.reports.slices import SliceSheet, sheet_of, slice_table
 from flawboard_eval.reports.stored import StoredEvidence
 from flawboard_eval.reports.tables import tables_of
 from flawboard_eval.scoring.breakdowns import Table
@@ -76,6 +77,12 @@ class PartReport:
     def tables(self) -> list[Table]:
         track = self.submission.phase.track
         return tables_of(self.evidence.details, track.kind, track.shown, self.figures.subsets)
+
+    def exports(self) -> list[Table]:
+        return [*self.tables(), slice_table(self.evidence.slicing, self.submission.phase.track.metrics)]
+
+    def slice_sheet(self, metric: str = "") -> SliceSheet | None:
+        return sheet_of(self.evidence.slicing, self.submission.phase.track.metrics, metric)
 
     def error_page(self, wanted: ErrorFilter, number: int) -> ErrorPage:
         errors = find_errors(self.evidence, wanted)

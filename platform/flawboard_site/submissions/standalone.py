@@ -4,6 +4,7 @@ from django.template import Context, Engine
 
 from flawboard_eval.reports.details import details_of
 from flawboard_eval.reports.layout import layout_of
+from flawboard_eval.reports.slices import sheet_of
 from flawboard_eval.reports.tables import tables_of
 from flawboard_eval.scoring.evaluation import Truth
 from flawboard_eval.scoring.report import Report
@@ -11,7 +12,7 @@ from flawboard_site import PACKAGE, TEMPLATE_FOLDER
 
 
 def report_page(report: Report, truth: Truth, title: str) -> str:
-    declared = truth.task.metrics(truth.dataset.subsets)
+    declared = truth.task.metrics(truth.dataset.subsets, truth.options.worst_slice)
     shown = [declared[key] for key in truth.task.default_columns(truth.dataset.subsets)]
     details = details_of(report)
     engine = Engine(dirs=[str(TEMPLATE_FOLDER)], builtins=["flawboard_site.web.templatetags"])
@@ -23,6 +24,7 @@ def report_page(report: Report, truth: Truth, title: str) -> str:
         "lead": truth.task.default_metric,
         "report": report,
         "layout": layout_of(details, tables_of(details, truth.task, shown, report.subsets)),
+        "sheet": sheet_of(report.slicing, declared),
         "styles": (PACKAGE / "static/flawboard/site.css").read_text(encoding="utf-8"),
         "script": (PACKAGE / "static/flawboard/trade-off.js").read_text(encoding="utf-8"),
     }

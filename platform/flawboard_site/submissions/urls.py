@@ -30,6 +30,7 @@ urlpatterns = [
     path(f"{SUBMISSION}score-again/", retry_views.ScoreAgainView.as_view(), name="score_again"),
     path(f"{SUBMISSIONS}score-again/", retry_views.ScoreFailedAgainView.as_view(), name="score_failed_again"),
     path(f"{SUBMISSION}report/", report_views.report, name="report"),
+    path(f"{SUBMISSION}slices/", report_views.slices, name="slices"),
     path(f"{SUBMISSION}errors/", report_views.errors, name="errors"),
     path(f"{SUBMISSION}errors/<int:index>/", report_views.error_image, name="error_image"),
     path(f"{RESCORING}new/", rescoring_views.RescoreView.as_view(), name="rescore_track"),

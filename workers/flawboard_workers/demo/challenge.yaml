@@ -10,7 +10,8 @@ description: |
 
   1. Open a track's board, and see which teams are statistically tied.
   2. Log in as the participant, and submit the sample file whose path was printed at the start.
-  3. Open the practice run under *My submissions* for its report and its errors, image by image.
+  3. Open the practice run under *My submissions* for its report and its errors, image by image. Its
+     *Slices* tab shows which loom it fails on.
   4. Log in as the organizer to see the private boards, the audit and the suspect labels, and to train a baseline.
 tracks:
   - slug: detection

@@ -38,8 +38,8 @@ from flawboard_workers.demo import simulation
 
 PARTICIPANT, ORGANIZER = "demo", "demo-organizer"
 DATASETS = {
-    "loom-a": ("Loom A: woven fabric", {"train": 120, "val": 40, "test": 160}, (640, 320)),
-    "loom-b": ("Loom B: line-scan strips", {"train": 24, "val": 8, "test": 60}, (1280, 160)),
+    "loom-a": ("Mill A: woven fabric", {"train": 120, "val": 40, "test": 160}, (640, 320)),
+    "loom-b": ("Mill B: line-scan strips", {"train": 24, "val": 8, "test": 60}, (1280, 160)),
 }
 # The files that simulated teams send to each track of challenge.yaml. Any other track gets its task's sample file.
 FILE_FORMATS: dict[str, simulation.FileFormat] = {
@@ -109,7 +109,7 @@ def _import_dataset(slug: str, seed: int, owner: User) -> None:
         return
     title, sizes, frame = DATASETS[slug]
     with tempfile.TemporaryDirectory() as folder:
-        fabric.write_dataset(Path(folder), seed, sizes, *frame)
+        fabric.write_dataset(Path(folder), seed, sizes, *frame, metadata=True)
         version = versions.publish(hosting.import_dataset(slug, Path(folder), None, {}, LIGHT, silent))
     description = "Synthetic woven fabric with holes, stains and broken threads. Its labels come from the generator."
     card = {"title": title, "description": description, "synthetic": True, "licence": "CC0 1.0"}

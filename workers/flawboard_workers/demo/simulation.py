@@ -16,6 +16,9 @@ from flawboard_eval.datasets.model import Dataset, Instance, Labels, Sample
 from flawboard_eval.io import rle
 from flawboard_eval.io.geometry import Box, Rle
 from flawboard_eval.io.photos import as_png
+from flawboard_eval.synthetic.fabric import WEAK_LOOM
+
+WEAK_LOOM_COST = 0.9  # The share of its skill that a simulated model loses on the loom whose camera is out of focus.
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,7 @@ type FileFormat = Callable[[Dataset, list[list[Guess]]], File]  # Takes each ima
 def _guesses(sample: Sample, classes: int, skill: float, rng: np.random.Generator) -> Iterator[Guess]:
     """A few defects are hard for everyone, and a few clean places fool everyone, as with real models."""
     shared = np.random.default_rng(zlib.crc32(sample.path.encode()))
+    skill -= WEAK_LOOM_COST * skill * (sample.metadata.get("loom") == WEAK_LOOM)
     for truth in (sample.labels or Labels()).instances:
         at_border = border_distance(np.array(truth.box), sample.width, sample.height)[0] <= 0
         if shared.random() > 0.03 and rng.random() < 0.45 + 0.6 * skill - 0.08 * at_border:

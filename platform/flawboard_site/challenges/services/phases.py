@@ -98,9 +98,9 @@ def require_no_submissions(phase: Phase) -> None:
 
 def _checked_split(track: Track, name: str) -> Split:
     """It must also exist in the version that the track is switching to."""
-    split = scorable_split(track.version, name, track.task, track.metric)
+    split = scorable_split(track.version, name, track.task, track.present_target())
     if track.pending:
-        scorable_split(Version.objects.get(pk=track.target.version), name, track.task, track.target.metric)
+        scorable_split(Version.objects.get(pk=track.target.version), name, track.task, track.target)
     return split
 
 

@@ -4,6 +4,7 @@ import msgspec
 from django.db import transaction
 
 from flawboard_eval.refusals import Refused, brief, some
+from flawboard_eval.scoring.metrics import plain_key, worst_slice_key
 from flawboard_eval.scoring.task import TASKS, Task
 from flawboard_site.accounts.models import User
 from flawboard_site.challenges import events, snapshots
@@ -35,7 +36,7 @@ def add_track(challenge: Challenge, data: NewTrackInput, *, actor: User | None, 
     require_free_slug(data.slug, challenge.tracks.all())
     track = Track(challenge=challenge, slug=data.slug, title=data.slug)
     target = _checked_target(track, task, version, data)
-    scorable_split(version, version.ranked_split, task.name, target.metric)
+    scorable_split(version, version.ranked_split, task.name, target)
     track.generation = _checked_generation(track, task, data, actor)
     track.entries = entries.checked_entries(track, data, track.generation, version)
     if track.runs_models and not challenge.runs_models and not admits_all:
@@ -71,7 +72,7 @@ def edit_track(track: Track, data: TrackInput, *, actor: User | None, admits_all
     if has_submissions and takes_models != track.runs_models:
         raise Denied("A track with submissions keeps its kind of entries. Add another track instead.")
     for phase in track.phases.select_related("split"):
-        split = scorable_split(version, phase.split.name, task.name, target.metric)
+        split = scorable_split(version, phase.split.name, task.name, target)
         if (split, taken) != (phase.split, track.entries):
             entries.guard_images(taken, split, actor)
     if takes_models and not track.challenge.runs_models and not admits_all:
@@ -149,15 +150,20 @@ def _checked_target(track: Track, task: Task, version: Version, data: TrackInput
     """What is not given stays as it is, or with another task, goes back to that task's default."""
     same_task = task.name == track.task
     metric = given_or(data.metric, track.target.metric if same_task else "") or task.default_metric.key
+    metric = plain_key(metric)
     options = task.options(given_or(data.options, track.target.options if same_task else {}))
     if unknown := set(options.subsets) - {subset.name for subset in version.subsets}:
         raise Refused(f"The dataset has no subset called {some(sorted(unknown))}.")
-    metrics = task.metrics(version.subsets)
-    ranks_already = same_task and metric == track.metric  # An earlier release may have allowed it.
+    metrics = task.metrics(version.subsets, options.worst_slice)
+    ranks_already = same_task and metric == plain_key(track.metric)  # An earlier release may have allowed it.
     if metric not in metrics or not (metrics[metric].ranks or ranks_already):
         why = "a trivial file could win it" if metric in metrics else f"the {task.name} task has no such metric"
-        choices = some((key for key in metrics if metrics[key].ranks), 20)
+        choices = some((key for key in metrics if metrics[key].ranks and key == plain_key(key)), 20)
         raise Refused(f"“{brief(metric)}” cannot rank: {why}. Choose from: {choices}.")
+    if options.worst_slice:
+        if not metrics[metric].ranks:
+            raise Refused(f"“{brief(metric)}” cannot rank by its worst slice. Choose another metric.")
+        metric = worst_slice_key(metric)
     if unknown := set(data.columns or ()) - set(metrics):
         raise Refused(f"There is no metric called {some(unknown)}. Choose from: {some(metrics, 40)}.")
     as_stored = msgspec.json.decode(msgspec.json.encode(options))  # As the database will give them back.

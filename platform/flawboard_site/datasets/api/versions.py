@@ -41,7 +41,8 @@ def import_version(scope: DatasetScope, data: VersionInput) -> Version:
     if source is None:
         raise Refused("Choose an archive to import.")
     labels = _source(scope, data.labels_upload, data.labels_path)
-    return versions.start_import(scope.dataset, source, labels, given(data.plan), scope.user)
+    metadata = _source(scope, data.metadata_upload, data.metadata_path)
+    return versions.start_import(scope.dataset, source, labels, given(data.plan), scope.user, metadata)
 
 
 @action("GET", allow=anyone, gives=VersionSerializer)

@@ -1,16 +1,19 @@
 """Looking at a split: which images pass a filter, and what there is to draw on each."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
+import msgspec
 from django.db.models import Q, QuerySet
 
 from flawboard_eval.datasets.label_runs import boxed_instances
 from flawboard_eval.datasets.model import Instance
+from flawboard_eval.datasets.slices import SliceCount
 from flawboard_eval.io.geometry import Box
 from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.datasets.access import sees_files, sees_labels
 from flawboard_site.datasets.filters import ImageFilter, has_trait
-from flawboard_site.datasets.models import Image, Split, Version
+from flawboard_site.datasets.models import Image, Split, Statistics, Version
 from flawboard_site.datasets.selectors.samples import labels_of
 from flawboard_site.web.errors import Forbidden
 
@@ -41,6 +44,7 @@ class ImageDetail:
     annotations_left_out: int = 0
     original: str | None = None  # Of a hidden image: its path in the imported files, and its part.
     part: str | None = None
+    metadata: Mapping[str, str] | None = None  # None where labels are hidden.
 
 
 def images_of(viewer: Viewer, split: Split, filters: ImageFilter) -> QuerySet[Image]:
@@ -57,7 +61,15 @@ def images_of(viewer: Viewer, split: Split, filters: ImageFilter) -> QuerySet[Im
         images = images.filter(has_trait("sizes", filters.size))
     if filters.contact:
         images = images.filter(has_trait("contacts", filters.contact))
+    if filters.slice:
+        images = images.filter(has_trait("slices", filters.slice))
     return images
+
+
+def slices_of(viewer: Viewer, split: Split) -> list[SliceCount]:
+    """Metadata is as secret as the labels."""
+    stored = Statistics.objects.filter(split=split).values_list("slices", flat=True)
+    return msgspec.convert(stored.first() or [], list[SliceCount]) if sees_labels(viewer, split) else []
 
 
 def _has_class(version: Version, name: str) -> Q:
@@ -90,6 +102,7 @@ def detail_of(viewer: Viewer, image: Image) -> ImageDetail:
         annotations_left_out=annotations_left_out(image),
         original=image.origin if hidden else None,
         part=image.part if hidden else None,
+        metadata=dict(sorted(image.metadata.items())),
     )
 
 

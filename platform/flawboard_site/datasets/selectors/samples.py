@@ -30,9 +30,9 @@ def sample_of(image: Image, split: str, labelled: bool) -> Sample:
     }
     files = {role: Entry(name, 0, partial(_read, id)) for role, (id, name) in stored.items() if id}
     public = (image.subset, split, image.name, plain_id(image.public_id), image.width, image.height)
-    return (
-        Sample(*public, labels_of(image), files, image.part, image.group) if labelled else Sample(*public, files=files)
-    )
+    if not labelled:
+        return Sample(*public, files=files)
+    return Sample(*public, labels_of(image), files, image.part, image.group, image.metadata, image.brightness)
 
 
 def dataset_of(split: Split, labelled: bool = True) -> Dataset:

@@ -49,6 +49,9 @@ class ImageDetailSerializer(OutputSerializer):
     )
     original = serializers.CharField(allow_null=True)
     part = serializers.CharField(allow_null=True)
+    metadata = serializers.DictField(
+        child=serializers.CharField(), allow_null=True, help_text="By column. Null where labels are hidden."
+    )
 
 
 class StatisticsSerializer(OutputSerializer):

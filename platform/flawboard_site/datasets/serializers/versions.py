@@ -33,10 +33,17 @@ class VersionInput:
     labels_upload: Annotated[
         UUID | None, _upload("Separate hidden labels", "Only if the archive's test images come without theirs.")
     ] = None
+    metadata_upload: Annotated[
+        UUID | None,
+        _upload(
+            "Metadata", "A table with an image column and any others, such as loom or date, if the archive has none."
+        ),
+    ] = None
     path: Annotated[
         str, fields.line(4000, "For administrators: a folder or archive on the server, in place of an upload.")
     ] = ""
     labels_path: Annotated[str, fields.line(4000, "For administrators: separate hidden labels on the server.")] = ""
+    metadata_path: Annotated[str, fields.line(4000, "For administrators: a table of metadata on the server.")] = ""
     plan: Annotated[PlanInput, serializer_for(PlanInput)()] = NO_OPTIONS
 
 

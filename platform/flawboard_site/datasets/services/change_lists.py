@@ -1,14 +1,16 @@
 """Making the list of changes: one line for each image that differs from the version before."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from functools import partial
 from itertools import chain
 
 from flawboard_eval.datasets.changes import label_change
 from flawboard_eval.datasets.model import DECOY, RANGE, THERMAL, Sample
+from flawboard_eval.datasets.slices import NO_VALUE
 from flawboard_eval.datasets.splitting.history import IDENTITIES
 from flawboard_eval.io.names import under
+from flawboard_eval.refusals import some
 from flawboard_site.datasets.models import Audit, Change, Image, Version
 from flawboard_site.datasets.selectors.changes import labels_in_short
 from flawboard_site.datasets.selectors.lineage import pixel_digest
@@ -121,6 +123,8 @@ def _difference(before: Image, after: Image) -> Change:
         if how := _frame_change(old_file, new_file):
             found.append((Kind.FRAME_CHANGED, f"The {layer} frame was {how}."))
             change.frame = layer
+    if before.metadata != after.metadata:
+        found.append((Kind.METADATA_CHANGED, f"Metadata: {_metadata_change(before.metadata, after.metadata)}."))
     if _place(before) != _place(after):
         found.append((Kind.MOVED, f"Moved from {_place(before)} to {_place(after)}."))
     elif before.name != after.name and not found:  # A folder's name can be the label, and then follows it.
@@ -132,6 +136,11 @@ def _difference(before: Image, after: Image) -> Change:
 
 def _sample(image: Image) -> Sample:
     return Sample(image.subset, image.split.name, image.name, None, image.width, image.height, labels_of(image))
+
+
+def _metadata_change(old: Mapping[str, str], new: Mapping[str, str]) -> str:
+    changed = sorted(column for column in {*old, *new} if old.get(column) != new.get(column))
+    return some(f"{column} from {old.get(column, NO_VALUE)} to {new.get(column, NO_VALUE)}" for column in changed)
 
 
 def _frame_change(old_file: str | None, new_file: str | None) -> str:

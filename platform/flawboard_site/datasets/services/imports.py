@@ -41,7 +41,8 @@ def run(version: Version, descriptor: Descriptor, progress: Progress, job: Job |
     with ExitStack() as files:
         source = _opened(version.source, version.source_name, files)
         labels = _opened(version.labels, version.labels_name, files) if version.labels_name else None
-        prepared = _prepared(version, source, labels, descriptor, progress)
+        metadata = _opened(version.metadata, version.metadata_name, files) if version.metadata_name else None
+        prepared = _prepared(version, source, labels, metadata, descriptor, progress)
         dataset = prepared.dataset if prepared.blocked else _split_and_store(audit, prepared, progress, job)
         kept = {inspection.sha256 for inspection in prepared.inspections.values()}
         remedied = decisions.decisions_of(dataset.findings, prepared.plan, prepared.files, kept)
@@ -66,14 +67,26 @@ def _blocks(dataset: Dataset) -> bool:
 
 
 def _prepared(
-    version: Version, source: list[Entry], labels: list[Entry] | None, descriptor: Descriptor, progress: Progress
+    version: Version,
+    source: list[Entry],
+    labels: list[Entry] | None,
+    metadata: list[Entry] | None,
+    descriptor: Descriptor,
+    progress: Progress,
 ) -> Prepared:
     """Read and audited under its own plan, and under what it inherits from the version before."""
     plan = version.options
     earlier = [] if plan.forget_remedies else lineage.decisions_before(version)
     plan, inherited = reading_choices.inherit(plan, earlier, source)
     prepared = prepare(
-        source, plan, labels=labels, keep=store.write, descriptor=descriptor, progress=progress, earlier=earlier
+        source,
+        plan,
+        labels=labels,
+        metadata=metadata,
+        keep=store.write,
+        descriptor=descriptor,
+        progress=progress,
+        earlier=earlier,
     )
     return replace(prepared, dataset=_with_findings(prepared.dataset, inherited))
 

@@ -13,6 +13,7 @@ from flawboard_eval.datasets import export
 from flawboard_eval.datasets.export.hidden import as_plain_copies
 from flawboard_eval.datasets.export.writers import File, Info
 from flawboard_eval.datasets.model import Sample
+from flawboard_eval.datasets.slices import metadata_columns
 from flawboard_eval.io.coco_records import plain_id
 from flawboard_eval.io.plain_files import JPEG_ENDINGS
 from flawboard_eval.refusals import Refused, some
@@ -126,6 +127,9 @@ def _files(package: Package) -> Iterator[File]:
         samples = samples[:: math.ceil(len(samples) / SAMPLE_SIZE)]
     yield "classes.csv", class_csv(version).encode()
     yield f"{split.name}-images.csv", _image_table(split, samples, hidden and package.labelled).encode()
+    if columns := metadata_columns(samples):  # Samples have theirs only where they have their labels.
+        rows = ([sample.subset, sample.name, *map(sample.metadata.get, columns)] for sample in samples)
+        yield f"{split.name}-metadata.csv", spreadsheets.for_spreadsheets(["subset", "image", *columns], rows).encode()
     info = Info(f"{version.dataset.slug}: {split.name}", str(version.number), version.created_at.date().isoformat())
     yield from export.files_of(replace(dataset, samples=samples), package.layout, info)
 

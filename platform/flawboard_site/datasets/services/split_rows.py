@@ -25,6 +25,7 @@ from flawboard_eval.datasets.model import (
     Subset,
     split_order,
 )
+from flawboard_eval.datasets.slices import Partition, usual_partitions
 from flawboard_eval.datasets.splitting.assignment import AssignedDataset
 from flawboard_eval.datasets.traits import ImageTraits
 from flawboard_eval.progress import Progress
@@ -76,15 +77,17 @@ def write_splits(
         items = [(image.sample, image.defects, image.inspection) for image in images]
         described[name] = statistics.describe(items, subsets)
         split = _split_row(version, name, images, subsets, hidden=name in assigned.hidden)
+        partitions = usual_partitions([image.sample for image in images])
+        slices = msgspec.to_builtins([count for partition in partitions for count in partition.counts()])
         with transaction_under_claim(job):
             split.save()
-            Statistics.objects.create(split=split, figures=msgspec.to_builtins(described[name].figures))
+            Statistics.objects.create(split=split, figures=msgspec.to_builtins(described[name].figures), slices=slices)
         for batch in batched(enumerate(images, 1), BATCH, strict=False):
             sizes: dict[str, int] = {}
             for _, image in batch:
                 sizes.update(image.inspection.files.values())
             store.register(sizes)
-            rows = [_image_row(split, position, image, prepared, identities) for position, image in batch]
+            rows = [_image_row(split, position, image, prepared, identities, partitions) for position, image in batch]
             with transaction_under_claim(job):
                 Image.objects.bulk_create(rows)
             done += len(batch)
@@ -132,11 +135,21 @@ def _split_row(
 def _truth_of(image: ImportedImage) -> tuple[object, ...]:
     sample = image.sample
     public = (sample.subset, sample.name, str(sample.id), sample.width, sample.height)
-    return *public, sample.part, sample.group, sample.labels, image.inspection.sha256
+    # Slices are scored from the metadata. An image without any keeps the hash that release 0.1.0 gave it.
+    metadata = sorted(sample.metadata.items())
+    return *public, sample.part, sample.group, sample.labels, image.inspection.sha256, *metadata
 
 
-def _image_row(split: Split, position: int, image: ImportedImage, prepared: Prepared, identities: Identities) -> Image:
+def _image_row(
+    split: Split,
+    position: int,
+    image: ImportedImage,
+    prepared: Prepared,
+    identities: Identities,
+    partitions: list[Partition],
+) -> Image:
     sample = image.sample
+    slices = [partition.key_of(position - 1) for partition in partitions]
     files = {role: sha256 for role, (sha256, _) in image.inspection.files.items()}
     return Image(
         split=split,
@@ -161,8 +174,10 @@ def _image_row(split: Split, position: int, image: ImportedImage, prepared: Prep
         mask_id=files.get(MASK),
         labels=None if sample.labels is None else msgspec.msgpack.encode(sample.labels),
         defective=None if sample.labels is None else sample.labels.defective,
-        traits=msgspec.to_builtins(ImageTraits.of(sample, image.defects), order="deterministic"),
+        traits=msgspec.to_builtins(ImageTraits.of(sample, image.defects, slices), order="deterministic"),
         boxes=_thumbnail_boxes(image.defects),
+        metadata=dict(sample.metadata),
+        brightness=sample.brightness,
     )
 
 

@@ -28,7 +28,12 @@ type Source = Received | Path  # An upload, or a folder or archive on the server
 
 @transaction.atomic
 def create_draft(
-    dataset: Dataset, source: Source, labels: Source | None, options: GivenOptions, actor: User | None = None
+    dataset: Dataset,
+    source: Source,
+    labels: Source | None,
+    options: GivenOptions,
+    actor: User | None = None,
+    metadata: Source | None = None,
 ) -> Version:
     """How the last version was read and hidden carries over, unless the options say otherwise."""
     Dataset.objects.select_for_update().get(pk=dataset.pk)
@@ -40,9 +45,12 @@ def create_draft(
     version.source, version.source_name = _file_and_name(source)
     if labels:
         version.labels, version.labels_name = _file_and_name(labels)
+    if metadata:
+        version.metadata, version.metadata_name = _file_and_name(metadata)
     version.save()
     # Organizers read a version's log too, so it does not tell where on the server a folder lies.
-    details = {"source": source.name, "labels": labels.name} if labels else {"source": source.name}
+    given = {"source": source, "labels": labels, "metadata": metadata}
+    details = {kind: file.name for kind, file in given.items() if file}
     record(events.IMPORT_STARTED, version, actor=actor, changes=plans.changes({}, version.plan), details=details)
     return version
 
@@ -53,10 +61,15 @@ def _file_and_name(source: Source) -> tuple[StoredFile | None, str]:
 
 @transaction.atomic
 def start_import(
-    dataset: Dataset, source: Source, labels: Source | None, options: GivenOptions, actor: User
+    dataset: Dataset,
+    source: Source,
+    labels: Source | None,
+    options: GivenOptions,
+    actor: User,
+    metadata: Source | None = None,
 ) -> Version:
     """Create a draft, and have a worker fill it."""
-    version = create_draft(dataset, source, labels, options, actor)
+    version = create_draft(dataset, source, labels, options, actor, metadata)
     queue.enqueue(queue.IMPORT, version.pk, actor.pk)
     return version
 
@@ -152,7 +165,7 @@ def publish(version: Version, viewer: Viewer | None = None) -> Version:
     if obstacle := secrecy.publishing_obstacle(version, viewer):
         raise Denied(obstacle)
     version.status = Version.Status.PUBLISHED
-    version.source = version.labels = None  # The files in them are all kept.
+    version.source = version.labels = version.metadata = None  # The files in them are all kept.
     version.save()
     actor = viewer.user if viewer else None
     record(events.PUBLISHED, version, actor=actor)

@@ -8,8 +8,10 @@ from django.db.models import QuerySet
 
 from flawboard_eval.comparing.differences import Difference, difference
 from flawboard_eval.comparing.intervals import Interval
-from flawboard_eval.refusals import Refused
+from flawboard_eval.refusals import Refused, brief, some
+from flawboard_eval.reports.slices import SliceComparison, compare_slices, metrics_of
 from flawboard_eval.reports.stored import StoredEvidence
+from flawboard_eval.scoring.metrics import Metric, plain_key
 from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.challenges.access import sees_other_teams, sees_private
 from flawboard_site.challenges.models import Track
@@ -57,6 +59,9 @@ class Comparison:
     class_metric: str | None = None
     classes: list[ClassComparison] = field(default_factory=list)
     images: list[tuple[MarkedImage, MarkedImage]] = field(default_factory=list)  # Where they differ most.
+    slice_metric: Metric | None = None
+    slice_metrics: list[Metric] = field(default_factory=list)  # Those that could be chosen.
+    slices: list[SliceComparison] = field(default_factory=list)
 
 
 def _visible_standings(first: Submission, viewer: Viewer, part: str) -> QuerySet[Standing]:
@@ -79,7 +84,7 @@ def comparable_with(first: Submission, viewer: Viewer, part: str) -> list[Submis
     return [submission for submission in dict.fromkeys(offered) if submission != first]
 
 
-def compare(first: Submission, second_id: int, viewer: Viewer, part: str) -> Comparison:
+def compare(first: Submission, second_id: int, viewer: Viewer, part: str, slice_metric: str = "") -> Comparison:
     """The second is either the viewer's own too, or stands on a board that they can see."""
     track = first.phase.track
     own = visible_submissions(viewer).filter(pk=second_id, phase__track=track).first()
@@ -106,7 +111,8 @@ def compare(first: Submission, second_id: int, viewer: Viewer, part: str) -> Com
         better=better.pk if paired.real else None,
     )
     if labels_are_open and own and first_figures.evaluation.evidence_id and second_figures.evaluation.evidence_id:
-        return _in_detail(comparison, report_for(first, viewer, part), report_for(second, viewer, part), viewer)
+        reports = report_for(first, viewer, part), report_for(second, viewer, part)
+        return _with_slices(_in_detail(comparison, *reports, viewer), *reports, slice_metric)
     return comparison
 
 
@@ -134,6 +140,17 @@ def _in_detail(comparison: Comparison, first: PartReport, second: PartReport, vi
         class_metric=first.evidence.details.compared_figure,
         classes=list(_by_class(first.evidence, second.evidence)),
         images=list(zip(first.marked_images(differing), second.marked_images(differing), strict=True)),
+    )
+
+
+def _with_slices(comparison: Comparison, first: PartReport, second: PartReport, key: str) -> Comparison:
+    declared = first.submission.phase.track.metrics
+    if key and key not in declared:
+        raise Refused(f"There is no metric called {brief(key)}. Choose from: {some(declared, 40)}.")
+    metric = declared[plain_key(key or comparison.metric)]
+    slices = compare_slices(first.evidence.slicing, second.evidence.slicing, metric)
+    return replace(
+        comparison, slice_metric=metric, slice_metrics=metrics_of(first.evidence.slicing, declared), slices=slices
     )
 
 

@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from django.db.models.fields.json import KeyTransform
 
 from flawboard_eval.refusals import Refused, some
+from flawboard_eval.scoring.metrics import plain_key
 from flawboard_site.challenges.models import Phase
 from flawboard_site.leaderboards.models import Standing
 from flawboard_site.leaderboards.selectors.ranges import ranges_of
@@ -54,7 +55,10 @@ def places_by_part(phase: Phase, parts: set[str], as_of: datetime | None, subset
     names = [known.name for known in phase.track.version.subsets if known.name]
     if subset not in names:
         raise Refused(f"The subsets are: {some(names, 20) or 'none'}.")
-    return {part: _numbered(sorted_by(phase, places, phase.track.metric, subset)) for part, places in boards.items()}
+    return {
+        part: _numbered(sorted_by(phase, places, plain_key(phase.track.metric), subset))
+        for part, places in boards.items()
+    }
 
 
 def _numbered(ordered: Iterable[Place | Entry]) -> list[Place]:

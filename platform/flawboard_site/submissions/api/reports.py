@@ -32,9 +32,9 @@ def get_report(scope: SubmissionScope, data: PartQuery) -> PartReport:
 
 @action("GET", allow=sees_images, media="text/*")
 def export_table(scope: SubmissionScope, data: TableQuery) -> HttpResponse:
-    """Export one of the report's tables, such as subsets, classes, size or border."""
+    """Export one of the report's tables, such as subsets, classes, slices, size or border."""
     report = open_report(scope, data.part)
-    for table in report.tables():
+    for table in report.exports():
         if table.key == scope.kwargs["table"]:
             return tables.download(f"{scope.submission.pk}-{table.key}", data.format, table.columns, table.rows)
     raise Http404

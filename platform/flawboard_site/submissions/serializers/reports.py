@@ -2,12 +2,14 @@ from dataclasses import dataclass
 from typing import Annotated
 
 import msgspec
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from flawboard_eval.datasets.model import PRIVATE, PUBLIC
 from flawboard_eval.reports.errors import BORDER, INTERIOR, ErrorFilter
 from flawboard_eval.scoring.outcomes import OUTCOMES
 from flawboard_site.datasets.serializers.images import ImageSerializer
+from flawboard_site.submissions.reports import PartReport
 from flawboard_site.submissions.serializers.submissions import FiguresSerializer
 from flawboard_site.web import fields
 from flawboard_site.web.fields import OutputSerializer
@@ -21,6 +23,11 @@ class PartQuery(Query):
 
 
 @dataclass(frozen=True, kw_only=True)
+class SliceQuery(PartQuery):
+    metric: Annotated[str, fields.line(200, "The metric to show the slices by. By default the one that ranks.")] = ""
+
+
+@dataclass(frozen=True, kw_only=True)
 class TableQuery(PartQuery, FormatQuery):
     pass
 
@@ -31,11 +38,14 @@ class ErrorQuery(PartQuery):
     name: Annotated[str, fields.line(255, "A class.")] = ""
     subset: Annotated[str, fields.line(255)] = ""
     contact: Annotated[str, fields.Choice([BORDER, INTERIOR])] = ""
+    slice: Annotated[str, fields.line(500, "One of the report's slices, such as loom=7.")] = ""
     page: Annotated[int, fields.count(least=1)] = 1
 
     @property
     def filter(self) -> ErrorFilter:
-        return ErrorFilter(outcome=self.outcome, class_name=self.name, contact=self.contact, subset=self.subset)
+        return ErrorFilter(
+            outcome=self.outcome, class_name=self.name, contact=self.contact, subset=self.subset, slice=self.slice
+        )
 
 
 class StructsField(serializers.ListField):
@@ -57,6 +67,12 @@ class ReportSerializer(OutputSerializer):
     curves = StructsField(source="evidence.details.curves")
     confusion = StructsField(source="evidence.details.confusion")
     tables = StructsField(source="evidence.details.tables")
+    slice_metric = serializers.CharField(source="evidence.slicing.table.metric", help_text="Slices are flagged on it.")
+    slices = serializers.SerializerMethodField(help_text="By column and then by value, the worst first.")
+
+    @extend_schema_field(serializers.DictField(child=serializers.DictField(child=serializers.DictField())))
+    def get_slices(self, report: PartReport) -> object:
+        return msgspec.to_builtins(report.evidence.slicing.table.columns)
 
 
 class MarkSerializer(OutputSerializer):

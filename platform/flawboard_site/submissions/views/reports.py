@@ -1,4 +1,4 @@
-"""The Report and Errors tabs of a submission."""
+"""The Report, Slices and Errors tabs of a submission."""
 
 from django.http import Http404
 from django.urls import reverse
@@ -9,7 +9,7 @@ from flawboard_eval.scoring.outcomes import OUTCOMES
 from flawboard_site.datasets.selectors import gallery
 from flawboard_site.submissions.api.reports import open_report
 from flawboard_site.submissions.scopes import SubmissionScope, sees_images
-from flawboard_site.submissions.serializers.reports import ErrorQuery, PartQuery
+from flawboard_site.submissions.serializers.reports import ErrorQuery, PartQuery, SliceQuery
 from flawboard_site.web.scopes import Context
 from flawboard_site.web.views import page, read_query
 
@@ -17,7 +17,14 @@ from flawboard_site.web.views import page, read_query
 @page("submissions/report.html", allow=sees_images)
 def report(scope: SubmissionScope) -> Context:
     shown = open_report(scope, read_query(scope, PartQuery).part)
-    return {"report": shown, "layout": layout_of(shown.evidence.details, shown.tables())}
+    return {"report": shown, "layout": layout_of(shown.evidence.details, shown.tables()), "sheet": shown.slice_sheet()}
+
+
+@page("submissions/slices.html", allow=sees_images)
+def slices(scope: SubmissionScope) -> Context:
+    query = read_query(scope, SliceQuery)
+    shown = open_report(scope, query.part)
+    return {"report": shown, "sheet": shown.slice_sheet(query.metric)}
 
 
 @page("submissions/errors.html", allow=sees_images)
@@ -35,6 +42,7 @@ def errors(scope: SubmissionScope) -> Context:
         "results": found.images,
         "filters": query,
         "labels": OUTCOMES,
+        "slices": shown.evidence.slicing.table.rows,
         "class_names": sorted({row.name for row in details.classes}),
         "subsets": sorted({row.subset for row in details.classes if row.subset}),
     }
