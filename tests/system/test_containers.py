@@ -20,8 +20,8 @@ REQUIRED = {
 DOCKERFILE = COMPOSE.with_name("Dockerfile").read_text().replace("\\\n", "")
 
 
-def config(values):
-    options = ["--file", COMPOSE, "--env-file", os.devnull, "--profile", "*"]
+def config(values, *more):
+    options = ["--file", COMPOSE, *more, "--env-file", os.devnull, "--profile", "*"]
     command = [program("docker-compose"), *options, "config", "--format", "json"]
     return subprocess.run(command, env=values, capture_output=True, text=True)
 
@@ -53,6 +53,12 @@ def test_the_image_has_a_sandbox_a_compiler_for_the_gpu_and_a_working_folder_of_
     (user,) = re.findall(r"(?m)^USER (\w+)", DOCKERFILE)
     assert re.search(rf"useradd --create-home [^&]*{user}", DOCKERFILE)
     assert re.findall(r"(?m)^WORKDIR (\S+)", DOCKERFILE) == [f"/home/{user}"]
+
+
+def test_dockers_own_confinement_is_lifted_only_on_request_and_only_for_workers(services):
+    with_models = json.loads(config(REQUIRED, "--file", COMPOSE.with_name("docker-compose.models.yml")).stdout)
+    for chosen, expected in ((services, set()), (with_models["services"], {"worker", "gpu-worker"})):
+        assert {name for name, service in chosen.items() if "security_opt" in service} == expected
 
 
 def test_time_zones_are_known_on_a_system_that_has_none():
