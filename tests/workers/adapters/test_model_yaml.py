@@ -122,7 +122,7 @@ def test_masks_that_cover_the_input_become_patches_of_the_image(count, tmp_path)
         ([[[[-3, 3]]]], {"class_maps": "out", "activation": "sigmoid"}),
         ([[[[0.1, 0.9]]]], {"class_maps": "out"}),
         ([[[[5, -5]], [[-5, 5]]]], {"class_maps": "out"}),
-        ([[[[5, -5], [-5, 5]]]], {"class_maps": "out"}),
+        ([[[[5, -5], [-5, 5]]] * 3], {"class_maps": "out"}),
         (np.array([[[0, 1]]]), {"label_map": "out"}),
     ],
     ids=["logit", "probability", "two channels", "channels last", "label map"],
