@@ -115,7 +115,7 @@ if _oidc_url := env.OIDC_URL.read():
         "name": env.OIDC_NAME.read(),
         "client_id": env.OIDC_CLIENT_ID.read(),
         "secret": env.OIDC_SECRET.read(),
-        "settings": {"server_url": _oidc_url, "oauth_pkce_enabled": True},
+        "settings": {"server_url": _oidc_url.rstrip("/"), "oauth_pkce_enabled": True},
     }
     SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"APPS": [_provider]}}
     SOCIALACCOUNT_ADAPTER = "flawboard_site.accounts.single_sign_on.ProviderAdapter"
@@ -241,6 +241,18 @@ ACCOUNT_ADAPTER = "flawboard_site.accounts.adapter.AccountAdapter"
 ACCOUNT_SIGNUP_FIELDS = ["username*", "email", "password1*", "password2*"]
 ACCOUNT_EMAIL_VERIFICATION = "optional" if MAIL_IS_SET_UP else "none"
 ACCOUNT_EMAIL_SUBJECT_PREFIX = "[Flawboard] "
+# An address that is taken is accepted like any other, since a refusal would tell. Only one account can confirm it.
+ACCOUNT_PREVENT_ENUMERATION = "strict"
+# A class or a whole factory may share one IP address, so its limits allow a burst. The "key" is a name or a mailbox.
+ACCOUNT_RATE_LIMITS = {
+    "login": "600/m/ip",
+    "login_failed": "5/5m/key,100/m/ip,600/h/ip",  # In this order, attempts on a locked name cost the others nothing.
+    "signup": "200/m/ip,1200/h/ip",
+    "reset_password": "5/m/key,200/m/ip,1200/h/ip",
+    "reset_password_from_key": "200/m/ip,1200/h/ip",
+    "confirm_email": None,  # allauth's limit shows on the page, and so tells of a recent sign-up. The next is ours.
+    "confirmation_mail": "5/15m/key",
+}
 ACCOUNT_SESSION_REMEMBER = True
 MFA_TOTP_ISSUER = "Flawboard"
 MFA_ALLOW_UNVERIFIED_EMAIL = True  # People log in by name, so no account is claimed through its address.

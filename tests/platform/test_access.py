@@ -209,6 +209,7 @@ def test_changing_the_private_labels_changes_no_response_to_a_participant(world)
         numbers = (
             rb'(-v|versions/|[Vv]ersion |"version": ?"?|"number":|"versions":\[)[12]|[A-Za-z0-9]{64}"|[0-9a-f-]{36}"'
         )
+        numbers += rb'|"last_login": "[^"]*"'
         return {
             (name, "/api/" in address): (response.status_code, re.sub(numbers, rb"\1", content))
             for name, method, address, response, content in answers(world, TEAMMATE)

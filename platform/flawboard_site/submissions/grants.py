@@ -40,6 +40,13 @@ def extra_left(team: Team, phase: Phase) -> int:
     return max(0, granted - used)
 
 
+def cover_retry(submission: Submission) -> None:
+    """A failed entry gives its granted submission back. If that is gone when it is scored again, it gets another."""
+    team, phase = submission.team, submission.phase
+    if submission.extra and _extra_entries().filter(team=team, phase=phase).count() > team.granted_in(phase):
+        team.grants.create(phase=phase, count=1)
+
+
 def grants_in(challenge: Challenge) -> list[GrantUse]:
     """Newest first."""
     grants = Grant.objects.filter(team__challenge=challenge).select_related("team", "phase__track").order_by("id")

@@ -3,12 +3,11 @@
 Membership changes one at a time, under the challenge's lock. Teams' locks come next, and phases' last.
 """
 
-import re
 from contextlib import suppress
 from itertools import count
 
 from django.db import transaction
-from django.db.models import F, Max
+from django.db.models import F, Max, Q
 from django.urls import reverse
 
 from flawboard_eval.refusals import Refused, brief
@@ -17,6 +16,7 @@ from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.challenges.access import participation_refusal
 from flawboard_site.challenges.models import Challenge, Phase, Registration, new_code
 from flawboard_site.events.changes import Change, assign
+from flawboard_site.events.erasure import Mentions
 from flawboard_site.events.services import record
 from flawboard_site.teams import events, log_erasure
 from flawboard_site.teams.access import removable_members
@@ -292,18 +292,31 @@ def forget(registration: Registration) -> None:
     challenge.lock()
     registration.refresh_from_db()
     username = registration.user.username
-    team = registration.team
-    if team:
+    teams = _teams_ever_in(registration)
+    for team in teams:
         team.lock()
-        challenge.lock_phases()
-        heir = team.members.exclude(user=registration.user).first()
-        if heir is None:
+    challenge.lock_phases()
+    mentions = Mentions([username])
+    for team in teams:
+        heir = team.members.exclude(user=registration.user).order_by("join_order", "id").first()
+        if heir is None and team == registration.team:
             _dissolve(team)
-        elif re.fullmatch(rf"{re.escape(username)}( \d+)?", team.name, re.IGNORECASE):
+        elif heir and mentions.are_in(team.name):
             _replace_name(team, _name_after(heir))
     log_erasure.forget_deeds(challenge, registration.user)
     if not _is_taken(challenge, username):  # A team that they once had may have borne it.
         log_erasure.replace_team_name(challenge, username, "Deleted team")
+
+
+def _teams_ever_in(registration: Registration) -> list[Team]:
+    """Their present team, those that have entries of theirs, and those that they left under its present name."""
+    challenge, user = registration.challenge, registration.user
+    left = Q(kind=events.TEAM_LEFT.kind, actor=user) | Q(kind=events.MEMBER_REMOVED.kind, person=user)
+    former_names = [
+        details["former_team"] for details in challenge.events.filter(left).values_list("details", flat=True)
+    ]
+    theirs = Q(members=registration) | Q(pk__in=user.submissions.values("team")) | Q(name__in=former_names)
+    return list(challenge.teams.filter(theirs).distinct())
 
 
 def _replace_name(team: Team, name: str) -> None:

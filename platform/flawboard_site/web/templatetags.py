@@ -157,6 +157,14 @@ def mail_is_set_up() -> bool:
     return bool(settings.MAIL_IS_SET_UP)
 
 
+@register.simple_tag(takes_context=True)
+def return_query(context: template.Context) -> str:
+    """Where a login or a sign-up leads back to: this page, or from one of allauth's, the page that led there."""
+    request = context["request"]
+    address = request.get_full_path() if "viewer" in context else request.GET.get("next")
+    return f"?{urlencode({'next': address})}" if address else ""
+
+
 @register.simple_tag
 def signup_is_open() -> bool:
     return bool(settings.SIGNUP_OPEN)

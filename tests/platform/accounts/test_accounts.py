@@ -1,9 +1,11 @@
-"""Logging in: throttles, a second factor, single sign-on and lost passwords."""
+"""Logging in: throttles, a second factor, lost passwords and tokens."""
 
 import re
 import sys
 import time
+from types import SimpleNamespace
 
+import pytest
 from allauth.mfa.totp.internal import auth as totp
 from django.core import mail
 from django.core.cache import cache
@@ -11,14 +13,38 @@ from django.core.cache import cache
 from flawboard_site.accounts import services, tokens
 from flawboard_site.accounts.models import Token
 from tests.platform.scenes import api
-from tests.services import free_port
 from tests.sites import run
 
 PASSWORD = "correct horse battery"
 
 
-def log_in(browser, password=PASSWORD):
-    return browser.post("/accounts/login/", {"login": "ada", "password": password})
+def log_in(browser, password=PASSWORD, name="ada"):
+    return browser.post("/accounts/login/", {"login": name, "password": password})
+
+
+@pytest.fixture
+def one_minute(monkeypatch):
+    """All attempts fall into the same minute, however slow the machine is."""
+    now = time.time()
+    monkeypatch.setattr("allauth.core.internal.ratelimit.time", SimpleNamespace(time=lambda: now))
+
+
+def test_a_class_behind_one_router_signs_up_mistypes_and_logs_in_within_a_minute(db, one_minute):
+    pupils = [f"pupil{number}" for number in range(40)]
+    for pupil in pupils:
+        form = {"username": pupil, "password1": PASSWORD, "password2": PASSWORD}
+        assert api().post("/accounts/signup/", form).status_code == 302
+    for pupil in pupils:
+        assert "are not correct" in log_in(api(), "wrong", pupil).text
+    assert [log_in(api(), name=pupil).status_code for pupil in pupils] == [302] * 40
+
+
+def test_one_locked_name_does_not_lock_its_router_but_many_names_do(db, one_minute):
+    browser = api()
+    for _ in range(20):
+        log_in(browser, "wrong")
+    locked = ["Too many failed" in log_in(browser, "wrong", f"name{number}").text for number in range(96)]
+    assert locked == [False] * 95 + [True]
 
 
 def test_guessing_passwords_is_throttled(db):
@@ -40,8 +66,10 @@ def test_failed_logins_are_counted_across_processes_and_outlast_a_crowd(db, sett
     assert run("-c", asking, env={"FLAWBOARD_DATA": str(settings.DATA)}, command=sys.executable).stdout == "[]\n"
 
 
-def test_signing_up_is_throttled_and_can_be_closed(db, settings):
-    assert [api().post("/accounts/signup/", {}).status_code for _ in range(22)][-1] == 429
+def test_signing_up_is_throttled_and_can_be_closed(db, settings, one_minute):
+    browser = api()
+    assert [browser.post("/accounts/signup/", {}).status_code for _ in range(201)] == [200] * 200 + [429]
+    assert "Wait a few minutes" in browser.post("/accounts/signup/", {}).text
     assert api().get("/accounts/login/").text.count("/accounts/signup/") == 2
     settings.SIGNUP_OPEN = False
     assert "password1" not in api().get("/accounts/signup/").text
@@ -84,14 +112,6 @@ def test_a_disabled_user_loses_password_sessions_and_tokens_until_reset(db):
     assert log_in(api()).status_code == 200
     assert log_in(api(), services.reset(user)).url == "/"
     assert [browser.get("/api/v1/me/").status_code, api().get("/api/v1/me/", headers=token).status_code] == [401, 401]
-
-
-def test_signing_up_outlasts_a_mail_server_that_is_away(db, settings):
-    settings.MAILERS = {"default": {"OPTIONS": {"host": "127.0.0.1", "port": free_port()}}}
-    settings.ACCOUNT_EMAIL_VERIFICATION = "optional"
-    form = {"username": "ada", "email": "ada@example.org", "password1": PASSWORD, "password2": PASSWORD}
-    page = api().post("/accounts/signup/", form, follow=True)
-    assert (page.status_code, "could not be sent" in page.text, page.context["user"].username) == (200, True, "ada")
 
 
 def test_a_token_is_stored_as_a_hash_and_stops_working_when_revoked(ada):

@@ -4,6 +4,8 @@ import random
 
 import pytest
 
+from flawboard_site.jobs import queue
+from flawboard_site.submissions import retries
 from flawboard_site.submissions.quotas import quota_of
 from flawboard_site.teams import services as teams
 from flawboard_site.web.errors import QuotaSpent
@@ -95,5 +97,16 @@ def test_revoking_takes_back_what_is_unused_and_leaves_the_entries(scene, ada):
     assert scene.ranking() == [(1, "ada")]
     with pytest.raises(QuotaSpent):
         scene.enter(ada)
+    grant(scene, ada, 1)
+    assert left(scene, ada) == 1
+
+
+def test_a_failed_entry_that_is_scored_again_does_not_use_a_later_grant(scene, ada):
+    grant(scene, ada, 1)
+    failed = scene.enter(ada, [], score=False)
+    queue.fail(queue.claim_next("score", "test"), "The disk broke.")
+    scene.enter(ada, [], score=False)
+    retries.score_again(failed, actor=scene.organizer)
+    assert left(scene, ada) == 0
     grant(scene, ada, 1)
     assert left(scene, ada) == 1
