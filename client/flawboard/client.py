@@ -103,7 +103,7 @@ class Client(Connection):
         progress: Progress = silent,
         show: Show = _show_nothing,
     ) -> list[str]:
-        """Unpack the track's splits into `folder`, with a sample submission beside them. Returns their names.
+        """Unpack the track's splits into `folder`, with a sample entry beside them. Returns their names.
 
         Hidden images are for participants, so this joins the challenge wherever submitting would. A hidden split on
         which no phase has opened is left out, unless `splits` names it. `show` is told that, and is given the terms.
@@ -123,6 +123,9 @@ class Client(Connection):
             try:
                 fetch()
             except ApiError as error:
+                if error.code == "withheld" and not splits:
+                    show(str(error))
+                    continue
                 if split not in required and error.code in HIDDEN_IMAGE_REFUSALS:
                     show(f"`{split}` is left out, since no phase of this track has opened on it.")
                     continue
@@ -131,11 +134,20 @@ class Client(Connection):
                 self.join(slug, show=show)
                 fetch()
             downloaded.append(split)
+        if track["has_starter"]:
+            self._save_attachment(f"{track['path']}starter/", target)
         if track["phases"] and track["has_sample"]:
-            sample = self.retrying(lambda: self.send("GET", f"{track['path']}sample/"))
-            file_name = sample.headers["Content-Disposition"].rpartition("=")[2].strip('"')
-            (target / Path(file_name).name).write_bytes(sample.content)
+            try:
+                self._save_attachment(f"{track['path']}sample/", target)
+            except ApiError as error:
+                if error.code != "withheld":
+                    raise
         return downloaded
+
+    def _save_attachment(self, path: str, folder: Path) -> None:
+        answer = self.retrying(lambda: self.send("GET", path))
+        file_name = answer.headers["Content-Disposition"].rpartition("=")[2].strip('"')
+        (folder / Path(file_name).name).write_bytes(answer.content)
 
     def _review_terms(self, slug: str, accept: bool, show: Show) -> None:
         """What is accepted is the very text that is shown."""
@@ -239,7 +251,7 @@ class Client(Connection):
         """Wait for a submission's result. A file that the scorer refuses raises `Refused`."""
 
         def stage(state: Json) -> tuple[str, int, int]:
-            return f"Number {state['place_in_queue']} in the queue" if state["place_in_queue"] else "Scoring", 0, 0
+            return state["progress"].rstrip(".…"), 0, 0
 
         try:
             state = self._poll(
@@ -250,9 +262,27 @@ class Client(Connection):
             raise
         if state["status"] == "refused":
             raise Refused(state["message"])
-        if state["status"] in ("failed", "cancelled"):
+        if state["status"] in ("failed", "cancelled", "crashed"):
             raise ApiError(state["message"] or "It was cancelled.", state["status"])
         return state
+
+    def model_runs(self, submission: int) -> list[Json]:
+        """A model's runs, with their logs and timings. Those on hidden images are for organizers only."""
+        return list(self.every(f"submissions/{int(submission)}/model-runs/"))
+
+    def attach_model(self, submission: int, file: File, *, progress: Progress = silent) -> Json:
+        """Attach the model that made an entry's predictions, so that an organizer can reproduce it."""
+        with transfers.as_file(Path(file), progress) as packed:
+            upload = transfers.upload(self, packed, progress)
+        entry: Json = self.call("POST", f"submissions/{int(submission)}/model/", upload=upload)
+        return entry
+
+    def reproduce(self, submission: int, *, tolerance: float | None = None, progress: Progress = silent) -> Json:
+        """For organizers: run an entry's attached model, and wait. Returns the entry, with that run under `run`."""
+        path = f"submissions/{int(submission)}/"
+        given = {} if tolerance is None else {"tolerance": tolerance}
+        run = self.wait(self.call("POST", f"{path}reproduce/", **given)["id"], progress=progress)
+        return {**self.call("GET", path), "run": run}
 
     def _poll(
         self,

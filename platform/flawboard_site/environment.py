@@ -209,6 +209,9 @@ MODEL_PYTHON = Setting(
     lambda typed: _folder(typed) if typed else None,
     default_in_words="the worker's own",
 )
+MODEL_GPU = Setting(
+    "FLAWBOARD_MODEL_GPU", "Whether model entries get this machine's GPU. `worker --gpu` sets it.", _switch, "false"
+)
 MODEL_BYTES = Setting("FLAWBOARD_MODEL_MB", "The memory allowed for a model entry.", _megabytes_as_bytes(64), "8192")
 MODEL_SCRATCH_BYTES = Setting(
     "FLAWBOARD_MODEL_SCRATCH_MB",
@@ -227,6 +230,12 @@ REQUESTS_PER_MINUTE = Setting(
 )
 FREE_RUNS_PER_HOUR = Setting(
     "FLAWBOARD_FREE_RUNS_PER_HOUR", "Checks and practice runs for each user.", _count(least=0), "100"
+)
+MODEL_TRIES_PER_HOUR = Setting(
+    "FLAWBOARD_MODEL_TRIES_PER_HOUR",
+    "Models for each user. Each is tried, whatever it is sent for.",
+    _count(least=1),
+    "30",
 )
 REFUSALS_PER_HOUR = Setting(
     "FLAWBOARD_REFUSALS_PER_HOUR", "Refused, failed or cancelled entries for each user.", _count(least=1), "100"

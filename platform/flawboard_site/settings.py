@@ -54,6 +54,13 @@ SCORING_BYTES = env.SCORING_BYTES.read()
 LEASE_SECONDS = env.LEASE_SECONDS.read()
 REFUSALS_PER_HOUR = env.REFUSALS_PER_HOUR.read()
 FREE_RUNS_PER_HOUR = env.FREE_RUNS_PER_HOUR.read()
+MODEL_PYTHON = env.MODEL_PYTHON.read()
+MODEL_GPU = env.MODEL_GPU.read()
+MODEL_BYTES = env.MODEL_BYTES.read()
+MODEL_SCRATCH_BYTES = env.MODEL_SCRATCH_BYTES.read()
+MODEL_IMAGE_SECONDS = env.MODEL_IMAGE_SECONDS.read()
+MODEL_SECONDS = env.MODEL_SECONDS.read()
+MODEL_TRIES_PER_HOUR = env.MODEL_TRIES_PER_HOUR.read()
 
 _database = env.DATABASE_URL.read()
 DATABASES = {
@@ -169,6 +176,7 @@ EVENT_HANDLERS = [
     "flawboard_site.challenges.handlers.HANDLERS",
     "flawboard_site.teams.handlers.HANDLERS",
     "flawboard_site.submissions.handlers.HANDLERS",
+    "flawboard_site.model_entries.handlers.HANDLERS",
     "flawboard_site.leaderboards.handlers.HANDLERS",
     "flawboard_site.baselines.handlers.HANDLERS",
 ]
@@ -177,6 +185,7 @@ UPLOAD_ALLOWANCE = "flawboard_site.submissions.upload_limits.upload_allowance"
 QUOTA_OF_VIEWER = "flawboard_site.submissions.quotas.quota_of_viewer"
 SUBMISSION_KINDS = {  # By the name that `Track.entries` gives.
     "predictions": "flawboard_site.submissions.kinds.Predictions",
+    "model": "flawboard_site.model_entries.kind.ModelEntry",
     "training-set": "flawboard_site.baselines.training_sets.kind.TrainingSet",
 }
 TEMPLATES = [

@@ -8,12 +8,25 @@ from flawboard_site.datasets import urls as datasets
 from flawboard_site.files import urls as files
 from flawboard_site.jobs import urls as jobs
 from flawboard_site.leaderboards import urls as leaderboards
+from flawboard_site.model_entries import urls as model_entries
 from flawboard_site.operations import urls as operations
 from flawboard_site.submissions import urls as submissions
 from flawboard_site.teams import urls as teams
 from flawboard_site.web import failures
 
-SUBJECTS = (accounts, jobs, files, datasets, challenges, teams, submissions, leaderboards, baselines, operations)
+SUBJECTS = (
+    accounts,
+    jobs,
+    files,
+    datasets,
+    challenges,
+    teams,
+    submissions,
+    model_entries,
+    leaderboards,
+    baselines,
+    operations,
+)
 
 api_urlpatterns = [pattern for subject in SUBJECTS for pattern in subject.api_urlpatterns]
 

@@ -51,12 +51,13 @@ def drain(*queues):
         Job.objects.filter(status="waiting").update(due_at=timezone.now())
 
 
-def host(folder, name="cloth", task="box", owner=None, labels=None, **plan):
+def host(folder, name="cloth", task="box", owner=None, labels=None, entries="predictions", **plan):
     secret = zlib.crc32(name.encode())  # So that every run deals the same parts.
     Dataset.objects.get_or_create(slug=name, defaults={"title": name, "secret": secret})
     version = hosting.import_dataset(name, Path(folder), labels, plan, LIGHT, quiet)
     assert version.status == "ready", version.audit.findings
-    return hosting.open_track(version, name, hosting.HostedTrack(slug=name, task=task, daily_quota=None), owner)
+    wanted = hosting.HostedTrack(slug=name, task=task, entries=entries, daily_quota=None)
+    return hosting.open_track(version, name, wanted, owner)
 
 
 def next_version(dataset, folder, **plan):

@@ -15,12 +15,13 @@ from flawboard_site.accounts import tokens
 from flawboard_site.baselines import services as baselines
 from flawboard_site.datasets.services import datasets
 from flawboard_site.files import uploads
+from flawboard_site.model_entries import reproducing
 from flawboard_site.submissions.models import Evaluation
 from flawboard_site.teams import services
 from tests.addresses import every_address
 from tests.datasets import save, write_coco
 from tests.platform import editing
-from tests.platform.scenes import Scene, UserFactory, api, body, drain, next_version
+from tests.platform.scenes import Scene, UserFactory, api, body, drain, next_version, received
 
 ROLES = VISITOR, OUTSIDER, RIVAL, TEAMMATE, ORGANIZER, OTHER_ORGANIZER = [
     "visitor",
@@ -44,9 +45,14 @@ ALLOWED = [
     (set(), "set_role get_metrics"),
     (
         {TEAMMATE},
+        "attach_model "
         "revoke_token get_upload send_chunk abandon_upload describe_submission cancel_submission choose_final",
     ),
-    ({TEAMMATE, ORGANIZER}, "submission get_submission download_submission compare get_comparison"),
+    (
+        {TEAMMATE, ORGANIZER},
+        "submission get_submission download_submission compare get_comparison "
+        "list_model_runs get_drawing download_run_predictions download_attached_model",
+    ),
     ({RIVAL, TEAMMATE}, "get_team renew_team_link"),
     ({TEAMMATE, ORGANIZER}, "remove_member"),
     (MEMBERS, "images list_images image get_image get_picture download download_split"),  # Of the hidden split.
@@ -63,6 +69,7 @@ ALLOWED = [
         "cancel_run edit_dataset delete_dataset import_version replan_version discard_version "
         "remedy_version publish_version "
         "settle_folder edit_layout get_role_example list_changes export_changes version_changes withdraw_version "
+        "reproduce_submission "
         "lift_withholding reinstate_version version_preview download_preview dataset_events list_dataset_events "
         "get_audit report slices get_report export_table errors error_image list_errors get_overlay",
     ),
@@ -71,6 +78,7 @@ ALLOWED = [
 SEEING = (
     "challenge get_challenge text_page rules list_announcements board get_board export_board insights "
     "get_insights transfer get_transfer export_transfer get_track data download_sample dataset get_dataset "
+    "download_starter get_runtime "
     "version get_version get_statistics download_classes get_croissant"
 )
 SEEING_AND_LOGGED_IN = (
@@ -100,6 +108,11 @@ def world(db, tmp_path, settings, django_capture_on_commit_callbacks):
             author, scene.predictions(0.7), about={"parameters": 5, "trained_on": "cloth", "settings": {"size": "1"}}
         )
         rival = scene.enter(people[RIVAL], scene.predictions(0.5, seed=1))
+    model = received(b"A model.", "model.zip")
+    reproducing.attach_model(entry, model, actor=author)
+    val = scene.track.version.splits.get(name="val")
+    tried = entry.model_runs.create(split=val, subsets=[""], is_try=True, status="done", predictions=model.file)
+    drawing = tried.drawings.create(image=val.images.first(), file=model.file)
     scene.query = {"other": rival.pk}
     scene.names = {
         **dict.fromkeys(("challenge", "track", "dataset"), "cloth"),
@@ -115,6 +128,8 @@ def world(db, tmp_path, settings, django_capture_on_commit_callbacks):
         ).images[0],
         "team": team.pk,
         "submission": entry.pk,
+        "model_run": tried.pk,
+        "drawing": drawing.pk,
         "page": scene.challenge.pages.create(slug="faq", title="FAQ").slug,
         "announcement": scene.challenge.announcements.create(title="News").pk,
         "reported": scene.track.reported.create(method="M", citation="C", metrics={"ap": 0.5}).pk,

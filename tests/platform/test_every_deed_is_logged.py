@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 import pytest
 from django.apps import apps
 from django.db import transaction
+from django.db.models import F
 
 from flawboard_site.challenges.models import Track
 from flawboard_site.events.models import Event
+from flawboard_site.submissions.models import Submission
 from flawboard_site.teams import services as teams
 from tests.addresses import every_address
 from tests.platform import editing
@@ -42,6 +44,10 @@ def fail_entries(scene):
 def fix_recipe(scene):
     generation = {"recipe": "mask-rcnn", "settings": {}, "seeds": 1, "size_cap": 5, "gpu": False}
     Track.objects.update(generation=generation, entries="training-set")
+
+
+def attach_model(scene):
+    Submission.objects.update(model_file=F("file"), model_name="model.zip")
 
 
 def add_empty_track(scene):
@@ -84,6 +90,7 @@ DEEDS = {
     "verify_submission": Deed({"verified": True}),
     "score_again": Deed(prepare=fail_entries),
     "score_failed_again": Deed(prepare=fail_entries),
+    "reproduce_submission": Deed(prepare=attach_model),
     "rescore_track": Deed(),
     "confirm_switch": Deed(prepare=halt_switch),
     "cancel_rescoring": Deed(prepare=begin_switch),

@@ -9,7 +9,7 @@ from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job
 from flawboard_site.leaderboards.services import ranges
 from flawboard_site.submissions import rescoring, scoring
-from flawboard_workers import training
+from flawboard_workers import model_runs, training
 from flawboard_workers.descriptors import descriptor_named
 
 
@@ -27,6 +27,7 @@ TASKS: dict[queue.Kind, Callable[[Job], None]] = {
     queue.LIST_CHANGES: change_lists.list_in_worker,
     queue.RESCORE: rescoring.run,
     queue.VET: scoring.prepare,
+    queue.RUN_MODEL: model_runs.run_model,
     queue.TRAIN: training.train,
     queue.TRAIN_ON_GPU: training.train,
 }

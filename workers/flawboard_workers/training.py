@@ -138,7 +138,10 @@ def run_config_for(run: Run) -> RunConfig:
     targets = []
     for phase in phases:
         scored = phase.track.scored_subsets
-        targets.append(Target(scored, _items(phase.split, scored, labelled=False)))
+        if phase.track.runs_models:  # The model is entered, and meets the hidden images in the sandbox like any other.
+            targets.append(Target(scored, items=[], as_model=True))
+        else:
+            targets.append(Target(scored, _items(phase.split, scored, labelled=False)))
     return RunConfig(
         recipe=run.recipe,
         settings=run.settings,

@@ -14,6 +14,7 @@ from functools import partial
 from multiprocessing import Pipe
 from queue import Empty, LifoQueue
 
+import msgspec
 from celery.exceptions import SecurityWarning
 from django.conf import settings
 from django.db import Error, close_old_connections, connection
@@ -23,6 +24,7 @@ from flawboard_eval.refusals import Refused
 from flawboard_site.jobs import broker, queue
 from flawboard_site.jobs.models import Job, Worker
 from flawboard_site.web.outages import failed_service
+from flawboard_workers.model_sandbox import SandboxWatch
 
 POLL_SECONDS = 2.0
 RETRY_SECONDS = 0.5
@@ -136,7 +138,13 @@ def work(slots: Mapping[str, int]) -> None:
         for slot in queue_slots:
             free[queue_name].put(slot)
 
+    sandbox = SandboxWatch()
+    if queue.RUN_MODEL.queue in slots_by_queue:
+        threading.Thread(target=sandbox.run, daemon=True).start()
+
     def wake(queue_name: str) -> None:
+        if queue_name == queue.RUN_MODEL.queue and not sandbox.works:
+            return
         with suppress(Empty):  # With every slot busy there is nothing to do: each takes the next job by itself.
             slot = free[queue_name].get(timeout=0.02)
             try:
@@ -152,7 +160,7 @@ def work(slots: Mapping[str, int]) -> None:
     threading.Thread(target=_poll_for_jobs, args=(free, wake), daemon=True).start()
     warm = slots_by_queue.get(queue.SCORE.queue, [])
     counts = {queue_name: count for queue_name, count in slots.items() if count}
-    threading.Thread(target=_send_heartbeats, args=(name, counts, warm), daemon=True).start()
+    threading.Thread(target=_send_heartbeats, args=(name, counts, warm, sandbox), daemon=True).start()
     warnings.filterwarnings("ignore", category=SecurityWarning)  # About running as root with pickle, which is off.
     try:
         threads = sum(slots.values()) + 4
@@ -183,13 +191,13 @@ def _poll_for_jobs(free: Mapping[str, LifoQueue[Slot]], wake: Callable[[str], No
             connection.close()
 
 
-def _send_heartbeats(name: str, slots: dict[str, int], warm: list[Slot]) -> None:
+def _send_heartbeats(name: str, slots: dict[str, int], warm: list[Slot], sandbox: SandboxWatch) -> None:
     while threading.main_thread().is_alive():
         for slot in warm:
             slot.start()
         ready = all(slot.ready for slot in warm)
         try:
-            Worker(name, slots, ready, timezone.now()).save()
+            Worker(name, slots, ready, timezone.now(), msgspec.to_builtins(sandbox.report)).save()
         except Error:
             connection.close()
         time.sleep(settings.LEASE_SECONDS / 5 if ready else 0.1)

@@ -108,3 +108,8 @@ def host(
     print(f"Entries per team and day: {'no limit' if phase.daily_quota is None else phase.daily_quota}.")
     print("Who can see what:", *hosting.who_sees_what(phase), sep="\n  ")
     output.advice(warnings_for(phase), {})
+    if made.runs_models:
+        from flawboard_workers.model_sandbox import examine_sandbox
+
+        if problem := examine_sandbox().problem:
+            output.note(f"This machine cannot run models, so entries wait for a worker that can. {problem}")

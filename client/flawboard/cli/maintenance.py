@@ -43,11 +43,12 @@ def doctor(
     files: Annotated[bool, option("Also verify every stored file's checksum.", "--files")] = False,
     only: Annotated[list[str] | None, option("Run only this check. Repeat for more.", metavar="CHECK")] = None,
 ) -> None:
-    """Check the database, broker, storage, mail, workers and boards, and hidden images for labels."""
+    """Check the database, broker, storage, mail, workers, sandbox and boards, and hidden images for labels."""
     open_site()
     from flawboard_site.operations.doctor import examine
+    from flawboard_workers.model_sandbox import examine_sandbox
 
-    results = list(examine(files, only or ()))
+    results = list(examine(files, only or (), examine_sandbox))
     for name, healthy, detail in results:
         print(f"{'ok  ' if healthy else 'FAIL'}  {name}: {detail}".replace("\n", "\n      "))
     if not all(healthy for _, healthy, _ in results):

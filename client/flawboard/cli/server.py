@@ -65,13 +65,18 @@ def demo(port: Port = 8000, host: Host = "127.0.0.1", workers: Scorers = 2) -> N
 
 @app.command()
 def worker(
-    gpu: Annotated[bool, option("Serve the gpu queue, and only that.", "--gpu")] = False,
+    gpu: Annotated[
+        bool, option("Train baselines and run model entries on this GPU, and do nothing else.", "--gpu")
+    ] = False,
     workers: Scorers = 2,
     queue: Annotated[
-        list[str] | None, option("Serve only these queues: score, files, ingest, train, gpu.", metavar="QUEUE=SLOTS")
+        list[str] | None,
+        option("Serve only these queues: score, files, ingest, model, train, gpu.", metavar="QUEUE=SLOTS"),
     ] = None,
 ) -> None:
     """Run a worker, on any machine that reaches the database, the broker and the files."""
+    if gpu:
+        os.environ["FLAWBOARD_MODEL_GPU"] = "true"
     open_site()
     from flawboard_site.jobs.queue import DEFAULT_SLOTS, QUEUES
     from flawboard_workers.worker import require_gpu, work
@@ -80,8 +85,10 @@ def worker(
     if not all(name in QUEUES and slots.isdecimal() and int(slots) for name, slots in named.items()):
         raise Refused(f"Write --queue as QUEUE=SLOTS, such as score=4. The queues are: {', '.join(QUEUES)}.")
     slots = {name: int(count) for name, count in named.items()} or (
-        {"gpu": 1} if gpu else DEFAULT_SLOTS | {"score": workers}
+        {"gpu": 1, "model": 1} if gpu else DEFAULT_SLOTS | {"score": workers}
     )
+    if slots.get("model", 0) > 1:
+        raise Refused("A worker runs one model at a time, since a second would slow it. Give model=1.")
     if slots.get("gpu"):
         require_gpu()
     work(slots)

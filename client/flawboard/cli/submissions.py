@@ -7,6 +7,7 @@ import typer
 
 from flawboard.cli import output
 from flawboard.cli.app import AsJson, Phase, Slug, app, given, option, pairs, site
+from flawboard_eval.refusals import Refused
 
 if TYPE_CHECKING:
     from flawboard.connection import Json
@@ -71,6 +72,11 @@ def download(
     print(f"Downloaded {', '.join(splits)} into {folder}.")
 
 
+def _timing(figures: Json) -> str:
+    median, p95, memory = (figures[key] for key in ("latency_ms", "latency_p95_ms", "memory_mb"))
+    return f"Latency {median:g} ms, 95th percentile {p95:g} ms, memory {memory:g} MB"
+
+
 def show_submission(submission: Json, as_json: bool) -> None:
     if as_json:
         return output.as_json(submission)
@@ -84,16 +90,18 @@ def show_submission(submission: Json, as_json: bool) -> None:
     for part, figures in submission["results"].items():
         print(f"\nThe {part} part:" if len(submission["results"]) > 1 else "")
         output.scores(figures["metrics"], figures["intervals"])
+    if submission["latency_ms"] is not None:
+        print(f"\n{_timing(submission)}, on {submission['hardware']}. {submission['unranked_for']}".rstrip())
     return output.advice(submission["warnings"], submission["counts"])
 
 
 @app.command()
 def submit(
     slug: Slug,
-    file: Annotated[Path, typer.Argument(help="Predictions: a file, folder or archive.")],
+    file: Annotated[Path, typer.Argument(help="Predictions or a model: a file, folder or archive.")],
     wait: Annotated[bool, option("Wait for the score.", "--wait")] = False,
     as_json: AsJson = False,
-    check: Annotated[bool, option("Only check the file. This is free.", "--check")] = False,
+    check: Annotated[bool, option("Only check the file, or try the model. This is free.", "--check")] = False,
     practice: Annotated[
         str | None, option("Score it on this labelled split instead. This is free.", metavar="SPLIT")
     ] = None,
@@ -110,7 +118,7 @@ def submit(
     team: Annotated[int | None, option("For organizers: on behalf of the team with this id.")] = None,
     unranked: Annotated[bool, option("For organizers: score it, and keep it off the boards.", "--unranked")] = False,
 ) -> None:
-    """Submit predictions. Exit status: 1 refused, 3 quota spent, 4 site unreachable."""
+    """Submit predictions or a model. Exit status: 1 refused or crashed, 3 quota spent, 4 site unreachable."""
     about = given(phase=phase, method=method, paper_url=paper, code_url=code, outside_data=outside_data, team=team)
     about |= given(trained_on=trained_on, parameters=parameters, milliseconds=milliseconds, settings=pairs(setting))
     with output.progress() as progress:
@@ -162,6 +170,44 @@ def final(submission: SubmissionId, undo: Annotated[bool, option("Unmark it.", "
 
 
 @app.command()
+def log(submission: SubmissionId, as_json: AsJson = False) -> None:
+    """Show what a model printed, and its timing. Runs on hidden images are for organizers only."""
+    runs = site().model_runs(submission)
+    if as_json:
+        return output.as_json(runs)
+    if not runs:
+        print(f"Submission {submission} has no run of a model.")
+    for run in runs:
+        print(f"The {'try' if run['is_try'] else 'run'} on {run['split']} is {run['status']}.")
+        measured = f"{_timing(run['measurements'])}." if run["measurements"] else ""
+        output.prose("\n".join(filter(None, (measured, run["reason"], run["details"], run["log"]))))
+    return None
+
+
+@app.command()
+def attach(submission: SubmissionId, model: Annotated[Path, typer.Argument(help="A file, folder or archive.")]) -> None:
+    """Attach the model that made an entry's predictions, so that an organizer can reproduce it."""
+    with output.progress() as progress:
+        entry = site().attach_model(submission, model, progress=progress)
+    print(f"{entry['model_name']} is attached to submission {submission}.")
+
+
+@app.command()
+def reproduce(
+    submission: SubmissionId,
+    tolerance: Annotated[float | None, option("How far the ranking metric may differ. By default 0.005.")] = None,
+) -> None:
+    """For organizers: run an entry's attached model, and mark the entry as reproduced if the scores agree."""
+    with output.progress() as progress:
+        entry = site().reproduce(submission, tolerance=tolerance, progress=progress)
+    run = entry["run"]
+    scores = f"The entry's public score is {entry['score']}, and that of run {run['id']} is {run['score']}."
+    if entry["reproduced_within"] is None:
+        raise Refused(f"Submission {submission} is not reproduced. {scores}")
+    print(f"Submission {submission} is reproduced within {entry['reproduced_within']:g}. {scores}")
+
+
+@app.command()
 def cancel(submission: SubmissionId) -> None:
     """Cancel a submission that is still waiting."""
     show_submission(site().call("POST", f"submissions/{submission}/cancel/"), as_json=False)
@@ -183,18 +229,30 @@ def leaderboard(
     rows = client.leaderboard(slug, phase=phase, part=part, subset=subset, as_of=as_of)
     if as_json:
         return output.as_json(rows)
-    if open_labels := client.board(slug, phase=phase, page_size=1)["open_labels"]:
-        output.note(open_labels)
+    board = client.board(slug, phase=phase, page_size=1)
+    for notice in filter(None, (board["open_labels"], board["withholding"])):
+        output.note(notice)
     if not rows:
         return print("Nobody is on this board yet.")
 
     def marks(row: Json) -> str:
         tied = ["tied with leader"] if row["tied_with_leader"] and row["rank"] != 1 else []
-        return ", ".join([*(mark for mark in ("baseline", "simulated", "verified") if row[mark]), *tied])
+        reproduced = [] if row["reproduced_within"] is None else ["reproduced"]
+        slow = ["over the latency limit"] if row["unranked_for"] else []
+        plain = [mark for mark in ("baseline", "simulated", "verified") if row[mark]]
+        return ", ".join([*plain, *reproduced, *slow, *tied])
+
+    def timing(row: Json, hardware: str) -> str:
+        if row["hardware"] != hardware:
+            return ""
+        return f"{row['latency_ms']:g} ms (95%: {row['latency_p95_ms']:g}), {row['memory_mb']:g} MB"
+
+    timed_on = list(dict.fromkeys(row["hardware"] for row in rows if row["hardware"]))
 
     lead, *others = rows[0]["metrics"]
     lines = []
     for row in rows:
         figures = [row["metrics"].get(key) for key in others]
+        figures += [timing(row, hardware) for hardware in timed_on]
         lines.append([row["rank"], row["team"], row["score"], output.span(row["interval"]), *figures, marks(row)])
-    return output.table(["Rank", "Team", lead, "95% interval", *others, ""], lines)
+    return output.table(["Rank", "Team", lead, "95% interval", *others, *timed_on, ""], lines)

@@ -71,6 +71,8 @@ def queue_run(plan: PlannedRun, recipe: Recipe, *, seed: int, gpu: bool, entry: 
     published = [phase.track.slug for phase in (plan.phase, *plan.also) if phase.published_at]
     if published and not entry:  # An entry came in before that, and is being scored again.
         raise Denied(f"The private board of {some(published)} is published, so it takes no more entries.")
+    if any(phase.track.runs_models for phase in (plan.phase, *plan.also)):
+        recipe.require_export()
     version = plan.phase.track.version
     train = version.splits.filter(name="train", access=Split.Access.LABELLED).exclude(pk=plan.phase.split_id)
     if entry is None and not train.exists():

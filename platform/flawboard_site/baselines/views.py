@@ -2,7 +2,7 @@ from collections.abc import Mapping
 
 from django.urls import reverse
 
-from flawboard_eval.recipes.catalog import RECIPES
+from flawboard_eval.recipes.catalog import RECIPES, Recipe
 from flawboard_eval.reports import charts
 from flawboard_site.baselines import api
 from flawboard_site.baselines.models import Run
@@ -11,6 +11,7 @@ from flawboard_site.baselines.selectors import changed_settings, runs_on, why_st
 from flawboard_site.baselines.serializers import NO_STUDY, StartedRuns
 from flawboard_site.baselines.studies import studies_for
 from flawboard_site.challenges.generation import recipes_for
+from flawboard_site.challenges.models import Track
 from flawboard_site.challenges.scopes import TrackScope, organizer
 from flawboard_site.jobs import queue
 from flawboard_site.submissions.views.submissions import SubmissionFormView
@@ -19,13 +20,17 @@ from flawboard_site.web.scopes import Context
 from flawboard_site.web.views import page, paginate
 
 
+def _usable_recipes(track: Track) -> list[Recipe]:
+    return [recipe for recipe in recipes_for(track.task) if recipe.exports or not track.runs_models]
+
+
 @page("tracks/baselines.html", allow=organizer)
 def run_list(scope: TrackScope) -> Context:
     runs = paginate(scope, runs_on(scope.track).defer("log", "losses"))
     return {
         "page": runs,
         "rows": [(run, changed_settings(run)) for run in runs],
-        "recipes": recipes_for(scope.track.task),
+        "recipes": _usable_recipes(scope.track),
         "any_pending": any(run.pending for run in runs),
     }
 
@@ -62,7 +67,7 @@ class StartRunView(ActionFormView[TrackScope, StartedRuns]):
         return {name: value for name, value in self.request.GET.items() if name != "settings"}
 
     def get_choices(self) -> Choices:
-        recipes = recipes_for(self.scope.track.task)
+        recipes = _usable_recipes(self.scope.track)
         return {
             "recipe": {recipe.name: recipe.label for recipe in recipes},
             "study": NO_STUDY | {name: study.label for name, study in studies_for(recipes).items()},

@@ -131,6 +131,9 @@ class SubmissionKindTraits(Protocol):
     has_sample: ClassVar[bool]
     hands_out_images: ClassVar[bool]
 
+    @property
+    def has_starter(self) -> bool: ...
+
 
 class Track(models.Model):
     class Entries(models.TextChoices):

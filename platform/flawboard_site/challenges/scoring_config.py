@@ -24,6 +24,13 @@ class ScoringConfig:
         return cls(split, track.task, track.metric, track.options)
 
     @property
+    def subset_names(self) -> list[str]:
+        """Those that are scored."""
+        chosen = self.options.get("subsets")
+        names = [subset.name for subset in self.split.version.subsets]
+        return [name for name in names if name in chosen] if chosen and isinstance(chosen, list) else names
+
+    @property
     def ranking(self) -> Metric:
         metrics = TASKS[self.task].metrics(self.split.version.subsets, worst_slice_in(self.options))
         if self.metric not in metrics:

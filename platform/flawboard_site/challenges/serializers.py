@@ -120,6 +120,9 @@ class TrackSerializer(OutputSerializer):
     has_sample = serializers.BooleanField(
         source="submission_kind.has_sample", help_text="Whether there is a sample submission to download."
     )
+    has_starter = serializers.BooleanField(
+        source="submission_kind.has_starter", help_text="Whether there is a starter model to download."
+    )
     rescoring = serializers.SerializerMethodField()
     phases = PhaseSerializer(many=True)
 

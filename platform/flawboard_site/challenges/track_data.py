@@ -5,6 +5,7 @@ from django.http import Http404, HttpResponse
 from flawboard_site.challenges.missing_task import require_task
 from flawboard_site.challenges.scopes import TrackScope, sees_track_files
 from flawboard_site.challenges.serializers import PhaseQuery
+from flawboard_site.challenges.splits import withholding_notice
 from flawboard_site.datasets.access import has_accepted, withdrawal, withholding
 from flawboard_site.datasets.selectors.classes import class_rows
 from flawboard_site.datasets.selectors.gallery import cover_of
@@ -25,6 +26,7 @@ def data_page(scope: TrackScope) -> Context:
         "classes": class_rows(version),
         "accepted": has_accepted(scope.viewer, version.dataset),
         "withdrawal": withdrawal(scope.viewer, version),
+        "withholding": dict.fromkeys(map(withholding_notice, scope.phases)),
         "one_class": scope.track.kind.one_class,
         "cover": cover_of(scope.viewer, version, 4),
     }

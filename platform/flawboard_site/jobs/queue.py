@@ -39,14 +39,16 @@ DRAW = Kind("draw", "files")
 LIST_CHANGES = Kind("list-changes", "ingest")
 RESCORE = Kind("rescore", "ingest", "flawboard_site.submissions.rescoring:fail")
 VET = Kind("vet", "ingest", "flawboard_site.submissions.scoring:fail", limited=True)
+RUN_MODEL = Kind("run-model", "model", "flawboard_site.model_entries.runs:fail")
 TRAIN = Kind("train", "train", "flawboard_site.baselines.services:fail_run")
 TRAIN_ON_GPU = Kind("train-on-gpu", "gpu", "flawboard_site.baselines.services:fail_run")
 KINDS = {
-    kind.name: kind for kind in (SCORE, RANK, IMPORT, PACKAGE, DRAW, LIST_CHANGES, RESCORE, VET, TRAIN, TRAIN_ON_GPU)
+    kind.name: kind
+    for kind in (SCORE, RANK, IMPORT, PACKAGE, DRAW, LIST_CHANGES, RESCORE, VET, RUN_MODEL, TRAIN, TRAIN_ON_GPU)
 }
 # Each queue, with the slots that `serve` and a plain `worker` give it. Work that takes long goes on `ingest` or
 # `train`. `files` is for what someone is waiting for in order to upload, view or download a file.
-DEFAULT_SLOTS = {"score": 2, "files": 2, "ingest": 1, "train": 1, "gpu": 0}
+DEFAULT_SLOTS = {"score": 2, "files": 2, "ingest": 1, "model": 1, "train": 1, "gpu": 0}
 QUEUES = tuple(DEFAULT_SLOTS)
 
 

@@ -46,7 +46,7 @@ def export_board(scope: TrackScope, data: BoardExportQuery) -> HttpResponse:
 
 @action("GET", allow=anyone, gives=InsightsSerializer)
 def get_insights(scope: TrackScope, data: PhaseQuery) -> Insights:
-    """Get the best score over time, accuracy against cost, and sweeps of one setting."""
+    """Get the best score over time, accuracy against latency and cost, and sweeps of one setting."""
     return insights_of(scope.viewer, scope.get_phase(data.phase))
 
 

@@ -16,6 +16,7 @@ from flawboard_site.leaderboards.selectors.studies import (
     SweepPoint,
     as_number,
 )
+from flawboard_site.leaderboards.selectors.trade_offs import TradeOff
 
 MOST_SWEEPS = 12
 MOST_TEAMS = 200
@@ -24,6 +25,9 @@ type Cost = tuple[Point, float]
 
 
 def charts_of(insights: Insights, metric_label: str) -> Iterator[Chart]:
+    for hardware in dict.fromkeys(model.hardware for model in insights.trade_offs):
+        alike = [model for model in insights.trade_offs if model.hardware == hardware]
+        yield _trade_off_chart(alike, f"{metric_label} against latency, on {hardware}", metric_label)
     if insights.records:
         yield _record_chart(insights.records, metric_label)
     stated_costs: dict[str, list[Cost]] = {
@@ -35,6 +39,17 @@ def charts_of(insights: Insights, metric_label: str) -> Iterator[Chart]:
             yield _cost_chart(costs, cost_label, metric_label)
     for sweep in insights.sweeps[:MOST_SWEEPS]:
         yield _sweep_chart(sweep, metric_label)
+
+
+def _trade_off_chart(models: list[TradeOff], title: str, metric_label: str) -> Chart:
+    groups = {
+        "Best trade-offs": [model for model in models if model.best],
+        "Other models": [model for model in models if not model.best][:MOST_TEAMS],
+    }
+    series = tuple(
+        _series(name, [model.latency_ms for model in group], group) for name, group in groups.items() if group
+    )
+    return Chart(title, charts.points(series, "Median latency, in ms", metric_label, log=True))
 
 
 def _record_chart(records: list[Record], metric_label: str) -> Chart:
@@ -76,5 +91,5 @@ def _sweep_series(line: SweepLine, numeric: bool) -> Series:
     return _series(name, [float(point.value) if numeric else point.value for point in line.points], line.points)
 
 
-def _series(name: str, x: Sequence[float | str], points: Sequence[Point | SweepPoint]) -> Series:
+def _series(name: str, x: Sequence[float | str], points: Sequence[Point | SweepPoint | TradeOff]) -> Series:
     return Series(name, tuple(x), tuple(point.score for point in points), tuple(point.interval for point in points))

@@ -4,6 +4,8 @@ from flawboard_eval.scoring.breakdowns import Cell
 from flawboard_site.leaderboards.selectors.boards import Board, Row
 from flawboard_site.leaderboards.selectors.transfer import Matrix, MatrixRow
 
+TIMING_HEADINGS = ("Latency (ms)", "95th percentile (ms)", "Memory (MB)")
+
 type Headings = list[str]
 type Rows = list[list[Cell]]
 
@@ -12,13 +14,26 @@ def board_table(board: Board) -> tuple[Headings, Rows]:
     ranking, *others = board.columns
     figures = [ranking.label, "95% low", "95% high", *(metric.label for metric in others)]
     headings = ["Rank", "Team", "Method", *figures, "Marks", "Best rank", "Worst rank"]
+    timed_on = board.hardware
+    for hardware in timed_on:
+        headings += [f"{name} on {hardware}" for name in TIMING_HEADINGS]
     rows: Rows = []
     for row in board.rows:
         interval = row.interval or (None, None)
         values = [row.score, *interval, *(row.metrics[metric.key] for metric in others)]
         rank_range = row.rank_range or (None, None)
         rows.append([row.rank, row.submission.team.name, row.submission.method, *values, _marks(row), *rank_range])
+        for hardware in timed_on:
+            rows[-1] += _timing_on(hardware, row)
     return headings, rows
+
+
+def _timing_on(hardware: str, row: Row) -> list[Cell]:
+    """As text, since a table would print a number with a score's four decimals."""
+    timing = row.timing
+    if timing is None or timing.hardware != hardware:
+        return [None] * len(TIMING_HEADINGS)
+    return [f"{value:g}" for value in (timing.latency_ms, timing.latency_p95_ms, timing.memory_mb)]
 
 
 def _marks(row: Row) -> str:
@@ -26,6 +41,8 @@ def _marks(row: Row) -> str:
         "baseline": row.submission.team.baseline,
         "simulated": row.submission.team.simulated,
         "verified": row.submission.verified,
+        "reproduced": row.submission.reproduced_within is not None,
+        "unranked: over the latency limit": bool(row.unranked_for),
         "tied with leader": row.tied_with_leader and row.rank != 1,
     }
     return ", ".join(mark for mark, holds in marks.items() if holds)

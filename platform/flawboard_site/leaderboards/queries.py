@@ -15,7 +15,7 @@ from flawboard_site.web.tables import FormatQuery
 class BoardQuery(PhaseQuery):
     part: Annotated[str, fields.Choice([PUBLIC, PRIVATE], help_text="By default private, once that is published.")] = ""
     subset: Annotated[str, fields.line(255, "Rank the same entries on one subset.")] = ""
-    sort: Annotated[str, fields.line(200, "Any shown metric. Ranks stay as they are.")] = ""
+    sort: Annotated[str, fields.line(200, "Any shown metric, or `latency_ms`. Ranks stay as they are.")] = ""
     q: Annotated[str, fields.line(200, "Search team and method names.")] = ""
     as_of: Annotated[datetime | None, fields.Instant(help_text="The board as it stood at this time.")] = None
     page: Annotated[int, fields.count(least=1)] = 1

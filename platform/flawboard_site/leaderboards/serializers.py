@@ -11,7 +11,7 @@ from flawboard_site.web.fields import OutputSerializer
 
 
 class BoardRowSerializer(OutputSerializer):
-    rank = serializers.IntegerField(allow_null=True, help_text="Null in a sealed challenge.")
+    rank = serializers.IntegerField(allow_null=True, help_text="Null in a sealed challenge, or with `unranked_for`.")
     team = serializers.CharField(source="submission.team.name")
     score = serializers.FloatField(allow_null=True)
     interval = fields.interval()
@@ -30,6 +30,18 @@ class BoardRowSerializer(OutputSerializer):
     baseline = serializers.BooleanField(source="submission.team.baseline")
     simulated = serializers.BooleanField(source="submission.team.simulated")
     verified = serializers.BooleanField(source="submission.verified")
+    reproduced_within = serializers.FloatField(
+        source="submission.reproduced_within", allow_null=True, help_text="Set if its model, run here, scored alike."
+    )
+    latency_ms = serializers.FloatField(
+        source="timing.latency_ms", allow_null=True, help_text="A model's median. Teams get two significant digits."
+    )
+    latency_p95_ms = serializers.FloatField(source="timing.latency_p95_ms", allow_null=True)
+    memory_mb = serializers.FloatField(source="timing.memory_mb", allow_null=True, help_text="A model's peak.")
+    hardware = serializers.CharField(
+        source="timing.hardware", allow_null=True, help_text="Compare latencies only where this is the same."
+    )
+    unranked_for = serializers.CharField(help_text="Says so if it is over the latency limit. Such rows come last.")
     mine = serializers.BooleanField()
     public_rank = serializers.IntegerField(allow_null=True, help_text="On the private board.")
     move = serializers.IntegerField(allow_null=True, help_text="Places gained from the public board.")
@@ -47,6 +59,7 @@ class BoardSerializer(OutputSerializer):
     phase = serializers.CharField(source="phase.slug")
     part = serializers.CharField()
     open_labels = serializers.CharField(help_text="Says so if the split's labels are open. Else empty.")
+    withholding = serializers.CharField(help_text="As for the phase.")
     columns = MetricSerializer(many=True, help_text="The ranking metric comes first.")
     count = serializers.IntegerField()
     page = serializers.IntegerField()
@@ -92,7 +105,18 @@ class SweepSerializer(OutputSerializer):
     lines = SweepLineSerializer(many=True)
 
 
+class TradeOffSerializer(OutputSerializer):
+    team = serializers.CharField()
+    method = serializers.CharField()
+    score = serializers.FloatField()
+    interval = fields.interval()
+    latency_ms = serializers.FloatField(help_text="To two significant digits.")
+    hardware = serializers.CharField()
+    best = serializers.BooleanField(help_text="No model on like hardware is as good in both, and better in one.")
+
+
 class InsightsSerializer(OutputSerializer):
+    trade_offs = TradeOffSerializer(many=True, help_text="The models that the site has timed, the fastest first.")
     records = RecordSerializer(many=True, help_text="Each entry that set a new best.")
     costs = CostSerializer(many=True, help_text="Standing entries that state their size or speed, the best first.")
     sweeps = SweepSerializer(many=True)

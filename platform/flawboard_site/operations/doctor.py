@@ -19,14 +19,17 @@ from flawboard_site.datasets.models import Dataset
 from flawboard_site.datasets.selectors import content_checks
 from flawboard_site.files import cleaning, places, store
 from flawboard_site.files.models import StoredFile
-from flawboard_site.jobs import broker, queue
+from flawboard_site.jobs import broker, queue, sandboxes
 from flawboard_site.jobs.models import Job
+from flawboard_site.jobs.sandboxes import SandboxReport
 from flawboard_site.leaderboards.selectors.standings import standing_entries
 from flawboard_site.submissions.entries import load_entries, rankable_evaluations
 
 
-def examine(verify_files: bool, only: Sequence[str] = ()) -> Iterator[tuple[str, bool, str]]:
-    """Each part's name, whether it is healthy, and what was seen."""
+def examine(
+    verify_files: bool, only: Sequence[str] = (), examine_sandbox: Callable[[], SandboxReport] | None = None
+) -> Iterator[tuple[str, bool, str]]:
+    """Each part's name, whether it is healthy, and what was seen. `examine_sandbox` tries one on this machine."""
     checks: dict[str, Callable[[], str]] = {
         "database": _database,
         "broker": _broker,
@@ -34,6 +37,7 @@ def examine(verify_files: bool, only: Sequence[str] = ()) -> Iterator[tuple[str,
         "mail": _mail,
         "disk": _disk,
         "workers": _workers,
+        "sandbox": lambda: _sandbox(examine_sandbox),
         "sweep": _sweep,
         "boards": _boards,
         "files": lambda: _files(verify_files),
@@ -96,6 +100,19 @@ def _workers() -> str:
         cure = "`flawboard worker --gpu`" if missing == ["gpu"] else "`flawboard serve` or `flawboard worker`"
         raise Refused(f"No live worker serves: {some(missing)}. Start {cure}.")
     return f"They serve: {some(sorted(served))}."
+
+
+def _sandbox(examine_here: Callable[[], SandboxReport] | None) -> str:
+    """Live workers know best. A site that has no use for models is healthy without one."""
+    if working := sandboxes.working_sandboxes():
+        return f"Workers run models on: {some(report.hardware for report in working)}."
+    problem = sandboxes.why_no_model_runs()
+    if examine_here and not queue.is_served(queue.RUN_MODEL.queue):
+        here = examine_here().problem
+        problem += f" On this machine: {here}" if here else " The sandbox starts on this machine."
+    if Track.objects.filter(entries=Track.Entries.MODEL).exists() or queue.due(queue.RUN_MODEL.queue).exists():
+        raise Refused(f"Models cannot be run. {problem}")
+    return f"No track needs it. {problem}"
 
 
 def _sweep() -> str:

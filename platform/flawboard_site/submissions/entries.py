@@ -33,6 +33,20 @@ class Entry(NamedTuple):
 
 def rankable_evaluations(phase: Phase) -> QuerySet[Evaluation]:
     """Those that can stand on this phase's boards."""
+    limit = phase.track.max_latency_ms
+    counting = counting_evaluations(phase)
+    return counting if limit is None else counting.filter(submission__latency_p95_ms__lte=limit)
+
+
+def too_slow_evaluations(phase: Phase) -> QuerySet[Evaluation]:
+    """Those that only the track's latency limit keeps from ranking."""
+    limit = phase.track.max_latency_ms
+    counting = counting_evaluations(phase)
+    return counting.none() if limit is None else counting.filter(submission__latency_p95_ms__gt=limit)
+
+
+def counting_evaluations(phase: Phase) -> QuerySet[Evaluation]:
+    """Those of the phase's entries that nobody has excluded, under its present scoring."""
     return Evaluation.objects.filter(
         scoring_key=phase.scoring_key,
         submission__phase=phase,

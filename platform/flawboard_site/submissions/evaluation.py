@@ -13,10 +13,10 @@ from flawboard_eval.datasets.model import PUBLIC
 from flawboard_eval.refusals import Refused
 from flawboard_eval.reports import stored
 from flawboard_eval.scoring.evaluation import evaluate, submitted
-from flawboard_eval.scoring.evidence import Submitted
 from flawboard_eval.scoring.report import Report
 from flawboard_site.challenges.scoring_config import ScoringConfig
 from flawboard_site.files import store
+from flawboard_site.files.models import StoredFile
 from flawboard_site.submissions.models import Evaluation, Submission
 from flawboard_site.submissions.resamples import pack_resamples
 from flawboard_site.submissions.truths import truth_for
@@ -42,11 +42,9 @@ def _is_discreet(submission: Submission, config: ScoringConfig) -> bool:
 
 
 @contextmanager
-def _opened(submission: Submission, config: ScoringConfig) -> Iterator[Submitted]:
-    assert submission.file
+def _discreet_refusals(submission: Submission, config: ScoringConfig) -> Iterator[None]:
     try:
-        with submitted(submission.file.path, submission.file_name) as predictions:
-            yield predictions
+        yield
     except Refused:
         if _is_discreet(submission, config):
             raise Refused(UNFIT) from None
@@ -54,7 +52,8 @@ def _opened(submission: Submission, config: ScoringConfig) -> Iterator[Submitted
 
 
 def check_predictions(submission: Submission, config: ScoringConfig) -> Result:
-    with _opened(submission, config) as predictions:
+    assert submission.file
+    with _discreet_refusals(submission, config), submitted(submission.file.path, submission.file_name) as predictions:
         checked = truth_for(config).match(predictions)
     if _is_discreet(submission, config):
         return Result([], {})
@@ -62,11 +61,17 @@ def check_predictions(submission: Submission, config: ScoringConfig) -> Result:
 
 
 def evaluate_predictions(submission: Submission, config: ScoringConfig) -> Result:
-    with _opened(submission, config) as predictions:
+    assert submission.file
+    with _discreet_refusals(submission, config):
+        result = evaluate_file(submission, config, submission.file, submission.file_name)
+    return Result([], {}, result.evaluations) if _is_discreet(submission, config) else result
+
+
+def evaluate_file(submission: Submission, config: ScoringConfig, file: StoredFile, name: str) -> Result:
+    """Score those predictions as the submission's. The caller decides who may read what is said about them."""
+    with submitted(file.path, name) as predictions:
         reports = evaluate(truth_for(config), predictions, explain=True, by=None, judged=config.metric)
     evaluations = [_evaluation(submission, config, part, report) for part, report in reports.items()]
-    if _is_discreet(submission, config):
-        return Result([], {}, evaluations)
     report = next(iter(reports.values()))
     # The warnings are advice on exporting predictions, which a recipe has no use for.
     warnings = list(report.warnings) if submission.author_id or submission.team.simulated else []

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import astuple
 from itertools import batched
 
 import msgspec
@@ -17,8 +18,10 @@ from flawboard_site.datasets.models import Split
 from flawboard_site.submissions.entries import final_submissions
 from flawboard_site.submissions.models import Evaluation, Submission
 from flawboard_site.submissions.results import is_shown, rounded
+from flawboard_site.submissions.timing import timing_of
 
 FIELDS = ("id", "purpose", "status", "received_at", "file_name", "method", "final", "verified", "excluded_for")
+TIMING = ("latency_ms", "latency_p95_ms", "memory_mb", "hardware")
 BATCH = 2000
 
 type Metrics = dict[str, float | None]
@@ -26,6 +29,7 @@ type Metrics = dict[str, float | None]
 
 class SubmissionTable:
     def __init__(self, track: Track, phases: list[Phase], viewer: Viewer) -> None:
+        self.track = track
         self.viewer = viewer
         self.phases = {phase.pk: phase for phase in phases}
         self.split_names = dict(
@@ -37,11 +41,19 @@ class SubmissionTable:
 
     def header(self) -> list[str]:
         figures = [f"{part}_{key}" for part, key in self.figure_columns]
-        return ["phase", "split", "team", *FIELDS, "counts_as_final", *figures]
+        return [
+            "phase",
+            "split",
+            "team",
+            *FIELDS,
+            "counts_as_final",
+            *figures,
+            *(TIMING if self.track.runs_models else ()),
+        ]
 
     def rows(self, submissions: QuerySet[Submission]) -> Iterator[list[object]]:
         finals = final_submissions(self.phases.values(), submissions.values_list("team", flat=True))
-        narrow = submissions.only(*FIELDS, "phase", "practice_split", "withheld", "scoring_key")
+        narrow = submissions.only(*FIELDS, *TIMING, "phase", "practice_split", "withheld", "scoring_key")
         named = narrow.annotate(team_name=F("team__name"))
         for batch in batched(named.iterator(BATCH), BATCH, strict=False):
             for submission in batch:
@@ -55,7 +67,12 @@ class SubmissionTable:
                     *(getattr(submission, name) for name in FIELDS),
                     submission.pk in finals,
                     *self._figures(submission, metrics[submission.pk]),
+                    *(self._timing(submission) if self.track.runs_models else ()),
                 ]
+
+    def _timing(self, submission: Submission) -> tuple[object, ...]:
+        timing = timing_of(submission, self.track, self.viewer)
+        return astuple(timing) if timing else (None,) * len(TIMING)
 
     def _visible_metrics(self, submissions: dict[int, Submission]) -> dict[int, dict[str, Metrics]]:
         """By the submission's id, and then by part."""

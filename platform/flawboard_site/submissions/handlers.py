@@ -9,6 +9,7 @@ HANDLERS = (
     Handler(challenge_events.CHALLENGE_DELETING, reactions.delete_trial_entries),
     Handler(challenge_events.SWITCH_REQUESTED, reactions.begin_switch),
     Handler(challenge_events.RECIPE_CHANGED, reactions.refuse_if_any_counts),
+    Handler(challenge_events.LATENCY_LIMIT_CHANGED, reactions.apply_latency_limit),
     Handler(challenge_events.PHASE_ENDING, reactions.refuse_if_entries_wait),
     Handler(events.SCORED_AGAIN, grants.cover_retry),
     Handler(team_events.TEAM_LEFT, reactions.copy_spent_quota),

@@ -8,6 +8,9 @@
 3. Whatever makes those predictions hands them to `services.submit_child`. A child is a submission of predictions that
    stands on no board. As each is scored, `children_expected` says whether more are to come.
 4. The SCORE job calls `evaluate` and saves the result. A rescoring calls `evaluate` again, under other settings.
+
+A kind may also keep its predictions to itself, as models do. Its own job then leads to `scoring.prepare`, and later
+queues the SCORE job.
 """
 
 from abc import ABC, abstractmethod
@@ -15,7 +18,11 @@ from collections.abc import Mapping
 from typing import ClassVar
 
 from django.conf import settings
+from django.utils.module_loading import import_string
 
+from flawboard_eval.refusals import Refused
+from flawboard_site.accounts.models import User
+from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.challenges.models import Track
 from flawboard_site.challenges.scoring_config import ScoringConfig
 from flawboard_site.jobs import queue
@@ -24,6 +31,14 @@ from flawboard_site.submissions.models import Submission
 from flawboard_site.submissions.size_limits import extents_of, limit_for
 from flawboard_site.web.errors import Denied
 from flawboard_site.web.scopes import Context
+
+
+class Crashed(Refused):
+    """A model failed on hidden images. That tells a little about them, so unlike a refusal it uses up a submission."""
+
+
+class PredictionsPending(Exception):
+    """The predictions to score are still being made. Whatever makes them queues the scoring or rescoring again."""
 
 
 class SubmissionKind(ABC):
@@ -42,8 +57,10 @@ class SubmissionKind(ABC):
     # What pages say.
 
     noun: ClassVar[str]  # As in "Drop your predictions here".
+    check_label: ClassVar[str] = "Only check the file"
     poll_interval: ClassVar[str] = "400ms"  # Of a pending submission's page.
     details_template: ClassVar[str] = ""  # A part of a submission's page, which gets `details`.
+    data_template: ClassVar[str] = ""  # A part of the Data tab.
 
     @property
     @abstractmethod
@@ -65,11 +82,20 @@ class SubmissionKind(ABC):
         """For the Submit tab: what will be done with the file."""
         return ""
 
+    @property
+    def has_starter(self) -> bool:
+        """Whether there is a working model to begin from."""
+        return False
+
+    def why_stalled(self, submission: Submission) -> str:
+        """Why no worker will take a pending submission, where the kind needs more than one that scores."""
+        return ""
+
     def progress(self, submission: Submission) -> str:
         """What is being done with a pending submission."""
         return "Scoring…"
 
-    def details(self, submission: Submission) -> Context:
+    def details(self, submission: Submission, viewer: Viewer) -> Context:
         return {}
 
     # From the file to its score.
@@ -78,6 +104,10 @@ class SubmissionKind(ABC):
     def size_limit(self) -> int:
         """The bytes that a file may have. A larger one is refused when it is announced."""
         return int(settings.SUBMISSION_BYTES)
+
+    def admit(self, author: User) -> None:
+        """Raise Denied if this person may not send a file now, by a rule of the kind's own."""
+        return
 
     @abstractmethod
     def check(self, submission: Submission) -> Result:
@@ -156,6 +186,9 @@ def kind_taken_by(track: Track) -> SubmissionKind:
 
 def kind_of(submission: Submission) -> SubmissionKind:
     track = submission.phase.track
+    if submission.reproduces_id:
+        model_kind: SubmissionKind = import_string(settings.SUBMISSION_KINDS[Track.Entries.MODEL])(track)
+        return model_kind
     return Predictions(track) if submission.parent_id else kind_taken_by(track)
 
 

@@ -4,8 +4,9 @@ from django.db.models import Max
 
 from flawboard_eval.datasets.model import PUBLIC
 from flawboard_site.challenges.models import Phase
-from flawboard_site.submissions.entries import load_entries, rankable_evaluations
+from flawboard_site.submissions.entries import counting_evaluations, load_entries, rankable_evaluations
 from flawboard_site.submissions.models import Submission
+from flawboard_site.submissions.timing import is_too_slow
 from flawboard_site.teams.models import Team
 
 
@@ -15,11 +16,16 @@ def _falls_short(ranking_value: float | None, best: float | None, phase: Phase) 
     return ranking_value is None or ranking_value <= best + phase.ladder_margin
 
 
-def withholds(ranking_value: float | None, team: Team, phase: Phase) -> bool:
-    """Whether a new entry's public figures are to be kept back."""
+def withholds(ranking_value: float | None, entry: Submission) -> bool:
+    """Whether a new entry's public figures are to be kept back.
+
+    A model that is too slow to rank must beat the others of its like too, or it could probe the labels at will.
+    """
+    phase = entry.phase
     if phase.ladder_margin is None:
         return False
-    shown = rankable_evaluations(phase).filter(part=PUBLIC, submission__team=team, submission__withheld=False)
+    rivals = counting_evaluations(phase) if is_too_slow(entry, phase.track) else rankable_evaluations(phase)
+    shown = rivals.filter(part=PUBLIC, submission__team=entry.team, submission__withheld=False)
     best = shown.aggregate(best=Max("ranking_value"))["best"]
     return _falls_short(ranking_value, best, phase)
 

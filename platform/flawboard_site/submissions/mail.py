@@ -7,6 +7,7 @@ from flawboard_eval.datasets.model import PUBLIC
 from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.submissions.models import Submission
 from flawboard_site.submissions.results import results_of
+from flawboard_site.submissions.timing import timing_of, why_unranked
 
 
 def send_result(submission_id: int) -> None:
@@ -32,6 +33,9 @@ def _body(submission: Submission, viewer: Viewer) -> str:
             value = public.metrics[metric.key]
             if value is not None:
                 lines.append(f"{metric.label}: {value:.4f}")
+    track = submission.phase.track
+    if timing := timing_of(submission, track, viewer):
+        lines.append(f"Latency: {timing.latency_ms:g} ms. {why_unranked(submission, track)}".strip())
     if settings.PUBLIC_URL:
         lines.append(settings.PUBLIC_URL + submission.get_absolute_url())
     return "\n".join(lines)

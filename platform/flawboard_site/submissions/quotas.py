@@ -66,16 +66,17 @@ def quota_of_viewer(viewer: Viewer, phase: Phase) -> Quota:
 
 def require_pace(author: User, purpose: str) -> None:
     """Files that cost no submission still cost a worker's time, so they have hourly limits of their own."""
-    recent = author.submissions.filter(received_at__gt=timezone.now() - HOUR).order_by("-received_at")
+    sent = author.submissions
     wasted = Q(status__in=(Submission.Status.REFUSED, Submission.Status.FAILED, Submission.Status.CANCELLED))
     entry = Q(purpose=Submission.Purpose.ENTRY)
     if purpose == Submission.Purpose.ENTRY:
-        _require_fewer(recent.filter(entry & wasted), settings.REFUSALS_PER_HOUR, "refused or cancelled files")
+        require_fewer_per_hour(sent.filter(entry & wasted), settings.REFUSALS_PER_HOUR, "refused or cancelled files")
     else:
-        _require_fewer(recent.exclude(entry), settings.FREE_RUNS_PER_HOUR, "checks and practice runs")
+        require_fewer_per_hour(sent.exclude(entry), settings.FREE_RUNS_PER_HOUR, "checks and practice runs")
 
 
-def _require_fewer(newest_first: QuerySet[Submission], most: int, called: str) -> None:
+def require_fewer_per_hour(submissions: QuerySet[Submission], most: int, called: str) -> None:
+    newest_first = submissions.filter(received_at__gt=timezone.now() - HOUR).order_by("-received_at")
     last_place = max(most, 1) - 1
     oldest = newest_first.values_list("received_at", flat=True)[last_place:].first()
     if oldest:

@@ -5,7 +5,8 @@ from django.db.models import Q
 from flawboard_site.accounts.models import User
 from flawboard_site.challenges.events import SwitchRequest
 from flawboard_site.challenges.models import Challenge, Phase, Track
-from flawboard_site.submissions import switches
+from flawboard_site.submissions import ladder, switches
+from flawboard_site.submissions.entries import too_slow_evaluations
 from flawboard_site.submissions.models import Evaluation, Rescored, Submission
 from flawboard_site.teams.events import Move
 from flawboard_site.teams.models import Team
@@ -41,6 +42,12 @@ def delete_trial_entries(challenge: Challenge) -> None:
     submissions.delete()
 
 
+def apply_latency_limit(phase: Phase) -> None:
+    """A model that no longer ranks must not hold one of its team's final places."""
+    phase.submissions.filter(pk__in=too_slow_evaluations(phase).values("submission")).update(final=False)
+    ladder.reconsider(phase)
+
+
 def copy_spent_quota(move: Move) -> None:
     move.destination.charges.add(*move.source.charges.all())
 
@@ -50,6 +57,7 @@ def erase_submissions(team: Team) -> None:
     team.submissions.filter(status__in=Submission.PENDING).update(status=Submission.Status.CANCELLED)
     Evaluation.objects.filter(submission__team=team).delete()
     Rescored.objects.filter(submission__team=team).delete()
+    team.submissions.update(model_file=None, model_name="")
     team.submissions.update(file=None, warnings=[], counts={}, settings={}, **dict.fromkeys(TYPED_BY_TEAM, ""))
     for event in team.challenge.events.filter(audited=True, details__team=team.name, details__has_key="submission"):
         event.details["submission"] = event.details["submission"].partition(" ")[0]  # Its number, without its name.

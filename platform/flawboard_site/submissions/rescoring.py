@@ -18,7 +18,7 @@ from flawboard_site.events.services import record
 from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job
 from flawboard_site.submissions import events, ladder, switches
-from flawboard_site.submissions.kinds import evaluate_submission
+from flawboard_site.submissions.kinds import PredictionsPending, evaluate_submission
 from flawboard_site.submissions.models import Evaluation, Rescored, Submission
 from flawboard_site.submissions.truths import truth_for
 
@@ -91,7 +91,8 @@ def run(job: Job) -> None:
     switching = Track.objects.filter(pk=job.subject, pending__isnull=False, rescoring_halted=False)
     progress = queue.Progress(job)
     began = time.monotonic()
-    while track := switching.first():
+    awaits_models = False  # Each of them queues this job again once it has run.
+    while not awaits_models and (track := switching.first()):
         work = _remaining_work(track)
         earlier = switches.staged(track).count()
         for done, (batch, submission_id) in enumerate(work, earlier):
@@ -99,7 +100,10 @@ def run(job: Job) -> None:
                 break
             progress("Rescoring", done, earlier + len(work))
             submission = Submission.objects.select_related("phase__track", "file", "team").get(pk=submission_id)
-            _rescore(submission, batch, job)
+            try:
+                _rescore(submission, batch, job)
+            except PredictionsPending:
+                awaits_models = True
             if time.monotonic() - began >= TURN_SECONDS and queue.give_way(job):
                 return
         with queue.transaction_under_claim(job):
@@ -159,7 +163,7 @@ def rescore_for_switch(submission: Submission, current: list[Evaluation]) -> Sta
     for batch in _batches(track):
         is_own = (batch.phase, batch.practice_split) == (submission.phase, submission.practice_split)
         if is_own and batch.config.key != current[0].scoring_key:
-            with suppress(Refused):  # The rescoring job reports a fault in the truth.
+            with suppress(Refused, PredictionsPending):  # The rescoring job reports a fault in the truth.
                 return _evaluate(submission, batch, current)
     return None
 

@@ -61,5 +61,9 @@ def sees_images(scope: SubmissionScope) -> None:
 def may_upload(scope: TrackScope) -> None:
     """Checked before the body is read."""
     logged_in(scope)
+    require_room_for_body(scope, kind_taken_by(scope.track).size_limit)
+
+
+def require_room_for_body(scope: TrackScope, size_limit: int) -> None:
     size = int(scope.request.headers.get("Content-Length") or 0)
-    store.require_room(size, kind_taken_by(scope.track).size_limit + FORM_BYTES)
+    store.require_room(size, size_limit + FORM_BYTES)

@@ -15,7 +15,7 @@ from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job
 from flawboard_site.submissions import events, ladder, mail, rescoring
 from flawboard_site.submissions.evaluation import Result
-from flawboard_site.submissions.kinds import evaluate_submission, kind_of
+from flawboard_site.submissions.kinds import Crashed, PredictionsPending, evaluate_submission, kind_of
 from flawboard_site.submissions.models import Evaluation, Submission
 from flawboard_site.submissions.queueing import enqueue_for
 from flawboard_site.submissions.truths import truth_for
@@ -63,7 +63,7 @@ def _prepare(submission: Submission, job: Job) -> None:
     try:
         result = kind.check(submission)
     except Refused as refusal:
-        _refuse(submission, str(refusal), job)
+        _refuse(submission, refusal, job)
         return
     status = Status.VALID if submission.purpose == Purpose.CHECK else Status.SCORING
     with queue.transaction_under_claim(job, finish=True):
@@ -79,8 +79,11 @@ def _score(submission: Submission, job: Job) -> None:
         _require_readable_file(submission)
     try:
         result = evaluate_submission(submission, config)
+    except PredictionsPending:
+        queue.finish(job)
+        return
     except Refused as refusal:
-        _refuse(submission, str(refusal), job)
+        _refuse(submission, refusal, job)
         return
     for_switch = rescoring.rescore_for_switch(submission, result.evaluations)
     with queue.transaction_under_claim(job, finish=True):
@@ -96,10 +99,12 @@ def _score(submission: Submission, job: Job) -> None:
         _mail_on_commit(submission.pk)
 
 
-def _refuse(submission: Submission, message: str, job: Job) -> None:
+def _refuse(submission: Submission, refusal: Refused, job: Job) -> None:
+    status = Status.CRASHED if isinstance(refusal, Crashed) else Status.REFUSED
+    message = str(refusal)
     with queue.transaction_under_claim(job, finish=True):
         _lock(submission)
-        if not _pending(submission.pk).update(status=Status.REFUSED, message=message):
+        if not _pending(submission.pk).update(status=status, message=message):
             return
         if submission.parent_id:
             fail(submission.parent_id, f"The predictions that were made from it were refused: {message}")
@@ -121,7 +126,7 @@ def _save(submission: Submission, result: Result) -> bool:
     for evaluation in result.evaluations:
         submission.scoring_key = evaluation.scoring_key
         if submission.purpose == Purpose.ENTRY and evaluation.part == PUBLIC:
-            submission.withheld = ladder.withholds(evaluation.ranking_value, submission.team, submission.phase)
+            submission.withheld = ladder.withholds(evaluation.ranking_value, submission)
     submission.status = Status.VALID if submission.purpose == Purpose.CHECK else Status.SCORED
     saved = _pending(submission.pk).update(
         status=submission.status,

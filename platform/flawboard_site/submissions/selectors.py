@@ -8,8 +8,9 @@ from flawboard_site.challenges.access import sees_other_teams
 from flawboard_site.challenges.models import Phase
 from flawboard_site.challenges.splits import serves
 from flawboard_site.datasets.models import Split
+from flawboard_site.jobs import queue
 from flawboard_site.submissions.access import visible_submissions
-from flawboard_site.submissions.kinds import kind_taken_by
+from flawboard_site.submissions.kinds import kind_of, kind_taken_by
 from flawboard_site.submissions.models import Evaluation, Submission
 
 
@@ -51,3 +52,27 @@ def team_rank(submission: Submission, viewer: Viewer) -> int | None:
         return None
     standing = submission.phase.standings.filter(team=submission.team_id, part=PUBLIC)
     return standing.values_list("rank", flat=True).first()
+
+
+def place_in_queue(submission: Submission) -> int | None:
+    """1 is next. A model waits for the sandbox first, and then for its score."""
+    for job in dict.fromkeys((kind_of(submission).job, queue.SCORE)):
+        if place := queue.place_in_queue(job, submission.pk):
+            return place
+    return None
+
+
+def progress_of(submission: Submission) -> str:
+    """What is being done with it, or why nothing is. Empty once it has ended."""
+    if not submission.pending:
+        return ""
+    kind = kind_of(submission)
+    if not queue.is_served(queue.SCORE.queue):
+        return "No worker is connected just now. Your file is safe, and will be scored when one is."
+    if queue.postponed().filter(kind__in=(kind.job.name, queue.SCORE.name), subject=submission.pk).exists():
+        return "The site had a fault while scoring it, and will try again. Your file is safe, and keeps its time."
+    if reason := kind.why_stalled(submission):
+        return reason
+    if place := place_in_queue(submission):
+        return f"Number {place} in the queue."
+    return kind.progress(submission)

@@ -20,6 +20,7 @@ from flawboard_site.submissions.models import Submission
 from flawboard_site.submissions.queueing import enqueue_for
 from flawboard_site.submissions.selectors import practice_splits
 from flawboard_site.submissions.serializers.inputs import MethodInput
+from flawboard_site.submissions.timing import why_unranked
 from flawboard_site.teams.models import Team
 from flawboard_site.web.errors import Denied, Forbidden, PhaseClosed
 
@@ -63,6 +64,7 @@ def submit(
     if purpose == Purpose.ENTRY and (phase.published_at or not on_behalf):
         _require_open(phase, received_at)
     if author and not on_behalf:
+        kind.admit(author)
         quotas.require_pace(author, purpose)
     quota = quotas.quota_of(team, phase, received_at)
     charged = purpose == Purpose.ENTRY and not on_behalf
@@ -169,6 +171,8 @@ def choose_final(submission: Submission, final: bool, *, actor: User | None) -> 
     scored_entry = submission.purpose == Purpose.ENTRY and submission.status == Submission.Status.SCORED
     if not scored_entry or submission.excluded_for:
         raise Denied("Only a scored entry can be final: not a check, a practice or unranked run, or an excluded entry.")
+    if final and (reason := why_unranked(submission, submission.phase.track)):
+        raise Denied(f"{reason} So it cannot be final.")
     if final and not _has_room_as_final(submission):
         raise Denied(f"A team chooses at most {submission.phase.final_entries} final entries. Unmark one first.")
     if changes := assign(submission, {"final": final}):

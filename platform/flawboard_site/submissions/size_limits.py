@@ -40,3 +40,8 @@ def limit_for(needed_bytes: float) -> int:
     """The next power of two, which leaves room and says little about images that are not out yet."""
     rounded = 1 << max(int(needed_bytes) - 1, 0).bit_length()
     return min(max(rounded, LEAST_BYTES), int(settings.SUBMISSION_BYTES))
+
+
+def model_size_limit() -> int:
+    """A model is unpacked into its scratch folder, so a larger one could never run."""
+    return min(int(settings.SUBMISSION_BYTES), int(settings.MODEL_SCRATCH_BYTES))

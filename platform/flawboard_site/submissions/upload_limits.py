@@ -7,8 +7,10 @@ from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.challenges.access import visible_challenges
 from flawboard_site.challenges.models import Track
 from flawboard_site.files.budgets import Allowance
+from flawboard_site.submissions.access import visible_submissions
 from flawboard_site.submissions.kinds import kind_taken_by
-from flawboard_site.submissions.size_limits import limit_for
+from flawboard_site.submissions.models import Submission
+from flawboard_site.submissions.size_limits import limit_for, model_size_limit
 from flawboard_site.web.errors import Missing
 
 
@@ -18,7 +20,9 @@ def upload_allowance(viewer: Viewer, track_name: str) -> Allowance:
     dataset_bytes = settings.DATASET_BYTES if user.may_organize or user.datasets.exists() else 0
     tracks = Track.objects.filter(challenge__in=visible_challenges(viewer)).select_related("version")
     if not track_name:
-        limits = (kind_taken_by(track).size_limit for track in tracks)
+        limits = [kind_taken_by(track).size_limit for track in tracks]
+        if visible_submissions(viewer).filter(status=Submission.Status.SCORED).exists():
+            limits.append(model_size_limit())  # They may attach a model to an entry.
         largest = dataset_bytes or max(limits, default=limit_for(0))
         return Allowance(largest, largest)
     challenge_slug, _, slug = track_name.partition("/")

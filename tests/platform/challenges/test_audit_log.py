@@ -135,6 +135,7 @@ def test_the_deadline_and_the_host_command_are_logged_without_an_actor(scene):
     hosting.open_track(scene.track.version, "cup", wanted, scene.organizer, "sealed")
     challenge = {"slug": "cup", "title": "cup", "visibility": "sealed", "max_team_size": "10"}
     track = {"slug": "boxes", "title": "boxes", "task": "box", "dataset": "cloth", "version": "1", "metric": "ap"}
+    track["entries"] = "predictions"
     phase = {"slug": "main", "title": "Main phase", "split": "test", "daily_quota": "3", "final_entries": "2"}
     assert log.new_lines(None) == [
         Line("New challenge", {}, created(**challenge, organizers=scene.organizer.username)),

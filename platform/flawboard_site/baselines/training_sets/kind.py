@@ -8,6 +8,7 @@ from django.template.defaultfilters import pluralize
 
 from flawboard_eval.datasets.audit.summary import summarise
 from flawboard_eval.recipes.catalog import RECIPES
+from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.baselines import services
 from flawboard_site.baselines.models import Run
 from flawboard_site.baselines.selectors import why_stalled
@@ -75,7 +76,7 @@ class TrainingSet(SubmissionKind):
             return "No worker that can train on it is connected. It waits until the organizers start one."
         return "Training on it." if own_runs else "Checking it."
 
-    def details(self, submission: Submission) -> Context:
+    def details(self, submission: Submission, viewer: Viewer) -> Context:
         return {"runs": submission.runs.defer("log", "losses").order_by("seed").prefetch_related("submissions")}
 
     @property

@@ -1,6 +1,7 @@
 """What teams submit to a track, and what follows where that is a model."""
 
 from flawboard_eval.refusals import Refused
+from flawboard_eval.scoring.task import Task
 from flawboard_site.accounts.models import User
 from flawboard_site.challenges import events
 from flawboard_site.challenges.generation import Generation
@@ -17,7 +18,7 @@ from flawboard_site.web.errors import Denied
 Entries = Track.Entries
 
 
-def checked_entries(track: Track, data: TrackInput, generation: Generation | None, version: Version) -> str:
+def checked_entries(track: Track, data: TrackInput, task: Task, generation: Generation | None, version: Version) -> str:
     """A fixed recipe is enough to ask for training sets, and taking it away is enough to stop."""
     entries = given_or(data.entries, track.entries)
     if generation and entries == Entries.MODEL:
@@ -30,6 +31,8 @@ def checked_entries(track: Track, data: TrackInput, generation: Generation | Non
         raise Refused("A track of training sets needs a fixed recipe. Choose one under data generation.")
     if entries != Entries.MODEL and given_or(data.max_latency_ms, track.max_latency_ms) is not None:
         raise Refused("Only a track of models can have a latency limit, since only models are timed.")
+    if entries == Entries.MODEL and not task.writer:
+        raise Refused(f"The {task.name} task cannot take models, since it does not say what one must return.")
     if entries == Entries.MODEL and split_to_try_on(version) is None:
         raise Refused(f"A model is first tried on open images, and version {version.number} has no open split.")
     return entries

@@ -38,7 +38,7 @@ def add_track(challenge: Challenge, data: NewTrackInput, *, actor: User | None, 
     target = _checked_target(track, task, version, data)
     scorable_split(version, version.ranked_split, task.name, target)
     track.generation = _checked_generation(track, task, data, actor)
-    track.entries = entries.checked_entries(track, data, track.generation, version)
+    track.entries = entries.checked_entries(track, data, task, track.generation, version)
     if track.runs_models and not challenge.runs_models and not admits_all:
         entries.require_approvals(challenge, actor)
     copy_given(data, track, TRACK_FIELDS)
@@ -67,7 +67,7 @@ def edit_track(track: Track, data: TrackInput, *, actor: User | None, admits_all
     if has_submissions:
         _require_submissions_fit(track, task, version)
     target = _checked_target(track, task, version, data)
-    taken = entries.checked_entries(track, data, generation, version)
+    taken = entries.checked_entries(track, data, task, generation, version)
     takes_models = taken == Track.Entries.MODEL
     if has_submissions and takes_models != track.runs_models:
         raise Denied("A track with submissions keeps its kind of entries. Add another track instead.")

@@ -12,6 +12,7 @@ from flawboard_site.challenges.splits import open_labels_notice, serves
 from flawboard_site.challenges.views.challenges import ManageFormView, dataset_choices
 from flawboard_site.datasets.models import Split
 from flawboard_site.datasets.secrecy import refusal_to_open
+from flawboard_site.jobs.sandboxes import why_no_model_runs
 from flawboard_site.web.form_views import ActionFormView, Choices
 from flawboard_site.web.forms import DependentChoices
 from flawboard_site.web.scopes import Context
@@ -28,9 +29,17 @@ def _metric_choices(track: Track | None) -> DependentChoices:
     return DependentChoices(field="task", groups=by_task, default_label="The task's own")
 
 
+def _sandbox_notice() -> str:
+    problem = why_no_model_runs()
+    return problem and f"**On a track of models, entries would wait.** {problem}"
+
+
 class AddTrackView(ManageFormView[ChallengeScope, Track]):
     action = api.add_track
     button = "Add"
+
+    def get_preface(self) -> str:
+        return _sandbox_notice()
 
     def get_choices(self) -> Choices:
         datasets = dataset_choices(self.scope.viewer, self.scope.challenge)
@@ -39,6 +48,9 @@ class AddTrackView(ManageFormView[ChallengeScope, Track]):
 
 class EditTrackView(ManageFormView[TrackScope, Track]):
     action = api.edit_track
+
+    def get_preface(self) -> str:
+        return _sandbox_notice() if self.scope.track.runs_models else ""
 
     def get_initial(self) -> Snapshot:
         """With the settings of a switch that is under way, so that changing one back is an edit."""

@@ -11,7 +11,7 @@ from flawboard_eval.scoring.metrics import Metric
 from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.challenges.access import sees_other_teams, sees_private
 from flawboard_site.challenges.models import Phase
-from flawboard_site.challenges.splits import open_labels_notice
+from flawboard_site.challenges.splits import open_labels_notice, withholding_notice
 from flawboard_site.datasets.access import sees_labels
 from flawboard_site.datasets.models import Split
 from flawboard_site.leaderboards.queries import BoardQuery
@@ -22,12 +22,14 @@ from flawboard_site.leaderboards.selectors.places import (
     places_by_part,
     sorted_by,
     stored_places,
+    too_slow_places,
     with_fresh_ranges,
 )
 from flawboard_site.leaderboards.selectors.ranges import ranges_are_outdated
 from flawboard_site.submissions.access import require_breakdown, withheld_subsets
 from flawboard_site.submissions.models import Submission
 from flawboard_site.submissions.results import figures_of
+from flawboard_site.submissions.timing import Timing, timing_of, why_unranked
 from flawboard_site.teams.access import team_in
 from flawboard_site.web.errors import Forbidden
 
@@ -45,6 +47,8 @@ class Row:
     mine: bool
     public_rank: int | None
     seeds: list[float | None]
+    timing: Timing | None  # Of a model.
+    unranked_for: str
 
     @property
     def tied_with_leader(self) -> bool | None:
@@ -71,6 +75,16 @@ class Board:
     @property
     def open_labels(self) -> str:
         return open_labels_notice(self.phase.split)
+
+    @property
+    def withholding(self) -> str:
+        return withholding_notice(self.phase)
+
+    @property
+    def hardware(self) -> list[str]:
+        """What its rows were timed on. Only like hardware shares a column, so each gets one."""
+        rows = [*self.rows, self.mine] if self.mine else self.rows
+        return list(dict.fromkeys(row.timing.hardware for row in rows if row.timing))
 
 
 @dataclass(frozen=True)
@@ -133,7 +147,8 @@ def board_of(viewer: Viewer, phase: Phase, query: BoardQuery) -> Board:
 def _select(viewer: Viewer, phase: Phase, part: str, query: BoardQuery) -> _Selection:
     count = phase.standings.filter(part=part).aggregate(last=Max("rank", default=0))["last"]
     renew_ranges = ranges_are_outdated(phase) and count <= MOST_TEAMS_COMPARED_ON_READING
-    if query.is_plain and not renew_ranges and sees_other_teams(viewer, phase.track.challenge):
+    as_stored = query.is_plain and not renew_ranges and phase.track.max_latency_ms is None
+    if as_stored and sees_other_teams(viewer, phase.track.challenge):
         return _stored_page(viewer, phase, part, _Paging(count, query))
     return _computed_page(viewer, phase, part, query, renew_ranges)
 
@@ -155,13 +170,16 @@ def _computed_page(viewer: Viewer, phase: Phase, part: str, query: BoardQuery, r
     sealed = not sees_other_teams(viewer, challenge)
     boards = places_by_part(phase, {PUBLIC, part}, query.as_of, query.subset)
     places = boards[part]
+    too_slow = too_slow_places(phase, part, query.as_of)
     if sealed:
         baselines = set(challenge.teams.filter(baseline=True).values_list("id", flat=True))
         seen = baselines | {team.pk} if team else baselines
         places = [Place(None, place.evaluation, place.team) for place in places if place.team in seen]
+        too_slow = [place for place in too_slow if place.team in seen]
     elif (renew_ranges or query.as_of) and not query.subset:
         places = with_fresh_ranges(places)
     own = [place for place in places if team and place.team == team.pk]
+    places = places + too_slow
     if query.q:
         places = matching(places, query.q)
     if query.sort:
@@ -196,8 +214,10 @@ def _rows(viewer: Viewer, phase: Phase, selection: _Selection, subset: str) -> l
             interval=figures.interval,
             metrics=metrics,
             mine=team is not None and place.team == team.pk,
-            public_rank=public_ranks.get(place.team),
+            public_rank=public_ranks.get(place.team) if place.rank else None,
             seeds=figures.seeds,
+            timing=timing_of(evaluation.submission, track, viewer),
+            unranked_for=why_unranked(evaluation.submission, track),
         )
         rows.append(row)
     return rows

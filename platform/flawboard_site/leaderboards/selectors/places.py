@@ -8,19 +8,29 @@ from datetime import datetime
 from django.db.models import QuerySet
 from django.db.models.fields.json import KeyTransform
 
+from flawboard_eval.datasets.model import PUBLIC
 from flawboard_eval.refusals import Refused, some
 from flawboard_eval.scoring.metrics import plain_key
 from flawboard_site.challenges.models import Phase
 from flawboard_site.leaderboards.models import Standing
 from flawboard_site.leaderboards.selectors.ranges import ranges_of
 from flawboard_site.leaderboards.selectors.standings import standing_entries
-from flawboard_site.submissions.entries import Entry, load_entries, rankable_evaluations
+from flawboard_site.submissions.entries import (
+    Entry,
+    group_by_team,
+    load_entries,
+    rankable_evaluations,
+    too_slow_evaluations,
+)
 from flawboard_site.submissions.models import Evaluation
+from flawboard_site.submissions.timing import coarse
+
+LATENCY = "latency_ms"  # Boards of models can be sorted by it too.
 
 
 @dataclass(frozen=True)
 class Place:
-    rank: int | None  # None where teams cannot see one another.
+    rank: int | None  # None where teams cannot see one another, and for a model that is too slow.
     evaluation: int
     team: int
     best_rank: int | None = None
@@ -61,6 +71,16 @@ def places_by_part(phase: Phase, parts: set[str], as_of: datetime | None, subset
     }
 
 
+def too_slow_places(phase: Phase, part: str, as_of: datetime | None) -> list[Place]:
+    """Each team's best model among those over the latency limit, which is chosen on the public part."""
+    evaluations = too_slow_evaluations(phase).filter(submission__withheld=False, ranking_value__isnull=False)
+    entries = load_entries(evaluations.filter(submission__received_at__lte=as_of) if as_of else evaluations)
+    public = [entry for entry in entries if entry.part == PUBLIC]
+    best = {min(team_entries, key=lambda entry: entry.order).submission for team_entries in group_by_team(public)}
+    shown = [entry for entry in entries if entry.part == part and entry.submission in best]
+    return [Place(None, entry.evaluation, entry.team) for entry in sorted(shown, key=lambda entry: entry.order)]
+
+
 def _numbered(ordered: Iterable[Place | Entry]) -> list[Place]:
     return [Place(rank, entry.evaluation, entry.team) for rank, entry in enumerate(ordered, 1)]
 
@@ -83,6 +103,8 @@ def matching(places: list[Place], search: str) -> list[Place]:
 
 def sorted_by(phase: Phase, places: list[Place], key: str, subset: str) -> list[Place]:
     """Best first, by one of the shown metrics. Any other would tell what the board keeps back."""
+    if key == LATENCY and phase.track.runs_models:
+        return _fastest_first(places)
     shown = {metric.key: metric for metric in phase.track.shown}
     if key not in shown:
         raise Refused(f"The board can be sorted by: {some(shown, 40)}.")
@@ -98,3 +120,10 @@ def sorted_by(phase: Phase, places: list[Place], key: str, subset: str) -> list[
         return math.inf if value is None else -shown[key].sign * value
 
     return sorted(places, key=best_first)
+
+
+def _fastest_first(places: list[Place]) -> list[Place]:
+    """Like hardware together, and by the digits that teams get."""
+    rows = evaluations_at(places).values_list("id", "submission__hardware", "submission__latency_ms")
+    order = {id: (hardware, coarse(latency or 0)) for id, hardware, latency in rows}
+    return sorted(places, key=lambda place: order[place.evaluation])

@@ -14,7 +14,8 @@ from flawboard_eval.datasets.model import PUBLIC
 from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.challenges.access import sees_other_teams
 from flawboard_site.challenges.models import Phase
-from flawboard_site.submissions.entries import rankable_evaluations
+from flawboard_site.leaderboards.selectors.trade_offs import TradeOff, trade_offs_among
+from flawboard_site.submissions.entries import counting_evaluations, rankable_evaluations
 from flawboard_site.submissions.models import Evaluation, Submission
 from flawboard_site.submissions.results import rounded
 from flawboard_site.teams.access import team_in
@@ -72,6 +73,7 @@ class Insights:
     records: list[Record]
     costs: list[Point]  # Standing entries that state their size or speed, the best first.
     sweeps: list[Sweep]
+    trade_offs: list[TradeOff]  # Of the models that the site has timed, even those over its limit.
 
 
 class _LineKey(NamedTuple):
@@ -89,14 +91,18 @@ def insights_of(viewer: Viewer, phase: Phase) -> Insights:
     states_cost = Q(submission__parameters__gt=0) | Q(submission__milliseconds__gt=0)
     costs = points_of(phase, evaluations.filter(states_cost, standings__phase=phase), order="-ranking_value")
     with_settings = points_of(phase, evaluations.exclude(submission__settings={}))
-    return Insights(_records(phase, evaluations), costs, _sweeps(with_settings))
+    timed = _known_to(viewer, phase, counting_evaluations(phase))
+    trade_offs = trade_offs_among(timed, phase.track) if phase.track.runs_models else []
+    return Insights(_records(phase, evaluations), costs, _sweeps(with_settings), trade_offs)
 
 
 def visible_evaluations(viewer: Viewer, phase: Phase) -> QuerySet[Evaluation]:
     """The public evaluations that this viewer may know of."""
-    evaluations = rankable_evaluations(phase).filter(
-        part=PUBLIC, ranking_value__isnull=False, submission__withheld=False
-    )
+    return _known_to(viewer, phase, rankable_evaluations(phase))
+
+
+def _known_to(viewer: Viewer, phase: Phase, evaluations: QuerySet[Evaluation]) -> QuerySet[Evaluation]:
+    evaluations = evaluations.filter(part=PUBLIC, ranking_value__isnull=False, submission__withheld=False)
     challenge = phase.track.challenge
     if sees_other_teams(viewer, challenge):
         return evaluations

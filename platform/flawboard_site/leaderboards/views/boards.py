@@ -43,6 +43,7 @@ def board(scope: TrackScope) -> Context:
     return {
         "board": shown,
         "open_labels": shown.open_labels,
+        "timed_on": shown.hardware,
         "withheld_subsets": sorted(withheld),
         "smallest_breakdown": SMALLEST_BREAKDOWN,
         "phase": phase,

@@ -18,6 +18,7 @@ def insights(scope: TrackScope) -> Context:
     return {
         "charts": list(charts_of(found, scope.track.metrics[scope.track.metric].label)),
         "records": found.records[::-1][:LATEST_RECORDS],
+        "best_trade_offs": [model for model in found.trade_offs if model.best],
         "phase": phase,
     }
 

@@ -1,6 +1,7 @@
 """Submitting a file, and what teams and organizers then do with it."""
 
 from contextlib import AbstractContextManager, nullcontext
+from uuid import UUID
 
 from django.db.models import QuerySet
 from django.http import Http404, HttpResponse, HttpResponseBase
@@ -18,6 +19,7 @@ from flawboard_site.submissions.scopes import SubmissionScope, may_upload, teamm
 from flawboard_site.submissions.serializers.inputs import (
     FinalInput,
     MethodInput,
+    SentFile,
     SubmissionQuery,
     SubmitInput,
     VerifiedInput,
@@ -52,12 +54,10 @@ def export_submissions(scope: TrackScope, data: SubmissionQuery) -> HttpResponse
 
 @action("POST", allow=may_upload, gives=SubmissionDetailSerializer, status=201)
 def submit(scope: TrackScope, data: SubmitInput) -> Submission:
-    """Submit predictions.
+    """Submit predictions, or a model.
 
     The answer comes at once, with the status `waiting`. Ask for the submission until `pending` is false.
     """
-    if (data.file is None) == (data.upload is None):
-        raise Refused("Send the predictions as `file`, or name a finished `upload`.")
     phase = scope.get_phase(data.phase)
     as_organizer = data.team is not None or data.purpose == Submission.Purpose.UNRANKED
     if as_organizer:
@@ -66,7 +66,7 @@ def submit(scope: TrackScope, data: SubmitInput) -> Submission:
         team = teams.ensure_team(scope.challenge, scope.user)
     else:
         team = get_object_or_404(scope.challenge.teams, pk=data.team)
-    with _receive(scope, data) as upload:
+    with receive(scope, data.file, data.upload) as upload:
         return services.submit(
             phase=phase,
             team=team,
@@ -80,11 +80,12 @@ def submit(scope: TrackScope, data: SubmitInput) -> Submission:
         )
 
 
-def _receive(scope: TrackScope, data: SubmitInput) -> AbstractContextManager[store.Received]:
-    if data.upload is not None:
-        return nullcontext(uploads.get_finished_upload(scope.user, data.upload))
-    assert data.file is not None
-    return uploads.receiving(scope.user, data.file)
+def receive(scope: TrackScope, file: SentFile | None, upload: UUID | None) -> AbstractContextManager[store.Received]:
+    if upload is not None and file is None:
+        return nullcontext(uploads.get_finished_upload(scope.user, upload))
+    if upload is None and file is not None:
+        return uploads.receiving(scope.user, file)
+    raise Refused("Send the file as `file`, or name a finished `upload`.")
 
 
 @action("GET", allow=logged_in, gives=SubmissionDetailSerializer)

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from flawboard_site.accounts.scopes import logged_in
 from flawboard_site.challenges.access import organizes
 from flawboard_site.challenges.scopes import TrackScope, organizer
-from flawboard_site.jobs import queue
 from flawboard_site.submissions import selectors
+from flawboard_site.submissions.access import visible_submissions
 from flawboard_site.submissions.api import submissions as api
 from flawboard_site.submissions.entries import final_submissions
 from flawboard_site.submissions.kinds import kind_of, kind_taken_by
@@ -16,6 +16,7 @@ from flawboard_site.submissions.results import results_of
 from flawboard_site.submissions.retries import failed_submissions
 from flawboard_site.submissions.scopes import SubmissionScope
 from flawboard_site.submissions.serializers.inputs import SubmissionQuery
+from flawboard_site.submissions.timing import timing_of, why_unranked
 from flawboard_site.teams.access import team_in
 from flawboard_site.teams.models import Team
 from flawboard_site.web.errors import Missing
@@ -55,20 +56,13 @@ def submission_detail(scope: SubmissionScope) -> Context:
         "metrics": [*columns, *others],
         "rank": selectors.team_rank(submission, scope.viewer),
         "is_teammate": team_in(scope.viewer, scope.challenge) == submission.team,
-        "progress": _progress(submission) if submission.pending else "",
+        "progress": selectors.progress_of(submission),
         "details_template": kind.details_template,
-        "details": kind.details(submission),
+        "details": kind.details(submission, scope.viewer),
+        "timing": timing_of(submission, scope.track, scope.viewer),
+        "unranked_for": why_unranked(submission, scope.track),
+        "reproductions": visible_submissions(scope.viewer).filter(reproduces=submission).order_by("id"),
     }
-
-
-def _progress(submission: Submission) -> str:
-    if not queue.is_served(queue.SCORE.queue):
-        return "No worker is connected just now. Your file is safe, and will be scored when one is."
-    if queue.postponed().filter(kind=queue.SCORE.name, subject=submission.pk).exists():
-        return "The site had a fault while scoring it, and will try again. Your file is safe, and keeps its time."
-    if place := queue.place_in_queue(queue.SCORE, submission.pk):
-        return f"Number {place} in the queue."
-    return kind_of(submission).progress(submission)
 
 
 class SubmissionFormView[S: TrackScope](ActionFormView[S, Submission]):
