@@ -79,15 +79,19 @@ def test_the_mark_outlives_its_track_and_no_track_of_predictions_gets_the_images
     assert refusals(joined(ada)) == {"withheld"}
 
 
-def test_an_earlier_track_stops_handing_them_out_and_both_tracks_say_so(db, tmp_path, ada):
+def test_an_earlier_track_stops_handing_them_out_and_both_tracks_say_so(
+    db, tmp_path, ada, django_capture_on_commit_callbacks
+):
     scene = Scene(tmp_path)
     team = joined(ada)
-    assert team.get(f"{VERSION}splits/test/download/").status_code == 200  # So its archive exists.
+    assert team.get(f"{VERSION}splits/test/download/").status_code == 200
+    archive = scene.phase.split.packages.get().file.path
     unknown_image = [{"image_id": 1 << 40, "category_id": 1, "bbox": [1, 1, 5, 5], "score": 1}]
     assert scene.enter(ada, unknown_image).message != UNFIT
 
-    add_model_track(scene)
-    assert refusals(team) == {"withheld"}
+    with django_capture_on_commit_callbacks(execute=True):
+        add_model_track(scene)
+    assert (refusals(team), archive.exists()) == ({"withheld"}, False)
     assert team.get(f"{scene.at}sample/").json()["error"]["code"] == "withheld"
     for tab in ("", "data/"):
         assert "An earlier track has already handed out" in team.get(f"/challenges/cloth/tracks/models/{tab}").text

@@ -1,14 +1,17 @@
 """Setting and lifting the mark of withheld images, which `datasets/withheld.py` explains."""
 
+from functools import partial
+
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from flawboard_site.accounts.models import User
 from flawboard_site.datasets import events, withheld
-from flawboard_site.datasets.models import Image, Split, Version
+from flawboard_site.datasets.models import Image, Package, Split, Version
 from flawboard_site.datasets.use import dataset_use
 from flawboard_site.events.services import record
+from flawboard_site.files import cleaning
 from flawboard_site.web.errors import Denied
 
 
@@ -68,5 +71,15 @@ def lift(split: Split, actor: User) -> Split:
 def _update_flags(splits: QuerySet[Split]) -> None:
     holding = withheld.splits_holding(withheld.marked_keys(), Image.objects.filter(split__in=splits))
     holding.update(splits.filter(marked_at__isnull=False).values_list("pk", flat=True))
-    splits.filter(withheld=False, pk__in=holding).update(withheld=True)
+    newly_withheld = splits.filter(withheld=False, pk__in=holding)
+    _delete_archives(newly_withheld)
+    newly_withheld.update(withheld=True)
     splits.filter(withheld=True).exclude(pk__in=holding).update(withheld=False)
+
+
+def _delete_archives(splits: QuerySet[Split]) -> None:
+    """A link that a bucket has signed asks nobody, and so would work for as long as its file is there."""
+    archives = Package.objects.filter(split__in=splits, file__isnull=False)
+    for sha256 in archives.values_list("file", flat=True):
+        transaction.on_commit(partial(cleaning.forget_abandoned, sha256), robust=True)
+    archives.delete()
