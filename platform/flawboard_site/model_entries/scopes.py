@@ -14,7 +14,7 @@ class ModelRunScope(SubmissionScope):
     @cached_property
     def run(self) -> ModelRun:
         visible = [run.pk for run in visible_runs(self.submission, self.viewer)]
-        return self.get_or_404("run", ModelRun.objects.filter(pk__in=visible), pk=self.kwargs["model_run"])
+        return self.get_or_404("model_run", ModelRun.objects.filter(pk__in=visible), pk=self.kwargs["model_run"])
 
     @cached_property
     def drawing(self) -> Drawing:
