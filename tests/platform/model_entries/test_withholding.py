@@ -120,9 +120,7 @@ def test_a_later_version_keeps_them_withheld_and_a_new_split_keeps_them_hidden(s
 def test_a_version_or_dataset_that_would_open_them_is_not_published_even_in_another_format(scene, tmp_path):
     copy = tmp_path / "copy"
     documents = write_coco(copy, {"train": 6, "test": 6}, seed=5)
-    for picture in copy.glob("*/*.jpg"):  # Pictures of its own.
-        Image.open(picture).rotate(180).save(picture)
-    taken = next((scene.folder / "test").glob("*.jpg"))
+    taken = next((scene.folder / "test").glob("*.png"))
     first = documents["train"]["images"][0]
     shutil.copy(taken, copy / "train" / first["file_name"])
     same_bytes = import_draft(Dataset.objects.create(slug="copy"), copy)
@@ -131,11 +129,11 @@ def test_a_version_or_dataset_that_would_open_them_is_not_published_even_in_anot
     ]
 
     (copy / "train" / first["file_name"]).unlink()
-    first["file_name"] = "saved-again.png"
-    Image.open(taken).save(copy / "train/saved-again.png")
+    first["file_name"] = "saved-again.bmp"
+    Image.open(taken).save(copy / "train/saved-again.bmp")
     save(copy / "train/_annotations.coco.json", documents["train"])
     same_pixels = import_draft(Dataset.objects.create(slug="converted"), copy)
-    with pytest.raises(Denied, match=r"1 image that is withheld .* train/saved-again\.png"):
+    with pytest.raises(Denied, match=r"1 image that is withheld .* train/saved-again\.bmp"):
         versions.publish(same_pixels)
 
 
