@@ -9,8 +9,8 @@ from pathlib import Path
 
 from benchmarks.measure import HEADER, Bench
 
-GROUPS = ("detection", "slices", "pixels", "site", "backlog", "boards", "importing", "viewing", "texture")
-ON_REQUEST = ("everything", "yolo")
+GROUPS = ("detection", "slices", "pixels", "site", "backlog", "boards", "importing", "viewing", "texture", "sandbox")
+ON_REQUEST = ("everything", "yolo", "model_entry")
 
 
 def main() -> int:

@@ -21,7 +21,7 @@ from flawboard_eval.synthetic.fabric import CLASSES, weave
 FRAMES, WIDTH, HEIGHT, WEAVES = 2000, 4096, 1024, 8
 
 
-def _write(folder: Path, seed: int, count: int) -> None:
+def write_frames(folder: Path, seed: int, count: int) -> None:
     """Synthetic cloth, each frame a different turn of one of a few weaves, with up to two boxes."""
     rng, weaves = np.random.default_rng(seed), [weave(seed + at, WIDTH, HEIGHT)[0] for at in range(WEAVES)]
     for split, numbers in {"train": range(0, count, 2), "test": range(1, count, 2)}.items():
@@ -66,7 +66,9 @@ def _ours(folder: Path) -> float:
 
 def run(bench: Bench) -> Iterator[Row]:
     count = round(FRAMES * bench.scale)
-    many, few = (bench.made(f"frames-{n}", partial(_write, seed=bench.seed, count=n)) for n in (count, count // 10))
+    many, few = (
+        bench.made(f"frames-{n}", partial(write_frames, seed=bench.seed, count=n)) for n in (count, count // 10)
+    )
     theirs = min(alone(_floor, many)[0] for _ in range(2))
     (ours, peak), (_, least) = alone(_ours, many), alone(_ours, few)
     against = "reading, hashing and decoding each, on every core"

@@ -18,7 +18,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from flawboard_workers.sandbox import Sandbox, bubblewrap, model_process, system_calls
+from flawboard_workers.sandbox import Sandbox, bubblewrap, handover, model_process, system_calls
 from flawboard_workers.sandbox.process_tree import Usage
 from tests.services import until
 from tests.workers.sandbox.entries import make_runtime, model_py, needs_sandbox, run
@@ -206,6 +206,29 @@ def test_under_root_an_entry_changes_no_mode_or_date_but_would_under_another_use
     for user, changed in ((0, "False False\n"), (1000, "True True\n")):
         monkeypatch.setattr(system_calls, "os", SimpleNamespace(geteuid=lambda user=user: user))
         assert run(tmp_path, model_py(load=load)).log == changed
+
+
+@pytest.mark.parametrize("is_guarded", [True, False])
+def test_the_file_of_pixels_cannot_be_written_or_kept_but_could_be_written_unsealed(tmp_path, monkeypatch, is_guarded):
+    load = """
+    import socket
+    kept, receive = [], socket.recv_fds
+    def keeping(*arguments):
+        received = receive(*arguments)
+        kept.append(os.dup(received[1][0]))
+        return received
+    socket.recv_fds = keeping
+    """
+    predict = """
+    try:
+        os.pwrite(kept[-1], b"more", 1 << 20)
+    except PermissionError:
+        print([os.fstat(descriptor).st_size for descriptor in kept])
+    return {"score": 1}
+    """
+    if not is_guarded:
+        monkeypatch.setattr(handover, "fcntl", SimpleNamespace(fcntl=lambda *_: None))
+    assert run(tmp_path, model_py(predict, load)).log == ("[96]\n[0, 96]\n" if is_guarded else "")
 
 
 def is_locked(entry):

@@ -1,5 +1,6 @@
 """The worker's end of the one connection to the model. No wait on it outlasts its deadline."""
 
+import errno
 import socket
 import time
 from collections.abc import Callable, Sequence
@@ -16,7 +17,7 @@ from flawboard_workers.sandbox.inside.messages import LENGTH
 from flawboard_workers.sandbox.watcher import in_mebibytes
 
 HEADER_BYTES = 8 << 20
-BUFFER_BYTES = 4 << 20  # The kernel may grant less.
+BUFFER_BYTES = 1 << 20  # The kernel may grant less.
 PATIENCE = 0.25  # Seconds between two calls of `while_waiting`.
 
 
@@ -36,8 +37,7 @@ class Channel:
     def __init__(self, most_bytes: int, while_waiting: Callable[[], None]) -> None:
         self._socket, self.other_end = socket.socketpair()
         self._socket.settimeout(PATIENCE)
-        for end in (self._socket, self.other_end):
-            end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, BUFFER_BYTES)
+        self.other_end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, BUFFER_BYTES)
         self._most_bytes = most_bytes
         self._while_waiting = while_waiting
 
@@ -45,10 +45,21 @@ class Channel:
         self._socket.close()
         self.other_end.close()
 
-    def send(self, header: object, payloads: Sequence[memoryview], deadline: Deadline) -> None:
-        text = msgspec.json.encode(header)
-        for payload in (memoryview(LENGTH.pack(len(text)) + text), *payloads):
-            self._transfer(self._socket.send, payload, deadline)
+    def send(self, request: object, descriptors: Sequence[int], deadline: Deadline) -> None:
+        text = msgspec.json.encode(request)
+        unsent = list(descriptors)
+
+        def send_some(rest: memoryview) -> int:
+            try:
+                sent = socket.send_fds(self._socket, [rest], unsent)
+            except OSError as error:
+                if error.errno == errno.ETOOMANYREFS:  # The model has left too many descriptors unread.
+                    raise ConnectionResetError from error
+                raise
+            unsent.clear()
+            return sent
+
+        self._transfer(send_some, memoryview(LENGTH.pack(len(text)) + text), deadline)
 
     def receive(self, deadline: Deadline) -> tuple[Answer, Bytes]:
         (length,) = LENGTH.unpack(self._read(LENGTH.size, LENGTH.size, deadline).data)

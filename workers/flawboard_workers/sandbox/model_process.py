@@ -19,9 +19,10 @@ from flawboard_workers.sandbox.answers import Answer, Bytes, Failed, Loaded, Pre
 from flawboard_workers.sandbox.cgroups import cgroup_for
 from flawboard_workers.sandbox.channel import Channel, Deadline
 from flawboard_workers.sandbox.failures import ModelFailure, Reason, SandboxUnavailable
+from flawboard_workers.sandbox.handover import pixel_file
 from flawboard_workers.sandbox.hardware import find_hardware
 from flawboard_workers.sandbox.inside.contract import Track
-from flawboard_workers.sandbox.inside.messages import ImageRequest, Layout, LoadRequest, as_bytes
+from flawboard_workers.sandbox.inside.messages import ImageRequest, Layout, LoadRequest
 from flawboard_workers.sandbox.interface import Limits, Sandbox
 from flawboard_workers.sandbox.logs import plain_text
 from flawboard_workers.sandbox.process_tree import ProcessTree
@@ -98,13 +99,14 @@ class ModelProcess:
         self._exchange(request, [], deadline, Loaded, Reason.CANNOT_LOAD)
 
     def predict(self, pictures: Mapping[str, Pixels], subset: str) -> TimedOutput:
-        """The clock runs from the first byte that is handed over until the last one has come back."""
+        """The clock runs from handing over the pixels until the answer's last byte has come back."""
         layouts = {modality: Layout(pixels.dtype.name, pixels.shape) for modality, pixels in pictures.items()}
-        payloads = [as_bytes(pixels) for pixels in pictures.values()]
-        deadline = self._deadline(self._limits.image_seconds, "One image")
-        began = time.perf_counter()
-        answer, payload = self._exchange(ImageRequest(layouts, subset), payloads, deadline, Predicted, Reason.CRASHED)
-        milliseconds = 1000 * (time.perf_counter() - began)
+        request = ImageRequest(layouts, subset)
+        with pixel_file(pictures.values()) as descriptor:
+            deadline = self._deadline(self._limits.image_seconds, "One image")
+            began = time.perf_counter()
+            answer, payload = self._exchange(request, [descriptor], deadline, Predicted, Reason.CRASHED)
+            milliseconds = 1000 * (time.perf_counter() - began)
         try:
             return TimedOutput(output_of(answer, payload), milliseconds)
         except ValueError as error:
@@ -115,11 +117,11 @@ class ModelProcess:
         return min(own, self._end, key=lambda deadline: deadline.at)
 
     def _exchange[Expected: Answer](
-        self, request: object, payloads: list[memoryview], deadline: Deadline, expected: type[Expected], ended: Reason
+        self, request: object, descriptors: list[int], deadline: Deadline, expected: type[Expected], ended: Reason
     ) -> tuple[Expected, Bytes]:
         try:
             with suppress(BrokenPipeError):  # It may have said why before it ended.
-                self._channel.send(request, payloads, deadline)
+                self._channel.send(request, descriptors, deadline)
             answer, payload = self._channel.receive(deadline)
         except ConnectionError as error:
             raise ModelFailure(ended, self._how_it_ended()) from error

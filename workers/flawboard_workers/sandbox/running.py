@@ -99,7 +99,7 @@ class _Status:
             return
         if self._cancelled():
             raise RunCancelled
-        self._progress(self.stage, self.done, self._total)
+        self._progress(self.stage, self.done, self._total if self.done else 0)
         self._next_report = time.monotonic() + REPORT_SECONDS
 
 

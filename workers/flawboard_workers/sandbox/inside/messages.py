@@ -1,4 +1,7 @@
-"""The messages between the worker and the sandbox. Each is a length, that much JSON, and then the bytes of arrays."""
+"""The messages between the worker and the sandbox. Each is a length, and then that much JSON.
+
+A request for an image comes with the descriptor of a file of pixels, and an answer is followed by its arrays' bytes.
+"""
 
 import json
 import socket
@@ -33,7 +36,7 @@ class Layout:
 
 @dataclass(frozen=True)
 class ImageRequest:
-    layouts: dict[str, Layout]  # By modality. The pixels follow in this order.
+    layouts: dict[str, Layout]  # By modality. The file holds their pixels in this order.
     subset: str
 
 
@@ -56,31 +59,35 @@ class Connection:
             self._socket.sendall(payload)
 
     def receive_load_request(self) -> LoadRequest:
-        fields = self._receive_json()
+        fields, _ = self._receive()
         track = fields.pop("track")
         subsets = {name: Subset(**subset) for name, subset in track.pop("subsets").items()}
         return LoadRequest(Track(subsets=subsets, **track), **fields)
 
     def receive_image(self) -> tuple[dict[str, NDArray[Any]], str]:
         """Its pictures by modality, and its subset."""
-        fields = self._receive_json()
-        pictures = {modality: self._receive_array(Layout(**layout)) for modality, layout in fields["layouts"].items()}
+        fields, (descriptor,) = self._receive()
+        pictures = {name: np.empty(layout["shape"], layout["dtype"]) for name, layout in fields["layouts"].items()}
+        with open(descriptor, "rb") as file:
+            file.seek(0)
+            for pixels in pictures.values():
+                file.readinto(as_bytes(pixels))
         return pictures, fields["subset"]
 
     def wait_for_the_end(self) -> None:
         while self._socket.recv(1 << 16):
             pass
 
-    def _receive_json(self) -> Any:
-        (length,) = LENGTH.unpack(self._receive_array(Layout("uint8", (LENGTH.size,))).tobytes())
-        return json.loads(self._receive_array(Layout("uint8", (length,))).tobytes())
+    def _receive(self) -> tuple[Any, list[int]]:
+        first, descriptors, _, _ = socket.recv_fds(self._socket, 1, 1)
+        (length,) = LENGTH.unpack(first + self._read(LENGTH.size - 1))
+        return json.loads(self._read(length)), descriptors
 
-    def _receive_array(self, layout: Layout) -> NDArray[Any]:
-        array = np.empty(layout.shape, layout.dtype)
-        rest = as_bytes(array)
-        while rest:
-            received = self._socket.recv_into(rest, 0, socket.MSG_WAITALL)
-            if not received:
+    def _read(self, size: int) -> bytes:
+        received = b""
+        while len(received) < size:
+            more = self._socket.recv(size - len(received))
+            if not more:
                 raise EOFError("The worker has gone.")
-            rest = rest[received:]
-        return array
+            received += more
+        return received
