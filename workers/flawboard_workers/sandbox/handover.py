@@ -24,7 +24,7 @@ def pixel_file(pictures: Iterable[Pixels]) -> Iterator[int]:
     descriptor = ctypes.CDLL(None, use_errno=True).memfd_create(b"pixels", MFD_CLOEXEC | MFD_ALLOW_SEALING)
     if descriptor < 0:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
-    with open(descriptor, "wb") as file:
+    with os.fdopen(descriptor, "wb") as file:
         file.writelines(map(as_bytes, pictures))
         file.flush()
         fcntl.fcntl(descriptor, F_ADD_SEALS, F_SEAL_SEAL | F_SEAL_GROW | F_SEAL_WRITE)

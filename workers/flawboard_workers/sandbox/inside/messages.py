@@ -4,6 +4,7 @@ A request for an image comes with the descriptor of a file of pixels, and an ans
 """
 
 import json
+import os
 import socket
 import struct
 from collections.abc import Sequence
@@ -68,7 +69,7 @@ class Connection:
         """Its pictures by modality, and its subset."""
         fields, (descriptor,) = self._receive()
         pictures = {name: np.empty(layout["shape"], layout["dtype"]) for name, layout in fields["layouts"].items()}
-        with open(descriptor, "rb") as file:
+        with os.fdopen(descriptor, "rb") as file:
             file.seek(0)
             for pixels in pictures.values():
                 file.readinto(as_bytes(pixels))
