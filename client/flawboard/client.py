@@ -306,7 +306,8 @@ class Client(Connection):
 
     def slices(self, submission: int, part: str = "public") -> Json:
         """Its figures by column and value, as `flawboard score --by` gives them, where its labels are open to you."""
-        return self.call("GET", f"submissions/{submission}/report/", part=part)["slices"]
+        slices: Json = self.call("GET", f"submissions/{submission}/report/", part=part)["slices"]
+        return slices
 
     def choose_final(self, submission: int, final: bool = True) -> Json:
         chosen: Json = self.call("POST", f"submissions/{int(submission)}/final/", final=final)

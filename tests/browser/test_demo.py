@@ -35,6 +35,17 @@ def test_the_slider_answers_how_many_good_parts_are_rejected(demo, visit):
     expect(page.locator("output")).to_contain_text("Rejecting nothing, you catch 0.0%")
 
 
+def test_the_slices_name_the_weak_loom_and_lead_to_its_errors(demo, visit):
+    page = visit(demo, "demo")
+    page.goto(f"{TRACK}submissions/")
+    page.get_by_role("link", name="Simulated practice run").click()
+    follow(page, "Slices")
+    follow(page, "3", within=page.locator("table[data-column=loom] tbody tr").first)
+    expect(page.locator("[name=slice]")).to_have_value("loom=3")
+    page.locator("a.tile").first.click()
+    expect(page.locator("#metadata")).to_contain_text("loom: 3")
+
+
 @pytest.mark.parametrize("track", ["detection", "segmentation", "anomaly", "semantic"])
 def test_from_the_report_through_the_error_browser_to_one_image(demo, visit, track):
     page = visit(demo, "demo-organizer")

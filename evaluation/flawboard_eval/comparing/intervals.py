@@ -1,5 +1,6 @@
 """The 95% interval of one score: percentiles of its resamples, held to what so few images can show."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -79,7 +80,7 @@ def spanning(intervals: Sequence[Interval], metric: Scale) -> Interval:
 def interval(draws: NDArray[np.float64], score: float, metric: Scale, size: SampleSize) -> Interval:
     """A resample cannot show what the sample lacks: no escape in 27 images is no escape in every draw."""
     resampled = percentiles(draws, score)
-    if not np.isfinite(metric.highest - metric.lowest):
+    if not math.isfinite(metric.highest - metric.lowest):
         return resampled
     candidates = [resampled, _allowing_for_unseen(resampled, score, metric, size)]
     if metric.is_rate:

@@ -14,7 +14,6 @@ from flawboard_eval.comparing.intervals import Interval, SampleSize, interval
 from flawboard_eval.comparing.slices import Estimate
 from flawboard_eval.scoring.breakdowns import ConfusionMatrix, Curve, Table
 from flawboard_eval.scoring.evidence import (
-    Cases,
     Details,
     Evidence,
     ImageScores,
@@ -42,12 +41,14 @@ class Tallied:
     weights: Iterator[Weights]  # Of each block. They are made as they are read, since few metrics need them again.
 
     @cached_property
-    def _cases(self) -> dict[str, Cases]:
-        return self.evidence.cases()
+    def _sizes(self) -> dict[str, SampleSize]:
+        cases = self.evidence.cases()
+        distinct = {id(counts): counts for counts in cases.values()}  # Most metrics rest on the same ones.
+        sizes = {identity: SampleSize.of(counts, self.groups) for identity, counts in distinct.items()}
+        return {key: sizes[id(counts)] for key, counts in cases.items()}
 
     def sample_size(self, key: str) -> SampleSize:
-        cases = self._cases[key] if key in self._cases else np.ones(len(self.groups))
-        return SampleSize.of(cases, self.groups)
+        return self._sizes.get(key) or SampleSize.of(np.ones(len(self.groups)), self.groups)
 
     def values(self, key: str) -> Values:
         """The score, and then its value in each draw."""
@@ -168,8 +169,9 @@ def _stretch_for_worst_defects(metric: Metric, cohorts: Sequence[Tallied]) -> fl
 
 def _mean_over_subsets(key: str, cohorts: Sequence[Tallied]) -> Joined:
     cohorts = [cohort for cohort in cohorts if key in cohort.points.metrics]
-    values = mean_of_defined(np.array([cohort.values(key) for cohort in cohorts])) if cohorts else np.array([np.nan])
-    with_intervals = [cohort for cohort in cohorts if cohort.draws and np.isfinite(cohort.points.metrics[key][0])]
+    by_cohort = [cohort.values(key) for cohort in cohorts] or [np.array([np.nan])]
+    values = mean_of_defined(np.array(by_cohort)) if by_cohort[1:] else by_cohort[0].astype(np.float64)
+    with_intervals = [cohort for cohort in cohorts if cohort.draws and math.isfinite(cohort.points.metrics[key][0])]
     return Joined(values, SampleSize.of_mean([cohort.sample_size(key) for cohort in with_intervals]))
 
 

@@ -51,13 +51,13 @@ def scorable_split(version: Version, name: str, task: str, target: SwitchTarget)
         if not split.images.filter(KINDS_OF_IMAGE[kind], part=PUBLIC).exists():
             raise Refused(f"{ranking.label} cannot rank: it needs {kind}, and the public part of `{name}` has none.")
     if column := worst_slice_in(target.options):
-        _require_slices(split, column, target)
+        _require_slices(split, column, require_task(task).options(target.options).subsets)
     return split
 
 
-def _require_slices(split: Split, name: str, target: SwitchTarget) -> None:
+def _require_slices(split: Split, name: str, subsets: tuple[str, ...]) -> None:
     scored = split.images.filter(defective__isnull=False).exclude(part=DECOY)
-    if subsets := target.options.get("subsets"):
+    if subsets:
         scored = scored.filter(subset__in=subsets)
     images = list(scored.only("split", "part", "metadata", "width", "height", "brightness"))
     column = column_named(name, columns_of(images))

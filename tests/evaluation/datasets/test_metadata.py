@@ -35,6 +35,12 @@ test/hole/002.png,12,0.25,2026-04-02,night
 """
 SAVED = {
     "clean": CLEAN,
+    "with lost formats and stray characters": CLEAN.replace("41.5", "４１.５")
+    .replace(",,", ",#DIV/0!,")
+    .replace("day", "day\0")
+    .replace("2026-03-01", "46082")
+    .replace("2026-03-14", "46095")
+    .replace("2026-04-02", "46114"),
     "German Excel": "\ufeffExport\r\n\r\nFile Name;Loom;Speed (m/min);Date;Shift\r\n"
     "D:\\line\\train\\good\\001.png;7;41,5;01.03.2026;night\r\ntest\\good\\001.png;8;1.200;14.03.2026;night\r\n;;;;\r\n"
     "test\\hole\\001.png;7;#N/A;02.04.2026;day\r\n002;12;0,25;02.04.2026; Night \r\n",
@@ -115,6 +121,15 @@ def test_a_fault_is_reported_with_its_cause_and_stops_no_score(cloth, text, chec
     assert (finding.check, finding.blocks) == (check, False)
     assert cause in finding.detail
     assert cause in flawboard.load_truth(cloth, "anomaly").warnings[0]
+
+
+def test_a_word_among_numbers_is_pointed_out(tmp_path):
+    images = write_coco(tmp_path, {"test": 12})["test"]["images"]
+    rows = [f"{image['file_name']},{at or 'slow'}" for at, image in enumerate(images)]
+    save(tmp_path / "metadata.csv", "\n".join(["image,speed", *rows]))
+    assert [finding.detail for finding in read(tmp_path).findings] == [
+        "`speed` holds numbers, but also “slow”. Write a number there, or nothing."
+    ]
 
 
 def test_a_name_that_two_splits_have_is_given_to_neither(cloth):

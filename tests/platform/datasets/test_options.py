@@ -22,6 +22,8 @@ EVERY_OPTION = {
     "ratios": [50, 20, 30],
     "caps": [30, 30, 140],
     "serial": "^(a)",
+    "group_by": ["lot", "roll"],
+    "hold_out": {"loom": "7,8"},
     "descriptor": "dinov2",
     "similarity": 0.9,
     "seed": 0,
@@ -39,7 +41,7 @@ COMMAND_LINE = (
     "--keep-names --hide val,test --public-share 0.25 --parts parts.csv --resplit --ratios 50,20,30 --caps 30,30,140 "
     "--serial ^(a) --descriptor dinov2 --similarity 0.9 --seed 0 --classes background,hole --colors 000000,ff0000 "
     "--exclude a/* --exclude b/* --remap cut=hole --drop dust --remedy zero-area=drop --forget-remedies "
-    "--layout-file layout.yaml --role extra=leave-out"
+    "--layout-file layout.yaml --role extra=leave-out --group-by lot,roll --hold-out loom=7,8"
 )
 
 

@@ -38,7 +38,7 @@ from flawboard_workers.demo import simulation
 
 PARTICIPANT, ORGANIZER = "demo", "demo-organizer"
 DATASETS = {
-    "loom-a": ("Mill A: woven fabric", {"train": 120, "val": 40, "test": 160}, (640, 320)),
+    "loom-a": ("Mill A: woven fabric", {"train": 80, "val": 120, "test": 160}, (640, 320)),
     "loom-b": ("Mill B: line-scan strips", {"train": 24, "val": 8, "test": 60}, (1280, 160)),
 }
 # The files that simulated teams send to each track of challenge.yaml. Any other track gets its task's sample file.

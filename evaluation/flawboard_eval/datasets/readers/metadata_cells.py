@@ -2,9 +2,10 @@
 
 import math
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import pyarrow as pa
 
@@ -13,8 +14,11 @@ from flawboard_eval.io.tables import Table
 from flawboard_eval.refusals import Refused, brief
 
 LONGEST_VALUE = 200
-EMPTY = frozenset(("", "n/a", "#n/a", "nan", "nat", "null", "<na>", "-", "–", "—"))
-EMPTY_AMONG_NUMBERS = frozenset(("na", "none", "?", "unknown"))  # Among names, these may be names.
+EMPTY = re.compile(r"|n/a|nan|nat|null|<na>|[-–—]|#(n/a|name\?|[a-z/0]+!)", re.IGNORECASE)  # With spreadsheets' errors.
+UNPRINTABLE = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1f\x7f]")
+EMPTY_AMONG_NUMBERS = frozenset(
+    ("na", "none", "?", "unknown", "inf", "-inf", "infinity", "-infinity")
+)  # Among names, these may be names.
 CODE = re.compile(r"0\d+|\d{16,}|\d+[eE]\d+")  # It looks like a number, but would be harmed as one.
 GROUPED = re.compile(r"\d{1,3},\d{3}")
 CLOCK = re.compile(
@@ -24,6 +28,9 @@ CLOCK = re.compile(
 DAY_FIRST = ("%d %m %Y", "%d %m %y")
 MONTH_FIRST = ("%m %d %Y", "%m %d %y")
 PLAIN_DATES = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
+SERIAL_DAYS = range(30_000, 70_000)  # 1982 to 2091, as a spreadsheet counts days.
+DAY_ZERO = datetime.fromisoformat("1899-12-30")
+MOSTLY = 0.9
 
 
 class Ambiguous(Refused):
@@ -32,18 +39,26 @@ class Ambiguous(Refused):
 
 def cells_of(table: Table, heading: str) -> list[str]:
     """As they are written. An empty cell is an empty text."""
-    texts = (
-        "" if cell is None else plain_name(str(cell))[:LONGEST_VALUE] for cell in table.columns[heading].to_pylist()
-    )
+    cells = table.columns[heading].to_pylist()
+    return ["" if cell is None else _plain(str(cell)) for cell in cells]
+
+
+def _plain(cell: str) -> str:
+    text = plain_name(UNPRINTABLE.sub("", cell))[:LONGEST_VALUE]
     # Spreadsheets, and this site's own downloads, put an apostrophe before text that could pass for a formula.
-    return ["" if text.casefold() in EMPTY else re.sub(r"^'(?=[-+=@])", "", text) for text in texts]
+    return "" if EMPTY.fullmatch(text) else re.sub(r"^'(?=[-+=@])", "", text)
 
 
 def spellings(table: Table, heading: str, cells: list[str]) -> dict[str, str]:
     """What each cell is kept as."""
     counts = Counter(filter(None, cells))
     filled = [cell for cell in counts if cell.casefold() not in EMPTY_AMONG_NUMBERS]
-    return _numbers(filled, table, heading) or _dates(filled, heading) or names(counts)
+    if numbers := _numbers(filled, table, heading):
+        return _serial_dates(numbers, heading) or numbers
+    words = [cell for cell in filled if not re.fullmatch(r"[-+]?[\d.,]+", cell)]
+    if words and len(words) < (1 - MOSTLY) * len(filled):
+        raise Ambiguous(f"`{heading}` holds numbers, but also “{brief(words[0])}”. Write a number there, or nothing.")
+    return _dates(filled, heading) or names(counts)
 
 
 def names(counts: Counter[str]) -> dict[str, str]:
@@ -55,8 +70,9 @@ def names(counts: Counter[str]) -> dict[str, str]:
 def _numbers(cells: list[str], table: Table, heading: str) -> dict[str, str]:
     if any(map(CODE.fullmatch, cells)):
         return {}
+    digits = [unicodedata.normalize("NFKC", cell) for cell in cells]
     try:
-        numbers = Table(table.source, {heading: pa.array(cells, pa.string())}, None, table.separator).numbers(heading)
+        numbers = Table(table.source, {heading: pa.array(digits, pa.string())}, None, table.separator).numbers(heading)
     except Refused as error:
         if any(map(GROUPED.fullmatch, cells)) and all(re.fullmatch(r"[\d,]+", cell) for cell in cells):
             cure = "Write numbers with a point and no grouping."
@@ -65,6 +81,18 @@ def _numbers(cells: list[str], table: Table, heading: str) -> dict[str, str]:
     if not all(map(math.isfinite, numbers)):
         return {}
     return {cell: f"{number + 0.0:.15g}" for cell, number in zip(cells, numbers, strict=True)}
+
+
+def _serial_dates(numbers: dict[str, str], heading: str) -> dict[str, str]:
+    """A spreadsheet writes a date whose cell has lost its format as a count of days."""
+    days = {cell: float(number) for cell, number in numbers.items()}
+    if "date" not in heading.split("_") or not all(int(day) in SERIAL_DAYS for day in days.values()):
+        return {}
+    return {cell: _spelt(DAY_ZERO + timedelta(seconds=round(day * 86_400))) for cell, day in days.items()}
+
+
+def _spelt(time: datetime) -> str:
+    return str(time).removesuffix(" 00:00:00")
 
 
 def _dates(cells: list[str], heading: str) -> dict[str, str]:
@@ -79,7 +107,7 @@ def _dates(cells: list[str], heading: str) -> dict[str, str]:
             raise Ambiguous(
                 f"In `{heading}`, “{brief(cell)}” may have the day or the month first. Write dates as 2026-03-31."
             )
-    return {cell: str(time).removesuffix(" 00:00:00") for cell, time in readings[0].items()}
+    return {cell: _spelt(time) for cell, time in readings[0].items()}
 
 
 def _times(cells: list[str], formats: Collection[str]) -> dict[str, datetime]:
