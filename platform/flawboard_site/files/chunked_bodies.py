@@ -19,7 +19,7 @@ def with_measured_bodies(application: WSGIApplication) -> WSGIApplication:
     def measuring(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         if "chunked" not in environ.get("HTTP_TRANSFER_ENCODING", "").lower():
             return application(environ, start_response)
-        with tempfile.SpooledTemporaryFile(BLOCK_BYTES, dir=settings.SCRATCH) as body:
+        with tempfile.SpooledTemporaryFile(BLOCK_BYTES, dir=str(settings.SCRATCH)) as body:
             # Only a server that sets this has taken the chunks apart, and says where the body ends.
             if not environ.get("wsgi.input_terminated") or not _copied(environ["wsgi.input"], body):
                 return _refuse(start_response)

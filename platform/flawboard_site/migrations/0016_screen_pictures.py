@@ -1,8 +1,9 @@
 import django.db.models.deletion
+from django.apps.registry import Apps
 from django.db import migrations, models
 
 
-def forget_samples(apps, schema_editor):
+def forget_samples(apps: Apps, schema_editor: object) -> None:
     """They lack their contents, and are packed again when they are next asked for."""
     apps.get_model("flawboard_site", "Package").objects.filter(sample=True).delete()
 

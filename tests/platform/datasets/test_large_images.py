@@ -106,6 +106,7 @@ def test_publishing_has_them_drawn_and_a_later_version_shares_the_pictures(db, t
     image = Image.objects.get(split__name="test", position=3)
     picture = as_participant().get(f"{V1}splits/test/images/3/visible/")
     assert np.array_equal(pixels_of(picture), np.asarray(PIL.Image.open(tmp_path / image.origin)))
+    assert as_participant().head(f"{V1}splits/test/images/3/visible/")["Content-Length"] == picture["Content-Length"]
 
     next_version(scene.dataset, scene.folder)
     monkeypatch.setattr(pictures, "draw_frame", None)

@@ -54,7 +54,7 @@ def get_picture(scope: ImageScope) -> HttpResponseBase:
     elif layer == "mask":
         response = _mask(scope)
     else:
-        response = _frame(scope.image, layer)
+        response = _frame(scope, layer)
     # A draft's images may move when it is imported again.
     if response.status_code == 200 and scope.version.status == Version.Status.PUBLISHED:
         response["Cache-Control"] = "private, max-age=600"
@@ -69,7 +69,8 @@ def _mask(scope: ImageScope) -> HttpResponse:
     return HttpResponse(picture.content, picture.media_type)
 
 
-def _frame(image: Image, layer: str) -> HttpResponseBase:
+def _frame(scope: ImageScope, layer: str) -> HttpResponseBase:
+    image = scope.image
     if layer not in gallery.frames_of(image):
         raise Http404
     if pictures.fits_screen(image, layer):
@@ -80,5 +81,7 @@ def _frame(image: Image, layer: str) -> HttpResponseBase:
         raise Denied("This image's file cannot be read. Tell the site's operator.")
     if stored.file is None:
         return being_made()
+    if scope.request.method == "HEAD":  # So the viewer asks whether it is drawn.
+        return HttpResponse(content_type=stored.media_type, headers={"Content-Length": str(stored.file.size)})
     name = f"{layer}.{stored.media_type.removeprefix('image/')}"
     return FileResponse(stored.file.path.open("rb"), filename=name, content_type=stored.media_type)
