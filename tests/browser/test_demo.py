@@ -7,8 +7,9 @@ from playwright.sync_api import expect
 
 from tests.browser.steps import follow
 from tests.datasets import results, save, write_coco
-from tests.services import until
+from tests.services import PATIENCE, until
 from tests.sites import Site, run
+from tests.workers.sandbox.entries import needs_sandbox
 
 TRACK = "/challenges/fabric/tracks/detection/"
 
@@ -156,3 +157,18 @@ def test_the_demo_has_a_board_of_each_kind_and_its_sample_file_ranks(demo):
     )
     insights = client.call("GET", "challenges/fabric/tracks/detection/insights/")
     assert all([*insights.values(), client.call("GET", "challenges/fabric/transfer/")["matrices"]])
+
+
+@needs_sandbox
+def test_the_starter_model_goes_from_the_data_tab_to_a_timed_row_on_the_board(demo, visit):
+    page = visit(demo, "demo")
+    page.goto("/challenges/line/tracks/models/data/")
+    with page.expect_download() as starter:
+        page.get_by_role("link", name="Starter model").click()
+    follow(page, "Submit")
+    page.set_input_files("input[type=file]", starter.value.path())
+    page.get_by_role("button", name="Submit").click()
+    expect(page.locator("#latency")).to_contain_text("ms", timeout=PATIENCE * 1000)
+    expect(page.get_by_alt_text("The model's predictions on")).to_have_count(4)
+    follow(page, "Leaderboard")
+    expect(page.locator("#board tr.mine")).to_contain_text("95%:")

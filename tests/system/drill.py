@@ -1,6 +1,6 @@
 """The fault drill: teams submit while one user floods the queue, the disk fills up and every process is killed.
 
-On servers, the bucket is stopped as well.
+On servers, the bucket is stopped as well. Meanwhile a vendor enters models on a second track.
 
 python -m tests.system.drill embedded|servers [SUBMISSIONS [TEAMS]]
 """
@@ -25,6 +25,7 @@ import psutil
 from flawboard import ApiError, QuotaSpent
 from tests import empty_database
 from tests.datasets import results, save, write_coco
+from tests.platform.model_entries.models import BOXES, model
 from tests.services import PATIENCE, S3, Postgres, Redis, until
 from tests.sites import Site
 from tests.system import deployment, small_disk
@@ -35,10 +36,11 @@ SETTINGS = {"LEASE_SECONDS": 5, "DISK_RESERVE_MB": 1}
 AUDIT = """
 import json
 from flawboard_site.challenges.models import Phase
+from flawboard_site.model_entries.models import ModelRun
 from flawboard_site.jobs.models import Job
 from flawboard_site.submissions.kinds import evaluate_submission
 from flawboard_site.challenges.scoring_config import ScoringConfig
-phase, best = Phase.objects.get(), {}
+phase, best = Phase.objects.get(track__slug="cloth"), {}
 for entry in phase.submissions.order_by("received_at"):
     evaluations = evaluate_submission(entry, ScoringConfig.of(phase.track, phase.split)).evaluations
     ranking_value = next(one.ranking_value for one in evaluations if one.part == "public")
@@ -47,6 +49,13 @@ for entry in phase.submissions.order_by("received_at"):
 print(json.dumps({
     "from_files": [id for *_, id in sorted(best.values())],
     "stored": [(one.pk, one.team_id, one.status, one.evaluations.count()) for one in phase.submissions.order_by("id")],
+    "models": [
+        (entry.pk, entry.status, entry.evaluations.count(), list(entry.model_runs.values_list("status", flat=True)))
+        for entry in Phase.objects.get(track__slug="line").submissions.order_by("id")
+    ],
+    "model_scores": list(Phase.objects.get(track__slug="line").submissions.filter(
+        evaluations__part="public").values_list("evaluations__ranking_value", flat=True).order_by().distinct()),
+    "models_restarted": ModelRun.objects.filter(starts__gt=1).count(),
     "retried": Job.objects.filter(kind="score", expired_claims__gt=0).count(),
     "postponed": Job.objects.filter(kind="score", outages__gt=0).count(),
 }))
@@ -59,12 +68,12 @@ def kill(processes):
             process.kill()
 
 
-def submit(client, file, **options):
+def submit(client, file, track="cloth/cloth", **options):
     """Returns its id. Whoever is told that the disk is full, and that nothing was counted, sends the file again."""
 
     def accepted():
         try:
-            return client.submit("cloth/cloth", file, **options)["id"]
+            return client.submit(track, file, **options)["id"]
         except ApiError as error:
             if error.code != "disk_full":
                 raise
@@ -105,6 +114,32 @@ class Flood:
 
         earlier = struck()
         until(stage, "an outage that strikes a job")
+
+
+class Vendor:
+    """One user who enters the same model just before each fault, so that the fault finds a run under way."""
+
+    def __init__(self, site, folder, organizer):
+        write_coco(folder / "line", {"val": 6, "test": 12}, seed=1)
+        site.run("host", "line", "--task", "box", "--name", "line", "--entries", "model", "--daily-quota", "none")
+        self.client = site.client(site.add_user("vendor"), patience=PATIENCE)
+        self.organizer = site.client(organizer, patience=PATIENCE)
+        self.file = save(folder / "model.zip", model(f"time.sleep(0.15)\n{BOXES}"))
+        self.accepted = []
+
+    def __call__(self):
+        self.accepted.append(submit(self.client, self.file, "line/line"))
+
+    def wait(self):
+        """A model whose worker was killed twice under it is not run again, until an organizer asks for that."""
+        for submission in self.accepted:
+            try:
+                self.client.wait(submission, timeout=PATIENCE)
+            except ApiError as error:
+                if "went down twice" not in str(error):
+                    raise
+                self.organizer.score_again(submission)
+                self.client.wait(submission, timeout=PATIENCE)
 
 
 @contextmanager
@@ -205,6 +240,7 @@ def run(mode, folder, submissions, teams, pause, rounds):
         organizer = site.add_user("organizer", "--organizer")
         site.run("host", "cloth", "--task", "mask", "--name", "cloth", "--keep-names", "--daily-quota", quota)
         tokens = site.add_simulated_users(teams)
+        vendor = Vendor(site, folder, organizer)
         start()
         heavy = save(folder / "flood.json", results(document, 0.5) * 100)
         flood = Flood(site, organizer, heavy, size=max(8, submissions // 10))
@@ -227,8 +263,10 @@ def run(mode, folder, submissions, teams, pause, rounds):
 
         def havoc():
             for name, fault in itertools.islice(itertools.cycle(faults.items()), rounds * len(faults)):
-                if done.wait(pause) and name in suffered:
+                if done.is_set() and name in suffered:
                     return
+                vendor()
+                done.wait(pause)
                 fault()
                 suffered[name] += 1
 
@@ -241,6 +279,7 @@ def run(mode, folder, submissions, teams, pause, rounds):
             wrecking.result()
         for submission in flood.accepted:
             flood.client.wait(submission, timeout=PATIENCE)
+        vendor.wait()
         seconds, audit = time.monotonic() - began, json.loads(site.python(AUDIT))
         assert [id for id, *_ in audit["stored"]] == sorted(accepted + flood.accepted), (
             "Just what was accepted is stored."
@@ -248,12 +287,16 @@ def run(mode, folder, submissions, teams, pause, rounds):
         assert {(status, count) for _, _, status, count in audit["stored"]} == {("scored", 2)}, "Each is scored once."
         by_team = Counter(team for _, team, *_ in audit["stored"] if team != flood.team)
         assert list(by_team.values()) == [quota] * teams, "The quota holds."
+        assert audit["models"] == [[id, "scored", 2, ["done", "done"]] for id in vendor.accepted], "Each is run once."
+        assert len(audit["model_scores"]) == 1, "No fault changes a model's score."
         site.wait_until_healthy("?web")
         assert [row["submission"] for row in site.client().leaderboard("cloth")] == audit["from_files"]
         assert set(suffered) == set(faults)
         return {
             "accepted": len(accepted),
             "flooded": len(flood.accepted),
+            "models": len(vendor.accepted),
+            "model_runs_restarted": audit["models_restarted"],
             "faults": suffered.total(),
             "jobs_retried": audit["retried"],
             "jobs_postponed": audit["postponed"],

@@ -27,6 +27,7 @@ def data_page(scope: TrackScope) -> Context:
         "accepted": has_accepted(scope.viewer, version.dataset),
         "withdrawal": withdrawal(scope.viewer, version),
         "withholding": dict.fromkeys(map(withholding_notice, scope.phases)),
+        "has_sample_phase": bool(scope.phases) and not scope.get_phase(None).split.withheld,
         "one_class": scope.track.kind.one_class,
         "cover": cover_of(scope.viewer, version, 4),
     }

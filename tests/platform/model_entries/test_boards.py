@@ -8,6 +8,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from flawboard_site.challenges.models import Track
+from flawboard_site.submissions import ladder
 from flawboard_site.submissions.models import Submission
 from tests.platform import editing
 from tests.platform.scenes import Scene, UserFactory, api
@@ -116,3 +117,12 @@ def test_insights_mark_the_models_that_no_other_on_like_hardware_beats_in_both(t
     ]
     page = api().get("/challenges/cloth/tracks/cloth/insights/").text
     assert ("against latency, on Desk" in page, "against latency, on Rack" in page) == (True, True)
+
+
+def test_under_the_ladder_slow_models_must_beat_each_other_and_do_not_hold_back_a_fast_one(timed):
+    limit_latency(timed, 100)
+    timed.set(ladder_margin=0.01)
+    best_but_slow = timed.users["exact"].submissions.get()
+    assert ladder.withholds(0.5, best_but_slow)
+    best_but_slow.latency_p95_ms = 10
+    assert not ladder.withholds(0.5, best_but_slow)

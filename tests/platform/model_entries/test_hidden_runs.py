@@ -14,7 +14,7 @@ from flawboard_site.submissions import timing
 from flawboard_site.submissions.models import Submission
 from tests.addresses import every_address
 from tests.platform import editing
-from tests.platform.model_entries.steps import COUNTING, on_hidden_images
+from tests.platform.model_entries.models import COUNTING, on_hidden_images
 from tests.platform.scenes import api, body
 from tests.workers.sandbox.entries import needs_sandbox
 
@@ -50,11 +50,9 @@ def spied(scene, ada, settings, django_capture_on_commit_callbacks):
 
 
 def secrets_of(scene):
-    entry = scene.entries["scored"]
-    boxes = entry.model_runs.get(is_try=False).predictions
     texts = {MARKER, "0.73159", "3.456", "23.46", "34.57", "456.8"}
     origins = scene.phase.split.images.values_list("origin", flat=True)
-    return texts | {boxes.sha256} | set(origins)
+    return texts | set(origins)
 
 
 def unpacked(content):
@@ -69,6 +67,7 @@ def told_to(scene, user, only=None):
     client = api(user)
     cookies = copy.deepcopy(client.cookies)
     secrets = secrets_of(scene)
+    predictions = unpacked(scene.entries["scored"].model_runs.get(is_try=False).predictions.path.read_bytes())
     names = dict.fromkeys(("challenge", "track", "dataset"), "cloth")
     names |= {"phase": "main", "split": "test", "layer": "visible", "table": "classes", "code": "x", "page": "x"}
     names["upload"] = "00000000-0000-0000-0000-000000000000"
@@ -90,6 +89,8 @@ def told_to(scene, user, only=None):
         found = {secret for secret in secrets if secret.encode() in content} if name != "download_submission" else set()
         if response.status_code == 200 and response["Content-Type"].startswith("image/"):
             found.add("pixels")
+        if predictions in content:
+            found.add("predictions")
         if found:
             told.setdefault(name, set()).update(found)
     return told
@@ -118,7 +119,7 @@ def test_the_same_search_finds_a_leak_once_any_one_guard_is_taken_away(spied, ad
         patched.setattr(ModelRun, "is_hidden", False)
         found = told_to(spied, ada, ["submission", "list_model_runs", "download_run_predictions"])
         assert (MARKER in found["submission"], MARKER in found["list_model_runs"]) == (True, True)
-        assert "0.73159" in found["download_run_predictions"]
+        assert "predictions" in found["download_run_predictions"]
     with monkeypatch.context() as patched:
         patched.setattr(timing, "SIGNIFICANT_DIGITS", 4)
         assert "23.46" in told_to(spied, ada, ["get_board"])["get_board"]

@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image
 
 from flawboard_site.baselines import services as baselines
-from tests.platform.model_entries.steps import BOXES, model
+from tests.platform.model_entries.models import BOXES, model
 from tests.platform.scenes import Scene, api, drain, upload
 from tests.workers.sandbox.entries import needs_sandbox
 

@@ -16,7 +16,8 @@ from flawboard_site.submissions.quotas import quota_of
 from flawboard_workers import model_sandbox, runner
 from tests.datasets import noise, save
 from tests.platform import editing
-from tests.platform.model_entries.steps import BOXES, COUNTING, ModelScene, connect_worker, model, on_hidden_images
+from tests.platform.model_entries.models import BOXES, COUNTING, model, on_hidden_images
+from tests.platform.model_entries.steps import ModelScene, connect_worker
 from tests.platform.scenes import api, body, drain, next_version, upload
 from tests.workers.sandbox.entries import needs_sandbox
 

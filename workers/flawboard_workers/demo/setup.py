@@ -22,7 +22,7 @@ from flawboard_site.accounts.models import User
 from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.baselines import services as baselines
 from flawboard_site.challenges import configuration
-from flawboard_site.challenges.models import Challenge, Phase
+from flawboard_site.challenges.models import Challenge, Phase, Track
 from flawboard_site.challenges.services.configuration import apply
 from flawboard_site.datasets.models import Dataset
 from flawboard_site.datasets.selectors.samples import dataset_of
@@ -35,12 +35,15 @@ from flawboard_site.submissions.serializers.inputs import MethodInput
 from flawboard_site.teams import services as teams
 from flawboard_site.teams.models import Team
 from flawboard_workers.demo import simulation
+from flawboard_workers.model_sandbox import examine_sandbox
 
 PARTICIPANT, ORGANIZER = "demo", "demo-organizer"
 DATASETS = {
     "loom-a": ("Mill A: woven fabric", {"train": 80, "val": 120, "test": 160}, (640, 320)),
     "loom-b": ("Mill B: line-scan strips", {"train": 24, "val": 8, "test": 60}, (1280, 160)),
 }
+# The track of models has images of its own, since those that it is ranked on are withheld on every track.
+MODEL_DATASETS = {"loom-c": ("Mill C: inline camera", {"train": 24, "val": 8, "test": 60}, (480, 240))}
 # The files that simulated teams send to each track of challenge.yaml. Any other track gets its task's sample file.
 FILE_FORMATS: dict[str, simulation.FileFormat] = {
     "detection": simulation.as_boxes,
@@ -79,7 +82,7 @@ def populate(say: Callable[[str], None]) -> DemoAccess:
         say("Weaving synthetic fabric…")
         for seed, slug in enumerate(DATASETS):
             _import_dataset(slug, seed, organizer)
-        challenge = apply(configuration.read(Path(__file__).with_name("challenge.yaml").read_text()), Viewer(organizer))
+        challenge = _apply("challenge.yaml", organizer)
         phases = {track.slug: track.phases.get() for track in challenge.tracks.all()}
         say("Entering simulated teams…")
         baselines.start_runs(phases["detection"], "texture-adaptive", {}, actor=None)
@@ -97,17 +100,40 @@ def populate(say: Callable[[str], None]) -> DemoAccess:
         )
         _, content = _predictions(phases["detection"], 0.8, seed=0)
         sample.write_bytes(content)
-    while Submission.objects.filter(status__in=Submission.PENDING).exists():
+    _add_model_track(organizer, say)
+    simulated = Submission.objects.exclude(phase__track__entries=Track.Entries.MODEL)
+    while simulated.filter(status__in=Submission.PENDING).exists():
         time.sleep(0.2)
     participant.tokens.filter(name="Demo").delete()
     logins = {user.username: people.reset(user) for user in (participant, organizer)}
     return DemoAccess(logins, tokens.issue(participant, "Demo")[1], "fabric/detection", sample)
 
 
+def _apply(file_name: str, organizer: User) -> Challenge:
+    text = Path(__file__).with_name(file_name).read_text()
+    return apply(configuration.read(text), Viewer(organizer)).challenge
+
+
+def _add_model_track(organizer: User, say: Callable[[str], None]) -> None:
+    """Its entries are real models, which join its board shortly after the demo is ready."""
+    if Track.objects.filter(entries=Track.Entries.MODEL).exists():
+        return
+    if problem := examine_sandbox().problem:
+        say(f"The demo has no track of models, since they cannot run here. {problem}")
+        return
+    for seed, slug in enumerate(MODEL_DATASETS, len(DATASETS)):
+        _import_dataset(slug, seed, organizer)
+    track = _apply("models.yaml", organizer).tracks.get()
+    phase = track.phases.get()
+    starter = _received(*track.kind.starter_entry(track.scored_subsets))
+    baselines.submit_as_baseline(phase, "Starter model", starter, MethodInput(), actor=None)
+    baselines.start_runs(phase, "texture-adaptive", {}, actor=None)
+
+
 def _import_dataset(slug: str, seed: int, owner: User) -> None:
     if owner.datasets.filter(slug=slug).exists():
         return
-    title, sizes, frame = DATASETS[slug]
+    title, sizes, frame = (DATASETS | MODEL_DATASETS)[slug]
     with tempfile.TemporaryDirectory() as folder:
         fabric.write_dataset(Path(folder), seed, sizes, *frame, metadata=True)
         version = versions.publish(hosting.import_dataset(slug, Path(folder), None, {}, LIGHT, silent))
@@ -153,12 +179,15 @@ def _predictions(phase: Phase, skill: float, seed: int, split: str = "") -> tupl
     return simulation.simulate_predictions(dataset, FILE_FORMATS[track.slug], skill, seed)
 
 
-def _submit(phase: Phase, team: Team, skill: float, split: str = "", days_ago: int = 0, *, about: MethodInput) -> None:
-    name, content = _predictions(phase, skill, Submission.objects.count() + 1, split)
+def _received(name: str, content: bytes) -> store.Received:
     with store.scratch() as file:
         file.write(content)
         file.flush()
-        upload = store.Received(store.keep(Path(file.name)), name, timezone.now())
+        return store.Received(store.keep(Path(file.name)), name, timezone.now())
+
+
+def _submit(phase: Phase, team: Team, skill: float, split: str = "", days_ago: int = 0, *, about: MethodInput) -> None:
+    upload = _received(*_predictions(phase, skill, Submission.objects.count() + 1, split))
     with transaction.atomic():  # Dated back before a worker can see it, so that the board has a history.
         purpose = Submission.Purpose.PRACTICE if split else Submission.Purpose.ENTRY
         entry = services.submit(

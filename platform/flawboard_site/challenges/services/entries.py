@@ -23,6 +23,8 @@ def checked_entries(track: Track, data: TrackInput, task: Task, generation: Gene
     entries = given_or(data.entries, track.entries)
     if generation and entries == Entries.MODEL:
         raise Refused("A track takes models, or training sets for a fixed recipe, but not both.")
+    if generation and track.generation and entries == Entries.PREDICTIONS:
+        raise Refused("To take predictions again, take the fixed recipe away too.")
     if generation:
         entries = Entries.TRAINING_SET
     elif entries == Entries.TRAINING_SET == track.entries:

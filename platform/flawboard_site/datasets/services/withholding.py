@@ -23,7 +23,7 @@ def mark(split: Split, actor: User | None) -> None:
         return
     unmarked.update(marked_at=timezone.now(), handed_out=_was_handed_out(split))
     record(events.IMAGES_WITHHELD, split, actor=actor)
-    _update_flags(Split.objects.all())
+    _withhold_among(Split.objects.filter(version__status=Version.Status.PUBLISHED))
     split.refresh_from_db()
 
 
@@ -43,10 +43,10 @@ def apply_to(version: Version, actor: User | None) -> None:
         same_paths = split.images.filter(origin__in=before.values("origin"))
         if same_paths.exists() or withheld.splits_holding(withheld.keys_of(before), split.images.all()):
             mark(split, actor)
-    _update_flags(version.splits.all())
+    _withhold_among(version.splits.all())
 
 
-def marked_namesakes(split: Split) -> QuerySet[Split]:
+def _marked_namesakes(split: Split) -> QuerySet[Split]:
     """The marked splits of its name, in all of its dataset's versions."""
     namesakes = Split.objects.filter(version__dataset=split.version.dataset_id, name=split.name)
     return namesakes.filter(marked_at__isnull=False)
@@ -55,26 +55,32 @@ def marked_namesakes(split: Split) -> QuerySet[Split]:
 @transaction.atomic
 def lift(split: Split, actor: User) -> Split:
     """For an owner of the dataset. Marks that other splits or datasets have put on the same pictures stay."""
-    marked = list(marked_namesakes(split))
-    if not marked and split.withheld:
-        raise Denied(f"`{split.name}` is withheld because another split has some of its images. Lift the mark there.")
-    if not marked:
-        raise Denied(f"The images of `{split.name}` are not withheld.")
-    marked_namesakes(split).update(marked_at=None, handed_out=True)
-    for lifted in marked:
-        record(events.WITHHOLDING_LIFTED, lifted, actor=actor)
-    _update_flags(Split.objects.all())
     split.refresh_from_db()
+    if not split.withheld:
+        raise Denied(f"The images of `{split.name}` are not withheld.")
+    marked = list(_marked_namesakes(split))
+    keys = withheld.keys_of(Image.objects.filter(split__in=[split, *marked]))
+    sharing = Split.objects.filter(pk__in=withheld.splits_holding(keys, Image.objects.all()))
+    _marked_namesakes(split).update(marked_at=None, handed_out=True)
+    sharing.exclude(pk__in=_holding_marked(sharing)).update(withheld=False)
+    split.refresh_from_db()
+    if split.withheld and not marked:
+        raise Denied(f"`{split.name}` is withheld because another split has some of its images. Lift the mark there.")
+    for lifted in marked or [split]:  # Without a mark of its own, it had one from a dataset that is gone.
+        record(events.WITHHOLDING_LIFTED, lifted, actor=actor)
     return split
 
 
-def _update_flags(splits: QuerySet[Split]) -> None:
+def _holding_marked(splits: QuerySet[Split]) -> set[int]:
     holding = withheld.splits_holding(withheld.marked_keys(), Image.objects.filter(split__in=splits))
-    holding.update(splits.filter(marked_at__isnull=False).values_list("pk", flat=True))
-    newly_withheld = splits.filter(withheld=False, pk__in=holding)
+    return holding.union(splits.filter(marked_at__isnull=False).values_list("pk", flat=True))
+
+
+def _withhold_among(splits: QuerySet[Split]) -> None:
+    """Only `lift` ever takes the flag away."""
+    newly_withheld = splits.filter(withheld=False, pk__in=_holding_marked(splits))
     _delete_archives(newly_withheld)
     newly_withheld.update(withheld=True)
-    splits.filter(withheld=True).exclude(pk__in=holding).update(withheld=False)
 
 
 def _delete_archives(splits: QuerySet[Split]) -> None:
