@@ -17,6 +17,7 @@ from flawboard_site.accounts.models import User
 from flawboard_site.baselines import services as baselines
 from flawboard_site.challenges.models import Phase
 from flawboard_site.files import uploads
+from flawboard_site.model_entries import reproducing
 from flawboard_site.teams import services
 from tests.addresses import every_address
 
@@ -33,6 +34,9 @@ def _scene() -> tuple[User, dict[str, Any], dict[str, Any]]:
     other, finished = services.ensure_team(challenge, rival), uploads.begin(user, "none.json", len(CHUNK))
     chunk = {"offset": 0, "sha256": hashlib.sha256(CHUNK).hexdigest()}
     uploads.append(finished, chunk=CHUNK, **chunk)
+    tried = entry.model_runs.create(split=phase.split, subsets=[""], is_try=True, status="done", predictions=entry.file)
+    image = phase.split.images.first()
+    reproducing.attach_model(entry, uploads.get_finished_upload(user, finished.pk), actor=user)
     names = {
         **dict.fromkeys(("challenge", "track", "dataset"), slug),
         "phase": phase.slug,
@@ -45,6 +49,8 @@ def _scene() -> tuple[User, dict[str, Any], dict[str, Any]]:
         "index": 0,
         "team": phase.standings.get(part="public", rank=1).team_id,
         "submission": entry.pk,
+        "model_run": tried.pk,
+        "drawing": tried.drawings.create(image=image, file=image.thumbnail).pk,
         "page": challenge.pages.create(slug="faq", title="FAQ").slug,
         "announcement": challenge.announcements.create(title="News").pk,
         "reported": phase.track.reported.create(method="M", citation="C", metrics={"ap": 0.5}).pk,
@@ -77,7 +83,7 @@ def _scene() -> tuple[User, dict[str, Any], dict[str, Any]]:
         "settle_folder": {"folder": "test", "role": "photos"},
         "edit_layout": {"layout_file": ""},
         "remedy_version": {"check": "zero-area", "remedy": "drop"},
-        "submit": {"upload": str(finished.pk)},
+        **{name: {"upload": str(finished.pk)} for name in ("submit", "attach_model")},
         "start_run": {"recipe": "texture-adaptive"},
     }
     return user, names, sent
