@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import yaml
 from PIL import Image
 
 from benchmarks import hosted
@@ -29,11 +30,10 @@ def _export(folder: Path) -> None:
 
     os.chdir(folder)
     library = ultralytics()
-    model = library.YOLO("yolo12n.yaml")
-    model.model = library.nn.tasks.DetectionModel("yolo12n.yaml", nc=1, verbose=False)
+    architecture = yaml.safe_load((library.utils.ROOT / "cfg/models/12/yolo12.yaml").read_text())
+    Path("yolo12n.yaml").write_text(yaml.safe_dump(architecture | {"nc": 1}, sort_keys=False))
+    model = library.YOLO(folder / "yolo12n.yaml")
     model.model.names = {0: CLASSES[0]}
-    model.model.args = model.overrides
-    model.model.task = "detect"
     shutil.move(model.export(format="onnx", imgsz=SIZE), folder / "model.onnx")
 
 
