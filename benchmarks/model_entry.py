@@ -25,7 +25,7 @@ RUNS = 2  # The first entry also waits for the workers to start.
 
 
 def _export(folder: Path) -> None:
-    """Untrained, it takes as long, and it still finds hundreds of boxes above the confidence floor."""
+    """It is untrained, since the network takes as long whatever its weights."""
     from flawboard_workers.baselines.detection.ultralytics_setup import ultralytics
 
     os.chdir(folder)
@@ -53,23 +53,22 @@ def _bare_loop(frames: Path, model: Path) -> float:
     return time.perf_counter() - start
 
 
-def first_claim(submission: int) -> float:
-    """When a worker first took up this submission. It runs with the site's models at hand."""
+def seconds_worked_on(submission: int) -> float:
+    """From the first claim of a job for it until the end of the last. It runs with the site's models at hand."""
     from flawboard_site.jobs.models import Job
     from flawboard_site.submissions.models import Submission
 
-    arrival = Submission.objects.get(pk=submission).created_at
-    return min(job.started_at for job in Job.objects.filter(started_at__gte=arrival)).timestamp()
+    arrival = Submission.objects.get(pk=submission).received_at
+    jobs = Job.objects.filter(started_at__gte=arrival, status=Job.Status.DONE)
+    return (max(job.finished_at for job in jobs) - min(job.started_at for job in jobs)).total_seconds()
 
 
 def _claim_to_rank(site: Site, token: str, entry: Path) -> float:
     with site.client(token) as client:
-        submission = client.submit("frames", entry)["id"]
-        state = client.wait(submission)
-        ranked_at = time.time()
+        state = client.submit("frames", entry, wait=True)
     if not state["rank"]:
         raise SystemExit(f"The model was not ranked: {state['status']}. {state['message']}")
-    return ranked_at - float(hosted.call(site, "model_entry", f"first_claim({submission})"))
+    return float(hosted.call(site, "model_entry", f"seconds_worked_on({state['id']})"))
 
 
 def run(bench: Bench) -> Iterator[Row]:
