@@ -2,7 +2,7 @@
 
 Django masks the CSRF token anew for every page, so it tells one showing of a form from the next. A request with the
 same token, address and content as an earlier one is a repeat, and gets the earlier answer. A form that was refused
-is forgotten, so it can be sent again.
+is forgotten, so it can be sent again. The tag `post_address` sees to it that Back shows the same form, token and all.
 """
 
 import base64

@@ -5,11 +5,12 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urlsplit
 
 import nh3
 from django import template
 from django.conf import settings
+from django.http import QueryDict
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html
@@ -124,6 +125,19 @@ def tab(context: template.Context, address: str, label: str, *also: str, keep: s
     if kept := {name: request.GET[name] for name in keep.split() if request.GET.get(name)}:
         address += f"?{urlencode(kept)}"
     return format_html('<a href="{}"{}>{}</a>', address, mark_safe(' aria-current="page"' if here else ""), label)
+
+
+@register.simple_tag(takes_context=True)
+def post_address(context: template.Context, address: str = "") -> str:
+    """The `action` of a form that is sent to its own page.
+
+    A browser forgets a page to whose very address it has posted. Back would then fetch a new form, and sent_forms.py
+    could not know it for a repeat. So the address differs by a parameter that means nothing.
+    """
+    target = urlsplit(address or context["request"].get_full_path())
+    query = QueryDict(target.query, mutable=True)
+    query["sent"] = "2" if context["request"].GET.get("sent") == "1" else "1"
+    return target._replace(query=query.urlencode()).geturl()
 
 
 @register.filter

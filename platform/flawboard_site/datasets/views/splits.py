@@ -4,6 +4,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.http import urlencode
+from django_htmx.http import HttpResponseClientRedirect
 
 from flawboard_eval.datasets.size_bands import SizeBand
 from flawboard_site.datasets.access import sees_labels
@@ -76,4 +77,5 @@ def download(scope: SplitScope) -> Context | HttpResponse:
     package = packages.prepare_download(scope.viewer, scope.split, query.layout, query.good_only, query.hidden_labels)
     if package.file is None:
         return {}
-    return redirect(reverse("api:download_split", kwargs=dict(scope.kwargs), query=scope.request.GET))
+    archive = reverse("api:download_split", kwargs=dict(scope.kwargs), query=scope.request.GET)
+    return HttpResponseClientRedirect(archive) if "HX-Request" in scope.request.headers else redirect(archive)
