@@ -55,6 +55,11 @@ def test_detections_that_need_no_suppression_are_taken_as_they_are(metadata, tmp
     assert_found(load(tmp_path, "box")(IMAGE))
 
 
+def test_an_end_to_end_heads_box_that_is_inside_out_is_kept_without_an_area(tmp_path):
+    constant(tmp_path, {"output0": [[[14, 28, 6, 32, 0.9, 1]]]}, metadata=ultralytics_metadata(end2end=True))
+    assert load(tmp_path, "box")(IMAGE)["boxes"].tolist() == [[28, 12, 28, 20]]
+
+
 def test_the_confidence_that_built_in_nms_was_exported_with_is_lowered(tmp_path):
     nodes = [
         node("Greater", ["scores", "confidence"], ["sure"]),

@@ -92,8 +92,9 @@ class Input:
 class Outputs:
     names: dict[Role, str] = field(default_factory=dict)
     activation: Activation = Activation.NONE
-    box_format: BoxFormat = BoxFormat.XYXY
-    box_units: BoxUnits = BoxUnits.PIXELS
+    # Where nobody has stated these, boxes are taken as corners in pixels, and refused if they do not look so.
+    box_format: BoxFormat | None = None
+    box_units: BoxUnits | None = None
     nms: float | None = None  # The IoU above which the weaker of two boxes of one class is dropped.
     objectness: bool = False  # Whether a candidate has one more score, which multiplies those of its classes.
     mask_threshold: float = 0.5

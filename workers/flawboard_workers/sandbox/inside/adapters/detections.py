@@ -160,29 +160,29 @@ def _per_detection(result: Result, role: Role, count: int, each: tuple[int, ...]
     copies = result.batch if result.batch and values.shape[:1] == (result.batch,) and values.ndim > 1 else 1
     if values.size != copies * count * math.prod(each) or each[-1:] not in ((), (1,), values.shape[-1:]):
         raise result.misshapen(role, f"the shape {(count, *each)}, to go with the boxes")
-    return values.reshape(copies, count, *each)[0]
+    return np.asarray(values.reshape(copies, count, *each)[0])
 
 
 def _corners(boxes: Array, result: Result) -> Array:
     """In the input's pixels."""
     spec = result.spec
-    first, second = boxes[:, :2].astype(np.float32), boxes[:, 2:].astype(np.float32)
+    first: Array = boxes[:, :2].astype(np.float32)
+    second: Array = boxes[:, 2:].astype(np.float32)
     if spec.box_format is BoxFormat.XYWH:
         first, second = first, first + second
     elif spec.box_format is BoxFormat.CXCYWH:
         first, second = first - second / 2, first + second / 2
-    is_inverted = (second < first).any(axis=1)
-    if spec.box_format is BoxFormat.XYXY and 2 * is_inverted.sum() > len(boxes):
+    if spec.box_format is None and 2 * (second < first).any(axis=1).sum() > len(boxes):
         raise EntryError(
-            "Most of the network's boxes end before they begin, so they are not corners. Under `outputs` in "
-            "model.yaml, set `box_format` to `xywh` or `cxcywh`."
+            "Most of the network's boxes end before they begin. Under `outputs` in model.yaml, set `box_format` to "
+            "`xywh` or `cxcywh`, or to `xyxy` if they are corners all the same."
         )
-    corners = np.hstack([first, np.maximum(first, second)])
-    if spec.box_units is BoxUnits.FRACTIONS:
-        return corners * np.array([result.placement.across.input, result.placement.down.input] * 2, np.float32)
-    if len(boxes) and 0 < corners.max() <= 1.5:
+    corners: Array = np.hstack([first, np.maximum(first, second)])
+    if spec.box_units is None and len(boxes) and 0 < corners.max() <= 1.5:
         raise EntryError(
             "All of the network's boxes lie within its first pixel. If they are shares of the input's sides, add "
             "`box_units: fractions` under `outputs` in model.yaml."
         )
+    if spec.box_units is BoxUnits.FRACTIONS:
+        corners *= np.array([result.placement.across.input, result.placement.down.input] * 2, np.float32)
     return corners

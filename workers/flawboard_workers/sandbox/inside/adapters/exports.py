@@ -68,8 +68,9 @@ def _yolo_outputs(network: Network, has_nms: bool) -> Outputs:
     table, *others = network.output_shapes
     prototypes = {Role.PROTOTYPES: others[0]} if others and network.metadata["task"] == "segment" else {}
     if has_nms or network.metadata.get("end2end") == "True" or network.output_shapes[table][-1] == 6:
-        return Outputs({Role.DETECTIONS: table, **prototypes})
-    return Outputs({Role.CANDIDATES: table, **prototypes}, box_format=BoxFormat.CXCYWH, nms=NMS_IOU)
+        return Outputs({Role.DETECTIONS: table, **prototypes}, box_format=BoxFormat.XYXY, box_units=BoxUnits.PIXELS)
+    names = {Role.CANDIDATES: table, **prototypes}
+    return Outputs(names, box_format=BoxFormat.CXCYWH, box_units=BoxUnits.PIXELS, nms=NMS_IOU)
 
 
 def _rt_detr_outputs(network: Network, classes: int) -> Outputs:

@@ -11,7 +11,7 @@ import yaml
 
 from ..contract import EntryError
 from .classes import listed
-from .description import Activation, BoxFormat, Description, Input, Outputs, Role, Span
+from .description import Activation, BoxFormat, BoxUnits, Channels, Description, Fit, Input, Outputs, Resize, Role, Span
 from .detections import NMS_IOU
 
 MAX_BYTES = 100_000
@@ -52,11 +52,10 @@ class Section:
             raise self.wrong(key, "a single value")
         return value
 
-    def choice[Choice: StrEnum](self, key: str, default: Choice) -> Choice:
-        choices = type(default)
+    def choice[Choice: StrEnum](self, key: str, choices: type[Choice]) -> Choice | None:
         text = self.text(key)
         try:
-            return default if text is None else choices(text.lower().replace("gray", "grey"))
+            return None if text is None else choices(text.lower().replace("gray", "grey"))
         except ValueError:
             raise self.wrong(key, f"one of {listed(list(choices))}") from None
 
@@ -114,13 +113,13 @@ def describe(document: Section, export: Description, output_names: list[str]) ->
 
 
 def _input(section: Section, given: Input) -> Input:
-    channels = section.choice("channels", given.channels)
+    channels = section.choice("channels", Channels) or given.channels
     per_channel = f"one number, or a list of {channels.total} for the channels of `{channels}`"
     padding = section.number("padding", 0, 255)
     spec = Input(
         size=_size(section) or given.size,
-        fit=section.choice("fit", given.fit),
-        resize=section.choice("resize", given.resize),
+        fit=section.choice("fit", Fit) or given.fit,
+        resize=section.choice("resize", Resize) or given.resize,
         multiple=section.pixels("multiple") or given.multiple,
         padding=given.padding if padding is None else padding,
         channels=channels,
@@ -167,11 +166,11 @@ def _outputs(section: Section, given: Outputs, output_names: list[str]) -> Outpu
         nms = None if is_off else section.number("nms", 0, 1)
     outputs = replace(
         given,
-        activation=section.choice("activation", given.activation),
-        box_format=section.choice("box_format", given.box_format),
-        box_units=section.choice("box_units", given.box_units),
+        activation=section.choice("activation", Activation) or given.activation,
+        box_format=section.choice("box_format", BoxFormat) or given.box_format,
+        box_units=section.choice("box_units", BoxUnits) or given.box_units,
         nms=nms,
-        objectness=section.choice("objectness", Switch.FALSE) is Switch.TRUE,
+        objectness=section.choice("objectness", Switch) is Switch.TRUE,
         mask_threshold=given.mask_threshold if threshold is None else threshold,
     )
     one_each = outputs.names.keys() & {Role.DETECTIONS, Role.LABELS, Role.SCORE, Role.MAP}

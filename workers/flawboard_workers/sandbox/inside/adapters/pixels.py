@@ -71,10 +71,14 @@ def _along(values: Array, positions: Positions, axis: int) -> Floats:
     before = inside.astype(np.intp)
     after = np.minimum(before + 1, last)
     weights = (inside - before).astype(np.float32)
-    rest = (slice(None),) * (-1 - axis)
-    start = values[..., before, *rest].astype(np.float32, order="C", copy=False)
-    mixed = values[..., after, *rest].astype(np.float32, order="C", copy=False)
+    start, mixed = (_picked(values, indices, axis) for indices in (before, after))
     mixed -= start
-    mixed *= weights[:, None] if rest else weights
+    mixed *= weights[:, None] if axis == -2 else weights
     mixed += start
     return mixed
+
+
+def _picked(values: Array, indices: NDArray[np.intp], axis: int) -> Floats:
+    """Not by `take`, which would first copy all of an image whose channels are interleaved."""
+    picked = values[..., indices, :] if axis == -2 else values[..., indices]
+    return picked.astype(np.float32, order="C", copy=False)

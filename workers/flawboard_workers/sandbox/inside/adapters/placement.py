@@ -28,7 +28,7 @@ class Axis:
         """Where some of the image's pixels lie in a grid that covers the input."""
         in_resized = (np.arange(first, stop, dtype=np.float64) + 0.5) * (self.resized / self.native)
         in_input = in_resized.clip(0.5, self.resized - 0.5) + self.start  # The padding has no say.
-        return in_input * (cells / self.input) - 0.5
+        return np.asarray(in_input * (cells / self.input) - 0.5)
 
     def shared(self) -> tuple[slice, slice]:
         """The pixels that both have: in the input, and in the resized image."""
