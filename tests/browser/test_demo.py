@@ -171,4 +171,4 @@ def test_the_starter_model_goes_from_the_data_tab_to_a_timed_row_on_the_board(de
     expect(page.locator("#latency")).to_contain_text("ms", timeout=PATIENCE * 1000)
     expect(page.get_by_alt_text("The model's predictions on")).to_have_count(4)
     follow(page, "Leaderboard")
-    expect(page.locator("#board tr.mine")).to_contain_text("95%:")
+    expect(page.locator("#board tr.mine")).to_contain_text("p95")

@@ -27,9 +27,12 @@ def test_from_a_folder_to_a_timed_board(empty_site):
     assert (row["latency_ms"], row["hardware"]) == (entry["latency_ms"], entry["hardware"])
     assert f"{row['latency_ms']:g} ms" in site.run("leaderboard", "cloth").stdout
 
+    broken = save(site.folder / "broken.zip", model(load="import no_such_library"))
+    assert "Traceback" in site.run("submit", "cloth", broken, "--check", token=ada, status=1).stdout
+
     crashing = save(site.folder / "model.zip", model(on_hidden_images("1 / 0"), f"{COUNTING}; print('loaded')"))
     assert "stopped with an error" in site.run("submit", "cloth", crashing, "--wait", token=ada, status=1).stderr
-    log = site.run("log", entry["id"] + 1, token=ada).stdout
+    log = site.run("log", entry["id"] + 2, token=ada).stdout
     assert ("loaded" in log, "ZeroDivisionError" in log) == (True, False)
 
 

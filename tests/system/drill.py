@@ -25,7 +25,7 @@ import psutil
 from flawboard import ApiError, QuotaSpent
 from tests import empty_database
 from tests.datasets import results, save, write_coco
-from tests.platform.model_entries.models import BOXES, model
+from tests.platform.model_entries.models import BOXES, COUNTING, model, on_hidden_images
 from tests.services import PATIENCE, S3, Postgres, Redis, until
 from tests.sites import Site
 from tests.system import deployment, small_disk
@@ -117,7 +117,7 @@ class Flood:
 
 
 class Vendor:
-    """One user who enters the same model just before each fault, so that the fault finds a run under way."""
+    """One user who enters a model before each fault. Some of them are slower, but all predict the same."""
 
     def __init__(self, site, folder, organizer):
         write_coco(folder / "line", {"val": 6, "test": 12}, seed=1)
@@ -125,10 +125,22 @@ class Vendor:
         self.client = site.client(site.add_user("vendor"), patience=PATIENCE)
         self.organizer = site.client(organizer, patience=PATIENCE)
         self.file = save(folder / "model.zip", model(f"time.sleep(0.15)\n{BOXES}"))
+        self.slow_file = save(folder / "slow.zip", model(on_hidden_images("time.sleep(1)"), COUNTING))
         self.accepted = []
 
     def __call__(self):
         self.accepted.append(submit(self.client, self.file, "line/line"))
+
+    def before(self, fault):
+        """Have the fault strike in the middle of a hidden run."""
+        self.accepted.append(submit(self.client, self.slow_file, "line/line"))
+
+        def is_past_its_try():
+            state = self.client.call("GET", f"submissions/{self.accepted[-1]}/")
+            return not state["pending"] or "passed its try" in state["progress"]
+
+        until(is_past_its_try, "a hidden run", pause=0.5)
+        fault()
 
     def wait(self):
         """A model whose worker was killed twice under it is not run again, until an organizer asks for that."""
@@ -246,6 +258,7 @@ def run(mode, folder, submissions, teams, pause, rounds):
         flood = Flood(site, organizer, heavy, size=max(8, submissions // 10))
         faults = {name: partial(flood.during, *outage) for name, outage in outages.items()}
         faults |= {name: partial(flood.before, fault) if "worker" in name else fault for name, fault in kills.items()}
+        faults |= {name: partial(vendor.before, faults[name]) for name in kills if "worker" in name}
         began, done, suffered = time.monotonic(), threading.Event(), Counter()
 
         def play(team):

@@ -10,6 +10,7 @@ from flawboard.cli.app import AsJson, Phase, Slug, app, given, option, pairs, si
 from flawboard_eval.refusals import Refused
 
 if TYPE_CHECKING:
+    from flawboard.client import Client
     from flawboard.connection import Json
 
 LISTED = 500  # An organizer's list may run to 100,000.
@@ -121,12 +122,11 @@ def submit(
     """Submit predictions or a model. Exit status: 1 refused or crashed, 3 quota spent, 4 site unreachable."""
     about = given(phase=phase, method=method, paper_url=paper, code_url=code, outside_data=outside_data, team=team)
     about |= given(trained_on=trained_on, parameters=parameters, milliseconds=milliseconds, settings=pairs(setting))
+    client = site()
     with output.progress() as progress:
-        waits = wait or check or practice is not None
-        submission = site().submit(
+        submission = client.submit(
             slug,
             file,
-            wait=waits,
             check=check,
             practice=practice,
             unranked=unranked,
@@ -134,15 +134,36 @@ def submit(
             progress=progress,
             **about,
         )
+    if wait or check or practice is not None:
+        submission = _wait(client, submission["id"], as_json)
     show_submission(submission, as_json)
+
+
+def _wait(client: Client, submission_id: int, as_json: bool) -> Json:
+    """Of a model that was only tried, or was refused, the log is what its team wants to see."""
+    try:
+        with output.progress() as progress:
+            submission = client.wait(submission_id, progress=progress)
+    except Refused:
+        if not as_json:
+            _print_runs(client.model_runs(submission_id))
+        raise
+    if submission["status"] == "valid" and not as_json:
+        _print_runs(client.model_runs(submission_id))
+    return submission
+
+
+def _print_runs(runs: list[Json]) -> None:
+    for run in runs:
+        print(f"The {'try' if run['is_try'] else 'run'} on {run['split']}: {run['status']}.")
+        measured = f"{_timing(run['measurements'])}." if run["measurements"] else ""
+        output.prose("\n".join(filter(None, (measured, run["log"], run["reason"], run["details"]))))
 
 
 @app.command("wait")
 def wait_for(submission: SubmissionId, as_json: AsJson = False) -> None:
     """Wait for a submission, and show its scores."""
-    with output.progress() as progress:
-        result = site().wait(submission, progress=progress)
-    show_submission(result, as_json)
+    show_submission(_wait(site(), submission, as_json), as_json)
 
 
 @app.command()
@@ -177,11 +198,7 @@ def log(submission: SubmissionId, as_json: AsJson = False) -> None:
         return output.as_json(runs)
     if not runs:
         print(f"Submission {submission} has no run of a model.")
-    for run in runs:
-        print(f"The {'try' if run['is_try'] else 'run'} on {run['split']} is {run['status']}.")
-        measured = f"{_timing(run['measurements'])}." if run["measurements"] else ""
-        output.prose("\n".join(filter(None, (measured, run["reason"], run["details"], run["log"]))))
-    return None
+    return _print_runs(runs)
 
 
 @app.command()
@@ -245,7 +262,7 @@ def leaderboard(
     def timing(row: Json, hardware: str) -> str:
         if row["hardware"] != hardware:
             return ""
-        return f"{row['latency_ms']:g} ms (95%: {row['latency_p95_ms']:g}), {row['memory_mb']:g} MB"
+        return f"{row['latency_ms']:g} ms (p95 {row['latency_p95_ms']:g}), {row['memory_mb']:g} MB"
 
     timed_on = list(dict.fromkeys(row["hardware"] for row in rows if row["hardware"]))
 

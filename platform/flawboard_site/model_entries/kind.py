@@ -109,7 +109,9 @@ class ModelEntry(SubmissionKind):
         _require_readable(run)
         with submitted(run.predictions.path, PREDICTIONS_NAME) as predictions:
             checked = self._truth_of_try(run).match(predictions)
-        return Result(checked.warnings, checked.counts if submission.purpose == Submission.Purpose.CHECK else {})
+        if submission.purpose == Submission.Purpose.CHECK:
+            return Result(checked.warnings, checked.counts)
+        return Result([], {})  # Beside a score, they would be taken for those of the full run.
 
     def _truth_of_try(self, run: ModelRun) -> Truth:
         """Only the images matter to a reader, and open ones need not have labels, so all stand as defect-free."""
@@ -149,4 +151,4 @@ class ModelEntry(SubmissionKind):
         except Refused as refusal:
             ModelRun.objects.filter(pk=run.pk).update(details=str(refusal))
             raise Crashed(UNFIT_OUTPUT) from None
-        return Result(submission.warnings, {}, result.evaluations)
+        return Result([], {}, result.evaluations)

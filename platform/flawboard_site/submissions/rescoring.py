@@ -82,7 +82,7 @@ def _batches(track: Track) -> Iterator[Batch]:
         yield Batch(phase, None, ScoringConfig(splits[phase.split.name], track.task, target.metric, target.options))
         for old in Split.objects.filter(pk__in=phase.submissions.values("practice_split")):
             new = splits.get(old.name) if target.version != track.version_id else None
-            split = new if new and not new.secret and serves(new, track.task) else old
+            split = new if new and not (new.secret or new.withheld) and serves(new, track.task) else old
             yield Batch(phase, old, ScoringConfig(split, track.task, target.metric, target.options))
 
 
