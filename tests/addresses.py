@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from allauth import urls as allauth_urls
 from django.urls import URLPattern, reverse
 
 from flawboard_site import urls
@@ -16,7 +17,7 @@ class Address:
     action: object = None
 
     def path(self, values):
-        kwargs = {key: values[key] for key in self.pattern.pattern.converters}
+        kwargs = {key: values[key] for key in self.pattern.pattern.regex.groupindex}
         return reverse(f"api:{self.pattern.name}" if self.in_api else self.pattern.name, kwargs=kwargs)
 
 
@@ -33,3 +34,14 @@ def every_address():
                 yield Address(pattern.name, "POST", pattern, False, action)
         else:
             assert str(pattern.pattern) in ("accounts/", "api/v1/")
+
+
+def allauth_addresses(patterns=allauth_urls.urlpatterns):
+    """Those without a name only forward from older addresses."""
+    for pattern in patterns:
+        if not isinstance(pattern, URLPattern):
+            yield from allauth_addresses(pattern.url_patterns)
+        elif pattern.name:
+            yield Address(pattern.name, "GET", pattern)
+            if hasattr(getattr(pattern.callback, "view_class", None), "post"):
+                yield Address(pattern.name, "POST", pattern)

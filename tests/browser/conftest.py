@@ -1,7 +1,13 @@
+import os
 import shutil
+from unittest.mock import patch
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
+
+from tests.browser.stage import furnished_stage, stage  # noqa: F401
+from tests.platform.conftest import _nothing_is_remembered  # noqa: F401
+from tests.platform.test_access import world  # noqa: F401
 
 expect.set_options(timeout=120_000)
 
@@ -11,9 +17,10 @@ def chromium():
     path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     if path is None:
         pytest.skip("Chromium is not installed.")
-    with sync_playwright() as playwright:
+    # Playwright keeps an event loop on this thread, which Django would take for asynchronous code.
+    with sync_playwright() as playwright, patch.dict(os.environ, DJANGO_ALLOW_ASYNC_UNSAFE="true"):
         yield playwright.chromium.launch(
-            executable_path=path, args=["--disable-background-networking", "--disable-quic"]
+            executable_path=path, args=["--disable-background-networking", "--disable-quic", "--disable-gpu"]
         )
 
 

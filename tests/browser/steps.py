@@ -12,6 +12,22 @@ DROP = """(input, [name, content]) => {
     input.files = carried.files;
     for (const kind of ["drop", "change"]) input.dispatchEvent(new Event(kind, { bubbles: true }));
 }"""
+CUT_OFF = """async () => {
+    await new Promise(requestAnimationFrame);
+    await new Promise(requestAnimationFrame);
+    const width = document.documentElement.clientWidth;
+    const exempt = "svg *, pre *, .matrix, .matrix *, .unseen, .skip, select *";
+    const mayScroll = "pre, textarea, input, .table:has(.matrix)";
+    const isCut = (element) => {
+        const style = getComputedStyle(element);
+        const clips = style.overflowX !== "visible" && style.textOverflow !== "ellipsis" && !element.matches(mayScroll);
+        const { left, right } = element.getBoundingClientRect();
+        return left < -1 || right > width + 1 || (clips && element.scrollWidth > element.clientWidth + 1);
+    };
+    const shown = [...document.querySelectorAll(`body :not(${exempt})`)].filter((element) => element.checkVisibility());
+    const cut = document.documentElement.scrollWidth > width ? [document.body] : [];
+    return [...shown.filter(isCut), ...cut].slice(0, 3).map((element) => element.outerHTML.slice(0, 120));
+}"""
 
 
 def sign_up(page, name):
@@ -28,16 +44,23 @@ def follow(page, name, within=None):
     page.wait_for_load_state()  # Its scripts must be listening before anything is typed or chosen.
 
 
-def send(page, button, **fields):
+def fill_in(page, fields):
+    """A field goes by its name, or by its id after a #."""
     for name, value in fields.items():
-        field = page.locator(f"[name='{name}']")
+        field = page.locator(name if name.startswith("#") else f"[name='{name}']").last
         kind = field.evaluate("field => field.type")
-        if kind == "checkbox":
+        if kind in ("checkbox", "radio"):
             field.set_checked(value)
         elif kind == "select-one":
             field.select_option(value)
+        elif kind == "file":
+            field.set_input_files(value)
         else:
             field.fill(str(value))
+
+
+def send(page, button, **fields):
+    fill_in(page, fields)
     page.get_by_role("button", name=button, exact=True).click()
 
 
@@ -55,3 +78,12 @@ def teams_on(page, address):
     page.goto(address)
     names = page.locator("#board tbody th").all_inner_texts()
     return [name.split("\n")[0].strip().removesuffix(" tied with leader").removesuffix(" you") for name in names]
+
+
+def unfold(page):
+    page.evaluate("document.querySelectorAll('details').forEach((details) => (details.open = true))")
+
+
+def cut_off(page):
+    """What reaches past the window, or hides part of itself. Only code, matrices and typed text may scroll sideways."""
+    return page.evaluate(CUT_OFF)

@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.steps import follow
+from tests.browser.steps import cut_off, follow
 from tests.datasets import results, save, write_coco
 from tests.services import PATIENCE, until
 from tests.sites import Site, run
@@ -106,11 +106,7 @@ def test_every_view_fits_a_phone(demo, visit):
         for rest in ("", "insights/", "data/", "submissions/", "submissions/new/", "suspects/", "runs/", "runs/1/")
     ]
     addresses += [f"/submissions/1/{rest}" for rest in ("", "report/", "errors/", "errors/0/", "compare/?other=5")]
-    assert [
-        address
-        for address in addresses
-        if not page.goto(address).ok or page.evaluate("document.documentElement.scrollWidth") > 380
-    ] == []
+    assert [address for address in addresses if not page.goto(address).ok or cut_off(page)] == []
 
 
 def test_the_api_page_lists_the_routes(demo, visit):

@@ -53,7 +53,7 @@ class Fingerprint:
     @classmethod
     def of(cls, request: HttpRequest) -> Fingerprint:
         # The site's upload handler hashes each file as it arrives.
-        files = [(name, file.name, vars(file)["sha256"]) for name, file in request.FILES.dict().items()]
+        files = [(name, str(file), vars(file)["sha256"]) for name, file in request.FILES.items()]
         content = msgspec.json.encode([request.get_full_path(), sorted(request.POST.lists()), files])
         return cls(salted_hmac("flawboard.sent_form", content, algorithm="sha256").digest())
 
