@@ -11,15 +11,28 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from flawboard.client import Client
     from flawboard.errors import ApiError, QuotaSpent, Unreachable
+    from flawboard_eval.decisions.offline import compare
     from flawboard_eval.refusals import Refused
     from flawboard_eval.scoring.evaluation import Truth, load_truth, score
     from flawboard_eval.scoring.report import Report
 
-__all__ = ["ApiError", "Client", "QuotaSpent", "Refused", "Report", "Truth", "Unreachable", "load_truth", "score"]
+__all__ = [
+    "ApiError",
+    "Client",
+    "QuotaSpent",
+    "Refused",
+    "Report",
+    "Truth",
+    "Unreachable",
+    "compare",
+    "load_truth",
+    "score",
+]
 
 # Loaded on first use, so that a script which only submits never waits for numba.
 _MODULES = {
     "Client": "flawboard.client",
+    "compare": "flawboard_eval.decisions.offline",
     "Refused": "flawboard_eval.refusals",
     "Report": "flawboard_eval.scoring.report",
     **dict.fromkeys(("ApiError", "QuotaSpent", "Unreachable"), "flawboard.errors"),

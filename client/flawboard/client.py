@@ -4,7 +4,7 @@ import json
 import os
 import time
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -25,6 +25,10 @@ HIDDEN_IMAGE_REFUSALS = ("not_open_yet", "not_registered", "not_authenticated")
 
 def _show_nothing(text: str) -> None:
     pass
+
+
+def _joined(ids: Iterable[int]) -> str | None:
+    return ",".join(map(str, ids)) or None
 
 
 def _version_path(dataset: str, number: int) -> str:
@@ -220,8 +224,9 @@ class Client(Connection):
         """Submit a file or folder. However often the request is retried, it counts once.
 
         `check` only validates it, and `practice` scores it on that labelled split; both are free. `about` takes
-        `phase`, `method`, `paper_url`, `code_url`, `outside_data`, `trained_on`, `parameters`, `milliseconds` and
-        `settings`, and from organizers `team`. With `unranked`, an organizer has it scored without entering a board.
+        `phase`, `method`, `paper_url`, `code_url`, `outside_data`, `trained_on`, `parameters`, `milliseconds`,
+        `threshold` and `settings`, and from organizers `team`. With `unranked`, an organizer has it scored without
+        entering a board.
         """
         if unranked and (check or practice):
             raise Refused("An unranked run is neither a check nor a practice run. Ask for one of them.")
@@ -246,6 +251,24 @@ class Client(Connection):
                 )
         submission: Json = answer.json()
         return self.wait(submission["id"], progress=progress) if wait else submission
+
+    def describe_line(self, slug: str, **line: object) -> Json:
+        """Describe the production line that the track's decision report is for, with the keys of a line's file."""
+        described: Json = self.call("PUT", f"{self._track_path(slug)}line/", **line)
+        return described
+
+    def decision(self, slug: str, entries: Iterable[int] = (), *, phase: str | None = None) -> Json:
+        """The decision report on these submissions, or on the top of the board. It is for organizers."""
+        report: Json = self.call("GET", f"{self._track_path(slug)}decision/", phase=phase, entries=_joined(entries))
+        return report
+
+    def download_decision(
+        self, slug: str, file: File, entries: Iterable[int] = (), *, phase: str | None = None, format: str = "html"
+    ) -> None:
+        """Save that report as one page, or with the format `xlsx` as a workbook."""
+        path = f"{self._track_path(slug)}decision/download/"
+        query = {"phase": phase, "entries": _joined(entries), "format": format}
+        Path(file).write_bytes(self.retrying(lambda: self.send("GET", path, params=query)).content)
 
     def wait(self, submission: int, *, timeout: float | None = None, progress: Progress = silent) -> Json:
         """Wait for a submission's result. A file that the scorer refuses raises `Refused`."""

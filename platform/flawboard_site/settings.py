@@ -203,6 +203,7 @@ TEMPLATES = [
                 "flawboard_site.web.templatetags",
                 "flawboard_site.events.templatetags",
                 "flawboard_site.datasets.templatetags",
+                "flawboard_site.decisions.templatetags",
             ],
         },
     }

@@ -5,6 +5,7 @@ from flawboard_site.accounts import urls as accounts
 from flawboard_site.baselines import urls as baselines
 from flawboard_site.challenges import urls as challenges
 from flawboard_site.datasets import urls as datasets
+from flawboard_site.decisions import urls as decisions
 from flawboard_site.files import urls as files
 from flawboard_site.jobs import urls as jobs
 from flawboard_site.leaderboards import urls as leaderboards
@@ -25,6 +26,7 @@ SUBJECTS = (
     model_entries,
     leaderboards,
     baselines,
+    decisions,
     operations,
 )
 

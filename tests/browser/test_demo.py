@@ -85,6 +85,32 @@ def test_two_submissions_are_compared(demo, visit):
     expect(page.locator("a.tile")).to_have_count(12)
 
 
+def test_the_decision_follows_its_sliders_and_downloads_as_a_page_that_asks_for_nothing(demo, visit, tmp_path):
+    page = visit(demo, "demo-organizer")
+    page.goto(TRACK)
+    follow(page, "Decision")
+    leader = page.locator("#comparison tbody tr").first
+    expect(leader).to_contain_text("chosen on the public part")
+    page.get_by_role("slider", name="share of defects").press("End")
+    expect(page.locator("#particulars")).to_contain_text("50% of the images")
+    page.get_by_role("slider", name="threshold").first.press("End")
+    expect(leader).to_contain_text("moved by hand")
+    expect(leader).to_contain_text("fails")
+
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download as one page").click()
+    download.value.save_as(tmp_path / "decision.html")
+    cost = leader.locator("strong").last.inner_text()
+    saved, asked = visit(demo), []
+    saved.on("request", lambda request: asked.append(request.url))
+    saved.goto((tmp_path / "decision.html").as_uri())
+    tried = saved.locator("#what-if small").first
+    expect(tried).to_contain_text(f"a cost of {cost} per 100 m")
+    saved.get_by_role("slider").nth(1).press("Home")
+    expect(tried).not_to_contain_text(f"a cost of {cost} ")
+    assert len(asked) == 1
+
+
 def test_every_view_fits_a_phone(demo, visit):
     page = visit(demo, "demo-organizer", viewport={"width": 380, "height": 700}, color_scheme="dark")
     version = "/datasets/loom-b/versions/1/"

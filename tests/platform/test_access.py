@@ -70,6 +70,7 @@ ALLOWED = [
         "remedy_version publish_version "
         "settle_folder edit_layout get_role_example list_changes export_changes version_changes withdraw_version "
         "reproduce_submission "
+        "get_line describe_line decision get_decision download_decision vendor_copy download_vendor_copy "
         "lift_withholding reinstate_version version_preview download_preview dataset_events list_dataset_events "
         "get_audit report slices get_report export_table errors error_image list_errors get_overlay",
     ),

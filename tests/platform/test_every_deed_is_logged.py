@@ -72,6 +72,9 @@ DEEDS = {
     "add_track": Deed({"slug": "more", "task": "box", "dataset": "cloth"}),
     "edit_track": Deed({"metric": "ap50"}),
     "delete_track": Deed(prepare=add_empty_track, url={"track": "empty"}),
+    "describe_line": Deed(
+        {"images_per_part": 1, "speed": 60, "defect_share": "2%", "escape_cost": 50, "false_alarm_cost": 1}
+    ),
     "add_phase": Deed({"slug": "more"}),
     "edit_phase": Deed({"final_entries": 1}),
     "delete_phase": Deed(prepare=add_empty_phase, url={"phase": "empty"}),

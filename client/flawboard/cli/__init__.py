@@ -7,6 +7,7 @@ from flawboard.cli import (  # noqa: F401 - importing them adds their commands.
     baselines,
     challenges,
     datasets,
+    decisions,
     host,
     maintenance,
     models,

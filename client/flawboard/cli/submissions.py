@@ -114,6 +114,7 @@ def submit(
     trained_on: Annotated[str | None, option("The training dataset, for the transfer matrix.")] = None,
     parameters: Annotated[int | None, option("The model's number of parameters.")] = None,
     milliseconds: Annotated[float | None, option("Per image.")] = None,
+    threshold: Annotated[float | None, option("The score from which it would reject an image on a line.")] = None,
     setting: Annotated[list[str] | None, option("For sweep charts. Repeat for more.", metavar="KEY=VALUE")] = None,
     key: Annotated[str | None, option("Submitting again with the same key counts once.")] = None,
     team: Annotated[int | None, option("For organizers: on behalf of the team with this id.")] = None,
@@ -122,6 +123,7 @@ def submit(
     """Submit predictions or a model. Exit status: 1 refused or crashed, 3 quota spent, 4 site unreachable."""
     about = given(phase=phase, method=method, paper_url=paper, code_url=code, outside_data=outside_data, team=team)
     about |= given(trained_on=trained_on, parameters=parameters, milliseconds=milliseconds, settings=pairs(setting))
+    about |= given(threshold=threshold)
     client = site()
     with output.progress() as progress:
         submission = client.submit(

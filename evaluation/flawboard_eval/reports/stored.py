@@ -40,6 +40,7 @@ def write(report: Report, metric: str, file: IO[bytes]) -> None:
         images=_as_json(report.images.names),
         **explanation.marks.columns,
         wrongness=explanation.wrongness,
+        image_scores=np.zeros(0) if report.image_scores is None else report.image_scores,
         image_classes=explanation.image_classes,
         class_draws=report.class_draws.get(figure, np.zeros((0, 0))).astype(np.float32),
         slices=_as_json(report.slicing.table),
@@ -81,6 +82,12 @@ class StoredEvidence:
     def image_classes(self) -> NDArray[np.int64]:
         with np.load(self.path) as arrays:  # Release 0.1.0 kept none.
             return np.asarray(arrays.get("image_classes", np.zeros((0, 2), np.int64)))
+
+    @cached_property
+    def image_scores(self) -> NDArray[np.float64]:
+        """Empty where the task rejects no images."""
+        with np.load(self.path) as arrays:  # Release 0.1.0 kept none.
+            return np.asarray(arrays.get("image_scores", np.zeros(0)))
 
     @cached_property
     def slicing(self) -> Slicing:

@@ -129,6 +129,7 @@ def report_of(
     for key, by_subset in scores.by_subset.items():
         for subset, value in by_subset.items():
             subsets[subset][key] = value
+    image_scores = [cohort.score for cohort in _image_scores(cohorts)]
     return Report(
         task=task,
         metrics=scores.metrics,
@@ -141,6 +142,7 @@ def report_of(
         curves=[curve for cohort in cohorts for curve in _in_subset(cohort.details.curves, cohort.subset)],
         confusion=[matrix for cohort in cohorts for matrix in _confusion(cohort)],
         resampled=scores.resampled,
+        image_scores=np.concatenate(image_scores, dtype=np.float64) if image_scores else None,
     )
 
 

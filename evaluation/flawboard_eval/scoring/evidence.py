@@ -80,9 +80,9 @@ class Details:
 class ImageScores:
     """What decides whether each image of a cohort is rejected."""
 
-    score: NDArray[np.float64]  # (images,)
+    score: NDArray[np.float64]  # (images,) -inf where the entry finds nothing, so that no threshold rejects it
     defective: NDArray[np.bool_]  # (images,)
-    escape_target: float
+    escape_target: float = 0.0  # For `overkill_at_escape`, where the task has it.
 
     @property
     def rarer_kind(self) -> Cases:

@@ -59,6 +59,8 @@ class Report:
     confusion: list[ConfusionMatrix] = field(repr=False)
     resampled: dict[str, Values] = field(repr=False)  # Centred. Draw i is the same for every report on this part.
     class_draws: dict[str, Values] = field(default_factory=dict, repr=False)  # (classes, draws), if explained.
+    # (images,) what a threshold rejects each of `images` by. None where the task rejects no images.
+    image_scores: Values | None = field(default=None, repr=False)
     explanation: Explanation | None = field(default=None, repr=False)
     slicing: Slicing = field(default_factory=Slicing, repr=False)
 

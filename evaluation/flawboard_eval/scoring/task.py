@@ -30,6 +30,7 @@ NAME = re.compile(r"[a-z][a-z0-9_-]{0,19}")
 # The arguments of `load_truth` and `flawboard score`, beside which a task's options are given.
 RESERVED_OPTIONS = {"path", "truth", "predictions", "task", "split", "classes", "colors", "resamples"}
 RESERVED_OPTIONS |= {"json", "as_json", "html", "help", "context", "by", "metadata", "group_by"}
+RESERVED_OPTIONS |= {"line", "threshold", "latency", "workbook"}  # Those of `flawboard compare`.
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,7 @@ class Task:
     # Metrics that are tallied for each class too. Those that a board shows replace the figures of `class_table`.
     metrics_by_class: tuple[str, ...] = ()
     class_metrics: Callable[[Subset], list[Metric]] | None = None  # Further metrics, named after a subset's classes.
+    image_score: str = "its score"  # What its `ImageScores` hold, as in "an image is rejected when … reaches 0.5".
     ranking_advice: str = ""  # For an organizer who chooses the ranking metric.
     warm_up: str = ""  # "module:name" of a function from a tiny Dataset to predictions that run every kernel.
     writer: str = ""  # "module:name" of its PredictionWriter class. Without one, it takes no model entries.

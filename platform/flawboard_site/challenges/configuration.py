@@ -19,6 +19,7 @@ from flawboard_site.challenges.inputs import (
     NewTrackInput,
     ReportedInput,
 )
+from flawboard_site.challenges.line import LineInput
 from flawboard_site.challenges.models import Challenge, Track
 from flawboard_site.web.failures import flattened, in_words
 from flawboard_site.web.inputs import parse, serializer_for
@@ -38,6 +39,7 @@ class TrackFile(NewTrackInput):
     phases: Annotated[list[NewPhaseInput], serializer_for(NewPhaseInput)(many=True)] = field(default_factory=list)
     # None leaves the track's rows as they are. A list replaces them.
     reported: Annotated[list[ReportedInput] | None, serializer_for(ReportedInput)(many=True)] = None
+    line: Annotated[LineInput | None, serializer_for(LineInput)()] = None  # None leaves it as it is.
 
     def __post_init__(self) -> None:
         _require_distinct_slugs("phases", self.phases)
@@ -121,7 +123,7 @@ def _exported_track(track: Track) -> snapshots.Snapshot:
     exported = snapshots.of_track(track, track.present_target())
     exported["phases"] = [snapshots.of_phase(phase) for phase in track.phases.select_related("split")]
     exported["reported"] = [snapshots.of_reported(reported) for reported in track.reported.all()]
-    return exported
+    return exported | ({"line": track.line} if track.line else {})
 
 
 class _Dumper(yaml.SafeDumper):

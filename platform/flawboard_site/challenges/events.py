@@ -24,6 +24,7 @@ ANNOUNCEMENT_DELETED = EventType[Announcement]("announcement.deleted", "Delete a
 TRACK_ADDED = EventType[Track]("track.added", "Add a track")
 TRACK_HOSTED = EventType[Track]("track.hosted", "Host a track from the command line")
 TRACK_EDITED = EventType[Track]("track.edited", "Edit a track")
+LINE_DESCRIBED = EventType[Track]("track.line_described", "Describe the line")
 TRACK_DELETED = EventType[Track]("track.deleted", "Delete a track that has no submissions")
 
 REPORTED_ADDED = EventType[Reported]("reported.added", "Add figures as reported in a paper")

@@ -155,6 +155,7 @@ class Track(models.Model):
     options = models.JSONField(default=dict)
     pending = models.JSONField(null=True)
     generation = models.JSONField(null=True)  # A `generation.Generation`, if entries are training sets.
+    line = models.JSONField(null=True)  # A `decisions.line.Line`, for the decision report. Only organizers see it.
     rescoring_fault = models.TextField(blank=True)
     rescoring_halted = models.BooleanField(default=False)  # The switch would unrank entries, and awaits an organizer.
 

@@ -22,7 +22,7 @@ REGISTRATION = ("challenge__slug", "status", "team__name", "awaited_team__name",
 SUBMISSION = (
     *("id", "phase__track__challenge__slug", "phase__track__slug", "phase__slug", "purpose", "received_at", "status"),
     *("file_name", "file__sha256", "file__size", "idempotency_key", "method", "paper_url", "code_url"),
-    *("outside_data", "trained_on", "parameters", "milliseconds", "settings"),
+    *("outside_data", "trained_on", "parameters", "milliseconds", "threshold", "settings"),
 )
 EVENT = ("kind", "action", "challenge__slug", "dataset__slug", "details", "changes", "created_at")
 

@@ -64,6 +64,7 @@ class Submission(models.Model):
     parameters = models.BigIntegerField(null=True)
     milliseconds = models.FloatField(null=True)  # Per image.
     settings = models.JSONField(default=dict)
+    threshold = models.FloatField(null=True)  # The image score from which it would reject, as its team declares it.
 
     # What the site measured, if it is a model. Teams get these rounded: see `timing.py`.
     latency_ms = models.FloatField(null=True)  # The median.

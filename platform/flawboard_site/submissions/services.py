@@ -23,6 +23,7 @@ from flawboard_site.submissions.serializers.inputs import MethodInput
 from flawboard_site.submissions.timing import why_unranked
 from flawboard_site.teams.models import Team
 from flawboard_site.web.errors import Denied, Forbidden, PhaseClosed
+from flawboard_site.web.inputs import UNSET
 
 Purpose = Submission.Purpose
 UNDESCRIBED = MethodInput()
@@ -138,6 +139,9 @@ def submit_child(parent: Submission, upload: Received, about: MethodInput) -> Su
 
 def describe(submission: Submission, about: MethodInput) -> Submission:
     """A change takes away the verified mark, which was given to the old description."""
+    moves_threshold = about.threshold not in (UNSET, submission.threshold)
+    if moves_threshold and submission.phase.state == "closed":
+        raise PhaseClosed("The phase has closed, so the declared threshold is fixed.")
     if changes := assign(submission, about.model_fields()):
         submission.verified = False
         submission.save(update_fields=["verified", *(change.field for change in changes)])

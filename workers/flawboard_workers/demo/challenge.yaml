@@ -13,11 +13,21 @@ description: |
   3. Open the practice run under *My submissions* for its report and its errors, image by image. Its
      *Slices* tab shows which loom it fails on.
   4. Log in as the organizer to see the private boards, the audit and the suspect labels, and to train a baseline.
+  5. As the organizer, open the Detection track's *Decision* tab: what each team would cost on a made-up line.
 tracks:
   - slug: detection
     title: Detection
     task: box
     dataset: loom-a
+    line:
+      images_per_metre: 2
+      speed: 45
+      defect_share: 2%
+      escape_cost: 40
+      class_costs: {hole: 120}
+      false_alarm_cost: 2
+      currency: EUR
+      max_escape_rate: 20%
     phases: [{slug: main, title: Main phase, daily_quota: 20}]
   - slug: segmentation
     title: Instance segmentation
@@ -28,6 +38,15 @@ tracks:
     title: Anomaly detection
     task: anomaly
     dataset: loom-a
+    line:
+      images_per_metre: 2
+      speed: 45
+      defect_share: 2%
+      escape_cost: 40
+      class_costs: {hole: 120}
+      false_alarm_cost: 2
+      currency: EUR
+      max_escape_rate: 20%
     phases: [{slug: main, title: Main phase, daily_quota: 20}]
   - slug: semantic
     title: Semantic segmentation

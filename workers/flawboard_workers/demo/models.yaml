@@ -17,4 +17,13 @@ tracks:
     entries: model
     metric: ap50
     max_latency_ms: 500
+    line:
+      images_per_metre: 2
+      speed: 45
+      defect_share: 2%
+      escape_cost: 40
+      class_costs: {hole: 120}
+      false_alarm_cost: 2
+      currency: EUR
+      max_escape_rate: 20%
     phases: [{slug: main, title: Main phase, daily_quota: 20}]

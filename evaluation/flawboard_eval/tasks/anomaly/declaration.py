@@ -9,6 +9,7 @@ ANOMALY = Task(
     label="Anomaly detection",
     formats="A table of image and score, or an archive with one anomaly map per image (TIFF, PNG or .npy).",
     declared=METRICS,
+    image_score="its anomaly score",
     scorer=f"{__package__}.scorer:AnomalyScorer",
     sample=f"{__package__}.examples:sample_scores",
     warm_up=f"{__package__}.examples:warm_up",

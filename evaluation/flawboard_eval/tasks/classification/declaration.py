@@ -10,6 +10,7 @@ CLASSIFICATION = Task(
     formats="A table of image and class, or of image and one column of probabilities for each class. "
     "A defect-free image has the class “good”.",
     declared=METRICS,
+    image_score="its probability of being defective",
     scorer=f"{__package__}.scorer:ClassificationScorer",
     sample=f"{__package__}.examples:sample_classes",
     warm_up=f"{__package__}.examples:warm_up",

@@ -10,6 +10,7 @@ from flawboard_eval.scoring.evidence import (
     Cases,
     Details,
     Evidence,
+    ImageScores,
     Members,
     Tally,
     Values,
@@ -113,13 +114,18 @@ class ClassificationEvidence(Evidence):
         cases: dict[str, Cases] = dict.fromkeys(("balanced_accuracy", "macro_f1", "macro_auroc"), share)
         return cases | {"escape_rate": self.truth.defective, "overkill_rate": ~self.truth.defective}
 
+    def image_scores(self) -> ImageScores:
+        if self.probability is None:
+            return ImageScores(np.where(self.rejected, 1.0, -np.inf), self.truth.defective)
+        return ImageScores(1 - self.probability[:, self.truth.good], self.truth.defective)
+
     def details(self) -> Details:
         truth = self.truth
         confusion = np.zeros((len(truth.names), len(truth.names)), np.int64)
         np.add.at(confusion, (truth.category, self.predicted), 1)
         curves = []
         if self.probability is not None and truth.defective.any() and not truth.defective.all():
-            by_defect = Ranked.of_images(1 - self.probability[:, truth.good], truth.defective)
+            by_defect = Ranked.of_images(self.image_scores().score, truth.defective)
             curves.append(by_defect.sweep(once_each(len(self.predicted))).roc("images", by_defect.thresholds))
         images = {"true_class": truth.category, "predicted_class": self.predicted}
         return Details(truth.names, images, curves, confusion.tolist())

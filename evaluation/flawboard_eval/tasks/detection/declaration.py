@@ -11,6 +11,7 @@ BOX = Task(
     label="Defect detection",
     formats="COCO results JSON, Ultralytics' predictions.json, a CSV or Parquet table, or zipped YOLO labels.",
     declared=METRICS,
+    image_score="the highest score among its predictions",
     scorer=f"{__package__}.scorer:BoxScorer",
     sample=f"{__package__}.examples:sample_boxes",
     warm_up=f"{__package__}.examples:warm_up",

@@ -8,6 +8,7 @@ SEMANTIC = Task(
     label="Semantic segmentation",
     formats="An archive with one PNG per image, at the image's size, holding class indices or class colours.",
     declared=METRICS,
+    image_score="the number of its pixels that are marked as defects",
     scorer=f"{__package__}.scorer:SemanticScorer",
     sample=f"{__package__}.examples:sample_label_maps",
     warm_up=f"{__package__}.examples:warm_up",

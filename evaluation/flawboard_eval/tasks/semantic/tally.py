@@ -6,7 +6,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flawboard_eval.kernels import kernel
-from flawboard_eval.scoring.evidence import Cases, Details, Evidence, Tally, Weights, mean_of_defined, once_each, ratio
+from flawboard_eval.scoring.evidence import (
+    Cases,
+    Details,
+    Evidence,
+    ImageScores,
+    Tally,
+    Weights,
+    mean_of_defined,
+    once_each,
+    ratio,
+)
 from flawboard_eval.scoring.outcomes import FALSE_ALARM, FOUND, MISSED, WRONG_CLASS, Explanation, Marks
 from flawboard_eval.tasks.semantic.metrics import class_iou
 
@@ -89,6 +99,10 @@ class SemanticEvidence(Evidence):
         if holds[1:].any():
             cases |= dict.fromkeys(("miou", "mean_precision", "mean_recall", "mean_f1"), holds[1:].any(axis=0))
         return cases
+
+    def image_scores(self) -> ImageScores:
+        _, true, predicted = self.counts[:, 1:].sum(axis=1)  # Pixels of any class but the background.
+        return ImageScores(np.where(predicted > 0, predicted, -np.inf), true > 0)
 
     def details(self) -> Details:
         right, true, _ = self.counts.sum(axis=1).astype(np.int64)

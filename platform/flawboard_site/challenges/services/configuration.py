@@ -14,6 +14,7 @@ from flawboard_site.challenges.access import organizes
 from flawboard_site.challenges.configuration import ChallengeFile, TrackFile, read_preset
 from flawboard_site.challenges.models import Challenge
 from flawboard_site.challenges.services import challenges, phases, reported, tracks
+from flawboard_site.challenges.services.line import describe_line
 from flawboard_site.events.models import Event
 from flawboard_site.events.services import record
 from flawboard_site.web import agreements
@@ -101,3 +102,5 @@ def _apply_track(challenge: Challenge, data: TrackFile, actor: User, admits_all:
             phases.add_phase(track, phase_data, actor=actor)
     if data.reported is not None:
         reported.replace_reported(track, data.reported, actor=actor)
+    if data.line:
+        describe_line(track, data.line, actor=actor)

@@ -44,6 +44,14 @@ class MethodInput:
     milliseconds: Annotated[
         Maybe[float | None], fields.Finite(allow_null=True, min_value=0, label="Milliseconds per image")
     ] = UNSET
+    threshold: Annotated[
+        Maybe[float | None],
+        fields.Finite(
+            allow_null=True,
+            help_text="The score from which it would reject an image on a line. The organizers' decision report "
+            "judges it there, or else chooses one on other images. It is fixed once the phase has closed.",
+        ),
+    ] = UNSET
     trained_on: Annotated[
         Maybe[str],
         fields.visible_line(

@@ -68,6 +68,7 @@ class SubmissionSerializer(OutputSerializer):
     trained_on = serializers.CharField()
     parameters = serializers.IntegerField(allow_null=True)
     milliseconds = serializers.FloatField(allow_null=True)
+    threshold = serializers.FloatField(allow_null=True, help_text="As its team declares it.")
     settings = serializers.DictField(child=serializers.CharField())
 
     def to_representation(self, instance: object) -> dict[str, object]:
