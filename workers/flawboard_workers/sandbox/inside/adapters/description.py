@@ -15,6 +15,7 @@ class Fit(StrEnum):
 
 class Resize(StrEnum):
     ANTIALIAS = "antialias"  # As Pillow and torchvision.
+    ANTIALIAS_FLOAT = "antialias-float"  # As torchvision on a tensor of floats, which is not rounded to bytes.
     LINEAR = "linear"  # As OpenCV.
 
 

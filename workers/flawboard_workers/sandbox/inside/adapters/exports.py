@@ -100,4 +100,4 @@ def _from_anomalib(network: Network) -> Description:
     if inner.crops and whole and Role.MAP in names:
         rows, columns = network.output_shapes[names[Role.MAP]][-2:]
         outputs = replace(outputs, map_share=((columns or whole[0]) / whole[0], (rows or whole[1]) / whole[1]))
-    return Description(Input(fixed_size or inner.size), outputs)
+    return Description(Input(fixed_size or inner.size, resize=Resize.ANTIALIAS_FLOAT), outputs)

@@ -44,7 +44,8 @@ def resized(planes: Array, width: int, height: int, method: Resize) -> Floats:
     if method is Resize.LINEAR:
         values = sampled(planes, centres(planes.shape[1], height), centres(planes.shape[2], width))
         return np.floor(values + 0.5) if planes.dtype == np.uint8 else values  # OpenCV keeps bytes as bytes.
-    pictures = map(Image.fromarray, planes if planes.dtype == np.uint8 else planes.astype(np.float32))
+    in_bytes = planes.dtype == np.uint8 and method is Resize.ANTIALIAS
+    pictures = map(Image.fromarray, planes if in_bytes else planes.astype(np.float32))
     return np.array([np.asarray(plane.resize((width, height), Image.Resampling.BILINEAR)) for plane in pictures], "f4")
 
 
