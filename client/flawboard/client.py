@@ -64,9 +64,13 @@ class Client(Connection):
             raise ApiError(f"Name one of the tracks: {choices}.", "not_found", 404)
         return {**tracks[name], "path": f"{_challenge_path(slug)}tracks/{name}/"}
 
+    def _full_slug(self, slug: str) -> str:
+        challenge, _, track = slug.partition("/")
+        return f"{challenge}/{track or self.track(slug)['slug']}"
+
     def _track_path(self, slug: str) -> str:
-        track = slug.partition("/")[2]
-        return f"{_challenge_path(slug)}tracks/{quote(track, safe='')}/" if track else str(self.track(slug)["path"])
+        track = self._full_slug(slug).partition("/")[2]
+        return f"{_challenge_path(slug)}tracks/{quote(track, safe='')}/"
 
     def join(
         self,
@@ -230,7 +234,8 @@ class Client(Connection):
         """
         if unranked and (check or practice):
             raise Refused("An unranked run is neither a check nor a practice run. Ask for one of them.")
-        path = f"{self._track_path(slug)}submissions/"
+        track = self._full_slug(slug)
+        path = f"{self._track_path(track)}submissions/"
         purpose = "check" if check else "practice" if practice else "unranked" if unranked else "entry"
         given = {"purpose": purpose, "split": practice, "idempotency_key": key or uuid.uuid4().hex, **about}
         values = {
@@ -240,7 +245,6 @@ class Client(Connection):
         }
         with transfers.as_file(Path(file), progress) as packed:
             if packed.stat().st_size >= RESUMABLE_FROM:
-                track = f"{slug.partition('/')[0]}/{self.track(slug)['slug']}"
                 values["upload"] = transfers.upload(self, packed, progress, track)
                 answer = self.retrying(lambda: self.send("POST", path, data=values))
             else:
