@@ -22,6 +22,7 @@ from flawboard_site.teams import services
 from tests.addresses import every_address
 
 CHUNK = b"[]"
+LINE = {"images_per_part": 1, "speed": 60, "defect_share": 0.02, "escape_cost": 50, "false_alarm_cost": 1}
 SLOW = 2.0  # Seconds, from which one request is not repeated.
 
 
@@ -36,6 +37,7 @@ def _scene() -> tuple[User, dict[str, Any], dict[str, Any]]:
     uploads.append(finished, chunk=CHUNK, **chunk)
     tried = entry.model_runs.create(split=phase.split, subsets=[""], is_try=True, status="done", predictions=entry.file)
     image = phase.split.images.first()
+    challenge.tracks.update(line=LINE)
     reproducing.attach_model(entry, uploads.get_finished_upload(user, finished.pk), actor=user)
     names = {
         **dict.fromkeys(("challenge", "track", "dataset"), slug),
@@ -84,6 +86,7 @@ def _scene() -> tuple[User, dict[str, Any], dict[str, Any]]:
         "edit_layout": {"layout_file": ""},
         "remedy_version": {"check": "zero-area", "remedy": "drop"},
         **{name: {"upload": str(finished.pk)} for name in ("submit", "attach_model")},
+        "describe_line": LINE,
         "start_run": {"recipe": "texture-adaptive"},
     }
     return user, names, sent
@@ -112,6 +115,7 @@ VIEWS = {
     **dict.fromkeys(("images", "list_images"), ("name=class+2&contact=border",)),
     **dict.fromkeys(("errors", "list_errors"), ("outcome=missed&name=class+2",)),
     **dict.fromkeys(("submissions", "list_submissions"), ("status=scored",)),
+    "download_vendor_copy": ("figures=true",),
     "people": ("show=registrations",),
 }
 

@@ -103,6 +103,10 @@ def start_run(world):
     world.names["run"] = baselines.start_runs(world.phase, "mask-rcnn", {}, actor=None)[0].pk
 
 
+def describe_line(world):
+    assert world.client.put(f"{world.at}line/", DEEDS["describe_line"].body).status_code == 200
+
+
 def pack_samples(world):
     world.client.get("/datasets/cloth/versions/2/preview/")
     drain()
@@ -182,6 +186,7 @@ SCENARIOS = {
     "cancel_submission": by(TEAMMATE, prepare=add_waiting_entry),
     "attach_model": by(TEAMMATE, {"#field-upload": lambda world: world.archive}),
     "compare": Scenario(query="other={other}"),
+    "decision": Scenario(prepare=describe_line),
     "cancel_run": Scenario(prepare=start_run),
     "account_login": by(VISITOR, {"login": TEAMMATE, "password": PASSWORD}),
     "account_signup": by(VISITOR, {"username": "ada", "email": "ada@example.org", **NEW_PASSWORD}),

@@ -192,7 +192,8 @@ def _caveats(
     if dearer := [entry.name for entry in entries if entry.cost.per_quantity.interval[0] > uninspected]:
         yield f"With {listed(dearer)}, the line costs more than it does without any inspection."
     if unmeasured := [entry.name for entry in entries if entry.latency is None]:
-        yield f"Latency was not measured for {listed(unmeasured)}, so keeping up with the line is not shown."
+        which = f" for {listed(unmeasured)}" if len(unmeasured) < len(entries) else ""
+        yield f"Latency was not measured{which}, so keeping up with the line is not shown."
     if any(entry.latency for entry in entries):
         yield "A latency holds for one image at a time, on the hardware that it was measured on."
     yield (

@@ -1,5 +1,6 @@
 """One threshold for the whole line. A unit is rejected when its score is at the threshold or above it."""
 
+import decimal
 from dataclasses import dataclass
 
 import numpy as np
@@ -69,7 +70,9 @@ def _levels(scores: Scores) -> NDArray[np.float64]:
 def _just_under(levels: NDArray[np.float64], level: int) -> float:
     """A short number midway to the next lower score. At the score itself, it would hug one image by luck."""
     high = float(levels[level])
-    low = float(levels[max(level - 1, 0)])
+    if level == 0:
+        return float(decimal.Context(prec=3, rounding=decimal.ROUND_FLOOR).create_decimal(repr(high)))
+    low = float(levels[level - 1])
     middle, reach = low / 2 + high / 2, high / 4 - low / 4
     shortened = (float(f"{middle:.{digits}g}") for digits in range(1, 18))
     return next((number for number in shortened if abs(number - middle) <= reach and low < number <= high), high)

@@ -41,7 +41,9 @@ class Decision:
 
 
 def name_of(submission: Submission) -> str:
-    return f"{submission.team.name} #{submission.pk}"
+    team = submission.team
+    needs_mark = team.simulated and "simulated" not in team.name.casefold()
+    return f"{team.name} #{submission.pk}{' (simulated)' * needs_mark}"
 
 
 def _judged_evaluations(phase: Phase) -> QuerySet[Evaluation]:
@@ -109,7 +111,7 @@ def _entry(submission: Submission, parts: list[StoredEvidence], moved: float | N
     p95_ms = submission.latency_p95_ms
     return Entry(
         id=submission.pk,
-        name=name_of(submission) + " (simulated)" * submission.team.simulated,
+        name=name_of(submission),
         scores=np.concatenate([part.image_scores for part in parts]),
         declared=submission.threshold,
         moved=moved,

@@ -60,6 +60,7 @@ def test_a_chosen_threshold_is_the_cheapest_within_the_limit():
     labelled = [image(at, "hole" * (at % 10 < 5), is_public=at < 10) for at in range(20)]
     vendor = scored(*[1, 6, 7, 8, 9, 0, 2, 3, 4, -np.inf] * 2)
     assert [report(labelled, vendor, max_escape_rate=limit).entries[0].threshold for limit in (0.1, 0.2)] == [0.5, 5]
+    assert report(labelled, scored(*([0.4899] * 5 + [-np.inf] * 5) * 2)).entries[0].threshold == 0.489
     (blind,) = report(labelled, scored(*[-np.inf] * 20)).entries
     assert (blind.escape_rate.value, blind.misses[0].score) == (1, None)
 

@@ -84,7 +84,6 @@ def test_a_simulated_lines_true_cost_lies_in_the_interval(name, few_draws):
         low, high = costs.expected_cost(units, described, scores >= threshold).interval()
         *escape_rates, passed = stats.norm.cdf(threshold - np.array([*gaps, 0]))
         covered.append(low <= 0.02 * class_costs @ escape_rates + 0.98 * 2 * (1 - passed) <= high)
-    print(name, np.mean(covered))
     assert 0.93 <= np.mean(covered) <= 0.995
 
 
@@ -110,7 +109,6 @@ def test_luck_is_seldom_called_a_result_and_a_real_lead_is(few_draws):
     chosen = sum(decided.recommendation.entry is not None for decided in equal)
     spots = [decided.entries[0].slices for decided in equal]
     flagged = sum(any(spot.more_escapes or spot.more_false_alarms for spot in slices) for slices in spots)
-    print(chosen, flagged)
     assert chosen / len(equal) <= 0.08
     assert flagged / len(equal) <= 0.05
     assert [trial(rng, (2, 4.5, 2)).recommendation.entry for _ in range(10)] == [2] * 10

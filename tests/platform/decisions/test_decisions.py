@@ -11,6 +11,7 @@ from PIL import Image as Pillow
 from flawboard_site.datasets.models import Split
 from flawboard_site.files.places import path_of
 from flawboard_site.submissions.models import Submission
+from tests.datasets import annotation
 from tests.platform.decisions.mill import LINE, WEAK, sealed_mill
 from tests.platform.scenes import api
 
@@ -109,7 +110,9 @@ def test_a_vendors_copy_holds_only_what_the_organizer_hands_over(mill):
 
 def test_a_threshold_of_a_models_making_is_rounded_in_its_copy(scene, ada):
     """A model can write what it has seen into the digits of its scores."""
-    entry = scene.enter(ada, [row | {"score": 0.87654321} for row in scene.predictions()])
+    found = [row | {"score": 0.87654322} for row in scene.predictions()]
+    good = scene.phase.split.images.filter(defective=False).values_list("public_id", flat=True)
+    entry = scene.enter(ada, found + [annotation(int(id), 1, [1, 1, 9, 9], score=0.8765432) for id in good])
     client = api(scene.organizer)
     client.put(f"{scene.at}line/", LINE, format="json")
     Split.objects.filter(name="test").update(withheld=True)
