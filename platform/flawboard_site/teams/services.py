@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import count
 
 from django.db import transaction
-from django.db.models import F, Max, Q
+from django.db.models import Exists, F, Max, OuterRef, Q
 from django.urls import reverse
 
 from flawboard_eval.refusals import Refused, brief
@@ -56,7 +56,9 @@ def _counts_as_approved(challenge: Challenge, user: User) -> bool:
 
 def await_approvals(challenge: Challenge) -> None:
     """The challenge is getting a track that runs models. Those who joined unasked now wait for an organizer."""
-    unasked = challenge.registrations.filter(status=Status.APPROVED, user__added_by_operator=False)
+    decisions = challenge.events.filter(kind=events.REGISTRATION_DECIDED.kind, actor__isnull=False)
+    approved = challenge.registrations.filter(status=Status.APPROVED, user__added_by_operator=False)
+    unasked = approved.exclude(Exists(decisions.filter(person=OuterRef("user"))))
     for registration in unasked.exclude(user__in=challenge.organizers.all()):
         changes = assign(registration, {"status": Status.PENDING})
         registration.save(update_fields=["status"])

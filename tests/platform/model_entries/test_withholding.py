@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+import yaml
 from PIL import Image
 
 from flawboard_eval.datasets.audit.descriptors import LIGHT
@@ -10,6 +11,7 @@ from flawboard_site.challenges.models import Track
 from flawboard_site.datasets.models import Dataset, Split
 from flawboard_site.datasets.services import imports, versions
 from flawboard_site.submissions.evaluation import UNFIT
+from flawboard_site.teams import services as teams
 from flawboard_site.web.errors import Denied
 from tests.datasets import save, write_coco
 from tests.platform import editing
@@ -181,3 +183,26 @@ def test_a_challenge_file_sets_the_entries_and_the_limit_and_may_do_without_appr
     assert "Only a track of models" in apply("plain", "max_latency_ms: 40").text
     assert "needs a fixed recipe" in apply("sets", "entries: training-set").text
     assert "but not both" in apply("both", "entries: model, generation: {recipe: texture-adaptive}").text
+
+
+def test_those_who_joined_unasked_wait_even_if_approvals_were_turned_on_before_the_track(db, tmp_path):
+    scene = Scene(tmp_path)
+    teams.register(scene.challenge, UserFactory(username="unasked"), accept_rules=True)
+    editing.update(scene.challenge, {"needs_approval": True})
+    asked = teams.register(scene.challenge, UserFactory(username="asked"), accept_rules=True)
+    teams.decide(asked, "approved", actor=scene.organizer)
+    text = "slug: cloth\ntracks: [{slug: line, task: box, dataset: cloth, entries: model}]"
+    assert api(scene.organizer).post("/api/v1/challenges/apply/", {"yaml": text}).status_code == 200
+    statuses = dict(scene.challenge.registrations.values_list("user__username", "status"))
+    assert statuses == {"unasked": "pending", "asked": "approved"}
+
+
+def test_an_exported_file_that_gains_a_track_of_models_does_not_waive_approvals(db, tmp_path):
+    scene = Scene(tmp_path)
+    owner = api(scene.organizer)
+    exported = yaml.safe_load(owner.get("/api/v1/challenges/cloth/configuration/").text)
+    exported["tracks"].append({"slug": "line", "task": "box", "dataset": "cloth", "entries": "model"})
+    refused = owner.post("/api/v1/challenges/apply/", {"yaml": yaml.safe_dump(exported)})
+    assert ("needs_approval: true" in refused.text, scene.challenge.tracks.count()) == (True, 1)
+    applied = owner.post("/api/v1/challenges/apply/", {"yaml": yaml.safe_dump(exported | {"needs_approval": True})})
+    assert (applied.json()["needs_approval"], scene.challenge.tracks.count()) == (True, 2)

@@ -12,7 +12,7 @@ from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.challenges import events
 from flawboard_site.challenges.access import organizes
 from flawboard_site.challenges.configuration import ChallengeFile, TrackFile, read_preset
-from flawboard_site.challenges.models import Challenge
+from flawboard_site.challenges.models import Challenge, Track
 from flawboard_site.challenges.services import challenges, phases, reported, tracks
 from flawboard_site.challenges.services.line import describe_line
 from flawboard_site.events.models import Event
@@ -46,6 +46,7 @@ def apply(file: ChallengeFile, viewer: Viewer, digest: str = "") -> Outcome:
     existing = Challenge.objects.filter(slug=file.slug).first()
     last_before = Event.objects.aggregate(last=Max("pk", default=0))["last"]
     if existing and organizes(viewer, existing):
+        _refuse_inherited_waiver(existing, file)
         challenge = challenges.edit_challenge(existing, file, actor=actor)
     else:
         challenge = challenges.create_challenge(file, actor=actor)
@@ -58,6 +59,16 @@ def apply(file: ChallengeFile, viewer: Viewer, digest: str = "") -> Outcome:
     if outcome.steps:
         record(events.CONFIGURATION_APPLIED, challenge, actor=actor)
     return outcome
+
+
+def _refuse_inherited_waiver(challenge: Challenge, file: ChallengeFile) -> None:
+    """An exported file says `needs_approval: false` of its own accord, which is no word that anyone may run code."""
+    gains_models = not challenge.runs_models and any(track.entries == Track.Entries.MODEL for track in file.tracks)
+    if gains_models and file.needs_approval is False:
+        raise Refused(
+            "A track of models runs its teams' code, so add the first one with `needs_approval: true`. "
+            "To do without approvals, turn them off afterwards."
+        )
 
 
 @transaction.atomic

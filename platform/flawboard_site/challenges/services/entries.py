@@ -53,11 +53,10 @@ def guard_images(entries: str, split: Split, actor: User | None) -> None:
 
 def require_approvals(challenge: Challenge, actor: User | None) -> None:
     """With its first track of models. They share the kernel of the site's workers, so not just anyone may run one."""
-    if challenge.needs_approval:
-        return
-    challenge.needs_approval = True
-    challenge.save(update_fields=["needs_approval"])
-    record(events.CHALLENGE_EDITED, challenge, actor=actor, changes=[Change.of("needs_approval", False, True)])
+    if not challenge.needs_approval:
+        challenge.needs_approval = True
+        challenge.save(update_fields=["needs_approval"])
+        record(events.CHALLENGE_EDITED, challenge, actor=actor, changes=[Change.of("needs_approval", False, True)])
     record(events.APPROVAL_REQUIRED, challenge, actor=actor)
 
 
