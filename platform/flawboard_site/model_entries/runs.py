@@ -60,7 +60,7 @@ def begin(job: Job) -> ModelRun | None:
         run = _waiting(submission.pk).select_related("split__version", "submission__phase__track").first()
         if run is None:
             return None
-        if not selectors.is_wanted(run):
+        if not selectors.is_wanted(run) or selectors.is_superfluous(run):
             drop(run)
             return None
         if min(run.starts, job.expired_claims) >= MOST_DEATHS:

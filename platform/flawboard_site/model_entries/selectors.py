@@ -54,12 +54,26 @@ def _unseen_by(run: ModelRun, images: QuerySet[Image]) -> set[int]:
 
 def run_covering(submission: Submission, split: Split, subsets: Collection[str]) -> ModelRun | None:
     """The run that was asked for on those images, however it stands, or else one that has predicted on them all."""
-    runs = list(_full_runs(submission))
-    for run in runs:
-        if run.split_id == split.pk and set(subsets) <= set(run.subsets):
+    for run in _full_runs(submission).filter(split=split):
+        if set(subsets) <= set(run.subsets):
             return run
-    done = (run for run in runs if run.status == ModelRun.Status.DONE)
+    return _done_run_covering(submission, split, subsets)
+
+
+def _done_run_covering(submission: Submission, split: Split, subsets: Collection[str]) -> ModelRun | None:
+    done = _full_runs(submission).filter(status=ModelRun.Status.DONE)
     return next((run for run in done if not _unseen_by(run, _images_in(split, subsets))), None)
+
+
+def is_superfluous(run: ModelRun) -> bool:
+    """Whether another run has predicted on all its images while it waited."""
+    return not run.is_try and _done_run_covering(run.submission, run.split, run.subsets) is not None
+
+
+def _same_classes(earlier: ModelRun, run: ModelRun) -> bool:
+    """A model is told its classes, and may give a column for each, so predictions for other classes do not mix."""
+    before = {subset.name: subset.classes for subset in earlier.split.version.subsets}
+    return all(before.get(subset.name, subset.classes) == subset.classes for subset in run.split.version.subsets)
 
 
 def work_of(run: ModelRun) -> tuple[list[Image], ModelRun | None]:
@@ -68,7 +82,7 @@ def work_of(run: ModelRun) -> tuple[list[Image], ModelRun | None]:
         return few_images(run.split, run.subsets), None
     images = _images_in(run.split, run.subsets).defer("labels", "boxes", "traits")
     earlier = _full_runs(run.submission).filter(status=ModelRun.Status.DONE).first()
-    if earlier is None:
+    if earlier is None or not _same_classes(earlier, run):
         return list(images), None
     unseen = _unseen_by(earlier, images)
     new_images = [image for image in images if image.pk in unseen]

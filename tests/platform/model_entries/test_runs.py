@@ -166,6 +166,35 @@ def test_a_model_that_was_run_just_before_a_switch_catches_up_with_it(scene, ada
     assert (entry.phase.split.version.number, len(scene.board())) == (2, 1)
 
 
+def test_a_run_whose_images_an_earlier_one_has_taken_meanwhile_is_left_out(scene, ada):
+    entry = scene.run(ada)
+    editing.set_up_track(scene.track, with_more_test_images(scene, 1), {})
+    drain("ingest")
+    assert api(scene.organizer).post(f"{scene.at}rescoring/cancel/").status_code == 200
+    scene.documents["test"]["annotations"].pop()
+    scene.track.refresh_from_db()
+    editing.set_up_track(scene.track, with_more_test_images(scene, 0), {})
+    drain("ingest")
+    drain()
+    scene.track.refresh_from_db()
+    assert (scene.track.rescoring_fault, scene.track.version.number) == ("", 3)
+    assert runs_of(entry)[2:] == [(False, "test", 1)]
+
+
+def test_a_version_with_new_images_and_another_class_runs_the_model_on_every_image(db, tmp_path, ada):
+    scene = ModelScene(tmp_path, "classification")
+    entry = scene.run(ada, 'return {"scores": {"hole": 0.4, "stain": 0.6}}')
+    for document in scene.documents.values():
+        document["categories"] = [*document["categories"], {"id": 9, "name": "tear"}]
+    for split, document in scene.documents.items():
+        save(scene.folder / split / "_annotations.coco.json", document)
+    editing.set_up_track(scene.track, with_more_test_images(scene, 1), {})
+    drain()
+    scene.track.refresh_from_db()
+    assert (scene.track.rescoring_fault, scene.track.version.number) == ("", 2)
+    assert runs_of(entry)[2:] == [(False, "test", 25)]
+
+
 def test_a_model_that_fails_on_new_images_halts_the_switch(scene, ada):
     scene.run(ada, f"assert image.shape[0] == 48\n{BOXES}")
     save(scene.folder / "test/tall.jpg", noise(1000, height=60))
