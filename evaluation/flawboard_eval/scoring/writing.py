@@ -169,6 +169,8 @@ def required(output: Output, key: str) -> object:
 
 def finite_numbers(value: object, key: str) -> NDArray[np.number]:
     """An output's value as an array of its own type, in which true is 1."""
+    if isinstance(value, list | tuple) and any(isinstance(element, str) for element in value):
+        raise Refused(f"`{key}` must hold numbers.")  # An array would pad each text to the longest, without any bound.
     try:
         array = np.asarray(value)
     except (ValueError, TypeError) as error:

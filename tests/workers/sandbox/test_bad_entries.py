@@ -1,13 +1,15 @@
 """Each bad entry gets a fixed reason, and details that say what to mend. Then nothing of its run is left."""
 
+import json
 import threading
+import tracemalloc
 import zipfile
 
 import psutil
 import pytest
 
 from flawboard_workers.sandbox import Limits, ModelFailure, Reason
-from tests.workers.sandbox.entries import model_py, needs_sandbox, run, zipped
+from tests.workers.sandbox.entries import grey_images, model_py, needs_sandbox, run, zipped
 
 pytestmark = needs_sandbox
 
@@ -149,6 +151,31 @@ def test_output_without_end_is_stopped(tmp_path, predict, limits, details):
 )
 def test_a_forged_answer_is_the_models_fault(tmp_path, forged):
     assert failure_of(tmp_path, model_py(FORGE.format(forged))).reason == Reason.BAD_OUTPUT
+
+
+def test_names_in_place_of_numbers_are_refused_before_the_worker_pads_each_to_the_longest(tmp_path):
+    tracemalloc.start()
+    try:
+        failure = failure_of(tmp_path, model_py(FORGE.format(padded_names(5000))))
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert (failure.reason, "must hold numbers" in failure.details) == (Reason.BAD_OUTPUT, True)
+    assert peak < 50 * MIB, "As an array, these 25 kB take 100 MB."
+
+
+def padded_names(count):
+    names = {"type": "names", "items": ["x" * count] + [""] * count}
+    return json.dumps({"type": "predicted", "output": {"score": names}}).encode()
+
+
+def test_too_many_predictions_beside_the_earlier_ones_are_the_models_fault(tmp_path, monkeypatch):
+    run(tmp_path, model_py(), images=grey_images(3))
+    earlier = (tmp_path / "predictions.zip").rename(tmp_path / "earlier.zip")
+    monkeypatch.setattr("flawboard_eval.limits.RECORDS", 2)
+    with pytest.raises(ModelFailure) as caught:
+        run(tmp_path, model_py(), earlier=earlier)
+    assert caught.value.reason == Reason.TOO_MUCH_OUTPUT
 
 
 def test_a_zip_bomb_is_refused_before_it_is_unpacked(tmp_path):

@@ -69,7 +69,10 @@ def run_model(
             run.warm_up(warm_up)
             times_ms, drawings = run.predict(images, draw)
         if earlier:
-            writer.add_the_rest(earlier)
+            try:
+                writer.add_the_rest(earlier)
+            except Refused as refusal:
+                raise ModelFailure(Reason.TOO_MUCH_OUTPUT, str(refusal), process.log) from refusal
     return RunResult(
         times_ms=times_ms,
         latency_ms=float(np.median(times_ms)),
