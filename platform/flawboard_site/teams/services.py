@@ -82,8 +82,8 @@ def _join_awaited_team(registration: Registration, team: Team) -> None:
     """The approval holds even if the team can no longer take them."""
     registration.awaited_team = None
     registration.save(update_fields=["awaited_team"])
-    with suppress(Denied), transaction.atomic():
-        _merge(registration.team or _start_team(registration), team, actor=registration.user)
+    with suppress(Refused), transaction.atomic():
+        _merge(registration.team or _start_team(registration), team, whole_team=False, actor=registration.user)
     registration.refresh_from_db()
 
 
@@ -190,16 +190,15 @@ def accept_team_invitation(
 def join(target: Team, user: User, whole_team: bool) -> Team:
     """Join a team, alone or as a merge. Either way, the entries and the spent quota are pooled."""
     target.challenge.lock()
-    source = ensure_team(target.challenge, user)
-    if source == target:
-        return target
-    if source.members.count() > 1 and not whole_team:
-        raise Refused("You have teammates. Merge the whole team, or leave it first.")
-    _merge(source, target, actor=user)
+    _merge(ensure_team(target.challenge, user), target, whole_team=whole_team, actor=user)
     return target
 
 
-def _merge(source: Team, target: Team, *, actor: User) -> None:
+def _merge(source: Team, target: Team, *, whole_team: bool, actor: User) -> None:
+    if source == target:
+        return
+    if source.members.count() > 1 and not whole_team:
+        raise Refused("You have teammates. Merge the whole team, or leave it first.")
     for team in sorted((source, target), key=lambda team: team.pk):
         team.lock()
         _require_changeable(team)

@@ -148,3 +148,20 @@ def test_a_member_removes_only_those_who_came_later_and_an_organizer_anyone(scen
     assert [remove(bo, "cy"), remove(cy, "bo")] == [200, 403]
     assert [remove(scene.organizer, "ada"), remove(scene.organizer, "bo")] == [200, 409]
     assert members_of(looms) == ["bo"]
+
+
+def test_approving_a_member_who_followed_their_own_teams_link_keeps_the_team(scene, looms, bo):
+    services.join(looms, bo, whole_team=False)
+    services.decide(bo.registrations.get(), "pending", actor=scene.organizer)
+    api(bo).post(link_of(looms))
+    approve(scene, bo)
+    assert members_of(looms) == ["ada", "bo"]
+
+
+def test_an_approval_takes_no_teammates_along_to_another_team(scene, looms, ada, bo):
+    services.join(looms, bo, whole_team=False)
+    mills = services.name_team(scene.challenge, UserFactory(username="cy"), "Mills")
+    services.decide(bo.registrations.get(), "pending", actor=scene.organizer)
+    api(bo).post(link_of(mills))
+    approve(scene, bo)
+    assert (members_of(looms), members_of(mills)) == (["ada", "bo"], ["cy"])
