@@ -23,6 +23,7 @@ SUBMISSION = (
     *("id", "phase__track__challenge__slug", "phase__track__slug", "phase__slug", "purpose", "received_at", "status"),
     *("file_name", "file__sha256", "file__size", "idempotency_key", "method", "paper_url", "code_url"),
     *("outside_data", "trained_on", "parameters", "milliseconds", "threshold", "settings"),
+    *("model_name", "model_file__sha256"),
 )
 EVENT = ("kind", "action", "challenge__slug", "dataset__slug", "details", "changes", "created_at")
 
@@ -39,7 +40,7 @@ def personal_data(user: User) -> dict[str, object]:
         "groups": list(user.groups.values_list("name", flat=True)),
         "permissions": list(user.user_permissions.values_list("codename", flat=True)),
         "tokens": list(user.tokens.values("name", "hint", "created_at")),
-        "uploads": list(user.uploads.values("name", "size", "sha256", "received", "touched_at")),
+        "uploads": list(user.uploads.values("name", "size", "sha256", "received", "touched_at", "used_at")),
         "registrations": list(user.registrations.values(*REGISTRATION)),
         "accepted_terms": list(user.acceptances.values("dataset__slug", "terms", "created_at")),
         "organizes": list(user.organized.values_list("slug", flat=True)),
@@ -61,4 +62,5 @@ def delete_account(user: User) -> None:
     for registration in user.registrations.order_by("challenge"):
         teams.forget(registration)
     erasure.erase_person(user)
+    Job.objects.filter(owner=user.pk).update(owner=0)
     user.delete()

@@ -14,6 +14,7 @@ from flawboard_site.accounts.models import User
 from flawboard_site.datasets.services import datasets
 from flawboard_site.events.models import Event
 from flawboard_site.files import uploads
+from flawboard_site.jobs.models import Job
 from flawboard_site.submissions import services as submissions
 from flawboard_site.submissions.serializers.inputs import MethodInput
 from flawboard_site.teams import services as teams
@@ -112,6 +113,12 @@ def test_the_export_has_every_column_of_the_account_and_nothing_that_opens_it(wi
 
 def test_the_export_holds_nothing_of_other_people(wilhelmina, ada):
     assert {name for name, value in export_of(ada).items() if isinstance(value, list) and value} == set()
+
+
+def test_no_job_keeps_the_id_of_a_deleted_account(wilhelmina):
+    assert Job.objects.filter(owner=wilhelmina.pk).exists()
+    delete(wilhelmina)
+    assert not Job.objects.filter(owner=wilhelmina.pk).exists()
 
 
 def test_a_deleted_accounts_names_and_addresses_survive_nowhere_in_any_log(scene, wilhelmina, bo):
