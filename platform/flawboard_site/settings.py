@@ -182,6 +182,7 @@ EVENT_HANDLERS = [
 ]
 DATASET_USE = "flawboard_site.challenges.dataset_use.UseInChallenges"
 UPLOAD_ALLOWANCE = "flawboard_site.submissions.upload_limits.upload_allowance"
+UPLOAD_USES = "flawboard_site.submissions.upload_limits.upload_uses"
 QUOTA_OF_VIEWER = "flawboard_site.submissions.quotas.quota_of_viewer"
 SUBMISSION_KINDS = {  # By the name that `Track.entries` gives.
     "predictions": "flawboard_site.submissions.kinds.Predictions",

@@ -3,14 +3,13 @@
 from dataclasses import dataclass
 
 from django.conf import settings
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, QuerySet
 from django.template.defaultfilters import filesizeformat
 from django.utils.module_loading import import_string
 
 from flawboard_site.accounts.models import User
 from flawboard_site.accounts.viewer import Viewer
-from flawboard_site.files.cleaning import referred_to
-from flawboard_site.files.models import StoredFile, Upload
+from flawboard_site.files.models import Upload
 from flawboard_site.web.errors import TooOften
 
 MOST_UNFINISHED = 20
@@ -38,9 +37,9 @@ def allowance_of(viewer: Viewer, track: str = "") -> Allowance:
 
 
 def unsubmitted_uploads(owner: User) -> QuerySet[Upload]:
-    """Finished or not. One whose file a submission or a dataset holds takes no room of its own."""
-    taken = StoredFile.objects.filter(referred_to(by_uploads=False), pk=OuterRef("file"))
-    return owner.uploads.filter(~Exists(taken)).order_by("used_at")
+    """Finished or not. settings.UPLOAD_USES names the function that knows which of them their owner has handed in."""
+    uses: list[Exists] = import_string(settings.UPLOAD_USES)(owner)
+    return owner.uploads.filter(*(~use for use in uses)).order_by("used_at")
 
 
 def require_budget(owner: User, size: int, allowance: Allowance) -> None:

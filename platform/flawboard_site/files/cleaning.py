@@ -14,11 +14,9 @@ from flawboard_site.jobs.queue import IMPORT
 UNUSED_FOR = timedelta(days=1)
 
 
-def referred_to(*, by_uploads: bool = True) -> Q:
+def referred_to() -> Q:
     uses = Q(pk=None)
     for relation in StoredFile._meta.get_fields(include_hidden=True):
-        if relation.related_model is Upload and not by_uploads:
-            continue
         if relation.one_to_many and isinstance(model := relation.related_model, type) and relation.remote_field:
             uses |= Q(Exists(model._default_manager.filter(**{relation.remote_field.name: OuterRef("pk")})))
     return uses

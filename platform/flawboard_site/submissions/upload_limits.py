@@ -1,11 +1,14 @@
-"""What a user may upload, by the tracks and datasets that they could give it to. This is settings.UPLOAD_ALLOWANCE."""
+"""What a user may upload, by the tracks and datasets that they could give it to. The settings name these functions."""
 
 from django.conf import settings
+from django.db.models import Exists, OuterRef, Q
 
 from flawboard_eval.refusals import brief
+from flawboard_site.accounts.models import User
 from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.challenges.access import visible_challenges
 from flawboard_site.challenges.models import Track
+from flawboard_site.datasets.models import Version
 from flawboard_site.files.budgets import Allowance
 from flawboard_site.submissions.access import visible_submissions
 from flawboard_site.submissions.kinds import kind_taken_by
@@ -31,3 +34,18 @@ def upload_allowance(viewer: Viewer, track_name: str) -> Allowance:
         raise Missing(f"There is no track “{brief(track_name)}”, or none that you may see.")
     limit = kind_taken_by(track).size_limit
     return Allowance(limit, max(limit, dataset_bytes))
+
+
+def upload_uses(owner: User) -> list[Exists]:
+    """Conditions on an upload, one of which holds once its owner has handed it in.
+
+    Only their own entries and datasets count. Otherwise uploading a guess would tell whether the site holds that
+    file, as a hidden image or as a model's predictions on one.
+    """
+    file = OuterRef("file")
+    imports = Version.objects.filter(dataset__owners=owner)
+    return [
+        Exists(owner.submissions.filter(file=file)),
+        Exists(Submission.objects.filter(team__members__user=owner, model_file=file)),
+        Exists(imports.filter(Q(source=file) | Q(labels=file) | Q(metadata=file))),
+    ]
