@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from django.conf import settings
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Max, Q, QuerySet
+from django.template.defaultfilters import filesizeformat
 from django.utils import timezone
 
 from flawboard_site.accounts.models import User
@@ -17,6 +18,8 @@ from flawboard_site.teams.models import Team
 from flawboard_site.web.errors import QuotaSpent, TooOften
 
 HOUR = timedelta(hours=1)
+DAY = timedelta(days=1)
+LARGEST_FREE_FILES = 10  # A day's free files may take the upload budget, or so many times the track's size limit.
 
 
 @dataclass(frozen=True)
@@ -64,15 +67,30 @@ def quota_of_viewer(viewer: Viewer, phase: Phase) -> Quota:
     return quota_of(team_in(viewer, phase.track.challenge), phase)
 
 
-def require_pace(author: User, purpose: str) -> None:
-    """Files that cost no submission still cost a worker's time, so they have hourly limits of their own."""
-    sent = author.submissions
+def require_pace(author: User, purpose: str, size_limit: int) -> None:
+    """Files that cost no submission still cost a worker's time and stay on the disk, so they have their own limits."""
     wasted = Q(status__in=(Submission.Status.REFUSED, Submission.Status.FAILED, Submission.Status.CANCELLED))
     entry = Q(purpose=Submission.Purpose.ENTRY)
     if purpose == Submission.Purpose.ENTRY:
-        require_fewer_per_hour(sent.filter(entry & wasted), settings.REFUSALS_PER_HOUR, "refused or cancelled files")
+        free = author.submissions.filter(entry & wasted)
+        most, called = settings.REFUSALS_PER_HOUR, "refused or cancelled files"
     else:
-        require_fewer_per_hour(sent.exclude(entry), settings.FREE_RUNS_PER_HOUR, "checks and practice runs")
+        free = author.submissions.exclude(entry)
+        most, called = settings.FREE_RUNS_PER_HOUR, "checks and practice runs"
+    require_fewer_per_hour(free, most, called)
+    most_bytes = max(int(settings.UPLOAD_BUDGET_BYTES), LARGEST_FREE_FILES * size_limit)
+    _require_less_per_day(free.exclude(status=Submission.Status.FAILED), most_bytes, called)
+
+
+def _require_less_per_day(submissions: QuerySet[Submission], most_bytes: int, called: str) -> None:
+    recent = submissions.filter(received_at__gt=timezone.now() - DAY, file__isnull=False)
+    files = recent.values("file", "file__size").annotate(last_sent=Max("received_at")).order_by("-last_sent")
+    stored_bytes = 0
+    for file in files:
+        stored_bytes += file["file__size"]
+        if stored_bytes >= most_bytes:
+            message = f"That makes {filesizeformat(most_bytes)} of {called} within a day, which is the limit."
+            raise TooOften(message, file["last_sent"] + DAY)
 
 
 def require_fewer_per_hour(submissions: QuerySet[Submission], most: int, called: str) -> None:

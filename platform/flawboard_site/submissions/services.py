@@ -66,7 +66,7 @@ def submit(
         _require_open(phase, received_at)
     if author and not on_behalf:
         kind.admit(author)
-        quotas.require_pace(author, purpose)
+        quotas.require_pace(author, purpose, kind.size_limit)
     quota = quotas.quota_of(team, phase, received_at)
     charged = purpose == Purpose.ENTRY and not on_behalf
     if charged:

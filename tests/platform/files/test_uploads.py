@@ -80,6 +80,36 @@ def test_finished_uploads_count_until_they_are_submitted_or_deleted(scene, ada, 
     assert announce(client, fourth).status_code == 201
 
 
+def test_the_list_of_uploads_does_not_tell_which_files_the_site_holds(scene, ada, bo):
+    hidden_image = scene.phase.split.images.first().visible.path.read_bytes()
+    rivals_entry = scene.enter(bo, score=False).file.path.read_bytes()
+    client = api(ada)
+    guesses = [uploaded(client, content) for content in (hidden_image, rivals_entry, b"unknown")]
+    assert [row["id"] for row in client.get(UPLOADS).json()["results"]] == guesses
+
+
+def test_an_archive_that_is_being_imported_leaves_its_owners_budget(scene):
+    client = api(scene.organizer)
+    imported = client.post("/api/v1/datasets/cloth/versions/", {"upload": uploaded(client, b"archive")}, format="json")
+    assert (imported.status_code, client.get(UPLOADS).json()["results"]) == (201, [])
+
+
+@pytest.mark.parametrize(("purpose", "other_purpose"), [("entry", "check"), ("check", "entry")])
+def test_files_that_cost_no_submission_cannot_fill_the_disk(scene, ada, bo, tight, purpose, other_purpose):
+    def submit(user, number, purpose=purpose):
+        return api(user).post(f"{scene.at}submissions/", {"file": upload(b"%100d" % number), "purpose": purpose})
+
+    for number in (0, *range(10)):  # A file that is sent twice is stored once.
+        assert submit(ada, number).status_code == 201
+        Submission.objects.update(status=Submission.Status.REFUSED)
+    refusal = submit(ada, 10)
+    assert (code(refusal), is_stored(b"%100d" % 10)) == ("too_many_files", False)
+    assert 0 < int(refusal["Retry-After"]) <= 24 * 3600
+    assert (submit(bo, 11).status_code, submit(ada, 12, other_purpose).status_code) == (201, 201)
+    Submission.objects.update(received_at=F("received_at") - timedelta(days=1))
+    assert submit(ada, 10).status_code == 201
+
+
 @pytest.mark.django_db(transaction=True)
 def test_of_eight_simultaneous_uploads_only_those_that_fit_the_budget_begin(tight):
     user = UserFactory()
