@@ -5,7 +5,7 @@ That last class is there whether or not any image belongs to it, or a refusal wo
 
 from collections.abc import Callable
 
-from flawboard_eval.datasets.model import Labels, Subset
+from flawboard_eval.datasets.model import Subset
 from flawboard_eval.datasets.readers.places import is_good
 from flawboard_eval.io.names import name_key
 from flawboard_eval.scoring.readers.classes import name_finder
@@ -28,17 +28,3 @@ def class_finder(names: list[str]) -> Callable[[object], int | None]:
         return len(names) - 1 if index is None and isinstance(name, str) and is_good(name) else index
 
     return index_of
-
-
-def has_one_class(labels: Labels) -> bool:
-    return len(_defect_classes(labels)) <= 1
-
-
-def class_of(labels: Labels, subset: Subset) -> int:
-    """An index into `class_names`."""
-    return next(iter(_defect_classes(labels)), len(subset.classes))
-
-
-def _defect_classes(labels: Labels) -> set[int]:
-    """An image's folder decides, and without one its boxes or masks do."""
-    return labels.categories if labels.kind is None else {labels.kind}

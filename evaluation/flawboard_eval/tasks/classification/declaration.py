@@ -1,8 +1,8 @@
 """The `classification` task."""
 
 from flawboard_eval.scoring.task import ClassColumn, Task
-from flawboard_eval.tasks.classification.classes import has_one_class
 from flawboard_eval.tasks.classification.metrics import METRICS
+from flawboard_eval.tasks.classification.truth import has_one_class
 
 CLASSIFICATION = Task(
     name="classification",

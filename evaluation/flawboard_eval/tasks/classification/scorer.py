@@ -7,9 +7,10 @@ from flawboard_eval.io.names import under
 from flawboard_eval.scoring.evidence import Cohort, Matched, ScorerSetup, Submitted
 from flawboard_eval.scoring.options import Options
 from flawboard_eval.tasks.classification import reading
-from flawboard_eval.tasks.classification.classes import class_names, class_of
+from flawboard_eval.tasks.classification.classes import class_names
 from flawboard_eval.tasks.classification.reading import Predictions
 from flawboard_eval.tasks.classification.tally import ClassificationEvidence, TrueClasses
+from flawboard_eval.tasks.classification.truth import class_of
 
 ENOUGH_TO_JUDGE = 10  # Images, before their classes say anything about how they were made.
 
