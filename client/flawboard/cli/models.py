@@ -117,6 +117,6 @@ def _print_log(log: str) -> None:
 def _print_timing(result: RunResult, split: str) -> None:
     print(f"Images       {len(result.times_ms):,} of the split {brief(split)}")
     print(f"Latency      {result.latency_ms:,.1f} ms (median), {result.p95_ms:,.1f} ms (95th percentile)")
-    print(f"Peak memory  {result.peak_memory_bytes / 2**20:,.0f} MiB")
+    print(f"Peak memory  {result.peak_memory_bytes / 2**20:,.0f} MB")
     print(f"Loading      {result.load_seconds:.1f} s")
     print(f"Hardware     {result.hardware.label}")

@@ -61,6 +61,16 @@ def refusal_to_open(images: QuerySet[Image], viewer: Viewer | None) -> str:
     return "\n".join([*lines, "A phase ends when its private board is published."])
 
 
+def releasing_obstacle(split: Split, viewer: Viewer | None) -> str:
+    """Why a hidden split's labels cannot be released now, or nothing."""
+    if split.withheld:
+        return (
+            f"The images of `{split.name}` are withheld, and their labels would outline them. "
+            "An owner of the dataset must first choose Stop withholding them, on the version's page."
+        )
+    return refusal_to_open(split.images.all(), viewer)
+
+
 def publishing_obstacle(version: Version, viewer: Viewer | None) -> str:
     """Why a ready draft cannot be published now, or nothing. A phase may have been set up since its import."""
     if version.status != Version.Status.READY:

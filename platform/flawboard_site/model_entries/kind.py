@@ -10,9 +10,11 @@ from flawboard_eval.scoring.evaluation import Truth, submitted
 from flawboard_eval.scoring.task import TASKS
 from flawboard_site.accounts.models import User
 from flawboard_site.accounts.viewer import Viewer
+from flawboard_site.challenges.access import organizes
 from flawboard_site.challenges.models import Track
 from flawboard_site.challenges.scoring_config import ScoringConfig
 from flawboard_site.datasets.access import require_files
+from flawboard_site.datasets.models import Split
 from flawboard_site.datasets.selectors.samples import sample_of
 from flawboard_site.jobs import queue, sandboxes
 from flawboard_site.model_entries import reproducing, runs, selectors
@@ -88,6 +90,12 @@ class ModelEntry(SubmissionKind):
         compared = reproducing.agreements(submission) if submission.reproduces_id else []
         return {"runs": selectors.visible_runs(submission, viewer), "agreements": compared}
 
+    def shows_evidence(self, submission: Submission, viewer: Viewer) -> bool:
+        """What is drawn from a hidden run stays with the organizers, even once its labels are open."""
+        if submission.split.access == Split.Access.HIDDEN and not organizes(viewer, self.track.challenge):
+            return False
+        return super().shows_evidence(submission, viewer)
+
     def data_details(self) -> Context:
         return {"sandboxes": sandboxes.working_sandboxes(), "problem": sandboxes.why_no_model_runs()}
 
@@ -110,8 +118,17 @@ class ModelEntry(SubmissionKind):
         with submitted(run.predictions.path, PREDICTIONS_NAME) as predictions:
             checked = self._truth_of_try(run).match(predictions)
         if submission.purpose == Submission.Purpose.CHECK:
-            return Result(checked.warnings, checked.counts)
+            return Result([*checked.warnings, *self._slowness(run)], checked.counts)
         return Result([], {})  # Beside a score, they would be taken for those of the full run.
+
+    def _slowness(self, run: ModelRun) -> list[str]:
+        limit = self.track.max_latency_ms
+        measured = run.measurements
+        if limit is None or measured is None or measured.latency_p95_ms <= limit:
+            return []
+        return [
+            f"It was slower than the track's limit of {limit:g} ms. An entry that slow uses quota, but has no rank."
+        ]
 
     def _truth_of_try(self, run: ModelRun) -> Truth:
         """Only the images matter to a reader, and open ones need not have labels, so all stand as defect-free."""

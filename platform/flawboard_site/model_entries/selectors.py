@@ -1,8 +1,9 @@
 """Reading model runs: which one a score rests on, which images one takes, and who sees which."""
 
 from collections.abc import Collection
+from itertools import chain, zip_longest
 
-from django.db.models import F, QuerySet
+from django.db.models import QuerySet
 
 from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.challenges.access import organizes
@@ -12,7 +13,7 @@ from flawboard_site.datasets.models import Image, Split
 from flawboard_site.model_entries.models import ModelRun
 from flawboard_site.submissions.models import Submission
 
-TRIED_IMAGES = 4  # Or one of each subset, where there are more of those.
+TRIED_IMAGES = 4  # Or two of each subset, where that makes more.
 # An image is new to a model if any of these differs. Its labels and its part do not matter.
 IMAGE_KEY = ("subset", "name", "public_id", "visible", "thermal", "range", "as_stored")
 
@@ -30,10 +31,14 @@ def _images_in(split: Split, subsets: Collection[str]) -> QuerySet[Image]:
 
 
 def few_images(split: Split, subsets: Collection[str]) -> list[Image]:
-    """The same for every try. Defective ones come first, since a model has the most to show on those."""
-    images = _images_in(split, subsets).order_by(F("defective").desc(nulls_last=True), "position")
-    each = max(1, TRIED_IMAGES // len(subsets))
-    return [image for subset in subsets for image in images.filter(subset=subset)[:each]]
+    """The same for every try. Defective images alternate with others, since a model can fail on finding nothing."""
+    each = max(2, TRIED_IMAGES // len(subsets))
+    chosen = []
+    for subset in subsets:
+        images = _images_in(split, [subset])
+        pairs = zip_longest(images.filter(defective=True)[:each], images.exclude(defective=True)[:each])
+        chosen += [image for image in chain.from_iterable(pairs) if image][:each]
+    return chosen
 
 
 def warm_up_images(run: ModelRun) -> list[Image]:

@@ -3,7 +3,8 @@
 from django.db.models import Count, Q, QuerySet
 
 from flawboard_site.accounts.viewer import Viewer, once_per_viewer
-from flawboard_site.challenges.access import approved_registrations, organized_ids, visible_challenges
+from flawboard_site.challenges.access import organized_ids, registrations_of, visible_challenges
+from flawboard_site.challenges.models import Registration
 from flawboard_site.datasets.access import sees_labels
 from flawboard_site.datasets.models import Split
 from flawboard_site.submissions.models import Submission
@@ -14,7 +15,11 @@ SMALLEST_BREAKDOWN = 30  # Hidden images. A figure over fewer comes close to tel
 
 def visible_submissions(viewer: Viewer) -> QuerySet[Submission]:
     """A team's own, except unranked runs, and all of those in a challenge that the viewer organizes."""
-    team_ids = [registration.team_id for registration in approved_registrations(viewer) if registration.team_id]
+    registrations = registrations_of(viewer).values()
+    # A member who must be approved again keeps the team's entries meanwhile.
+    team_ids = [
+        member.team_id for member in registrations if member.team_id and member.status != Registration.Status.REJECTED
+    ]
     own = Q(team__in=team_ids, phase__track__challenge__in=visible_challenges(viewer))
     own &= ~Q(purpose=Submission.Purpose.UNRANKED)
     if viewer.previewing:

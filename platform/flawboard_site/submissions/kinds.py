@@ -25,6 +25,7 @@ from flawboard_site.accounts.models import User
 from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.challenges.models import Track
 from flawboard_site.challenges.scoring_config import ScoringConfig
+from flawboard_site.datasets.access import sees_labels
 from flawboard_site.jobs import queue
 from flawboard_site.submissions.evaluation import Result, check_predictions, evaluate_predictions
 from flawboard_site.submissions.models import Submission
@@ -97,6 +98,10 @@ class SubmissionKind(ABC):
 
     def details(self, submission: Submission, viewer: Viewer) -> Context:
         return {}
+
+    def shows_evidence(self, submission: Submission, viewer: Viewer) -> bool:
+        """Whether the viewer gets its reports and errors. One ROC curve would read out every label."""
+        return sees_labels(viewer, submission.split)
 
     # From the file to its score.
 

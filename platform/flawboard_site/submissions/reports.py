@@ -15,9 +15,9 @@ from flawboard_eval.reports.tables import tables_of
 from flawboard_eval.scoring.breakdowns import Table
 from flawboard_eval.scoring.outcomes import OUTCOMES, Marks
 from flawboard_site.accounts.viewer import Viewer
-from flawboard_site.datasets.access import sees_labels
 from flawboard_site.datasets.models import Image, Split
 from flawboard_site.files.places import path_of
+from flawboard_site.submissions.kinds import kind_of
 from flawboard_site.submissions.models import Evaluation, Submission
 from flawboard_site.submissions.results import Figures, results_of
 from flawboard_site.web.errors import Denied, Forbidden
@@ -148,8 +148,7 @@ def evidence_of(evaluation: Evaluation) -> StoredEvidence:
 
 
 def report_for(submission: Submission, viewer: Viewer, part: str) -> PartReport:
-    """One ROC curve would read out every label, so this is only for those who may see them."""
-    if not sees_labels(viewer, submission.split):
+    if not kind_of(submission).shows_evidence(submission, viewer):
         raise Forbidden("On a hidden split the report is for organizers. Practise on a labelled split to get yours.")
     results = results_of(submission, viewer)
     if part not in results:

@@ -6,7 +6,6 @@ from flawboard_site.accounts.scopes import logged_in
 from flawboard_site.challenges.access import sees_private
 from flawboard_site.challenges.models import Challenge, Track
 from flawboard_site.challenges.scopes import TrackScope, sees_track_files
-from flawboard_site.datasets.access import sees_labels
 from flawboard_site.files import store
 from flawboard_site.submissions.access import visible_submissions
 from flawboard_site.submissions.kinds import kind_of, kind_taken_by
@@ -37,12 +36,13 @@ class SubmissionScope(TrackScope):
 
     def page_context(self) -> Context:
         submission = self.submission
-        has_report = submission.status == Submission.Status.SCORED and kind_of(submission).has_reports
+        kind = kind_of(submission)
+        has_report = submission.status == Submission.Status.SCORED and kind.has_reports
         return {
             **super().page_context(),
             "submission": submission,
             "split": submission.split,
-            "explained": has_report and sees_labels(self.viewer, submission.split),
+            "explained": has_report and kind.shows_evidence(submission, self.viewer),
             "comparable": not submission.withheld or sees_private(self.viewer, submission.phase),
         }
 

@@ -9,6 +9,7 @@ from django.core import mail
 from django.db import transaction
 
 from flawboard_site.datasets.models import Split
+from flawboard_site.model_entries.kind import ModelEntry
 from flawboard_site.model_entries.models import ModelRun
 from flawboard_site.submissions import timing
 from flawboard_site.submissions.models import Submission
@@ -45,7 +46,7 @@ def spied(scene, ada, settings, django_capture_on_commit_callbacks):
     # A model can bend these too, though not so exactly that a test could rely on it.
     Submission.objects.update(latency_ms=LATENCY, latency_p95_ms=P95, memory_mb=MEMORY)
     editing.publish(scene.phase)
-    assert api(scene.organizer).post(f"{scene.at}phases/main/release/").status_code == 200
+    Split.objects.filter(name="test").update(released=True)  # As if before its images were withheld.
     return scene
 
 
@@ -129,12 +130,13 @@ def test_the_same_search_finds_a_leak_once_any_one_guard_is_taken_away(spied, ad
         assert MARKER in spied.entries.pop("again").message
 
     Split.objects.update(withheld=False)
-    found = told_to(spied, ada, ["list_errors", "get_picture"])
-    assert ("0.73159" in found["list_errors"], found["get_picture"]) == (True, {"pixels"})
+    assert told_to(spied, ada, ["list_errors", "get_picture"]) == {"get_picture": {"pixels"}}
+    monkeypatch.delattr(ModelEntry, "shows_evidence")
+    assert "0.73159" in told_to(spied, ada, ["list_errors"])["list_errors"]
 
 
-def test_lifting_the_mark_opens_the_reports_but_never_the_logs(spied, ada):
+def test_lifting_the_mark_opens_the_images_but_nothing_that_a_model_made_of_them(spied, ada):
     lift = "/api/v1/datasets/cloth/versions/1/splits/test/lift-withholding/"
     assert api(spied.organizer).post(lift).status_code == 200
-    found = told_to(spied, ada, ["submission", "list_model_runs", "download_run_predictions", "list_errors"])
-    assert list(found) == ["list_errors"]
+    found = set().union(*told_to(spied, ada).values())
+    assert found - set(spied.phase.split.images.values_list("origin", flat=True)) == {"pixels"}

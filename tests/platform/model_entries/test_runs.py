@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import flawboard
+from flawboard_site.challenges.models import Track
 from flawboard_site.datasets.services import datasets
 from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job
@@ -239,3 +240,11 @@ def test_deleting_an_account_deletes_its_models_runs(scene, ada):
     scene.run(ada, purpose="check")
     delete_account(ada)
     assert not ModelRun.objects.exists()
+
+
+def test_a_try_takes_good_images_too_and_warns_of_the_latency_limit(scene, ada):
+    Track.objects.update(max_latency_ms=1)
+    checked = scene.run(ada, f"import time; time.sleep(0.002)\n{BOXES}", purpose="check")
+    drawn = checked.model_runs.get().drawings.order_by("id")
+    assert [drawing.image.defective for drawing in drawn][:3] == [True, False, True]
+    assert "slower than the track's limit of 1 ms" in checked.warnings[-1]

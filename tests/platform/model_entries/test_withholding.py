@@ -54,7 +54,7 @@ def test_no_way_leads_to_the_images_until_their_owner_lifts_the_mark(scene, ada)
     assert team.get(scene.at).json()["phases"][0]["withholding"] == ""
 
     editing.publish(scene.phase)
-    assert owner.post(f"{scene.at}phases/main/release/").status_code == 200
+    assert "Stop withholding them" in owner.post(f"{scene.at}phases/main/release/").text
     assert refusals(team) == refusals(api()) == {"withheld"}
     assert [client.post(f"{VERSION}splits/test/lift-withholding/").status_code for client in (team, api(helper))] == [
         403
@@ -62,6 +62,7 @@ def test_no_way_leads_to_the_images_until_their_owner_lifts_the_mark(scene, ada)
 
     assert "Stop withholding them" in owner.get("/datasets/cloth/versions/1/").text
     assert owner.post(f"{VERSION}splits/test/lift-withholding/").json()["withheld"] is False
+    assert owner.post(f"{scene.at}phases/main/release/").status_code == 200
     assert refusals(team) == {200}
     assert "no longer withheld" in team.get("/challenges/cloth/tracks/cloth/").text
     logged = scene.dataset.events.filter(kind__startswith="images.").order_by("id")
@@ -112,7 +113,6 @@ def import_draft(dataset, folder, **plan):
 def test_a_later_version_keeps_them_withheld_and_a_new_split_keeps_them_hidden(scene, ada):
     hidden = set(scene.phase.split.images.values_list("visible", flat=True))
     editing.publish(scene.phase)
-    versions.release(scene.phase.split)
     resplit = next_version(scene.dataset, scene.folder, resplit=True)
     holding = resplit.splits.filter(images__visible__in=hidden).distinct()
     assert [(split.name, split.access, split.withheld) for split in holding] == [("test", "hidden", True)]
@@ -206,3 +206,14 @@ def test_an_exported_file_that_gains_a_track_of_models_does_not_waive_approvals(
     assert ("needs_approval: true" in refused.text, scene.challenge.tracks.count()) == (True, 1)
     applied = owner.post("/api/v1/challenges/apply/", {"yaml": yaml.safe_dump(exported | {"needs_approval": True})})
     assert (applied.json()["needs_approval"], scene.challenge.tracks.count()) == (True, 2)
+
+
+def test_a_member_who_must_be_approved_again_keeps_the_teams_entries_but_a_declined_one_does_not(db, tmp_path):
+    scene = Scene(tmp_path)
+    member = UserFactory()
+    address = f"/api/v1/submissions/{scene.enter(member).pk}/"
+    add_model_track(scene)
+    registration = member.registrations.get()
+    assert (registration.status, api(member).get(address).status_code) == ("pending", 200)
+    teams.decide(registration, "rejected", actor=scene.organizer)
+    assert api(member).get(address).status_code == 404

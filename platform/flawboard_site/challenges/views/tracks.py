@@ -11,7 +11,7 @@ from flawboard_site.challenges.snapshots import Snapshot
 from flawboard_site.challenges.splits import open_labels_notice, serves
 from flawboard_site.challenges.views.challenges import ManageFormView, dataset_choices
 from flawboard_site.datasets.models import Split
-from flawboard_site.datasets.secrecy import refusal_to_open
+from flawboard_site.datasets.secrecy import releasing_obstacle
 from flawboard_site.jobs.sandboxes import why_no_model_runs
 from flawboard_site.web.form_views import ActionFormView, Choices
 from flawboard_site.web.forms import DependentChoices
@@ -142,7 +142,7 @@ class ReleaseLabelsView(ConfirmForPhaseView[Phase]):
 
     def get_context_data(self) -> Context:
         phase = self.scope.phase
-        obstacle = refusal_to_open(phase.split.images.all(), self.scope.viewer) if phase.split.secret else ""
+        obstacle = releasing_obstacle(phase.split, self.scope.viewer) if phase.split.secret else ""
         return {**super().get_context_data(), "phase": phase, "obstacle": obstacle}
 
     def get_success_message(self, result: Phase) -> str:

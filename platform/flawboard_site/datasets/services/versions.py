@@ -213,7 +213,7 @@ def release(split: Split, viewer: Viewer | None = None) -> None:
     """Open a hidden split's labels, names and parts."""
     if split.access != Split.Access.HIDDEN:
         raise Denied("This split is not hidden.")
-    if refusal := secrecy.refusal_to_open(split.images.all(), viewer):
+    if refusal := secrecy.releasing_obstacle(split, viewer):
         raise Denied(refusal)
     split.released = True
     if Split.objects.filter(pk=split.pk, released=False).update(released=True):

@@ -18,6 +18,7 @@ from flawboard_site.challenges.models import Track
 from flawboard_site.datasets.access import sees_files, sees_labels
 from flawboard_site.leaderboards.models import Standing
 from flawboard_site.submissions.access import visible_submissions
+from flawboard_site.submissions.kinds import kind_of
 from flawboard_site.submissions.models import Evaluation, Submission
 from flawboard_site.submissions.reports import MarkedImage, PartReport, report_for
 from flawboard_site.submissions.resamples import unpack_resamples
@@ -99,8 +100,7 @@ def compare(first: Submission, second_id: int, viewer: Viewer, part: str, slice_
         raise Refused("These two were not scored on the same images, or one has no score, so they cannot be paired.")
 
     paired = _paired(track, first_figures.evaluation, second_figures.evaluation)
-    labels_are_open = sees_labels(viewer, first.split)
-    decimals = EXACT_DECIMALS if labels_are_open else DECIMALS
+    decimals = EXACT_DECIMALS if sees_labels(viewer, first.split) else DECIMALS
     better = first if track.metrics[track.metric].sign * paired.value > 0 else second
     comparison = Comparison(
         metric=track.metric,
@@ -110,7 +110,8 @@ def compare(first: Submission, second_id: int, viewer: Viewer, part: str, slice_
         real=paired.real,
         better=better.pk if paired.real else None,
     )
-    if labels_are_open and own and first_figures.evaluation.evidence_id and second_figures.evaluation.evidence_id:
+    explained = own and all(kind_of(side).shows_evidence(side, viewer) for side in (first, second))
+    if explained and first_figures.evaluation.evidence_id and second_figures.evaluation.evidence_id:
         reports = report_for(first, viewer, part), report_for(second, viewer, part)
         return _with_slices(_in_detail(comparison, *reports, viewer), *reports, slice_metric)
     return comparison
