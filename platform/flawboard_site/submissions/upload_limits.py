@@ -22,18 +22,17 @@ def upload_allowance(viewer: Viewer, track_name: str) -> Allowance:
     user = viewer.require_user()
     dataset_bytes = settings.DATASET_BYTES if user.may_organize or user.datasets.exists() else 0
     tracks = Track.objects.filter(challenge__in=visible_challenges(viewer)).select_related("version")
+    limits = [kind_taken_by(track).size_limit for track in tracks]
+    if visible_submissions(viewer).filter(status=Submission.Status.SCORED).exists():
+        limits.append(model_size_limit())  # They may attach a model to an entry.
+    largest = max([dataset_bytes, *limits]) or limit_for(0)
     if not track_name:
-        limits = [kind_taken_by(track).size_limit for track in tracks]
-        if visible_submissions(viewer).filter(status=Submission.Status.SCORED).exists():
-            limits.append(model_size_limit())  # They may attach a model to an entry.
-        largest = dataset_bytes or max(limits, default=limit_for(0))
-        return Allowance(largest, largest)
+        return Allowance(dataset_bytes or largest, largest)
     challenge_slug, _, slug = track_name.partition("/")
     track = tracks.filter(challenge__slug=challenge_slug, slug=slug).first()
     if track is None:
         raise Missing(f"There is no track “{brief(track_name)}”, or none that you may see.")
-    limit = kind_taken_by(track).size_limit
-    return Allowance(limit, max(limit, dataset_bytes))
+    return Allowance(kind_taken_by(track).size_limit, largest)
 
 
 def upload_uses(owner: User) -> list[Exists]:

@@ -11,9 +11,11 @@ from django.db import connection
 from django.db.models import F
 from django.urls import reverse
 
+from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.challenges.models import Track
 from flawboard_site.datasets.models import Image, Version
 from flawboard_site.files import places, uploads
+from flawboard_site.files.budgets import allowance_of
 from flawboard_site.files.models import StoredFile, Upload
 from flawboard_site.submissions.models import Submission
 from tests.platform.scenes import Scene, UserFactory, api, upload
@@ -238,3 +240,10 @@ def test_a_large_file_that_is_not_the_announced_one_is_refused_when_the_client_a
     refusal = until(lambda: send(client, id, b"", 6).json().get("error"))
     assert "does not match its SHA-256" in refusal["message"]
     assert (Upload.objects.count(), is_stored(b"after!")) == (0, False)
+
+
+def test_the_budget_is_the_same_whether_or_not_an_upload_names_its_track(scene, ada, settings):
+    settings.UPLOAD_BUDGET_BYTES = 1
+    scene.enter(ada)
+    budgets = {allowance_of(Viewer(ada), track).budget_bytes for track in ("", "cloth/cloth")}
+    assert budgets == {settings.MODEL_SCRATCH_BYTES}, "A model may be attached to that entry."

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from django.db.models import Count
+from django.db.models import Count, Q
 
 from flawboard_site.accounts.scopes import ViewerScope
 from flawboard_site.accounts.viewer import Viewer
@@ -36,7 +36,8 @@ class TrackCard:
 
 @page("home.html", allow=anyone)
 def home(scope: ViewerScope) -> Context:
-    challenges = visible_challenges(scope.viewer).order_by("-id").annotate(team_count=Count("teams"))
+    competing = Count("teams", filter=Q(teams__excluded_for=""))
+    challenges = visible_challenges(scope.viewer).order_by("-id").annotate(team_count=competing)
     shown = paginate(scope, challenges.prefetch_related("tracks__version__dataset", "tracks__phases"), 12)
     cards = [_challenge_card(scope.viewer, challenge, challenge.team_count) for challenge in shown]
     return {"cards": cards, "page": shown}
