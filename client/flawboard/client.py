@@ -365,11 +365,15 @@ class Client(Connection):
         *,
         labels: File | None = None,
         metadata: File | None = None,
+        holds: str = "everything",
         publish: bool = False,
         progress: Progress = silent,
         **plan: object,
     ) -> Json:
-        """Upload a folder or archive as a dataset's next version, and wait for its audit, which is under `audit`."""
+        """Upload a folder or archive as a dataset's next version, and wait for its audit, which is under `audit`.
+
+        `holds` is "labels" or "new-images" where the files build on the last version.
+        """
         dataset = f"datasets/{quote(slug, safe='')}/"
         try:
             self.call("GET", dataset)
@@ -382,7 +386,7 @@ class Client(Connection):
             if path is not None:
                 with transfers.as_file(Path(path), progress) as packed:
                     uploads[name] = transfers.upload(self, packed, progress)
-        number = self.call("POST", f"{dataset}versions/", **uploads, plan=plan)["number"]
+        number = self.call("POST", f"{dataset}versions/", **uploads, holds=holds, plan=plan)["number"]
         return self.imported(slug, number, publish=publish, progress=progress)
 
     def imported(self, slug: str, number: int, *, publish: bool = False, progress: Progress = silent) -> Json:

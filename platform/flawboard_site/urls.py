@@ -9,6 +9,7 @@ from flawboard_site.decisions import urls as decisions
 from flawboard_site.files import urls as files
 from flawboard_site.jobs import urls as jobs
 from flawboard_site.leaderboards import urls as leaderboards
+from flawboard_site.mending import urls as mending
 from flawboard_site.model_entries import urls as model_entries
 from flawboard_site.operations import urls as operations
 from flawboard_site.submissions import urls as submissions
@@ -25,6 +26,7 @@ SUBJECTS = (
     submissions,
     model_entries,
     leaderboards,
+    mending,
     baselines,
     decisions,
     operations,

@@ -17,14 +17,17 @@ from allauth.mfa.totp.internal import auth as totp
 from allauth.socialaccount.models import SocialAccount
 
 from flawboard_eval.datasets.audit.descriptors import LIGHT
+from flawboard_eval.datasets.revising.redrawing import Tool
 from flawboard_site.baselines import services as baselines
 from flawboard_site.datasets.models import Package
 from flawboard_site.datasets.services import datasets, imports, versions, withholding
+from flawboard_site.mending import services as mending
+from flawboard_site.mending.selectors import suspects_of
 from tests.addresses import allauth_addresses, every_address
 from tests.browser.steps import PASSWORD
 from tests.datasets import corrected, noise, save, write_coco
 from tests.platform import editing
-from tests.platform.scenes import drain, quiet
+from tests.platform.scenes import UserFactory, drain, quiet
 from tests.platform.test_access import ORGANIZER, OTHER_ORGANIZER, OUTSIDER, RIVAL, TEAMMATE, VISITOR
 from tests.platform.test_every_deed_is_logged import DEEDS
 
@@ -112,6 +115,29 @@ def pack_samples(world):
     drain()
 
 
+def add_suspects(world):
+    """Three more teams, which miss every label."""
+    for user in UserFactory.create_batch(3):
+        world.enter(user, [])
+
+
+def mend_a_label(world):
+    add_suspects(world)
+    versions.discard(world.dataset.versions.get(number=2))
+    mending.decide(world.phase, suspects_of(world.phase)[0], "remove", "", world.organizer)
+
+
+def redrawn_labels(world):
+    with (world.folder / "redrawn.zip").open("wb") as archive:
+        mending.write_export(world.phase, Tool.CVAT, archive)
+    return world.folder / "redrawn.zip"
+
+
+def preview_boards(world):
+    world.client.get("/datasets/cloth/versions/2/boards/")
+    drain()
+
+
 def confirm_password(world):
     world.client.post("/accounts/reauthenticate/", {"password": PASSWORD})
 
@@ -162,6 +188,10 @@ SCENARIOS = {
     "import_version": Scenario({"#field-upload": lambda world: world.archive}, url={"dataset": "empty"}),
     "version_changes": Scenario(url=READY),
     "version_preview": Scenario(url=READY, prepare=pack_samples),
+    "version_boards": Scenario(url=READY, prepare=preview_boards),
+    "decide_suspect": Scenario(prepare=add_suspects),
+    "import_redrawn": Scenario({"#field-upload": redrawn_labels}, prepare=add_suspects),
+    "make_mended_draft": Scenario(prepare=mend_a_label),
     "replan_version": Scenario({"exclude": "a.png"}, url=BLOCKED),
     "remedy_version": Scenario({"check": "unexplained-picture", "remedy": "exclude"}, url=BLOCKED),
     "settle_folder": Scenario({"folder": LONG_NAME, "role": "leave-out"}, url=BLOCKED),

@@ -194,3 +194,12 @@ def test_the_starter_model_goes_from_the_data_tab_to_a_timed_row_on_the_board(de
     expect(page.get_by_alt_text("The model's predictions on")).to_have_count(4)
     follow(page, "Leaderboard")
     expect(page.locator("#board tr.mine")).to_contain_text("p95")
+
+
+def test_the_organizer_finds_suspects_and_can_mend_them(demo, visit):
+    page = visit(demo, "demo-organizer")
+    page.goto(f"{TRACK}suspects/")
+    follow(page, "Mend the labels")
+    page.keyboard.press("c")
+    expect(page.locator("#progress")).to_contain_text("Images to change: 1.")
+    expect(page.get_by_role("link", name="Make the next version")).to_be_visible()

@@ -70,6 +70,8 @@ ALLOWED = [
         "remedy_version publish_version "
         "settle_folder edit_layout get_role_example list_changes export_changes version_changes withdraw_version "
         "reproduce_submission "
+        "list_decisions decide_suspect export_suspects import_redrawn make_mended_draft take_up_version "
+        "version_boards preview_boards "
         "get_line describe_line decision get_decision download_decision vendor_copy download_vendor_copy "
         "lift_withholding reinstate_version version_preview download_preview dataset_events list_dataset_events "
         "get_audit report slices get_report export_table errors error_image list_errors get_overlay",

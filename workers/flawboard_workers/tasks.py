@@ -8,6 +8,7 @@ from flawboard_site.datasets.services import change_lists, imports, packages, sc
 from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job
 from flawboard_site.leaderboards.services import ranges
+from flawboard_site.mending import previews
 from flawboard_site.submissions import rescoring, scoring
 from flawboard_workers import model_runs, training
 from flawboard_workers.descriptors import descriptor_named
@@ -26,6 +27,7 @@ TASKS: dict[queue.Kind, Callable[[Job], None]] = {
     queue.DRAW: screen_pictures.draw_split,
     queue.LIST_CHANGES: change_lists.list_in_worker,
     queue.RESCORE: rescoring.run,
+    queue.PREVIEW: previews.run,
     queue.VET: scoring.prepare,
     queue.RUN_MODEL: model_runs.run_model,
     queue.TRAIN: training.train,

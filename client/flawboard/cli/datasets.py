@@ -60,13 +60,20 @@ def import_dataset(
     path: Path,
     labels: Labels = None,
     metadata: Metadata = None,
+    labels_only: Annotated[
+        bool, option("PATH holds only labels, for the last version's images.", "--labels-only")
+    ] = False,
+    add: Annotated[bool, option("PATH holds new images, to add to the last version.", "--add")] = False,
     publish: Publish = False,
     as_json: AsJson = False,
 ) -> None:
     """Upload a folder or archive as a dataset's next version. Run it again to resume the upload."""
+    if labels_only and add:
+        raise Refused("Give --labels-only or --add, and make a version of each in turn.")
+    holds = "labels" if labels_only else "new-images" if add else "everything"
     with output.progress() as progress:
         version = site().import_dataset(
-            name, path, labels=labels, metadata=metadata, publish=publish, progress=progress, **plan
+            name, path, labels=labels, metadata=metadata, holds=holds, publish=publish, progress=progress, **plan
         )
     _show_version(version, as_json)
 

@@ -84,7 +84,16 @@ def _alarms_by_image(teams: list[Marks]) -> dict[int, list[Alarm]]:
 def _same_defect(first: Alarm, second: Alarm) -> bool:
     if first.box is None or second.box is None:
         return first.category == second.category
-    return bool(coco.iou(np.array([first.box]), np.array([second.box]), [False])[0, 0] >= SAME_PLACE)
+    return same_place(first.box, second.box)
+
+
+def same_place(first: tuple[float, ...], second: tuple[float, ...]) -> bool:
+    return bool(coco.iou(np.array([first]), np.array([second]), [False])[0, 0] >= SAME_PLACE)
+
+
+def _median_box(alarms: list[Alarm]) -> Box:
+    boxes = [alarm.box for alarm in alarms if alarm.box]
+    return tuple(np.median(boxes, axis=0).tolist()) if boxes else None
 
 
 def _unlabelled_defects(teams: list[Marks], needed: int) -> Iterator[Suspect]:
@@ -95,5 +104,5 @@ def _unlabelled_defects(teams: list[Marks], needed: int) -> Iterator[Suspect]:
             agreeing = len({alarm.team for alarm in same})
             if agreeing >= needed:
                 ((category, _),) = Counter(alarm.category for alarm in same).most_common(1)
-                yield Suspect(image, Doubt.NO_LABEL, category, first.box, agreeing)
+                yield Suspect(image, Doubt.NO_LABEL, category, _median_box(same), agreeing)
                 alarms = [alarm for alarm in alarms if alarm not in same]

@@ -64,6 +64,14 @@ class Version(models.Model):
         READY = "ready"
         PUBLISHED = "published"
 
+    class Holds(models.TextChoices):
+        """What its source is. All but the first build on the version before."""
+
+        EVERYTHING = "everything", "The whole dataset"
+        LABELS = "labels", "Only labels, for images of the last version"
+        NEW_IMAGES = "new-images", "New images, to add to the last version"
+        MENDS = "mends", "Decisions on suspect labels"
+
     dataset = models.ForeignKey(Dataset, models.CASCADE, related_name="versions")
     number = models.PositiveIntegerField()
     status = models.CharField(max_length=10, choices=Status, default=Status.IMPORTING)
@@ -71,6 +79,7 @@ class Version(models.Model):
     digest = models.CharField(max_length=64, blank=True)  # Of its content, hidden labels included.
     source = _file()
     source_name = models.TextField()  # The upload's name, or without one a path on the server.
+    holds = models.CharField(max_length=10, choices=Holds, default=Holds.EVERYTHING)
     labels = _file()  # Hidden truth that came separately.
     labels_name = models.TextField(blank=True)
     metadata = _file()  # A table of metadata that came separately.

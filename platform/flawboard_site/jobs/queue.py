@@ -38,13 +38,27 @@ PACKAGE = Kind("package", "files", "flawboard_site.datasets.services.packages:fa
 DRAW = Kind("draw", "files")
 LIST_CHANGES = Kind("list-changes", "ingest")
 RESCORE = Kind("rescore", "ingest", "flawboard_site.submissions.rescoring:fail")
+PREVIEW = Kind("preview", "ingest")  # Of a track's boards on a later version.
 VET = Kind("vet", "ingest", "flawboard_site.submissions.scoring:fail", limited=True)
 RUN_MODEL = Kind("run-model", "model", "flawboard_site.model_entries.runs:fail")
 TRAIN = Kind("train", "train", "flawboard_site.baselines.services:fail_run")
 TRAIN_ON_GPU = Kind("train-on-gpu", "gpu", "flawboard_site.baselines.services:fail_run")
 KINDS = {
     kind.name: kind
-    for kind in (SCORE, RANK, IMPORT, PACKAGE, DRAW, LIST_CHANGES, RESCORE, VET, RUN_MODEL, TRAIN, TRAIN_ON_GPU)
+    for kind in (
+        SCORE,
+        RANK,
+        IMPORT,
+        PACKAGE,
+        DRAW,
+        LIST_CHANGES,
+        RESCORE,
+        PREVIEW,
+        VET,
+        RUN_MODEL,
+        TRAIN,
+        TRAIN_ON_GPU,
+    )
 }
 # Each queue, with the slots that `serve` and a plain `worker` give it. Work that takes long goes on `ingest` or
 # `train`. `files` is for what someone is waiting for in order to upload, view or download a file.

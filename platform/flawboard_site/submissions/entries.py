@@ -31,10 +31,10 @@ class Entry(NamedTuple):
         return shortfall, self.received_at, self.evaluation
 
 
-def rankable_evaluations(phase: Phase) -> QuerySet[Evaluation]:
-    """Those that can stand on this phase's boards."""
+def rankable_evaluations(phase: Phase, scoring_key: str = "") -> QuerySet[Evaluation]:
+    """Those that can stand on this phase's boards, or could under that other scoring."""
     limit = phase.track.max_latency_ms
-    counting = counting_evaluations(phase)
+    counting = counting_evaluations(phase, scoring_key)
     return counting if limit is None else counting.filter(submission__latency_p95_ms__lte=limit)
 
 
@@ -45,10 +45,10 @@ def too_slow_evaluations(phase: Phase) -> QuerySet[Evaluation]:
     return counting.none() if limit is None else counting.filter(submission__latency_p95_ms__gt=limit)
 
 
-def counting_evaluations(phase: Phase) -> QuerySet[Evaluation]:
-    """Those of the phase's entries that nobody has excluded, under its present scoring."""
+def counting_evaluations(phase: Phase, scoring_key: str = "") -> QuerySet[Evaluation]:
+    """Those of the phase's entries that nobody has excluded, by default under its present scoring."""
     return Evaluation.objects.filter(
-        scoring_key=phase.scoring_key,
+        scoring_key=scoring_key or phase.scoring_key,
         submission__phase=phase,
         submission__purpose=Submission.Purpose.ENTRY,
         submission__excluded_for="",

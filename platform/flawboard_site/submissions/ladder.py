@@ -4,7 +4,7 @@ from django.db.models import Max
 
 from flawboard_eval.datasets.model import PUBLIC
 from flawboard_site.challenges.models import Phase
-from flawboard_site.submissions.entries import counting_evaluations, load_entries, rankable_evaluations
+from flawboard_site.submissions.entries import Entry, counting_evaluations, load_entries, rankable_evaluations
 from flawboard_site.submissions.models import Submission
 from flawboard_site.submissions.timing import is_too_slow
 from flawboard_site.teams.models import Team
@@ -32,17 +32,24 @@ def withholds(ranking_value: float | None, entry: Submission) -> bool:
 
 def reconsider(phase: Phase, team: Team | None = None) -> None:
     """After an exclusion or a rescoring, show the entries that no longer fall short. What was shown stays shown."""
-    evaluations = rankable_evaluations(phase).filter(part=PUBLIC).order_by("submission")
+    evaluations = rankable_evaluations(phase).filter(part=PUBLIC)
     if team:
         evaluations = evaluations.filter(submission__team=team)
+    Submission.objects.filter(pk__in=no_longer_withheld(load_entries(evaluations), phase)).update(withheld=False)
+
+
+def no_longer_withheld(entries: list[Entry], phase: Phase) -> set[int]:
+    """The ids of the withheld submissions that beat their team's earlier ones by the margin."""
+    shown = set()
     best_by_team: dict[int, float] = {}
-    for entry in load_entries(evaluations):
-        if entry.ranking_value is None:
+    for entry in sorted(entries, key=lambda entry: entry.submission):
+        if entry.part != PUBLIC or entry.ranking_value is None:
             continue
         best = best_by_team.get(entry.team)
         if entry.withheld:
             if _falls_short(entry.ranking_value, best, phase):
                 continue
-            Submission.objects.filter(pk=entry.submission).update(withheld=False)
+            shown.add(entry.submission)
         if best is None or entry.ranking_value > best:
             best_by_team[entry.team] = entry.ranking_value
+    return shown

@@ -19,7 +19,7 @@ def test_suspect_labels_are_those_on_which_nearly_every_team_agrees(scene):
     found = api(scene.organizer).get(f"{scene.at}suspects/").json()["suspects"]
     assert [(suspect["image"]["id"], suspect["missed"], suspect["box"], suspect["teams"]) for suspect in found] == [
         (str(doubted["image_id"]), True, doubted["bbox"], 4),
-        (str(doubted["image_id"]), False, [54, 38, 8, 8], 4),
+        (str(doubted["image_id"]), False, [54.375, 38, 8, 8], 4),
     ]
 
 

@@ -12,7 +12,8 @@ description: |
   2. Log in as the participant, and submit the sample file whose path was printed at the start.
   3. Open the practice run under *My submissions* for its report and its errors, image by image. Its
      *Slices* tab shows which loom it fails on.
-  4. Log in as the organizer to see the private boards, the audit and the suspect labels, and to train a baseline.
+  4. Log in as the organizer to see the private boards and the audit, and to train a baseline.
+     Under *Suspect labels*, mend a few and see how the boards would move.
   5. As the organizer, open the Detection track's *Decision* tab: what each team would cost on a made-up line.
 tracks:
   - slug: detection

@@ -28,6 +28,7 @@ class Prepared:
     as_stored: set[str]  # The paths whose orientation tag is to be ignored.
     plan: Plan = field(default_factory=Plan)  # With what it inherits.
     files: dict[str, Entry] = field(default_factory=dict)  # By the path that findings call them, excluded ones too.
+    recorded_paths: dict[str, str] = field(default_factory=dict)  # The original paths of the version before's images.
 
     @property
     def blocked(self) -> bool:
@@ -57,7 +58,8 @@ def prepare(
     dataset = dataset if metadata is None else with_separate_metadata(dataset, metadata)
     files = decisions.files_by_path(dataset, entries)
     plan = decisions.inherit(plan, earlier, dataset, files)
-    shared = [metadata_column(dataset, name) for name in plan.group_by]
+    for name in plan.group_by:  # Refuse a wrong name before the images are read.
+        metadata_column(dataset, name)
     unexplained, for_images = accounting.unexplained(dataset, plan)
     dataset = remedies.apply_by_name(dataset, for_images)
     dataset = remedies.apply_by_check(
@@ -80,13 +82,20 @@ def prepare(
     dataset = remedies.apply_by_check(dataset, checks.check_duplicates(dataset.samples, inspections), plan)
     if dataset.samples:
         progress("Looking for leaks", 0, 0)
-        similarity = plan.similarity or descriptor.similarity
-        groups = leak_groups(dataset.samples, inspections, plan.serial, similarity, shared)
-        samples = [replace(sample, group=group) for sample, group in zip(dataset.samples, groups, strict=True)]
-        dataset = remedies.apply_by_check(replace(dataset, samples=samples), check_leaks(samples), plan)
+        dataset = with_leak_groups(dataset, inspections, plan, descriptor)
+        dataset = remedies.apply_by_check(dataset, check_leaks(dataset.samples), plan)
     if not plan.open:
         inspections = traces.with_comparable_lengths(dataset.samples, inspections)
     return Prepared(accounting.with_final_roles(dataset, unexplained), inspections, inspected.as_stored, plan, files)
+
+
+def with_leak_groups(
+    dataset: Dataset, inspections: dict[str, Inspection], plan: Plan, descriptor: Descriptor
+) -> Dataset:
+    shared = [metadata_column(dataset, name) for name in plan.group_by]
+    groups = leak_groups(dataset.samples, inspections, plan.serial, plan.similarity or descriptor.similarity, shared)
+    samples = [replace(sample, group=group) for sample, group in zip(dataset.samples, groups, strict=True)]
+    return replace(dataset, samples=samples)
 
 
 def _without_metadata(dataset: Dataset) -> list[Finding]:

@@ -37,7 +37,7 @@ def with_labels(dataset: Dataset, files: list[Entry], hints: Hints) -> Dataset:
             except Refused as error:
                 findings.append(Finding("orphan-labels", source or given.name, detail=str(error)))
                 continue
-            indices = [_index(category, tables[sample.subset]) for category in classes[given.subset]]
+            indices = [index_in(tables[sample.subset], category) for category in classes[given.subset]]
             mask = {MASK: given.files[MASK]} if MASK in given.files else {}
             labelled[sample.path] = replace(
                 sample,
@@ -63,7 +63,7 @@ def _read(files: list[Entry], waiting: list[Sample], dataset: Dataset, hints: Hi
     if documents := [entry for entry in files if entry.suffix == ".json"]:
         return [(entry.path, read_dataset([entry], hints)) for entry in documents]
     if dataset.layout == "images and masks":
-        return [("", _read_masks(files, dataset.subsets[0], hints))]
+        return [("", read_masks(files, dataset.subsets[0], hints))]
     if not any(yolo.recognises(entry) or severstal.recognises(entry) for entry in files):
         return [("", read_dataset(files, hints))]
     # YOLO's labels and run lengths have neither sizes nor names of their own.
@@ -72,7 +72,7 @@ def _read(files: list[Entry], waiting: list[Sample], dataset: Dataset, hints: Hi
     return [("", read_dataset([*files, *photos], replace(hints, classes=names)))]
 
 
-def _read_masks(files: list[Entry], subset: Subset, hints: Hints) -> Dataset:
+def read_masks(files: list[Entry], subset: Subset, hints: Hints) -> Dataset:
     """Their values mean what they do in the dataset's own masks, and they need no folder to say that they are masks."""
     classes = [subset.background, *subset.classes]
     if not hints.classes and not any(map(is_listing, files)):
@@ -83,7 +83,8 @@ def _read_masks(files: list[Entry], subset: Subset, hints: Hints) -> Dataset:
     return read_dataset(files, hints)
 
 
-def _index(category: Category, table: list[Category]) -> int:
+def index_in(table: list[Category], category: Category) -> int:
+    """That of the class with its name, which is added to the table if there is none."""
     names = [name_key(known.name) for known in table]
     if name_key(category.name) not in names:
         table.append(msgspec.structs.replace(category, id=max((known.id for known in table), default=0) + 1))

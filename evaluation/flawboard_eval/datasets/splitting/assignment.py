@@ -52,7 +52,7 @@ def assign_splits(prepared: Prepared, plan: Plan, secret: int, history: History)
             "If it was to be made by a re-split, there are too few unrelated images for it."
         )
     hidden = set() if plan.open else set(ranked)
-    dataset = remedies.with_classes(dataset, _class_tables(dataset, plan, history))
+    dataset = remedies.with_classes(dataset, class_tables(dataset, plan, history))
     dataset = remedies.for_empty_classes(dataset, plan)
     by_split: dict[str, list[tuple[str, Sample]]] = defaultdict(list)
     for origin, sample in zip(origins, dataset.samples, strict=True):
@@ -131,7 +131,7 @@ def _public_order(sample: Sample) -> tuple[str, int, str]:
     return sample.subset, sample.id if isinstance(sample.id, int) else 0, sample.name
 
 
-def _class_tables(dataset: Dataset, plan: Plan, history: History) -> list[Subset]:
+def class_tables(dataset: Dataset, plan: Plan, history: History) -> list[Subset]:
     """A class keeps its index and id for good. New ones are numbered index + 1, as Ultralytics writes them.
 
     Data that is already distributed keeps the ids that it was distributed with.

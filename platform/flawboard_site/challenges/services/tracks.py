@@ -65,7 +65,7 @@ def edit_track(track: Track, data: TrackInput, *, actor: User | None, admits_all
     version = _wanted_version(track, data, actor)
     has_submissions = _has_submissions(track)
     if has_submissions:
-        _require_submissions_fit(track, task, version)
+        require_submissions_fit(track, task, version)
     target = _checked_target(track, task, version, data)
     taken = entries.checked_entries(track, data, task, generation, version)
     takes_models = taken == Track.Entries.MODEL
@@ -128,7 +128,7 @@ def _wanted_version(track: Track, data: TrackInput, actor: User | None) -> Versi
     return published_version(attachable_dataset(slug, track.challenge, actor), data.version or None)
 
 
-def _require_submissions_fit(track: Track, task: Task, version: Version) -> None:
+def require_submissions_fit(track: Track, task: Task, version: Version) -> None:
     if task.name != track.task or version.dataset_id != track.version.dataset_id:
         raise Denied("A track with submissions keeps its task and its dataset. Add another track instead.")
     renumbered = [] if task.one_class else version.renumbered_since(track.version)

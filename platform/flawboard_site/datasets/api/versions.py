@@ -42,7 +42,7 @@ def import_version(scope: DatasetScope, data: VersionInput) -> Version:
         raise Refused("Choose an archive to import.")
     labels = _source(scope, data.labels_upload, data.labels_path)
     metadata = _source(scope, data.metadata_upload, data.metadata_path)
-    return versions.start_import(scope.dataset, source, labels, given(data.plan), scope.user, metadata)
+    return versions.start_import(scope.dataset, source, labels, given(data.plan), scope.user, metadata, data.holds)
 
 
 @action("GET", allow=anyone, gives=VersionSerializer)

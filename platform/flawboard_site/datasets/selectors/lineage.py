@@ -91,10 +91,10 @@ def history_of(version: Version, identities: Identities) -> History:
     secret = secrecy.among(identities, secrecy.still_hidden())
     opened = secrecy.among(identities, secrecy.opened())
     marked = withheld.marked_among(identities)
-    return History(list(earlier_images.values()), _all_classes(version), (secret - opened) | marked, opened - marked)
+    return History(list(earlier_images.values()), all_classes(version), (secret - opened) | marked, opened - marked)
 
 
-def _all_classes(version: Version) -> list[Subset]:
+def all_classes(version: Version) -> list[Subset]:
     """Every class that the dataset has had. The id of one that was dropped must never go to another."""
     subsets: dict[str, Subset] = {}
     for earlier in version.earlier:

@@ -1,13 +1,16 @@
 """A split's rows as the in-memory dataset that scoring and exports work on."""
 
+from dataclasses import replace
 from functools import partial
 
 import msgspec
+from django.db.models import QuerySet
 
-from flawboard_eval.datasets.model import RANGE, THERMAL, VISIBLE, Dataset, Labels, Sample
+from flawboard_eval.datasets.model import MASK, RANGE, THERMAL, VISIBLE, Dataset, Labels, Sample
+from flawboard_eval.datasets.revising.base import Base
 from flawboard_eval.io.coco_records import plain_id
 from flawboard_eval.io.tree import Entry
-from flawboard_site.datasets.models import Image, Split
+from flawboard_site.datasets.models import Image, Split, Version
 from flawboard_site.files.places import path_of
 
 _labels = msgspec.msgpack.Decoder(Labels)
@@ -42,3 +45,24 @@ def dataset_of(split: Split, labelled: bool = True) -> Dataset:
     others = split.version.splits.exclude(pk=split.pk).values_list("name", flat=True)
     subsets = [subset for subset in split.version.subsets if subset.name in present]
     return Dataset(split.version.layout, subsets, samples, other_splits=tuple(others))
+
+
+def base_of(version: Version, images: QuerySet[Image] | None = None) -> Base:
+    """The whole version, or those of its images, for the next one to build on."""
+    rows = Image.objects.filter(split__version=version) if images is None else images
+    splits = {split.pk: split for split in version.splits.all()}
+    samples = []
+    origins = {}
+    as_stored = set()
+    for image in rows.order_by("split", "position").defer("boxes", "traits").iterator():
+        sample = sample_of(image, splits[image.split_id].name, labelled=True)
+        # A hidden image's public name may have another ending than its stored file.
+        sample.files[VISIBLE] = replace(sample.files[VISIBLE], path=image.origin)
+        if image.mask_id:
+            sample.files[MASK] = Entry("mask", 0, partial(_read, image.mask_id))
+        samples.append(sample)
+        origins[sample.path] = image.origin
+        if image.as_stored:
+            as_stored.add(sample.path)
+    hidden = {split.name for split in splits.values() if split.access == Split.Access.HIDDEN}
+    return Base(Dataset(version.layout, version.subsets, samples), origins, as_stored, hidden, version.ranked_split)

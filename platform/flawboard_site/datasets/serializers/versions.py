@@ -30,6 +30,14 @@ class VersionInput:
     upload: Annotated[
         UUID | None, _upload("Archive", "A zip or tar.gz. Through the API, the id of its finished upload.")
     ] = None
+    holds: Annotated[
+        str,
+        fields.Choice(
+            [choice for choice in Version.Holds.choices if choice[0] != Version.Holds.MENDS],
+            label="The archive holds",
+            help_text="With labels or new images, all that the archive does not mention stays as in the last version.",
+        ),
+    ] = Version.Holds.EVERYTHING.value
     labels_upload: Annotated[
         UUID | None, _upload("Separate hidden labels", "Only if the archive's test images come without theirs.")
     ] = None

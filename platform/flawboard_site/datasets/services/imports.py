@@ -14,8 +14,10 @@ from flawboard_eval.datasets.audit.descriptors import Descriptor
 from flawboard_eval.datasets.audit.preparing import Prepared, prepare
 from flawboard_eval.datasets.audit.summary import summarise
 from flawboard_eval.datasets.audit_report import MOST_EXAMPLES
-from flawboard_eval.datasets.findings import EXCLUDE, Finding
+from flawboard_eval.datasets.findings import EXCLUDE, Decision, Finding
 from flawboard_eval.datasets.model import Dataset
+from flawboard_eval.datasets.revising import adding
+from flawboard_eval.datasets.revising.base import Base
 from flawboard_eval.datasets.roles import by_folder
 from flawboard_eval.datasets.splitting.assignment import AssignedDataset, assign_splits
 from flawboard_eval.io.tree import Entry, open_tree
@@ -25,7 +27,7 @@ from flawboard_site.datasets import events, secrecy, withheld
 from flawboard_site.datasets.models import Audit, Change, Image, RoleExample, Version
 from flawboard_site.datasets.selectors import lineage
 from flawboard_site.datasets.selectors.lineage import Identities
-from flawboard_site.datasets.services import change_lists, role_examples, split_rows
+from flawboard_site.datasets.services import change_lists, revisions, role_examples, split_rows
 from flawboard_site.datasets.services.split_rows import BATCH
 from flawboard_site.events.services import record
 from flawboard_site.files import store
@@ -39,14 +41,23 @@ def run(version: Version, descriptor: Descriptor, progress: Progress, job: Job |
     clear(version, job)
     audit = Audit(version=version, changes_listed=True)
     with ExitStack() as files:
-        source = _opened(version.source, version.source_name, files)
-        labels = _opened(version.labels, version.labels_name, files) if version.labels_name else None
-        metadata = _opened(version.metadata, version.metadata_name, files) if version.metadata_name else None
-        prepared = _prepared(version, source, labels, metadata, descriptor, progress)
-        dataset = prepared.dataset if prepared.blocked else _split_and_store(audit, prepared, progress, job)
-        kept = {inspection.sha256 for inspection in prepared.inspections.values()}
-        remedied = decisions.decisions_of(dataset.findings, prepared.plan, prepared.files, kept)
-        audit.decisions = msgspec.to_builtins([*remedied, *reading_choices.decisions_of(prepared.plan, source)])
+        source = [] if version.holds == Version.Holds.MENDS else _opened(version.source, version.source_name, files)
+        earlier = [] if version.options.forget_remedies else lineage.decisions_before(version)
+        if version.holds in (Version.Holds.LABELS, Version.Holds.MENDS):
+            prepared, assigned = revisions.relabelled(version, source, earlier, progress)
+            dataset = _store(audit, prepared, assigned, lineage.identities_of(version, prepared), progress, job)
+            decided = [*earlier, *revisions.exclusions(version, prepared)]
+        else:
+            base = revisions.base_for(version) if version.holds == Version.Holds.NEW_IMAGES else None
+            prepared = _prepared(version, source, earlier, files, descriptor, progress)
+            if base and not prepared.blocked:
+                prepared = adding.add_images(base, prepared, store.write, descriptor, progress)
+            dataset = prepared.dataset if prepared.blocked else _split_and_store(audit, prepared, base, progress, job)
+            kept = {inspection.sha256 for inspection in prepared.inspections.values()}
+            decided = decisions.decisions_of(dataset.findings, prepared.plan, prepared.files, kept)
+            decided += reading_choices.decisions_of(prepared.plan, source)
+            decided += earlier if base else []
+        audit.decisions = msgspec.to_builtins(list(dict.fromkeys(decided)))
         audit.roles = msgspec.to_builtins(by_folder(prepared.dataset.roles))
         examples = role_examples.store_thumbnails(audit, prepared, source)
     audit.layout_file = prepared.dataset.layout_file
@@ -69,15 +80,15 @@ def _blocks(dataset: Dataset) -> bool:
 def _prepared(
     version: Version,
     source: list[Entry],
-    labels: list[Entry] | None,
-    metadata: list[Entry] | None,
+    earlier: list[Decision],
+    files: ExitStack,
     descriptor: Descriptor,
     progress: Progress,
 ) -> Prepared:
     """Read and audited under its own plan, and under what it inherits from the version before."""
-    plan = version.options
-    earlier = [] if plan.forget_remedies else lineage.decisions_before(version)
-    plan, inherited = reading_choices.inherit(plan, earlier, source)
+    labels = _opened(version.labels, version.labels_name, files) if version.labels_name else None
+    metadata = _opened(version.metadata, version.metadata_name, files) if version.metadata_name else None
+    plan, inherited = reading_choices.inherit(version.options, earlier, source)
     prepared = prepare(
         source,
         plan,
@@ -95,12 +106,27 @@ def _with_findings(dataset: Dataset, findings: list[Finding]) -> Dataset:
     return replace(dataset, findings=[*dataset.findings, *findings])
 
 
-def _split_and_store(audit: Audit, prepared: Prepared, progress: Progress, job: Job | None) -> Dataset:
-    """The dataset as participants will know it. It is stored unless its splits bring a finding that blocks."""
-    version = audit.version
+def _split_and_store(
+    audit: Audit, prepared: Prepared, base: Base | None, progress: Progress, job: Job | None
+) -> Dataset:
     progress("Splitting", 0, 0)
-    identities = lineage.identities_of(version, prepared)
-    assigned = _assign_splits(version, prepared, identities)
+    identities = lineage.identities_of(audit.version, prepared)
+    assigned = _assign_splits(audit.version, prepared, identities)
+    if base:
+        adding.require_unmoved(base, prepared, assigned)
+    return _store(audit, prepared, assigned, identities, progress, job)
+
+
+def _store(
+    audit: Audit,
+    prepared: Prepared,
+    assigned: AssignedDataset,
+    identities: Identities,
+    progress: Progress,
+    job: Job | None,
+) -> Dataset:
+    """The dataset as participants will know it. It is stored unless it has a finding that blocks."""
+    version = audit.version
     dataset = assigned.dataset
     if not _blocks(dataset):
         version.ranked_split = assigned.ranked
@@ -115,7 +141,7 @@ def _split_and_store(audit: Audit, prepared: Prepared, progress: Progress, job: 
 def _assign_splits(version: Version, prepared: Prepared, identities: Identities) -> AssignedDataset:
     """The images in their splits, with a finding for each whose labels must not be opened yet."""
     plan = prepared.plan
-    history = lineage.history_of(version, identities)
+    history = revisions.under_present_paths(lineage.history_of(version, identities), prepared)
     hiding = secrecy.phases_hiding(identities, map(Viewer, version.dataset.owners.all()))
     hiding |= dict.fromkeys(withheld.marked_among(identities), "a track that runs models, and withheld for good")
     while True:

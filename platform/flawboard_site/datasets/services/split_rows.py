@@ -167,7 +167,7 @@ def _image_row(
         range_id=files.get(RANGE),
         range_suffix=sample.files[RANGE].suffix if RANGE in files else "",
         as_stored=image.origin in prepared.as_stored,
-        origin=image.origin,
+        origin=prepared.recorded_paths.get(image.origin, image.origin),
         identity=identities[image.inspection.sha256],
         part=sample.part,
         group=sample.group or 0,

@@ -34,13 +34,18 @@ def create_draft(
     options: GivenOptions,
     actor: User | None = None,
     metadata: Source | None = None,
+    holds: str = Version.Holds.EVERYTHING,
 ) -> Version:
     """How the last version was read and hidden carries over, unless the options say otherwise."""
     Dataset.objects.select_for_update().get(pk=dataset.pk)
     last = dataset.versions.order_by("number").last()
     if last and last.status != Version.Status.PUBLISHED:
         raise Denied(f"Version {last.number} of {dataset.slug} is still a draft. Publish or discard it first.")
-    version = Version(dataset=dataset, number=last.number + 1 if last else 1)
+    if holds != Version.Holds.EVERYTHING and not last:
+        raise Refused(f"{dataset.slug} has no version to build on yet. Import the whole dataset first.")
+    if holds == Version.Holds.LABELS and (labels or metadata):
+        raise Refused("A version from labels alone takes them as its archive, and keeps the metadata that it has.")
+    version = Version(dataset=dataset, number=last.number + 1 if last else 1, holds=holds)
     version.plan = plans.merged(plans.inherited_from(last), options)
     version.source, version.source_name = _file_and_name(source)
     if labels:
@@ -51,6 +56,8 @@ def create_draft(
     # Organizers read a version's log too, so it does not tell where on the server a folder lies.
     given = {"source": source, "labels": labels, "metadata": metadata}
     details = {kind: file.name for kind, file in given.items() if file}
+    if holds != Version.Holds.EVERYTHING:
+        details["holds"] = str(holds)
     record(events.IMPORT_STARTED, version, actor=actor, changes=plans.changes({}, version.plan), details=details)
     return version
 
@@ -67,9 +74,10 @@ def start_import(
     options: GivenOptions,
     actor: User,
     metadata: Source | None = None,
+    holds: str = Version.Holds.EVERYTHING,
 ) -> Version:
     """Create a draft, and have a worker fill it."""
-    version = create_draft(dataset, source, labels, options, actor, metadata)
+    version = create_draft(dataset, source, labels, options, actor, metadata, holds)
     queue.enqueue(queue.IMPORT, version.pk, actor.pk)
     return version
 

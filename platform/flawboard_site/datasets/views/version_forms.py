@@ -20,7 +20,8 @@ class ImportVersionView(ActionFormView[DatasetScope, Version]):
         return result.get_absolute_url()
 
     def get_initial(self) -> Mapping[str, object]:
-        return {"plan": plans.inherited_from(self.scope.dataset.versions.order_by("number").last())}
+        last = self.scope.dataset.versions.order_by("number").last()
+        return {"holds": Version.Holds.EVERYTHING.value, "plan": plans.inherited_from(last)}
 
     def get_choices(self) -> Choices:
         return {} if self.scope.viewer.is_admin else {"path": {}, "labels_path": {}}

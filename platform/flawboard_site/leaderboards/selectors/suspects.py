@@ -23,6 +23,7 @@ class SuspectLabel:
     agreed_label: str
     box: Box
     teams: int
+    whole_image: bool  # The task judges whole images, and no one defect or class in them.
 
     @property
     def missed(self) -> bool:
@@ -61,6 +62,7 @@ def suspect_labels(phase: Phase) -> SuspectLabels:
             evidence.class_name(suspect.agreed_category),
             suspect.box,
             suspect.teams,
+            whole_image=evidence.details.unit == "images",
         )
         for image, (evidence, suspect) in zip(images, found, strict=True)
     ]

@@ -5,6 +5,7 @@ from flawboard_eval.scoring.outcomes import OUTCOMES
 from flawboard_site.accounts.scopes import logged_in
 from flawboard_site.challenges.scopes import TrackScope, organizer
 from flawboard_site.challenges.serializers import PhaseQuery
+from flawboard_site.datasets.access import owns
 from flawboard_site.leaderboards import api
 from flawboard_site.leaderboards.queries import ComparisonQuery
 from flawboard_site.leaderboards.selectors import comparisons
@@ -42,4 +43,9 @@ def compare(scope: SubmissionScope) -> Context:
 def suspects(scope: TrackScope) -> Context:
     query = read_query(scope, PhaseQuery)
     phase = scope.get_phase(query.phase)
-    return {"found": api.get_suspects.perform(scope, query), "phase": phase, "split": phase.split}
+    return {
+        "found": api.get_suspects.perform(scope, query),
+        "phase": phase,
+        "split": phase.split,
+        "owns_dataset": owns(scope.viewer, scope.track.version.dataset),
+    }

@@ -56,7 +56,9 @@ for (const box of document.querySelectorAll("[data-toggles]")) {
 
 document.addEventListener("keydown", (event) => {
   if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("select")) return;
-  document.querySelector(`[data-key="${CSS.escape(event.key === "=" ? "+" : event.key)}"]`)?.click();
+  const control = document.querySelector(`[data-key="${CSS.escape(event.key === "=" ? "+" : event.key)}"]`);
+  // A key that is held down must not send the form of each page that follows.
+  if (!(event.repeat && control?.form)) control?.click();
 });
 new ResizeObserver(rescale).observe(svg);
 
