@@ -98,3 +98,15 @@ def test_metadata_that_comes_apart_gives_slices_and_decides_what_is_held_out(sit
     assert re.search(r"metadata +1 +looms.csv +\(Its columns are: loom", site.run("audit", "cloth", *options).stdout)
     assert re.search(r"test +12 +hidden", dataset(site, "import", "cloth", "cloth", *options).stdout)
     assert re.search(r"test +12 +hidden", site.run("host", "cloth", "--task", "box", "--name", "mill", *options).stdout)
+
+
+def test_a_version_from_labels_alone_and_one_with_added_images(site):
+    document = write_coco(site.folder / "cloth")["test"]
+    save(site.folder / "labels.json", document | {"annotations": document["annotations"][1:]})
+    write_coco(site.folder / "march", {"test": 3}, seed=5)
+    assert "no version to build on" in dataset(site, "import", "cloth", "march", "--add", status=1).stderr
+    dataset(site, "import", "cloth", "cloth", "--publish")
+
+    relabelled = dataset(site, "import", "cloth", "labels.json", "--labels-only", "--publish")
+    assert "Since the version before: 1 relabelled." in relabelled.stdout
+    assert "Since the version before: 3 added." in dataset(site, "import", "cloth", "march", "--add").stdout

@@ -1,5 +1,6 @@
 """Versions from labels alone and from new images, and how the boards would move on them."""
 
+import numpy as np
 import pytest
 
 from flawboard_site.datasets.models import Image
@@ -7,7 +8,7 @@ from flawboard_site.datasets.services import versions, withholding
 from tests.datasets import annotation, coco, noise, png, save, write_coco, zipped
 from tests.platform import editing
 from tests.platform.mending.steps import defects, places, previews, revise, take_up
-from tests.platform.scenes import Scene, UserFactory, api, next_version
+from tests.platform.scenes import Scene, UserFactory, api, hosted, next_version
 
 BOX = (4, 6, 16, 12)
 
@@ -154,3 +155,33 @@ def test_a_name_that_two_images_answer_to_is_refused(db, tmp_path):
     save(tmp_path / "test/_annotations.coco.json", documents["test"])
     draft = revise(Scene(tmp_path, documents=documents), "labels", zipped({"test.json": swapped(documents["test"])}))
     assert (draft.status, "could be any of" in draft.message) == ("failed", True)
+
+
+def test_one_product_of_several_gets_new_images_with_masks_and_another_a_corrected_mask(db, tmp_path):
+    def mask(left):
+        pixels = np.zeros((48, 64), np.uint8)
+        pixels[6:18, left : left + 16] = 255
+        return png(pixels)
+
+    def product(name, numbers):
+        files = {}
+        for number in numbers:
+            for at, folder in enumerate(("train/good", "test/good", "test/cut")):
+                files[f"{name}/{folder}/{number}.png"] = png(noise([len(name), number, at]))
+            files[f"{name}/ground_truth/cut/{number}_mask.png"] = mask(4)
+        return files
+
+    for path, content in (product("silk", range(6)) | product("denim", range(6))).items():
+        save(tmp_path / path, content)
+    scene = hosted(tmp_path, "anomaly")
+    first = scene.track.version
+    grown = revise(scene, "new-images", zipped(product("silk", [7])))
+    assert grown.status == "ready", grown.message
+    added = {"silk/train/good/7.png": [], "silk/test/good/7.png": [], "silk/test/cut/7.png": [("cut", BOX)]}
+    assert defects(grown) == defects(first) | added
+    assert places(first).items() <= places(grown).items()
+    versions.discard(grown)
+
+    files = product("denim", [2]) | {"denim/ground_truth/cut/2_mask.png": mask(30)} | product("silk", [2])
+    relabelled = revise(scene, "labels", zipped(files))
+    assert defects(relabelled) == defects(first) | {"denim/test/cut/2.png": [("cut", (30, 6, 16, 12))]}
