@@ -115,6 +115,12 @@ def pack_samples(world):
     drain()
 
 
+def pack_training_set(world):
+    DEEDS["enter_unchanged"].prepare(world)
+    world.client.get("/api/v1/datasets/cloth/versions/1/splits/train/download/?layout=coco")
+    drain()
+
+
 def add_suspects(world):
     """Three more teams, which miss every label."""
     for user in UserFactory.create_batch(3):
@@ -189,6 +195,7 @@ SCENARIOS = {
     "version_changes": Scenario(url=READY),
     "version_preview": Scenario(url=READY, prepare=pack_samples),
     "version_boards": Scenario(url=READY, prepare=preview_boards),
+    "enter_unchanged": Scenario(prepare=pack_training_set),
     "decide_suspect": Scenario(prepare=add_suspects),
     "import_redrawn": Scenario({"#field-upload": redrawn_labels}, prepare=add_suspects),
     "make_mended_draft": Scenario(prepare=mend_a_label),

@@ -95,7 +95,7 @@ def test_a_backup_taken_under_load_restores_into_postgresql_and_s3_with_the_same
                 httpx.get(link.partition("?")[0]).status_code,
             ) == (s3.port, ["300"], 403)
             assert client.download("cloth", tmp_path / "copy") == ["train", "val", "test"]
-            assert new.run("doctor", "--files").stdout.count("ok  ") == 11
+            assert new.run("doctor", "--files").stdout.count("ok  ") == 12
             bucket.put_object(Bucket="flawboard", Key=listed[0], Body=b"junk")
             assert "1 are missing or damaged" in new.run("doctor", "--files", "--only", "files", status=1).stdout
             outlasts_outages(new, tokens[0], tmp_path / "best.json", postgres, redis)
@@ -140,7 +140,7 @@ class Provider(BaseHTTPRequestHandler):
             "/token": {"access_token": "granted", "token_type": "Bearer"},
             "/userinfo": {"sub": "7", "preferred_username": "vouched"},
         }
-        body = json.dumps(answers.get(self.path, endpoints | {"issuer": here})).encode()
+        body = json.dumps(answers.get(self.path, endpoints | {"issuer": here, "jwks_uri": f"{here}/keys"})).encode()
         self.rfile.read(int(self.headers.get("Content-Length", 0)))
         self.send_response(200)
         self.send_header("Content-Type", "application/json")

@@ -34,7 +34,8 @@ OPTIONS = """
 
 def test_no_server_error_and_no_departure_from_the_schema(tmp_path):
     file = save(tmp_path / "predictions.json", results(write_coco(tmp_path / "cloth")["test"], 0.5))
-    with Site(tmp_path, REQUESTS_PER_MINUTE=1_000_000) as site:
+    # With a small limit, no generated size is too large for the disk, which would give 507.
+    with Site(tmp_path, REQUESTS_PER_MINUTE=1_000_000, DATASET_MB=1, SUBMISSION_MB=1) as site:
         token = site.add_user("boss", "--organizer")
         site.run("host", "cloth", "--task", "box", "--name", "cloth", "--keep-names", "--daily-quota", "none")
         site.serve("--workers", 1).client(token).submit("cloth", file, wait=True)

@@ -39,14 +39,14 @@ class DecisionQuery(PhaseQuery):
     entries: Annotated[
         list[int],
         Ids(
-            max_length=1000,
+            max_length=300,
             allow_blank=True,
             help_text="Submissions' ids, such as 12,15. By default the board's top five.",
         ),
     ] = field(default_factory=list)
     thresholds: Annotated[
         dict[int, float],
-        Thresholds(max_length=1000, allow_blank=True, help_text="Others to try, by id, such as 12:0.4,15:0.75."),
+        Thresholds(max_length=300, allow_blank=True, help_text="Others to try, by id, such as 12:0.4,15:0.75."),
     ] = field(default_factory=dict)
     share: Annotated[float | None, ShareField(help_text="Another share of defects to try.")] = None
 
