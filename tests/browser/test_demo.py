@@ -138,7 +138,7 @@ def test_every_view_fits_a_phone(demo, visit):
 def test_the_api_page_lists_the_routes(demo, visit):
     page = visit(demo)
     page.goto("/api/v1/")
-    expect(page.get_by_text("Submit predictions")).to_be_visible()
+    expect(page.get_by_text("Submit predictions, or a model").first).to_be_visible()
 
 
 def test_the_offline_report_is_one_page_that_asks_for_nothing(demo, visit, tmp_path):
@@ -178,6 +178,7 @@ def test_the_demo_has_a_board_of_each_kind_and_its_sample_file_ranks(demo):
         "the baseline",
     )
     insights = client.call("GET", "challenges/fabric/tracks/detection/insights/")
+    assert insights.pop("trade_offs") == [], "No model is timed on this track."
     assert all([*insights.values(), client.call("GET", "challenges/fabric/transfer/")["matrices"]])
 
 

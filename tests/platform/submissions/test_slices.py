@@ -175,3 +175,15 @@ def test_a_column_that_is_missing_or_too_fine_cannot_rank(db, tmp_path):
     for column, cause in {"roll": "no column called “roll”", "loom": "does not have two slices of 30 images"}.items():
         with pytest.raises(Refused, match=cause):
             editing.set_up_track(scene.track, None, {"options": {"worst_slice": column}})
+
+
+def test_a_version_without_a_table_keeps_the_metadata_of_the_last_one(db, tmp_path):
+    scene = Scene(tmp_path, documents=write_mill(tmp_path, hidden=8))
+    (tmp_path / "metadata.csv").unlink()
+
+    def values(version):
+        return dict(Image.objects.filter(split__version=version).values_list("origin", "metadata"))
+
+    assert values(next_version(scene.dataset, tmp_path)) == values(scene.track.version)
+    assert {metadata["loom"] for metadata in values(scene.track.version).values()} == {"L0", "L1", WEAK, OTHER}
+    assert not any(values(next_version(scene.dataset, tmp_path, forget_remedies=True)).values())

@@ -99,7 +99,8 @@ def test_the_texture_detectors_entry_finds_the_same_streaks_in_16_bit_images(tmp
         twelve_bits = np.asarray(Image.open(path).convert("L")).astype(np.uint16) * 16
         Image.fromarray(twelve_bits).save(path, "PNG")
 
-    local, own, exported = predict_and_export(tmp_path / "data", "texture-adaptive", {}, tmp_path / "run")
+    settings = {"tuning": False, "alpha": 3.5}  # Tuned on so few images, it would find only one streak.
+    local, own, exported = predict_and_export(tmp_path / "data", "texture-adaptive", settings, tmp_path / "run")
 
     expected, found = (results_of(path, local.predicted.samples) for path in (own, exported))
     assert len(found) == len(expected) >= 3

@@ -1,6 +1,6 @@
 """Read a dataset, look at every image, audit it and apply the remedies. `flawboard audit` stops here."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from flawboard_eval.datasets.audit import accounting, checks, decisions, remedies, traces
@@ -12,7 +12,7 @@ from flawboard_eval.datasets.findings import IGNORE_TAG, Decision, Finding
 from flawboard_eval.datasets.model import VISIBLE, Dataset, Instance, Sample
 from flawboard_eval.datasets.plan import Plan
 from flawboard_eval.datasets.readers import read_dataset
-from flawboard_eval.datasets.readers.metadata import with_separate_metadata
+from flawboard_eval.datasets.readers.metadata import with_earlier_metadata, with_separate_metadata
 from flawboard_eval.datasets.readers.separate_labels import with_labels
 from flawboard_eval.datasets.slices import metadata_column
 from flawboard_eval.io.tree import Entry
@@ -47,6 +47,7 @@ def prepare(
     *,
     labels: list[Entry] | None = None,
     metadata: list[Entry] | None = None,
+    earlier_metadata: Mapping[str, Mapping[str, str]] | None = None,
     keep: StoreFile | None = None,
     descriptor: Descriptor = LIGHT,
     progress: Progress = silent,
@@ -56,6 +57,7 @@ def prepare(
     dataset = read_dataset(entries, replace(plan.hints, labels_apart=labels is not None))
     dataset = dataset if labels is None else with_labels(dataset, labels, plan.hints)
     dataset = dataset if metadata is None else with_separate_metadata(dataset, metadata)
+    dataset = with_earlier_metadata(dataset, earlier_metadata or {})
     files = decisions.files_by_path(dataset, entries)
     plan = decisions.inherit(plan, earlier, dataset, files)
     for name in plan.group_by:  # Refuse a wrong name before the images are read.

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import pyarrow as pa
@@ -53,6 +53,14 @@ def with_separate_metadata(dataset: Dataset, files: Sequence[Entry]) -> Dataset:
     for file in tables:
         dataset = with_metadata(dataset, file)
     return dataset
+
+
+def with_earlier_metadata(dataset: Dataset, by_path: Mapping[str, Mapping[str, str]]) -> Dataset:
+    """A version that brings no metadata keeps that of the one before, whose table may have been given apart."""
+    if not by_path or any(sample.metadata for sample in dataset.samples):
+        return dataset
+    samples = [replace(sample, metadata=by_path.get(sample.path, {})) for sample in dataset.samples]
+    return replace(dataset, samples=samples)
 
 
 def with_columns(dataset: Dataset, columns: object) -> Dataset:

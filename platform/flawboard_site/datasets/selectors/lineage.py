@@ -108,3 +108,9 @@ def all_classes(version: Version) -> list[Subset]:
 def decisions_before(version: Version) -> list[Decision]:
     previous = version.earlier.last()
     return previous.audit.decisions_made if previous else []
+
+
+def metadata_before(version: Version) -> dict[str, Mapping[str, str]]:
+    """That of the version before, by each image's path in its imported files."""
+    images = Image.objects.filter(split__version=version.earlier.last()).exclude(metadata={})
+    return dict(images.values_list("origin", "metadata"))

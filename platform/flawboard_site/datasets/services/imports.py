@@ -94,6 +94,7 @@ def _prepared(
         plan,
         labels=labels,
         metadata=metadata,
+        earlier_metadata={} if version.options.forget_remedies else lineage.metadata_before(version),
         keep=store.write,
         descriptor=descriptor,
         progress=progress,
