@@ -12,8 +12,7 @@ import pytest
 from django.utils import timezone
 
 import flawboard
-from flawboard import client as client_module
-from flawboard import transfers
+from flawboard import participant, transfers
 from flawboard_site.jobs.models import Worker
 from tests.client.in_process import CPU_QUEUES, URL, SiteTransport, run
 from tests.datasets import results, save, write_coco
@@ -127,7 +126,7 @@ def test_a_submission_whose_answer_is_lost_is_retried_and_counts_once(site, tmp_
 
 
 def test_a_large_upload_that_is_cut_goes_on_where_it_stopped(site, tmp_path, monkeypatch):
-    monkeypatch.setattr(client_module, "RESUMABLE_FROM", 1000)
+    monkeypatch.setattr(participant, "RESUMABLE_FROM", 1000)
     monkeypatch.setattr(transfers, "CHUNK_BYTES", 500)
     token, file = site.add_user("resumes"), save(tmp_path / "a.json", results(site.documents["test"]))
     with pytest.raises(flawboard.Unreachable):

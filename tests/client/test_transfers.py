@@ -19,7 +19,7 @@ def test_a_file_too_large_for_its_track_is_refused_before_it_is_sent(empty_site,
     write_coco(empty_site.folder / "cloth")
     empty_site.run("host", "cloth", "--task", "box", "--name", "cloth")
     client = empty_site.client(empty_site.add_user("olga", "--organizer"))  # Her datasets may be far larger.
-    monkeypatch.setattr("flawboard.client.RESUMABLE_FROM", 0)
+    monkeypatch.setattr("flawboard.participant.RESUMABLE_FROM", 0)
     settings.SUBMISSION_BYTES = 100
 
     with pytest.raises(ApiError, match="The file has 101 bytes; the limit is 100"):

@@ -1,0 +1,320 @@
+"""What a participant asks of a site. `slug` is `challenge/track`, or the challenge alone where that is clear."""
+
+import json
+import os
+import time
+import uuid
+from collections.abc import Callable
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Self
+from urllib.parse import quote
+
+from flawboard import transfers
+from flawboard.connection import Connection, Json
+from flawboard.errors import ApiError, Unreachable
+from flawboard_eval.progress import Progress, silent
+from flawboard_eval.refusals import Refused
+
+File = str | os.PathLike[str]
+Show = Callable[[str], None]  # Takes text that a person should read.
+RESUMABLE_FROM = 128 << 20
+HIDDEN_IMAGE_REFUSALS = ("not_open_yet", "not_registered", "not_authenticated")
+
+
+def _show_nothing(text: str) -> None:
+    pass
+
+
+def version_path(dataset: str, number: int) -> str:
+    return f"datasets/{quote(dataset, safe='')}/versions/{int(number)}/"
+
+
+def challenge_path(slug: str) -> str:
+    return f"challenges/{quote(slug.partition('/')[0], safe='')}/"
+
+
+class ParticipantClient(Connection):
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        self.close()
+
+    def challenges(self) -> list[Json]:
+        return list(self.every("challenges/"))
+
+    def track(self, slug: str) -> Json:
+        """The track with its phases and the quota left, and under `path` its place in the API."""
+        challenge, _, wanted = slug.partition("/")
+        tracks = {track["slug"]: track for track in self.call("GET", challenge_path(slug))["tracks"]}
+        name = wanted or (next(iter(tracks)) if len(tracks) == 1 else challenge)
+        if name not in tracks:
+            choices = ", ".join(f"{challenge}/{known}" for known in tracks) or "none yet"
+            raise ApiError(f"Name one of the tracks: {choices}.", "not_found", 404)
+        return {**tracks[name], "path": f"{challenge_path(slug)}tracks/{name}/"}
+
+    def _full_slug(self, slug: str) -> str:
+        challenge, _, track = slug.partition("/")
+        return f"{challenge}/{track or self.track(slug)['slug']}"
+
+    def _track_path(self, slug: str) -> str:
+        track = self._full_slug(slug).partition("/")[2]
+        return f"{challenge_path(slug)}tracks/{quote(track, safe='')}/"
+
+    def join(
+        self,
+        challenge: str,
+        *,
+        accept_rules: bool = False,
+        invitation: str | None = None,
+        team: str | None = None,
+        show: Show = _show_nothing,
+    ) -> Json:
+        """`invitation` is the challenge's code and `team` a team's, as their links end. `show` is given the rules."""
+        if team:  # A team's code also admits to the challenge.
+            about_path = join_path = f"{challenge_path(challenge)}team/join/{quote(team, safe='')}/"
+        elif invitation:
+            about_path = join_path = f"invitations/{quote(invitation, safe='')}/"
+        else:
+            about_path = challenge_path(challenge)
+            join_path = f"{about_path}join/"
+        about = self.call("GET", about_path)
+        if about["rules"]:
+            show(f"The rules of {about['title']}:\n\n{about['rules']}\n")
+        answer = self.call("POST", join_path, accept_rules=accept_rules, digest=about["rules_digest"])
+        registration: Json = answer["registration"] if team else answer
+        return registration
+
+    def name_team(self, challenge: str, name: str) -> Json:
+        team: Json = self.call("PUT", f"{challenge_path(challenge)}team/", name=name)
+        return team
+
+    def download(
+        self,
+        slug: str,
+        folder: File,
+        *,
+        splits: list[str] | None = None,
+        layout: str | None = None,
+        accept_terms: bool = False,
+        progress: Progress = silent,
+        show: Show = _show_nothing,
+    ) -> list[str]:
+        """Unpack the track's splits into `folder`, with a sample entry beside them. Returns their names.
+
+        Hidden images are for participants, so this joins the challenge wherever submitting would. A hidden split on
+        which no phase has opened is left out, unless `splits` names it. `show` is told that, and is given the terms.
+        """
+        track = self.track(slug)
+        target = Path(folder)
+        available = self._split_names(track["dataset"], track["version"], splits)
+        self._review_terms(track["dataset"], accept_terms, show)
+        target.mkdir(parents=True, exist_ok=True)
+        required = splits or [phase["split"] for phase in track["phases"] if phase["state"] != "upcoming"]
+        downloaded = []
+        for split in splits or available:
+            good_only = track["one_class"] and split == "train"
+            fetch = partial(
+                self._download_split, track["dataset"], track["version"], split, layout, good_only, target, progress
+            )
+            try:
+                fetch()
+            except ApiError as error:
+                if error.code == "withheld" and not splits:
+                    show(str(error))
+                    continue
+                if split not in required and error.code in HIDDEN_IMAGE_REFUSALS:
+                    show(f"`{split}` is left out, since no phase of this track has opened on it.")
+                    continue
+                if error.code != "not_registered":
+                    raise
+                self.join(slug, show=show)
+                fetch()
+            downloaded.append(split)
+        if track["has_starter"]:
+            self._save_attachment(f"{track['path']}starter/", target)
+        if track["phases"] and track["has_sample"]:
+            try:
+                self._save_attachment(f"{track['path']}sample/", target)
+            except ApiError as error:
+                if error.code != "withheld":
+                    raise
+        return downloaded
+
+    def _save_attachment(self, path: str, folder: Path) -> None:
+        answer = self.retrying(lambda: self.send("GET", path))
+        file_name = answer.headers["Content-Disposition"].rpartition("=")[2].strip('"')
+        (folder / Path(file_name).name).write_bytes(answer.content)
+
+    def _review_terms(self, slug: str, accept: bool, show: Show) -> None:
+        """What is accepted is the very text that is shown."""
+        dataset = self.call("GET", f"datasets/{slug}/")
+        if dataset["terms"] and (accept or not dataset["terms_accepted"]):
+            show(f"The terms of {dataset['title']}:\n\n{dataset['terms']}\n")
+            if accept:
+                self.call("POST", f"datasets/{slug}/accept-terms/", digest=dataset["terms_digest"])
+
+    def download_version(
+        self,
+        dataset: str,
+        number: int,
+        folder: File,
+        *,
+        splits: list[str] | None = None,
+        layout: str | None = None,
+        accept_terms: bool = False,
+        progress: Progress = silent,
+        show: Show = _show_nothing,
+    ) -> list[str]:
+        """Unpack any published version of a dataset into `folder`, without hidden labels. Returns the splits' names."""
+        available = self._split_names(dataset, number, splits)
+        self._review_terms(dataset, accept_terms, show)
+        Path(folder).mkdir(parents=True, exist_ok=True)
+        for split in splits or available:
+            self._download_split(dataset, number, split, layout, False, Path(folder), progress)
+        return splits or available
+
+    def _split_names(self, dataset: str, number: int, wanted: list[str] | None) -> list[str]:
+        """Those of a version, which must include the wanted ones."""
+        available = [split["name"] for split in self.call("GET", version_path(dataset, number))["splits"]]
+        if unknown := set(wanted or ()) - set(available):
+            raise Refused(
+                f"There is no split called {', '.join(sorted(unknown))}. The splits are: {', '.join(available)}."
+            )
+        return available
+
+    def _download_split(
+        self,
+        dataset: str,
+        number: int,
+        split: str,
+        layout: str | None,
+        good_only: bool,
+        target: Path,
+        progress: Progress,
+    ) -> None:
+        query = {"layout": layout or "", "good_only": good_only}
+        archive = target / f".{quote(split, safe='')}.zip.part"
+        path = f"{version_path(dataset, number)}splits/{split}/download/"
+        transfers.download(self, path, query, archive, partial(_prefixed, progress, split))
+        record = quote(f"{dataset}-{split}-{layout or 'own'}-{good_only}", safe="")
+        transfers.unpack(archive, target / f".{record}.json")
+        archive.unlink()
+
+    def submit(
+        self,
+        slug: str,
+        file: File,
+        *,
+        wait: bool = False,
+        check: bool = False,
+        practice: str | None = None,
+        unranked: bool = False,
+        key: str | None = None,
+        progress: Progress = silent,
+        **about: object,
+    ) -> Json:
+        """Submit a file or folder. However often the request is retried, it counts once.
+
+        `check` only validates it, and `practice` scores it on that labelled split; both are free. `about` takes
+        `phase`, `method`, `paper_url`, `code_url`, `outside_data`, `trained_on`, `parameters`, `milliseconds`,
+        `threshold` and `settings`, and from organizers `team`. With `unranked`, an organizer has it scored without
+        entering a board.
+        """
+        if unranked and (check or practice):
+            raise Refused("An unranked run is neither a check nor a practice run. Ask for one of them.")
+        track = self._full_slug(slug)
+        path = f"{self._track_path(track)}submissions/"
+        purpose = "check" if check else "practice" if practice else "unranked" if unranked else "entry"
+        given = {"purpose": purpose, "split": practice, "idempotency_key": key or uuid.uuid4().hex, **about}
+        values = {
+            name: json.dumps(value) if isinstance(value, dict) else str(value)
+            for name, value in given.items()
+            if value is not None
+        }
+        with transfers.as_file(Path(file), progress) as packed:
+            if packed.stat().st_size >= RESUMABLE_FROM:
+                values["upload"] = transfers.upload(self, packed, progress, track)
+                answer = self.retrying(lambda: self.send("POST", path, data=values))
+            else:
+                progress("Uploading", 0, 0)
+                content = packed.read_bytes()
+                answer = self.retrying(
+                    lambda: self.send("POST", path, data=values, files={"file": (packed.name, content)})
+                )
+        submission: Json = answer.json()
+        return self.wait(submission["id"], progress=progress) if wait else submission
+
+    def wait(self, submission: int, *, timeout: float | None = None, progress: Progress = silent) -> Json:
+        """Wait for a submission's result. A file that the scorer refuses raises `Refused`."""
+
+        def stage(state: Json) -> tuple[str, int, int]:
+            return state["progress"].rstrip(".…"), 0, 0
+
+        try:
+            state = self._poll(
+                f"submissions/{int(submission)}/", lambda state: state["pending"], stage, progress, timeout
+            )
+        except Unreachable as error:
+            error.submission = submission
+            raise
+        if state["status"] == "refused":
+            raise Refused(state["message"])
+        if state["status"] in ("failed", "cancelled", "crashed"):
+            raise ApiError(state["message"] or "It was cancelled.", state["status"])
+        return state
+
+    def model_runs(self, submission: int) -> list[Json]:
+        """A model's runs, with their logs and timings. Those on hidden images are for organizers only."""
+        return list(self.every(f"submissions/{int(submission)}/model-runs/"))
+
+    def attach_model(self, submission: int, file: File, *, progress: Progress = silent) -> Json:
+        """Attach the model that made an entry's predictions, so that an organizer can reproduce it."""
+        with transfers.as_file(Path(file), progress) as packed:
+            upload = transfers.upload(self, packed, progress)
+        entry: Json = self.call("POST", f"submissions/{int(submission)}/model/", upload=upload)
+        return entry
+
+    def _poll(
+        self,
+        path: str,
+        pending: Callable[[Json], bool],
+        stage: Callable[[Json], tuple[str, int, int]],
+        progress: Progress,
+        timeout: float | None = None,
+    ) -> Json:
+        began = time.monotonic()
+        while pending(state := self.call("GET", path)):
+            if timeout is not None and time.monotonic() - began > timeout:
+                raise TimeoutError(f"{path} is still pending after {timeout:g} seconds.")
+            progress(*stage(state))
+            time.sleep(min(2, 0.04 + (time.monotonic() - began) / 20))
+        return dict(state)
+
+    def submissions(self, slug: str, latest: int | None = None, **query: object) -> list[Json]:
+        """The newest first: all of them, or the `latest` so many."""
+        return list(islice(self.every(f"{self._track_path(slug)}submissions/", **query), latest))
+
+    def slices(self, submission: int, part: str = "public") -> Json:
+        """Its figures by column and value, as `flawboard score --by` gives them, where its labels are open to you."""
+        slices: Json = self.call("GET", f"submissions/{submission}/report/", part=part)["slices"]
+        return slices
+
+    def choose_final(self, submission: int, final: bool = True) -> Json:
+        chosen: Json = self.call("POST", f"submissions/{int(submission)}/final/", final=final)
+        return chosen
+
+    def board(self, slug: str, **query: object) -> Json:
+        """One page of the board, with what is said about the board as a whole."""
+        board: Json = self.call("GET", f"{self._track_path(slug)}leaderboard/", **query)
+        return board
+
+    def leaderboard(self, slug: str, **query: object) -> list[Json]:
+        """Every row. `query` takes `phase`, `part`, `subset`, `sort`, `q` and `as_of`."""
+        return list(self.every(f"{self._track_path(slug)}leaderboard/", **query))
+
+
+def _prefixed(progress: Progress, prefix: str, stage: str, done: int, total: int) -> None:
+    progress(f"{prefix}: {stage}", done, total)
