@@ -1,6 +1,9 @@
 """`flawboard compare` on every task, and the same report from a site."""
 
 import json
+import os
+import subprocess
+import sys
 
 import numpy as np
 import openpyxl
@@ -54,6 +57,19 @@ def test_every_task_is_compared_offline(task, tmp_path):
     assert (page.count("data:image/jpeg"), "&lt;b&gt; fails" in page, "<b> fails" in page) == (4, True, False)
     assert openpyxl.load_workbook(tmp_path / "report.xlsx")["Entries"]["C1"].value == "<b>"
     assert "chosen on the other half" in run(*command).stdout
+
+
+def test_the_offline_pages_need_no_settings_of_a_site(tmp_path):
+    document = write_coco(tmp_path / "cloth", {"test": 24})["test"]
+    looms = [f"{image['file_name']},{image['id'] % 2}" for image in document["images"]]
+    save(tmp_path / "cloth" / "metadata.csv", "\n".join(["image,loom", *looms]))
+    write_entry(tmp_path / "a", "anomaly", document, 2, 2)
+    save(tmp_path / "line.yaml", LINE)
+    environment = {name: value for name, value in os.environ.items() if name != "DJANGO_SETTINGS_MODULE"}
+    for command, words in {"compare --line line.yaml --latency a=35": ">yes<", "score --by loom": "loom"}.items():
+        arguments = f"{command} cloth a.csv --task anomaly --html page.html".split()
+        subprocess.run([sys.executable, "-m", "flawboard", *arguments], cwd=tmp_path, env=environment, check=True)
+        assert words in (tmp_path / "page.html").read_text()
 
 
 def test_compare_says_what_is_wrong(tmp_path):

@@ -48,6 +48,8 @@ def recommend(entries: Sequence[EntryFigures], line: Line, paired: Paired) -> Re
     else:
         lead = "costs least" if others else "is not ruled out"
         headline = f"{best.name} {lead}, but these images cannot show that it keeps {limit}."
+    if not proven and any(entry.acceptance.verdict == Verdict.PASSES for entry in candidates):
+        headline += f" A narrow pass is not enough among {len(entries)} entries."
     return Recommendation(None, headline, reasons)
 
 
