@@ -37,6 +37,7 @@ def test_insights_give_records_costs_and_sweeps(scene, ada):
     best = {"score": 1, "interval": row["interval"]}
     points = [{"value": "64", "score": 0, "interval": [0, ANY]}, {"value": "256", **best}]
     assert insights == {
+        "trade_offs": [],
         "records": [{"at": times[0], "team": "ada", "score": 0}, {"at": times[1], "team": "ada", "score": 1}],
         "costs": [{"team": "ada", **about, "settings": {"size": "256"}, **best}],
         "sweeps": [{"setting": "size", "lines": [{"team": "ada", "method": "Net", "points": points}]}],
