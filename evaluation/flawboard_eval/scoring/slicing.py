@@ -43,10 +43,12 @@ class SliceScorer:
     evidence: Sequence[Evidence]
 
     def scores(self, division: Division, blocks: Blocks) -> list[Scores]:
-        def score(members: dict[int, Members]) -> Scores:
-            return scores_of(self.declared, [self._tallied(*item, blocks) for item in members.items()])
+        def tally(members: dict[int, Members]) -> list[Tallied]:
+            return [self._tallied(*item, blocks) for item in members.items()]
 
-        return list(parallel_map(score, division.members))
+        # Only the tallies free the GIL. Threads that also worked out intervals would spend their time waiting for it.
+        tallied = list(parallel_map(tally, division.members))
+        return [scores_of(self.declared, cohorts) for cohorts in tallied]
 
     def _tallied(self, index: int, members: Members, blocks: Blocks) -> Tallied:
         cohort = self.cohorts[index]

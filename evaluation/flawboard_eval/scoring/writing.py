@@ -27,8 +27,8 @@ from flawboard_eval.scoring.sketches import Sketch
 
 TABLE = "predictions.parquet"
 IMAGE = "image"  # The column that names each row's image.
-GROUP_BYTES = 4 << 20  # Rows are held back until there are this many bytes of them, or until they come from
-GROUP_IMAGES = 256  # this many images.
+GROUP_BYTES = 1 << 20  # Rows are held back until there are this many bytes of them, or until they come from
+GROUP_IMAGES = 64  # this many images.
 
 type Output = Mapping[str, object]  # What a model returns for one image.
 

@@ -56,7 +56,7 @@ def download_decision(scope: TrackScope, data: DecisionFileQuery) -> HttpRespons
 
 @action("GET", allow=organizer, media=BINARY)
 def download_vendor_copy(scope: SubmissionScope, data: CopyQuery) -> HttpResponse:
-    """Download a copy of the decision report for this entry's team. It shows no rival and no withheld image."""
+    """Download a copy of the decision report for this entry's team. It shows no other entry or withheld image."""
     submission = scope.submission
     decision = copies.vendor_copy(submission, scope.viewer, data)
     response = _file(decision, f"{scope.track.slug}-decision-{submission.pk}", data.format)
