@@ -10,8 +10,9 @@ from flawboard_site.jobs.models import Job
 from flawboard_site.leaderboards.services import ranges
 from flawboard_site.mending import previews
 from flawboard_site.submissions import rescoring, scoring
-from flawboard_workers import model_runs, training
+from flawboard_workers import training
 from flawboard_workers.descriptors import descriptor_named
+from flawboard_workers.model_entries import model_runs
 
 
 def import_version(job: Job) -> None:

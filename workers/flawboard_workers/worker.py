@@ -24,7 +24,7 @@ from flawboard_eval.refusals import Refused
 from flawboard_site.jobs import broker, queue
 from flawboard_site.jobs.models import Job, Worker
 from flawboard_site.web.outages import failed_service
-from flawboard_workers.model_sandbox import SandboxWatch
+from flawboard_workers.model_entries.model_sandbox import SandboxWatch
 
 POLL_SECONDS = 2.0
 RETRY_SECONDS = 0.5

@@ -109,7 +109,7 @@ def host(
     print("Who can see what:", *hosting.who_sees_what(phase), sep="\n  ")
     output.advice(warnings_for(phase), {})
     if made.runs_models:
-        from flawboard_workers.model_sandbox import examine_sandbox
+        from flawboard_workers.model_entries.model_sandbox import examine_sandbox
 
         if problem := examine_sandbox().problem:
             output.note(f"This machine cannot run models, so entries wait for a worker that can. {problem}")

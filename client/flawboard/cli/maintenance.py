@@ -46,7 +46,7 @@ def doctor(
     """Check the database, broker, storage, mail, workers, sandbox and boards, and hidden images for labels."""
     open_site()
     from flawboard_site.operations.doctor import examine
-    from flawboard_workers.model_sandbox import examine_sandbox
+    from flawboard_workers.model_entries.model_sandbox import examine_sandbox
 
     results = list(examine(files, only or (), examine_sandbox))
     for name, healthy, detail in results:

@@ -14,7 +14,8 @@ from flawboard_site.model_entries.models import ModelRun
 from flawboard_site.operations import doctor
 from flawboard_site.operations.personal_data import delete_account
 from flawboard_site.submissions.quotas import quota_of
-from flawboard_workers import model_sandbox, runner
+from flawboard_workers import runner
+from flawboard_workers.model_entries import model_sandbox
 from tests.datasets import noise, save
 from tests.platform import editing
 from tests.platform.model_entries.models import BOXES, COUNTING, model, on_hidden_images

@@ -35,7 +35,7 @@ from flawboard_site.submissions.serializers.inputs import MethodInput
 from flawboard_site.teams import services as teams
 from flawboard_site.teams.models import Team
 from flawboard_workers.demo import simulation
-from flawboard_workers.model_sandbox import examine_sandbox
+from flawboard_workers.model_entries.model_sandbox import examine_sandbox
 
 PARTICIPANT, ORGANIZER = "demo", "demo-organizer"
 DATASETS = {

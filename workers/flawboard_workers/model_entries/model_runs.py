@@ -14,7 +14,7 @@ from flawboard_site.jobs.models import Job
 from flawboard_site.model_entries import runs, selectors
 from flawboard_site.model_entries.models import Measurements, ModelRun
 from flawboard_workers import sandbox
-from flawboard_workers.model_sandbox import configured_limits, configured_sandbox
+from flawboard_workers.model_entries.model_sandbox import configured_limits, configured_sandbox
 
 TRY_SECONDS = 600  # A try is free, so it must not hold the queue for long.
 
