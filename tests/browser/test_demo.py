@@ -138,7 +138,7 @@ def test_every_view_fits_a_phone(demo, visit):
 def test_the_api_page_lists_the_routes(demo, visit):
     page = visit(demo)
     page.goto("/api/v1/")
-    expect(page.get_by_text("Submit predictions, or a model").first).to_be_visible()
+    expect(page.get_by_text("List the announcements")).to_be_visible()  # Swagger draws only the routes in sight.
 
 
 def test_the_offline_report_is_one_page_that_asks_for_nothing(demo, visit, tmp_path):
