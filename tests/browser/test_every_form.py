@@ -3,6 +3,7 @@
 Each must also answer with a redirect, which is what makes Reload harmless.
 """
 
+import pytest
 from django.apps import apps
 from django.core import mail
 
@@ -62,6 +63,7 @@ def try_form(stage, page, address, scripts):
         assert len(CountPerformances.paths) == 1
 
 
+@pytest.mark.slow
 def test_a_second_click_and_back_never_do_a_thing_twice(furnished_stage, subtests):
     stage, forms = furnished_stage, addresses("POST")
     pages = {scripts: stage.new_page(java_script_enabled=scripts, viewport=SMALL) for scripts in (False, True)}

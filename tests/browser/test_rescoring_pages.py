@@ -1,5 +1,6 @@
 """An organizer decides on a halted switch, and a participant accepts changed rules, in a browser."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.steps import follow, send, submit, teams_on
@@ -9,6 +10,7 @@ from tests.sites import Site
 TRACK = "/challenges/cloth/tracks/cloth/"
 
 
+@pytest.mark.slow
 def test_changed_rules_and_a_switch_that_unranks_an_entry(visit, tmp_path):
     document = write_coco(tmp_path / "cloth")["test"]
     rows = "".join(f"{image['file_name']},{image['id']}\n" for image in document["images"])

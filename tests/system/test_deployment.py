@@ -19,6 +19,7 @@ from tests.sites import Site, run
 from tests.system import deployment
 
 
+@pytest.mark.slow
 def test_a_backup_taken_under_load_restores_into_postgresql_and_s3_with_the_same_boards_and_files(tmp_path):
     document = write_coco(tmp_path / "cloth")["test"]
     with Site(tmp_path / "old") as old:
