@@ -12,7 +12,7 @@ import numpy as np
 
 from benchmarks import hosted
 from benchmarks.detection import folder_of
-from benchmarks.measure import Bench, Row, best_of
+from benchmarks.measure import Bench, Row, best_in_turns
 from benchmarks.site import SMALL
 from flawboard_eval.comparing.ranks import rank_ranges
 from flawboard_eval.comparing.resampling import RESAMPLES
@@ -56,7 +56,8 @@ def run(bench: Bench) -> Iterator[Row]:
                 paths = [path.format(f"challenges/{name}/tracks/{name}/") for name in sizes]
                 for item in paths:
                     visitor.get(item).raise_for_status()
-                many, few = (1000 * best_of(40, partial(visitor.get, item))[0] for item in paths)
+                requests = [partial(visitor.get, item) for item in paths]
+                many, few = (1000 * seconds for seconds in best_in_turns(40, *requests))
                 work = f"Board {label}, {sizes['many']:,} teams and {sizes['many'] * EACH:,} submissions"
                 yield Row(work, many, f"the same at {FEW} teams", few, 1 / 1.5, 1 / 1.1, "ms")
                 counts = hosted.call(site, "crowd", f"*map(queries, {paths!r})").split()

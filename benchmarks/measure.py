@@ -69,6 +69,12 @@ def best_of[Result](times: int, work: Callable[[], Result]) -> tuple[float, Resu
     return min(seconds), result
 
 
+def best_in_turns(times: int, *works: Callable[[], object]) -> list[float]:
+    """The shortest run of each. They take turns, so that a change in the machine's speed strikes all alike."""
+    rounds = [[best_of(1, work)[0] for work in works] for _ in range(times)]
+    return [min(seconds) for seconds in zip(*rounds, strict=True)]
+
+
 def alone[Result](work: Callable[..., Result], *arguments: Any) -> tuple[Result, float]:
     """Run in a fresh process, so that nobody inherits another's heap. Returns the result and the peak memory in MB."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:

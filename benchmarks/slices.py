@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.detection import folder_of
-from benchmarks.measure import Bench, Row, alone, best_of, require_agreement
+from benchmarks.measure import Bench, Row, alone, best_in_turns, require_agreement
 from benchmarks.workloads import DETECTION
 
 SLICES = 20  # In each of the two parts.
@@ -27,8 +27,8 @@ def _timed(folder: Path, task: str) -> tuple[float, float]:
             return evaluate(truth, given, resamples, by=by)
 
     truth = Truth(replace(loaded.dataset, samples=samples), loaded.task)
-    plain, _ = best_of(5, partial(full_report, truth, []))
-    sliced, reports = best_of(5, partial(full_report, truth, ["loom"]))
+    reports = full_report(truth, ["loom"])
+    plain, sliced = best_in_turns(5, partial(full_report, truth, []), partial(full_report, truth, ["loom"]))
     one_loom = [sample if sample.metadata["loom"] == "L0" else replace(sample, part="decoy") for sample in samples]
     expected = full_report(Truth(replace(loaded.dataset, samples=one_loom), loaded.task), [], 0)["public"].metrics
     for key, value in reports["public"].slices["loom"]["L0"].metrics.items():
