@@ -121,7 +121,8 @@ def export(challenge: Challenge) -> str:
 
 def _exported_track(track: Track) -> snapshots.Snapshot:
     exported = snapshots.of_track(track, track.present_target())
-    exported["phases"] = [snapshots.of_phase(phase) for phase in track.phases.select_related("split")]
+    phases = track.phases.filter(permanent=False).select_related("split")  # A file would make it an ordinary one.
+    exported["phases"] = [snapshots.of_phase(phase) for phase in phases]
     exported["reported"] = [snapshots.of_reported(reported) for reported in track.reported.all()]
     return exported | ({"line": track.line} if track.line else {})
 

@@ -10,7 +10,7 @@ from flawboard_eval.refusals import Refused, some
 from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.challenges import events
 from flawboard_site.challenges.access import organized_ids, participation_refusal, registrations_of, visible_challenges
-from flawboard_site.challenges.models import Challenge, Phase, Track
+from flawboard_site.challenges.models import ENDED, Challenge, Phase, Track
 from flawboard_site.datasets import events as dataset_events
 from flawboard_site.datasets.access import owns
 from flawboard_site.datasets.models import Dataset, Split
@@ -84,12 +84,13 @@ class UseInChallenges:
 
 
 def _unfinished_phases() -> QuerySet[Phase]:
-    """Those on a secret split. A phase ends when its private board is published."""
-    return Phase.objects.filter(split__access=Split.Access.HIDDEN, split__released=False, published_at=None)
+    """Those on a secret split."""
+    return Phase.objects.filter(split__access=Split.Access.HIDDEN, split__released=False).exclude(ENDED)
 
 
 def _name_of(phase: Phase) -> str:
-    return f"the phase {phase.slug} of {phase.track.challenge.slug}/{phase.track.slug}"
+    kind = "permanent phase" if phase.permanent else "phase"
+    return f"the {kind} {phase.slug} of {phase.track.challenge.slug}/{phase.track.slug}"
 
 
 def _log_in_challenges(event_type: EventType[Challenge], withdrawal: dataset_events.Withdrawal) -> None:

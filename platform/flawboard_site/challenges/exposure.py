@@ -22,6 +22,8 @@ def warnings_for(phase: Phase) -> list[str]:
         warnings.append(f"{notice} A team can copy them into its entry, so use this board for a warm-up only.")
     if not phase.split.secret:
         return warnings
+    if not phase.permanent and phase.split.phases.filter(permanent=True, closes_at=None).exists():
+        warnings.append("A permanent phase is on the same split, so teams can get more public scores there.")
     if phase.daily_quota is None and phase.total_quota is None:
         return [
             *warnings,

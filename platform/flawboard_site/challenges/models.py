@@ -236,12 +236,20 @@ class Phase(models.Model):
     ladder_margin = models.FloatField(null=True)
     publish_at_close = models.BooleanField(default=False)
     published_at = models.DateTimeField(null=True)  # Of the private board.
+    # It keeps a track open after its end. Its private board is never published, so nobody can probe that part.
+    permanent = models.BooleanField(default=False)
 
     class Meta:
         ordering = ["id"]
         constraints = [
             models.UniqueConstraint(name="phase_slugs", fields=["track", "slug"]),
             models.CheckConstraint(name="phase_opens_first", condition=~models.Q(opens_at__gt=models.F("closes_at"))),
+            models.UniqueConstraint(name="one_permanent_phase", fields=["track"], condition=models.Q(permanent=True)),
+            models.CheckConstraint(
+                name="permanent_phase_keeps_its_secrets",
+                condition=models.Q(permanent=False)
+                | models.Q(published_at__isnull=True, publish_at_close=False, total_quota__isnull=False),
+            ),
         ]
 
     def get_absolute_url(self) -> str:
@@ -250,8 +258,13 @@ class Phase(models.Model):
     def event_subject(self) -> Subject:
         return self.track.event_subject().with_names(phase=self.slug)
 
+    @property
+    def has_ended(self) -> bool:
+        """For good. `ENDED` says the same in a query."""
+        return bool(self.published_at or (self.permanent and self.closes_at))
+
     def state_at(self, when: datetime) -> str:
-        if self.published_at or (self.closes_at and when > self.closes_at):
+        if self.has_ended or (self.closes_at and when > self.closes_at):
             return "closed"
         if self.opens_at and when < self.opens_at:
             return "upcoming"
@@ -269,6 +282,9 @@ class Phase(models.Model):
     def lock(self) -> None:
         """Take the board's lock, after any team's, and read the phase as it now stands."""
         self.refresh_from_db(from_queryset=Phase.objects.select_for_update(no_key=True))
+
+
+ENDED = models.Q(published_at__isnull=False) | models.Q(permanent=True, closes_at__isnull=False)
 
 
 def current_phase(phases: list[Phase]) -> Phase | None:

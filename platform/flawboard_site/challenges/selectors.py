@@ -6,7 +6,7 @@ from flawboard_eval.refusals import Refused, brief
 from flawboard_site.accounts.models import User
 from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.challenges.access import may_attach, visible_challenges
-from flawboard_site.challenges.models import Challenge, Phase
+from flawboard_site.challenges.models import ENDED, Challenge, Phase
 from flawboard_site.datasets.access import visible_datasets
 from flawboard_site.datasets.models import Dataset, Version
 from flawboard_site.web.errors import Forbidden
@@ -47,5 +47,5 @@ def unfinished_phases_beside(phase: Phase, viewer: Viewer) -> list[Phase]:
     """The others on its hidden split that the viewer may see. Its private scores tell their teams something too."""
     if not phase.split.secret:
         return []
-    others = phase.split.phases.filter(published_at=None, track__challenge__in=visible_challenges(viewer))
+    others = phase.split.phases.exclude(ENDED).filter(track__challenge__in=visible_challenges(viewer))
     return list(others.exclude(pk=phase.pk).select_related("track__challenge"))

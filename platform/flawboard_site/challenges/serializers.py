@@ -76,6 +76,7 @@ class PhaseSerializer(OutputSerializer):
     ladder_margin = serializers.FloatField(allow_null=True)
     publish_at_close = serializers.BooleanField()
     published_at = serializers.DateTimeField(allow_null=True)
+    permanent = serializers.BooleanField(help_text="It follows the track's end, and ranks on the public part only.")
     quota = serializers.SerializerMethodField(help_text="What the caller's team has left.")
     open_labels = serializers.SerializerMethodField(help_text="Says so if the split's labels are open. Else empty.")
     withholding = serializers.SerializerMethodField(

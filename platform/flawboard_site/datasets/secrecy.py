@@ -58,7 +58,8 @@ def refusal_to_open(images: QuerySet[Image], viewer: Viewer | None) -> str:
     subject = "1 image that is" if count == 1 else f"{count:,} images that are"
     lines = [f"This would open the labels of {subject} hidden in an unfinished phase."]
     lines += [f"Hidden in {phases}: {some(origins, 3)}." for phases, origins in list(paths.items())[:5]]
-    return "\n".join([*lines, "A phase ends when its private board is published. One without entries can be deleted."])
+    ending = "A phase ends when its private board is published, and a permanent one when it is closed."
+    return "\n".join([*lines, f"{ending} One without entries can be deleted."])
 
 
 def releasing_obstacle(split: Split, viewer: Viewer | None) -> str:

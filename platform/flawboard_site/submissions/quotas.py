@@ -50,8 +50,11 @@ def quota_of(team: Team | None, phase: Phase, when: datetime | None = None) -> Q
     used = {"today": 0, "total": 0}
     extra_left = 0
     if team:
-        used = team.charges.filter(phase=phase, status__in=Submission.COUNTED, extra=False).aggregate(
-            today=Count("id", filter=Q(received_at__gte=day, received_at__lt=tomorrow)), total=Count("id")
+        # A permanent phase goes on with the same labels, so on the day that it opens, what was spent stays spent.
+        counted = Q(phase__track=phase.track_id, phase__split=phase.split_id) if phase.permanent else Q(phase=phase)
+        used = team.charges.filter(counted, status__in=Submission.COUNTED, extra=False).aggregate(
+            today=Count("id", filter=Q(received_at__gte=day, received_at__lt=tomorrow)),
+            total=Count("id", filter=Q(phase=phase)),
         )
         extra_left = grants.extra_left(team, phase)
     return Quota(

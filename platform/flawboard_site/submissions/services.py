@@ -62,7 +62,7 @@ def submit(
     if team.excluded_for and purpose != Purpose.UNRANKED:
         raise Forbidden(f"This team is excluded: {team.excluded_for}")
     received_at = _time_received(upload, phase)
-    if purpose == Purpose.ENTRY and (phase.published_at or not on_behalf):
+    if purpose == Purpose.ENTRY and (phase.has_ended or not on_behalf):
         _require_open(phase, received_at)
     if author and not on_behalf:
         kind.admit(author)
@@ -170,6 +170,8 @@ def _has_room_as_final(submission: Submission) -> bool:
 @transaction.atomic
 def choose_final(submission: Submission, final: bool, *, actor: User | None) -> Submission:
     _lock(submission)
+    if submission.phase.permanent:
+        raise Denied("A permanent phase has no private board, so there are no final entries to choose.")
     if submission.phase.state == "closed":
         raise PhaseClosed("The phase has closed, so the final entries are fixed.")
     scored_entry = submission.purpose == Purpose.ENTRY and submission.status == Submission.Status.SCORED

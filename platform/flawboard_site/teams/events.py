@@ -18,6 +18,17 @@ class Move:
         return self.destination.event_subject().with_names(former_team=self.source.name)
 
 
+@dataclass(frozen=True)
+class Departure:
+    """Someone is deleting their account. These are the teams that they were ever in, locked and under new names."""
+
+    registration: Registration
+    teams: list[Team]
+
+    def event_subject(self) -> Subject:
+        return self.registration.event_subject()
+
+
 REGISTERED = EventType[Registration]("registration.created", "Join the challenge", audited=False)
 RULES_ACCEPTED = EventType[Registration]("registration.rules_accepted", "Accept the changed rules", audited=False)
 ADMITTED_BY_TEAM = EventType[Team]("registration.admitted_by_team", "Enter the challenge by a team's link")
@@ -40,3 +51,4 @@ GRANT_REVOKED = EventType[Grant]("team.grant_revoked", "Revoke a grant")
 # Its last member has deleted their account. It first leaves the boards, and then what it submitted is erased.
 TEAM_DISSOLVED = EventType[Team]("team.dissolved", "Dissolve a team whose last member deleted their account")
 TEAM_ERASED = EventType[Team]("team.erased", "Erase a team's submissions", audited=False)
+MEMBER_ERASED = EventType[Departure]("team.member_erased", "Erase a member's name", audited=False)

@@ -304,6 +304,7 @@ def forget(registration: Registration) -> None:
             _dissolve(team)
         elif heir and mentions.are_in(team.name):
             _replace_name(team, _name_after(heir))
+    record(events.MEMBER_ERASED, events.Departure(registration, teams), actor=None)
     log_erasure.forget_deeds(challenge, registration.user)
     if not _is_taken(challenge, username):  # A team that they once had may have borne it.
         log_erasure.replace_team_name(challenge, username, "Deleted team")

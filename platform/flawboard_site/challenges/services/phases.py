@@ -62,6 +62,8 @@ def edit_phase(phase: Phase, data: PhaseInput, *, actor: User | None) -> Phase:
     if has_submissions and split != phase.split:
         raise Denied("A phase with submissions keeps its split. Add another phase instead.")
     _require_sound_window(phase, data)
+    if phase.permanent:
+        _require_still_permanent(phase, split, data)
     finals_change = given_or(data.final_entries, phase.final_entries) != phase.final_entries
     if finals_change and phase.published_at:
         raise Denied("The private board is published, so the number of final entries is fixed.")
@@ -130,3 +132,12 @@ def _require_sound_window(phase: Phase, data: PhaseInput) -> None:
             f"{closes:%Y-%m-%d %H:%M %Z} has passed, so the private board would be published at once, and for good. "
             "Correct the closing time, or turn “Publish at close” off and publish it yourself."
         )
+
+
+def _require_still_permanent(phase: Phase, split: Split, data: PhaseInput) -> None:
+    if split.name != phase.split.name:
+        raise Denied("A permanent phase keeps the split that its final board was ranked on.")
+    if given_or(data.closes_at, phase.closes_at) != phase.closes_at or given_or(data.publish_at_close, False):
+        raise Denied("A permanent phase has no deadline and no private board. You can pause it, or close it for good.")
+    if given_or(data.total_quota, phase.total_quota) is None:
+        raise Denied("A permanent phase needs a total quota, or in time a team could read out the public labels.")

@@ -18,28 +18,38 @@ from flawboard_site.web.errors import Denied, Forbidden
 @transaction.atomic
 def publish(phase: Phase, *, actor: User | None) -> Phase:
     """Without an actor, it is the deadline that publishes it."""
-    track = phase.track
-    track.lock()  # A switch must not begin unseen.
+    phase.track.lock()  # A switch must not begin unseen.
     phase.lock()
+    if phase.permanent:
+        raise Denied("A permanent phase never shows its private part. To end it, close it under Lasting benchmark.")
     if phase.state == "upcoming":
         raise Denied(f"{phase.title} has not opened yet.")
-    if track.pending:
+    require_no_rescoring(phase)
+    if phase.published_at:
+        return phase
+    prepare_ending(phase, actor)
+    phase.published_at = timezone.now()
+    phase.save(update_fields=["published_at"])
+    record(events.PHASE_PUBLISHED if actor else events.PHASE_PUBLISHED_AT_DEADLINE, phase, actor=actor)
+    return phase
+
+
+def require_no_rescoring(phase: Phase) -> None:
+    if phase.track.pending:
         raise Denied(
             f"The track is being rescored, so the ranks of {phase.title} may still change. "
             "See Manage, and try again after it."
         )
-    if phase.published_at:
-        return phase
+
+
+def prepare_ending(phase: Phase, actor: User | None) -> None:
+    """Refuse unless every entry is on its boards. The caller holds the track's lock and the phase's."""
     if phase.outdated:
         raise Denied(
             f"The scores of {phase.title} are an earlier scorer's, and new entries are missing. "
             "Rescore the track first."
         )
     record(events.PHASE_ENDING, phase, actor=actor)
-    phase.published_at = timezone.now()
-    phase.save(update_fields=["published_at"])
-    record(events.PHASE_PUBLISHED if actor else events.PHASE_PUBLISHED_AT_DEADLINE, phase, actor=actor)
-    return phase
 
 
 def publish_those_due() -> None:
@@ -51,6 +61,7 @@ def publish_those_due() -> None:
 
 @transaction.atomic
 def release_labels(phase: Phase, viewer: Viewer) -> Phase:
+    phase.track.challenge.lock()  # A permanent phase must not open meanwhile.
     split = phase.split
     if not owns(viewer, split.version.dataset):
         raise Forbidden("Only an owner of the dataset may release its labels.")

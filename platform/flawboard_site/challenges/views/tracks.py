@@ -103,6 +103,8 @@ class EditPhaseView(ManageFormView[PhaseScope, Phase]):
         return snapshots.of_phase(self.scope.phase)
 
     def get_choices(self) -> Choices:
+        if self.scope.phase.permanent:
+            return {name: {} for name in ("split", "opens_at", "closes_at", "final_entries", "publish_at_close")}
         return _split_choices(self.scope.track)
 
 

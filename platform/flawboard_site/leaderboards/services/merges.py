@@ -23,7 +23,7 @@ def pool_entries(move: Move) -> None:
 def _require_mergeable(move: Move, phase: Phase) -> None:
     """Once a phase has closed, nobody could choose again among the final entries of both teams."""
     entries = phase.submissions.filter(purpose=Submission.Purpose.ENTRY)
-    if phase.published_at and entries.filter(team=move.source).exists():
+    if phase.has_ended and entries.filter(team=move.source).exists():
         raise Denied("Your team stands on a published final board, which a merge would rewrite.")
     team_ids = [move.source.pk, move.destination.pk]
     has_chosen = entries.filter(team__in=team_ids, final=True, excluded_for="").exists()
