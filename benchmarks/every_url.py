@@ -46,6 +46,8 @@ def _scene() -> tuple[User, dict[str, Any], dict[str, Any]]:
         "split": "test",
         "image": 1,
         "example": 1,
+        "edition": 1,
+        "result": 1,
         "layer": "visible",
         "table": "border",
         "index": 0,

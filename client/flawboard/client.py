@@ -107,6 +107,29 @@ class Client(ParticipantClient):
         published: Json = self.call("POST", f"{self._track_path(slug)}phases/{quote(phase, safe='')}/publish/")
         return published
 
+    def keep_open(self, challenge: str, **quotas: int) -> list[Json]:
+        """After a challenge's end, give each track a permanent phase, with that `daily_quota` and `total_quota`."""
+        return list(self.call("POST", f"{challenge_path(challenge)}benchmark/open/", **quotas)["phases"])
+
+    def close_benchmark(self, slug: str) -> Json:
+        """Close a track's permanent phase for good. Its labels can then be released."""
+        track = self.track(slug)
+        for phase in track["phases"]:
+            if phase["permanent"]:
+                closed: Json = self.call("POST", f"{track['path']}phases/{phase['slug']}/close/")
+                return closed
+        raise Refused(f"{slug} has no permanent phase.")
+
+    def archive(self, challenge: str, folder: File, *, progress: Progress = silent) -> Path:
+        """Write what a visitor sees of a challenge into a new folder, as a static site. Returns its front page."""
+        transfers.download_folder(self, f"{challenge_path(challenge)}archive/", Path(folder), progress)
+        return Path(folder, "index.html")
+
+    def entry_record(self, submission: int) -> Json:
+        """The results of an entry that has stood on a board, the oldest first, each with its BibTeX and badge."""
+        record: Json = self.call("GET", f"entries/{int(submission)}/")
+        return record
+
     def rescored(self, slug: str, *, progress: Progress = silent) -> Json:
         """Wait for a track's rescoring. Its `state` is then idle, failed, or halted because of `losing_rank`."""
         path = f"{self._track_path(slug)}rescoring/"

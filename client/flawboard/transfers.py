@@ -102,6 +102,29 @@ def download(site: Connection, path: str, query: Json, target: Path, progress: P
     raise ApiError("The download does not match its checksum.", "download_damaged")
 
 
+def download_folder(site: Connection, path: str, folder: Path, progress: Progress = silent) -> None:
+    """Unpack a zip that the site writes as it sends it. The folder gets its name only once it is whole."""
+    if folder.exists():
+        raise Refused(f"{folder} exists already. Name a new folder, so that nothing old is left among the files.")
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".download-") as scratch:
+        packed, unpacked = Path(scratch, "packed.zip"), Path(scratch, "unpacked")
+
+        def attempt() -> None:
+            with site.stream(path, params={}, headers={}) as response, packed.open("wb") as file:
+                for block in site.checked(response).iter_bytes():
+                    file.write(block)
+                    progress("Downloading", file.tell(), 0)
+
+        site.retrying(attempt)
+        try:
+            with zipfile.ZipFile(packed) as files:
+                files.extractall(unpacked)
+        except zipfile.BadZipFile:
+            raise ApiError("The download was cut short. Try again.", "download_damaged") from None
+        unpacked.rename(folder)
+
+
 def unpack(archive: Path, record: Path) -> None:
     """Into the record's folder. What the last such download wrote and this one lacks goes, unless it was edited."""
     folder = record.parent.resolve()

@@ -7,6 +7,7 @@ import flawboard_site.datasets.models
 import flawboard_site.events.models
 import flawboard_site.files.models
 import flawboard_site.jobs.models
+import flawboard_site.lasting.models
 import flawboard_site.leaderboards.models
 import flawboard_site.mending.models
 import flawboard_site.model_entries.models

@@ -179,6 +179,7 @@ EVENT_HANDLERS = [
     "flawboard_site.model_entries.handlers.HANDLERS",
     "flawboard_site.leaderboards.handlers.HANDLERS",
     "flawboard_site.baselines.handlers.HANDLERS",
+    "flawboard_site.lasting.handlers.HANDLERS",
 ]
 DATASET_USE = "flawboard_site.challenges.dataset_use.UseInChallenges"
 UPLOAD_ALLOWANCE = "flawboard_site.submissions.upload_limits.upload_allowance"
@@ -205,6 +206,7 @@ TEMPLATES = [
                 "flawboard_site.events.templatetags",
                 "flawboard_site.datasets.templatetags",
                 "flawboard_site.decisions.templatetags",
+                "flawboard_site.lasting.templatetags",
             ],
         },
     }

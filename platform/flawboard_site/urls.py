@@ -8,6 +8,7 @@ from flawboard_site.datasets import urls as datasets
 from flawboard_site.decisions import urls as decisions
 from flawboard_site.files import urls as files
 from flawboard_site.jobs import urls as jobs
+from flawboard_site.lasting import urls as lasting
 from flawboard_site.leaderboards import urls as leaderboards
 from flawboard_site.mending import urls as mending
 from flawboard_site.model_entries import urls as model_entries
@@ -29,6 +30,7 @@ SUBJECTS = (
     mending,
     baselines,
     decisions,
+    lasting,
     operations,
 )
 

@@ -34,6 +34,7 @@ from tests.platform.test_every_deed_is_logged import DEEDS
 LONG_NAME = "Textile_Inspection_Laboratory_of_the_North_2030"
 NOT_PAGES = {
     *("schema", "healthz", "mfa_download_recovery_codes"),
+    *("entry_badge", "frozen_board_badge"),
     "preview",  # It only forwards.
     # Settings turn these off.
     *("account_confirm_login_code", "account_request_reauthentication_code", "account_confirm_reauthentication_code"),
@@ -224,6 +225,9 @@ SCENARIOS = {
     "attach_model": by(TEAMMATE, {"#field-upload": lambda world: world.archive}),
     "compare": Scenario(query="other={other}"),
     "decision": Scenario(prepare=describe_line),
+    "benchmark": Scenario(prepare=DEEDS["open_benchmark"].prepare),
+    "frozen_board": by(VISITOR, prepare=DEEDS["open_benchmark"].prepare),
+    "entry_record": by(VISITOR, prepare=DEEDS["open_benchmark"].prepare),
     "cancel_run": Scenario(prepare=start_run),
     "account_login": by(VISITOR, {"login": TEAMMATE, "password": PASSWORD}),
     "account_signup": by(VISITOR, {"username": "ada", "email": "ada@example.org", **NEW_PASSWORD}),

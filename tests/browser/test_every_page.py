@@ -30,6 +30,7 @@ OTHER_STATES = [
     ("submissions", by(TEAMMATE)),
     ("submission", by(TEAMMATE)),
     ("board", by(VISITOR)),
+    ("board", by(VISITOR, prepare=scenario_of("close_benchmark").prepare)),
 ]
 
 

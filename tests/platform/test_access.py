@@ -21,6 +21,7 @@ from flawboard_site.teams import services
 from tests.addresses import every_address
 from tests.datasets import save, write_coco
 from tests.platform import editing
+from tests.platform.lasting.steps import entered, keep_open
 from tests.platform.scenes import Scene, UserFactory, api, body, drain, next_version, received
 
 ROLES = VISITOR, OUTSIDER, RIVAL, TEAMMATE, ORGANIZER, OTHER_ORGANIZER = [
@@ -43,6 +44,8 @@ ALLOWED = [
     ),
     ({ORGANIZER, OTHER_ORGANIZER}, "add_challenge use_preset add_dataset queues get_queues"),
     (set(), "set_role get_metrics"),
+    (set(), "frozen_board frozen_board_badge get_frozen_board"),  # There is none until the end: see the test for then.
+    ({ORGANIZER}, "benchmark open_benchmark close_benchmark download_archive"),
     (
         {TEAMMATE},
         "attach_model "
@@ -82,6 +85,7 @@ SEEING = (
     "challenge get_challenge text_page rules list_announcements board get_board export_board insights "
     "get_insights transfer get_transfer export_transfer get_track data download_sample dataset get_dataset "
     "download_starter get_runtime "
+    "entry_record entry_badge get_entry_record "
     "version get_version get_statistics download_classes get_croissant"
 )
 SEEING_AND_LOGGED_IN = (
@@ -124,6 +128,8 @@ def world(db, tmp_path, settings, django_capture_on_commit_callbacks):
         "split": "test",
         "image": 1,
         "example": 1,
+        "edition": 1,
+        "result": 1,
         "layer": "thumbnail",
         "table": "border",
         "index": find_errors(
@@ -231,7 +237,7 @@ def test_changing_the_private_labels_changes_no_response_to_a_participant(world)
         return {
             (name, "/api/" in address): (response.status_code, re.sub(numbers, rb"\1", content))
             for name, method, address, response, content in answers(world, TEAMMATE)
-            if method == "get"
+            if method == "get" and "entry_" not in name  # Any rescoring adds to an entry's stable page.
         }
 
     before, scores = responses(), world.board(world.organizer, part="private")
@@ -354,3 +360,27 @@ def test_a_withdrawn_version_hands_out_nothing_until_it_is_reinstated(world, spl
         (world.organizer.username, f"{verb} a dataset version") for verb in ("Withdraw", "Reinstate")
     ]
     assert world.challenge.events.first().action == "Reinstate a dataset version"
+
+
+@pytest.mark.parametrize(("visibility", "role"), [("public", VISITOR), ("sealed", TEAMMATE)])
+def test_a_permanent_phase_tells_nobody_a_private_figure_even_once_it_is_closed(world, visibility, role):
+    editing.publish(world.phase)
+    keep_open(world, daily_quota=5)
+    entry = entered(world, world.people[TEAMMATE], quality=0.6, seed=9)
+    assert api(world.organizer).post(f"{world.at}phases/permanent/close/").status_code == 200
+    editing.update(world.challenge, {"visibility": visibility})
+    world.query = {"other": world.names["submission"], "part": "private"}
+    world.names["submission"] = entry.pk
+    secret = f"{entry.evaluations.get(part='private').ranking_value:.4f}".encode()
+    assert secret in api(world.organizer).get(f"/submissions/{entry.pk}/").content
+
+    client, admitted = api(world.people[role]), set()
+    for query in (world.query, {}):
+        for name, method, address in requests(world):
+            if method == "get" and re.search("challenges|submissions|entries", address):
+                response = client.get(address, query)
+                content = body(response)
+                assert secret not in content, address
+                assert visibility == "public" or b"rival" not in content, address
+                admitted |= {name} if response.status_code == 200 else set()
+    assert admitted >= {"frozen_board", "frozen_board_badge", "get_frozen_board", "entry_record", "board"}

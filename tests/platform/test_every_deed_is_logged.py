@@ -14,6 +14,7 @@ from flawboard_site.submissions.models import Submission
 from flawboard_site.teams import services as teams
 from tests.addresses import every_address
 from tests.platform import editing
+from tests.platform.lasting.steps import keep_open
 from tests.platform.scenes import Scene, api
 
 CREATING = {"add_challenge", "apply_configuration", "use_preset"}  # They need no challenge, so they have other guards.
@@ -58,6 +59,11 @@ def add_empty_phase(scene):
     editing.save_phase(scene.track, None, {"slug": "empty"})
 
 
+def open_benchmark(scene):
+    editing.publish(scene.phase)
+    keep_open(scene)
+
+
 DEEDS = {
     "add_challenge": Deed({"slug": "cup"}),
     "apply_configuration": Deed({"yaml": "slug: cloth\ntitle: Cup"}),
@@ -80,6 +86,8 @@ DEEDS = {
     "delete_phase": Deed(prepare=add_empty_phase, url={"phase": "empty"}),
     "publish_phase": Deed(),
     "release_labels": Deed(prepare=lambda scene: editing.publish(scene.phase)),
+    "open_benchmark": Deed(prepare=lambda scene: editing.publish(scene.phase)),
+    "close_benchmark": Deed(prepare=open_benchmark, url={"phase": "permanent"}),
     "add_reported": Deed({"method": "Net", "citation": "Table 2", "metrics": {"ap": 0.5}}),
     "delete_reported": Deed(),
     "decide_registration": Deed({"status": "rejected"}),

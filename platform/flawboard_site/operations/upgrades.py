@@ -12,6 +12,7 @@ from flawboard_eval import SCORER_VERSION
 from flawboard_eval.refusals import Refused, brief
 from flawboard_site.challenges.models import Phase
 from flawboard_site.files.models import Keeper
+from flawboard_site.lasting.services import records
 from flawboard_site.submissions import switches
 
 FORMAT = 1  # Of the data folder's layout. The database's is its list of migrations.
@@ -41,6 +42,7 @@ def migrate() -> None:
         call_command("createcachetable", verbosity=0)
         _require_own_files()
         _follow_scorer()
+        records.record_older_boards()
 
 
 def _follow_scorer() -> None:

@@ -50,13 +50,13 @@ def _markdown(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
     return line(columns) + rule + "".join(map(line, rows))
 
 
+def latex_text(text: str) -> str:
+    return re.sub(r"[\\~^<>|\[*&%$#_{}]", lambda sign: LATEX.get(sign[0], f"\\{sign[0]}"), text)
+
+
 def _latex(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
     def line(cells: Sequence[object]) -> str:
-        escaped = (
-            re.sub(r"[\\~^<>|\[*&%$#_{}]", lambda sign: LATEX.get(sign[0], f"\\{sign[0]}"), _spelt(cell))
-            for cell in cells
-        )
-        return " & ".join(escaped) + " \\\\\n"
+        return " & ".join(latex_text(_spelt(cell)) for cell in cells) + " \\\\\n"
 
     layout = "".join("r" if numeric else "l" for numeric in _numeric(columns, rows))
     body = f"\\hline\n{line(columns)}\\hline\n{''.join(map(line, rows))}\\hline\n"

@@ -7,6 +7,7 @@ from django.core.paginator import Paginator
 from django.utils import timezone
 from django.utils.dateparse import parse_date
 
+from flawboard_eval.datasets.model import PUBLIC
 from flawboard_eval.refusals import Refused
 from flawboard_site.challenges.scopes import TrackScope
 from flawboard_site.leaderboards.queries import BoardQuery
@@ -50,6 +51,7 @@ def board(scope: TrackScope) -> Context:
         "filters": query,
         "as_of": query.as_of.isoformat() if query.as_of else None,
         "rows": list(zip(rows, _interval_bars(rows), map(_other_figures, rows), strict=True)),
+        "citable": not query.as_of and bool(phase.published_at or shown.part == PUBLIC),
         "pinned": bool(pinned),
         "page": Paginator(range(shown.pages), 1).page(shown.page),
         "subsets": [subset.name for subset in scope.track.version.subsets if subset.name not in {"", *withheld}],

@@ -1,0 +1,47 @@
+"""The entry or the frozen board that a URL names."""
+
+from functools import cached_property
+
+from django.conf import settings
+
+from flawboard_site.challenges.access import visible_challenges
+from flawboard_site.challenges.models import Challenge, Track
+from flawboard_site.challenges.scopes import PHASE, PhaseScope, TrackScope
+from flawboard_site.lasting.access import recorded_entries, visible_editions
+from flawboard_site.lasting.models import FrozenBoard
+from flawboard_site.submissions.models import Submission
+from flawboard_site.web.scopes import Scope
+
+ENTRY = "entries/<int:submission>/"
+FROZEN_BOARD = f"{PHASE}frozen/<int:edition>/"
+
+
+def origin_of(scope: Scope) -> str:
+    """What a citation's address begins with."""
+    return str(settings.PUBLIC_URL) or scope.request.build_absolute_uri("/").rstrip("/")
+
+
+class EntryScope(TrackScope):
+    @cached_property
+    def challenge(self) -> Challenge:
+        challenges = visible_challenges(self.viewer)
+        return self.get_or_404("submission", challenges, teams__submissions=self.kwargs["submission"])
+
+    @cached_property
+    def entry(self) -> Submission:
+        entries = recorded_entries(self.viewer, self.challenge)
+        related = entries.select_related("team", "phase__split", "phase__track__challenge", "phase__track__version")
+        return self.get_or_404("submission", related, pk=self.kwargs["submission"])
+
+    @cached_property
+    def track(self) -> Track:
+        return self.entry.phase.track
+
+
+class FrozenBoardScope(PhaseScope):
+    @cached_property
+    def board(self) -> FrozenBoard:
+        return self.get_or_404("edition", visible_editions(self.viewer, self.phase), edition=self.kwargs["edition"])
+
+    def look_up(self) -> object:
+        return self.board
