@@ -9,6 +9,7 @@ from flawboard.cli import (  # noqa: F401 - importing them adds their commands.
     datasets,
     decisions,
     host,
+    lasting,
     maintenance,
     models,
     offline,
