@@ -6,10 +6,11 @@ import msgspec
 from django.db import models
 from django.urls import reverse
 
-from flawboard_site.challenges.models import Phase, StoredOptions
+from flawboard_site.challenges.models import Challenge, Phase, StoredOptions
 from flawboard_site.datasets.models import Split
 from flawboard_site.events.types import Subject
 from flawboard_site.submissions.models import Submission
+from flawboard_site.teams.models import Team
 
 
 class Provenance(msgspec.Struct, frozen=True, kw_only=True):
@@ -108,9 +109,51 @@ class FrozenRow(models.Model):
     rank = models.PositiveIntegerField()
     best_rank = models.PositiveIntegerField(null=True)
     worst_rank = models.PositiveIntegerField(null=True)
+    mean_rank = models.FloatField(null=True)  # Where the track ranks by that of several metrics.
     # As they were when the entry was first frozen, so that a citation stays true if its team is renamed.
     team_name = models.CharField(max_length=160, blank=True)
     method = models.CharField(max_length=200, blank=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(name="frozen_ranks", fields=["board", "rank"])]
+
+
+class OverallCell(msgspec.Struct, frozen=True):
+    """A team's part in one track."""
+
+    rank: int | None
+    score: float | None
+    submission: int | None  # None if it skipped the track.
+
+
+class FrozenOverall(models.Model):
+    """One edition of a challenge's final overall board. A new edition of any track's board adds another."""
+
+    challenge = models.ForeignKey(Challenge, models.CASCADE, related_name="frozen_overalls")
+    edition = models.PositiveIntegerField()  # From 1.
+    title = models.CharField(max_length=200)  # The challenge's, on that day.
+    rule = models.CharField(max_length=50)  # In words.
+    boards = models.ManyToManyField(FrozenBoard, related_name="+")
+    weights = models.JSONField()  # By the track's slug, in the order of a row's cells.
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["edition"]
+        constraints = [models.UniqueConstraint(name="overall_edition_numbers", fields=["challenge", "edition"])]
+
+    def get_absolute_url(self) -> str:
+        return reverse("frozen_overall", args=[self.challenge.slug, self.edition])
+
+
+class FrozenOverallRow(models.Model):
+    board = models.ForeignKey(FrozenOverall, models.CASCADE, related_name="rows")
+    team = models.ForeignKey(Team, models.CASCADE, related_name="+")
+    rank = models.PositiveIntegerField()
+    best_rank = models.PositiveIntegerField(null=True)
+    worst_rank = models.PositiveIntegerField(null=True)
+    team_name = models.CharField(max_length=160, blank=True)  # Blank once the team is erased.
+    score = models.FloatField(null=True)
+    cells = models.JSONField()  # `OverallCell`s.
+
+    class Meta:
+        constraints = [models.UniqueConstraint(name="frozen_overall_ranks", fields=["board", "rank"])]

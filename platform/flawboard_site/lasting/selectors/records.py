@@ -137,9 +137,11 @@ class BoardRecord:
 
 def board_record_of(board: FrozenBoard, viewer: Viewer, page_number: int = 1, size: int = ROWS_PER_PAGE) -> BoardRecord:
     rows = visible_rows(viewer, board).select_related("result__submission__team").order_by("rank")
+    shows_ranks = sees_other_teams(viewer, board.phase.track.challenge)
+    if not shows_ranks:  # An order by mean rank depends on the teams that are out of sight.
+        rows = rows.order_by("result__submission")
     page = Paginator(rows, size).get_page(page_number)
     public_scores = _public_scores(board, [row.result.submission_id for row in page]) if board.part == PRIVATE else {}
-    shows_ranks = sees_other_teams(viewer, board.phase.track.challenge)
     return BoardRecord(
         board=board,
         editions=list(visible_editions(viewer, board.phase)),
