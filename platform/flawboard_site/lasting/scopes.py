@@ -24,8 +24,8 @@ def origin_of(scope: Scope) -> str:
 class EntryScope(TrackScope):
     @cached_property
     def challenge(self) -> Challenge:
-        challenges = visible_challenges(self.viewer)
-        return self.get_or_404("submission", challenges, teams__submissions=self.kwargs["submission"])
+        named = Submission.objects.filter(pk=int(self.kwargs["submission"]))
+        return self.get_or_404("submission", visible_challenges(self.viewer), pk__in=named.values("team__challenge"))
 
     @cached_property
     def entry(self) -> Submission:
