@@ -14,10 +14,13 @@ from django.test import Client
 import flawboard_site.urls  # noqa: F401 - it declares the routes.
 from flawboard_site.accounts import tokens
 from flawboard_site.accounts.models import User
+from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.baselines import services as baselines
 from flawboard_site.challenges.models import Phase
+from flawboard_site.discussions import services as discussions
 from flawboard_site.files import uploads
 from flawboard_site.model_entries import reproducing
+from flawboard_site.notifications import unsubscribing
 from flawboard_site.teams import services
 from tests.addresses import every_address
 
@@ -39,6 +42,7 @@ def _scene() -> tuple[User, dict[str, Any], dict[str, Any]]:
     image = phase.split.images.first()
     challenge.tracks.update(line=LINE)
     reproducing.attach_model(entry, uploads.get_finished_upload(user, finished.pk), actor=user)
+    thread = discussions.ask(challenge, Viewer(user), title="Masks?", body="As RLE?")
     names = {
         **dict.fromkeys(("challenge", "track", "dataset"), slug),
         "phase": phase.slug,
@@ -59,6 +63,9 @@ def _scene() -> tuple[User, dict[str, Any], dict[str, Any]]:
         "announcement": challenge.announcements.create(title="News").pk,
         "reported": phase.track.reported.create(method="M", citation="C", metrics={"ap": 0.5}).pk,
         "grant": other.grants.create(phase=phase, count=1).pk,
+        "thread": thread.key,
+        "post": discussions.reply(thread, Viewer(user), "Or polygons?").number,
+        "question": challenge.registration_questions.create(slug="affiliation", label="Affiliation").slug,
         "registration": other.members.get().pk,
         "token": tokens.issue(user, "another")[0].pk,
         "upload": uploads.begin(user, "more.json", 2 * len(CHUNK)).pk,
@@ -77,6 +84,11 @@ def _scene() -> tuple[User, dict[str, Any], dict[str, Any]]:
         "apply_configuration": {"yaml": f"slug: {slug}\ntitle: New"},
         "use_preset": {"preset": "texture-adaptive", "slug": "more", "dataset": slug},
         "announce": {"title": "News"},
+        "ask_question": {"title": "Boxes?", "body": "In pixels?"},
+        "reply_to_thread": {"body": "Yes."},
+        **{name: {"action": "hide"} for name in ("moderate_thread", "moderate_post")},
+        "add_registration_question": {"slug": "country"},
+        "unsubscribe": {"code": unsubscribing.code_for(user)},
         "add_track": {"slug": "more", "task": "box", "dataset": slug},
         "edit_track": {"metric": "ap"},
         "edit_phase": {"final_entries": 3},

@@ -91,7 +91,7 @@ if BROKER_URL:  # Several machines. Logins are counted in the database, so they 
     }
 
 
-def _mailer(url: str) -> dict[str, object]:
+def _mailer(url: str, timeout: int) -> dict[str, object]:
     parsed = environ.Env.email_url_config(url)
     options = {}
     if url.startswith("smtp"):
@@ -102,7 +102,7 @@ def _mailer(url: str) -> dict[str, object]:
             "password": parsed["EMAIL_HOST_PASSWORD"],
             "use_tls": parsed.get("EMAIL_USE_TLS"),
             "use_ssl": parsed.get("EMAIL_USE_SSL"),
-            "timeout": 10,
+            "timeout": timeout,
         }
     elif url.startswith("filemail"):
         options = {"file_path": parsed["EMAIL_FILE_PATH"]}
@@ -111,7 +111,10 @@ def _mailer(url: str) -> dict[str, object]:
 
 _mail = env.EMAIL_URL.read()
 MAIL_IS_SET_UP = bool(_mail)
-MAILERS = {"default": _mailer(_mail or "dummymail://")}
+MAILERS = {
+    "default": _mailer(_mail or "dummymail://", timeout=10),  # For accounts. A request waits for it.
+    "outbox": _mailer(_mail or "dummymail://", timeout=120),  # A job can wait, and giving up may send a mail twice.
+}
 if not MAIL_IS_SET_UP:  # Factories are often offline, so a site may do without mail.
     SILENCED_SYSTEM_CHECKS.append("mail.E001")
 DEFAULT_FROM_EMAIL = env.EMAIL_FROM.read()
@@ -180,6 +183,7 @@ EVENT_HANDLERS = [
     "flawboard_site.leaderboards.handlers.HANDLERS",
     "flawboard_site.baselines.handlers.HANDLERS",
     "flawboard_site.lasting.handlers.HANDLERS",
+    "flawboard_site.notifications.handlers.HANDLERS",
 ]
 DATASET_USE = "flawboard_site.challenges.dataset_use.UseInChallenges"
 UPLOAD_ALLOWANCE = "flawboard_site.submissions.upload_limits.upload_allowance"
@@ -207,6 +211,8 @@ TEMPLATES = [
                 "flawboard_site.datasets.templatetags",
                 "flawboard_site.decisions.templatetags",
                 "flawboard_site.lasting.templatetags",
+                "flawboard_site.discussions.templatetags",
+                "flawboard_site.notifications.templatetags",
             ],
         },
     }

@@ -6,12 +6,14 @@ from flawboard_site.baselines import urls as baselines
 from flawboard_site.challenges import urls as challenges
 from flawboard_site.datasets import urls as datasets
 from flawboard_site.decisions import urls as decisions
+from flawboard_site.discussions import urls as discussions
 from flawboard_site.files import urls as files
 from flawboard_site.jobs import urls as jobs
 from flawboard_site.lasting import urls as lasting
 from flawboard_site.leaderboards import urls as leaderboards
 from flawboard_site.mending import urls as mending
 from flawboard_site.model_entries import urls as model_entries
+from flawboard_site.notifications import urls as notifications
 from flawboard_site.operations import urls as operations
 from flawboard_site.submissions import urls as submissions
 from flawboard_site.teams import urls as teams
@@ -24,6 +26,7 @@ SUBJECTS = (
     datasets,
     challenges,
     teams,
+    discussions,
     submissions,
     model_entries,
     leaderboards,
@@ -31,6 +34,7 @@ SUBJECTS = (
     baselines,
     decisions,
     lasting,
+    notifications,
     operations,
 )
 

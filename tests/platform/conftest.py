@@ -2,6 +2,7 @@ import pytest
 from django.core.cache import caches
 
 from flawboard_site.submissions import truths
+from tests.platform.cup import Cup
 from tests.platform.scenes import Scene, UserFactory
 
 
@@ -26,3 +27,8 @@ def ada(db):
 @pytest.fixture
 def bo(db):
     return UserFactory(username="bo")
+
+
+@pytest.fixture
+def cup(ada, bo):
+    return Cup(ada, bo)

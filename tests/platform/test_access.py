@@ -12,10 +12,13 @@ from django.db import transaction
 from flawboard_eval.reports.errors import ErrorFilter, find_errors
 from flawboard_eval.reports.stored import StoredEvidence
 from flawboard_site.accounts import tokens
+from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.baselines import services as baselines
 from flawboard_site.datasets.services import datasets
+from flawboard_site.discussions import services as discussions
 from flawboard_site.files import uploads
 from flawboard_site.model_entries import reproducing
+from flawboard_site.notifications import unsubscribing
 from flawboard_site.submissions.models import Evaluation
 from flawboard_site.teams import services
 from tests.addresses import every_address
@@ -37,6 +40,13 @@ MEMBERS = {RIVAL, TEAMMATE, ORGANIZER}
 # Names of pages and of API routes. An action's form goes by its route's name.
 ALLOWED = [
     (EVERYONE, "home healthz api_docs schema datasets list_datasets list_challenges list_recipes"),
+    (EVERYONE, "unsubscribe"),
+    (USERS, "notifications list_notifications mark_read"),
+    ({RIVAL, TEAMMATE}, "get_registration edit_registration"),
+    ({TEAMMATE}, "delete_post"),
+    ({TEAMMATE, ORGANIZER}, "thread get_thread reply_to_thread"),  # The thread is private.
+    ({ORGANIZER}, "moderate_thread moderate_post export_registrations registration_form"),
+    ({ORGANIZER}, "add_registration_question edit_registration_question delete_registration_question"),
     (
         USERS,
         "account get_me edit_me export_me delete_me list_tokens add_token preview begin_upload uploads list_uploads "
@@ -86,9 +96,11 @@ SEEING = (
     "get_insights transfer get_transfer export_transfer get_track data download_sample dataset get_dataset "
     "download_starter get_runtime "
     "entry_record entry_badge get_entry_record "
+    "threads list_threads "
     "version get_version get_statistics download_classes get_croissant"
 )
 SEEING_AND_LOGGED_IN = (
+    "ask_question "
     "team join_challenge name_team leave_team submit submissions list_submissions export_submissions accept_terms"
 )
 HIDDEN_WIDTH = 13.371
@@ -120,6 +132,8 @@ def world(db, tmp_path, settings, django_capture_on_commit_callbacks):
     val = scene.track.version.splits.get(name="val")
     tried = entry.model_runs.create(split=val, subsets=[""], is_try=True, status="done", predictions=model.file)
     drawing = tried.drawings.create(image=val.images.first(), file=model.file)
+    thread = discussions.ask(scene.challenge, Viewer(people[TEAMMATE]), title="Masks?", body="As RLE?", private=True)
+    discussions.ask(scene.challenge, Viewer(people[RIVAL]), title="From the rival", body="A rival asks.")
     scene.query = {"other": rival.pk}
     scene.names = {
         **dict.fromkeys(("challenge", "track", "dataset"), "cloth"),
@@ -142,6 +156,9 @@ def world(db, tmp_path, settings, django_capture_on_commit_callbacks):
         "page": scene.challenge.pages.create(slug="faq", title="FAQ").slug,
         "announcement": scene.challenge.announcements.create(title="News").pk,
         "reported": scene.track.reported.create(method="M", citation="C", metrics={"ap": 0.5}).pk,
+        "thread": thread.key,
+        "post": discussions.reply(thread, Viewer(people[TEAMMATE]), "Or polygons?").number,
+        "question": scene.challenge.registration_questions.create(slug="affiliation", label="Affiliation").slug,
         "registration": team.members.first().pk,
         "grant": team.grants.create(phase=scene.phase, count=1).pk,
         "token": tokens.issue(people[TEAMMATE], "mine")[0].pk,
@@ -150,6 +167,7 @@ def world(db, tmp_path, settings, django_capture_on_commit_callbacks):
     }
     scene.codes = dict.fromkeys(("get_invitation", "accept_invitation"), scene.challenge.invitation)
     scene.codes["join_team"] = team.invitation
+    scene.codes["unsubscribe"] = unsubscribing.code_for(people[TEAMMATE])
     return scene
 
 

@@ -8,7 +8,9 @@ from django.apps import apps
 from django.db import transaction
 from django.db.models import F
 
+from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.challenges.models import Track
+from flawboard_site.discussions import services as discussions
 from flawboard_site.events.models import Event
 from flawboard_site.submissions.models import Submission
 from flawboard_site.teams import services as teams
@@ -91,6 +93,11 @@ DEEDS = {
     "add_reported": Deed({"method": "Net", "citation": "Table 2", "metrics": {"ap": 0.5}}),
     "delete_reported": Deed(),
     "decide_registration": Deed({"status": "rejected"}),
+    "add_registration_question": Deed({"slug": "country"}),
+    "edit_registration_question": Deed({"label": "Employer"}),
+    "delete_registration_question": Deed(),
+    "moderate_thread": Deed({"action": "lock"}),
+    "moderate_post": Deed({"action": "hide"}),
     "add_team": Deed({"name": "Baseline"}),
     "exclude_team": Deed({"reason": "Two accounts"}),
     "grant_submissions": Deed({"phase": "cloth/main", "count": 1}),
@@ -127,6 +134,7 @@ def scene(db, tmp_path, ada):
     scene = Scene(tmp_path, "mask")
     entry = scene.enter(ada)
     started = api(scene.organizer).post(f"{scene.at}runs/", {"recipe": "mask-rcnn"})
+    thread = discussions.ask(scene.challenge, Viewer(ada), title="Masks?", body="As RLE?")
     scene.url = {
         "challenge": "cloth",
         "track": "cloth",
@@ -134,6 +142,9 @@ def scene(db, tmp_path, ada):
         "page": scene.challenge.pages.create(slug="faq", title="FAQ").slug,
         "announcement": scene.challenge.announcements.create(title="News").pk,
         "reported": scene.track.reported.create(method="M", citation="C", metrics={"ap": 0.5}).pk,
+        "thread": thread.key,
+        "post": discussions.reply(thread, Viewer(ada), "Or polygons?").number,
+        "question": scene.challenge.registration_questions.create(slug="affiliation", label="Affiliation").slug,
         "registration": ada.registrations.get().pk,
         "team": teams.ensure_team(scene.challenge, ada).pk,
         "grant": entry.team.grants.create(phase=scene.phase, count=1).pk,

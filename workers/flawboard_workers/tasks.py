@@ -9,6 +9,7 @@ from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job
 from flawboard_site.leaderboards.services import ranges
 from flawboard_site.mending import previews
+from flawboard_site.notifications import outbox
 from flawboard_site.submissions import rescoring, scoring
 from flawboard_workers import training
 from flawboard_workers.descriptors import descriptor_named
@@ -33,4 +34,5 @@ TASKS: dict[queue.Kind, Callable[[Job], None]] = {
     queue.RUN_MODEL: model_runs.run_model,
     queue.TRAIN: training.train,
     queue.TRAIN_ON_GPU: training.train,
+    queue.MAIL: outbox.send_due,
 }

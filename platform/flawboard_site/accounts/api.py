@@ -12,7 +12,7 @@ from flawboard_site.accounts.serializers import (
     TokenSerializer,
 )
 from flawboard_site.web.actions import action
-from flawboard_site.web.inputs import UNSET
+from flawboard_site.web.inputs import given
 
 
 @action("GET", allow=logged_in, gives=MeSerializer)
@@ -24,9 +24,9 @@ def get_me(scope: ViewerScope) -> User:
 @action("PATCH", allow=logged_in, gives=MeSerializer)
 def edit_me(scope: ViewerScope, data: MailSettingsInput) -> User:
     """Mail settings."""
-    if data.wants_mail is not UNSET:
-        scope.user.wants_mail = data.wants_mail
-        scope.user.save(update_fields=["wants_mail"])
+    for name, value in given(data).items():
+        setattr(scope.user, name, value)
+        scope.user.save(update_fields=[name])
     return scope.user
 
 

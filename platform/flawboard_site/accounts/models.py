@@ -4,7 +4,8 @@ from django.db import models
 
 class User(AbstractUser):
     is_organizer = models.BooleanField(default=False)  # May create datasets and challenges.
-    wants_mail = models.BooleanField(default=True)
+    wants_mail = models.BooleanField(default=True)  # About challenges.
+    wants_result_mail = models.BooleanField(default=True)  # As part of that, one for each submission.
     added_by_operator = models.BooleanField(default=False)  # From the server's shell, so they may enter models.
 
     @property

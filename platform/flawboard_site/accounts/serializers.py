@@ -12,8 +12,9 @@ from flawboard_site.web.inputs import UNSET, Maybe
 class MailSettingsInput:
     wants_mail: Annotated[
         Maybe[bool],
-        fields.flag("If the site can send mail, and you have given an address.", label="Mail me my results"),
+        fields.flag("If the site can send mail, and you have given an address.", label="Mail me my notifications"),
     ] = UNSET
+    wants_result_mail: Annotated[Maybe[bool], fields.flag(label="Include the result of each submission")] = UNSET
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +34,7 @@ class MeSerializer(OutputSerializer):
     organizer = serializers.BooleanField(source="may_organize")
     admin = serializers.BooleanField(source="is_superuser")
     wants_mail = serializers.BooleanField()
+    wants_result_mail = serializers.BooleanField()
 
 
 class TokenSerializer(OutputSerializer):

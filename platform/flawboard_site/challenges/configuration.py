@@ -16,6 +16,7 @@ from flawboard_site.challenges.inputs import (
     NewChallengeInput,
     NewPageInput,
     NewPhaseInput,
+    NewRegistrationQuestionInput,
     NewTrackInput,
     ReportedInput,
 )
@@ -28,7 +29,9 @@ PRESETS = {path.stem: path for path in sorted((Path(__file__).parent / "presets"
 DEEPEST_NESTING = 10
 
 
-def _require_distinct_slugs(key: str, parts: Sequence[NewPageInput | NewTrackInput | NewPhaseInput]) -> None:
+def _require_distinct_slugs(
+    key: str, parts: Sequence[NewPageInput | NewRegistrationQuestionInput | NewTrackInput | NewPhaseInput]
+) -> None:
     for slug, count in Counter(part.slug for part in parts).items():
         if count > 1:
             raise ValidationError({key: [f"The slug “{slug}” is given {count} times. Give each its own."]})
@@ -48,10 +51,14 @@ class TrackFile(NewTrackInput):
 @dataclass(frozen=True, kw_only=True)
 class ChallengeFile(NewChallengeInput):
     pages: Annotated[list[NewPageInput], serializer_for(NewPageInput)(many=True)] = field(default_factory=list)
+    registration_questions: Annotated[
+        list[NewRegistrationQuestionInput], serializer_for(NewRegistrationQuestionInput)(many=True)
+    ] = field(default_factory=list)
     tracks: Annotated[list[TrackFile], serializer_for(TrackFile)(many=True)] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         _require_distinct_slugs("pages", self.pages)
+        _require_distinct_slugs("registration_questions", self.registration_questions)
         _require_distinct_slugs("tracks", self.tracks)
 
 
@@ -115,6 +122,8 @@ def read_preset(name: str, *, slug: str, dataset: str) -> ChallengeFile:
 def export(challenge: Challenge) -> str:
     document = snapshots.of_challenge(challenge)
     document["pages"] = [snapshots.of_page(page) for page in challenge.pages.all()]
+    if questions := challenge.registration_questions.all():
+        document["registration_questions"] = [snapshots.of_question(question) for question in questions]
     document["tracks"] = [_exported_track(track) for track in challenge.tracks.all()]
     return yaml.dump(document, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=110)
 

@@ -3,7 +3,16 @@
 from dataclasses import dataclass
 
 from flawboard_site.accounts.models import User
-from flawboard_site.challenges.models import Announcement, Challenge, Page, Phase, Reported, SwitchTarget, Track
+from flawboard_site.challenges.models import (
+    Announcement,
+    Challenge,
+    Page,
+    Phase,
+    RegistrationQuestion,
+    Reported,
+    SwitchTarget,
+    Track,
+)
 from flawboard_site.events.types import EventType, Subject
 
 CHALLENGE_CREATED = EventType[Challenge]("challenge.created", "New challenge")
@@ -20,6 +29,10 @@ PAGE_DELETED = EventType[Page]("page.deleted", "Delete a page")
 
 ANNOUNCEMENT_POSTED = EventType[Announcement]("announcement.posted", "Post an announcement")
 ANNOUNCEMENT_DELETED = EventType[Announcement]("announcement.deleted", "Delete an announcement")
+
+QUESTION_ADDED = EventType[RegistrationQuestion]("registration_question.added", "Add a registration question")
+QUESTION_EDITED = EventType[RegistrationQuestion]("registration_question.edited", "Edit a registration question")
+QUESTION_DELETED = EventType[RegistrationQuestion]("registration_question.deleted", "Delete a registration question")
 
 TRACK_ADDED = EventType[Track]("track.added", "Add a track")
 TRACK_HOSTED = EventType[Track]("track.hosted", "Host a track from the command line")

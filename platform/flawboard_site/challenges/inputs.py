@@ -7,12 +7,15 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Annotated
 
+from rest_framework import serializers
+
 from flawboard_eval.scoring.options import OptionValue
 from flawboard_eval.scoring.task import TASKS
 from flawboard_site.challenges.exposure import DEFAULT_DAILY_QUOTA
 from flawboard_site.challenges.generation import GenerationInput
 from flawboard_site.challenges.models import Challenge, Track
 from flawboard_site.challenges.scoring_options import OptionsSerializer
+from flawboard_site.events.changes import as_text
 from flawboard_site.web import fields
 from flawboard_site.web.inputs import UNSET, Maybe, serializer_for
 
@@ -61,6 +64,31 @@ class NewPageInput(PageInput):
 class AnnouncementInput:
     title: Annotated[str, TITLE]
     body: Annotated[str, MARKDOWN] = ""
+
+
+class AnswerText(fields.VisibleText):
+    """YAML reads a bare `yes` or `no` as a switch, and JSON's true and false are the same answers."""
+
+    def to_internal_value(self, data: object) -> str:
+        return super().to_internal_value(as_text(data) if isinstance(data, bool) else data)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RegistrationQuestionInput:
+    slug: Annotated[Maybe[str], SLUG] = UNSET
+    label: Annotated[Maybe[str], fields.visible_line(200, "Such as “Affiliation”.", allow_blank=False)] = UNSET
+    required: Annotated[Maybe[bool], fields.flag("Nobody can join without answering it.")] = UNSET
+    choices: Annotated[
+        Maybe[list[str]],
+        serializers.ListField(
+            child=AnswerText(max_length=100), max_length=300, help_text="Without any, the answer is a line of text."
+        ),
+    ] = UNSET
+
+
+@dataclass(frozen=True, kw_only=True)
+class NewRegistrationQuestionInput(RegistrationQuestionInput):
+    slug: Annotated[str, SLUG] = field()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -295,6 +295,23 @@ def current_phase(phases: list[Phase]) -> Phase | None:
     return candidates[-1] if candidates else None
 
 
+class RegistrationQuestion(models.Model):
+    """The organizers' own, such as "Affiliation"."""
+
+    challenge = models.ForeignKey(Challenge, models.CASCADE, related_name="registration_questions")
+    slug = models.SlugField()
+    label = models.CharField(max_length=200)
+    required = models.BooleanField(default=False)
+    choices = models.JSONField(default=list)  # Empty: any line of text.
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [models.UniqueConstraint(name="question_slugs", fields=["challenge", "slug"])]
+
+    def event_subject(self) -> Subject:
+        return Subject(challenge_id=self.challenge_id).with_names(question=self.label)
+
+
 class Registration(models.Model):
     """A person in a challenge."""
 
@@ -310,6 +327,7 @@ class Registration(models.Model):
     join_order = models.PositiveIntegerField(default=0)  # Higher for those who came to the team later.
     awaited_team = models.ForeignKey("Team", models.SET_NULL, null=True, related_name="applicants")  # Once approved.
     rules = models.TextField(blank=True)  # As they stood when they were accepted. New rules need a new acceptance.
+    shares_contact = models.BooleanField(default=False)  # Whether the organizers may see their mail address.
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -322,6 +340,15 @@ class Registration(models.Model):
     @property
     def rules_accepted(self) -> bool:
         return self.challenge.rules in ("", self.rules)
+
+    @property
+    def shared_email(self) -> str:
+        return self.user.email if self.shares_contact else ""
+
+    @property
+    def answered(self) -> dict[str, str]:
+        """By the question's slug."""
+        return {answer.question.slug: answer.text for answer in self.answers.all()}
 
 
 class Reported(models.Model):

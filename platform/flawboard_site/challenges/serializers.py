@@ -38,6 +38,13 @@ class AnnouncementSerializer(OutputSerializer):
     created_at = serializers.DateTimeField()
 
 
+class RegistrationQuestionSerializer(OutputSerializer):
+    slug = serializers.CharField()
+    label = serializers.CharField()  # type: ignore[assignment]
+    required = serializers.BooleanField()  # type: ignore[assignment]
+    choices = serializers.ListField(child=serializers.CharField(), help_text="Empty: any line of text.")
+
+
 class ReportedSerializer(OutputSerializer):
     id = serializers.IntegerField()
     method = serializers.CharField()
@@ -141,6 +148,7 @@ class ChallengeSummarySerializer(OutputSerializer):
 class RulesSerializer(ChallengeSummarySerializer):
     rules = serializers.CharField()
     rules_digest = serializers.SerializerMethodField()
+    registration_questions = RegistrationQuestionSerializer(many=True)
 
     def get_rules_digest(self, challenge: Challenge) -> str:
         return digest_of(challenge.rules)

@@ -9,10 +9,20 @@ from flawboard_site.challenges.inputs import (
     ChallengeInput,
     PageInput,
     PhaseInput,
+    RegistrationQuestionInput,
     ReportedInput,
     TrackInput,
 )
-from flawboard_site.challenges.models import Announcement, Challenge, Page, Phase, Reported, SwitchTarget, Track
+from flawboard_site.challenges.models import (
+    Announcement,
+    Challenge,
+    Page,
+    Phase,
+    RegistrationQuestion,
+    Reported,
+    SwitchTarget,
+    Track,
+)
 from flawboard_site.datasets.models import Version
 from flawboard_site.events.changes import Change
 from flawboard_site.web.inputs import Input
@@ -37,6 +47,10 @@ def of_page(page: Page) -> Snapshot:
 
 def of_announcement(announcement: Announcement) -> Snapshot:
     return _snapshot(announcement, AnnouncementInput)
+
+
+def of_question(question: RegistrationQuestion) -> Snapshot:
+    return _snapshot(question, RegistrationQuestionInput)
 
 
 def of_track(track: Track, target: SwitchTarget) -> Snapshot:

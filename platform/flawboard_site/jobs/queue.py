@@ -43,6 +43,7 @@ VET = Kind("vet", "ingest", "flawboard_site.submissions.scoring:fail", limited=T
 RUN_MODEL = Kind("run-model", "model", "flawboard_site.model_entries.runs:fail")
 TRAIN = Kind("train", "train", "flawboard_site.baselines.services:fail_run")
 TRAIN_ON_GPU = Kind("train-on-gpu", "gpu", "flawboard_site.baselines.services:fail_run")
+MAIL = Kind("mail", "mail")  # A queue of its own, so that a slow mail server delays nothing else.
 KINDS = {
     kind.name: kind
     for kind in (
@@ -58,11 +59,12 @@ KINDS = {
         RUN_MODEL,
         TRAIN,
         TRAIN_ON_GPU,
+        MAIL,
     )
 }
 # Each queue, with the slots that `serve` and a plain `worker` give it. Work that takes long goes on `ingest` or
 # `train`. `files` is for what someone is waiting for in order to upload, view or download a file.
-DEFAULT_SLOTS = {"score": 2, "files": 2, "ingest": 1, "model": 1, "train": 1, "gpu": 0}
+DEFAULT_SLOTS = {"score": 2, "files": 2, "ingest": 1, "model": 1, "train": 1, "mail": 1, "gpu": 0}
 QUEUES = tuple(DEFAULT_SLOTS)
 
 

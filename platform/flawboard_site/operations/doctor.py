@@ -82,6 +82,8 @@ def _storage() -> str:
 
 def _mail() -> str:
     with mailers.default:
+        if settings.MAIL_IS_SET_UP and not settings.PUBLIC_URL:
+            return "The mail server answers. Set FLAWBOARD_PUBLIC_URL, or notifications are mailed without links."
         return "The mail server answers." if settings.MAIL_IS_SET_UP else "None is set up."
 
 

@@ -14,6 +14,7 @@ from flawboard_site.datasets.services import screen_pictures
 from flawboard_site.files import cleaning, uploads
 from flawboard_site.jobs import broker, queue
 from flawboard_site.jobs.models import Job, Worker
+from flawboard_site.notifications import deadlines, outbox
 from flawboard_site.web import sent_forms
 from flawboard_site.web.outages import failed_service
 
@@ -31,6 +32,8 @@ def sweep(trust_leases: bool = True) -> None:
             for _ in queue.due(name)[: max(idle, 0)]:
                 broker.wake(name)
     publishing.publish_those_due()
+    deadlines.remind_those_due()
+    outbox.request_sending()
 
 
 def tidy() -> None:

@@ -5,6 +5,7 @@ from flawboard_site.submissions.models import Submission
 # What teams and workers do. The audit log leaves these out.
 SUBMITTED = EventType[Submission]("submission.submitted", "Submit a file", audited=False)
 CANCELLED = EventType[Submission]("submission.cancelled", "Cancel a waiting submission", audited=False)
+ENDED = EventType[Submission]("submission.ended", "Score, refuse or fail on an entry", audited=False)
 # The handlers of those below run under the team's lock and then the phase's, and so can move the team on its boards.
 SCORED = EventType[Submission]("submission.scored", "Score a submission", audited=False)
 FINAL_CHOSEN = EventType[Submission]("submission.final_chosen", "Choose a final entry", audited=False)

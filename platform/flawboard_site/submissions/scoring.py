@@ -2,9 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 
-from django.db import transaction
 from django.db.models import QuerySet
 
 from flawboard_eval.datasets.model import PUBLIC
@@ -13,7 +11,7 @@ from flawboard_site.challenges.scoring_config import ScoringConfig
 from flawboard_site.events.services import record
 from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job
-from flawboard_site.submissions import events, ladder, mail, rescoring
+from flawboard_site.submissions import events, ladder, rescoring
 from flawboard_site.submissions.evaluation import Result
 from flawboard_site.submissions.kinds import Crashed, PredictionsPending, evaluate_submission, kind_of
 from flawboard_site.submissions.models import Evaluation, Submission
@@ -96,7 +94,7 @@ def _score(submission: Submission, job: Job) -> None:
             record(events.SCORED, submission, actor=None)
         if submission.parent:
             _score_when_complete(submission.parent)
-        _mail_on_commit(submission.pk)
+        _record_end(submission.pk)
 
 
 def _refuse(submission: Submission, refusal: Refused, job: Job) -> None:
@@ -108,7 +106,7 @@ def _refuse(submission: Submission, refusal: Refused, job: Job) -> None:
             return
         if submission.parent_id:
             fail(submission.parent_id, f"The predictions that were made from it were refused: {message}")
-        _mail_on_commit(submission.pk)
+        _record_end(submission.pk)
 
 
 def _lock(submission: Submission) -> None:
@@ -146,13 +144,15 @@ def _score_when_complete(parent: Submission) -> None:
         enqueue_for(parent, queue.SCORE)
 
 
-def _mail_on_commit(submission_id: int) -> None:
-    transaction.on_commit(partial(mail.send_result, submission_id), robust=True)
+def _record_end(submission_id: int) -> None:
+    entries = Submission.objects.filter(purpose=Purpose.ENTRY).select_related("team__challenge")
+    if entry := entries.filter(pk=submission_id).first():
+        record(events.ENDED, entry, actor=None)
 
 
 def fail(submission_id: int, message: str) -> None:
     """End a submission for a fault that is not its team's."""
     if _pending(submission_id).update(status=Status.FAILED, message=f"{message} This did not use up a submission."):
-        _mail_on_commit(submission_id)
+        _record_end(submission_id)
         for parent in Submission.objects.filter(children=submission_id):
             fail(parent.pk, message)

@@ -1,17 +1,22 @@
 """Registrations and teams: what participants do with them, and what organizers decide."""
 
 from django.db.models import QuerySet
+from django.http import HttpResponse
 
 from flawboard_eval.refusals import Refused, some
 from flawboard_site.accounts.scopes import logged_in
-from flawboard_site.challenges.models import Challenge, Registration
+from flawboard_site.challenges.inputs import NewRegistrationQuestionInput, RegistrationQuestionInput
+from flawboard_site.challenges.models import Challenge, Registration, RegistrationQuestion
 from flawboard_site.challenges.scopes import ChallengeScope, organizer
-from flawboard_site.challenges.serializers import RulesSerializer
-from flawboard_site.teams import services
+from flawboard_site.challenges.serializers import RegistrationQuestionSerializer, RulesSerializer
+from flawboard_site.challenges.services import registration_form
+from flawboard_site.teams import answers, services
 from flawboard_site.teams.models import Team
 from flawboard_site.teams.scopes import (
     InvitationScope,
+    OwnRegistrationScope,
     OwnTeamScope,
+    RegistrationQuestionScope,
     RegistrationScope,
     TeamInvitationScope,
     TeamScope,
@@ -19,6 +24,7 @@ from flawboard_site.teams.scopes import (
 )
 from flawboard_site.teams.selectors import phases_by_name
 from flawboard_site.teams.serializers import (
+    AnswersInput,
     DecisionInput,
     GrantInput,
     JoinedTeamSerializer,
@@ -33,6 +39,7 @@ from flawboard_site.teams.serializers import (
     TeamSerializer,
 )
 from flawboard_site.web.actions import action
+from flawboard_site.web.responses import attachment
 
 
 @action("POST", allow=logged_in, gives=RegistrationSerializer)
@@ -41,7 +48,7 @@ def join_challenge(scope: ChallengeScope, data: JoinInput) -> Registration:
 
     If you have joined already and its rules have changed, this accepts the new ones. Your team and entries stay.
     """
-    return services.register(scope.challenge, scope.user, data.accept_rules, data.digest)
+    return services.register(scope.challenge, scope.user, data.accept_rules, data.digest, data)
 
 
 @action("GET", allow=logged_in, gives=RulesSerializer)
@@ -53,7 +60,22 @@ def get_invitation(scope: InvitationScope) -> Challenge:
 @action("POST", allow=logged_in, gives=RegistrationSerializer)
 def accept_invitation(scope: InvitationScope, data: JoinInput) -> Registration:
     """Join a challenge by invitation."""
-    return services.register(scope.challenge, scope.user, data.accept_rules, data.digest)
+    return services.register(scope.challenge, scope.user, data.accept_rules, data.digest, data)
+
+
+@action("GET", allow=logged_in, gives=RegistrationSerializer)
+def get_registration(scope: OwnRegistrationScope) -> Registration:
+    """Get my registration."""
+    return scope.registration
+
+
+@action("PATCH", allow=logged_in, gives=RegistrationSerializer)
+def edit_registration(scope: OwnRegistrationScope, data: AnswersInput) -> Registration:
+    """Change what I share with the organizers.
+
+    What they have exported already stays with them.
+    """
+    return answers.change_answers(scope.registration, data)
 
 
 @action("GET", allow=logged_in, gives=TeamSerializer)
@@ -94,7 +116,12 @@ def join_team(scope: TeamInvitationScope, data: JoinTeamInput) -> Team:
     are pooled with the team's.
     """
     return services.accept_team_invitation(
-        scope.team, scope.user, accept_rules=data.accept_rules, rules_digest=data.digest, whole_team=data.whole_team
+        scope.team,
+        scope.user,
+        accept_rules=data.accept_rules,
+        rules_digest=data.digest,
+        whole_team=data.whole_team,
+        answers=data,
     )
 
 
@@ -120,7 +147,46 @@ def leave_team(scope: ChallengeScope) -> Team:
 @action("GET", allow=organizer, gives=RegistrationSerializer, many=True)
 def list_registrations(scope: ChallengeScope) -> QuerySet[Registration]:
     """List the registrations."""
-    return scope.challenge.registrations.select_related("user", "team", "awaited_team")
+    return answers.registrations_in(scope.challenge)
+
+
+@action("GET", allow=organizer, media="text/csv")
+def export_registrations(scope: ChallengeScope) -> HttpResponse:
+    """Export the registrations as CSV.
+
+    It has each person's answers, and the mail addresses of those who have agreed to share them.
+    """
+    name = f"{scope.challenge.slug}-registrations.csv"
+    return attachment(answers.as_csv(scope.challenge), name, "text/csv; charset=utf-8")
+
+
+@action("POST", allow=organizer, gives=RegistrationQuestionSerializer, status=201)
+def add_registration_question(scope: ChallengeScope, data: NewRegistrationQuestionInput) -> RegistrationQuestion:
+    """Add a question to the registration form.
+
+    Those who have joined already can answer it under My team, but need not.
+    """
+    return registration_form.add_question(scope.challenge, data, actor=scope.user)
+
+
+@action("PATCH", allow=organizer, gives=RegistrationQuestionSerializer)
+def edit_registration_question(
+    scope: RegistrationQuestionScope, data: RegistrationQuestionInput
+) -> RegistrationQuestion:
+    """Edit a registration question.
+
+    The answers so far stay as they are. To ask something else, add a new question.
+    """
+    return registration_form.edit_question(scope.question, data, actor=scope.user)
+
+
+@action("DELETE", allow=organizer)
+def delete_registration_question(scope: RegistrationQuestionScope) -> None:
+    """Delete a registration question.
+
+    All answers to it are deleted too. This cannot be undone.
+    """
+    registration_form.delete_question(scope.question, actor=scope.user)
 
 
 @action("POST", allow=organizer, gives=RegistrationSerializer)

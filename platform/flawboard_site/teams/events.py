@@ -31,6 +31,7 @@ class Departure:
 
 REGISTERED = EventType[Registration]("registration.created", "Join the challenge", audited=False)
 RULES_ACCEPTED = EventType[Registration]("registration.rules_accepted", "Accept the changed rules", audited=False)
+ANSWERS_CHANGED = EventType[Registration]("registration.answers_changed", "Change what one shares", audited=False)
 ADMITTED_BY_TEAM = EventType[Team]("registration.admitted_by_team", "Enter the challenge by a team's link")
 REGISTRATION_DECIDED = EventType[Registration]("registration.decided", "Approve or decline a registration")
 

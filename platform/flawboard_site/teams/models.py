@@ -2,7 +2,7 @@ from django.db import models
 from django.db.models.functions import Lower
 from django.urls import reverse
 
-from flawboard_site.challenges.models import Challenge, Phase, new_code
+from flawboard_site.challenges.models import Challenge, Phase, Registration, RegistrationQuestion, new_code
 from flawboard_site.events.types import Subject
 
 
@@ -43,3 +43,15 @@ class Grant(models.Model):
 
     def event_subject(self) -> Subject:
         return self.phase.event_subject().with_names(team=self.team.name)
+
+
+class Answer(models.Model):
+    """To one of the organizers' own questions. Only they and its author see it."""
+
+    registration = models.ForeignKey(Registration, models.CASCADE, related_name="answers")
+    question = models.ForeignKey(RegistrationQuestion, models.CASCADE, related_name="answers")
+    text = models.TextField()
+
+    class Meta:
+        ordering = ["question_id"]
+        constraints = [models.UniqueConstraint(name="one_answer", fields=["registration", "question"])]

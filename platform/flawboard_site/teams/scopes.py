@@ -6,7 +6,7 @@ from django.db.models import Q
 
 from flawboard_site.accounts.scopes import ViewerScope, logged_in
 from flawboard_site.challenges.access import organizes, visible_challenges
-from flawboard_site.challenges.models import Challenge, Registration
+from flawboard_site.challenges.models import Challenge, Registration, RegistrationQuestion
 from flawboard_site.challenges.scopes import CHALLENGE, ChallengeScope
 from flawboard_site.teams.access import team_in
 from flawboard_site.teams.models import Grant, Team
@@ -43,6 +43,10 @@ class TeamInvitationScope(ViewerScope):
             return team
         raise Missing("This link to a team is wrong, or has been replaced. Ask the team for its present one.")
 
+    @property
+    def challenge(self) -> Challenge:
+        return self.team.challenge
+
     def look_up(self) -> Team:
         return self.team
 
@@ -57,6 +61,28 @@ class RegistrationScope(ChallengeScope):
     @cached_property
     def registration(self) -> Registration:
         return self.get_or_404("registration", self.challenge.registrations, pk=self.kwargs["registration"])
+
+
+class OwnRegistrationScope(ViewerScope):
+    @cached_property
+    def registration(self) -> Registration:
+        """Also one that is pending or declined, so that its holder can always take back what they shared."""
+        if registration := self.user.registrations.filter(challenge__slug=self.kwargs["challenge"]).first():
+            return registration
+        raise Missing("You have not joined a challenge of that name.")
+
+    @property
+    def challenge(self) -> Challenge:
+        return self.registration.challenge
+
+    def look_up(self) -> Registration:
+        return self.registration
+
+
+class RegistrationQuestionScope(ChallengeScope):
+    @cached_property
+    def question(self) -> RegistrationQuestion:
+        return self.get_or_404("question", self.challenge.registration_questions, slug=self.kwargs["question"])
 
 
 class InvitationScope(ViewerScope):

@@ -1,20 +1,57 @@
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import Annotated
 
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from flawboard_eval.refusals import Refused
-from flawboard_site.challenges.models import Challenge
+from flawboard_site.challenges.inputs import AnswerText
+from flawboard_site.challenges.models import Challenge, RegistrationQuestion
 from flawboard_site.challenges.serializers import RulesSerializer
 from flawboard_site.teams.models import Team
 from flawboard_site.web import fields
-from flawboard_site.web.fields import OutputSerializer
+from flawboard_site.web.fields import Field, OutputSerializer, StrictSerializer
+from flawboard_site.web.inputs import UNSET, Maybe
+
+LONGEST_ANSWER = 500
 
 
 @dataclass(frozen=True, kw_only=True)
-class JoinInput:
+class AnswersInput:
+    answers: Annotated[
+        dict[str, str],
+        fields.Pairs(
+            child=AnswerText(max_length=LONGEST_ANSWER, allow_blank=True),
+            help_text="By the slugs of the challenge's `registration_questions`. The organizers can export them.",
+        ),
+    ] = field(default_factory=dict)
+    share_contact: Annotated[
+        Maybe[bool],
+        fields.flag(
+            "They can then export it and write to you. The site's own mail reaches you either way.",
+            label="Share my mail address with the organizers",
+        ),
+    ] = UNSET
+
+
+def answers_serializer(questions: Iterable[RegistrationQuestion]) -> type[StrictSerializer]:
+    """With a field for each question. It leaves the required ones to `require_answers`."""
+    serializer = type("AnswersSerializer", (StrictSerializer,), {})
+    serializer._declared_fields = {question.slug: _answer_field(question) for question in questions}  # type: ignore[attr-defined]
+    return serializer
+
+
+def _answer_field(question: RegistrationQuestion) -> Field:
+    label = question.label if question.required else f"{question.label} (optional)"
+    if question.choices:
+        choices = [("", "Choose"), *zip(question.choices, question.choices, strict=True)]
+        return fields.Choice(choices, label=label, allow_blank=True, required=False)
+    return fields.visible_line(LONGEST_ANSWER, label=label, required=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class JoinInput(AnswersInput):
     accept_rules: Annotated[bool, fields.flag(label="I accept the rules", style={"fresh": True})] = False
     digest: Annotated[str | None, fields.digest("rules")] = None
 
@@ -88,6 +125,9 @@ class RegistrationSerializer(OutputSerializer):
     awaited_team = serializers.CharField(
         source="awaited_team.name", allow_null=True, help_text="The team that they join once they are approved."
     )
+    answers = serializers.DictField(source="answered", child=serializers.CharField(), help_text="By question.")
+    share_contact = serializers.BooleanField(source="shares_contact")
+    email = serializers.CharField(source="shared_email", help_text="Empty unless they have agreed to share it.")
     created_at = serializers.DateTimeField()
 
 

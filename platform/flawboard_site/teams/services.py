@@ -20,21 +20,30 @@ from flawboard_site.events.erasure import Mentions
 from flawboard_site.events.services import record
 from flawboard_site.teams import events, log_erasure
 from flawboard_site.teams.access import removable_members
+from flawboard_site.teams.answers import change_answers, require_answers, store_answers
 from flawboard_site.teams.models import Team
+from flawboard_site.teams.serializers import AnswersInput
 from flawboard_site.web import agreements
 from flawboard_site.web.errors import Denied, Forbidden, JoinNeeded
 
 Status = Registration.Status
+NO_ANSWERS = AnswersInput()
 
 
 @transaction.atomic
-def register(challenge: Challenge, user: User, accept_rules: bool, rules_digest: str | None = None) -> Registration:
+def register(
+    challenge: Challenge,
+    user: User,
+    accept_rules: bool,
+    rules_digest: str | None = None,
+    answers: AnswersInput = NO_ANSWERS,
+) -> Registration:
     """Join a challenge, or accept its rules again after they have changed."""
     challenge.lock()
     agreements.require_unchanged(challenge.rules, rules_digest, "rules")
     registration = challenge.registrations.filter(user=user).first()
     if registration and registration.rules_accepted:
-        return registration
+        return change_answers(registration, answers)
     if challenge.rules and not accept_rules:
         address = reverse("join_challenge", args=[challenge.slug])
         raise JoinNeeded("Accept the challenge's rules first.", address, "flawboard join --accept-rules")
@@ -42,10 +51,12 @@ def register(challenge: Challenge, user: User, accept_rules: bool, rules_digest:
         registration.rules = challenge.rules
         registration.save(update_fields=["rules"])
         record(events.RULES_ACCEPTED, registration, actor=user)
-        return registration
+        return change_answers(registration, answers)
+    require_answers(challenge, answers.answers)
     waits = challenge.needs_approval and not _counts_as_approved(challenge, user)
     status = Status.PENDING if waits else Status.APPROVED
     registration = challenge.registrations.create(user=user, status=status, rules=challenge.rules)
+    store_answers(registration, answers)
     record(events.REGISTERED, registration, actor=user, changes=[Change.of("status", None, status)])
     return registration
 
@@ -165,7 +176,13 @@ def _require_room(team: Team, newcomers: int) -> None:
 
 @transaction.atomic
 def accept_team_invitation(
-    team: Team, user: User, *, accept_rules: bool, rules_digest: str | None, whole_team: bool
+    team: Team,
+    user: User,
+    *,
+    accept_rules: bool,
+    rules_digest: str | None,
+    whole_team: bool,
+    answers: AnswersInput = NO_ANSWERS,
 ) -> Team:
     """Join the challenge, if need be, and the team. Whoever must first be approved joins the team then."""
     challenge = team.challenge
@@ -173,7 +190,7 @@ def accept_team_invitation(
     if not challenge.teams.filter(invitation=team.invitation).exists():
         raise Denied("This link has just been replaced. Ask the team for its new one.")
     is_newcomer = not challenge.registrations.filter(user=user).exists()
-    registration = register(challenge, user, accept_rules, rules_digest)
+    registration = register(challenge, user, accept_rules, rules_digest, answers)
     if is_newcomer and challenge.visibility != Challenge.Visibility.PUBLIC:
         record(events.ADMITTED_BY_TEAM, team, actor=user)
     if registration.status != Status.PENDING:

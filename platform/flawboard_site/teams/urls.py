@@ -8,6 +8,8 @@ from flawboard_site.web.api import api_view
 INVITATION = "invitations/<slug:code>/"
 OWN_TEAM = f"{CHALLENGE}team/"
 REGISTRATION = f"{CHALLENGE}registrations/<int:registration>/"
+QUESTIONS = f"{CHALLENGE}registration-questions/"
+QUESTION = f"{QUESTIONS}<slug:question>/"
 
 urlpatterns = [
     path(f"{CHALLENGE}join/", views.JoinChallengeView.as_view(), name="join_challenge"),
@@ -19,6 +21,11 @@ urlpatterns = [
     path(f"{OWN_TEAM}leave/", views.LeaveTeamView.as_view(), name="leave_team"),
     path(f"{CHALLENGE}people/", views.people, name="people"),
     path(REGISTRATION, views.DecideRegistrationView.as_view(), name="decide_registration"),
+    path(f"{CHALLENGE}registration/", views.EditRegistrationView.as_view(), name="edit_registration"),
+    path(QUESTIONS, views.registration_form, name="registration_form"),
+    path(f"{QUESTIONS}new/", views.AddQuestionView.as_view(), name="add_registration_question"),
+    path(f"{QUESTION}edit/", views.EditQuestionView.as_view(), name="edit_registration_question"),
+    path(f"{QUESTION}delete/", views.DeleteQuestionView.as_view(), name="delete_registration_question"),
     path(f"{CHALLENGE}teams/new/", views.AddTeamView.as_view(), name="add_team"),
     path(f"{TEAM}exclude/", views.ExcludeTeamView.as_view(), name="exclude_team"),
     path(f"{TEAM}readmit/", views.ReadmitTeamView.as_view(), name="readmit_team"),
@@ -35,6 +42,14 @@ api_urlpatterns = [
     path(f"{OWN_TEAM}leave/", api_view(api.leave_team), name="leave_team"),
     path(f"{CHALLENGE}registrations/", api_view(api.list_registrations), name="list_registrations"),
     path(REGISTRATION, api_view(api.decide_registration), name="decide_registration"),
+    path(f"{CHALLENGE}registrations/export/", api_view(api.export_registrations), name="export_registrations"),
+    path(f"{CHALLENGE}registration/", api_view(api.get_registration, api.edit_registration), name="get_registration"),
+    path(QUESTIONS, api_view(api.add_registration_question), name="add_registration_question"),
+    path(
+        QUESTION,
+        api_view(api.edit_registration_question, api.delete_registration_question),
+        name="edit_registration_question",
+    ),
     path(f"{CHALLENGE}teams/", api_view(api.list_teams, api.add_team), name="list_teams"),
     path(f"{TEAM}exclude/", api_view(api.exclude_team), name="exclude_team"),
     path(f"{TEAM}readmit/", api_view(api.readmit_team), name="readmit_team"),

@@ -1,22 +1,35 @@
 from collections.abc import Mapping
 
 from django.contrib import messages
+from django.db.models import Count
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import redirect
 from django.urls import reverse
 
 from flawboard_site.accounts.scopes import logged_in
-from flawboard_site.challenges.models import Challenge, Registration
+from flawboard_site.challenges import snapshots
+from flawboard_site.challenges.access import visible_challenges
+from flawboard_site.challenges.models import Challenge, Registration, RegistrationQuestion
 from flawboard_site.challenges.scopes import ChallengeScope, organizer
 from flawboard_site.teams import api
 from flawboard_site.teams.access import removable_members, team_in
+from flawboard_site.teams.answers import registrations_in
 from flawboard_site.teams.models import Team
-from flawboard_site.teams.scopes import InvitationScope, OwnTeamScope, RegistrationScope, TeamInvitationScope, TeamScope
+from flawboard_site.teams.scopes import (
+    InvitationScope,
+    OwnRegistrationScope,
+    OwnTeamScope,
+    RegistrationQuestionScope,
+    RegistrationScope,
+    TeamInvitationScope,
+    TeamScope,
+)
 from flawboard_site.teams.selectors import phases_by_name, waiting_first
+from flawboard_site.teams.serializers import answers_serializer
 from flawboard_site.web.agreements import digest_of
 from flawboard_site.web.form_views import ActionFormView, Choices
 from flawboard_site.web.forms import Posted
-from flawboard_site.web.inputs import Input
+from flawboard_site.web.inputs import Input, InputSerializer
 from flawboard_site.web.scopes import Context
 from flawboard_site.web.views import page, paginate
 
@@ -39,8 +52,7 @@ def own_team(scope: ChallengeScope) -> Context:
 def people(scope: ChallengeScope) -> Context:
     challenge = scope.challenge
     search = scope.request.GET.get("q", "").replace("\0", "")
-    registrations = challenge.registrations.select_related("user", "team", "awaited_team")
-    registrations = registrations.filter(user__username__icontains=search)
+    registrations = registrations_in(challenge).filter(user__username__icontains=search)
     if scope.request.GET.get("show") == "registrations":
         return {"registrations": paginate(scope, waiting_first(registrations))}
     teams = challenge.teams.prefetch_related("members__user").filter(name__icontains=search)
@@ -51,15 +63,64 @@ def people(scope: ChallengeScope) -> Context:
     }
 
 
-class JoinChallengeView(ActionFormView[ChallengeScope | InvitationScope, Registration]):
+@page("challenges/registration_form.html", allow=organizer)
+def registration_form(scope: ChallengeScope) -> Context:
+    return {"questions": scope.challenge.registration_questions.annotate(answer_count=Count("answers")).order_by("id")}
+
+
+class AnswersFormView[S: ChallengeScope | InvitationScope | TeamInvitationScope | OwnRegistrationScope, Result](
+    ActionFormView[S, Result]
+):
+    """In place of the input's `answers`, it has a field for each of the challenge's questions."""
+
+    template_name = "challenges/join.html"
+
+    @property
+    def challenge(self) -> Challenge:
+        return self.scope.challenge
+
+    @property
+    def registration(self) -> Registration | None:
+        return self.challenge.registrations.filter(user=self.scope.user).first()
+
+    def get_serializer_class(self) -> type[InputSerializer]:
+        assert self.action.takes
+        answers = answers_serializer(self.challenge.registration_questions.all())
+        serializer = type("AnswersFormSerializer", (self.action.takes,), {})
+        serializer._declared_fields = {**self.action.takes._declared_fields, "answers": answers()}  # type: ignore[attr-defined]
+        return serializer
+
+    def get_initial(self) -> Mapping[str, object]:
+        registration = self.registration
+        shared = (
+            {"answers": registration.answered, "share_contact": registration.shares_contact} if registration else {}
+        )
+        return {**shared, "digest": digest_of(self.challenge.rules)}
+
+    def get_context_data(self) -> Context:
+        return {"asks_questions": self.challenge.registration_questions.exists()}
+
+
+class EditRegistrationView(AnswersFormView[OwnRegistrationScope, Registration]):
+    action = api.edit_registration
+
+    def get_context_data(self) -> Context:
+        return {**super().get_context_data(), "subject": self.challenge.title}
+
+    def get_success_message(self, result: Registration) -> str:
+        return "Saved."
+
+    def get_success_url(self, result: Registration) -> str:
+        is_visible = visible_challenges(self.scope.viewer).contains(self.challenge)
+        return reverse("team", args=[self.challenge.slug]) if is_visible else reverse("home")
+
+
+class JoinChallengeView(AnswersFormView[ChallengeScope | InvitationScope, Registration]):
     action = api.join_challenge
     button = "Join"
 
     def get_preface(self) -> str:
         return f"## {self.scope.challenge.title}\n\n{self.scope.challenge.rules}"
-
-    def get_initial(self) -> Mapping[str, object]:
-        return {"digest": digest_of(self.scope.challenge.rules)}
 
     def get_choices(self) -> Choices:
         return {} if self.scope.challenge.rules else {"accept_rules": {}}
@@ -89,20 +150,12 @@ class NameTeamView(OwnTeamFormView[ChallengeScope]):
         return {"name": team.name if team else ""}
 
 
-class JoinTeamView(ActionFormView[TeamInvitationScope, Team]):
-    """It asks only for what is still lacking: the rules' acceptance, and whether teammates come along."""
+class JoinTeamView(AnswersFormView[TeamInvitationScope, Team]):
+    """It asks for the rules' acceptance, and whether teammates come along, only where that is still open."""
 
     action = api.join_team
     template_name = "challenges/join_team.html"
     button = "Join the team"
-
-    @property
-    def challenge(self) -> Challenge:
-        return self.scope.team.challenge
-
-    @property
-    def registration(self) -> Registration | None:
-        return self.challenge.registrations.filter(user=self.scope.user).first()
 
     def get(self, request: HttpRequest) -> HttpResponseBase:
         if team_in(self.scope.viewer, self.challenge) == self.scope.team:
@@ -117,9 +170,6 @@ class JoinTeamView(ActionFormView[TeamInvitationScope, Team]):
         rules = self.get_rules_to_accept()
         return f"## Rules\n\n{rules}" if rules else ""
 
-    def get_initial(self) -> Mapping[str, object]:
-        return {"digest": digest_of(self.challenge.rules)}
-
     def get_choices(self) -> Choices:
         own_team = team_in(self.scope.viewer, self.challenge)
         asked = {
@@ -129,7 +179,8 @@ class JoinTeamView(ActionFormView[TeamInvitationScope, Team]):
         return {name: {} for name, is_asked in asked.items() if not is_asked}
 
     def get_context_data(self) -> Context:
-        return {"subject": self.scope.team.name, "team": self.scope.team, "own_registration": self.registration}
+        team = self.scope.team
+        return {**super().get_context_data(), "subject": team.name, "team": team, "own_registration": self.registration}
 
     def get_success_url(self, result: Team) -> str:
         is_member = result.members.filter(user=self.scope.user).exists()
@@ -228,3 +279,28 @@ class GrantSubmissionsView(PeopleFormView[TeamScope, None]):
 
     def get_success_url(self, result: None) -> str:
         return reverse("grants", args=[self.scope.challenge.slug])
+
+
+class QuestionFormView[S: ChallengeScope, Result](ActionFormView[S, Result]):
+    def get_success_url(self, result: Result) -> str:
+        return reverse("registration_form", args=[self.scope.challenge.slug])
+
+
+class AddQuestionView(QuestionFormView[ChallengeScope, RegistrationQuestion]):
+    action = api.add_registration_question
+    button = "Add"
+
+
+class EditQuestionView(QuestionFormView[RegistrationQuestionScope, RegistrationQuestion]):
+    action = api.edit_registration_question
+
+    def get_initial(self) -> Mapping[str, object]:
+        return snapshots.of_question(self.scope.question)
+
+
+class DeleteQuestionView(QuestionFormView[RegistrationQuestionScope, None]):
+    action = api.delete_registration_question
+    button = "Delete"
+
+    def get_context_data(self) -> Context:
+        return {"subject": self.scope.question.label}

@@ -16,7 +16,7 @@ from flawboard_site.web.actions import Action
 from flawboard_site.web.errors import LoginNeeded, TermsNeeded
 from flawboard_site.web.failures import flattened, refused_page
 from flawboard_site.web.forms import Choices, Errors, Posted
-from flawboard_site.web.inputs import Input
+from flawboard_site.web.inputs import Input, InputSerializer
 from flawboard_site.web.middleware import zone_named
 from flawboard_site.web.scopes import Context, Scope
 from flawboard_site.web.views import next_address, page_scope, render_page
@@ -39,6 +39,10 @@ class ActionFormView[S: Scope, Result](View, ABC):
 
     def get_success_message(self, result: Result) -> str:
         return ""
+
+    def get_serializer_class(self) -> type[InputSerializer] | None:
+        """For a form whose fields depend on what its URL names."""
+        return self.action.takes
 
     def get_initial(self) -> Mapping[str, object]:
         return {}
@@ -71,7 +75,7 @@ class ActionFormView[S: Scope, Result](View, ABC):
             return self.validate({name: request.POST.getlist(name)[-1] for name in request.POST})
 
     def validate(self, posted: Posted) -> HttpResponseBase:
-        takes = self.action.takes
+        takes = self.get_serializer_class()
         if takes is None:
             return self.perform(posted, None)
         editing = self.action.method == "PATCH"
@@ -104,7 +108,7 @@ class ActionFormView[S: Scope, Result](View, ABC):
         return self.render_form(posted, {"": [str(error)]}, getattr(error, "status", 400))
 
     def render_form(self, posted: Posted | None, errors: Errors, status: int) -> HttpResponseBase:
-        takes = self.action.takes
+        takes = self.get_serializer_class()
         fields = forms.bind(takes(), self.get_initial(), self.get_choices(), posted, errors) if takes else []
         context = {
             "form_action": self.action,

@@ -20,6 +20,7 @@ SERVICES = {
     "boto3.exceptions.Boto3Error": STORAGE,
     "s3transfer.exceptions.RetriesExceededError": STORAGE,
     "flawboard_site.web.errors.DiskFull": DISK,
+    "flawboard_site.notifications.outbox.MailServerAway": "The mail server",
     "flawboard_workers.sandbox.failures.SandboxUnavailable": "The sandbox",
 }
 

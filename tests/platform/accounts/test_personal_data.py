@@ -11,7 +11,9 @@ from django.contrib.auth.models import Group, Permission
 
 from flawboard_site.accounts import tokens
 from flawboard_site.accounts.models import User
+from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.datasets.services import datasets
+from flawboard_site.discussions import services as discussions
 from flawboard_site.events.models import Event
 from flawboard_site.files import uploads
 from flawboard_site.jobs.models import Job
@@ -37,6 +39,9 @@ EXPORTED = {
     "flawboard_site.Challenge_organizers.user": ("organizes", "cloth"),
     "flawboard_site.Registration.user": ("registrations", "Be fair."),
     "flawboard_site.Submission.author": ("submitted", "Left behind"),
+    "flawboard_site.Thread.author": ("questions", "Masks?"),
+    "flawboard_site.Post.author": ("posts", "As RLE?"),
+    "flawboard_site.Notification.user": ("notifications", "is scored"),
     "flawboard_site.Event.actor": ("deeds", "team.left"),
     "flawboard_site.Event.person": ("decisions", "Labelled by hand"),
 }
@@ -73,6 +78,7 @@ def wilhelmina(scene, bo):
     entry = scene.enter(user, name="wilhelmina_v2.json", about={"method": "Left behind"})
     submissions.exclude(entry, "Labelled by hand", actor=scene.organizer)
     teams.leave(scene.challenge, user)
+    discussions.ask(scene.challenge, Viewer(user), title="Masks?", body="As RLE?")
     datasets.add_owner(scene.dataset, user, scene.organizer)
     organizers = [scene.organizer.username, user.username]
     assert api(scene.organizer).patch(CHALLENGE, {"organizers": organizers}, format="json").status_code == 200

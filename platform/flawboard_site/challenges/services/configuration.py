@@ -13,7 +13,7 @@ from flawboard_site.challenges import events
 from flawboard_site.challenges.access import organizes
 from flawboard_site.challenges.configuration import ChallengeFile, TrackFile, read_preset
 from flawboard_site.challenges.models import Challenge, Track
-from flawboard_site.challenges.services import challenges, phases, reported, tracks
+from flawboard_site.challenges.services import challenges, phases, registration_form, reported, tracks
 from flawboard_site.challenges.services.line import describe_line
 from flawboard_site.events.models import Event
 from flawboard_site.events.services import record
@@ -94,6 +94,11 @@ def _apply_parts(challenge: Challenge, file: ChallengeFile, actor: User) -> None
             challenges.edit_page(page, page_data, actor=actor)
         else:
             challenges.add_page(challenge, page_data, actor=actor)
+    for question_data in file.registration_questions:
+        if question := challenge.registration_questions.filter(slug=question_data.slug).first():
+            registration_form.edit_question(question, question_data, actor=actor)
+        else:
+            registration_form.add_question(challenge, question_data, actor=actor)
     for track_data in file.tracks:
         try:
             _apply_track(challenge, track_data, actor, admits_all=file.needs_approval is False)

@@ -1,0 +1,1 @@
+"""Telling people what has happened, on the site and by mail."""
