@@ -9,7 +9,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
 
     dependencies = [
-        ('flawboard_site', '0019_mending'),
+        ('flawboard_site', '0020_lasting_benchmark'),
     ]
 
     operations = [
