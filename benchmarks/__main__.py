@@ -10,7 +10,7 @@ from pathlib import Path
 from benchmarks.measure import HEADER, Bench
 
 GROUPS = ("detection", "slices", "pixels", "site", "backlog", "boards", "importing", "viewing", "texture", "sandbox")
-ON_REQUEST = ("everything", "yolo", "model_entry")
+ON_REQUEST = ("integrity", "everything", "yolo", "model_entry")
 
 
 def main() -> int:

@@ -22,10 +22,12 @@ from flawboard_site.files import uploads
 from flawboard_site.model_entries import reproducing
 from flawboard_site.notifications import unsubscribing
 from flawboard_site.teams import services
+from flawboard_site.winners.models import MaterialsRequest
 from tests.addresses import every_address
 
 CHUNK = b"[]"
 LINE = {"images_per_part": 1, "speed": 60, "defect_share": 0.02, "escape_cost": 50, "false_alarm_cost": 1}
+FAR_OFF = "2099-01-01T00:00Z"
 SLOW = 2.0  # Seconds, from which one request is not repeated.
 
 
@@ -43,6 +45,9 @@ def _scene() -> tuple[User, dict[str, Any], dict[str, Any]]:
     challenge.tracks.update(line=LINE)
     reproducing.attach_model(entry, uploads.get_finished_upload(user, finished.pk), actor=user)
     thread = discussions.ask(challenge, Viewer(user), title="Masks?", body="As RLE?")
+    leader = phase.standings.get(part="public", rank=1).team_id
+    asked = MaterialsRequest.objects.create(team_id=leader, items=["report"], due_at=FAR_OFF)
+    delivery = asked.deliveries.create(item="report", file=entry.file, file_name="a.pdf", received_at=entry.received_at)
     names = {
         **dict.fromkeys(("challenge", "track", "dataset"), slug),
         "phase": phase.slug,
@@ -55,7 +60,9 @@ def _scene() -> tuple[User, dict[str, Any], dict[str, Any]]:
         "layer": "visible",
         "table": "border",
         "index": 0,
-        "team": phase.standings.get(part="public", rank=1).team_id,
+        "team": leader,
+        "delivery": delivery.pk,
+        "award": asked.team.awards.create(phase=phase, title="First prize").pk,
         "submission": entry.pk,
         "model_run": tried.pk,
         "drawing": tried.drawings.create(image=image, file=image.thumbnail).pk,
@@ -101,6 +108,9 @@ def _scene() -> tuple[User, dict[str, Any], dict[str, Any]]:
         "remedy_version": {"check": "zero-area", "remedy": "drop"},
         **{name: {"upload": str(finished.pk)} for name in ("submit", "attach_model")},
         "describe_line": LINE,
+        "request_materials": {"teams": [other.pk], "due_at": FAR_OFF},
+        "deliver": {"item": "report", "upload": str(finished.pk)},
+        "give_award": {"team": leader, "phase": f"{slug}/{phase.slug}", "title": "Second prize"},
         "start_run": {"recipe": "texture-adaptive"},
     }
     return user, names, sent

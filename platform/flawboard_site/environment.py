@@ -80,6 +80,12 @@ def _count(least: int) -> Callable[[str], int]:
     return lambda typed: int(_number(typed, least))
 
 
+def _days(typed: str) -> int:
+    if not typed.isdecimal() or len(typed) > 4:
+        raise Expected("a whole number of days, from 0 to 9999")
+    return int(typed)
+
+
 def _megabytes_as_bytes(least: float = 0.001) -> Callable[[str], int]:
     return lambda typed: int(_number(typed, least) * 2**20)
 
@@ -129,6 +135,12 @@ PROXIES = Setting(
     "How many proxies stand in front of the site. It is used to find a client's address in `X-Forwarded-For`.",
     _count(least=0),
     default_in_words="1 if the public address is `https`, and otherwise 0",
+)
+ADDRESS_DAYS = Setting(
+    "FLAWBOARD_ADDRESS_DAYS",
+    "How long a keyed hash of the network address from which someone joins or submits is kept. With 0, none is.",
+    _days,
+    "90",
 )
 SECRET_KEY = Setting(
     "FLAWBOARD_SECRET_KEY",

@@ -7,6 +7,7 @@ import flawboard_site.datasets.models
 import flawboard_site.discussions.models
 import flawboard_site.events.models
 import flawboard_site.files.models
+import flawboard_site.integrity.models
 import flawboard_site.jobs.models
 import flawboard_site.lasting.models
 import flawboard_site.leaderboards.models
@@ -15,4 +16,5 @@ import flawboard_site.model_entries.models
 import flawboard_site.notifications.models
 import flawboard_site.submissions.models
 import flawboard_site.teams.models
-import flawboard_site.web.models  # noqa: F401
+import flawboard_site.web.models
+import flawboard_site.winners.models  # noqa: F401

@@ -44,6 +44,7 @@ if PUBLIC_URL.startswith("https://"):  # Then a proxy ends TLS.
 SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 PROXIES = ALLAUTH_TRUSTED_PROXY_COUNT = env.PROXIES.read(default="1" if PUBLIC_URL.startswith("https://") else "0")
 
+ADDRESS_DAYS = env.ADDRESS_DAYS.read()
 SIGNUP_OPEN = env.SIGNUP.read()
 SUBMISSION_BYTES = env.SUBMISSION_BYTES.read()
 UPLOAD_BUDGET_BYTES = env.UPLOAD_BUDGET_BYTES.read()
@@ -161,6 +162,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
+    "flawboard_site.integrity.addresses.remember_request",
     "flawboard_site.web.middleware.viewer_zone",
     "flawboard_site.web.middleware.private_by_default",
     "django.middleware.csp.ContentSecurityPolicyMiddleware",
@@ -179,6 +181,8 @@ EVENT_HANDLERS = [
     "flawboard_site.challenges.handlers.HANDLERS",
     "flawboard_site.teams.handlers.HANDLERS",
     "flawboard_site.submissions.handlers.HANDLERS",
+    "flawboard_site.integrity.handlers.HANDLERS",
+    "flawboard_site.winners.handlers.HANDLERS",
     "flawboard_site.model_entries.handlers.HANDLERS",
     "flawboard_site.leaderboards.handlers.HANDLERS",
     "flawboard_site.baselines.handlers.HANDLERS",

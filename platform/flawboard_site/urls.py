@@ -8,6 +8,7 @@ from flawboard_site.datasets import urls as datasets
 from flawboard_site.decisions import urls as decisions
 from flawboard_site.discussions import urls as discussions
 from flawboard_site.files import urls as files
+from flawboard_site.integrity import urls as integrity
 from flawboard_site.jobs import urls as jobs
 from flawboard_site.lasting import urls as lasting
 from flawboard_site.leaderboards import urls as leaderboards
@@ -18,6 +19,7 @@ from flawboard_site.operations import urls as operations
 from flawboard_site.submissions import urls as submissions
 from flawboard_site.teams import urls as teams
 from flawboard_site.web import failures
+from flawboard_site.winners import urls as winners
 
 SUBJECTS = (
     accounts,
@@ -28,6 +30,8 @@ SUBJECTS = (
     teams,
     discussions,
     submissions,
+    integrity,
+    winners,
     model_entries,
     leaderboards,
     mending,

@@ -23,6 +23,7 @@ from flawboard_site.datasets.models import Package
 from flawboard_site.datasets.services import datasets, imports, versions, withholding
 from flawboard_site.mending import services as mending
 from flawboard_site.mending.selectors import suspects_of
+from flawboard_site.winners.models import Delivery
 from tests.addresses import allauth_addresses, every_address
 from tests.browser.steps import PASSWORD
 from tests.datasets import corrected, noise, save, write_coco
@@ -128,6 +129,12 @@ def add_suspects(world):
         world.enter(user, [])
 
 
+def add_copies(world):
+    world.enter(world.people[RIVAL], world.predictions(0.7))
+    world.client.get("/challenges/cloth/integrity/")
+    drain()
+
+
 def mend_a_label(world):
     add_suspects(world)
     versions.discard(world.dataset.versions.get(number=2))
@@ -227,6 +234,12 @@ SCENARIOS = {
     "describe_submission": by(TEAMMATE, {"method": "Tiled"}),
     "cancel_submission": by(TEAMMATE, prepare=add_waiting_entry),
     "attach_model": by(TEAMMATE, {"#field-upload": lambda world: world.archive}),
+    "integrity": Scenario(prepare=add_copies),
+    "materials": by(TEAMMATE),
+    "request_materials": Scenario({"due_at": "2099-06-01T12:00", "#content [name^='teams:']": True}),
+    "withdraw_request": Scenario(prepare=lambda world: Delivery.objects.all().delete()),
+    "deliver": by(TEAMMATE, {"#field-upload": lambda world: world.archive}),
+    "give_award": Scenario({"title": "First prize"}),
     "compare": Scenario(query="other={other}"),
     "decision": Scenario(prepare=describe_line),
     "benchmark": Scenario(prepare=DEEDS["open_benchmark"].prepare),

@@ -21,6 +21,7 @@ from flawboard_site.model_entries import reproducing
 from flawboard_site.notifications import unsubscribing
 from flawboard_site.submissions.models import Evaluation
 from flawboard_site.teams import services
+from flawboard_site.winners.models import MaterialsRequest
 from tests.addresses import every_address
 from tests.datasets import save, write_coco
 from tests.platform import editing
@@ -58,7 +59,7 @@ ALLOWED = [
     ({ORGANIZER}, "benchmark open_benchmark close_benchmark download_archive"),
     (
         {TEAMMATE},
-        "attach_model "
+        "attach_model deliver "
         "revoke_token get_upload send_chunk abandon_upload describe_submission cancel_submission choose_final",
     ),
     (
@@ -66,6 +67,7 @@ ALLOWED = [
         "submission get_submission download_submission compare get_comparison "
         "list_model_runs get_drawing download_run_predictions download_attached_model",
     ),
+    ({TEAMMATE, ORGANIZER}, "get_materials download_delivery"),
     ({RIVAL, TEAMMATE}, "get_team renew_team_link"),
     ({TEAMMATE, ORGANIZER}, "remove_member"),
     (MEMBERS, "images list_images image get_image get_picture download download_split"),  # Of the hidden split.
@@ -83,6 +85,8 @@ ALLOWED = [
         "remedy_version publish_version "
         "settle_folder edit_layout get_role_example list_changes export_changes version_changes withdraw_version "
         "reproduce_submission "
+        "integrity get_integrity winners list_materials request_materials withdraw_request "
+        "list_awards give_award take_back_award "
         "list_decisions decide_suspect export_suspects import_redrawn make_mended_draft take_up_version "
         "version_boards preview_boards "
         "get_line describe_line decision get_decision download_decision vendor_copy download_vendor_copy "
@@ -100,10 +104,12 @@ SEEING = (
     "version get_version get_statistics download_classes get_croissant"
 )
 SEEING_AND_LOGGED_IN = (
+    "materials "
     "ask_question "
     "team join_challenge name_team leave_team submit submissions list_submissions export_submissions accept_terms"
 )
 HIDDEN_WIDTH = 13.371
+AWARD = "Golden Shuttle"
 
 
 @pytest.fixture
@@ -134,6 +140,8 @@ def world(db, tmp_path, settings, django_capture_on_commit_callbacks):
     drawing = tried.drawings.create(image=val.images.first(), file=model.file)
     thread = discussions.ask(scene.challenge, Viewer(people[TEAMMATE]), title="Masks?", body="As RLE?", private=True)
     discussions.ask(scene.challenge, Viewer(people[RIVAL]), title="From the rival", body="A rival asks.")
+    asked = MaterialsRequest.objects.create(team=team, items=["report", "model"], due_at="2099-01-01T00:00Z")
+    delivery = asked.deliveries.create(item="model", file=model.file, file_name=model.name, received_at=model.at)
     scene.query = {"other": rival.pk}
     scene.names = {
         **dict.fromkeys(("challenge", "track", "dataset"), "cloth"),
@@ -153,6 +161,8 @@ def world(db, tmp_path, settings, django_capture_on_commit_callbacks):
         "submission": entry.pk,
         "model_run": tried.pk,
         "drawing": drawing.pk,
+        "delivery": delivery.pk,
+        "award": team.awards.create(phase=scene.phase, title=AWARD).pk,
         "page": scene.challenge.pages.create(slug="faq", title="FAQ").slug,
         "announcement": scene.challenge.announcements.create(title="News").pk,
         "reported": scene.track.reported.create(method="M", citation="C", metrics={"ap": 0.5}).pk,
@@ -213,7 +223,7 @@ def secrets_of(world):
         (private - shown)
         | {digits for digits in exact if digits[-2:] != "00"}
         | originals
-        | {str(HIDDEN_WIDTH), 'width="13.4"', world.track.version.digest[:16]}
+        | {AWARD, str(HIDDEN_WIDTH), 'width="13.4"', world.track.version.digest[:16]}
     )
 
 

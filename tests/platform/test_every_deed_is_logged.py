@@ -14,6 +14,7 @@ from flawboard_site.discussions import services as discussions
 from flawboard_site.events.models import Event
 from flawboard_site.submissions.models import Submission
 from flawboard_site.teams import services as teams
+from flawboard_site.winners.models import MaterialsRequest
 from tests.addresses import every_address
 from tests.platform import editing
 from tests.platform.lasting.steps import keep_open
@@ -26,7 +27,7 @@ CREATING = {"add_challenge", "apply_configuration", "use_preset"}  # They need n
 class Deed:
     """A request that succeeds and changes something, once `prepare` has run."""
 
-    body: dict = field(default_factory=dict)
+    body: dict = field(default_factory=dict)  # A value may be a function of the scene.
     prepare: Callable = lambda scene: None
     url: dict = field(default_factory=dict)  # Where it is not about the scene's usual objects.
 
@@ -64,6 +65,10 @@ def add_empty_phase(scene):
 def open_benchmark(scene):
     editing.publish(scene.phase)
     keep_open(scene)
+
+
+def ask_for_materials(scene):
+    MaterialsRequest.objects.create(team=scene.challenge.teams.first(), items=["code"], due_at="2099-01-01T00:00Z")
 
 
 DEEDS = {
@@ -115,6 +120,10 @@ DEEDS = {
     "start_run": Deed({"recipe": "mask-rcnn"}),
     "enter_unchanged": Deed(prepare=fix_recipe),
     "cancel_run": Deed(),
+    "request_materials": Deed({"teams": lambda scene: [scene.url["team"]], "due_at": "2099-01-01T00:00Z"}),
+    "withdraw_request": Deed(prepare=ask_for_materials),
+    "give_award": Deed({"team": lambda scene: scene.url["team"], "phase": "cloth/main", "title": "Second prize"}),
+    "take_back_award": Deed(),
 }
 
 
@@ -149,6 +158,7 @@ def scene(db, tmp_path, ada):
         "team": teams.ensure_team(scene.challenge, ada).pk,
         "grant": entry.team.grants.create(phase=scene.phase, count=1).pk,
         "submission": entry.pk,
+        "award": entry.team.awards.create(phase=scene.phase, title="First prize").pk,
         "run": started.json()["runs"][0]["id"],
     }
     return scene
@@ -176,13 +186,14 @@ def test_an_organizers_write_is_logged_if_and_only_if_it_changes_something(scene
     for name, address in addresses.items():
         deed = DEEDS[name]
         path = address.path(scene.url | deed.url)
+        body = {key: value(scene) if callable(value) else value for key, value in deed.body.items()}
         with transaction.atomic():
             scene.track.refresh_from_db()
             deed.prepare(scene)
-            status, changed, logged = perform(client, address, path, deed.body, scene.organizer)
+            status, changed, logged = perform(client, address, path, body, scene.organizer)
             if not (status < 300 and changed and logged):
                 faults[name] = {"status": status, "changed": changed, "logged": logged}
-            status, changed, logged = perform(client, address, path, deed.body, scene.organizer)
+            status, changed, logged = perform(client, address, path, body, scene.organizer)
             if changed != logged:
                 faults[f"{name}, repeated"] = {"status": status, "changed": changed, "logged": logged}
             transaction.set_rollback(True)

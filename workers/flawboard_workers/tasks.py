@@ -5,6 +5,7 @@ from collections.abc import Callable
 from flawboard_site.challenges.models import Phase
 from flawboard_site.datasets.models import Package, Version
 from flawboard_site.datasets.services import change_lists, imports, packages, screen_pictures
+from flawboard_site.integrity import inspecting
 from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job
 from flawboard_site.leaderboards.services import ranges
@@ -30,6 +31,7 @@ TASKS: dict[queue.Kind, Callable[[Job], None]] = {
     queue.LIST_CHANGES: change_lists.list_in_worker,
     queue.RESCORE: rescoring.run,
     queue.PREVIEW: previews.run,
+    queue.INSPECT: inspecting.inspect,
     queue.VET: scoring.prepare,
     queue.RUN_MODEL: model_runs.run_model,
     queue.TRAIN: training.train,

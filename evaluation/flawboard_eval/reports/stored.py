@@ -1,6 +1,7 @@
 """A report's evidence as one file of arrays, of which a page reads only those that it needs."""
 
 import zipfile
+from collections.abc import Iterator
 from dataclasses import fields
 from functools import cached_property
 from pathlib import Path
@@ -126,6 +127,12 @@ class StoredEvidence:
             pictures.seek(start)
             picture: Picture = msgspec.msgpack.decode(pictures.read(stop - start), type=Picture)
         return picture
+
+    def pictures(self) -> Iterator[Picture | None]:
+        """Each image's in turn."""
+        with zipfile.ZipFile(self.path) as archive, archive.open("pictures") as pictures:
+            for size in np.diff(self._picture_start).tolist():
+                yield msgspec.msgpack.decode(pictures.read(size), type=Picture) if size else None
 
     @cached_property
     def overlay_kind(self) -> str:

@@ -39,6 +39,7 @@ DRAW = Kind("draw", "files")
 LIST_CHANGES = Kind("list-changes", "ingest")
 RESCORE = Kind("rescore", "ingest", "flawboard_site.submissions.rescoring:fail")
 PREVIEW = Kind("preview", "ingest")  # Of a track's boards on a later version.
+INSPECT = Kind("inspect", "ingest")  # It compares a phase's entries, for the integrity page.
 VET = Kind("vet", "ingest", "flawboard_site.submissions.scoring:fail", limited=True)
 RUN_MODEL = Kind("run-model", "model", "flawboard_site.model_entries.runs:fail")
 TRAIN = Kind("train", "train", "flawboard_site.baselines.services:fail_run")
@@ -55,6 +56,7 @@ KINDS = {
         LIST_CHANGES,
         RESCORE,
         PREVIEW,
+        INSPECT,
         VET,
         RUN_MODEL,
         TRAIN,

@@ -45,7 +45,7 @@ def _marks(row: Row) -> str:
         "unranked: over the latency limit": bool(row.unranked_for),
         "tied with leader": row.tied_with_leader and row.rank != 1,
     }
-    return ", ".join(mark for mark, holds in marks.items() if holds)
+    return ", ".join([*(f"award: {title}" for title in row.awards), *(mark for mark, holds in marks.items() if holds)])
 
 
 def transfer_table(matrices: list[Matrix]) -> tuple[Headings, Rows]:

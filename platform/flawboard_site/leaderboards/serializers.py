@@ -27,6 +27,7 @@ class BoardRowSerializer(OutputSerializer):
     seeds = serializers.ListField(
         child=serializers.FloatField(allow_null=True), help_text="On a data-generation track, each run's score."
     )
+    awards = serializers.ListField(child=serializers.CharField(), help_text="Only on a published final board.")
     baseline = serializers.BooleanField(source="submission.team.baseline")
     simulated = serializers.BooleanField(source="submission.team.simulated")
     verified = serializers.BooleanField(source="submission.verified")

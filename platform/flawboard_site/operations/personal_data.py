@@ -11,6 +11,7 @@ from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.discussions import services as discussions
 from flawboard_site.events import erasure
 from flawboard_site.events.models import Event
+from flawboard_site.integrity.models import Sighting
 from flawboard_site.jobs.models import Job
 from flawboard_site.notifications.selectors import inbox
 from flawboard_site.teams import services as teams
@@ -48,6 +49,7 @@ NOTIFICATION = ("challenge__slug", "kind", "title", "note", "created_at", "read_
 def personal_data(user: User) -> dict[str, object]:
     """What is stored about a person, but for what opens their account, and for scores, which obey the usual rules."""
     single_sign_on = SocialAccount.objects.filter(user=user)
+    sightings = Sighting.objects.filter(registration__user=user)
     return {
         **{column: getattr(user, column) for column in ACCOUNT},
         "joined_at": user.date_joined,
@@ -65,6 +67,7 @@ def personal_data(user: User) -> dict[str, object]:
         "notifications": list(
             inbox(Viewer(user)).values(*NOTIFICATION)
         ),  # Others would tell of what is closed to them.
+        "network_addresses": list(sightings.values("registration__challenge__slug", "digest", "seen_at")),
         "accepted_terms": list(user.acceptances.values("dataset__slug", "terms", "created_at")),
         "organizes": list(user.organized.values_list("slug", flat=True)),
         "owns": list(user.datasets.values_list("slug", flat=True)),

@@ -12,6 +12,7 @@ from django.utils import timezone
 from flawboard_site.challenges.services import publishing
 from flawboard_site.datasets.services import screen_pictures
 from flawboard_site.files import cleaning, uploads
+from flawboard_site.integrity import addresses
 from flawboard_site.jobs import broker, queue
 from flawboard_site.jobs.models import Job, Worker
 from flawboard_site.notifications import deadlines, outbox
@@ -39,6 +40,7 @@ def sweep(trust_leases: bool = True) -> None:
 def tidy() -> None:
     uploads.expire()
     sent_forms.forget_old()
+    addresses.forget_old()
     cleaning.forget_unused()
     screen_pictures.request_missing()
     long_ago = timezone.now() - timedelta(days=30)

@@ -12,7 +12,7 @@ from flawboard_site.submissions.kinds import kind_of, kind_taken_by
 from flawboard_site.submissions.models import Submission
 from flawboard_site.teams.access import team_in
 from flawboard_site.web.errors import Forbidden
-from flawboard_site.web.scopes import Context
+from flawboard_site.web.scopes import Context, Scope
 
 SUBMISSION = "submissions/<int:submission>/"
 FORM_BYTES = 1 << 20  # What a request may hold beside its file.
@@ -64,6 +64,6 @@ def may_upload(scope: TrackScope) -> None:
     require_room_for_body(scope, kind_taken_by(scope.track).size_limit)
 
 
-def require_room_for_body(scope: TrackScope, size_limit: int) -> None:
+def require_room_for_body(scope: Scope, size_limit: int) -> None:
     size = int(scope.request.headers.get("Content-Length") or 0)
     store.require_room(size, size_limit + FORM_BYTES)

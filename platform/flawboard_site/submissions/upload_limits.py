@@ -23,8 +23,9 @@ def upload_allowance(viewer: Viewer, track_name: str) -> Allowance:
     dataset_bytes = settings.DATASET_BYTES if user.may_organize or user.datasets.exists() else 0
     tracks = Track.objects.filter(challenge__in=visible_challenges(viewer)).select_related("version")
     limits = [kind_taken_by(track).size_limit for track in tracks]
-    if visible_submissions(viewer).filter(status=Submission.Status.SCORED).exists():
-        limits.append(model_size_limit())  # They may attach a model to an entry.
+    has_entry = visible_submissions(viewer).filter(status=Submission.Status.SCORED).exists()
+    if has_entry or user.registrations.filter(team__materials__isnull=False).exists():
+        limits.append(model_size_limit())  # They may attach a model to an entry, or deliver one to the organizers.
     largest = max([dataset_bytes, *limits]) or limit_for(0)
     if not track_name:
         return Allowance(dataset_bytes or largest, largest)
@@ -46,5 +47,6 @@ def upload_uses(owner: User) -> list[Exists]:
     return [
         Exists(owner.submissions.filter(file=file)),
         Exists(Submission.objects.filter(team__members__user=owner, model_file=file)),
+        Exists(owner.registrations.filter(team__materials__deliveries__file=file)),
         Exists(imports.filter(Q(source=file) | Q(labels=file) | Q(metadata=file))),
     ]

@@ -23,6 +23,7 @@ type Choices = Mapping[str, Labels | DependentChoices]  # By the field's name.
 type Errors = Mapping[str, list[str]]  # By the field's name. Those of the whole form are under "".
 
 LOCAL_TIME = "%Y-%m-%dT%H:%M"
+LISTS = ("list", "checkboxes")  # Each of the second's boxes is called `field:value`.
 WIDGETS = (
     (serializers.BooleanField, "checkbox"),
     (serializers.ChoiceField, "select"),
@@ -63,11 +64,13 @@ class Control:
             return timezone.localtime(parse_datetime(str(value))).strftime(LOCAL_TIME)
         if self.widget == "pairs" and isinstance(value, Mapping):
             return "\n".join(f"{key} = {inner}" for key, inner in value.items())
-        if self.widget == "list" and isinstance(value, list | tuple):
+        if self.widget in LISTS and isinstance(value, list | tuple):
             return ", ".join(map(str, value))
         return str(value).replace("\r\n", "\n")
 
     def typed_in(self, posted: Posted) -> str:
+        if self.widget == "checkboxes":
+            return ", ".join(name.partition(":")[2] for name in posted if name.startswith(f"{self.name}:"))
         typed = posted.get(self.name, "").replace("\r\n", "\n")
         return "True" if typed and self.widget == "checkbox" else typed
 
@@ -134,6 +137,10 @@ class BoundField:
     groups: list[OptionGroup]  # Further choices.
     errors: list[str]
 
+    @property
+    def ticked(self) -> set[str]:
+        return set(self.value.split(", "))
+
 
 def bind(
     serializer: Serializer, initial: Mapping[str, object], choices: Choices, posted: Posted | None, errors: Errors
@@ -156,9 +163,9 @@ def bind(
             label=str(field.label),
             help=str(field.help_text or ""),
             section=field.style.get("section", ""),
-            widget="select" if name in choices else control.widget,
+            widget="select" if name in choices and control.widget != "checkboxes" else control.widget,
             required=field.required,
-            value=saved if posted is None or field.style.get("fresh") else posted.get(name, ""),
+            value=saved if posted is None or field.style.get("fresh") else control.typed_in(posted),
             was=_fingerprint(saved),
             choices=[(str(key), label) for key, label in options.items()],
             groups=groups,
@@ -212,7 +219,7 @@ def read_answer(serializer: Serializer, posted: Posted, files: Mapping[str, obje
 
 
 def _is_answered(control: Control, posted: Posted) -> bool:
-    if control.widget == "checkbox":  # A browser sends nothing for one that is off.
+    if control.widget in ("checkbox", "checkboxes"):  # A browser sends nothing for one that is off.
         return True
     if control.name not in posted:
         return False
@@ -228,7 +235,7 @@ def _value_of(control: Control, typed: str) -> object:
     match control.widget:
         case "checkbox":
             return bool(typed)
-        case "list":
+        case "list" | "checkboxes":
             return [item.strip() for item in re.split(r"[,\n]", typed) if item.strip()]
         case "pairs":
             lines = [line.strip() for line in typed.splitlines() if line.strip()]

@@ -32,6 +32,7 @@ from flawboard_site.submissions.results import figures_of
 from flawboard_site.submissions.timing import Timing, timing_of, why_unranked
 from flawboard_site.teams.access import team_in
 from flawboard_site.web.errors import Forbidden
+from flawboard_site.winners.selectors import awards_in
 
 MOST_TEAMS_COMPARED_ON_READING = 300  # A larger board shows its stored ranges until their job has renewed them.
 
@@ -49,6 +50,7 @@ class Row:
     seeds: list[float | None]
     timing: Timing | None  # Of a model.
     unranked_for: str
+    awards: list[str]  # On a published final board.
 
     @property
     def tied_with_leader(self) -> bool | None:
@@ -199,6 +201,8 @@ def _rows(viewer: Viewer, phase: Phase, selection: _Selection, subset: str) -> l
     keys = [metric.key for metric in track.shown]
     exact = sees_labels(viewer, phase.split)
     public_ranks = {place.team: place.rank for place in selection.public}
+    awards = awards_in(phase)
+    final_part = PRIVATE if phase.split.access == Split.Access.HIDDEN else PUBLIC
     rows = []
     for place in places:
         evaluation = evaluations[place.evaluation]
@@ -218,6 +222,7 @@ def _rows(viewer: Viewer, phase: Phase, selection: _Selection, subset: str) -> l
             seeds=figures.seeds,
             timing=timing_of(evaluation.submission, track, viewer),
             unranked_for=why_unranked(evaluation.submission, track),
+            awards=awards.get(place.team, []) if evaluation.part == final_part else [],
         )
         rows.append(row)
     return rows

@@ -8,7 +8,7 @@ from django.http import Http404, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404
 
 from flawboard_eval.refusals import Refused
-from flawboard_site.accounts.scopes import logged_in
+from flawboard_site.accounts.scopes import ViewerScope, logged_in
 from flawboard_site.challenges.scopes import TrackScope, organizer
 from flawboard_site.datasets.access import withholding
 from flawboard_site.files import serving, store, uploads
@@ -80,7 +80,7 @@ def submit(scope: TrackScope, data: SubmitInput) -> Submission:
         )
 
 
-def receive(scope: TrackScope, file: SentFile | None, upload: UUID | None) -> AbstractContextManager[store.Received]:
+def receive(scope: ViewerScope, file: SentFile | None, upload: UUID | None) -> AbstractContextManager[store.Received]:
     if upload is not None and file is None:
         return nullcontext(uploads.get_finished_upload(scope.user, upload))
     if upload is None and file is not None:
