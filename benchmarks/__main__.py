@@ -9,7 +9,19 @@ from pathlib import Path
 
 from benchmarks.measure import HEADER, Bench
 
-GROUPS = ("detection", "slices", "pixels", "site", "backlog", "boards", "importing", "viewing", "texture", "sandbox")
+GROUPS = (
+    "detection",
+    "slices",
+    "pixels",
+    "site",
+    "backlog",
+    "boards",
+    "importing",
+    "viewing",
+    "texture",
+    "sandbox",
+    "startup",
+)
 ON_REQUEST = ("integrity", "everything", "yolo", "model_entry")
 
 

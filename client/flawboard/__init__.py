@@ -5,8 +5,10 @@ report = flawboard.score(truth, "predictions.json")
 flawboard.Client(url, token).submit("wagons", "predictions.json", wait=True)
 """
 
-import pkgutil
+from importlib import import_module
 from typing import TYPE_CHECKING
+
+from flawboard import installation
 
 if TYPE_CHECKING:
     from flawboard.client import Client
@@ -38,9 +40,15 @@ _MODULES = {
     **dict.fromkeys(("ApiError", "QuotaSpent", "Unreachable"), "flawboard.errors"),
     **dict.fromkeys(("Truth", "load_truth", "score"), "flawboard_eval.scoring.evaluation"),
 }
+_NEEDING_NO_EXTRA = ("flawboard.client", "flawboard.errors", "flawboard_eval.refusals")
 
 
 def __getattr__(name: str) -> object:
     if name not in _MODULES:
         raise AttributeError(f"module 'flawboard' has no attribute {name!r}")
-    return pkgutil.resolve_name(f"{_MODULES[name]}:{name}")
+    if _MODULES[name] not in _NEEDING_NO_EXTRA:
+        installation.require_scoring(f"flawboard.{name}")
+    return getattr(import_module(_MODULES[name]), name)
+
+
+installation.warn_of_mixed_versions()

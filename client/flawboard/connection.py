@@ -1,5 +1,6 @@
 """HTTP to one site: errors as exceptions, and retries where repeating a request is safe."""
 
+import logging
 import re
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -8,8 +9,9 @@ from typing import Any
 
 import httpx
 
-from flawboard import credentials
+from flawboard import credentials, installation
 from flawboard.errors import ApiError, QuotaSpent, Unreachable
+from flawboard_eval import __version__, versions
 
 type Json = dict[str, Any]  # An object that the API answered with. Its schema is at /api/v1/schema/.
 type Query = Mapping[str, str | int | float | bool | None]
@@ -24,12 +26,14 @@ class Connection:
         self.url, token = credentials.resolve(url, token)
         self.patience = patience
         self._has_answered = False
+        self._has_compared_versions = False
         if token and not (token.isascii() and token.strip().isprintable()):
             raise ApiError("That is not an API token. Make one on your account page.", "authentication_failed")
+        authorization = {"Authorization": f"Bearer {token.strip()}"} if token else {}
         try:
             self._http = httpx.Client(
                 base_url=f"{self.url}/api/v1/",
-                headers={"Authorization": f"Bearer {token.strip()}"} if token else {},
+                headers={"User-Agent": f"{versions.CLIENT_PRODUCT}{__version__}", **authorization},
                 timeout=httpx.Timeout(600, connect=10),
             )
         except httpx.InvalidURL as error:
@@ -61,6 +65,8 @@ class Connection:
 
     def checked(self, response: httpx.Response) -> httpx.Response:
         self._has_answered = True
+        if not self._has_compared_versions:
+            self._compare_versions(response)
         if response.is_success:
             return response
         response.read()
@@ -74,6 +80,20 @@ class Connection:
         wait = response.headers.get("Retry-After", "")
         kind = QuotaSpent if code == "quota_spent" else ApiError
         raise kind(message, code, response.status_code, float(wait) if wait.isdecimal() else None)
+
+    def _compare_versions(self, response: httpx.Response) -> None:
+        site = response.headers.get(versions.SITE_HEADER, "")
+        if versions.VERSION.fullmatch(site):
+            where = "" if installation.IS_LIGHT else ", in an environment without this full install,"
+            cure = f"Install the site's own client{where} with: pip install {self.url}/{versions.wheel_path(site)}"
+        elif response.is_success and response.headers.get("Content-Type") == "application/json":
+            site = "0.1"  # The only release that does not say.
+            cure = "Ask the site's administrator to upgrade it."
+        else:
+            return  # A proxy or a bucket has answered.
+        self._has_compared_versions = True
+        if not versions.fit(__version__, site):
+            logging.getLogger("flawboard").warning("%s %s", versions.misfit_warning(__version__, site), cure)
 
     def send(self, method: str, path: str, **options: Any) -> httpx.Response:
         """One attempt."""

@@ -151,6 +151,7 @@ INSTALLED_APPS = [
 ]
 MIDDLEWARE = [
     "flawboard_site.operations.probes.by_any_address",
+    "flawboard_site.client_wheel.middleware.compare_versions",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "flawboard_site.web.sent_forms.PerformOnceMiddleware",

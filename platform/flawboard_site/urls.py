@@ -4,6 +4,7 @@ from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitVie
 from flawboard_site.accounts import urls as accounts
 from flawboard_site.baselines import urls as baselines
 from flawboard_site.challenges import urls as challenges
+from flawboard_site.client_wheel import urls as client_wheel
 from flawboard_site.datasets import urls as datasets
 from flawboard_site.decisions import urls as decisions
 from flawboard_site.discussions import urls as discussions
@@ -23,6 +24,7 @@ from flawboard_site.winners import urls as winners
 
 SUBJECTS = (
     accounts,
+    client_wheel,
     jobs,
     files,
     datasets,

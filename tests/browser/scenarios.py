@@ -34,7 +34,7 @@ from tests.platform.test_every_deed_is_logged import DEEDS
 
 LONG_NAME = "Textile_Inspection_Laboratory_of_the_North_2030"
 NOT_PAGES = {
-    *("schema", "healthz", "mfa_download_recovery_codes"),
+    *("schema", "healthz", "client_wheel", "mfa_download_recovery_codes"),
     *("entry_badge", "frozen_board_badge"),
     "preview",  # It only forwards.
     # Settings turn these off.

@@ -54,6 +54,7 @@ ALLOWED = [
         "apply_configuration preview_configuration get_invitation accept_invitation get_team_invitation join_team",
     ),
     ({ORGANIZER, OTHER_ORGANIZER}, "add_challenge use_preset add_dataset queues get_queues"),
+    (EVERYONE, "client_wheel"),
     (set(), "set_role get_metrics"),
     (set(), "frozen_board frozen_board_badge get_frozen_board"),  # There is none until the end: see the test for then.
     ({ORGANIZER}, "benchmark open_benchmark close_benchmark download_archive"),

@@ -2,17 +2,22 @@
 
 import json
 import os
+import shlex
 import signal
 import subprocess
+import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import httpx
 import psutil
 import pytest
 
+from flawboard_eval import __version__
+from flawboard_eval.versions import wheel_path
 from tests.datasets import results, save, write_coco
 from tests.services import PATIENCE, program, until
-from tests.sites import Site
+from tests.sites import Site, run
 
 ROOT = Path(__file__).parents[2]
 
@@ -87,44 +92,105 @@ def test_wagon_annotations_rank_first_with_1_through_curl_and_the_command_line(t
         assert "Traceback" not in site.log
 
 
+class Environment:
+    """A fresh one, with nothing in it but what is installed here."""
+
+    def __init__(self, folder, python):
+        self.folder = folder
+        self.command = str(folder / "bin/flawboard")
+        subprocess.run([program(f"python{python}"), "-m", "venv", "--without-pip", folder], check=True)
+
+    def pip(self, *arguments):
+        pip = [sys.executable, "-m", "pip", "--python", self.folder, "--quiet", "--disable-pip-version-check"]
+        subprocess.run([*pip, *arguments], check=True)
+
+    def install(self, *arguments):
+        self.pip("install", "--only-binary", ":all:", "--constraint", ROOT / "constraints.txt", *arguments)
+
+    def run(self, *arguments, **options):
+        return run(*arguments, command=self.command, **options)
+
+    def python(self, *arguments, **options):
+        return run(*arguments, command=self.folder / "bin/python", cwd=self.folder, **options)
+
+    def megabytes(self):
+        """On the disk, as `du` counts."""
+        return sum(path.lstat().st_blocks for path in self.folder.rglob("*")) * 512 / 1e6
+
+
+@contextmanager
 def main_job(command, folder):
+    """Yields the site, which goes on running."""
     documents = write_coco(folder / "cloth")
     with Site(folder, command, first_start=True) as site:
         site.run("host", "cloth", "--task", "box", "--name", "cloth", "--keep-names")
         file = save(folder / "predictions.json", results(documents["test"]))
-        assert (
-            json.loads(
-                site.serve("--workers", 1)
-                .run("submit", "cloth", file, "--wait", "--json", token=site.add_user("ada"))
-                .stdout
-            )["score"]
-            == 1
-        )
+        site.serve("--workers", 1)
+        site.token = site.add_user("ada")
+        assert json.loads(site.run("submit", "cloth", file, "--wait", "--json", token=site.token).stdout)["score"] == 1
         assert [
             httpx.get(f"{site.url}/{page}").status_code
             for page in ("challenges/cloth/tracks/cloth/", "static/flawboard/site.css")
         ] == [200, 200]
         site.run("score", "cloth", file, "--task", "box", "--html", "report.html")
+        yield site
 
 
-def test_a_wheel_installed_on_the_latest_python_outside_the_checkout_runs_the_main_job(tmp_path):
-    subprocess.run([program("python3.15"), "-m", "venv", tmp_path / "venv"], check=True)
-    pip = [tmp_path / "venv/bin/pip", "--quiet", "--disable-pip-version-check"]
-    subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT], check=True)
-    subprocess.run(
-        [
-            *pip,
-            "install",
-            "--only-binary",
-            ":all:",
-            "--no-compile",
-            "--constraint",
-            ROOT / "constraints.txt",
-            *tmp_path.glob("*.whl"),
-        ],
-        check=True,
-    )
-    main_job(str(tmp_path / "venv/bin/flawboard"), tmp_path)
+def submit_with_the_light_client(light, site):
+    assert light.megabytes() < 40
+    options = {"env": site.env | {"FLAWBOARD_TOKEN": site.token}, "cwd": site.folder}
+    light.run("download", "cloth", light.folder / "data", **options)
+    for entry in ("predictions.json", light.folder / "data/sample-submission.json"):
+        done = light.run("submit", "cloth", entry, "--wait", "--json", **options)
+        assert (json.loads(done.stdout)["status"], done.stderr) == ("scored", "")
+    board = json.loads(light.run("leaderboard", "cloth", "--json", **options).stdout)
+    assert [(row["rank"], row["team"], row["score"]) for row in board] == [(1, "ada", 1)]
+
+
+def test_a_wheel_installed_on_the_latest_python_runs_the_main_job_and_serves_a_light_client(tmp_path):
+    full = Environment(tmp_path / "full", "3.15")
+    full.pip("wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT)
+    full.install("--no-compile", *tmp_path.glob("*.whl"))
+    with main_job(full.command, tmp_path) as site:
+        light = Environment(tmp_path / "light", "3.14")
+        light.install("--compile", f"{site.url}/{wheel_path(__version__)}")
+        submit_with_the_light_client(light, site)
+
+
+@pytest.mark.slow
+def test_from_git_the_client_submits_and_scores_and_outlives_the_full_install(tmp_path):
+    """What is installed is the last commit."""
+    repository = f"git+{ROOT.as_uri()}"
+    client = f"{repository}#subdirectory=client"
+    grown = Environment(tmp_path / "grown", "3.15")
+
+    def install_what_it_asks_for(*command):
+        words = shlex.split(grown.run(*command, status=1).stderr.splitlines()[-1])
+        assert words[:2] == ["pip", "install"]
+        grown.install("--no-compile", *words[2:])
+
+    def score():
+        line = ("score", tmp_path / "cloth", tmp_path / "predictions.json", "--task", "box", "--json")
+        return json.loads(grown.python("-m", "flawboard", *line).stdout)["metrics"]["ap50"]
+
+    grown.install("--no-compile", client)
+    install_what_it_asks_for("score", "truth", "predictions", "--task", "box")
+    install_what_it_asks_for("serve")
+    with main_job(grown.command, tmp_path) as site:
+        light = Environment(tmp_path / "light", "3.15")
+        light.install("--compile", client)
+        submit_with_the_light_client(light, site)
+
+    grown.pip("uninstall", "--yes", "flawboard-client")
+    assert "The `flawboard` command is missing" in grown.python("-m", "flawboard", "--version", env={"PATH": ""}).stderr
+    assert score() == 1
+    grown.install("--no-compile", client)
+    grown.install("--no-compile", "--force-reinstall", "--no-deps", repository)  # As an upgrade does.
+    assert (grown.run("--version").stdout, score()) == (f"{__version__}\n", 1)
+    grown.pip("uninstall", "--yes", "flawboard", "django", "celery")
+    assert score() == 1
+    grown.install("--no-compile", "--force-reinstall", "--no-deps", client)
+    assert "needs the full install" in grown.run("serve", status=1).stderr
 
 
 @pytest.fixture(autouse=True)

@@ -2,6 +2,7 @@
 
 import sys
 
+from flawboard import installation
 from flawboard.cli import (  # noqa: F401 - importing them adds their commands.
     api,
     baselines,
@@ -18,16 +19,16 @@ from flawboard.cli import (  # noqa: F401 - importing them adds their commands.
     users,
 )
 from flawboard.cli.app import app
+from flawboard.cli.running import run
 from flawboard.errors import ApiError, QuotaSpent, Unreachable
 from flawboard_eval.refusals import Refused, brief
-from flawboard_site.web.outages import failed_service
 
 REFUSED, QUOTA_SPENT, UNREACHABLE = 1, 3, 4  # 2 is a mistake on the command line.
 
 
 def main() -> None:
     try:
-        app(prog_name="flawboard")
+        run(app)
     except Unreachable as error:
         resume = f"\nThe file has arrived. Go on with: flawboard wait {error.submission}" if error.submission else ""
         _fail(f"{error}{resume}", UNREACHABLE)
@@ -37,7 +38,15 @@ def main() -> None:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), REFUSED)
     except MemoryError:
         _fail("There is not enough memory for this input.", REFUSED)
+    except ModuleNotFoundError as error:
+        if not installation.IS_LIGHT:
+            raise
+        _fail(str(installation.explained(error)), REFUSED)
     except Exception as error:
+        if installation.IS_LIGHT:
+            raise
+        from flawboard_site.web.outages import failed_service
+
         if not (service := failed_service(error)):
             raise
         _fail(f"{service} failed: {brief(error, 300)}", REFUSED)

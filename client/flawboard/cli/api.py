@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from flawboard.cli import output
-from flawboard.cli.app import app, pairs, site
+from flawboard.cli.app import AsJson, app, pairs, site
 from flawboard_eval.refusals import Refused
 
 
@@ -18,6 +18,7 @@ def api(
     values: Annotated[
         list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="A value in [ ] or { }, or null, is JSON.")
     ] = None,
+    as_json: AsJson = False,
 ) -> None:
     """Call any route of the API."""
     try:
@@ -25,7 +26,11 @@ def api(
     except ValueError as error:
         raise Refused(f"A value is not JSON: {error}") from error
     answer = site().call(method, path.removeprefix("/api/v1"), **parsed)
-    if isinstance(answer, str):
+    if as_json and isinstance(answer, bytes):
+        raise Refused("That route answers with a file. Leave --json out, and redirect the output to a file.")
+    if as_json:
+        output.as_json(answer)
+    elif isinstance(answer, str):
         sys.stdout.write(answer)
     elif isinstance(answer, bytes):
         sys.stdout.buffer.write(answer)

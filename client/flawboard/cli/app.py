@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer.models import OptionInfo
 
+from flawboard.installation import require_full_install
+from flawboard_eval import __version__
 from flawboard_eval.refusals import Refused
 
 if TYPE_CHECKING:
@@ -15,7 +17,6 @@ if TYPE_CHECKING:
 app = typer.Typer(
     help="Host inspection benchmarks, submit to them, and score models offline.",
     no_args_is_help=True,
-    add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
@@ -28,15 +29,14 @@ def group(name: str, help: str) -> typer.Typer:
 
 
 def option(help: str, *names: str, metavar: str | None = None) -> OptionInfo:
-    declared: OptionInfo = typer.Option(*names, help=help, metavar=metavar, show_default=False)
+    suggest = _task_names if metavar == "KIND" else None
+    declared: OptionInfo = typer.Option(*names, help=help, metavar=metavar, show_default=False, autocompletion=suggest)
     return declared
 
 
 def _show_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
-        print(version("flawboard"))
+        print(__version__)
         raise typer.Exit
 
 
@@ -47,6 +47,12 @@ def root(
     ] = False,
 ) -> None:
     pass
+
+
+def _task_names(incomplete: str) -> list[str]:
+    from flawboard_eval.scoring.task import TASKS
+
+    return [name for name in TASKS if name.startswith(incomplete)]
 
 
 Slug = Annotated[str, typer.Argument(help="challenge/track, or the challenge alone if it has one track.")]
@@ -95,3 +101,11 @@ def site(url: str | None = None, token: str | None = None) -> Client:
     from flawboard.client import Client
 
     return Client(url, token)
+
+
+def open_site() -> None:
+    """For a command that works on the server's own data."""
+    require_full_install()
+    from flawboard_site.operations import startup
+
+    startup.open_site()

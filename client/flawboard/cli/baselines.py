@@ -7,8 +7,9 @@ import typer
 
 from flawboard.cli import output
 from flawboard.cli.app import AsJson, Phase, Settings, Slug, given, group, option, pairs, site
-from flawboard.cli.plans import HIDING, GivenOptions, with_plan
+from flawboard.cli.plans import GivenOptions, with_plan
 from flawboard.cli.submissions import show_submission
+from flawboard.installation import require_full_install
 from flawboard_eval.refusals import Refused
 
 baselines = group("baseline", "Train baselines.")
@@ -18,17 +19,21 @@ Gpu = Annotated[bool, option("Train on a GPU.", "--gpu")]
 
 
 @baselines.command("list")
-def list_recipes(name: Annotated[str | None, typer.Argument(help="Show this recipe's settings.")] = None) -> None:
+def list_recipes(
+    name: Annotated[str | None, typer.Argument(help="Show this recipe's settings.")] = None, as_json: AsJson = False
+) -> None:
     """List the recipes, or one recipe's settings."""
     from flawboard_eval.recipes.catalog import RECIPES, recipe_named
 
     if name is None:
-        return output.table(
-            ["Name", "Task", "Model"], ([recipe.name, recipe.task, recipe.label] for recipe in RECIPES.values())
-        )
-    for key, setting in recipe_named(name).settings.items():
-        print(f"{key} = {setting.default}\n    {setting.meaning}")
-    return None
+        rows = [{"name": recipe.name, "task": recipe.task, "model": recipe.label} for recipe in RECIPES.values()]
+        if as_json:
+            return output.as_json(rows)
+        return output.table(["Name", "Task", "Model"], (list(row.values()) for row in rows))
+    settings = recipe_named(name).settings
+    described = {key: {"default": setting.default, "meaning": setting.meaning} for key, setting in settings.items()}
+    lines = [f"{key} = {setting.default}\n    {setting.meaning}" for key, setting in settings.items()]
+    return output.result(described, as_json, "\n".join(lines))
 
 
 @baselines.command()
@@ -57,15 +62,15 @@ def run(
 
 
 @baselines.command()
-def cancel(slug: Slug, run: Annotated[int, typer.Argument(help="The run's id.")]) -> None:
+def cancel(slug: Slug, run: Annotated[int, typer.Argument(help="The run's id.")], as_json: AsJson = False) -> None:
     """Cancel a run that is waiting or training."""
     client = site()
     state = client.call("POST", f"{client.track(slug)['path']}runs/{run}/cancel/")
-    print(f"Run {run} is {state['status']}.")
+    output.result(state, as_json, f"Run {run} is {state['status']}.")
 
 
 @baselines.command()
-@with_plan(without=(*HIDING, "descriptor", "seed"))
+@with_plan(without=("descriptor", "seed"), hides=False)
 def train(
     plan: GivenOptions,
     name: RecipeName,
@@ -76,8 +81,10 @@ def train(
     split: Annotated[str | None, option("The split to predict on; by default test.")] = None,
     gpu: Gpu = False,
     export: Annotated[bool, option("Also write the trained model as an entry for a model track.", "--export")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Train a recipe on a folder, without a site, and score it."""
+    require_full_install()
     from flawboard_eval.datasets.plan import Plan
     from flawboard_eval.recipes.catalog import recipe_named
     from flawboard_eval.scoring.evaluation import score
@@ -92,9 +99,15 @@ def train(
         result = offline.run(local.order(recipe, chosen, seed, "cuda" if gpu else "cpu", export), out)
     except SystemExit:  # Lightning exits with 0 when it is told to stop.
         raise Refused("It was stopped. Run it again to go on.") from None
-    print(f"Predictions: {out / result.files[0]}")
-    if export:
-        print(f"Model entry: {out / result.files[1]}")
-    if truth:
-        report = score(truth, out / result.files[0])
+    predictions = out / result.files[0]
+    model = out / result.files[1] if export else None
+    report = score(truth, predictions) if truth else None
+    if as_json:
+        files = {"predictions": str(predictions), "model": model and str(model)}
+        output.as_json({**files, "report": report and report.as_dict()})
+        return
+    print(f"Predictions: {predictions}")
+    if model:
+        print(f"Model entry: {model}")
+    if report:
         output.scores(report.metrics, report.intervals)

@@ -1,6 +1,5 @@
 """Commands for a challenge's organizers, from any machine."""
 
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -31,22 +30,26 @@ def create(
     name: str,
     preset: Annotated[str, option("vision, lusitano, texture-adaptive or rgbt-textile.")],
     dataset: Annotated[str, option("A published dataset that you own.")],
+    as_json: AsJson = False,
 ) -> None:
     """Create a draft challenge from a published protocol."""
     client = site()
-    client.call("POST", "challenges/from-preset/", slug=name, preset=preset, dataset=dataset)
-    print(f"{client.url}/challenges/{name}/manage/")
+    challenge = client.call("POST", "challenges/from-preset/", slug=name, preset=preset, dataset=dataset)
+    output.result(challenge, as_json, f"{client.url}/challenges/{name}/manage/")
 
 
 @challenges.command()
-def export(name: str) -> None:
+def export(name: str, as_json: AsJson = False) -> None:
     """Print a challenge's whole configuration as YAML."""
-    sys.stdout.write(site().export(name))
+    text = site().export(name)
+    output.result({"yaml": text}, as_json, text.removesuffix("\n"))
 
 
 @challenges.command()
 def apply(
-    file: Path, dry_run: Annotated[bool, option("Print what would change, and change nothing.", "--dry-run")] = False
+    file: Path,
+    dry_run: Annotated[bool, option("Print what would change, and change nothing.", "--dry-run")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Create or update a challenge from a YAML file."""
     from flawboard_eval.io.tree import Entry
@@ -55,12 +58,13 @@ def apply(
     text = Entry(file.name, file.stat().st_size, file.read_bytes).text()
     preview = client.apply(text, dry_run=True)
     if dry_run:
-        print(*_changes_in_words(preview), "This was a dry run, so nothing has changed.", sep="\n")
+        lines = [*_changes_in_words(preview), "This was a dry run, so nothing has changed."]
+        output.result(preview, as_json, "\n".join(lines))
         return
     challenge = client.call("POST", "challenges/apply/", yaml=text, digest=preview["digest"])
     if not preview["is_new"]:
         output.note("\n".join(_changes_in_words(preview)))
-    print(f"{client.url}/challenges/{challenge['slug']}/")
+    output.result(challenge, as_json, f"{client.url}/challenges/{challenge['slug']}/")
     for track in challenge["tracks"]:
         for phase in track["phases"]:
             deadline = phase["closes_at"] or "none"
@@ -80,7 +84,7 @@ def _changes_in_words(preview: Json) -> Iterator[str]:
 
 
 @challenges.command()
-def delete(name: str, yes: Annotated[bool, option("Do not ask.", "--yes")] = False) -> None:
+def delete(name: str, yes: Annotated[bool, option("Do not ask.", "--yes")] = False, as_json: AsJson = False) -> None:
     """Delete a draft challenge for good, with its tracks, its organizers' trial entries and its audit log."""
     client = site()
     path = f"challenges/{quote(name, safe='')}/"
@@ -88,7 +92,7 @@ def delete(name: str, yes: Annotated[bool, option("Do not ask.", "--yes")] = Fal
     if not yes:
         typer.confirm(f"Delete {title}, with its tracks, entries and audit log?", abort=True)
     client.call("DELETE", path)
-    print(f"{title} is deleted.")
+    output.result({"deleted": name}, as_json, f"{title} is deleted.")
 
 
 @challenges.command()
@@ -99,6 +103,7 @@ def rescore(
     published: Annotated[bool, option("After an upgrade: rescore published boards too.", "--published")] = False,
     confirm: Annotated[bool, option("Go on with a switch that stopped, and unrank its entries.", "--confirm")] = False,
     cancel: Annotated[bool, option("Give a rescoring up, and keep the boards as they are.", "--cancel")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Rescore a track, or wait for a rescoring that is under way. Exit status 1: it failed, or needs --confirm."""
     settings = given(version=version, metric=metric)
@@ -114,6 +119,9 @@ def rescore(
         client.call("POST", f"{track['path']}rescoring/", published=published)
     with output.progress() as progress:
         rescoring = client.rescored(slug, progress=progress)
+    track = client.track(slug)
+    if as_json:
+        output.as_json({"metric": track["metric"], "version": track["version"], "rescoring": rescoring})
     if rescoring["state"] == "failed":
         raise Refused(f"Rescoring failed, and the boards are unchanged. {rescoring['fault']}")
     if rescoring["state"] == "halted":
@@ -125,7 +133,6 @@ def rescore(
             "The switch would unrank these entries, so the boards are unchanged. "
             f"Decide with: flawboard challenge rescore {slug} --confirm, or --cancel"
         )
-    track = client.track(slug)
     print(f"{slug} is ranked by {track['metric']} on version {track['version']}.")
 
 
@@ -133,6 +140,7 @@ def rescore(
 def score_again(
     submission: Annotated[int | None, option("The submission with this id.", metavar="ID")] = None,
     track: Annotated[str | None, option("All failed submissions to this track.", metavar="SLUG")] = None,
+    as_json: AsJson = False,
 ) -> None:
     """Score again what the site failed on. Each submission keeps the time at which it arrived."""
     if submission is not None and track is None:
@@ -141,10 +149,12 @@ def score_again(
         queued = site().score_failed_again(track)
     else:
         raise Refused("Give either --submission or --track.")
-    print(f"Queued again: {', '.join(map(str, queued))}." if queued else f"No submission to {track} has failed.")
+    in_words = f"Queued again: {', '.join(map(str, queued))}." if queued else f"No submission to {track} has failed."
+    output.result({"submissions": queued}, as_json, in_words)
 
 
 @challenges.command("publish")
-def publish_board(slug: Slug, phase: str) -> None:
+def publish_board(slug: Slug, phase: str, as_json: AsJson = False) -> None:
     """Publish a phase's private board, which ends the phase."""
-    print(f"Published at {site().publish(slug, phase)['published_at']}.")
+    published = site().publish(slug, phase)
+    output.result(published, as_json, f"Published at {published['published_at']}.")

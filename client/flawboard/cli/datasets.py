@@ -98,19 +98,21 @@ def revise(
 
 
 @datasets.command("publish")
-def publish_version(name: str, number: int) -> None:
+def publish_version(name: str, number: int, as_json: AsJson = False) -> None:
     """Publish a draft. It never changes afterwards."""
-    print(f"Version {number} is {site().call('POST', f'{_version(name, number)}publish/')['status']}.")
+    version = site().call("POST", f"{_version(name, number)}publish/")
+    output.result(version, as_json, f"Version {number} is {version['status']}.")
 
 
 @datasets.command()
-def discard(name: str, number: int) -> None:
+def discard(name: str, number: int, as_json: AsJson = False) -> None:
     """Discard a draft."""
     site().call("DELETE", _version(name, number))
+    output.result({"dataset": name, "discarded": number}, as_json, f"Version {number} is discarded.")
 
 
 @datasets.command()
-def delete(name: str, yes: Annotated[bool, option("Do not ask.", "--yes")] = False) -> None:
+def delete(name: str, yes: Annotated[bool, option("Do not ask.", "--yes")] = False, as_json: AsJson = False) -> None:
     """Delete a dataset that no track uses, with all its versions and its audit log."""
     client = site()
     path = f"datasets/{quote(name, safe='')}/"
@@ -118,7 +120,7 @@ def delete(name: str, yes: Annotated[bool, option("Do not ask.", "--yes")] = Fal
     if not yes:
         typer.confirm(f"Delete {title} with all its versions, for good?", abort=True)
     client.call("DELETE", path)
-    print(f"{title} is deleted.")
+    output.result({"deleted": name}, as_json, f"{title} is deleted.")
 
 
 @datasets.command()
@@ -129,6 +131,7 @@ def download(
     split: Annotated[list[str] | None, option("Only this split. Repeat for more.")] = None,
     layout: Annotated[str | None, option("One of the version's layouts; by default its own.")] = None,
     accept_terms: Annotated[bool, option("Accept the dataset's terms.", "--accept-terms")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Download any published version, such as an older one, without its hidden labels."""
     with output.progress() as progress:
@@ -142,13 +145,14 @@ def download(
             progress=progress,
             show=output.prose,
         )
-    print(f"Downloaded {', '.join(splits)} into {folder}.")
+    output.result({"folder": str(folder), "splits": splits}, as_json, f"Downloaded {', '.join(splits)} into {folder}.")
 
 
 @datasets.command()
-def layout(name: str, number: int) -> None:
+def layout(name: str, number: int, as_json: AsJson = False) -> None:
     """Print the layout file that a version's import followed."""
-    sys.stdout.write(site().call("GET", f"{_version(name, number)}audit/")["layout_file"])
+    text = site().call("GET", f"{_version(name, number)}audit/")["layout_file"]
+    output.result({"layout_file": text}, as_json, text.removesuffix("\n"))
 
 
 @datasets.command()
@@ -164,6 +168,8 @@ def changes(
 ) -> None:
     """List each image that differs from the version before."""
     path = f"{_version(name, number)}changes/"
+    if as_csv and as_json:
+        raise Refused("Give either --csv or --json.")
     if as_csv:
         sys.stdout.write(site().call("GET", f"{path}export/", **given(kind=kind)))
         return
@@ -182,6 +188,7 @@ def preview(
     number: int,
     folder: Annotated[Path, typer.Argument(help="Where the files go.")],
     layout: Annotated[str | None, option("One of the version's layouts; by default its own.")] = None,
+    as_json: AsJson = False,
 ) -> None:
     """Fetch a few images of each split exactly as participants get them, even from a draft."""
     from flawboard import transfers
@@ -198,21 +205,23 @@ def preview(
         transfers.download(client, f"{path}splits/{stem}/preview/", given(layout=layout), archive)
         transfers.unpack(archive, folder / f".preview-{stem}.json")
         archive.unlink()
-    print(f"A sample of each split is in {folder}.")
+    splits = [split["name"] for split in version["splits"]]
+    output.result({"folder": str(folder), "splits": splits}, as_json, f"A sample of each split is in {folder}.")
 
 
 @datasets.command()
-def withdraw(name: str, number: int) -> None:
+def withdraw(name: str, number: int, as_json: AsJson = False) -> None:
     """Stop handing out a version's downloads and gallery, at once. Its boards and entries stay."""
-    site().call("POST", f"{_version(name, number)}withdraw/")
-    print(f"Version {number} is withdrawn. Undo that with: flawboard dataset reinstate {name} {number}")
+    version = site().call("POST", f"{_version(name, number)}withdraw/")
+    undo = f"Undo that with: flawboard dataset reinstate {name} {number}"
+    output.result(version, as_json, f"Version {number} is withdrawn. {undo}")
 
 
 @datasets.command()
-def reinstate(name: str, number: int) -> None:
+def reinstate(name: str, number: int, as_json: AsJson = False) -> None:
     """Hand out a withdrawn version's downloads and gallery again."""
-    site().call("POST", f"{_version(name, number)}reinstate/")
-    print(f"Version {number} is handed out again.")
+    version = site().call("POST", f"{_version(name, number)}reinstate/")
+    output.result(version, as_json, f"Version {number} is handed out again.")
 
 
 @datasets.command()

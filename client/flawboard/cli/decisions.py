@@ -9,7 +9,7 @@ import typer
 from flawboard.cli import output
 from flawboard.cli.app import AsJson, Classes, Colors, Metadata, Phase, Slug, Task, app, option, site
 from flawboard.cli.tasks import CommandWithTaskOptions
-from flawboard_eval.decisions.wording import amount
+from flawboard.installation import require_full_install
 from flawboard_eval.refusals import Refused, brief
 
 if TYPE_CHECKING:
@@ -49,6 +49,8 @@ def compare(
     ] = None,
 ) -> None:
     """Say what each entry would let through, reject and cost on a production line, and which to choose."""
+    if html:
+        require_full_install("--html")
     from flawboard_eval.decisions import offline
     from flawboard_eval.decisions.line import read_line
     from flawboard_eval.scoring.evaluation import load_truth
@@ -154,5 +156,7 @@ def _print_report(report: Json) -> None:
 
 
 def _figure(figure: Json) -> str:
+    from flawboard_eval.decisions.wording import amount
+
     low, high = map(amount, figure["interval"])
     return f"{amount(figure['value'])} ({low} to {high})"

@@ -7,10 +7,9 @@ from typing import Annotated, Literal
 import typer
 
 from flawboard.cli import output
-from flawboard.cli.app import Labels, Metadata, Task, app, option
+from flawboard.cli.app import AsJson, Labels, Metadata, Task, app, open_site, option
 from flawboard.cli.plans import GivenOptions, with_plan
 from flawboard_eval.refusals import Refused
-from flawboard_site.operations.startup import open_site
 
 
 def _quota(text: str) -> int | None:
@@ -51,6 +50,7 @@ def host(
     visibility: Annotated[
         str | None, option("public (the default), invitation, sealed or draft.", metavar="WHO")
     ] = None,
+    as_json: AsJson = False,
 ) -> None:
     """Turn a dataset into an open challenge, with its test split hidden."""
     if (path is None) == (dataset is None) or (dataset and (plan or labels or metadata)):
@@ -99,7 +99,8 @@ def host(
             if path:
                 hosting.abandon(version.dataset)
             raise
-    output.table(["Split", "Images", "Labels"], version.splits.values_list("name", "size", "access"))
+    splits = list(version.splits.values_list("name", "size", "access"))
+    output.table(["Split", "Images", "Labels"], splits)
     organizers = ", ".join(made.challenge.organizers.values_list("username", flat=True)) or "the administrators"
     state = "a draft" if made.challenge.visibility == "draft" else "open"
     print(f"{name} is {state}, ranked by {made.metric} and organized by {organizers}.")
@@ -113,3 +114,17 @@ def host(
 
         if problem := examine_sandbox().problem:
             output.note(f"This machine cannot run models, so entries wait for a worker that can. {problem}")
+    if as_json:
+        output.as_json(
+            {
+                "challenge": made.challenge.slug,
+                "track": made.slug,
+                "page": made.get_absolute_url(),
+                "visibility": made.challenge.visibility,
+                "metric": made.metric,
+                "daily_quota": phase.daily_quota,
+                "dataset": version.dataset.slug,
+                "version": version.number,
+                "splits": [{"name": split, "images": size, "access": access} for split, size, access in splits],
+            }
+        )

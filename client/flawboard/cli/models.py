@@ -1,7 +1,5 @@
 """Commands that run a model entry on this machine."""
 
-import shutil
-import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,6 +8,7 @@ import typer
 from flawboard.cli import output
 from flawboard.cli.app import AsJson, Classes, Colors, Task, group, option
 from flawboard.cli.tasks import CommandWithTaskOptions
+from flawboard.installation import require_full_install
 from flawboard_eval.refusals import Refused, brief
 
 if TYPE_CHECKING:
@@ -44,6 +43,10 @@ def try_model(
 
     It prints the model's log and its timing, draws some predictions, and scores them if the images have labels.
     """
+    require_full_install()
+    import shutil
+    import tempfile
+
     import msgspec
 
     from flawboard_eval.scoring.evaluation import score

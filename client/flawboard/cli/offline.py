@@ -11,10 +11,12 @@ from flawboard.cli import output
 from flawboard.cli.app import AsJson, Classes, Colors, Labels, Metadata, Task, app, items, option
 from flawboard.cli.plans import GivenOptions, with_plan
 from flawboard.cli.tasks import CommandWithTaskOptions
+from flawboard.installation import require_full_install
 from flawboard_eval.refusals import Refused, brief
 
 if TYPE_CHECKING:
     from flawboard.connection import Json
+    from flawboard_eval.datasets.audit.descriptors import Descriptor
     from flawboard_eval.scoring.slices import Slice
 
 LAYOUT_LINES = 60
@@ -45,6 +47,8 @@ def score(
     ] = None,
 ) -> None:
     """Score predictions, with the code that a site uses."""
+    if html:
+        require_full_install("--html")
     from flawboard_eval.datasets.model import WHOLE
     from flawboard_eval.scoring.evaluation import evaluate, load_truth, submitted
 
@@ -127,17 +131,17 @@ def audit(
     from flawboard_eval.datasets.readers import read_dataset
     from flawboard_eval.io.tree import open_tree
     from flawboard_eval.scoring.task import task_named
-    from flawboard_workers.descriptors import descriptor_named
 
     chosen = Plan.of(plan)
     kind = task_named(task) if task else None
     with output.progress() as progress, ExitStack() as files:
         entries = files.enter_context(open_tree(path))
         if print_layout:
-            return output.prose(read_dataset(entries, chosen.hints).layout_file)
+            text = read_dataset(entries, chosen.hints).layout_file
+            return output.as_json({"layout_file": text}) if as_json else output.prose(text)
         separate = files.enter_context(open_tree(labels)) if labels else None
         tables = files.enter_context(open_tree(metadata)) if metadata else None
-        descriptor = descriptor_named(chosen.descriptor)
+        descriptor = _descriptor(chosen.descriptor)
         prepared = prepare(entries, chosen, labels=separate, metadata=tables, descriptor=descriptor, progress=progress)
     report = msgspec.to_builtins(audit_report(prepared, chosen, kind))
     (output.as_json if as_json else _print_audit)(report)
@@ -145,6 +149,18 @@ def audit(
         checks = dict.fromkeys(finding["check"] for finding in report["findings"] if finding["blocks"])
         raise Refused(f"The audit blocks this import: {', '.join(checks)}.")
     return None
+
+
+def _descriptor(name: str) -> Descriptor:
+    """The light client has only the one that needs no torch."""
+    from flawboard_eval.datasets.audit.descriptors import LIGHT
+
+    if name == "light":
+        return LIGHT
+    require_full_install(f"--descriptor {name}")
+    from flawboard_workers.descriptors import descriptor_named
+
+    return descriptor_named(name)
 
 
 def _print_audit(report: Json) -> None:

@@ -5,19 +5,39 @@ import shlex
 import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from typing import TYPE_CHECKING, TextIO
 
 from flawboard_eval.progress import Progress
 from flawboard_eval.refusals import Refused, brief
-from flawboard_eval.scoring.metrics import OWN_THRESHOLD
 
 if TYPE_CHECKING:
     from flawboard.connection import Json
 
+_kept_for_json: list[TextIO] = []  # Standard output, while `only_json` has taken it away from `print`.
+
+
+@contextmanager
+def only_json() -> Iterator[None]:
+    """Whatever else is printed, such as terms, a question or a library's log, goes to standard error."""
+    _kept_for_json.append(sys.stdout)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        _kept_for_json.pop()
+
 
 def as_json(value: object) -> None:
-    print(json.dumps(value, indent=2, allow_nan=False))
+    print(json.dumps(value, indent=2, allow_nan=False), file=_kept_for_json[-1] if _kept_for_json else None)
+
+
+def result(value: object, wants_json: bool, in_words: str) -> None:
+    """A result that takes a sentence or two."""
+    if wants_json:
+        as_json(value)
+    else:
+        print(in_words)
 
 
 def note(text: str) -> None:
@@ -52,6 +72,7 @@ def scores(metrics: Mapping[str, float | None], intervals: Mapping[str, Sequence
     table(
         ["Metric", "Value", "95% interval"], ([key, value, span(intervals.get(key))] for key, value in metrics.items())
     )
+    from flawboard_eval.scoring.metrics import OWN_THRESHOLD
     from flawboard_eval.scoring.task import TASKS
 
     with_own_threshold = {metric.key for task in TASKS.values() for metric in task.declared if metric.chooses_threshold}

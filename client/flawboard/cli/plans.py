@@ -3,50 +3,68 @@
 They are declared once, in flawboard_eval.datasets.plan. This module makes command-line options of them.
 """
 
-import functools
 import inspect
 from collections.abc import Callable, Collection
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from flawboard.cli.app import given, items, option, pairs
-from flawboard_eval.datasets.import_options import ImportOption, ValueKind, import_options
-from flawboard_eval.datasets.plan import Section
 from flawboard_eval.refusals import Refused
+
+if TYPE_CHECKING:
+    from flawboard_eval.datasets.import_options import ImportOption
 
 type Command = Callable[..., None]
 type GivenOptions = dict[str, object]  # Those that were used, as the API and `Plan.of` take them.
 
-HIDING = tuple(declared.name for declared in import_options() if declared.section is Section.HIDING)
 INHERITANCE = ("forget_remedies",)  # Only for a command that `inherits` from a version before.
-TYPES = {ValueKind.FLAG: bool, ValueKind.INTEGER: int | None, ValueKind.NUMBER: float | None}
 
 
-def with_plan(without: Collection[str] = (), inherits: bool = False) -> Callable[[Command], Command]:
+def with_plan(
+    without: Collection[str] = (), inherits: bool = False, hides: bool = True
+) -> Callable[[Command], Command]:
     """Give a command the import options, which reach it gathered as `plan`."""
-    left_out = {*without, *(() if inherits else INHERITANCE)}
-    offered = [declared for declared in import_options() if declared.name not in left_out]
+    return partial(CommandWithPlan, left_out={*without, *(() if inherits else INHERITANCE)}, hides=hides)
 
-    def extend(command: Command) -> Command:
-        @functools.wraps(command)
-        def gathered(**arguments: object) -> None:
-            plan = {declared.name: _value_of(declared, arguments.pop(declared.name)) for declared in offered}
-            command(plan=given(**plan), **arguments)
 
+class CommandWithPlan:
+    """The options are loaded when Typer asks for the signature, so the other commands do not wait for them."""
+
+    def __init__(self, command: Command, left_out: Collection[str], hides: bool) -> None:
+        self._command = command
+        self._left_out = left_out
+        self._hides = hides
+        self.__name__ = command.__name__
+        self.__doc__ = command.__doc__
+        self.__annotations__ = {}  # The signature has them.
+
+    @cached_property
+    def _offered(self) -> list[ImportOption]:
+        from flawboard_eval.datasets.import_options import import_options
+        from flawboard_eval.datasets.plan import Section
+
+        offered = [declared for declared in import_options() if declared.name not in self._left_out]
+        return [declared for declared in offered if self._hides or declared.section is not Section.HIDING]
+
+    @property
+    def __signature__(self) -> inspect.Signature:
         own = [
             parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
-            for name, parameter in inspect.signature(command).parameters.items()
+            for name, parameter in inspect.signature(self._command).parameters.items()
             if name != "plan"
         ]
-        parameters = [*own, *map(_parameter_for, offered)]
-        gathered.__dict__["__signature__"] = inspect.Signature(parameters)
-        gathered.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-        return gathered
+        return inspect.Signature([*own, *map(_parameter_for, self._offered)])
 
-    return extend
+    def __call__(self, **arguments: object) -> None:
+        plan = {declared.name: _value_of(declared, arguments.pop(declared.name)) for declared in self._offered}
+        self._command(plan=given(**plan), **arguments)
 
 
 def _parameter_for(declared: ImportOption) -> inspect.Parameter:
+    from flawboard_eval.datasets.import_options import ValueKind
+
+    types = {ValueKind.FLAG: bool, ValueKind.INTEGER: int | None, ValueKind.NUMBER: float | None}
     value_type: object
     help_text = declared.help
     metavar = declared.metavar
@@ -57,7 +75,7 @@ def _parameter_for(declared: ImportOption) -> inspect.Parameter:
         value_type = list[str] | None
         help_text += " Repeat for more."
     else:
-        value_type = TYPES.get(declared.kind, str | None)
+        value_type = types.get(declared.kind, str | None)
     return inspect.Parameter(
         declared.name,
         inspect.Parameter.KEYWORD_ONLY,
@@ -67,6 +85,8 @@ def _parameter_for(declared: ImportOption) -> inspect.Parameter:
 
 
 def _value_of(declared: ImportOption, argument: object) -> object:
+    from flawboard_eval.datasets.import_options import ValueKind
+
     match declared.kind, argument:
         case ValueKind.TEXT, Path() as path:
             return _text_of(path)

@@ -1,16 +1,14 @@
 """Commands that run a site's processes, on the data in FLAWBOARD_DATA."""
 
 import os
-import socket
 from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
 from flawboard.cli import output
-from flawboard.cli.app import app, option, pairs
+from flawboard.cli.app import app, open_site, option, pairs
 from flawboard_eval.refusals import Refused
-from flawboard_site.operations.startup import open_site
 
 Port = Annotated[int, typer.Option(help="0 takes a free one.")]
 Host = Annotated[
@@ -21,6 +19,8 @@ Scorers = Annotated[int, typer.Option("--workers", min=1, help="Submissions scor
 
 def _serve(host: str, port: int, scorers: int, on_ready: Callable[[str], None]) -> None:
     open_site()
+    import socket
+
     from django.conf import settings
 
     from flawboard_workers.server import supervisor

@@ -40,6 +40,7 @@ def join(
     invitation: Annotated[str | None, option("The code that ends the challenge's invitation link.")] = None,
     team: Annotated[str | None, option("The code that ends a team's invitation link.")] = None,
     team_name: Annotated[str | None, option("Name your team, and print the code with which others join it.")] = None,
+    as_json: AsJson = False,
 ) -> None:
     """Join a challenge, and perhaps a team."""
     client = site()
@@ -51,8 +52,11 @@ def join(
         print(f"You join the team {registration['awaited_team']} once an organizer has approved you.")
     elif team:
         print(f"You are in the team {registration['team']}.")
-    if team_name:
-        print(f"Others join your team with --team {client.name_team(challenge, team_name)['invitation']}")
+    team_code = client.name_team(challenge, team_name)["invitation"] if team_name else None
+    if team_code:
+        print(f"Others join your team with --team {team_code}")
+    if as_json:
+        output.as_json({**registration, "team": team_name or registration["team"], "team_invitation": team_code})
 
 
 @app.command()
@@ -64,13 +68,14 @@ def download(
     accept_terms: Annotated[
         bool, option("Accept the dataset's terms. They are printed, with or without this.", "--accept-terms")
     ] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Download a track's splits, its class table and a sample submission. Run it again to resume."""
     with output.progress() as progress:
         splits = site().download(
             slug, folder, splits=split, layout=layout, accept_terms=accept_terms, progress=progress, show=output.prose
         )
-    print(f"Downloaded {', '.join(splits)} into {folder}.")
+    output.result({"folder": str(folder), "splits": splits}, as_json, f"Downloaded {', '.join(splits)} into {folder}.")
 
 
 def _timing(figures: Json) -> str:
@@ -186,10 +191,12 @@ def submissions(slug: Slug, as_json: AsJson = False) -> None:
 
 
 @app.command()
-def final(submission: SubmissionId, undo: Annotated[bool, option("Unmark it.", "--undo")] = False) -> None:
+def final(
+    submission: SubmissionId, undo: Annotated[bool, option("Unmark it.", "--undo")] = False, as_json: AsJson = False
+) -> None:
     """Choose a submission to count on the private board."""
-    chosen = site().choose_final(submission, not undo)["final"]
-    print(f"Submission {submission} is {'' if chosen else 'not '}a final entry.")
+    entry = site().choose_final(submission, not undo)
+    output.result(entry, as_json, f"Submission {submission} is {'' if entry['final'] else 'not '}a final entry.")
 
 
 @app.command()
@@ -204,21 +211,28 @@ def log(submission: SubmissionId, as_json: AsJson = False) -> None:
 
 
 @app.command()
-def attach(submission: SubmissionId, model: Annotated[Path, typer.Argument(help="A file, folder or archive.")]) -> None:
+def attach(
+    submission: SubmissionId,
+    model: Annotated[Path, typer.Argument(help="A file, folder or archive.")],
+    as_json: AsJson = False,
+) -> None:
     """Attach the model that made an entry's predictions, so that an organizer can reproduce it."""
     with output.progress() as progress:
         entry = site().attach_model(submission, model, progress=progress)
-    print(f"{entry['model_name']} is attached to submission {submission}.")
+    output.result(entry, as_json, f"{entry['model_name']} is attached to submission {submission}.")
 
 
 @app.command()
 def reproduce(
     submission: SubmissionId,
     tolerance: Annotated[float | None, option("How far the ranking metric may differ. By default 0.005.")] = None,
+    as_json: AsJson = False,
 ) -> None:
     """For organizers: run an entry's attached model, and mark the entry as reproduced if the scores agree."""
     with output.progress() as progress:
         entry = site().reproduce(submission, tolerance=tolerance, progress=progress)
+    if as_json:
+        output.as_json(entry)
     run = entry["run"]
     scores = f"The entry's public score is {entry['score']}, and that of run {run['id']} is {run['score']}."
     if entry["reproduced_within"] is None:
@@ -227,9 +241,9 @@ def reproduce(
 
 
 @app.command()
-def cancel(submission: SubmissionId) -> None:
+def cancel(submission: SubmissionId, as_json: AsJson = False) -> None:
     """Cancel a submission that is still waiting."""
-    show_submission(site().call("POST", f"submissions/{submission}/cancel/"), as_json=False)
+    show_submission(site().call("POST", f"submissions/{submission}/cancel/"), as_json)
 
 
 @app.command()

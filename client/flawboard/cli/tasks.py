@@ -8,7 +8,7 @@ import typer
 from typer.core import TyperCommand
 
 from flawboard.cli import output
-from flawboard.cli.app import app, items, option
+from flawboard.cli.app import AsJson, app, items, option
 from flawboard_eval.refusals import Refused
 
 if TYPE_CHECKING:
@@ -18,12 +18,15 @@ if TYPE_CHECKING:
 
 
 @app.command()
-def tasks() -> None:
+def tasks(as_json: AsJson = False) -> None:
     """List the installed tasks, and say why any of them cannot be used."""
     from flawboard_eval.scoring.task import TASKS
 
-    rows = ([task.name, task.label, task.default_metric.key] for task in TASKS.values())
-    output.table(["Task", "Kind", "Ranked by"], rows)
+    rows = [{"name": task.name, "label": task.label, "metric": task.default_metric.key} for task in TASKS.values()]
+    if as_json:
+        output.as_json(rows)
+    else:
+        output.table(["Task", "Kind", "Ranked by"], (list(row.values()) for row in rows))
     output.note(f"The ranking metric: {TASKS.ranking_help()}")
     if TASKS.faults:
         raise Refused("\n".join(fault.message for fault in TASKS.faults))

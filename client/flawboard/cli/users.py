@@ -2,8 +2,8 @@
 
 from typing import Annotated
 
-from flawboard.cli.app import group, option
-from flawboard_site.operations.startup import open_site
+from flawboard.cli import output
+from flawboard.cli.app import AsJson, group, open_site, option
 
 users = group("user", "Look after users, on the server.")
 
@@ -13,6 +13,7 @@ def add(
     name: str,
     organizer: Annotated[bool, option("They may create datasets and challenges.", "--organizer")] = False,
     admin: Annotated[bool, option("They may see and do everything.", "--admin")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Add a user, with a generated password. The last line printed is an API token."""
     open_site()
@@ -20,24 +21,26 @@ def add(
 
     password = services.new_password()
     user = services.add_user(name, password=password, organizer=organizer, admin=admin)
-    print(f"Added {name}, with the password {password} and the API token")
-    print(tokens.issue(user, "Made with the account")[1])
+    _, token = tokens.issue(user, "Made with the account")
+    in_words = f"Added {name}, with the password {password} and the API token\n{token}"
+    output.result({"username": user.username, "password": password, "token": token}, as_json, in_words)
 
 
 @users.command()
-def reset(name: str) -> None:
+def reset(name: str, as_json: AsJson = False) -> None:
     """Give a user a new password, turn their second factor off, and enable them. This needs no mail."""
     open_site()
     from flawboard_site.accounts import selectors, services
 
-    print(f"The new password of {name} is\n{services.reset(selectors.user_named(name))}")
+    password = services.reset(selectors.user_named(name))
+    output.result({"username": name, "password": password}, as_json, f"The new password of {name} is\n{password}")
 
 
 @users.command()
-def disable(name: str) -> None:
+def disable(name: str, as_json: AsJson = False) -> None:
     """Shut a user out, and revoke their sessions and tokens. `user reset` lets them in again."""
     open_site()
     from flawboard_site.accounts import selectors, services
 
     services.disable(selectors.user_named(name))
-    print(f"{name} is shut out.")
+    output.result({"username": name, "disabled": True}, as_json, f"{name} is shut out.")

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from flawboard_eval.scoring.writing import PredictionWriter
 
 ENTRY_POINTS = "flawboard.tasks"
-OWN_PACKAGE = "flawboard"
+OWN_PACKAGES = ("flawboard", "flawboard-client")  # Where both are installed, the first is the one that runs.
 NAME = re.compile(r"[a-z][a-z0-9_-]{0,19}")
 # The arguments of `load_truth` and `flawboard score`, beside which a task's options are given.
 RESERVED_OPTIONS = {"path", "truth", "predictions", "task", "split", "classes", "colors", "resamples"}
@@ -191,7 +191,11 @@ class InstalledTasks(Mapping[str, Task]):
     def _loaded(self) -> tuple[dict[str, Task], list[TaskFault]]:
         from importlib.metadata import entry_points  # Slow to import, and most commands need no task.
 
-        points = sorted(entry_points(group=ENTRY_POINTS), key=lambda point: (not _is_built_in(point), point.name))
+        declared = entry_points(group=ENTRY_POINTS)
+        packages = set(map(_package, declared))
+        running = next((package for package in OWN_PACKAGES if package in packages), None)
+        points = [point for point in declared if _package(point) == running or not _is_built_in(point)]
+        points.sort(key=lambda point: (not _is_built_in(point), point.name))
         tasks: list[Task] = []
         faults = []
         for point in points:
@@ -209,7 +213,7 @@ def _package(point: EntryPoint) -> str:
 
 
 def _is_built_in(point: EntryPoint) -> bool:
-    return _package(point) == OWN_PACKAGE
+    return _package(point) in OWN_PACKAGES
 
 
 def _require_own_name(point: EntryPoint, points: list[EntryPoint]) -> None:
