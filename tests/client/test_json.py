@@ -69,7 +69,7 @@ def test_a_challenge_from_its_dataset_to_its_end(empty_site):
     assert answer("dataset withdraw cloth 1", boss)["number"] == 1
     assert answer("dataset reinstate cloth 1", boss)["number"] == 1
     assert answer("dataset download cloth 1 copy --split val", boss) == {"folder": "copy", "splits": ["val"]}
-    corrected(site.folder / "cloth", documents["test"])
+    corrected(site.folder / "cloth/test", documents["test"])
     assert answer("dataset import cloth cloth", boss)["number"] == 2
     assert answer("dataset discard cloth 2", boss) == {"dataset": "cloth", "discarded": 2}
 

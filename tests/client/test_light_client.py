@@ -140,7 +140,9 @@ def test_the_extra_scores_and_audits_without_django(python, tmp_path):
     defective = {annotation["image_id"] for annotation in document["annotations"]}
     rows = [f"{image['file_name']},{int(image['id'] in defective)}" for image in document["images"]]
     save(tmp_path / "scores.csv", "\n".join(["image,score", *rows]))
-    code = "import flawboard; print(flawboard.score(flawboard.load_truth('cloth', 'anomaly'), 'scores.csv').metrics['image_auroc'])"
+    code = (
+        "import flawboard as f; print(f.score(f.load_truth('cloth', 'anomaly'), 'scores.csv').metrics['image_auroc'])"
+    )
     assert python("-c", code).stdout == "1.0\n"
     assert "layout_file" in python("-c", COMMAND, "audit", "cloth", "--print-layout", "--json").stdout
 

@@ -43,5 +43,6 @@ def test_reproduce_fails_unless_the_scores_agree(empty_site):
     site.run("host", "cloth", "--task", "box", "--name", "cloth", "--keep-names")
     entry = site.client(ada).submit("cloth", save(site.folder / "found.json", results(document)), wait=True)["id"]
     site.run("attach", entry, save(site.folder / "model.zip", model()), token=ada)
-    assert "is not reproduced" in site.run("reproduce", entry, token=boss, status=1).stderr
+    failed = site.run("reproduce", entry, "--json", token=boss, status=1)
+    assert ("is not reproduced" in failed.stderr, json.loads(failed.stdout)["reproduced_within"]) == (True, None)
     assert "is reproduced within 1" in site.run("reproduce", entry, "--tolerance", "1", token=boss).stdout
