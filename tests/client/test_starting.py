@@ -38,7 +38,8 @@ def test_each_help_is_what_typer_alone_would_print(capsys):
     whole = typer.main.get_command(app)
     for path in paths:
         whole([*path, "--help"], prog_name="flawboard", standalone_mode=False)
-        assert run(*path, "--help").stdout == capsys.readouterr().out
+        printed = run(*path, "--help").stdout
+        assert (printed, "--help " in printed) == (capsys.readouterr().out, True)
 
 
 def test_mistakes_on_the_command_line_are_named():

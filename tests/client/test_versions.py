@@ -24,7 +24,7 @@ def test_the_submit_tab_has_the_line_that_installs_the_wheel_and_a_visitor_can_f
     scene = Scene(tmp_path)
     assert client.get(WHEEL).content == client_wheel()
     client.force_login(UserFactory())
-    page = html.unescape(client.get(f"{scene.track.get_absolute_url()}submit/").text)
+    page = html.unescape(client.get(f"{scene.track.get_absolute_url()}submissions/new/").text)
     assert re.findall(r"pip install [^<]+", page) == [f"pip install {URL}{WHEEL}"]
 
 

@@ -43,6 +43,8 @@ def _narrowed(app: typer.Typer, words: Collection[str]) -> typer.Typer:
     for group in narrow.registered_groups:
         assert group.typer_instance
         group.typer_instance = _narrowed(group.typer_instance, words)
+        if group.name not in words:
+            group.typer_instance.registered_commands = []
     return narrow
 
 
@@ -56,7 +58,7 @@ def _whole_or_outline(command: CommandInfo, words: Collection[str]) -> CommandIn
 
 
 def _prepare(command: Command) -> None:
-    for parameter in command.params:
+    for parameter in command.get_params(typer.Context(command)):
         if isinstance(parameter, TyperArgument | TyperOption):
             parameter.__dict__["get_runtime_param"] = _PlainConversion
     if isinstance(command, TyperGroup):

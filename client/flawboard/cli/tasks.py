@@ -37,11 +37,16 @@ class CommandWithTaskOptions(TyperCommand):
 
     @property
     def params(self) -> list[Parameter]:
-        return [*self._own_params, *self._task_params]
+        return self._all_params
 
     @params.setter
     def params(self, own: list[Parameter]) -> None:
         self._own_params = own
+
+    @cached_property
+    def _all_params(self) -> list[Parameter]:
+        """Always the same list, since Typer makes --help by adding to it."""
+        return [*self._own_params, *self._task_params]
 
     @cached_property
     def _fields(self) -> list[OptionField]:
