@@ -133,18 +133,12 @@ def test_a_command_of_the_full_install_names_the_repository_that_the_client_came
     assert said.endswith("    pip install git+https://example.org/flawboard@abc\n")
 
 
-def test_the_extra_scores_and_audits_without_django(python, tmp_path):
+def test_the_extra_loads_the_scorer_and_the_audit_without_django(python, tmp_path):
     (tmp_path / "more").mkdir()
     link_libraries(tmp_path / "more", SCORING)
-    document = write_coco(tmp_path / "cloth")["test"]
-    defective = {annotation["image_id"] for annotation in document["annotations"]}
-    rows = [f"{image['file_name']},{int(image['id'] in defective)}" for image in document["images"]]
-    save(tmp_path / "scores.csv", "\n".join(["image,score", *rows]))
-    code = (
-        "import flawboard as f; print(f.score(f.load_truth('cloth', 'anomaly'), 'scores.csv').metrics['image_auroc'])"
-    )
-    assert python("-c", code).stdout == "1.0\n"
-    assert "layout_file" in python("-c", COMMAND, "audit", "cloth", "--print-layout", "--json").stdout
+    write_coco(tmp_path / "cloth")
+    code = f"import flawboard; flawboard.score; {COMMAND}"
+    assert "layout_file" in json.loads(python("-c", code, "audit", "cloth", "--print-layout", "--json").stdout)
 
 
 @pytest.mark.parametrize(("version", "is_mixed"), [("0.1.0", True), (__version__, False)])

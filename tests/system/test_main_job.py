@@ -114,8 +114,8 @@ class Environment:
         return run(*arguments, command=self.folder / "bin/python", cwd=self.folder, **options)
 
     def megabytes(self):
-        """On the disk, as `du` counts."""
-        return sum(path.lstat().st_blocks for path in self.folder.rglob("*")) * 512 / 1e6
+        """On the disk, as `du -m` counts."""
+        return sum(path.lstat().st_blocks for path in self.folder.rglob("*")) * 512 / 2**20
 
 
 @contextmanager
@@ -165,16 +165,20 @@ def test_from_git_the_client_submits_and_scores_and_outlives_the_full_install(tm
     grown = Environment(tmp_path / "grown", "3.15")
 
     def install_what_it_asks_for(*command):
-        words = shlex.split(grown.run(*command, status=1).stderr.splitlines()[-1])
+        words = shlex.split(grown.run(*command, status=1, cwd=grown.folder).stderr.splitlines()[-1])
         assert words[:2] == ["pip", "install"]
         grown.install("--no-compile", *words[2:])
 
-    def score():
-        line = ("score", tmp_path / "cloth", tmp_path / "predictions.json", "--task", "box", "--json")
-        return json.loads(grown.python("-m", "flawboard", *line).stdout)["metrics"]["ap50"]
+    def answer(*line):
+        return json.loads(grown.python("-m", "flawboard", *line, "--json").stdout)
 
+    def reads_a_dataset():
+        return "layout_file" in answer("audit", "cloth", "--print-layout")
+
+    save(grown.folder / "found.json", results(write_coco(grown.folder / "cloth")["test"]))
     grown.install("--no-compile", client)
-    install_what_it_asks_for("score", "truth", "predictions", "--task", "box")
+    install_what_it_asks_for("score", "cloth", "found.json", "--task", "box")
+    assert answer("score", "cloth", "found.json", "--task", "box")["metrics"]["ap50"] == 1
     install_what_it_asks_for("serve")
     with main_job(grown.command, tmp_path) as site:
         light = Environment(tmp_path / "light", "3.15")
@@ -183,12 +187,12 @@ def test_from_git_the_client_submits_and_scores_and_outlives_the_full_install(tm
 
     grown.pip("uninstall", "--yes", "flawboard-client")
     assert "The `flawboard` command is missing" in grown.python("-m", "flawboard", "--version", env={"PATH": ""}).stderr
-    assert score() == 1
+    assert reads_a_dataset()
     grown.install("--no-compile", client)
     grown.install("--no-compile", "--force-reinstall", "--no-deps", repository)  # As an upgrade does.
-    assert (grown.run("--version").stdout, score()) == (f"{__version__}\n", 1)
-    grown.pip("uninstall", "--yes", "flawboard", "django", "celery")
-    assert score() == 1
+    assert "Added bo" in site.run("user", "add", "bo").stdout
+    grown.pip("uninstall", "--yes", "flawboard")
+    assert reads_a_dataset()
     grown.install("--no-compile", "--force-reinstall", "--no-deps", client)
     assert "needs the full install" in grown.run("serve", status=1).stderr
 

@@ -9,7 +9,7 @@ import typer
 from flawboard.cli import output
 from flawboard.cli.app import AsJson, Classes, Colors, Metadata, Phase, Slug, Task, app, option, site
 from flawboard.cli.tasks import CommandWithTaskOptions
-from flawboard.installation import require_full_install
+from flawboard.installation import require_full_install, require_scoring
 from flawboard_eval.refusals import Refused, brief
 
 if TYPE_CHECKING:
@@ -128,6 +128,7 @@ def decision(
     """For organizers: get a track's decision report from the site."""
     client = site()
     if line:
+        require_scoring("--line")
         import msgspec
 
         from flawboard_eval.decisions.line import read_line
