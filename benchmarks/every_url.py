@@ -15,6 +15,8 @@ import flawboard_site.urls  # noqa: F401 - it declares the routes.
 from flawboard_site.accounts import tokens
 from flawboard_site.accounts.models import User
 from flawboard_site.accounts.viewer import Viewer
+from flawboard_site.authorization import logins
+from flawboard_site.authorization.serializers import LoginInput
 from flawboard_site.baselines import services as baselines
 from flawboard_site.challenges.models import Phase
 from flawboard_site.discussions import services as discussions
@@ -22,6 +24,7 @@ from flawboard_site.files import uploads
 from flawboard_site.model_entries import reproducing
 from flawboard_site.notifications import unsubscribing
 from flawboard_site.teams import services
+from flawboard_site.webhooks.models import Webhook
 from flawboard_site.winners.models import MaterialsRequest
 from tests.addresses import every_address
 
@@ -48,6 +51,8 @@ def _scene() -> tuple[User, dict[str, Any], dict[str, Any]]:
     leader = phase.standings.get(part="public", rank=1).team_id
     asked = MaterialsRequest.objects.create(team_id=leader, items=["report"], due_at=FAR_OFF)
     delivery = asked.deliveries.create(item="report", file=entry.file, file_name="a.pdf", received_at=entry.received_at)
+    webhook = Webhook.objects.create(url="https://receiver.invalid/")  # All is undone, so nothing is sent.
+    login, device_code = logins.begin(LoginInput())
     names = {
         **dict.fromkeys(("challenge", "track", "dataset"), slug),
         "phase": phase.slug,
@@ -74,6 +79,9 @@ def _scene() -> tuple[User, dict[str, Any], dict[str, Any]]:
         "post": discussions.reply(thread, Viewer(user), "Or polygons?").number,
         "question": challenge.registration_questions.create(slug="affiliation", label="Affiliation").slug,
         "registration": other.members.get().pk,
+        "webhook": webhook.pk,
+        "webhook_delivery": webhook.deliveries.create().pk,
+        "user_code": login.user_code,
         "token": tokens.issue(user, "another")[0].pk,
         "upload": uploads.begin(user, "more.json", 2 * len(CHUNK)).pk,
         "run": baselines.start_runs(phase, "texture-adaptive", {}, actor=None)[0].pk,
@@ -82,6 +90,9 @@ def _scene() -> tuple[User, dict[str, Any], dict[str, Any]]:
         **{name: {"code": challenge.invitation} for name in ("get_invitation", "accept_invitation")},
         **{name: {"code": other.invitation} for name in ("get_team_invitation", "join_team")},
         "send_chunk": chunk,
+        "add_webhook": {"url": webhook.url},
+        "approve_login": {"name": "New"},
+        "collect_token": {"device_code": device_code},
         **{name: {"other": phase.submissions.latest("id").pk} for name in ("compare", "get_comparison")},
         **{name: {"slug": "more"} for name in ("add_challenge", "add_dataset", "add_page", "add_phase")},
         **{name: {"name": "New"} for name in ("add_token", "name_team", "add_team")},

@@ -39,6 +39,10 @@ class Connection:
         except httpx.InvalidURL as error:
             raise Unreachable(f"{self.url} is not an address: {error}") from error
 
+    def drop_token(self) -> None:
+        """Go on as a visitor."""
+        self._http.headers.pop("Authorization", None)
+
     def close(self) -> None:
         self._http.close()
 

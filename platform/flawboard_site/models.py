@@ -1,6 +1,7 @@
 """Django looks here. Each subject keeps its own models."""
 
 import flawboard_site.accounts.models
+import flawboard_site.authorization.models
 import flawboard_site.baselines.models
 import flawboard_site.challenges.models
 import flawboard_site.datasets.models
@@ -17,4 +18,5 @@ import flawboard_site.notifications.models
 import flawboard_site.submissions.models
 import flawboard_site.teams.models
 import flawboard_site.web.models
+import flawboard_site.webhooks.models
 import flawboard_site.winners.models  # noqa: F401

@@ -190,6 +190,8 @@ EVENT_HANDLERS = [
     "flawboard_site.lasting.handlers.HANDLERS",
     "flawboard_site.notifications.handlers.HANDLERS",
 ]
+EVENT_LISTENERS = ["flawboard_site.webhooks.deliveries.queue_for_subscribers"]  # They get every event's row.
+API_GATE = "flawboard_site.authorization.limits.require_within_token"
 DATASET_USE = "flawboard_site.challenges.dataset_use.UseInChallenges"
 UPLOAD_ALLOWANCE = "flawboard_site.submissions.upload_limits.upload_allowance"
 UPLOAD_USES = "flawboard_site.submissions.upload_limits.upload_uses"
@@ -319,5 +321,6 @@ LOGGING = {
         "django": {"handlers": []},
         "django.request": {"level": "ERROR", "filters": ["probes"]},
         "celery": {"level": "WARNING"},
+        "httpx": {"level": "WARNING"},  # It would log a webhook's address, which may hold a key.
     },
 }

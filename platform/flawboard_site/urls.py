@@ -2,6 +2,7 @@ from django.urls import include, path
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
 from flawboard_site.accounts import urls as accounts
+from flawboard_site.authorization import urls as authorization
 from flawboard_site.baselines import urls as baselines
 from flawboard_site.challenges import urls as challenges
 from flawboard_site.client_wheel import urls as client_wheel
@@ -20,11 +21,13 @@ from flawboard_site.operations import urls as operations
 from flawboard_site.submissions import urls as submissions
 from flawboard_site.teams import urls as teams
 from flawboard_site.web import failures
+from flawboard_site.webhooks import urls as webhooks
 from flawboard_site.winners import urls as winners
 
 SUBJECTS = (
     accounts,
     client_wheel,
+    authorization,
     jobs,
     files,
     datasets,
@@ -41,6 +44,7 @@ SUBJECTS = (
     decisions,
     lasting,
     notifications,
+    webhooks,
     operations,
 )
 

@@ -23,6 +23,7 @@ from flawboard_site.datasets.models import Package
 from flawboard_site.datasets.services import datasets, imports, versions, withholding
 from flawboard_site.mending import services as mending
 from flawboard_site.mending.selectors import suspects_of
+from flawboard_site.webhooks.models import Webhook
 from flawboard_site.winners.models import Delivery
 from tests.addresses import allauth_addresses, every_address
 from tests.browser.steps import PASSWORD
@@ -33,6 +34,7 @@ from tests.platform.test_access import ORGANIZER, OTHER_ORGANIZER, OUTSIDER, RIV
 from tests.platform.test_every_deed_is_logged import DEEDS
 
 LONG_NAME = "Textile_Inspection_Laboratory_of_the_North_2030"
+HOOK_URL = f"https://receiver.invalid/{LONG_NAME}"
 NOT_PAGES = {
     *("schema", "healthz", "client_wheel", "mfa_download_recovery_codes"),
     *("entry_badge", "frozen_board_badge"),
@@ -152,6 +154,14 @@ def preview_boards(world):
     drain()
 
 
+def add_webhook(world):
+    """No job runs afterwards, so nothing is sent."""
+    webhook = Webhook.objects.create(url=HOOK_URL, kinds=["phase.*"])
+    delivery = webhook.deliveries.create(status="failed")
+    delivery.attempts.create(status_code=502, problem="It answered 502 Bad Gateway.", seconds=0.1)
+    world.names |= {"webhook": webhook.pk, "webhook_delivery": delivery.pk}
+
+
 def confirm_password(world):
     world.client.post("/accounts/reauthenticate/", {"password": PASSWORD})
 
@@ -193,6 +203,12 @@ SCENARIOS = {
     "account": by(TEAMMATE),
     "edit_me": Scenario({"wants_mail": False}),
     "add_token": Scenario({"name": "laptop"}),
+    "add_webhook": Scenario({"url": HOOK_URL}),
+    "edit_webhook": Scenario({"paused": True}, prepare=add_webhook),
+    **dict.fromkeys(
+        ("webhooks", "webhook", "delete_webhook", "renew_webhook_secret", "test_webhook", "resend_delivery"),
+        Scenario(prepare=add_webhook),
+    ),
     "set_role": Scenario({"username": RIVAL}),
     "delete_me": by(RIVAL, {"username": RIVAL}),
     "add_dataset": Scenario({"slug": "weave"}),

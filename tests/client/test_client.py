@@ -151,7 +151,7 @@ def test_the_command_line_tells_a_refusal_from_a_spent_quota_and_from_a_network_
     site.run("host", "--dataset", "plain", "--task", "mask", "--name", "tight", "--daily-quota", 1)
     good, token = save(tmp_path / "a.json", results(site.documents["test"])), site.add_user("script")
     monkeypatch.setattr("getpass.getpass", lambda prompt: token)
-    site.run("login", URL)
+    site.run("login", URL, "--paste")
     assert "not valid JSON" in site.run("submit", "tight", save(tmp_path / "b.json", "[{"), "--wait", status=1).stderr
     submission = json.loads(site.run("submit", "tight", good, "--json", "--setting", "size=512").stdout)
     assert json.loads(site.run("wait", submission["id"], "--json").stdout)["settings"] == {"size": "512"}

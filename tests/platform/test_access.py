@@ -13,6 +13,8 @@ from flawboard_eval.reports.errors import ErrorFilter, find_errors
 from flawboard_eval.reports.stored import StoredEvidence
 from flawboard_site.accounts import tokens
 from flawboard_site.accounts.viewer import Viewer
+from flawboard_site.authorization import logins
+from flawboard_site.authorization.serializers import LoginInput
 from flawboard_site.baselines import services as baselines
 from flawboard_site.datasets.services import datasets
 from flawboard_site.discussions import services as discussions
@@ -58,6 +60,13 @@ ALLOWED = [
     (set(), "set_role get_metrics"),
     (set(), "frozen_board frozen_board_badge get_frozen_board"),  # There is none until the end: see the test for then.
     ({ORGANIZER}, "benchmark open_benchmark close_benchmark download_archive"),
+    (EVERYONE, "begin_login collect_token"),
+    (USERS, "enter_code approve_login deny_login"),
+    (
+        set(),
+        "webhooks webhook list_webhooks add_webhook get_webhook edit_webhook delete_webhook renew_webhook_secret "
+        "test_webhook list_webhook_deliveries resend_delivery",
+    ),
     (
         {TEAMMATE},
         "attach_model deliver "
@@ -172,6 +181,8 @@ def world(db, tmp_path, settings, django_capture_on_commit_callbacks):
         "question": scene.challenge.registration_questions.create(slug="affiliation", label="Affiliation").slug,
         "registration": team.members.first().pk,
         "grant": team.grants.create(phase=scene.phase, count=1).pk,
+        **dict.fromkeys(("webhook", "webhook_delivery"), 1),
+        "user_code": logins.begin(LoginInput()).login.user_code,
         "token": tokens.issue(people[TEAMMATE], "mine")[0].pk,
         "upload": uploads.begin(people[TEAMMATE], "a.zip", 10).pk,
         "run": baselines.cancel_run(baselines.start_runs(scene.phase, "mask-rcnn", {}, actor=None)[0], actor=None).pk,

@@ -12,6 +12,7 @@ from flawboard_site.leaderboards.services import ranges
 from flawboard_site.mending import previews
 from flawboard_site.notifications import outbox
 from flawboard_site.submissions import rescoring, scoring
+from flawboard_site.webhooks import deliveries
 from flawboard_workers import training
 from flawboard_workers.descriptors import descriptor_named
 from flawboard_workers.model_entries import model_runs
@@ -28,6 +29,7 @@ TASKS: dict[queue.Kind, Callable[[Job], None]] = {
     queue.IMPORT: import_version,
     queue.PACKAGE: lambda job: packages.build(Package.objects.get(pk=job.subject), job),
     queue.DRAW: screen_pictures.draw_split,
+    queue.DELIVER: deliveries.attempt,
     queue.LIST_CHANGES: change_lists.list_in_worker,
     queue.RESCORE: rescoring.run,
     queue.PREVIEW: previews.run,

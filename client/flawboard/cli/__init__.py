@@ -11,6 +11,7 @@ from flawboard.cli import (  # noqa: F401 - importing them adds their commands.
     decisions,
     host,
     lasting,
+    login,
     maintenance,
     models,
     offline,

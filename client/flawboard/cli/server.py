@@ -71,7 +71,9 @@ def worker(
     workers: Scorers = 2,
     queue: Annotated[
         list[str] | None,
-        option("Serve only these queues: score, files, ingest, model, train, mail, gpu.", metavar="QUEUE=SLOTS"),
+        option(
+            "Serve only these queues: score, files, ingest, model, train, mail, webhooks, gpu.", metavar="QUEUE=SLOTS"
+        ),
     ] = None,
 ) -> None:
     """Run a worker, on any machine that reaches the database, the broker and the files."""

@@ -19,21 +19,6 @@ SubmissionId = Annotated[int, typer.Argument(help="The submission's id.")]
 
 
 @app.command()
-def login(
-    url: Annotated[str, typer.Argument(help="The site's address.")],
-    token: Annotated[str, typer.Option(prompt="API token (make one on your account page)", hide_input=True)],
-    as_json: AsJson = False,
-) -> None:
-    """Save a site and a token for the other commands."""
-    from flawboard import credentials
-
-    client = site(url, token)
-    name = client.call("GET", "me/")["username"]
-    file = credentials.save(client.url, token.strip())
-    output.result({"username": name, "file": str(file)}, as_json, f"Logged in as {name}. The token is kept in {file}.")
-
-
-@app.command()
 def join(
     challenge: str,
     accept_rules: Annotated[

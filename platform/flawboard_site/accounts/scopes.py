@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from flawboard_site.accounts.models import Token, User
+from flawboard_site.accounts.models import User
 from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.web.errors import Forbidden
 from flawboard_site.web.scopes import Context, Scope
@@ -25,15 +25,6 @@ class ViewerScope(Scope):
         return {"viewer": self.viewer}
 
 
-class TokenScope(ViewerScope):
-    @cached_property
-    def token(self) -> Token:
-        return self.get_or_404("token", self.user.tokens, pk=self.kwargs["token"])
-
-    def look_up(self) -> Token:
-        return self.token
-
-
 def logged_in(scope: ViewerScope) -> None:
     scope.viewer.require_user()
     scope.look_up()
@@ -51,5 +42,5 @@ def any_organizer(scope: ViewerScope) -> None:
 
 
 def administrator(scope: ViewerScope) -> None:
-    if not scope.user.is_superuser:
+    if not scope.user.is_admin:
         raise Forbidden("Only an administrator may do this.")

@@ -1,18 +1,16 @@
 """API tokens."""
 
-import hashlib
 import secrets
+from datetime import timedelta
 from typing import NamedTuple
 
+from django.utils import timezone
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework import authentication, exceptions
 from rest_framework.request import Request
 
-from flawboard_site.accounts.models import Token, User
-
-
-def _digest(secret: str) -> str:
-    return hashlib.sha256(secret.encode()).hexdigest()
+from flawboard_site.accounts.models import Access, Token, User
+from flawboard_site.web.agreements import digest_of
 
 
 class IssuedToken(NamedTuple):
@@ -20,9 +18,18 @@ class IssuedToken(NamedTuple):
     secret: str  # It cannot be shown again.
 
 
-def issue(user: User, name: str) -> IssuedToken:
+def issue(
+    user: User, name: str, *, access: str = Access.FULL, challenge_id: int | None = None, days: int | None = None
+) -> IssuedToken:
+    expires_at = timezone.now() + timedelta(days=days) if days else None
+    return set_secret(Token(user=user, name=name, access=access, challenge_id=challenge_id, expires_at=expires_at))
+
+
+def set_secret(token: Token) -> IssuedToken:
     secret = f"flb_{secrets.token_urlsafe(30)}"
-    token = Token.objects.create(user=user, name=name, digest=_digest(secret), hint=secret[:8])
+    token.digest = digest_of(secret)
+    token.hint = secret[:8]
+    token.save()
     return IssuedToken(token, secret)
 
 
@@ -35,9 +42,16 @@ class TokenAuthentication(authentication.TokenAuthentication):
         return super().authenticate(request)
 
     def authenticate_credentials(self, key: str) -> tuple[User, Token]:
-        token = Token.objects.select_related("user").filter(digest=_digest(key), user__is_active=True).first()
+        tokens = Token.objects.select_related("user", "challenge")
+        token = tokens.filter(digest=digest_of(key), user__is_active=True).first()
         if token is None:
             raise exceptions.AuthenticationFailed("This token is wrong or revoked. Make one on your account page.")
+        if token.has_expired:
+            raise exceptions.AuthenticationFailed(
+                f"This token expired on {token.expires_at:%Y-%m-%d}. "
+                "Make another on your account page, or with `flawboard login`."
+            )
+        token.user.acting_token = token
         return token.user, token
 
 

@@ -6,15 +6,11 @@ from flawboard_site.web.api import api_view
 urlpatterns = [
     path("me/", views.account, name="account"),
     path("me/edit/", views.MailSettingsView.as_view(), name="edit_me"),
-    path("me/tokens/new/", views.AddTokenView.as_view(), name="add_token"),
-    path("me/tokens/<int:token>/revoke/", views.RevokeTokenView.as_view(), name="revoke_token"),
     path("preview/", views.preview, name="preview"),
     path("roles/", views.SetRoleView.as_view(), name="set_role"),
 ]
 
 api_urlpatterns = [
     path("me/", api_view(api.get_me, api.edit_me), name="get_me"),
-    path("me/tokens/", api_view(api.list_tokens, api.add_token), name="list_tokens"),
-    path("me/tokens/<int:token>/", api_view(api.revoke_token), name="revoke_token"),
     path("roles/", api_view(api.set_role), name="set_role"),
 ]

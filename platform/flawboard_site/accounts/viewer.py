@@ -6,7 +6,7 @@ from typing import Concatenate, cast
 
 from django.contrib.auth.models import AnonymousUser
 
-from flawboard_site.accounts.models import User
+from flawboard_site.accounts.models import Access, User
 from flawboard_site.web.errors import LoginNeeded
 
 
@@ -14,7 +14,10 @@ class Viewer:
     def __init__(self, user: User | AnonymousUser, previewing: bool = False) -> None:
         self.user = user if isinstance(user, User) else None
         self.previewing = previewing  # An organizer who wants to see what a participant does.
-        self.is_admin = bool(self.user and self.user.is_superuser)
+        self.is_admin = bool(self.user and self.user.is_admin)
+        token = self.user.acting_token if self.user else None
+        self.only_challenge_id = token.challenge_id if token else None  # To this viewer, no other challenge exists.
+        self.only_takes_part = token is not None and token.access != Access.FULL  # They organize nothing.
         self.answers: dict[Hashable, object] = {}
 
     def require_user(self) -> User:

@@ -7,7 +7,6 @@ from django.urls import reverse
 from flawboard_site.accounts import api
 from flawboard_site.accounts.scopes import ViewerScope, logged_in
 from flawboard_site.accounts.serializers import MeSerializer
-from flawboard_site.accounts.tokens import IssuedToken
 from flawboard_site.web.form_views import ActionFormView
 from flawboard_site.web.scopes import Context
 from flawboard_site.web.views import PREVIEW, next_address, page
@@ -15,7 +14,8 @@ from flawboard_site.web.views import PREVIEW, next_address, page
 
 @page("account.html", allow=logged_in)
 def account(scope: ViewerScope) -> Context:
-    return {"tokens": scope.user.tokens.order_by("id"), "origin": scope.request.build_absolute_uri("/").rstrip("/")}
+    tokens = scope.user.tokens.select_related("challenge").order_by("id")
+    return {"tokens": tokens, "origin": scope.request.build_absolute_uri("/").rstrip("/")}
 
 
 @page("", allow=logged_in)
@@ -35,19 +35,6 @@ class MailSettingsView(AccountFormView[object]):
 
     def get_initial(self) -> Mapping[str, object]:
         return MeSerializer(self.scope.user).data
-
-
-class AddTokenView(AccountFormView[IssuedToken]):
-    action = api.add_token
-    button = "Create"
-
-    def get_success_message(self, result: IssuedToken) -> str:
-        return f"Copy your token now; it is not shown again: {result.secret}"
-
-
-class RevokeTokenView(AccountFormView[None]):
-    action = api.revoke_token
-    button = "Revoke"
 
 
 class SetRoleView(AccountFormView[None]):

@@ -52,7 +52,7 @@ def start_runs(
             "This track's model is fixed. Its baseline is the unchanged training set: enter it on the Baselines page, "
             "or at the track's unchanged-entry/ in the API."
         )
-    is_admin = actor is not None and actor.is_superuser
+    is_admin = actor is not None and actor.is_admin
     recipe, settings = check_recipe(recipe_name, phase.track.task, given_settings, admin=is_admin)
     runs = [queue_run(plan, recipe, seed=seed, gpu=gpu) for plan in plan_runs(study, phase, recipe, settings)]
     for run in runs:

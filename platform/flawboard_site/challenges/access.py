@@ -13,15 +13,32 @@ Visibility = Challenge.Visibility
 
 
 @once_per_viewer
+def _own_ids(viewer: Viewer) -> set[int]:
+    """Those that the user organizes, within their token's challenge."""
+    if viewer.user is None:
+        return set()
+    if viewer.only_challenge_id and viewer.user.is_superuser:
+        return {viewer.only_challenge_id}
+    return set(viewer.user.organized.filter(_within_token(viewer, "pk")).values_list("id", flat=True))
+
+
+def _within_token(viewer: Viewer, field: str) -> Q:
+    return Q(**{field: viewer.only_challenge_id}) if viewer.only_challenge_id else Q()
+
+
 def organized_ids(viewer: Viewer) -> set[int]:
-    return set(viewer.user.organized.values_list("id", flat=True)) if viewer.user else set()
+    return set() if viewer.only_takes_part else _own_ids(viewer)
 
 
 @once_per_viewer
 def registrations_of(viewer: Viewer) -> dict[int, Registration]:
     """By the challenge's id."""
-    registrations = viewer.user.registrations.select_related("team", "challenge") if viewer.user else ()
-    return {registration.challenge_id: registration for registration in registrations}
+    if viewer.user is None:
+        return {}
+    registrations = viewer.user.registrations.filter(_within_token(viewer, "challenge"))
+    return {
+        registration.challenge_id: registration for registration in registrations.select_related("team", "challenge")
+    }
 
 
 def approved_registrations(viewer: Viewer) -> list[Registration]:
@@ -34,7 +51,8 @@ def visible_challenges(viewer: Viewer) -> QuerySet[Challenge]:
         return Challenge.objects.all()
     joined_ids = [registration.challenge_id for registration in approved_registrations(viewer)]
     joined = Q(pk__in=joined_ids) & ~Q(visibility=Visibility.DRAFT)
-    return Challenge.objects.filter(Q(visibility=Visibility.PUBLIC) | Q(pk__in=organized_ids(viewer)) | joined)
+    in_sight = Q(visibility=Visibility.PUBLIC) | Q(pk__in=_own_ids(viewer)) | joined
+    return Challenge.objects.filter(in_sight, _within_token(viewer, "pk"))
 
 
 def organizes(viewer: Viewer, challenge: Challenge) -> bool:

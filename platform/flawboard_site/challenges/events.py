@@ -1,6 +1,6 @@
 """What happens to challenges, tracks and phases."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from flawboard_site.accounts.models import User
 from flawboard_site.challenges.models import (
@@ -16,6 +16,7 @@ from flawboard_site.challenges.models import (
 from flawboard_site.events.types import EventType, Subject
 
 CHALLENGE_CREATED = EventType[Challenge]("challenge.created", "New challenge")
+PRESET_USED = EventType[Challenge]("challenge.preset_used", "New challenge from a preset")
 CHALLENGE_EDITED = EventType[Challenge]("challenge.edited", "Edit the challenge")
 INVITATION_RENEWED = EventType[Challenge]("challenge.invitation_renewed", "Make a new invitation link")
 CONFIGURATION_APPLIED = EventType[Challenge]("challenge.configuration_applied", "Apply a configuration file")
@@ -53,7 +54,7 @@ LABELS_RELEASED = EventType[Phase]("phase.labels_released", "Release the hidden 
 
 
 def preset_used(preset: str) -> EventType[Challenge]:
-    return EventType("challenge.preset_used", f"New challenge from the {preset} preset")
+    return replace(PRESET_USED, action=f"New challenge from the {preset} preset")
 
 
 @dataclass(frozen=True)

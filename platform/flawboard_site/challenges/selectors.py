@@ -1,4 +1,4 @@
-"""Which datasets a track may be put on."""
+"""Challenges by name, and which datasets a track may be put on."""
 
 from django.db.models import Q, QuerySet
 
@@ -10,6 +10,18 @@ from flawboard_site.challenges.models import ENDED, Challenge, Phase
 from flawboard_site.datasets.access import visible_datasets
 from flawboard_site.datasets.models import Dataset, Version
 from flawboard_site.web.errors import Forbidden
+
+
+def challenge_named(viewer: Viewer, slug: str) -> Challenge:
+    if challenge := visible_challenges(viewer).filter(slug=slug).first():
+        return challenge
+    raise Refused(f"You see no challenge called “{brief(slug)}”.")
+
+
+def challenge_titles(viewer: Viewer) -> dict[str, str]:
+    """By slug, for a form. Titles can repeat, so each has its slug beside it."""
+    challenges = visible_challenges(viewer).order_by("title", "slug")
+    return {slug: f"{title} ({slug})" for slug, title in challenges.values_list("slug", "title")}
 
 
 def published_version(dataset: Dataset, number: int | None = None) -> Version:

@@ -11,7 +11,10 @@ from flawboard_site.web.errors import Denied, TermsNeeded, Withdrawn, Withheld
 
 @once_per_viewer
 def _owned_ids(viewer: Viewer) -> set[int]:
-    return set(viewer.user.datasets.values_list("id", flat=True)) if viewer.user else set()
+    """An owner's rights reach beyond any one challenge, so no confined token has them."""
+    if viewer.user is None or viewer.user.is_confined:
+        return set()
+    return set(viewer.user.datasets.values_list("id", flat=True))
 
 
 @once_per_viewer

@@ -1,4 +1,4 @@
-"""Writing events, and running the handlers that settings.EVENT_HANDLERS lists."""
+"""Writing events, and running the listeners and handlers that the settings list."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict
@@ -36,6 +36,8 @@ def record[T: Target](
         details={**subject.names, **(details or {})},
         changes=[asdict(change) for change in changes],
     )
+    for path in settings.EVENT_LISTENERS:
+        import_string(path)(event)
     for handler in _handlers_of(event_type):
         handler.react(target)
     return event

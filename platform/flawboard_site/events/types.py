@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Protocol, Self
 
+DECLARED_KINDS: dict[str, str] = {}  # Of every event type, with its action.
+
 
 @dataclass(frozen=True)
 class Subject:
@@ -28,6 +30,9 @@ class EventType[T: Target]:
     kind: str  # For programs, such as "team.excluded".
     action: str  # For people, such as "Exclude a team".
     audited: bool = True  # False for routine ones, such as an entry being scored.
+
+    def __post_init__(self) -> None:
+        DECLARED_KINDS.setdefault(self.kind, self.action)
 
 
 @dataclass(frozen=True)

@@ -45,6 +45,7 @@ RUN_MODEL = Kind("run-model", "model", "flawboard_site.model_entries.runs:fail")
 TRAIN = Kind("train", "train", "flawboard_site.baselines.services:fail_run")
 TRAIN_ON_GPU = Kind("train-on-gpu", "gpu", "flawboard_site.baselines.services:fail_run")
 MAIL = Kind("mail", "mail")  # A queue of its own, so that a slow mail server delays nothing else.
+DELIVER = Kind("deliver", "webhooks", "flawboard_site.webhooks.deliveries:fail")
 KINDS = {
     kind.name: kind
     for kind in (
@@ -53,6 +54,7 @@ KINDS = {
         IMPORT,
         PACKAGE,
         DRAW,
+        DELIVER,
         LIST_CHANGES,
         RESCORE,
         PREVIEW,
@@ -66,7 +68,7 @@ KINDS = {
 }
 # Each queue, with the slots that `serve` and a plain `worker` give it. Work that takes long goes on `ingest` or
 # `train`. `files` is for what someone is waiting for in order to upload, view or download a file.
-DEFAULT_SLOTS = {"score": 2, "files": 2, "ingest": 1, "model": 1, "train": 1, "mail": 1, "gpu": 0}
+DEFAULT_SLOTS = {"score": 2, "files": 2, "ingest": 1, "model": 1, "train": 1, "mail": 1, "webhooks": 1, "gpu": 0}
 QUEUES = tuple(DEFAULT_SLOTS)
 
 
@@ -78,10 +80,21 @@ class Interrupted(Exception):
     """Something that the job ran was killed. It is tried again, as if its worker had died."""
 
 
-def enqueue(kind: Kind, subject: int, owner: int | None = None, priority: Job.Priority = Job.Priority.USUAL) -> Job:
+def enqueue(
+    kind: Kind,
+    subject: int,
+    owner: int | None = None,
+    priority: Job.Priority = Job.Priority.USUAL,
+    delay: timedelta | None = None,
+) -> Job:
     """`owner` is the id of the user who asked for it. Workers take turns between owners."""
-    transaction.on_commit(partial(broker.wake, kind.queue))
-    return _line_up(Job(kind=kind.name, subject=subject, queue=kind.queue, owner=owner or 0, priority=priority))
+    job = Job(kind=kind.name, subject=subject, queue=kind.queue, owner=owner or 0, priority=priority)
+    if delay:  # The sweep wakes it.
+        job.paused_at = job.created_at
+        job.due_at = job.created_at + delay
+    else:
+        transaction.on_commit(partial(broker.wake, kind.queue))
+    return _line_up(job)
 
 
 def enqueue_unless_pending(kind: Kind, subject: int, priority: Job.Priority = Job.Priority.USUAL) -> None:

@@ -58,7 +58,7 @@ def personal_data(user: User) -> dict[str, object]:
         "single_sign_on": list(single_sign_on.values("provider", "uid", "extra_data", "date_joined", "last_login")),
         "groups": list(user.groups.values_list("name", flat=True)),
         "permissions": list(user.user_permissions.values_list("codename", flat=True)),
-        "tokens": list(user.tokens.values("name", "hint", "created_at")),
+        "tokens": list(user.tokens.values("name", "hint", "access", "challenge__slug", "expires_at", "created_at")),
         "uploads": list(user.uploads.values("name", "size", "sha256", "received", "touched_at", "used_at")),
         "registrations": list(user.registrations.values(*REGISTRATION)),
         "answers": list(Answer.objects.filter(registration__user=user).values(*ANSWER)),

@@ -9,6 +9,7 @@ from django.conf import settings
 from django.db import close_old_connections
 from django.utils import timezone
 
+from flawboard_site.authorization import logins
 from flawboard_site.challenges.services import publishing
 from flawboard_site.datasets.services import screen_pictures
 from flawboard_site.files import cleaning, uploads
@@ -18,6 +19,7 @@ from flawboard_site.jobs.models import Job, Worker
 from flawboard_site.notifications import deadlines, outbox
 from flawboard_site.web import sent_forms
 from flawboard_site.web.outages import failed_service
+from flawboard_site.webhooks import deliveries
 
 EVERY_SECONDS = 1.0
 TIDY_SECONDS = 3600
@@ -41,6 +43,8 @@ def tidy() -> None:
     uploads.expire()
     sent_forms.forget_old()
     addresses.forget_old()
+    deliveries.forget_old()
+    logins.forget_expired()
     cleaning.forget_unused()
     screen_pictures.request_missing()
     long_ago = timezone.now() - timedelta(days=30)

@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
+from django.conf import settings
 from django.http import HttpResponseBase, QueryDict
+from django.utils.module_loading import import_string
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework.pagination import PageNumberPagination
@@ -53,6 +55,7 @@ def _handler(action: Action[object]) -> View:
     def handle(self: Endpoint, request: Request, **kwargs: str | int) -> HttpResponseBase:
         previewing = action.method == "GET" and request.query_params.get("preview") == "true"
         scope = action.scope_type(request, kwargs, previewing)
+        import_string(settings.API_GATE)(scope, action)
         action.allow(scope)
         result = action.perform(scope, _read_input(action, request))
         return _respond(action, scope, request, result)

@@ -47,7 +47,7 @@ def edit_challenge(challenge: Challenge, data: ChallengeInput, *, actor: User) -
     require_same_slug(data.slug, challenge.slug)
     before = snapshots.of_challenge(challenge)
     if data.organizers is not UNSET:
-        if not data.organizers and not actor.is_superuser:
+        if not data.organizers and not actor.is_admin:
             raise Refused("A challenge needs at least one organizer.")
         challenge.organizers.set(map(user_named, data.organizers))
     copy_given(data, challenge, CHALLENGE_FIELDS)

@@ -143,7 +143,7 @@ def _checked_generation(track: Track, task: Task, data: TrackInput, actor: User 
     if data.generation is UNSET:
         present: Generation | None = track.generation
         return present
-    return check_generation(data.generation, task.name, admin=actor is None or actor.is_superuser)
+    return check_generation(data.generation, task.name, admin=actor is None or actor.is_admin)
 
 
 def _checked_target(track: Track, task: Task, version: Version, data: TrackInput) -> SwitchTarget:

@@ -71,7 +71,7 @@ def _lock(dataset: Dataset) -> None:
 
 @transaction.atomic
 def set_owners(dataset: Dataset, owners: Collection[User], actor: User) -> None:
-    if not owners and not actor.is_superuser:
+    if not owners and not actor.is_admin:
         raise Refused("A dataset needs at least one owner.")
     _lock(dataset)
     for owner in owners:

@@ -1,0 +1,1 @@
+"""Addresses that an administrator has set to receive signed events."""
