@@ -20,6 +20,12 @@ from tests.services import until
 from tests.sites import Site
 
 TEAMS, FEW, EACH = 5000, 50, 20
+BOARDS = {
+    "Board page": "/challenges/{0}/tracks/{0}/",
+    "Board API": "/api/v1/challenges/{0}/tracks/{0}/leaderboard/",
+    "Overall board page": "/challenges/{0}/overall/",
+    "Overall board API": "/api/v1/challenges/{0}/overall/",
+}
 
 
 def crowded(site: Site, token: str, name: str, workload: Path, teams: int, seed: int) -> None:
@@ -29,6 +35,7 @@ def crowded(site: Site, token: str, name: str, workload: Path, teams: int, seed:
         hosted.call(site, "crowd", f"fill({name!r}, {teams}, {EACH}, {seed})")
         board = f"challenges/{name}/tracks/{name}/leaderboard/"
         until(lambda: client.call("GET", board)["results"][-1]["rank_range"], "rank ranges")
+        until(lambda: client.call("GET", f"challenges/{name}/overall/")["results"][-1]["rank_range"], "overall ranges")
 
 
 def ranges_row(teams: int, seed: int) -> Row:
@@ -52,14 +59,14 @@ def run(bench: Bench) -> Iterator[Row]:
         for name, teams in sizes.items():
             crowded(site, token, name, workload, teams, bench.seed)
         with httpx.Client(base_url=site.url) as visitor:
-            for label, path in {"page": "/{}", "API": "/api/v1/{}leaderboard/"}.items():
-                paths = [path.format(f"challenges/{name}/tracks/{name}/") for name in sizes]
+            for label, path in BOARDS.items():
+                paths = [path.format(name) for name in sizes]
                 for item in paths:
                     visitor.get(item).raise_for_status()
                 requests = [partial(visitor.get, item) for item in paths]
                 many, few = (1000 * seconds for seconds in best_in_turns(40, *requests))
-                work = f"Board {label}, {sizes['many']:,} teams and {sizes['many'] * EACH:,} submissions"
+                work = f"{label}, {sizes['many']:,} teams and {sizes['many'] * EACH:,} submissions"
                 yield Row(work, many, f"the same at {FEW} teams", few, 1 / 1.5, 1 / 1.1, "ms")
                 counts = hosted.call(site, "crowd", f"*map(queries, {paths!r})").split()
                 if len(set(counts)) > 1:
-                    sys.exit(f"The board's {label} takes {' and '.join(counts)} queries.")
+                    sys.exit(f"{label} takes {' and '.join(counts)} queries.")

@@ -8,7 +8,7 @@ from django.db import connection, transaction
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
-from flawboard_site.challenges.models import Phase
+from flawboard_site.challenges.models import Challenge, Phase
 from flawboard_site.leaderboards.services import standings
 from flawboard_site.submissions.models import Evaluation, Submission
 from flawboard_site.teams.models import Team
@@ -47,6 +47,7 @@ def fill(challenge: str, teams: int, each: int, seed: int) -> None:
                 }
                 rows.append(_copy(evaluation, submission=twin, **values))
         Evaluation.objects.bulk_create(rows)
+    Challenge.objects.filter(slug=challenge).update(overall={"rule": "mean_rank"})
     standings.rebuild(phase)
 
 

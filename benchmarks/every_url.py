@@ -46,6 +46,8 @@ def _scene() -> tuple[User, dict[str, Any], dict[str, Any]]:
     tried = entry.model_runs.create(split=phase.split, subsets=[""], is_try=True, status="done", predictions=entry.file)
     image = phase.split.images.first()
     challenge.tracks.update(line=LINE)
+    challenge.overall = {"rule": "mean_rank"}
+    challenge.save()
     reproducing.attach_model(entry, uploads.get_finished_upload(user, finished.pk), actor=user)
     thread = discussions.ask(challenge, Viewer(user), title="Masks?", body="As RLE?")
     leader = phase.standings.get(part="public", rank=1).team_id

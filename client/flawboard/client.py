@@ -36,6 +36,11 @@ class Client(ParticipantClient):
         query = {"phase": phase, "entries": _joined(entries), "format": format}
         Path(file).write_bytes(self.retrying(lambda: self.send("GET", path, params=query)).content)
 
+    def download_results_pack(self, challenge: str, file: File) -> None:
+        """For organizers: save the tables, figures, counts and settings for the challenge's paper, as a zip archive."""
+        path = f"{challenge_path(challenge)}results-pack/"
+        Path(file).write_bytes(self.retrying(lambda: self.send("GET", path)).content)
+
     def reproduce(self, submission: int, *, tolerance: float | None = None, progress: Progress = silent) -> Json:
         """For organizers: run an entry's attached model, and wait. Returns the entry, with that run under `run`."""
         path = f"submissions/{int(submission)}/"

@@ -315,6 +315,10 @@ class ParticipantClient(Connection):
         """Every row. `query` takes `phase`, `part`, `subset`, `sort`, `q` and `as_of`."""
         return list(self.every(f"{self._track_path(slug)}leaderboard/", **query))
 
+    def overall(self, challenge: str, **query: object) -> list[Json]:
+        """Every row of a challenge's overall board. `query` takes `part` and `q`."""
+        return list(self.every(f"{challenge_path(challenge)}overall/", **query))
+
 
 def _prefixed(progress: Progress, prefix: str, stage: str, done: int, total: int) -> None:
     progress(f"{prefix}: {stage}", done, total)

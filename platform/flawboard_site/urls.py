@@ -18,6 +18,7 @@ from flawboard_site.mending import urls as mending
 from flawboard_site.model_entries import urls as model_entries
 from flawboard_site.notifications import urls as notifications
 from flawboard_site.operations import urls as operations
+from flawboard_site.results_pack import urls as results_pack
 from flawboard_site.submissions import urls as submissions
 from flawboard_site.teams import urls as teams
 from flawboard_site.web import failures
@@ -40,6 +41,7 @@ SUBJECTS = (
     model_entries,
     leaderboards,
     mending,
+    results_pack,
     baselines,
     decisions,
     lasting,

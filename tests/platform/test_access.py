@@ -97,6 +97,7 @@ ALLOWED = [
         "reproduce_submission "
         "integrity get_integrity winners list_materials request_materials withdraw_request "
         "list_awards give_award take_back_award "
+        "results_pack download_results_pack "
         "list_decisions decide_suspect export_suspects import_redrawn make_mended_draft take_up_version "
         "version_boards preview_boards "
         "get_line describe_line decision get_decision download_decision vendor_copy download_vendor_copy "
@@ -111,6 +112,7 @@ SEEING = (
     "download_starter get_runtime "
     "entry_record entry_badge get_entry_record "
     "threads list_threads "
+    "overall get_overall export_overall "
     "version get_version get_statistics download_classes get_croissant"
 )
 SEEING_AND_LOGGED_IN = (
@@ -134,6 +136,7 @@ def world(db, tmp_path, settings, django_capture_on_commit_callbacks):
         role: UserFactory(username=role, is_organizer=role == OTHER_ORGANIZER)
         for role in (OUTSIDER, RIVAL, TEAMMATE, OTHER_ORGANIZER)
     }
+    editing.update(scene.challenge, {"overall": {"rule": "mean_rank"}})
     scene.people = people | {VISITOR: None, ORGANIZER: scene.organizer}
     api(people[OTHER_ORGANIZER]).post("/api/v1/challenges/", {"slug": "other"})
     author = UserFactory()

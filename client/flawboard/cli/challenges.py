@@ -136,6 +136,18 @@ def rescore(
     print(f"{slug} is ranked by {track['metric']} on version {track['version']}.")
 
 
+@challenges.command("results-pack")
+def results_pack(
+    name: str,
+    file: Annotated[Path | None, typer.Argument(help="Where to save it. By default NAME-results.zip.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Download the tables, figures, counts and exact settings for a challenge's paper."""
+    target = file or Path(f"{name.partition('/')[0]}-results.zip")
+    site().download_results_pack(name, target)
+    return output.as_json({"file": str(target)}) if as_json else print(target)
+
+
 @challenges.command("score-again")
 def score_again(
     submission: Annotated[int | None, option("The submission with this id.", metavar="ID")] = None,

@@ -243,9 +243,15 @@ def leaderboard(
     as_of: Annotated[
         str | None, option("The board as it stood then, such as 2030-06-01T12:00Z.", metavar="TIME")
     ] = None,
+    overall: Annotated[bool, option("Show the challenge's overall board.", "--overall")] = False,
 ) -> None:
-    """Show a track's board."""
+    """Show a track's board, or a challenge's overall one."""
+    if overall and (phase or subset or as_of):
+        raise Refused("--phase, --subset and --as-of are for one track's board. Leave them out, or --overall.")
     client = site()
+    if overall:
+        rows = client.overall(slug, part=part)
+        return output.as_json(rows) if as_json else _print_overall(rows)
     rows = client.leaderboard(slug, phase=phase, part=part, subset=subset, as_of=as_of)
     if as_json:
         return output.as_json(rows)
@@ -270,9 +276,30 @@ def leaderboard(
     timed_on = list(dict.fromkeys(row["hardware"] for row in rows if row["hardware"]))
 
     lead, *others = rows[0]["metrics"]
+    mean_rank = ["mean_rank"] if rows[0].get("mean_rank") else []
     lines = []
     for row in rows:
+        place = [row[key] for key in ("rank", "team", *mean_rank)]
         figures = [row["metrics"].get(key) for key in others]
         figures += [timing(row, hardware) for hardware in timed_on]
-        lines.append([row["rank"], row["team"], row["score"], output.span(row["interval"]), *figures, marks(row)])
-    return output.table(["Rank", "Team", lead, "95% interval", *others, *timed_on, ""], lines)
+        lines.append([*place, row["score"], output.span(row["interval"]), *figures, marks(row)])
+    return output.table(["Rank", "Team", *mean_rank, lead, "95% interval", *others, *timed_on, ""], lines)
+
+
+def _print_overall(rows: list[Json]) -> None:
+    if not rows:
+        return print("Nobody is on this board yet.")
+    lines = []
+    for row in rows:
+        marks = [*row["awards"], *(mark for mark in ("baseline", "simulated") if row[mark])]
+        marks += ["tied with leader"] if row["tied_with_leader"] and row["rank"] != 1 else []
+        rank_range = "-".join(map(str, dict.fromkeys(row["rank_range"] or ())))
+        by_track = [_track_result(cell) for cell in row["tracks"]]
+        lines.append([row["rank"], rank_range, row["team"], row["score"], *by_track, ", ".join(marks)])
+    tracks = [cell["track"] for cell in rows[0]["tracks"]]
+    return output.table(["Rank", "Range", "Team", "Overall", *tracks, ""], lines)
+
+
+def _track_result(cell: Json) -> str:
+    score = "skipped" if cell["skipped"] else output.cell_text(cell["score"])
+    return f"{cell['rank']} ({score})" if cell["rank"] else score

@@ -1,5 +1,8 @@
 """The ranks that the evidence allows each team on a board. Importing this loads the compiler."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,13 +14,32 @@ TEAMS_AT_ONCE = 256  # Enough for a fast matrix product.
 TEAMS_IN_CACHE = 16  # Their draws stay in the processor's cache while every rival passes by.
 
 
-def rank_ranges(draws: Draws) -> NDArray[np.int64]:
-    """Each team's best and worst rank, (teams, 2). A team is tied with the leader if its best rank is 1.
+@dataclass(frozen=True)
+class Verdicts:
+    ranges: NDArray[np.int64]  # (teams, 2) the best and worst rank. A team is tied with the leader if its best is 1.
+    ahead: NDArray[np.bool_]  # (top, top) whether the row's team is really ahead of the column's, for the first teams.
 
-    `draws` is (teams, draws), signed so that more is better, and centred on each team's score as a report's are.
-    """
-    teams = len(draws)
-    ranges = np.tile([1, teams], (teams, 1))
+    @classmethod
+    def undecided(cls, teams: int, top: int) -> Verdicts:
+        top = min(top, teams)
+        return cls(np.tile([1, teams], (teams, 1)), np.zeros((top, top), np.bool_))
+
+    def add(self, winners: NDArray[np.intp], losers: NDArray[np.intp], beaten: NDArray[np.bool_]) -> None:
+        """`beaten` is (winners, losers). No pair may come twice."""
+        self.ranges[losers, 0] += beaten.sum(axis=0)
+        self.ranges[winners, 1] -= beaten.sum(axis=1)
+        rows = winners < len(self.ahead)
+        columns = losers < len(self.ahead)
+        self.ahead[np.ix_(winners[rows], losers[columns])] = beaten[np.ix_(rows, columns)]
+
+
+def rank_ranges(draws: Draws) -> NDArray[np.int64]:
+    return compare_scores(draws).ranges
+
+
+def compare_scores(draws: Draws, top: int = 0) -> Verdicts:
+    """`draws` is (teams, draws), signed so that more is better, and centred on each team's score as a report's are."""
+    verdicts = Verdicts.undecided(len(draws), top)
     judged = np.flatnonzero(can_judge(draws)) if draws.size else np.zeros(0, np.int64)
     if len(judged) > 1:
         judged_draws = draws[judged].astype(np.float64)
@@ -25,14 +47,14 @@ def rank_ranges(draws: Draws) -> NDArray[np.int64]:
         scores = np.nanmean(judged_draws, axis=1)
         order = np.argsort(-scores, kind="stable")
         noise = np.nan_to_num(judged_draws[order] - scores[order, None], copy=False)
-        losses, wins = _count_losses_and_wins(scores[order], noise)
-        ranges[judged[order]] += np.stack([losses, -wins], axis=1)
-    return ranges
+        for block, beaten in _beaten_by_block(scores[order], noise):
+            verdicts.add(judged[order[: block.stop]], judged[order[block]], beaten)
+    return verdicts
 
 
-def _count_losses_and_wins(
+def _beaten_by_block(
     scores: NDArray[np.float64], noise: NDArray[np.float64]
-) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+) -> Iterator[tuple[slice, NDArray[np.bool_]]]:
     """Multiple comparisons with the best, for teams in order of falling score.
 
     Gap and noise are divided by each pair's standard deviation. A team loses to each rival whose scaled lead exceeds
@@ -47,8 +69,6 @@ def _count_losses_and_wins(
     own_noise = _aligned_copy((noise - noise.mean(axis=0)).astype(np.float32))
     largest_noise = _aligned_copy(np.zeros_like(own_noise))
     variance = np.square(own_noise).mean(axis=1)
-    losses = np.zeros(teams, np.int64)
-    wins = np.zeros(teams, np.int64)
     for stop in range(teams, 0, -TEAMS_AT_ONCE):
         block = slice(max(stop - TEAMS_AT_ONCE, 0), stop)
         covariance = own_noise[:stop] @ (own_noise[block].T / own_noise.shape[1])  # (rivals, block)
@@ -57,10 +77,7 @@ def _count_losses_and_wins(
         _raise_largest_noise(own_noise, scale, largest_noise.view(np.int32))
         critical = np.quantile(largest_noise[block], CONFIDENCE, axis=1)
         lead = scores[:stop, None] - scores[block]
-        beaten = (lead * scale > critical) & (lead > RESOLUTION)
-        losses[block] = beaten.sum(axis=0)
-        wins[:stop] += beaten.sum(axis=1)
-    return losses, wins
+        yield block, (lead * scale > critical) & (lead > RESOLUTION)
 
 
 @kernel

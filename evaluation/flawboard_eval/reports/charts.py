@@ -35,7 +35,7 @@ STYLE: dict[Any, Any] = {
     **dict.fromkeys(("text.color", "axes.labelcolor", "xtick.labelcolor", "ytick.labelcolor"), INK),
 }
 
-_drawing = threading.Lock()  # matplotlib's settings are global.
+drawing_lock = threading.Lock()  # matplotlib's settings are global.
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ def _svg(draw: Callable[[Axes], None], x_label: str, y_label: str, all_series: S
     legend_rows = math.ceil(len(all_series) / 2) if len(all_series) > 1 else 0
     height = 3.4 + 0.22 * legend_rows
     file = io.StringIO()
-    with _drawing, matplotlib.rc_context(STYLE), warnings.catch_warnings(action="ignore"):
+    with drawing_lock, matplotlib.rc_context(STYLE), warnings.catch_warnings(action="ignore"):
         figure = Figure((6.2, height))
         axes = figure.add_axes((0.105, 0.52 / height, 0.855, 2.78 / height))
         draw(axes)

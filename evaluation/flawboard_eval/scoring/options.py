@@ -28,6 +28,12 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
         str,
         msgspec.Meta(description="A column of the metadata, such as loom. Entries rank by their worst slice of it."),
     ] = ""
+    mean_rank_of: Annotated[
+        tuple[str, ...],
+        msgspec.Meta(
+            description="For a board: rank teams by the mean of their ranks on these metrics, such as ap, f1."
+        ),
+    ] = ()
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from flawboard_eval.scoring.task import TASKS
 from flawboard_site.challenges.exposure import DEFAULT_DAILY_QUOTA
 from flawboard_site.challenges.generation import GenerationInput
 from flawboard_site.challenges.models import Challenge, Track
+from flawboard_site.challenges.overall import OverallInput
 from flawboard_site.challenges.scoring_options import OptionsSerializer
 from flawboard_site.events.changes import as_text
 from flawboard_site.web import fields
@@ -41,6 +42,7 @@ class ChallengeInput:
     organizers: Annotated[
         Maybe[list[str]], fields.names("Usernames. They see the hidden labels of the challenge's datasets.")
     ] = UNSET
+    overall: Annotated[Maybe[OverallInput | None], serializer_for(OverallInput)(allow_null=True)] = UNSET
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -41,6 +41,7 @@ class Challenge(models.Model):
     visibility = models.CharField(max_length=10, choices=Visibility, default=Visibility.DRAFT)
     needs_approval = models.BooleanField(default=False)
     max_team_size = models.PositiveSmallIntegerField(default=10)
+    overall = models.JSONField(null=True)  # An `overall.Overall`, if its tracks make one board together.
     invitation = models.CharField(max_length=32, default=new_code, unique=True)
     organizers = models.ManyToManyField(User, related_name="organized")
     created_at = models.DateTimeField(auto_now_add=True)
@@ -111,6 +112,12 @@ type StoredOptions = dict[str, Scalar | list[Scalar]]
 def worst_slice_in(options: StoredOptions) -> str:
     """The column whose worst slice ranks, if there is one."""
     return str(options.get("worst_slice", ""))
+
+
+def mean_rank_in(options: StoredOptions) -> list[str]:
+    """The metrics whose mean rank orders the board. Empty if one metric does."""
+    keys = options.get("mean_rank_of")
+    return list(map(str, keys)) if isinstance(keys, list) else []
 
 
 class SwitchTarget(msgspec.Struct, frozen=True):
@@ -210,13 +217,24 @@ class Track(models.Model):
         return self.kind.metrics(self.version.subsets, worst_slice_in(self.options))
 
     @property
+    def mean_rank_metrics(self) -> list[Metric]:
+        """Empty unless its board ranks by their mean rank. `metric` then picks each team's entry, and ends ties."""
+        return self._metrics_among(mean_rank_in(self.options))
+
+    @property
     def shown(self) -> list[Metric]:
         """The board's columns, the ranking metric first."""
-        metrics = self.metrics
         columns = self.columns or self.kind.default_columns(self.scored_subsets)
-        return [
-            metrics[key] for key in dict.fromkeys((self.metric, plain_key(self.metric), *columns)) if key in metrics
-        ]
+        return self._metrics_among([self.metric, plain_key(self.metric), *mean_rank_in(self.options), *columns])
+
+    @property
+    def ranked_by(self) -> str:
+        labels = [metric.label for metric in self.mean_rank_metrics]
+        return f"the mean rank of {', '.join(labels)}" if labels else self.shown[0].label
+
+    def _metrics_among(self, keys: list[str]) -> list[Metric]:
+        metrics = self.metrics if keys else {}
+        return [metrics[key] for key in dict.fromkeys(keys) if key in metrics]
 
 
 class Phase(models.Model):

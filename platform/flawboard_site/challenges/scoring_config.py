@@ -8,7 +8,7 @@ from flawboard_eval import SCORER_VERSION
 from flawboard_eval.refusals import Refused
 from flawboard_eval.scoring.metrics import Metric
 from flawboard_eval.scoring.task import TASKS
-from flawboard_site.challenges.models import StoredOptions, Track, worst_slice_in
+from flawboard_site.challenges.models import StoredOptions, Track, mean_rank_in, worst_slice_in
 from flawboard_site.datasets.models import Split
 
 
@@ -32,10 +32,17 @@ class ScoringConfig:
 
     @property
     def ranking(self) -> Metric:
+        return self._metric(self.metric)
+
+    @property
+    def mean_rank_metrics(self) -> list[Metric]:
+        return [self._metric(key) for key in mean_rank_in(self.options)]
+
+    def _metric(self, key: str) -> Metric:
         metrics = TASKS[self.task].metrics(self.split.version.subsets, worst_slice_in(self.options))
-        if self.metric not in metrics:
-            raise Refused(f"Version {self.split.version.number} has no metric called {self.metric}.")
-        return metrics[self.metric]
+        if key not in metrics:
+            raise Refused(f"Version {self.split.version.number} has no metric called {key}.")
+        return metrics[key]
 
     @property
     def key(self) -> str:

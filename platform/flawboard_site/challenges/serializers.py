@@ -159,6 +159,7 @@ class ChallengeSerializer(RulesSerializer):
     needs_approval = serializers.BooleanField()
     max_team_size = serializers.IntegerField()
     organizers = fields.Usernames()
+    overall = serializers.DictField(allow_null=True, help_text="The overall board's `rule`, `tracks` and `weights`.")
     invitation = serializers.SerializerMethodField(help_text="The code that admits people. For organizers only.")
     pages = PageSerializer(many=True)
     tracks = TrackSerializer(many=True)

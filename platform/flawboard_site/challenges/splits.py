@@ -5,10 +5,10 @@ from django.db.models import Q, QuerySet
 from flawboard_eval.datasets.model import DECOY, PUBLIC
 from flawboard_eval.datasets.slices import column_named, columns_of, require_ranked_slices
 from flawboard_eval.refusals import Refused, brief, some
-from flawboard_eval.scoring.metrics import DEFECTIVE, GOOD, LOCATED, plain_key
+from flawboard_eval.scoring.metrics import DEFECTIVE, GOOD, LOCATED, Metric, plain_key
 from flawboard_eval.scoring.task import TASKS
 from flawboard_site.challenges.missing_task import require_task
-from flawboard_site.challenges.models import Phase, SwitchTarget, worst_slice_in
+from flawboard_site.challenges.models import Phase, SwitchTarget, mean_rank_in, worst_slice_in
 from flawboard_site.datasets.filters import has_located_defect
 from flawboard_site.datasets.models import Image, Split, Version
 from flawboard_site.datasets.selectors.samples import labels_of
@@ -46,13 +46,19 @@ def scorable_split(version: Version, name: str, task: str, target: SwitchTarget)
         raise Refused(
             f"The {task} task needs {require_task(task).needs}, which `{name}` lacks. It can serve: {possible}."
         )
-    ranking = require_task(task).metrics(version.subsets)[plain_key(target.metric)]
-    for kind in ranking.needs:
-        if not split.images.filter(KINDS_OF_IMAGE[kind], part=PUBLIC).exists():
-            raise Refused(f"{ranking.label} cannot rank: it needs {kind}, and the public part of `{name}` has none.")
+    metrics = require_task(task).metrics(version.subsets)
+    for key in mean_rank_in(target.options) or [plain_key(target.metric)]:
+        _require_needed_images(split, metrics[key])
     if column := worst_slice_in(target.options):
         _require_slices(split, column, require_task(task).options(target.options).subsets)
     return split
+
+
+def _require_needed_images(split: Split, ranking: Metric) -> None:
+    for kind in ranking.needs:
+        if not split.images.filter(KINDS_OF_IMAGE[kind], part=PUBLIC).exists():
+            lack = f"the public part of `{split.name}` has none"
+            raise Refused(f"{ranking.label} cannot rank: it needs {kind}, and {lack}.")
 
 
 def _require_slices(split: Split, name: str, subsets: tuple[str, ...]) -> None:

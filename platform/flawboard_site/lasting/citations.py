@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 
 from django.urls import reverse
 
+from flawboard_eval.reports import latex
 from flawboard_site.lasting.models import FrozenBoard, Provenance
 from flawboard_site.lasting.selectors.records import EntryRecord, EntryResult
-from flawboard_site.web.tables import latex_text
 from flawboard_site.web.templatetags import figure
 
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")  # BibTeX's own macros.
@@ -68,4 +68,5 @@ def _bibtex(key: str, texts: dict[str, str], when: datetime, url: str) -> str:
 
 def _bibtex_text(text: str) -> str:
     """BibTeX counts a brace even after a backslash, so one alone would swallow the rest of the file."""
-    return "".join({"{": r"\textbraceleft{}", "}": r"\textbraceright{}"}.get(sign) or latex_text(sign) for sign in text)
+    spellings = latex.SPECIAL | {"{": r"\textbraceleft{}", "}": r"\textbraceright{}"}
+    return "".join(spellings.get(sign, sign) for sign in text)

@@ -7,9 +7,18 @@ from flawboard_site.challenges.scopes import ChallengeScope, TrackScope, organiz
 from flawboard_site.challenges.serializers import PhaseQuery
 from flawboard_site.datasets.services.hidden_labels import record_viewing
 from flawboard_site.leaderboards import exports
-from flawboard_site.leaderboards.queries import BoardExportQuery, BoardQuery, ComparisonQuery
+from flawboard_site.leaderboards.overall_serializers import OverallBoardSerializer
+from flawboard_site.leaderboards.queries import (
+    EVERY_ROW,
+    BoardExportQuery,
+    BoardQuery,
+    ComparisonQuery,
+    OverallExportQuery,
+    OverallQuery,
+)
 from flawboard_site.leaderboards.selectors.boards import Board, board_of
 from flawboard_site.leaderboards.selectors.comparisons import Comparison, compare
+from flawboard_site.leaderboards.selectors.overall import OverallBoard, overall_board_of
 from flawboard_site.leaderboards.selectors.studies import Insights, insights_of
 from flawboard_site.leaderboards.selectors.suspects import SuspectLabels, suspect_labels
 from flawboard_site.leaderboards.selectors.transfer import Matrix, transfer_matrices
@@ -26,8 +35,6 @@ from flawboard_site.web.actions import action
 from flawboard_site.web.scopes import anyone
 from flawboard_site.web.tables import FormatQuery
 
-EVERY_ROW = 1 << 30
-
 
 @action("GET", allow=anyone, gives=BoardSerializer)
 def get_board(scope: TrackScope, data: BoardQuery) -> Board:
@@ -42,6 +49,20 @@ def export_board(scope: TrackScope, data: BoardExportQuery) -> HttpResponse:
     board = board_of(scope.viewer, phase, replace(data, page=1, page_size=EVERY_ROW))
     headings, rows = exports.board_table(board)
     return tables.download(f"{scope.track.slug}-{phase.slug}-{board.part}", data.format, headings, rows)
+
+
+@action("GET", allow=anyone, gives=OverallBoardSerializer)
+def get_overall(scope: ChallengeScope, data: OverallQuery) -> OverallBoard:
+    """Get the overall board: each team's mean rank or weighted mean over the tracks."""
+    return overall_board_of(scope.viewer, scope.challenge, data)
+
+
+@action("GET", allow=anyone, media="text/*")
+def export_overall(scope: ChallengeScope, data: OverallExportQuery) -> HttpResponse:
+    """Export the whole overall board as CSV, Markdown or LaTeX."""
+    board = overall_board_of(scope.viewer, scope.challenge, replace(data, page=1, page_size=EVERY_ROW))
+    headings, rows = exports.overall_table(board)
+    return tables.download(f"{scope.challenge.slug}-overall-{board.part}", data.format, headings, rows)
 
 
 @action("GET", allow=anyone, gives=InsightsSerializer)

@@ -1,5 +1,6 @@
 """What the address of a board, or of a comparison, may ask for."""
 
+import math
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated
@@ -8,7 +9,10 @@ from flawboard_eval.datasets.model import PRIVATE, PUBLIC
 from flawboard_site.challenges.serializers import PhaseQuery
 from flawboard_site.submissions.serializers.reports import SliceQuery
 from flawboard_site.web import fields
+from flawboard_site.web.inputs import Query
 from flawboard_site.web.tables import FormatQuery
+
+EVERY_ROW = 1 << 30  # As a page size.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +34,43 @@ class BoardQuery(PhaseQuery):
 @dataclass(frozen=True, kw_only=True)
 class BoardExportQuery(BoardQuery, FormatQuery):
     pass
+
+
+@dataclass(frozen=True, kw_only=True)
+class OverallQuery(Query):
+    part: Annotated[
+        str, fields.Choice([PUBLIC, PRIVATE], help_text="By default private, once every track has published it.")
+    ] = ""
+    q: Annotated[str, fields.line(200, "Search team names.")] = ""
+    page: Annotated[int, fields.count(least=1)] = 1
+    page_size: Annotated[int, fields.count(least=1, most=500)] = 50
+
+
+@dataclass(frozen=True, kw_only=True)
+class OverallExportQuery(OverallQuery, FormatQuery):
+    pass
+
+
+@dataclass(frozen=True)
+class Paging:
+    count: int
+    query: BoardQuery | OverallQuery
+
+    @property
+    def pages(self) -> int:
+        return max(1, math.ceil(self.count / self.query.page_size))
+
+    @property
+    def page(self) -> int:
+        return min(self.query.page, self.pages)
+
+    @property
+    def start(self) -> int:
+        return (self.page - 1) * self.query.page_size
+
+    @property
+    def stop(self) -> int:
+        return self.page * self.query.page_size
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -15,6 +15,7 @@ class BoardRowSerializer(OutputSerializer):
     team = serializers.CharField(source="submission.team.name")
     score = serializers.FloatField(allow_null=True)
     interval = fields.interval()
+    mean_rank = serializers.FloatField(allow_null=True, help_text="Where the track ranks by that of several metrics.")
     metrics = fields.figures()
     rank_range = serializers.ListField(
         child=serializers.IntegerField(),

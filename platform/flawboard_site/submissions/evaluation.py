@@ -13,6 +13,7 @@ from flawboard_eval.datasets.model import PUBLIC
 from flawboard_eval.refusals import Refused
 from flawboard_eval.reports import stored
 from flawboard_eval.scoring.evaluation import evaluate, submitted
+from flawboard_eval.scoring.metrics import Metric
 from flawboard_eval.scoring.report import Report
 from flawboard_site.challenges.scoring_config import ScoringConfig
 from flawboard_site.files import store
@@ -78,6 +79,9 @@ def evaluate_file(submission: Submission, config: ScoringConfig, file: StoredFil
     if PUBLIC in reports and reports[PUBLIC].metrics.get(config.metric) is None:
         cause = "The file or the labels lack what it needs"
         warnings.append(f"{config.ranking.label} is undefined, so this cannot rank. {cause}.")
+    for metric in config.mean_rank_metrics if PUBLIC in reports else ():
+        if metric.key != config.metric and reports[PUBLIC].metrics.get(metric.key) is None:
+            warnings.append(f"{metric.label} is undefined, so this takes the last place on it in the mean rank.")
     return Result(warnings, report.counts, evaluations)
 
 
@@ -99,5 +103,11 @@ def _evaluation(submission: Submission, config: ScoringConfig, part: str, report
         intervals=report.intervals,
         subsets=report.subsets,
         resampled=pack_resamples(sign * report.resampled.get(config.metric, np.full(RESAMPLES, np.nan))),
+        resampled_metrics=b"".join(_packed_draws(report, metric) for metric in config.mean_rank_metrics),
         evidence=evidence,
     )
+
+
+def _packed_draws(report: Report, metric: Metric) -> bytes:
+    draws = report.resampled.get(metric.key)
+    return pack_resamples(np.full(RESAMPLES, -np.inf) if draws is None else metric.sign * draws)

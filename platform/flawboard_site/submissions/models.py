@@ -144,6 +144,8 @@ class Evaluation(models.Model):
     intervals = models.JSONField()
     subsets = models.JSONField()
     resampled = models.BinaryField()  # The ranking value in each shared resample, as little-endian float32.
+    # Where a mean rank orders the board: the same for each of its metrics in turn, and -inf for one that is undefined.
+    resampled_metrics = models.BinaryField(default=b"")
     seeds = models.JSONField(default=list)  # Where it is a mean over training runs: the score of each.
     evidence = models.ForeignKey(StoredFile, models.PROTECT, null=True, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)

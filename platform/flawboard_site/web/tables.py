@@ -7,21 +7,12 @@ from typing import Annotated
 
 from django.http import HttpResponse
 
+from flawboard_eval.reports import latex
 from flawboard_site.web import fields, spreadsheets
 from flawboard_site.web.inputs import Query
 from flawboard_site.web.responses import attachment
 
 FORMATS = {"csv": "text/csv", "md": "text/markdown", "tex": "text/x-tex"}
-LATEX = {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",
-    "*": "{*}",
-}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,14 +41,6 @@ def _markdown(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
     return line(columns) + rule + "".join(map(line, rows))
 
 
-def latex_text(text: str) -> str:
-    return re.sub(r"[\\~^<>|\[*&%$#_{}]", lambda sign: LATEX.get(sign[0], f"\\{sign[0]}"), text)
-
-
 def _latex(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
-    def line(cells: Sequence[object]) -> str:
-        return " & ".join(latex_text(_spelt(cell)) for cell in cells) + " \\\\\n"
-
     layout = "".join("r" if numeric else "l" for numeric in _numeric(columns, rows))
-    body = f"\\hline\n{line(columns)}\\hline\n{''.join(map(line, rows))}\\hline\n"
-    return f"\\begin{{tabular}}{{{layout}}}\n{body}\\end{{tabular}}\n"
+    return latex.table(layout, columns, [list(map(_spelt, row)) for row in rows])

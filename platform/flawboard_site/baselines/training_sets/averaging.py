@@ -42,5 +42,6 @@ def average(entry: Submission, runs: list[Evaluation], metric: Metric) -> Evalua
         intervals={metric.key: None if score is None else _interval(runs, metric.sign * draws, score, metric)},
         subsets=subsets,
         resampled=pack_resamples(draws),
+        resampled_metrics=pack_resamples(np.mean([unpack_resamples(run.resampled_metrics) for run in runs], axis=0)),
         seeds=[run.metrics[metric.key] for run in runs],
     )

@@ -15,6 +15,7 @@ from flawboard_site.challenges.inputs import (
 )
 from flawboard_site.challenges.models import Announcement, Challenge, Page, new_code
 from flawboard_site.challenges.services.editing import copy_given, record_changes
+from flawboard_site.challenges.services.overall import set_overall
 from flawboard_site.datasets import events as dataset_events
 from flawboard_site.events.services import record
 from flawboard_site.web.errors import Denied, Forbidden
@@ -34,6 +35,9 @@ def create_challenge(data: NewChallengeInput, *, actor: User | None) -> Challeng
     challenge = Challenge(slug=data.slug, title=data.slug)
     copy_given(data, challenge, CHALLENGE_FIELDS)
     challenge.save()
+    if data.overall:
+        set_overall(challenge, data.overall)
+        challenge.save(update_fields=["overall"])
     challenge.organizers.set(map(user_named, data.organizers or ()))
     if actor:
         challenge.organizers.add(actor)
@@ -50,6 +54,8 @@ def edit_challenge(challenge: Challenge, data: ChallengeInput, *, actor: User) -
         if not data.organizers and not actor.is_admin:
             raise Refused("A challenge needs at least one organizer.")
         challenge.organizers.set(map(user_named, data.organizers))
+    if data.overall is not UNSET:
+        set_overall(challenge, data.overall)
     copy_given(data, challenge, CHALLENGE_FIELDS)
     challenge.save()
     after = snapshots.of_challenge(challenge)

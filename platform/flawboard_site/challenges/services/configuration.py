@@ -1,6 +1,6 @@
 """Making a challenge what a configuration file says."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import msgspec
 from django.db import transaction
@@ -12,6 +12,7 @@ from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.challenges import events
 from flawboard_site.challenges.access import organizes
 from flawboard_site.challenges.configuration import ChallengeFile, TrackFile, read_preset
+from flawboard_site.challenges.inputs import ChallengeInput
 from flawboard_site.challenges.models import Challenge, Track
 from flawboard_site.challenges.services import challenges, phases, registration_form, reported, tracks
 from flawboard_site.challenges.services.line import describe_line
@@ -19,6 +20,7 @@ from flawboard_site.events.models import Event
 from flawboard_site.events.services import record
 from flawboard_site.web import agreements
 from flawboard_site.web.errors import TextChanged
+from flawboard_site.web.inputs import UNSET
 
 
 @dataclass(frozen=True)
@@ -47,10 +49,11 @@ def apply(file: ChallengeFile, viewer: Viewer, digest: str = "") -> Outcome:
     last_before = Event.objects.aggregate(last=Max("pk", default=0))["last"]
     if existing and organizes(viewer, existing):
         _refuse_inherited_waiver(existing, file)
-        challenge = challenges.edit_challenge(existing, file, actor=actor)
+        challenge = challenges.edit_challenge(existing, replace(file, overall=UNSET), actor=actor)
     else:
-        challenge = challenges.create_challenge(file, actor=actor)
+        challenge = challenges.create_challenge(replace(file, overall=UNSET), actor=actor)
     _apply_parts(challenge, file, actor)
+    challenges.edit_challenge(challenge, ChallengeInput(overall=file.overall), actor=actor)  # It names the tracks.
     about_challenge = Q(challenge=challenge) | Q(details__challenge=challenge.slug)  # The latter shares a dataset.
     steps = Event.objects.filter(about_challenge, pk__gt=last_before, actor=actor, audited=True)
     outcome = Outcome(challenge, existing is None, list(steps.order_by("pk")))

@@ -4,7 +4,8 @@ import msgspec
 from django.db import transaction
 
 from flawboard_eval.refusals import Refused, brief, some
-from flawboard_eval.scoring.metrics import plain_key, worst_slice_key
+from flawboard_eval.scoring.metrics import Metric, plain_key, worst_slice_key
+from flawboard_eval.scoring.options import Options
 from flawboard_eval.scoring.task import TASKS, Task
 from flawboard_site.accounts.models import User
 from flawboard_site.challenges import events, snapshots
@@ -13,7 +14,7 @@ from flawboard_site.challenges.inputs import NewTrackInput, PhaseInput, TrackInp
 from flawboard_site.challenges.missing_task import require_task
 from flawboard_site.challenges.models import Challenge, SwitchTarget, Track
 from flawboard_site.challenges.selectors import attachable_dataset, published_version
-from flawboard_site.challenges.services import entries, phases
+from flawboard_site.challenges.services import entries, overall, phases
 from flawboard_site.challenges.services.editing import copy_given, given_or, record_changes
 from flawboard_site.challenges.splits import scorable_split
 from flawboard_site.datasets.models import Version
@@ -43,6 +44,8 @@ def add_track(challenge: Challenge, data: NewTrackInput, *, actor: User | None, 
         entries.require_approvals(challenge, actor)
     copy_given(data, track, TRACK_FIELDS)
     _take_up(track, task, target)
+    overall.keep_final_tracks(challenge)
+    overall.require_score(track, target)
     track.save()
     share_with(dataset, challenge, actor)
     record_changes(events.TRACK_ADDED, track, before={}, after=snapshots.of_track(track, target), actor=actor)
@@ -84,6 +87,7 @@ def edit_track(track: Track, data: TrackInput, *, actor: User | None, admits_all
         _request_switch(track, target, actor)
     else:
         _take_up(track, task, target)
+    overall.require_score(track, target)
     limit_changes = given_or(data.max_latency_ms, track.max_latency_ms) != track.max_latency_ms
     track.generation = generation
     track.entries = taken
@@ -104,6 +108,7 @@ def delete_track(track: Track, *, actor: User) -> None:
     track.lock()
     for phase in track.phases.all():
         phases.require_no_submissions(phase)
+    overall.require_not_named(track)
     record_changes(events.TRACK_DELETED, track, before=snapshots.of_track(track, track.target), after={}, actor=actor)
     track.delete()
 
@@ -155,11 +160,11 @@ def _checked_target(track: Track, task: Task, version: Version, data: TrackInput
     if unknown := set(options.subsets) - {subset.name for subset in version.subsets}:
         raise Refused(f"The dataset has no subset called {some(sorted(unknown))}.")
     metrics = task.metrics(version.subsets, options.worst_slice)
+    if options.mean_rank_of:
+        metric = _checked_mean_rank(options, metric, bool(data.metric), task, metrics)
     ranks_already = same_task and metric == plain_key(track.metric)  # An earlier release may have allowed it.
-    if metric not in metrics or not (metrics[metric].ranks or ranks_already):
-        why = "a trivial file could win it" if metric in metrics else f"the {task.name} task has no such metric"
-        choices = some((key for key in metrics if metrics[key].ranks and key == plain_key(key)), 20)
-        raise Refused(f"“{brief(metric)}” cannot rank: {why}. Choose from: {choices}.")
+    if not (ranks_already and metric in metrics):
+        _require_ranks(metric, task, metrics)
     if options.worst_slice:
         if not metrics[metric].ranks:
             raise Refused(f"“{brief(metric)}” cannot rank by its worst slice. Choose another metric.")
@@ -168,6 +173,27 @@ def _checked_target(track: Track, task: Task, version: Version, data: TrackInput
         raise Refused(f"There is no metric called {some(unknown)}. Choose from: {some(metrics, 40)}.")
     as_stored = msgspec.json.decode(msgspec.json.encode(options))  # As the database will give them back.
     return SwitchTarget(version.pk, metric, as_stored)
+
+
+def _require_ranks(key: str, task: Task, metrics: dict[str, Metric]) -> None:
+    if key not in metrics or not metrics[key].ranks:
+        why = "a trivial file could win it" if key in metrics else f"the {task.name} task has no such metric"
+        choices = some((other for other in metrics if metrics[other].ranks and other == plain_key(other)), 20)
+        raise Refused(f"“{brief(key)}” cannot rank: {why}. Choose from: {choices}.")
+
+
+def _checked_mean_rank(options: Options, metric: str, is_given: bool, task: Task, metrics: dict[str, Metric]) -> str:
+    """The metric that picks each team's entry, which is one of those whose ranks are averaged."""
+    keys = options.mean_rank_of
+    if len(keys) < 2 or len(set(keys)) < len(keys):
+        raise Refused("A mean rank needs two or more metrics, each named once.")
+    if options.worst_slice:
+        raise Refused("A track ranks either by its worst slice or by a mean rank. Leave one of them out.")
+    for key in keys:
+        _require_ranks(key, task, metrics)
+    if metric not in keys and is_given:
+        raise Refused(f"The ranking metric picks each team's entry, so make it one of: {some(keys, 20)}.")
+    return metric if metric in keys else keys[0]
 
 
 def _take_up(track: Track, task: Task, target: SwitchTarget) -> None:

@@ -1,6 +1,5 @@
 """A board as one viewer sees it: a page of rows, perhaps searched, sorted, for one subset or as of a past date."""
 
-import math
 from dataclasses import dataclass, replace
 
 from django.db.models import Max
@@ -10,11 +9,11 @@ from flawboard_eval.refusals import Refused
 from flawboard_eval.scoring.metrics import Metric
 from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.challenges.access import sees_other_teams, sees_private
-from flawboard_site.challenges.models import Phase
+from flawboard_site.challenges.models import Challenge, Phase
 from flawboard_site.challenges.splits import open_labels_notice, withholding_notice
 from flawboard_site.datasets.access import sees_labels
 from flawboard_site.datasets.models import Split
-from flawboard_site.leaderboards.queries import BoardQuery
+from flawboard_site.leaderboards.queries import BoardQuery, Paging
 from flawboard_site.leaderboards.selectors.places import (
     Place,
     evaluations_at,
@@ -24,33 +23,26 @@ from flawboard_site.leaderboards.selectors.places import (
     stored_places,
     too_slow_places,
     with_fresh_ranges,
+    without_ranks,
 )
-from flawboard_site.leaderboards.selectors.ranges import ranges_are_outdated
+from flawboard_site.leaderboards.selectors.ranges import MOST_TEAMS_COMPARED_ON_READING, ranges_are_outdated
 from flawboard_site.submissions.access import require_breakdown, withheld_subsets
 from flawboard_site.submissions.models import Submission
-from flawboard_site.submissions.results import figures_of
+from flawboard_site.submissions.results import figures_of, rounded
 from flawboard_site.submissions.timing import Timing, timing_of, why_unranked
 from flawboard_site.teams.access import team_in
 from flawboard_site.web.errors import Forbidden
 from flawboard_site.winners.selectors import awards_in
 
-MOST_TEAMS_COMPARED_ON_READING = 300  # A larger board shows its stored ranges until their job has renewed them.
-
 
 @dataclass(frozen=True, kw_only=True)
-class Row:
+class Ranked:
+    """What a row has on any board."""
+
     rank: int | None
     rank_range: tuple[int, int] | None
-    submission: Submission
-    score: float | None
-    interval: list[float] | None
-    metrics: dict[str, float | None]
-    mine: bool
     public_rank: int | None
-    seeds: list[float | None]
-    timing: Timing | None  # Of a model.
-    unranked_for: str
-    awards: list[str]  # On a published final board.
+    mine: bool
 
     @property
     def tied_with_leader(self) -> bool | None:
@@ -60,6 +52,19 @@ class Row:
     def move(self) -> int | None:
         """Places gained from the public board to the private one."""
         return self.public_rank - self.rank if self.public_rank and self.rank else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Row(Ranked):
+    mean_rank: float | None  # Where the track ranks by that of several metrics.
+    submission: Submission
+    score: float | None
+    interval: list[float] | None
+    metrics: dict[str, float | None]
+    seeds: list[float | None]
+    timing: Timing | None  # Of a model.
+    unranked_for: str
+    awards: list[str]  # On a published final board.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,32 +95,10 @@ class Board:
 
 
 @dataclass(frozen=True)
-class _Paging:
-    count: int
-    query: BoardQuery
-
-    @property
-    def pages(self) -> int:
-        return max(1, math.ceil(self.count / self.query.page_size))
-
-    @property
-    def page(self) -> int:
-        return min(self.query.page, self.pages)
-
-    @property
-    def start(self) -> int:
-        return (self.page - 1) * self.query.page_size
-
-    @property
-    def stop(self) -> int:
-        return self.page * self.query.page_size
-
-
-@dataclass(frozen=True)
 class _Selection:
     """The places that one page of a board is made from."""
 
-    paging: _Paging
+    paging: Paging
     shown: list[Place]
     own: list[Place]  # The viewer's team's, if it has one.
     public: list[Place]  # To compare a private board with.
@@ -151,11 +134,11 @@ def _select(viewer: Viewer, phase: Phase, part: str, query: BoardQuery) -> _Sele
     renew_ranges = ranges_are_outdated(phase) and count <= MOST_TEAMS_COMPARED_ON_READING
     as_stored = query.is_plain and not renew_ranges and phase.track.max_latency_ms is None
     if as_stored and sees_other_teams(viewer, phase.track.challenge):
-        return _stored_page(viewer, phase, part, _Paging(count, query))
+        return _stored_page(viewer, phase, part, Paging(count, query))
     return _computed_page(viewer, phase, part, query, renew_ranges)
 
 
-def _stored_page(viewer: Viewer, phase: Phase, part: str, paging: _Paging) -> _Selection:
+def _stored_page(viewer: Viewer, phase: Phase, part: str, paging: Paging) -> _Selection:
     """The usual board reads one page of an index, however many teams there are."""
     team = team_in(viewer, phase.track.challenge)
     stored = phase.standings.filter(part=part)
@@ -174,12 +157,11 @@ def _computed_page(viewer: Viewer, phase: Phase, part: str, query: BoardQuery, r
     places = boards[part]
     too_slow = too_slow_places(phase, part, query.as_of)
     if sealed:
-        baselines = set(challenge.teams.filter(baseline=True).values_list("id", flat=True))
-        seen = baselines | {team.pk} if team else baselines
-        places = [Place(None, place.evaluation, place.team) for place in places if place.team in seen]
+        seen = teams_seen_when_sealed(viewer, challenge)
+        places = without_ranks(phase, [place for place in places if place.team in seen], query.subset)
         too_slow = [place for place in too_slow if place.team in seen]
     elif (renew_ranges or query.as_of) and not query.subset:
-        places = with_fresh_ranges(places)
+        places = with_fresh_ranges(places, phase.track)
     own = [place for place in places if team and place.team == team.pk]
     places = places + too_slow
     if query.q:
@@ -188,8 +170,14 @@ def _computed_page(viewer: Viewer, phase: Phase, part: str, query: BoardQuery, r
         places = sorted_by(phase, places, query.sort, query.subset)
     public_withheld = query.subset and query.subset in withheld_subsets(viewer, phase.split, PUBLIC)
     public = boards[PUBLIC] if part == PRIVATE and not sealed and not public_withheld else []
-    paging = _Paging(len(places), query)
+    paging = Paging(len(places), query)
     return _Selection(paging, places[paging.start : paging.stop], own, public)
+
+
+def teams_seen_when_sealed(viewer: Viewer, challenge: Challenge) -> set[int]:
+    team = team_in(viewer, challenge)
+    baselines = set(challenge.teams.filter(baseline=True).values_list("id", flat=True))
+    return baselines | {team.pk} if team else baselines
 
 
 def _rows(viewer: Viewer, phase: Phase, selection: _Selection, subset: str) -> list[Row]:
@@ -197,7 +185,9 @@ def _rows(viewer: Viewer, phase: Phase, selection: _Selection, subset: str) -> l
     track = phase.track
     team = team_in(viewer, track.challenge)
     places = selection.own + selection.shown
-    evaluations = evaluations_at(places).select_related("submission__team").defer("resampled").in_bulk()
+    evaluations = (
+        evaluations_at(places).select_related("submission__team").defer("resampled", "resampled_metrics").in_bulk()
+    )
     keys = [metric.key for metric in track.shown]
     exact = sees_labels(viewer, phase.split)
     public_ranks = {place.team: place.rank for place in selection.public}
@@ -213,6 +203,7 @@ def _rows(viewer: Viewer, phase: Phase, selection: _Selection, subset: str) -> l
         row = Row(
             rank=place.rank,
             rank_range=place.rank_range,
+            mean_rank=rounded(place.mean_rank),
             submission=evaluation.submission,
             score=metrics[track.metric],
             interval=figures.interval,

@@ -1,7 +1,7 @@
 """The order of a board's teams: as stored, as of a past date, on one subset, searched or sorted."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -11,10 +11,10 @@ from django.db.models.fields.json import KeyTransform
 from flawboard_eval.datasets.model import PUBLIC
 from flawboard_eval.refusals import Refused, some
 from flawboard_eval.scoring.metrics import plain_key
-from flawboard_site.challenges.models import Phase
+from flawboard_site.challenges.models import Phase, Track
 from flawboard_site.leaderboards.models import Standing
-from flawboard_site.leaderboards.selectors.ranges import ranges_of
-from flawboard_site.leaderboards.selectors.standings import standing_entries
+from flawboard_site.leaderboards.selectors.ranges import draws_field, ranges_of
+from flawboard_site.leaderboards.selectors.standings import mean_ranks_of, standing_entries
 from flawboard_site.submissions.entries import (
     Entry,
     group_by_team,
@@ -35,16 +35,20 @@ class Place:
     team: int
     best_rank: int | None = None
     worst_rank: int | None = None
+    mean_rank: float | None = None  # Where the track ranks by that of several metrics.
 
     @property
     def rank_range(self) -> tuple[int, int] | None:
-        if not (self.rank and self.best_rank and self.worst_rank):
-            return None
-        return min(self.best_rank, self.rank), max(self.worst_rank, self.rank)
+        return range_around(self.rank, self.best_rank, self.worst_rank)
+
+
+def range_around(rank: int | None, best: int | None, worst: int | None) -> tuple[int, int] | None:
+    """A range may be older than the rank, or not known yet."""
+    return (min(best, rank), max(worst, rank)) if rank and best and worst else None
 
 
 def stored_places(rows: QuerySet[Standing]) -> list[Place]:
-    columns = rows.order_by("rank").values_list("rank", "evaluation", "team", "best_rank", "worst_rank")
+    columns = rows.order_by("rank").values_list("rank", "evaluation", "team", "best_rank", "worst_rank", "mean_rank")
     return [Place(*row) for row in columns]
 
 
@@ -57,7 +61,7 @@ def places_by_part(phase: Phase, parts: set[str], as_of: datetime | None, subset
     if as_of:
         earlier = rankable_evaluations(phase).filter(submission__received_at__lte=as_of, part__in=parts)
         best = standing_entries(load_entries(earlier), phase)
-        boards = {part: _numbered(best[part]) for part in parts}
+        boards = {part: _numbered(best[part], phase.track) for part in parts}
     else:
         boards = {part: stored_places(phase.standings.filter(part=part)) for part in parts}
     if not subset:
@@ -66,7 +70,7 @@ def places_by_part(phase: Phase, parts: set[str], as_of: datetime | None, subset
     if subset not in names:
         raise Refused(f"The subsets are: {some(names, 20) or 'none'}.")
     return {
-        part: _numbered(sorted_by(phase, places, plain_key(phase.track.metric), subset))
+        part: _numbered(sorted_by(phase, places, plain_key(phase.track.metric), subset), phase.track, subset)
         for part, places in boards.items()
     }
 
@@ -81,13 +85,27 @@ def too_slow_places(phase: Phase, part: str, as_of: datetime | None) -> list[Pla
     return [Place(None, entry.evaluation, entry.team) for entry in sorted(shown, key=lambda entry: entry.order)]
 
 
-def _numbered(ordered: Iterable[Place | Entry]) -> list[Place]:
-    return [Place(rank, entry.evaluation, entry.team) for rank, entry in enumerate(ordered, 1)]
+def _numbered(by_metric: Sequence[Place | Entry], track: Track, subset: str = "") -> list[Place]:
+    """They keep their order, unless the track ranks by a mean rank. Then that order only ends ties."""
+    means = mean_ranks_of([entry.evaluation for entry in by_metric], track, subset)
+    ordered = sorted(by_metric, key=lambda entry: means.get(entry.evaluation, 0))
+    return [
+        Place(rank, entry.evaluation, entry.team, mean_rank=means.get(entry.evaluation))
+        for rank, entry in enumerate(ordered, 1)
+    ]
 
 
-def with_fresh_ranges(places: list[Place]) -> list[Place]:
-    draws = dict(evaluations_at(places).values_list("id", "resampled"))
-    ranges = ranges_of([draws[place.evaluation] for place in places])
+def without_ranks(phase: Phase, places: list[Place], subset: str) -> list[Place]:
+    """The few that a team sees in a sealed challenge. Their order by mean rank would depend on the others."""
+    if phase.track.mean_rank_metrics:
+        by_time = sorted(places, key=lambda place: place.evaluation)
+        places = _numbered(sorted_by(phase, by_time, phase.track.metric, subset), phase.track, subset)
+    return [Place(None, place.evaluation, place.team) for place in places]
+
+
+def with_fresh_ranges(places: list[Place], track: Track) -> list[Place]:
+    draws = dict(evaluations_at(places).values_list("id", draws_field(track)))
+    ranges = ranges_of(track, [draws[place.evaluation] for place in places])
     return [
         replace(place, best_rank=best, worst_rank=worst) for place, (best, worst) in zip(places, ranges, strict=True)
     ]

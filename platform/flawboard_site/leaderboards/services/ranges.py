@@ -9,7 +9,8 @@ from flawboard_site.challenges.models import Phase
 from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job
 from flawboard_site.leaderboards.models import Standing
-from flawboard_site.leaderboards.selectors.ranges import range_jobs, ranges_of
+from flawboard_site.leaderboards.selectors.ranges import draws_field, range_jobs, ranges_of
+from flawboard_site.leaderboards.services.overall import store_overall
 
 ROWS_AT_ONCE = 200  # Saved under one hold of the board's lock, which every new score needs too.
 # `bulk_update` builds a CASE for each value, which takes longer than comparing the teams does.
@@ -24,14 +25,15 @@ def store_ranges(phase: Phase, job: Job | None = None) -> None:
                 phase.lock()
                 if not _is_overtaken(phase, job):
                     cursor.executemany(SAVE_RANGE, batch)
+    store_overall(phase, job)
     queue.finish(job)
 
 
 def _changed_ranges(phase: Phase, part: str) -> list[tuple[int, int, int]]:
     """The values for SAVE_RANGE."""
     board = phase.standings.filter(part=part).order_by("rank")
-    rows = list(board.values_list("id", "best_rank", "worst_rank", "evaluation__resampled"))
-    ranges = ranges_of([draws for *_, draws in rows])
+    rows = list(board.values_list("id", "best_rank", "worst_rank", f"evaluation__{draws_field(phase.track)}"))
+    ranges = ranges_of(phase.track, [draws for *_, draws in rows])
     return [
         (best, worst, id)
         for (id, stored_best, stored_worst, _), (best, worst) in zip(rows, ranges, strict=True)

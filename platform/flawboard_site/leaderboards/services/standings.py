@@ -1,18 +1,17 @@
 """Keep each team in its place on the boards. Callers hold the team's lock, then the phase's."""
 
-from datetime import timedelta
-
+from django.db import connection
 from django.db.models import F, Q, QuerySet
 
 from flawboard_site.challenges.models import Phase
-from flawboard_site.jobs import queue
 from flawboard_site.leaderboards.models import Standing
-from flawboard_site.leaderboards.selectors.standings import standing_entries
+from flawboard_site.leaderboards.selectors.ranges import request_ranges
+from flawboard_site.leaderboards.selectors.standings import mean_ranks_of, standing_entries
 from flawboard_site.submissions.entries import Entry, finals_among, group_by_team, load_entries, rankable_evaluations
 from flawboard_site.submissions.models import Submission
 from flawboard_site.teams.models import Team
 
-RANGE_DELAY = timedelta(seconds=1)  # A burst of scores within this time shares one computation of the ranges.
+SAVE_MEAN_RANK = f"UPDATE {Standing._meta.db_table} SET rank = %s, mean_rank = %s WHERE id = %s"
 
 
 def refresh(team: Team, phase: Phase) -> None:
@@ -29,7 +28,8 @@ def refresh(team: Team, phase: Phase) -> None:
             _remove(board, standing)
         if entry:
             _insert(board, phase, entry)
-        queue.enqueue_once(queue.RANK, phase.pk, RANGE_DELAY)
+        _order_by_mean_rank(board, phase)
+        request_ranges(phase)
 
 
 def refresh_for(submission: Submission) -> None:
@@ -48,9 +48,27 @@ def rebuild(phase: Phase) -> None:
     phase.standings.all().delete()
     entries = load_entries(rankable_evaluations(phase))
     _unmark_surplus_finals(entries, phase)
-    for board in standing_entries(entries, phase).values():
+    for part, board in standing_entries(entries, phase).items():
         Standing.objects.bulk_create(_standing(phase, entry, rank) for rank, entry in enumerate(board, 1))
-    queue.enqueue_once(queue.RANK, phase.pk, RANGE_DELAY)
+        _order_by_mean_rank(phase.standings.filter(part=part), phase)
+    request_ranges(phase)
+
+
+def _order_by_mean_rank(board: QuerySet[Standing], phase: Phase) -> None:
+    """Where a track ranks so, one team's entry can change the order of any others."""
+    if not phase.track.mean_rank_metrics:
+        return
+    in_order = board.order_by("-ranking_value", "received_at", "evaluation")  # As `Entry.order` ends a tie.
+    rows = list(in_order.values_list("id", "evaluation", "rank", "mean_rank", named=True))
+    means = mean_ranks_of([row.evaluation for row in rows], phase.track)
+    rows.sort(key=lambda row: means[row.evaluation])
+    changed = [
+        (rank, means[row.evaluation], row.id)
+        for rank, row in enumerate(rows, 1)
+        if (rank, means[row.evaluation]) != (row.rank, row.mean_rank)
+    ]
+    with connection.cursor() as cursor:
+        cursor.executemany(SAVE_MEAN_RANK, changed)
 
 
 def _remove(board: QuerySet[Standing], standing: Standing) -> None:

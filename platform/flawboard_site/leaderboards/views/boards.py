@@ -1,4 +1,4 @@
-"""The page of a track's board."""
+"""The pages of a track's board and of the overall board."""
 
 from dataclasses import dataclass, replace
 from datetime import datetime, time
@@ -9,9 +9,10 @@ from django.utils.dateparse import parse_date
 
 from flawboard_eval.datasets.model import PUBLIC
 from flawboard_eval.refusals import Refused
-from flawboard_site.challenges.scopes import TrackScope
-from flawboard_site.leaderboards.queries import BoardQuery
+from flawboard_site.challenges.scopes import ChallengeScope, TrackScope
+from flawboard_site.leaderboards.queries import BoardQuery, OverallQuery
 from flawboard_site.leaderboards.selectors.boards import Row, board_of
+from flawboard_site.leaderboards.selectors.overall import overall_board_of
 from flawboard_site.submissions.access import SMALLEST_BREAKDOWN, withheld_subsets
 from flawboard_site.web.scopes import Context, anyone
 from flawboard_site.web.templatetags import figure
@@ -44,6 +45,7 @@ def board(scope: TrackScope) -> Context:
     return {
         "board": shown,
         "open_labels": shown.open_labels,
+        "by_mean_rank": bool(scope.track.mean_rank_metrics),
         "timed_on": shown.hardware,
         "withheld_subsets": sorted(withheld),
         "smallest_breakdown": SMALLEST_BREAKDOWN,
@@ -56,6 +58,23 @@ def board(scope: TrackScope) -> Context:
         "page": Paginator(range(shown.pages), 1).page(shown.page),
         "subsets": [subset.name for subset in scope.track.version.subsets if subset.name not in {"", *withheld}],
         "reported": scope.track.reported.all(),
+    }
+
+
+@page("challenges/overall.html", allow=anyone)
+def overall(scope: ChallengeScope) -> Context:
+    if not scope.challenge.overall:
+        return {}
+    query = read_query(scope, OverallQuery)
+    shown = overall_board_of(scope.viewer, scope.challenge, query)
+    pinned = [shown.mine] if shown.mine and shown.mine not in shown.rows[:ROWS_IN_SIGHT] else []
+    return {
+        "board": shown,
+        "filters": query,
+        "rows": pinned + shown.rows,
+        "pinned": bool(pinned),
+        "unpublished": [track.phase.track.title for track in shown.tracks if not track.phase.published_at],
+        "page": Paginator(range(shown.pages), 1).page(shown.page),
     }
 
 

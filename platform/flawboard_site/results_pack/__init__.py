@@ -1,0 +1,1 @@
+"""One download for a challenge's paper: its tables, figures, counts and exact settings."""
