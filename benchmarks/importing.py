@@ -21,10 +21,10 @@ from flawboard_eval.synthetic.fabric import CLASSES, weave
 FRAMES, WIDTH, HEIGHT, WEAVES = 2000, 4096, 1024, 8
 
 
-def write_frames(folder: Path, seed: int, count: int) -> None:
+def write_frames(folder: Path, seed: int, count: int, most_training: int | None = None) -> None:
     """Synthetic cloth, each frame a different turn of one of a few weaves, with up to two boxes."""
     rng, weaves = np.random.default_rng(seed), [weave(seed + at, WIDTH, HEIGHT)[0] for at in range(WEAVES)]
-    for split, numbers in {"train": range(0, count, 2), "test": range(1, count, 2)}.items():
+    for split, numbers in {"train": range(0, count, 2)[:most_training], "test": range(1, count, 2)}.items():
         (folder / split).mkdir()
         images, annotations = [], []
         for id in numbers:

@@ -4,6 +4,7 @@ import os
 import shutil
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from PIL import Image
 from benchmarks import hosted
 from benchmarks.importing import write_frames
 from benchmarks.measure import Bench, Row, alone
+from flawboard import Client
 from flawboard_eval.synthetic.fabric import CLASSES
 from flawboard_workers.sandbox.inside import adapters
 from flawboard_workers.sandbox.inside.contract import Track
@@ -21,7 +23,7 @@ from tests.sites import Site
 
 FRAMES = 200
 SIZE = 640
-RUNS = 2  # The first entry also waits for the workers to start.
+OPEN_FRAMES = 8  # The try takes four of them.
 
 
 def _export(folder: Path) -> None:
@@ -41,46 +43,59 @@ def _write_model(folder: Path) -> None:
     alone(_export, folder)
 
 
-def _bare_loop(frames: Path, model: Path) -> float:
-    """Loading is not counted. The model is the same file, with the same resizing and decoding of its output."""
+def _bare_loop(files: list[Path], model: Path) -> float:
+    """Loading and the first call are not counted. The file is the same, and so are its resizing and its decoding."""
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    predict = adapters.load(
-        model, Track(task="box", threads=os.process_cpu_count(), classes=[CLASSES[0]], class_ids=[1])
-    )
+    track = Track(task="box", threads=os.process_cpu_count(), classes=[CLASSES[0]], class_ids=[1])
+    predict = adapters.load(model, track)
+    predict(np.asarray(Image.open(files[0])))
     start = time.perf_counter()
-    for file in (frames / "test").glob("*.jpg"):
+    for file in files:
         predict(np.asarray(Image.open(file)))
     return time.perf_counter() - start
 
 
+def wait_until_idle() -> None:
+    """A new dataset's pictures are drawn in the background, once. It runs with the site's models at hand."""
+    from flawboard_site.jobs.models import Job
+
+    while Job.objects.filter(finished_at=None).exists():
+        time.sleep(0.5)
+
+
 def seconds_worked_on(submission: int) -> float:
     """From the first claim of a job for it until the end of the last. It runs with the site's models at hand."""
+    from flawboard_site.jobs import queue
     from flawboard_site.jobs.models import Job
-    from flawboard_site.submissions.models import Submission
 
-    arrival = Submission.objects.get(pk=submission).received_at
-    jobs = Job.objects.filter(started_at__gte=arrival, status=Job.Status.DONE)
+    kinds = (queue.RUN_MODEL.name, queue.SCORE.name)
+    jobs = Job.objects.filter(kind__in=kinds, subject=submission)
     return (max(job.finished_at for job in jobs) - min(job.started_at for job in jobs)).total_seconds()
 
 
-def _claim_to_rank(site: Site, token: str, entry: Path) -> float:
-    with site.client(token) as client:
-        state = client.submit("frames", entry, wait=True)
+def _claim_to_rank(site: Site, client: Client, entry: Path) -> float:
+    state = client.submit("frames", entry, wait=True)
     if not state["rank"]:
         raise SystemExit(f"The model was not ranked: {state['status']}. {state['message']}")
     return float(hosted.call(site, "model_entry", f"seconds_worked_on({state['id']})"))
 
 
 def run(bench: Bench) -> Iterator[Row]:
+    """Half of the bare loop comes before the entry and half after it, in case the machine's speed drifts."""
     count = max(10, round(FRAMES * bench.scale))
-    frames = bench.made("entry-frames", partial(write_frames, seed=bench.seed, count=2 * count))
-    model = bench.made("yolo12n", _write_model)
-    theirs = min(alone(_bare_loop, frames, model)[0] for _ in range(RUNS))
+    write = partial(write_frames, seed=bench.seed, count=2 * count, most_training=OPEN_FRAMES)
+    frames = bench.made("model-frames", write)
+    files = sorted(frames.glob("test/*.jpg"))
+    model = replace(bench, scale=1).made("yolo12n", _write_model)
     with hosted.new_site() as site:
         site.add_user("organizer", "--organizer")
         site.run("host", frames, "--task", "box", "--name", "frames", "--entries", "model")
-        tokens = [site.add_user(f"simulated{number}") for number in range(RUNS)]
-        site.serve()
-        ours = min(_claim_to_rank(site, token, model / "model.onnx") for token in tokens)
+        token = site.add_user("simulated")
+        with site.serve().client(token) as client:
+            client.submit("frames", model / "model.onnx", check=True, wait=True)  # The model queue's process starts.
+            hosted.call(site, "model_entry", "wait_until_idle()")
+            theirs, _ = alone(_bare_loop, files[::2], model)
+            ours = _claim_to_rank(site, client, model / "model.onnx")
+            theirs += alone(_bare_loop, files[1::2], model)[0]
     work = f"A model entry (YOLO12n in ONNX, {count} line-scan frames), claim to rank"
     yield Row(work, ours, "a bare loop that decodes and predicts", theirs, 1 / 1.25, 1 / 1.05)

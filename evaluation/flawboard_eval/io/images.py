@@ -158,7 +158,8 @@ def read_pixels(raw: bytes, name: object, upright: bool = True) -> Pixels:
     if isinstance(decoded, Raster):
         return shown_pixels(decoded)
     with decoding(name):
-        return np.atleast_3d(np.asarray(decoded.convert(_shown_mode(decoded))))
+        mode = _shown_mode(decoded)
+        return np.atleast_3d(np.asarray(decoded if decoded.mode == mode else decoded.convert(mode)))
 
 
 def shown_pixels(raster: Raster) -> Pixels:

@@ -18,7 +18,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from flawboard_workers.sandbox import Sandbox, bubblewrap, handover, model_process, system_calls
+from flawboard_workers.sandbox import Sandbox, bubblewrap, handover, model_process, running, system_calls
 from flawboard_workers.sandbox.process_tree import Usage
 from tests.services import until
 from tests.workers.sandbox.entries import make_runtime, model_py, needs_sandbox, run
@@ -228,6 +228,7 @@ def test_the_file_of_pixels_cannot_be_written_or_kept_but_could_be_written_unsea
     """
     if not is_guarded:
         monkeypatch.setattr(handover, "fcntl", SimpleNamespace(fcntl=lambda *_: None))
+    monkeypatch.setattr(running, "DECODED_AT_ONCE", 1)
     assert run(tmp_path, model_py(predict, load)).log == ("[96]\n[0, 96]\n" if is_guarded else "")
 
 

@@ -20,6 +20,7 @@ from flawboard_eval.io.tree import Entry
 from flawboard_eval.scoring.writing import PredictionWriter
 from flawboard_workers.sandbox import (
     Limits,
+    ModelFailure,
     ModelImage,
     RunCancelled,
     Sandbox,
@@ -92,6 +93,24 @@ def test_pixels_come_upright_at_their_own_depth_and_with_the_same_channels_throu
     seen = list(map(ast.literal_eval, run(tmp_path, model_py(predict), images=images).log.splitlines()))
     expected = [deep, np.dstack(3 * [np.rot90(grey, -1)]), np.dstack(3 * [grey])]
     assert sorted(seen) == sorted([pixels.dtype.name, pixels.tolist(), {}] for pixels in expected)
+
+
+@needs_sandbox
+def test_an_image_is_mapped_without_a_copy_and_one_that_the_model_keeps_stays_whole_and_counts(tmp_path):
+    images = [image_of(f"{number}.png", np.full((2048, 2048), number, np.uint8)) for number in range(12)]
+    predict = """
+    mapped = [line for line in open("/proc/self/maps") if "memfd:pixels" in line]
+    assert [int(line.partition("-")[0], 16) for line in mapped] == [image.ctypes.data]
+    image[0, 0] = 100
+    kept.extend(KEEPS * [image[:, :9]])
+    print(sorted((int(view[0, 0]), int(view[-1, -1])) for view in kept))
+    return {"score": 1}
+    """
+    plain, keeping = (
+        run(tmp_path, model_py(predict, f"kept, KEEPS = [], {keeps}"), images=images) for keeps in (False, True)
+    )
+    assert ast.literal_eval(keeping.log.splitlines()[-1]) == [(100, number) for number in range(12)]
+    assert keeping.peak_memory_bytes - plain.peak_memory_bytes > 10 * 2048 * 2048
 
 
 @needs_sandbox
@@ -169,6 +188,14 @@ def test_a_full_disk_or_a_damaged_image_is_not_the_models_fault(tmp_path, monkey
     with pytest.raises(OSError, match="No space left"):
         run(tmp_path, model_py("return {'map': image}"))
     assert not (tmp_path / "predictions.zip").exists()
+
+
+@needs_sandbox
+def test_an_output_that_trips_the_writer_is_the_models_fault(tmp_path, monkeypatch):
+    monkeypatch.setattr(PredictionWriter, "write_rows", lambda *_: 1 / 0)
+    with pytest.raises(ModelFailure, match="not a valid prediction") as raised:
+        run(tmp_path, model_py())
+    assert "ZeroDivisionError" in raised.value.details
 
 
 @needs_sandbox

@@ -46,6 +46,10 @@ class Loaded(msgspec.Struct, tag="loaded"):
     pass
 
 
+class Ready(msgspec.Struct, tag="ready"):
+    """It has let go of the last image's files, and waits for the next."""
+
+
 class Failed(msgspec.Struct, tag="failed"):
     reason: Reason
     details: str
@@ -65,9 +69,9 @@ class Predicted(msgspec.Struct, tag="predicted"):
                 yield from value.items.values() if isinstance(value, ByName) else value.items
 
 
-type Answer = Started | Loaded | Failed | Predicted
+type Answer = Started | Loaded | Ready | Failed | Predicted
 
-decode_answer = msgspec.json.Decoder(Started | Loaded | Failed | Predicted).decode
+decode_answer = msgspec.json.Decoder(Started | Loaded | Ready | Failed | Predicted).decode
 
 
 def output_of(answer: Predicted, payload: Bytes) -> dict[str, object]:

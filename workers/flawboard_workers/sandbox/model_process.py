@@ -12,17 +12,16 @@ from pathlib import Path
 
 import msgspec
 
-from flawboard_eval.io.geometry import Pixels
 from flawboard_eval.refusals import brief
 from flawboard_workers.sandbox import bubblewrap
-from flawboard_workers.sandbox.answers import Answer, Bytes, Failed, Loaded, Predicted, output_of
+from flawboard_workers.sandbox.answers import Answer, Bytes, Failed, Loaded, Predicted, Ready, output_of
 from flawboard_workers.sandbox.cgroups import cgroup_for
 from flawboard_workers.sandbox.channel import Channel, Deadline
 from flawboard_workers.sandbox.failures import ModelFailure, Reason, SandboxUnavailable
-from flawboard_workers.sandbox.handover import pixel_file
+from flawboard_workers.sandbox.handover import PixelFile
 from flawboard_workers.sandbox.hardware import find_hardware
 from flawboard_workers.sandbox.inside.contract import Track
-from flawboard_workers.sandbox.inside.messages import ImageRequest, Layout, LoadRequest
+from flawboard_workers.sandbox.inside.messages import ImageRequest, LoadRequest
 from flawboard_workers.sandbox.interface import Limits, Sandbox
 from flawboard_workers.sandbox.logs import plain_text
 from flawboard_workers.sandbox.process_tree import ProcessTree
@@ -96,32 +95,37 @@ class ModelProcess:
         limits = self._limits
         request = LoadRequest(track, bubblewrap.ENTRY, name, list(keys), limits.memory_bytes, limits.processes)
         deadline = self._deadline(limits.load_seconds, "Loading")
-        self._exchange(request, [], deadline, Loaded, Reason.CANNOT_LOAD)
+        self._send(request, [], deadline)
+        self._receive(Loaded, deadline, Reason.CANNOT_LOAD)
 
-    def predict(self, pictures: Mapping[str, Pixels], subset: str) -> TimedOutput:
+    def predict(self, pictures: Mapping[str, PixelFile], subset: str) -> TimedOutput:
         """The clock runs from handing over the pixels until the answer's last byte has come back."""
-        layouts = {modality: Layout(pixels.dtype.name, pixels.shape) for modality, pixels in pictures.items()}
-        request = ImageRequest(layouts, subset)
-        with pixel_file(pictures.values()) as descriptor:
-            deadline = self._deadline(self._limits.image_seconds, "One image")
-            began = time.perf_counter()
-            answer, payload = self._exchange(request, [descriptor], deadline, Predicted, Reason.CRASHED)
-            milliseconds = 1000 * (time.perf_counter() - began)
+        request = ImageRequest({modality: file.layout for modality, file in pictures.items()}, subset)
+        descriptors = [file.descriptor for file in pictures.values()]
+        deadline = self._deadline(self._limits.image_seconds, "One image")
+        began = time.perf_counter()
+        self._send(request, descriptors, deadline)
+        answer, payload = self._receive(Predicted, deadline, Reason.CRASHED)
+        milliseconds = 1000 * (time.perf_counter() - began)
         try:
-            return TimedOutput(output_of(answer, payload), milliseconds)
+            output = output_of(answer, payload)
         except ValueError as error:
             raise ModelFailure(Reason.BAD_OUTPUT, f"Its answer cannot be read: {brief(error)}.") from error
+        self._receive(Ready, deadline, Reason.CRASHED)
+        return TimedOutput(output, milliseconds)
 
     def _deadline(self, seconds: float, step: str) -> Deadline:
         own = Deadline(time.monotonic() + seconds, f"{step} may take {seconds:g} seconds.")
         return min(own, self._end, key=lambda deadline: deadline.at)
 
-    def _exchange[Expected: Answer](
-        self, request: object, descriptors: list[int], deadline: Deadline, expected: type[Expected], ended: Reason
+    def _send(self, request: object, descriptors: list[int], deadline: Deadline) -> None:
+        with suppress(ConnectionError):  # What is received next says why it has stopped listening.
+            self._channel.send(request, descriptors, deadline)
+
+    def _receive[Expected: Answer](
+        self, expected: type[Expected], deadline: Deadline, ended: Reason
     ) -> tuple[Expected, Bytes]:
         try:
-            with suppress(BrokenPipeError):  # It may have said why before it ended.
-                self._channel.send(request, descriptors, deadline)
             answer, payload = self._channel.receive(deadline)
         except ConnectionError as error:
             raise ModelFailure(ended, self._how_it_ended()) from error

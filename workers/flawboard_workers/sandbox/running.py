@@ -3,8 +3,8 @@
 import random
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from itertools import batched
+from contextlib import ExitStack, contextmanager
+from itertools import batched, cycle, islice
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +14,10 @@ import numpy as np
 from flawboard_eval.kernels import THREADS, parallel_map
 from flawboard_eval.progress import Progress, silent
 from flawboard_eval.refusals import Refused, brief
-from flawboard_eval.scoring.sketches import draw_sketch
-from flawboard_eval.scoring.writing import PredictionWriter
+from flawboard_eval.scoring.sketches import Sketch, draw_sketch
+from flawboard_eval.scoring.writing import Output, PredictionWriter
 from flawboard_workers.sandbox.failures import ModelFailure, Reason, RunCancelled
+from flawboard_workers.sandbox.handover import PixelFile, pixel_file
 from flawboard_workers.sandbox.inside.contract import Subset, Track
 from flawboard_workers.sandbox.interface import Drawing, Limits, ModelImage, ModelTrack, RunResult, Sandbox
 from flawboard_workers.sandbox.model_process import ModelProcess
@@ -27,6 +28,8 @@ WARM_UP_CALLS = 3
 DECODED_AT_ONCE = min(4, THREADS)
 REPORT_SECONDS = 1.0
 USUAL_LIMITS = Limits()
+
+type Pictures = dict[str, PixelFile]  # One image's, by modality.
 
 
 def run_model(
@@ -123,11 +126,11 @@ class _Run:
 
     def warm_up(self, images: Sequence[ModelImage]) -> None:
         self._status.stage = "Warming up"
-        for call in range(WARM_UP_CALLS if images else 0):
-            image = images[call % len(images)]
-            self._status.report()
-            with _blaming(image):
-                self._process.predict(self._reader.read(image), image.sample.subset)
+        with self._decoded(images) as decoded:
+            for image, pictures in islice(cycle(zip(images, decoded, strict=True)), WARM_UP_CALLS):
+                self._status.report()
+                with _blaming(image):
+                    self._process.predict(pictures, image.sample.subset)
 
     def predict(self, images: Sequence[ModelImage], draw: int) -> tuple[list[float], list[Drawing]]:
         """Images are decoded several at a time, but never while the clock runs, since that would slow the model."""
@@ -136,25 +139,53 @@ class _Run:
         drawings = {}
         order = random.SystemRandom().sample(range(len(images)), len(images))
         for batch in batched(order, DECODED_AT_ONCE, strict=False):
-            decoded = list(parallel_map(self._reader.read, [images[index] for index in batch]))
-            for index in batch:
-                image = images[index]
-                self._status.report()
-                with _blaming(image):
-                    timed = self._process.predict(decoded.pop(0), image.sample.subset)
-                    prediction = self._writer.add(timed.output, image.sample)
-                self._require_room()
-                times_ms[index] = timed.milliseconds
-                self._status.done += 1
-                if index < draw:
-                    sketch = self._writer.sketch(prediction, image.sample)
-                    drawings[index] = Drawing(image.sample.path, draw_sketch(sketch, photo_of(image)))
+            sketches = {}
+            with self._decoded([images[index] for index in batch]) as decoded:
+                for index, pictures in zip(batch, decoded, strict=True):
+                    prediction, times_ms[index] = self._predict_on(images[index], pictures)
+                    if index < draw:
+                        sketches[index] = self._writer.sketch(prediction, images[index].sample)
+            to_draw = [(sketch, images[index]) for index, sketch in sketches.items()]
+            drawings.update(zip(sketches, parallel_map(lambda pair: _drawn(*pair), to_draw), strict=True))
         return times_ms, [drawings[index] for index in sorted(drawings)]
+
+    @contextmanager
+    def _decoded(self, images: Sequence[ModelImage]) -> Iterator[list[Pictures]]:
+        with ExitStack() as files:
+
+            def decode(image: ModelImage) -> Pictures:
+                pictures = self._reader.read(image)
+                return {modality: files.enter_context(pixel_file(pixels)) for modality, pixels in pictures.items()}
+
+            yield list(parallel_map(decode, images))
+
+    def _predict_on(self, image: ModelImage, pictures: Pictures) -> tuple[object, float]:
+        """The prediction as it was written, and the milliseconds that it took."""
+        self._status.report()
+        with _blaming(image):
+            timed = self._process.predict(pictures, image.sample.subset)
+            prediction = self._write(timed.output, image)
+        self._require_room()
+        self._status.done += 1
+        return prediction, timed.milliseconds
+
+    def _write(self, output: Output, image: ModelImage) -> object:
+        """Whatever an output trips in the writer counts against the model, or it could choose to fail for free."""
+        try:
+            return self._writer.add(output, image.sample)
+        except OSError, Refused:
+            raise
+        except Exception as error:
+            raise Refused(f"Its output cannot be written ({type(error).__name__}: {brief(error)}).") from error
 
     def _require_room(self) -> None:
         if self._writer.size > self._limits.predictions_bytes:
             details = f"All predictions together may take {in_mebibytes(self._limits.predictions_bytes)}."
             raise ModelFailure(Reason.TOO_MUCH_OUTPUT, details)
+
+
+def _drawn(sketch: Sketch, image: ModelImage) -> Drawing:
+    return Drawing(image.sample.path, draw_sketch(sketch, photo_of(image)))
 
 
 @contextmanager

@@ -57,12 +57,15 @@ def _answer_images(connection: Connection, predict: Predict, request: LoadReques
     track = request.track
     keywords = keywords_taken(predict, [*track.modalities, *(["subset"] if track.subsets else [])])
     while True:
-        pictures, subset = connection.receive_image()
-        offered = {"subset": subset, **pictures}
-        returned = predict(pictures["visible"], **{keyword: offered.get(keyword) for keyword in keywords})
+        mapped, subset = connection.receive_image()
+        offered = {"subset": subset, **{modality: pixels.as_array() for modality, pixels in mapped.items()}}
+        returned = predict(offered["visible"], **{keyword: offered.get(keyword) for keyword in keywords})
         output = PlainOutput(returned, request.keys)
         connection.send("predicted", output.arrays, output=output.descriptions)
-        del pictures, offered, returned, output
+        del offered, returned, output
+        for pixels in mapped.values():
+            pixels.release()
+        connection.send("ready")
 
 
 def _reason_for(error: BaseException) -> str | None:

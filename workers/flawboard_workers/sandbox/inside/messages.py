@@ -1,10 +1,9 @@
 """The messages between the worker and the sandbox. Each is a length, and then that much JSON.
 
-A request for an image comes with the descriptor of a file of pixels, and an answer is followed by its arrays' bytes.
+A request for an image comes with a file of pixels for each modality, and an answer is followed by its arrays' bytes.
 """
 
 import json
-import os
 import socket
 import struct
 from collections.abc import Sequence
@@ -15,8 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .contract import Subset, Track
+from .mapping import MappedPixels
 
 LENGTH = struct.Struct("<I")
+MOST_FILES = 16
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Layout:
 
 @dataclass(frozen=True)
 class ImageRequest:
-    layouts: dict[str, Layout]  # By modality. The file holds their pixels in this order.
+    layouts: dict[str, Layout]  # By modality. Their files come in this order.
     subset: str
 
 
@@ -65,22 +66,18 @@ class Connection:
         subsets = {name: Subset(**subset) for name, subset in track.pop("subsets").items()}
         return LoadRequest(Track(subsets=subsets, **track), **fields)
 
-    def receive_image(self) -> tuple[dict[str, NDArray[Any]], str]:
+    def receive_image(self) -> tuple[dict[str, MappedPixels], str]:
         """Its pictures by modality, and its subset."""
-        fields, (descriptor,) = self._receive()
-        pictures = {name: np.empty(layout["shape"], layout["dtype"]) for name, layout in fields["layouts"].items()}
-        with os.fdopen(descriptor, "rb") as file:
-            file.seek(0)
-            for pixels in pictures.values():
-                file.readinto(as_bytes(pixels))
-        return pictures, fields["subset"]
+        fields, descriptors = self._receive()
+        files = zip(fields["layouts"].items(), descriptors, strict=True)
+        return {name: MappedPixels(descriptor, **layout) for (name, layout), descriptor in files}, fields["subset"]
 
     def wait_for_the_end(self) -> None:
         while self._socket.recv(1 << 16):
             pass
 
     def _receive(self) -> tuple[Any, list[int]]:
-        first, descriptors, _, _ = socket.recv_fds(self._socket, 1, 1)
+        first, descriptors, _, _ = socket.recv_fds(self._socket, 1, MOST_FILES)
         (length,) = LENGTH.unpack(first + self._read(LENGTH.size - 1))
         return json.loads(self._read(length)), descriptors
 

@@ -127,6 +127,8 @@ def _open_session(path: Path, device: str, threads: int, edited: bytes | None) -
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = ERRORS_ONLY
+    # Its threads would go on spinning after an answer, on the cores that decode the next images.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
     if edited:
         options.add_session_config_entry("session.model_external_initializers_file_folder_path", str(path.parent))
     try:
