@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shutil
 import tempfile
 import time
 import zipfile
@@ -17,6 +18,7 @@ from flawboard_eval.progress import Progress, silent
 from flawboard_eval.refusals import Refused
 
 CHUNK_BYTES = 16 << 20
+WEIGHT_ENDINGS = (".data", "_data")  # What exporters add to an ONNX file's name.
 
 
 def _sha256(path: Path) -> str:
@@ -26,12 +28,36 @@ def _sha256(path: Path) -> str:
 
 @contextmanager
 def as_file(path: Path, progress: Progress) -> Iterator[Path]:
-    """The file itself, or a folder as a zip. The same folder always packs to the same bytes, so its upload resumes."""
+    """The file itself, or a zip of a folder, or of an ONNX file with its weights.
+
+    The same files always pack to the same bytes, so their upload resumes.
+    """
     if not path.exists():
         raise Refused(f"{path} does not exist.")
-    if not path.is_dir():
+    with _packed_folder(path, progress) if path.is_dir() else with_weights(path) as file:
+        yield file
+
+
+@contextmanager
+def with_weights(path: Path) -> Iterator[Path]:
+    """An ONNX file whose weights lie beside it, as anomalib's do, is zipped with them. Anything else stays as it is."""
+    beside = [Path(f"{path}{ending}") for ending in WEIGHT_ENDINGS if path.suffix.lower() == ".onnx"]
+    weights = [file for file in beside if file.is_file()]
+    if not weights:
         yield path
         return
+    with tempfile.TemporaryDirectory() as scratch:
+        packed = Path(scratch, f"{path.stem}.zip")
+        with zipfile.ZipFile(packed, "w") as archive:
+            for file in (path, *weights):
+                undated = zipfile.ZipInfo(file.name)
+                with file.open("rb") as source, archive.open(undated, "w", force_zip64=True) as member:
+                    shutil.copyfileobj(source, member)
+        yield packed
+
+
+@contextmanager
+def _packed_folder(path: Path, progress: Progress) -> Iterator[Path]:
     from flawboard_eval.io.tree import open_tree
 
     with tempfile.TemporaryDirectory() as scratch, open_tree(path) as entries:

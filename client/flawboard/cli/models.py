@@ -49,6 +49,7 @@ def try_model(
 
     import msgspec
 
+    from flawboard.transfers import with_weights
     from flawboard_eval.scoring.evaluation import score
     from flawboard_workers.sandbox import ModelFailure, Sandbox, SandboxUnavailable, UnreadableImage, run_model
     from flawboard_workers.sandbox.offline import open_local_track
@@ -61,11 +62,16 @@ def try_model(
         dataset, task, split=split, most_images=images, classes=classes, colors=colors, options=context.obj
     )
     sandbox = Sandbox(python and python.absolute(), gpu)
-    with output.progress() as progress, reading as local, tempfile.TemporaryDirectory() as scratch:
+    with (
+        output.progress() as progress,
+        reading as local,
+        with_weights(model) as entry,
+        tempfile.TemporaryDirectory() as scratch,
+    ):
         written = Path(scratch, PREDICTIONS)
         try:
             result = run_model(
-                sandbox, model, local.track, local.images, written, warm_up=local.images, draw=DRAWN, progress=progress
+                sandbox, entry, local.track, local.images, written, warm_up=local.images, draw=DRAWN, progress=progress
             )
         except (SandboxUnavailable, UnreadableImage) as error:
             raise Refused(str(error)) from error

@@ -22,7 +22,7 @@ class ModelInput:
         serializers.UUIDField(
             label="Model",
             help_text="An ONNX file, or a zip with model.yaml or model.py. Through the API, a finished upload's id.",
-            style={"widget": "upload"},
+            style={"widget": "uploads"},
         ),
     ] = None
 

@@ -13,6 +13,8 @@ import yaml
 from PIL import Image
 from pycocotools import mask as coco_masks
 
+from flawboard.transfers import as_file
+from flawboard_eval.progress import silent
 from flawboard_eval.scoring.evaluation import load_truth, score
 from flawboard_workers.sandbox import ModelImage
 from tests.datasets import annotation, coco, save
@@ -204,7 +206,8 @@ def test_a_trained_padim_scores_as_in_anomalib(input_size, real_data, models, tm
     truth = load_truth(data, "anomaly")
     exported = engine.export(model, "onnx", export_root=tmp_path, input_size=input_size)
 
-    entry = run_on(truth, shutil.make_archive(tmp_path / "model", "zip", exported.parent), tmp_path)
+    with as_file(exported, silent) as uploaded:
+        entry = run_on(truth, uploaded, tmp_path)
 
     def own_predictions():
         batches = {batch.image_path[0]: batch for batch in engine.predict(model, data_path=data / "test")}

@@ -24,6 +24,28 @@ async function call(form, method, path, body) {
   }
 }
 
+// Several files, such as an ONNX file and its weights, go up as one tar archive. None is read until it is sent.
+function asOne(files) {
+  if (files.length < 2) return files[0];
+  const sorted = [...files].sort((first, second) => (first.name < second.name ? -1 : 1));
+  const parts = sorted.flatMap((file) => [tarHeader(file), file, new Uint8Array(-file.size & 511)]);
+  const lastModified = Math.max(...sorted.map((file) => file.lastModified));
+  return new File([...parts, new Uint8Array(1024)], `${sorted[0].name}.tar`, { lastModified });
+}
+
+function tarHeader(file) {
+  const header = new Uint8Array(512);
+  const put = (at, text) => header.set(new TextEncoder().encode(text), at);
+  if (new Blob([file.name]).size > 100 || file.size >= 8 ** 11) throw new Error(`Zip ${file.name} with the other files.`);
+  put(0, file.name);
+  put(100, "0000644");
+  put(124, file.size.toString(8).padStart(11, "0"));
+  put(148, "        0"); // The checksum counts as spaces while it is summed, and 0 means a plain file.
+  put(257, "ustar\x0000");
+  put(148, `${header.reduce((sum, byte) => sum + byte).toString(8).padStart(6, "0")}\0`);
+  return header;
+}
+
 async function upload(form, file, track, show) {
   if (!file.size) throw new Error(`${file.name} is empty.`);
   const key = `upload ${file.name} ${file.size} ${file.lastModified}`;
@@ -44,8 +66,8 @@ for (const input of document.querySelectorAll("input[data-upload]")) {
   const drop = input.closest(".drop");
   for (const name of ["dragenter", "dragleave", "drop"]) input.addEventListener(name, () => drop.classList.toggle("over", name === "dragenter"));
   input.addEventListener("change", () => {
-    const [file] = input.files;
-    if (file) drop.querySelector("strong").textContent = `${file.name} (${(file.size / 1e6).toFixed(file.size < 1e6 ? 3 : 1)} MB)`;
+    const named = [...input.files].map((file) => `${file.name} (${(file.size / 1e6).toFixed(file.size < 1e6 ? 3 : 1)} MB)`);
+    if (named.length) drop.querySelector("strong").textContent = named.join(", ");
   });
 }
 
@@ -58,7 +80,7 @@ for (const form of new Set([...document.querySelectorAll("input[data-upload]")].
     try {
       for (const input of inputs.filter((one) => one.files.length)) {
         // After Back, the same file in the same form keeps its upload, so that the site sees the form as a repeat.
-        const [file] = input.files;
+        const file = asOne(input.files);
         const sent = `sent ${form.elements.csrfmiddlewaretoken.value} ${file.name} ${file.size} ${file.lastModified}`;
         sessionStorage[sent] ??= await upload(form, file, input.dataset.track, (share) => (bar.value = share));
         form.elements[input.dataset.upload].value = sessionStorage[sent];

@@ -152,8 +152,8 @@ def _why_unloadable(path: Path, error: Exception) -> str:
     missing = missing_weights(path)
     if missing:
         return (
-            f"{path.name} keeps its weights in {', '.join(missing)}, which the entry lacks. Zip the ONNX file together "
-            "with what was exported beside it, and upload the zip."
+            f"{path.name} keeps its weights in {', '.join(missing)}, which the entry lacks. Upload the ONNX file "
+            "together with what was exported beside it: choose them all at once, or zip them."
         )
     return (
         f"{path.name} cannot be loaded. Export it again, and check that the file is whole. ONNX Runtime says: {error}"
