@@ -52,6 +52,14 @@ class Series:
     ranges: tuple[tuple[float, float], ...] = ()  # An interval around each y.
 
 
+@dataclass(frozen=True)
+class Limit:
+    """An upright line across a chart."""
+
+    x: float
+    label: str
+
+
 def _svg(draw: Callable[[Axes], None], x_label: str, y_label: str, all_series: Sequence[Series]) -> str:
     import matplotlib  # Slow to import, and most pages have no chart.
     from matplotlib.figure import Figure
@@ -104,7 +112,14 @@ def lines(
 
 
 @lru_cache(256)
-def points(all_series: tuple[Series, ...], x_label: str, y_label: str, joined: bool = False, log: bool = False) -> str:
+def points(
+    all_series: tuple[Series, ...],
+    x_label: str,
+    y_label: str,
+    joined: bool = False,
+    log: bool = False,
+    limit: Limit | None = None,
+) -> str:
     """Values with their intervals. `log` allows a logarithmic x axis, where the values span enough for one."""
 
     def draw(axes: Axes) -> None:
@@ -122,15 +137,19 @@ def points(all_series: tuple[Series, ...], x_label: str, y_label: str, joined: b
                 elinewidth=1,
                 capsize=2,
             )
-        if log and _spans_magnitudes(all_series):
+        if limit:
+            axes.axvline(limit.x, color=INK, linestyle="--", linewidth=1)
+            axes.text(limit.x, 0.02, limit.label, rotation=90, ha="right", transform=axes.get_xaxis_transform())
+        if log and _spans_magnitudes(all_series, limit):
             axes.set_xscale("log")
             axes.xaxis.set(major_formatter=EngFormatter(), minor_formatter=NullFormatter())
 
     return _svg(draw, x_label, y_label, all_series)
 
 
-def _spans_magnitudes(all_series: Sequence[Series]) -> bool:
+def _spans_magnitudes(all_series: Sequence[Series], limit: Limit | None) -> bool:
     x = np.concatenate([np.array(series.x, np.float64) for series in all_series])
+    x = np.append(x, limit.x) if limit else x
     return bool(x.max() > 30 * x.min())
 
 

@@ -21,11 +21,18 @@ class Metric:
     needs: tuple[str, ...] = ()  # The kinds of image without which it is undefined.
     is_rate: bool = False  # Whether it is a share of counted things, and so has a binomial interval.
     chooses_threshold: bool = False  # Whether it picks a threshold on the images that it is then judged on.
+    chance: float | None = None  # What guessing scores on any dataset, if that is better than the worst value.
 
     @property
     def sign(self) -> int:
         """What turns a value into one of which more is better."""
         return 1 if self.higher_is_better else -1
+
+    def shows_skill(self, interval: tuple[float, float]) -> bool:
+        """Whether all of a score's interval is better than what a model gets for nothing."""
+        if self.higher_is_better:
+            return interval[0] > (self.lowest if self.chance is None else self.chance)
+        return interval[1] < (self.highest if self.chance is None else self.chance)
 
     def worst_first(self, score: float | None) -> float:
         """A key to sort scores by. Those that are undefined come last."""

@@ -6,7 +6,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from flawboard_eval.reports import charts
-from flawboard_eval.reports.charts import MOST_SERIES, Chart, Series
+from flawboard_eval.reports.charts import MOST_SERIES, Chart, Limit, Series
 from flawboard_site.leaderboards.selectors.studies import (
     Insights,
     Point,
@@ -24,10 +24,10 @@ MOST_TEAMS = 200
 type Cost = tuple[Point, float]
 
 
-def charts_of(insights: Insights, metric_label: str) -> Iterator[Chart]:
+def charts_of(insights: Insights, metric_label: str, max_latency_ms: float | None) -> Iterator[Chart]:
     for hardware in dict.fromkeys(model.hardware for model in insights.trade_offs):
         alike = [model for model in insights.trade_offs if model.hardware == hardware]
-        yield _trade_off_chart(alike, f"{metric_label} against latency, on {hardware}", metric_label)
+        yield _trade_off_chart(alike, f"{metric_label} against latency, on {hardware}", metric_label, max_latency_ms)
     if insights.records:
         yield _record_chart(insights.records, metric_label)
     stated_costs: dict[str, list[Cost]] = {
@@ -41,15 +41,17 @@ def charts_of(insights: Insights, metric_label: str) -> Iterator[Chart]:
         yield _sweep_chart(sweep, metric_label)
 
 
-def _trade_off_chart(models: list[TradeOff], title: str, metric_label: str) -> Chart:
+def _trade_off_chart(models: list[TradeOff], title: str, metric_label: str, max_latency_ms: float | None) -> Chart:
     groups = {
         "Best trade-offs": [model for model in models if model.best],
-        "Other models": [model for model in models if not model.best][:MOST_TEAMS],
+        "Other models": [model for model in models if not model.best and not model.too_slow][:MOST_TEAMS],
+        "Over the limit": [model for model in models if model.too_slow][:MOST_TEAMS],
     }
     series = tuple(
         _series(name, [model.latency_ms for model in group], group) for name, group in groups.items() if group
     )
-    return Chart(title, charts.points(series, "Median latency, in ms", metric_label, log=True))
+    limit = Limit(max_latency_ms, f"Limit: {max_latency_ms:g} ms, 95th percentile") if max_latency_ms else None
+    return Chart(title, charts.points(series, "Median latency, in ms", metric_label, log=True, limit=limit))
 
 
 def _record_chart(records: list[Record], metric_label: str) -> Chart:

@@ -114,7 +114,11 @@ class TradeOffSerializer(OutputSerializer):
     interval = fields.interval()
     latency_ms = serializers.FloatField(help_text="To two significant digits.")
     hardware = serializers.CharField()
-    best = serializers.BooleanField(help_text="No model on like hardware is as good in both, and better in one.")
+    too_slow = serializers.BooleanField(help_text="Its 95th percentile is over the track's limit.")
+    best = serializers.BooleanField(
+        help_text="It is within the limit and better than guessing, and no such model on like hardware is as good in "
+        "both figures and better in one."
+    )
 
 
 class InsightsSerializer(OutputSerializer):

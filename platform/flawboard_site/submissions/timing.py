@@ -42,5 +42,9 @@ def why_unranked(submission: Submission, track: Track) -> str:
 
 
 def is_too_slow(submission: Submission, track: Track) -> bool:
+    return is_over_limit(submission.latency_p95_ms, track)
+
+
+def is_over_limit(p95_ms: float | None, track: Track) -> bool:
     limit = track.max_latency_ms
-    return limit is not None and submission.latency_p95_ms is not None and submission.latency_p95_ms > limit
+    return limit is not None and p95_ms is not None and p95_ms > limit

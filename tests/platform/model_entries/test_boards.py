@@ -119,6 +119,21 @@ def test_insights_mark_the_models_that_no_other_on_like_hardware_beats_in_both(t
     assert ("against latency, on Desk" in page, "against latency, on Rack" in page) == (True, True)
 
 
+def test_insights_show_the_limit_and_no_model_is_best_that_is_over_it_or_scores_nothing(timed):
+    Track.objects.update(entries="predictions")
+    timed.track.refresh_from_db()
+    starter = timed.enter(UserFactory(username="starter"), [])
+    Submission.objects.filter(pk=starter.pk).update(latency_ms=1, latency_p95_ms=2, memory_mb=30, hardware="Desk")
+    Track.objects.update(entries="model")
+    limit_latency(timed, 200)
+    models = api().get(f"{timed.at}insights/").json()["trade_offs"]
+    assert (models[0]["team"], models[0]["score"]) == ("starter", 0)
+    assert [model["team"] for model in models if model["best"]] == ["quick", "middling"]
+    assert [model["team"] for model in models if model["too_slow"]] == ["exact", "elsewhere"]
+    page = api().get("/challenges/cloth/tracks/cloth/insights/").text
+    assert ("Limit: 200 ms, 95th percentile" in page, "Over the limit" in page) == (True, True)
+
+
 def test_under_the_ladder_slow_models_must_beat_each_other_and_do_not_hold_back_a_fast_one(timed):
     limit_latency(timed, 100)
     timed.set(ladder_margin=0.01)

@@ -34,6 +34,7 @@ METRICS = (
         "Macro AUROC",
         "The chance that a class is given a higher probability on one of its own images than on another, averaged "
         "over the classes. It needs probabilities.",
+        chance=0.5,
     ),
     rate("escape_rate", "Escape rate", "Share of defective images that are called good.", higher_is_better=False),
     rate("overkill_rate", "Overkill rate", "Share of good images that are called defective.", higher_is_better=False),

@@ -10,10 +10,10 @@ from flawboard_eval.comparing.intervals import Interval
 from flawboard_site.challenges.models import Track
 from flawboard_site.submissions.models import Evaluation
 from flawboard_site.submissions.results import rounded
-from flawboard_site.submissions.timing import coarse
+from flawboard_site.submissions.timing import coarse, is_over_limit
 
 MOST_MODELS = 2000
-COLUMNS = ("team__name", "method", "latency_ms", "hardware")
+COLUMNS = ("team__name", "method", "latency_ms", "latency_p95_ms", "hardware")
 
 
 @dataclass(frozen=True)
@@ -26,12 +26,14 @@ class TradeOff:
     interval: Interval
     latency_ms: float
     hardware: str
-    best: bool  # No model on like hardware is as good in both figures, and better in one.
+    too_slow: bool  # Its 95th percentile is over the track's limit.
+    best: bool  # It ranks and shows skill, and no such model on like hardware is as good in both and better in one.
 
 
 def trade_offs_among(evaluations: QuerySet[Evaluation], track: Track) -> list[TradeOff]:
     """The fastest first. Every model counts, since a team may have a fast one and an accurate one."""
-    sign = track.metrics[track.metric].sign
+    metric = track.metrics[track.metric]
+    sign = metric.sign
     timed = evaluations.filter(submission__latency_ms__isnull=False).order_by("-id")[:MOST_MODELS]
     rows = list(timed.values_list("metrics", "intervals", *(f"submission__{name}" for name in COLUMNS)))
     rows.sort(key=lambda row: (coarse(row[4]), -sign * row[0][track.metric]))
@@ -39,12 +41,15 @@ def trade_offs_among(evaluations: QuerySet[Evaluation], track: Track) -> list[Tr
     # For each hardware, the highest ranking value so far and the latency at which it was first reached.
     records: dict[str, tuple[float, float]] = defaultdict(lambda: (-math.inf, 0.0))
     found = []
-    for metrics, intervals, team, method, exact_latency, hardware in rows:
+    for metrics, intervals, team, method, exact_latency, p95, hardware in rows:
         score: float = rounded(metrics[track.metric])
         low, high = intervals.get(track.metric) or (score, score)
+        interval = (rounded(low), rounded(high))
         latency = coarse(exact_latency)
-        if sign * score > records[hardware][0]:
+        too_slow = is_over_limit(p95, track)
+        is_candidate = metric.shows_skill(interval) and not too_slow
+        if is_candidate and sign * score > records[hardware][0]:
             records[hardware] = (sign * score, latency)
-        best = records[hardware] == (sign * score, latency)
-        found.append(TradeOff(team, method, score, (rounded(low), rounded(high)), latency, hardware, best))
+        best = is_candidate and records[hardware] == (sign * score, latency)
+        found.append(TradeOff(team, method, score, interval, latency, hardware, too_slow, best))
     return found

@@ -16,7 +16,7 @@ def insights(scope: TrackScope) -> Context:
     phase = scope.get_phase(read_query(scope, PhaseQuery).phase)
     found = insights_of(scope.viewer, phase)
     return {
-        "charts": list(charts_of(found, scope.track.metrics[scope.track.metric].label)),
+        "charts": list(charts_of(found, scope.track.metrics[scope.track.metric].label, scope.track.max_latency_ms)),
         "records": found.records[::-1][:LATEST_RECORDS],
         "best_trade_offs": [model for model in found.trade_offs if model.best],
         "phase": phase,
