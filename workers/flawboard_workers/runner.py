@@ -93,10 +93,12 @@ def _run_job(id: int, claim: uuid.UUID) -> None:
             TASKS[kind](job)
     except MemoryError:
         fault = f"It needs more than the {settings.SCORING_BYTES >> 20:,} MB of memory that a worker allows."
+        overran = True
     except Exception as error:
         if isinstance(error, INTERRUPTIONS) or failed_service(error):
             raise
         fault = str(error)
+        overran = False
         if not isinstance(error, Refused) or kind.limited:  # Then its words may be about hidden labels.
             log.exception("Job %d (%s) failed.", id, kind.name)
             fault = f"Something went wrong on our side; the server's log has it as job {id}."
@@ -106,7 +108,7 @@ def _run_job(id: int, claim: uuid.UUID) -> None:
         if kind is queue.SCORE:
             timings.record(seconds)
         return
-    queue.fail(job, fault)
+    queue.fail(job, fault, overran=overran)
 
 
 @contextmanager

@@ -86,7 +86,7 @@ class Slot:
                 if queue.KINDS[job.kind].limited and waited >= settings.SCORING_SECONDS:
                     self.stop()
                     message = f"It took longer than the {settings.SCORING_SECONDS:g} seconds that a worker allows."
-                    return write_patiently(partial(queue.fail, job, message))
+                    return write_patiently(partial(queue.fail, job, message, overran=True))
                 if not _renew_lease(job):
                     return self.stop()
             service = jobs.recv()

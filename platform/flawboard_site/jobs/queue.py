@@ -29,9 +29,16 @@ class Kind:
     queue: str
     on_failure: str = ""  # Where the function is that tells the job's subject.
     limited: bool = False  # Whether the limits on scoring time and memory apply.
+    on_overrun: str = ""  # In place of `on_failure`, where the job has taken more than a worker can give.
 
 
-SCORE = Kind("score", "score", "flawboard_site.submissions.scoring:fail", limited=True)
+SCORE = Kind(
+    "score",
+    "score",
+    "flawboard_site.submissions.scoring:fail",
+    limited=True,
+    on_overrun="flawboard_site.submissions.scoring:overrun",
+)
 RANK = Kind("rank", "ingest")  # It takes seconds on a large board, and no score may wait for it.
 IMPORT = Kind("import", "ingest", "flawboard_site.datasets.services.imports:fail")
 PACKAGE = Kind("package", "files", "flawboard_site.datasets.services.packages:fail")
@@ -41,7 +48,12 @@ RESCORE = Kind("rescore", "ingest", "flawboard_site.submissions.rescoring:fail")
 PREVIEW = Kind("preview", "ingest")  # Of a track's boards on a later version.
 INSPECT = Kind("inspect", "ingest")  # It compares a phase's entries, for the integrity page.
 VET = Kind("vet", "ingest", "flawboard_site.submissions.scoring:fail", limited=True)
-RUN_MODEL = Kind("run-model", "model", "flawboard_site.model_entries.runs:fail")
+RUN_MODEL = Kind(
+    "run-model",
+    "model",
+    "flawboard_site.model_entries.runs:fail",
+    on_overrun="flawboard_site.model_entries.runs:overrun",
+)
 TRAIN = Kind("train", "train", "flawboard_site.baselines.services:fail_run")
 TRAIN_ON_GPU = Kind("train-on-gpu", "gpu", "flawboard_site.baselines.services:fail_run")
 MAIL = Kind("mail", "mail")  # A queue of its own, so that a slow mail server delays nothing else.
@@ -182,17 +194,20 @@ class Progress:
 
 
 @transaction.atomic
-def fail(job: Job, message: str) -> None:
+def fail(job: Job, message: str, *, overran: bool = False) -> None:
+    """`overran` says that it ran out of time or memory, or that its workers kept dying."""
     failed = _held(job).update(status=Job.Status.FAILED, message=message, finished_at=timezone.now())
-    if failed and (on_failure := KINDS[job.kind].on_failure):
-        pkgutil.resolve_name(on_failure)(job.subject, message)
+    kind = KINDS[job.kind]
+    listener = kind.on_overrun if overran and kind.on_overrun else kind.on_failure
+    if failed and listener:
+        pkgutil.resolve_name(listener)(job.subject, message)
 
 
 @transaction.atomic
 def expire(job: Job, counts: bool = True) -> None:
     """End a claim whose worker is gone. Only these count toward giving up; waiting, however long, does not."""
     if counts and job.expired_claims + 1 >= MOST_EXPIRED_CLAIMS:
-        fail(job, f"Its worker died {MOST_EXPIRED_CLAIMS} times on it, perhaps for lack of memory.")
+        fail(job, f"Its worker died {MOST_EXPIRED_CLAIMS} times on it, perhaps for lack of memory.", overran=True)
     else:
         _put_back(job, expired_claims=F("expired_claims") + int(counts))
 

@@ -63,6 +63,7 @@ def uploading_teammate(scope: SubmissionScope) -> None:
 def attach_model(scope: SubmissionScope, data: ModelInput) -> Submission:
     """Attach the model that made these predictions.
     An organizer can then run it. If its score agrees with the entry's, the entry is marked as reproduced.
+    You can replace it only after it has been run.
     """
     with receive(scope, data.file, data.upload) as upload:
         return reproducing.attach_model(scope.submission, upload, actor=scope.user)

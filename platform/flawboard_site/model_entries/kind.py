@@ -1,5 +1,6 @@
 """The submission kind. A model is tried on a few open images, then run on the ranked ones, and then scored."""
 
+import logging
 from dataclasses import replace
 
 from django.conf import settings
@@ -21,13 +22,15 @@ from flawboard_site.model_entries import reproducing, runs, selectors
 from flawboard_site.model_entries.models import ModelRun
 from flawboard_site.submissions import quotas
 from flawboard_site.submissions.evaluation import Result, evaluate_file
-from flawboard_site.submissions.kinds import Crashed, PredictionsPending, SubmissionKind
+from flawboard_site.submissions.kinds import UNFIT_OUTPUT, Crashed, PredictionsPending, SubmissionKind
 from flawboard_site.submissions.models import Submission
 from flawboard_site.submissions.size_limits import model_size_limit
+from flawboard_site.submissions.truths import truth_for
+from flawboard_site.web.outages import failed_service
 from flawboard_site.web.scopes import Context
 
 PREDICTIONS_NAME = "predictions.zip"
-UNFIT_OUTPUT = "The model's output on the hidden images could not be scored."
+log = logging.getLogger(__name__)
 
 
 def _require_readable(run: ModelRun) -> None:
@@ -64,7 +67,7 @@ class ModelEntry(SubmissionKind):
     def file_help(self) -> str:
         return (
             "An ONNX file as Ultralytics or anomalib exports it, a zip of an ONNX file and model.yaml, "
-            "or a zip with model.py and its weights."
+            "or a zip with model.py and its weights. Choose model.onnx and model.onnx.data together, if there are both."
         )
 
     @property
@@ -80,6 +83,9 @@ class ModelEntry(SubmissionKind):
         if submission.model_runs.filter(is_try=False).exists():
             return f"It passed its try, and is being run and scored on {submission.split.name}."
         return "Trying it on a few open images."
+
+    def has_begun_in_secret(self, submission: Submission) -> bool:
+        return any(run.is_hidden for run in selectors.full_runs(submission))
 
     def why_stalled(self, submission: Submission) -> str:
         job = queue.latest(self.job, submission.pk)
@@ -163,9 +169,14 @@ class ModelEntry(SubmissionKind):
         """Of all that a reader says of the model's output, nothing goes on the submission, which its team reads."""
         if run.predictions is None:
             raise Crashed(run.reason)
+        truth_for(config)  # A fault in the truth is no model's.
         try:
             result = evaluate_file(submission, config, run.predictions, PREDICTIONS_NAME)
-        except Refused as refusal:
-            ModelRun.objects.filter(pk=run.pk).update(details=str(refusal))
+        except Exception as error:  # Whatever its output trips counts against it, or it could choose to fail for free.
+            if isinstance(error, OSError) or failed_service(error):
+                raise
+            if not isinstance(error, Refused):
+                log.exception("The predictions of model run %d could not be scored.", run.pk)
+            ModelRun.objects.filter(pk=run.pk).update(details=str(error) or type(error).__name__)
             raise Crashed(UNFIT_OUTPUT) from None
         return Result([], {}, result.evaluations)

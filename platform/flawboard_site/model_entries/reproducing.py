@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
@@ -11,16 +10,14 @@ from flawboard_eval.refusals import brief
 from flawboard_site.accounts.models import User
 from flawboard_site.challenges.missing_task import require_task
 from flawboard_site.challenges.models import Track
-from flawboard_site.events.models import Event
 from flawboard_site.events.services import record
 from flawboard_site.files import store
 from flawboard_site.jobs import queue
 from flawboard_site.model_entries import events
 from flawboard_site.submissions.models import Submission
 from flawboard_site.submissions.queueing import enqueue_for
-from flawboard_site.submissions.quotas import HOUR
 from flawboard_site.submissions.size_limits import model_size_limit
-from flawboard_site.web.errors import Denied, TooOften
+from flawboard_site.web.errors import Denied
 
 DEFAULT_TOLERANCE = 0.005
 
@@ -36,25 +33,21 @@ def _lock_scored_entry(entry: Submission) -> None:
         raise Denied(f"The {track.task} task cannot run models.")
 
 
-def _require_pace(actor: User) -> None:
-    """A file that is replaced stays on the disk for a day."""
-    recent = Event.objects.filter(kind=events.MODEL_ATTACHED.kind, actor=actor, created_at__gt=timezone.now() - HOUR)
-    if recent.count() >= settings.MODEL_TRIES_PER_HOUR:
-        raise TooOften(f"That makes {settings.MODEL_TRIES_PER_HOUR} models within an hour, which is the limit.")
-
-
 @transaction.atomic
 def attach_model(entry: Submission, upload: store.Received, *, actor: User) -> Submission:
     """Nothing is run. Another file takes the mark away, which was given to the old one."""
     _lock_scored_entry(entry)
     store.require_size(upload.file.size, model_size_limit())
-    if entry.model_file_id != upload.file.pk:
-        _require_pace(actor)
-        entry.model_file = upload.file
-        entry.model_name = brief(upload.name[-200:], 200)
-        entry.reproduced_within = None
-        entry.save(update_fields=["model_file", "model_name", "reproduced_within"])
-        record(events.MODEL_ATTACHED, entry, actor=actor)
+    if entry.model_file_id == upload.file.pk:
+        return entry
+    if not entry.takes_a_model:
+        raise Denied(f"{entry.model_name} stays attached until an organizer has run it. Then it can be replaced.")
+    entry.model_file = upload.file
+    entry.model_name = brief(upload.name[-200:], 200)
+    entry.reproduced_within = None
+    entry.save(update_fields=["model_file", "model_name", "reproduced_within"])
+    details = {**entry.names_for_audit_log(), "sha256": upload.file.pk}
+    record(events.MODEL_ATTACHED, entry, actor=actor, details=details)
     return entry
 
 

@@ -24,6 +24,7 @@ from flawboard_site.submissions.queueing import enqueue_for
 
 MOST_DEATHS = 2
 TOOK_WORKER_DOWN = "Its worker went down twice while running this model, so it is not run again."
+NOT_RUN_AGAIN = "The site could not run its model on the new images."
 NOTHING_TO_TRY_ON = "The track has no open images on which a model could be tried."
 
 Status = ModelRun.Status
@@ -65,7 +66,8 @@ def begin(job: Job) -> ModelRun | None:
             return None
         if min(run.starts, job.expired_claims) >= MOST_DEATHS:
             _waiting(submission.pk).update(status=Status.CRASHED, reason=TOOK_WORKER_DOWN)
-            scoring.fail(submission.pk, TOOK_WORKER_DOWN)
+            if not run.is_hidden:  # Otherwise it is scored as the crash that it is, which uses up a submission.
+                scoring.fail(submission.pk, TOOK_WORKER_DOWN)
             return None
         _waiting(submission.pk).filter(pk=run.pk).update(starts=F("starts") + 1)
         return run
@@ -137,9 +139,19 @@ def conclude(job: Job) -> None:
 
 
 def fail(submission_id: int, message: str) -> None:
-    """For a fault of the site. A run for an entry that is scored already belongs to a rescoring."""
-    _waiting(submission_id).delete()
+    """For a fault of the site."""
     scoring.fail(submission_id, message)
+    _give_up(submission_id, message)
+
+
+def overrun(submission_id: int, message: str) -> None:
+    scoring.overrun(submission_id, message)
+    _give_up(submission_id, message)
+
+
+def _give_up(submission_id: int, message: str) -> None:
+    """A run for an entry that is scored already belongs to a rescoring, which goes on with the other entries."""
+    _waiting(submission_id).delete()
     scored = Submission.objects.filter(pk=submission_id, status=Submission.Status.SCORED)
-    for track_id in scored.values_list("phase__track", flat=True):
-        rescoring.fail(track_id, f"The model of entry {submission_id} could not be run on the new images. {message}")
+    for submission in scored.select_related("phase__track"):
+        rescoring.set_aside(submission, f"{NOT_RUN_AGAIN} {message} Another rescoring tries it again.")

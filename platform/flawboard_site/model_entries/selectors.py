@@ -47,7 +47,7 @@ def warm_up_images(run: ModelRun) -> list[Image]:
     return few_images(split, run.subsets)[:2] if split else []
 
 
-def _full_runs(submission: Submission) -> QuerySet[ModelRun]:
+def full_runs(submission: Submission) -> QuerySet[ModelRun]:
     return submission.model_runs.filter(is_try=False).select_related("split").defer("log").order_by("-id")
 
 
@@ -59,14 +59,14 @@ def _unseen_by(run: ModelRun, images: QuerySet[Image]) -> set[int]:
 
 def run_covering(submission: Submission, split: Split, subsets: Collection[str]) -> ModelRun | None:
     """The run that was asked for on those images, however it stands, or else one that has predicted on them all."""
-    for run in _full_runs(submission).filter(split=split):
+    for run in full_runs(submission).filter(split=split):
         if set(subsets) <= set(run.subsets):
             return run
     return _done_run_covering(submission, split, subsets)
 
 
 def _done_run_covering(submission: Submission, split: Split, subsets: Collection[str]) -> ModelRun | None:
-    done = _full_runs(submission).filter(status=ModelRun.Status.DONE)
+    done = full_runs(submission).filter(status=ModelRun.Status.DONE)
     return next((run for run in done if not _unseen_by(run, _images_in(split, subsets))), None)
 
 
@@ -86,7 +86,7 @@ def work_of(run: ModelRun) -> tuple[list[Image], ModelRun | None]:
     if run.is_try:
         return few_images(run.split, run.subsets), None
     images = _images_in(run.split, run.subsets).defer("labels", "boxes", "traits")
-    earlier = _full_runs(run.submission).filter(status=ModelRun.Status.DONE).first()
+    earlier = full_runs(run.submission).filter(status=ModelRun.Status.DONE).first()
     if earlier is None or not _same_classes(earlier, run):
         return list(images), None
     unseen = _unseen_by(earlier, images)

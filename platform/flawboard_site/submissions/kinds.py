@@ -38,6 +38,9 @@ class Crashed(Refused):
     """A model failed on hidden images. That tells a little about them, so unlike a refusal it uses up a submission."""
 
 
+UNFIT_OUTPUT = "The model's output on the hidden images could not be scored."
+
+
 class PredictionsPending(Exception):
     """The predictions to score are still being made. Whatever makes them queues the scoring or rescoring again."""
 
@@ -95,6 +98,13 @@ class SubmissionKind(ABC):
     def progress(self, submission: Submission) -> str:
         """What is being done with a pending submission."""
         return "Scoring…"
+
+    def has_begun_in_secret(self, submission: Submission) -> bool:
+        """Whether its own code may be at work on hidden images, or has been.
+
+        From then on it can steer how its jobs go. So its team is told nothing of them, and pays if they overrun.
+        """
+        return False
 
     def details(self, submission: Submission, viewer: Viewer) -> Context:
         return {}

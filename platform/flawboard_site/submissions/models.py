@@ -117,6 +117,13 @@ class Submission(models.Model):
         is_entry = self.purpose == self.Purpose.ENTRY and self.file_id is not None
         return is_entry and self.current_scoring_key != self.phase.scoring_key
 
+    @property
+    def takes_a_model(self) -> bool:
+        """An attached one stays until its run has ended, so the one that an organizer has looked at is what runs."""
+        latest = self.reproductions.order_by("id").last()
+        has_run = latest is not None and latest.file_id == self.model_file_id and not latest.pending
+        return has_run or self.model_file_id is None
+
     def lock_team(self) -> Team:
         """Lock its team as it is now: a merge may have moved it meanwhile."""
         teams = Team.objects.select_for_update(no_key=True, of=["self"]).filter(submissions=self)

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import timedelta
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery, TextField, Value
 from django.db.models.functions import Concat
@@ -157,15 +158,31 @@ def rescore_for_switch(submission: Submission, current: list[Evaluation]) -> Sta
     The worker that scores it works that out too. Otherwise many such workers could outrun the rescoring for ever, and
     a halted switch would not list the entries that have arrived since.
     """
-    track = submission.phase.track
-    if not current or not track.pending:
-        return None
-    for batch in _batches(track):
-        is_own = (batch.phase, batch.practice_split) == (submission.phase, submission.practice_split)
-        if is_own and batch.config.key != current[0].scoring_key:
-            with suppress(Refused, PredictionsPending):  # The rescoring job reports a fault in the truth.
-                return _evaluate(submission, batch, current)
+    batch = _batch_of(submission) if current else None
+    if batch and batch.config.key != current[0].scoring_key:
+        with suppress(Refused, PredictionsPending):  # The rescoring job reports a fault in the truth.
+            return _evaluate(submission, batch, current)
     return None
+
+
+def _batch_of(submission: Submission) -> Batch | None:
+    """None unless a switch that is under way covers it."""
+    track = submission.phase.track
+    for batch in _batches(track) if track.pending else ():
+        if (batch.phase, batch.practice_split) == (submission.phase, submission.practice_split):
+            return batch
+    return None
+
+
+def set_aside(submission: Submission, reason: str) -> None:
+    """Its predictions could not be made. The switch goes on with the others, and halts before it would unrank it."""
+    submission.lock_team()
+    if batch := _batch_of(submission):
+        current = submission.evaluations.filter(scoring_key=submission.current_scoring_key)
+        loses_rank = submission.purpose == Purpose.ENTRY and bool(_ranked_parts(current))
+        outcome = Rescored(submission=submission, scoring_key=batch.config.key, refusal=reason, loses_rank=loses_rank)
+        StagedResult(batch, outcome, []).save()
+        queue.enqueue_once(queue.RESCORE, batch.phase.track_id, timedelta())
 
 
 def _conclude(track: Track) -> None:

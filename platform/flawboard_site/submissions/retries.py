@@ -1,4 +1,6 @@
-"""Scoring a submission again after the site has failed on it."""
+"""Scoring a submission again after the site has failed on it, or after its model has crashed."""
+
+from collections.abc import Collection
 
 from django.db import transaction
 from django.db.models import QuerySet
@@ -13,10 +15,13 @@ from flawboard_site.submissions.models import Submission
 from flawboard_site.submissions.queueing import enqueue_for
 from flawboard_site.web.errors import Denied
 
+FAILED = Submission.Status.FAILED
+CRASHED = Submission.Status.CRASHED  # The site may have been at fault all the same, which an organizer judges.
 
-def failed_submissions(track: Track) -> QuerySet[Submission]:
+
+def failed_submissions(track: Track, statuses: Collection[str] = (FAILED,)) -> QuerySet[Submission]:
     """Those that can be scored again. Predictions that the site made from an entry are made anew with it."""
-    failed = Submission.objects.filter(phase__track=track, status=Submission.Status.FAILED)
+    failed = Submission.objects.filter(phase__track=track, status__in=statuses)
     return failed.filter(parent=None, file__isnull=False).order_by("id")
 
 
@@ -24,7 +29,7 @@ def score_again(submission: Submission, *, actor: User | None) -> Submission:
     uploaded = submission.parent or submission
     if not _restart(uploaded, actor):
         state = uploaded.status if uploaded.file_id else "without its file"
-        raise Denied(f"Only a failed submission can be scored again, and this one is {state}.")
+        raise Denied(f"Only a failed or crashed submission can be scored again, and this one is {state}.")
     return uploaded
 
 
@@ -36,12 +41,13 @@ def score_failed_again(track: Track, *, actor: User | None) -> list[Submission]:
 
 @transaction.atomic
 def _restart(submission: Submission, actor: User | None) -> bool:
-    """It keeps its time of arrival, so neither the deadline nor the quota is asked again. False unless it failed."""
+    """It keeps its time of arrival, so neither the deadline nor the quota is asked again. False if it cannot be."""
     track = submission.phase.track
     require_task(track.task)
     submission.team = submission.lock_team()
     submission.phase.lock()
-    restarted = failed_submissions(track).filter(pk=submission.pk).update(status=Submission.Status.WAITING, message="")
+    ended = failed_submissions(track, (FAILED, CRASHED)).filter(pk=submission.pk)
+    restarted = ended.update(status=Submission.Status.WAITING, message="")
     submission.refresh_from_db(fields=["status", "message", "file"])
     if not restarted:
         return False

@@ -13,7 +13,7 @@ from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job
 from flawboard_site.submissions import events, ladder, rescoring
 from flawboard_site.submissions.evaluation import Result
-from flawboard_site.submissions.kinds import Crashed, PredictionsPending, evaluate_submission, kind_of
+from flawboard_site.submissions.kinds import UNFIT_OUTPUT, Crashed, PredictionsPending, evaluate_submission, kind_of
 from flawboard_site.submissions.models import Evaluation, Submission
 from flawboard_site.submissions.queueing import enqueue_for
 from flawboard_site.submissions.truths import truth_for
@@ -156,3 +156,12 @@ def fail(submission_id: int, message: str) -> None:
         _record_end(submission_id)
         for parent in Submission.objects.filter(children=submission_id):
             fail(parent.pk, message)
+
+
+def overrun(submission_id: int, message: str) -> None:
+    """Its job has taken more than a worker can give. A model could choose that by what it has seen, so it pays."""
+    submission = _pending(submission_id).select_related("phase__track").first()
+    if submission is None or not kind_of(submission).has_begun_in_secret(submission):
+        fail(submission_id, message)
+    elif _pending(submission_id).update(status=Status.CRASHED, message=UNFIT_OUTPUT):
+        _mail_on_commit(submission_id)

@@ -55,8 +55,11 @@ def team_rank(submission: Submission, viewer: Viewer) -> int | None:
 
 
 def place_in_queue(submission: Submission) -> int | None:
-    """1 is next. A model waits for the sandbox first, and then for its score."""
-    for job in dict.fromkeys((kind_of(submission).job, queue.SCORE)):
+    """1 is next. A model has a place only until its try."""
+    kind = kind_of(submission)
+    if kind.has_begun_in_secret(submission):
+        return None
+    for job in dict.fromkeys((kind.job, queue.SCORE)):
         if place := queue.place_in_queue(job, submission.pk):
             return place
     return None
@@ -69,7 +72,8 @@ def progress_of(submission: Submission) -> str:
     kind = kind_of(submission)
     if not queue.is_served(queue.SCORE.queue):
         return "No worker is connected just now. Your file is safe, and will be scored when one is."
-    if queue.postponed().filter(kind__in=(kind.job.name, queue.SCORE.name), subject=submission.pk).exists():
+    postponed = queue.postponed().filter(kind__in=(kind.job.name, queue.SCORE.name), subject=submission.pk)
+    if postponed.exists() and not kind.has_begun_in_secret(submission):
         return "The site had a fault while scoring it, and will try again. Your file is safe, and keeps its time."
     if reason := kind.why_stalled(submission):
         return reason

@@ -1,5 +1,6 @@
 """What can be done with a submission: enter, describe, cancel, choose as final, exclude and verify."""
 
+from dataclasses import replace
 from datetime import datetime
 
 from django.db import transaction
@@ -82,7 +83,7 @@ def submit(
         received_at=received_at,
         idempotency_key=key,
         extra=charged and quota.ordinary == 0,
-        **about.model_fields(),
+        **_as_stated(about, phase).model_fields(),
     )
     if charged:
         submission.charged.add(team)
@@ -92,6 +93,11 @@ def submit(
         deed = events.SUBMITTED_UNRANKED if purpose == Purpose.UNRANKED else events.SUBMITTED_FOR_TEAM
         record(deed, submission, actor=author, details=submission.names_for_audit_log())
     return submission
+
+
+def _as_stated(about: MethodInput, phase: Phase) -> MethodInput:
+    """A time that a team states must not stand beside one that the site has measured."""
+    return replace(about, milliseconds=UNSET) if phase.track.runs_models else about
 
 
 def _time_received(upload: Received, phase: Phase) -> datetime:
@@ -142,7 +148,7 @@ def describe(submission: Submission, about: MethodInput) -> Submission:
     moves_threshold = about.threshold not in (UNSET, submission.threshold)
     if moves_threshold and submission.phase.state == "closed":
         raise PhaseClosed("The phase has closed, so the declared threshold is fixed.")
-    if changes := assign(submission, about.model_fields()):
+    if changes := assign(submission, _as_stated(about, submission.phase).model_fields()):
         submission.verified = False
         submission.save(update_fields=["verified", *(change.field for change in changes)])
     return submission

@@ -1,5 +1,7 @@
 """Reproducing an entry of predictions with the model that its team attaches, and baselines that enter as models."""
 
+from hashlib import sha256
+
 import numpy as np
 from PIL import Image
 
@@ -47,6 +49,26 @@ def test_an_entry_is_marked_only_if_its_model_scores_alike_and_the_run_replaces_
 
     api(ada).post(f"/api/v1/submissions/{honest.pk}/model/", {"file": upload(model(load="pass"), "other.zip")})
     assert [row["reproduced_within"] for row in scene.board()] == [None, None]
+
+
+def test_an_attached_model_cannot_be_swapped_until_its_run_has_ended(db, tmp_path, ada):
+    scene = Scene(tmp_path)
+    entry = scene.enter(ada)
+    at = f"/api/v1/submissions/{entry.pk}/"
+    first, second = model(load="import absent"), model()
+
+    def attach(content):
+        return api(ada).post(f"{at}model/", {"file": upload(content, "model.zip")}).status_code
+
+    assert [attach(first), attach(first), attach(second)] == [200, 200, 409]
+    assert "once an organizer has run it" in api(ada).get(entry.get_absolute_url()).text
+    api(scene.organizer).post(f"{at}reproduce/")
+    assert attach(second) == 409
+    drain()
+    assert "Replace the model" in api(ada).get(entry.get_absolute_url()).text
+    assert [attach(second), attach(first)] == [200, 409]
+    logged = scene.challenge.events.filter(kind="submission.model_attached", audited=True).order_by("id")
+    assert [event.details["sha256"] for event in logged] == [sha256(file).hexdigest() for file in (first, second)]
 
 
 def test_a_baseline_enters_its_exported_model_and_is_timed(scene):

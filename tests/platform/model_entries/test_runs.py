@@ -208,6 +208,26 @@ def test_a_model_that_fails_on_new_images_halts_the_switch(scene, ada):
     assert [losing["reason"] for losing in state["losing_rank"]] == ["The model stopped with an error."]
 
 
+def test_a_fault_of_the_site_in_one_models_run_halts_the_switch_and_asking_again_runs_only_that_model(scene, ada, bo):
+    unlucky, other = scene.run(ada), scene.run(bo)
+    version = with_more_test_images(scene, 1)
+    editing.set_up_track(scene.track, version, {})
+    drain("ingest")
+    queue.fail(queue.claim_next("model", "test"), "A file is lost.")
+    drain()
+    organizer = api(scene.organizer)
+    state = organizer.get(f"{scene.at}rescoring/").json()
+    (losing,) = state["losing_rank"]
+    assert (state["state"], losing["submission"], "A file is lost." in losing["reason"]) == ("halted", unlucky.pk, True)
+
+    organizer.post(f"{scene.at}rescoring/cancel/")
+    editing.set_up_track(scene.track, version, {})
+    drain()
+    scene.track.refresh_from_db()
+    assert (scene.track.version.number, len(scene.board())) == (2, 2)
+    assert runs_of(unlucky)[2:] == runs_of(other)[2:] == [(False, "test", 1)]
+
+
 def test_without_a_sandbox_nothing_runs_and_doctor_the_form_and_the_entry_say_why(scene, ada, monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", str(tmp_path))
     report = model_sandbox.examine_sandbox()

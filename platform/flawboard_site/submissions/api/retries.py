@@ -23,7 +23,7 @@ def score_again(scope: SubmissionScope) -> Submission:
     """Score a failed submission again.
 
     It keeps the time at which it arrived. An entry counts toward its team's quota again, even if that has been spent
-    since, and joins the boards, even published ones.
+    since, and joins the boards, even published ones. A model that crashed can be run again in the same way.
     """
     return retries.score_again(scope.submission, actor=scope.user)
 

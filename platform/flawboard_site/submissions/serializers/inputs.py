@@ -42,7 +42,13 @@ class MethodInput:
         Maybe[int | None], fields.count("The model's number of parameters.", 0, 1 << 50, allow_null=True)
     ] = UNSET
     milliseconds: Annotated[
-        Maybe[float | None], fields.Finite(allow_null=True, min_value=0, label="Milliseconds per image")
+        Maybe[float | None],
+        fields.Finite(
+            allow_null=True,
+            min_value=0,
+            label="Milliseconds per image",
+            help_text="A track of models measures this itself, and keeps no stated figure.",
+        ),
     ] = UNSET
     threshold: Annotated[
         Maybe[float | None],

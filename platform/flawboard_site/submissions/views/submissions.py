@@ -20,7 +20,7 @@ from flawboard_site.submissions.timing import timing_of, why_unranked
 from flawboard_site.teams.access import team_in
 from flawboard_site.teams.models import Team
 from flawboard_site.web.errors import Missing
-from flawboard_site.web.form_views import ActionFormView
+from flawboard_site.web.form_views import ActionFormView, Choices
 from flawboard_site.web.scopes import Context
 from flawboard_site.web.views import page, paginate, read_query
 
@@ -70,7 +70,12 @@ class SubmissionFormView[S: TrackScope](ActionFormView[S, Submission]):
         return result.get_absolute_url()
 
 
-class SubmitView(SubmissionFormView[TrackScope]):
+class MethodFormView[S: TrackScope](SubmissionFormView[S]):
+    def get_choices(self) -> Choices:
+        return {"milliseconds": {}} if self.scope.track.runs_models else {}
+
+
+class SubmitView(MethodFormView[TrackScope]):
     action = api.submit
     template_name = "tracks/submit.html"
     button = "Submit"
@@ -99,7 +104,7 @@ class SubmitView(SubmissionFormView[TrackScope]):
         return team
 
 
-class DescribeView(SubmissionFormView[SubmissionScope]):
+class DescribeView(MethodFormView[SubmissionScope]):
     action = api.describe_submission
 
     def get_initial(self) -> Mapping[str, object]:
