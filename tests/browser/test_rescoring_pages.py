@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.steps import follow, send, submit, teams_on
+from tests.browser.steps import follow, send, submit, teams_on, unfold
 from tests.datasets import noise, save, write_coco
 from tests.sites import Site
 
@@ -36,7 +36,8 @@ def test_changed_rules_and_a_switch_that_unranks_an_entry(visit, tmp_path):
         api.import_dataset("cloth", tmp_path / "cloth", publish=True)
         api.call("POST", "challenges/cloth/tracks/cloth/phases/", slug="warm-up", split="val", title="Warm-up")
         boss.goto(f"{TRACK}edit/")
-        send(boss, "Save", version=2)
+        unfold(boss)
+        send(boss, "Save", version=2, same_board=True)
         expect(boss.locator("#losing-rank")).to_contain_text("frame-added.png")
         assert teams_on(ada, f"{TRACK}?phase=main") == ["ada"]
         follow(boss, "Review and confirm")

@@ -102,7 +102,11 @@ class TrackInput:
     dataset: Annotated[Maybe[str], DATASET] = UNSET
     version: Annotated[
         Maybe[int],
-        fields.count("The latest by default. A change rescores every entry, and then switches the boards.", 1),
+        fields.count(
+            "The latest by default. A change rescores every entry, and then switches the boards. If the version adds "
+            "test images, files of predictions stay on this track, and the version gets a new one.",
+            1,
+        ),
     ] = UNSET
     entries: Annotated[
         Maybe[str],
@@ -128,6 +132,18 @@ class TrackInput:
     ] = UNSET
     options: Annotated[Maybe[dict[str, OptionValue]], OptionsSerializer()] = UNSET
     generation: Annotated[Maybe[GenerationInput | None], serializer_for(GenerationInput)(allow_null=True)] = UNSET
+
+
+@dataclass(frozen=True, kw_only=True)
+class EditTrackInput(TrackInput):
+    same_board: Annotated[
+        bool,
+        fields.flag(
+            "Their files say nothing of the new images, so every defect there counts as missed, or they lose their rank.",
+            label="Rescore the old entries on it all the same",
+            style={"section": "If the version adds test images"},
+        ),
+    ] = False
 
 
 @dataclass(frozen=True, kw_only=True)

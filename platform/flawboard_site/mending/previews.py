@@ -12,16 +12,16 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from flawboard_eval.datasets.model import DECOY, PRIVATE
+from flawboard_eval.datasets.model import PRIVATE
 from flawboard_eval.refusals import Refused
 from flawboard_site.accounts.viewer import Viewer
-from flawboard_site.challenges import snapshots
-from flawboard_site.challenges.inputs import NewPhaseInput, NewTrackInput, TrackInput
+from flawboard_site.challenges.growth import count_new_images
+from flawboard_site.challenges.inputs import TrackInput
 from flawboard_site.challenges.models import Phase, SwitchTarget, Track
 from flawboard_site.challenges.scoring_config import ScoringConfig
-from flawboard_site.challenges.services import phases, tracks
+from flawboard_site.challenges.services import tracks
 from flawboard_site.challenges.splits import scorable_split
-from flawboard_site.datasets.models import Split, Version
+from flawboard_site.datasets.models import Version
 from flawboard_site.datasets.services import versions
 from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job
@@ -38,7 +38,6 @@ from flawboard_site.submissions.models import Evaluation, Submission
 from flawboard_site.submissions.rescoring import TURN_SECONDS
 from flawboard_site.submissions.truths import truth_for
 from flawboard_site.web.errors import Denied
-from flawboard_site.web.inputs import parse
 
 RETRY_AFTER = timedelta(minutes=1)  # A job that failed.
 
@@ -90,12 +89,6 @@ def _configs(track: Track, version: Version) -> dict[Phase, ScoringConfig]:
     return configs
 
 
-def _new_images(old: Split, config: ScoringConfig) -> int:
-    known = set(old.images.values_list("subset", "public_id"))
-    scored = config.split.images.filter(subset__in=config.subset_names).exclude(part=DECOY)
-    return len(set(scored.values_list("subset", "public_id")) - known)
-
-
 def _unscored(phase: Phase, config: ScoringConfig) -> QuerySet[Submission]:
     entries = phase.submissions.filter(status=Submission.Status.SCORED, purpose=Submission.Purpose.ENTRY)
     unscored = entries.exclude(evaluations__scoring_key=config.key).exclude(misfits__scoring_key=config.key)
@@ -108,8 +101,7 @@ def _outlook(track: Track, version: Version) -> tuple[Preview, dict[Phase, Scori
         configs = _configs(track, version)
     except Refused as refusal:
         return Preview(track, obstacle=str(refusal)), {}
-    grown = {phase.split: config for phase, config in configs.items() if phase.submissions.exists()}
-    new_images = sum(_new_images(split, config) for split, config in grown.items())
+    new_images = count_new_images(track, version, SwitchTarget(version.pk, track.metric, track.options))
     if new_images:
         return Preview(track, new_images=new_images), {}
     for phase, config in configs.items() if track.runs_models else ():
@@ -200,23 +192,4 @@ def take_up(track: Track, version: Version, viewer: Viewer) -> Track:
         raise Denied(preview.obstacle)
     if version.status != Version.Status.PUBLISHED:
         versions.publish(version, viewer)
-    if preview.needs_own_track:
-        return _successor(track, version, viewer)
     return tracks.edit_track(track, TrackInput(version=version.number), actor=viewer.user)
-
-
-def successor_slug(track: Track, version: Version) -> str:
-    return f"{track.slug.removesuffix(f'-v{track.version.number}')[:42]}-v{version.number}"
-
-
-def _successor(track: Track, version: Version, viewer: Viewer) -> Track:
-    """With the same settings, and with those phases that have not ended."""
-    title = track.title.removesuffix(f", version {track.version.number}")[:180]
-    settings = snapshots.of_track(track, track.present_target())
-    settings |= {"slug": successor_slug(track, version), "title": f"{title}, version {version.number}"}
-    successor = tracks.add_track(
-        track.challenge, parse(NewTrackInput, {**settings, "version": version.number}), actor=viewer.user
-    )
-    for phase in track.phases.filter(published_at=None).select_related("split"):
-        phases.add_phase(successor, parse(NewPhaseInput, snapshots.of_phase(phase)), actor=viewer.user)
-    return successor

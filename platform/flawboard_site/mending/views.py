@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from django.urls import reverse
 
+from flawboard_site.challenges.growth import successor_of
 from flawboard_site.challenges.models import Track
 from flawboard_site.challenges.scopes import TrackScope
 from flawboard_site.challenges.serializers import PhaseQuery
@@ -11,7 +12,7 @@ from flawboard_site.datasets.models import Version
 from flawboard_site.datasets.scopes import VersionScope, owner
 from flawboard_site.datasets.selectors import gallery
 from flawboard_site.jobs import queue
-from flawboard_site.mending import api, previews, selectors, services
+from flawboard_site.mending import api, selectors, services
 from flawboard_site.mending.selectors import Suspect
 from flawboard_site.mending.serializers import SuspectQuery
 from flawboard_site.web.form_views import ActionFormView
@@ -125,8 +126,7 @@ def boards(scope: VersionScope) -> Context:
     if not version.is_imported or selectors.later_version(version):
         return {"later": selectors.later_version(version)}
     found = api.preview_boards.perform(scope, None)
-    slugs = [(preview.track.challenge, previews.successor_slug(preview.track, version)) for preview in found]
-    successors = [challenge.tracks.filter(slug=slug).first() for challenge, slug in slugs]
+    successors = [successor_of(preview.track, version) for preview in found]
     oldest = min((preview.track.version.number for preview in found), default=version.number)
     return {
         "previews": list(zip(found, successors, strict=True)),

@@ -14,6 +14,7 @@ from tests.datasets import zipped
 from tests.platform import editing
 from tests.platform.audit_log import Line, LogReader, in_phase
 from tests.platform.baselines.steps import start
+from tests.platform.mending.steps import assert_moves_as_previewed, revise
 from tests.platform.scenes import UserFactory, api, drain, upload
 
 LABELS = "_annotations.coco.json"
@@ -72,6 +73,14 @@ def test_scrambled_labels_rank_below_the_unchanged_set_by_the_mean_of_the_seeds(
     drain()
     rescored = generation.board()[0]
     assert rescored["score"] == first["metrics"]["ap50"] == pytest.approx(np.mean(rescored["seeds"]), abs=1e-4)
+
+
+def test_mended_labels_move_the_board_as_previewed_and_train_nothing_again(generation):
+    generation.enter(UserFactory(), zipped(training_set(generation)), "set.zip")
+    document = json.loads((generation.folder / "test" / LABELS).read_text())
+    revise(generation, "labels", zipped({"test.json": document | {"annotations": document["annotations"][::2]}}))
+    assert_moves_as_previewed(generation)
+    assert Run.objects.count() == 2
 
 
 def test_oversized_sets_and_copies_of_evaluation_images_are_refused(generation):

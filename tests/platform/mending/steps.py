@@ -54,3 +54,29 @@ def take_up(scene, number=2):
     drain()
     scene.track.refresh_from_db()
     return response
+
+
+def swapped(document):
+    return document | {
+        "annotations": [label | {"category_id": 3 - label["category_id"]} for label in document["annotations"]]
+    }
+
+
+def boards(scene):
+    rows = {part: scene.board(scene.organizer, part=part) for part in ("public", "private")}
+    return {part: [(row["rank"], row["team"], row["score"]) for row in rows[part]] for part in rows}
+
+
+def as_previewed(preview, when):
+    return {
+        board["part"]: sorted((move[f"rank_{when}"], move["team"], move[f"score_{when}"]) for move in board["moves"])
+        for board in preview["boards"]
+    }
+
+
+def assert_moves_as_previewed(scene):
+    before = boards(scene)
+    (preview,) = previews(scene)
+    assert as_previewed(preview, "before") == before == boards(scene)
+    assert take_up(scene).status_code == 200
+    assert as_previewed(preview, "after") == boards(scene) != before

@@ -1,14 +1,18 @@
 """Versions from labels alone and from new images, and how the boards would move on them."""
 
+import re
+
 import numpy as np
 import pytest
+import yaml
 
 from flawboard_site.datasets.models import Image
 from flawboard_site.datasets.services import versions, withholding
 from tests.datasets import annotation, coco, noise, png, save, write_coco, zipped
 from tests.platform import editing
-from tests.platform.mending.steps import defects, places, previews, revise, take_up
-from tests.platform.scenes import Scene, UserFactory, api, hosted, next_version
+from tests.platform.challenges.test_configuration import apply
+from tests.platform.mending.steps import as_previewed, boards, defects, places, previews, revise, swapped, take_up
+from tests.platform.scenes import Scene, UserFactory, api, drain, hosted, next_version
 
 BOX = (4, 6, 16, 12)
 
@@ -19,12 +23,6 @@ def scene(db, tmp_path):
     paths = [f"{split}/{image['file_name']}" for split in documents for image in documents[split]["images"]]
     save(tmp_path / "metadata.csv", "image,loom\n" + "".join(f"{path},{at % 2}\n" for at, path in enumerate(paths)))
     return Scene(tmp_path, documents=documents)
-
-
-def swapped(document):
-    return document | {
-        "annotations": [label | {"category_id": 3 - label["category_id"]} for label in document["annotations"]]
-    }
 
 
 def new_images(folder, count=6):
@@ -115,6 +113,50 @@ def test_old_entries_stay_on_their_own_board_when_the_test_set_has_grown(scene, 
     assert (phase.split.size, phase.total_quota, phase.closes_at.year, phase.standings.count()) == (30, 7, 2099, 0)
 
 
+def by_api(scene):
+    assert api(scene.organizer).patch(scene.at, {"version": 2, "metric": "ap50"}).json()["slug"] == "cloth-v2"
+
+
+def by_form(scene):
+    browser, address = api(scene.organizer), "/challenges/cloth/tracks/cloth/edit/"
+    was = dict(re.findall(r'name="((?:version|metric)\.was)" value="(\w+)"', browser.get(address).text))
+    page = browser.post(address, {"version": 2, "metric": "ap50", **was}, follow=True).text
+    assert "the entries stay on their board" in page
+
+
+def by_file(scene):
+    organizer = api(scene.organizer)
+    exported = yaml.safe_load(organizer.get("/api/v1/challenges/cloth/configuration/").text)
+    exported["tracks"] = [exported["tracks"][0] | {"version": 2, "metric": "ap50"}]
+    assert apply(scene.organizer, yaml.safe_dump(exported)).status_code == 200
+
+
+@pytest.mark.parametrize("edit", [by_api, by_form, by_file])
+def test_editing_the_version_to_a_grown_one_leaves_the_old_board_and_twice_is_once(scene, ada, edit):
+    scene.enter(ada)
+    before = scene.board(scene.organizer)
+    versions.publish(revise(scene, "new-images", new_images("test/")))
+    for _ in range(2):
+        edit(scene)
+        drain()
+        tracks = scene.challenge.tracks.order_by("id")
+        assert [(track.slug, track.version.number, track.metric, track.phases.count()) for track in tracks] == [
+            ("cloth", 1, "vision", 1),
+            ("cloth-v2", 2, "ap50", 1),
+        ]
+        assert (tracks[1].title, scene.board(scene.organizer)) == (f"{tracks[0].title}, version 2", before)
+
+
+@pytest.mark.parametrize(("purpose", "asked"), [("check", {}), ("entry", {"same_board": True})])
+def test_a_track_moves_to_a_grown_version_if_it_has_no_entries_or_its_organizer_insists(scene, ada, purpose, asked):
+    scene.enter(ada, purpose=purpose)
+    versions.publish(revise(scene, "new-images", new_images("test/")))
+    for edit in ({"version": 2, **asked}, {"version": 2, "title": "Renamed meanwhile"}):
+        api(scene.organizer).patch(scene.at, edit)
+    drain()
+    assert scene.challenge.tracks.get().version.number == 2
+
+
 def test_the_preview_is_what_the_switch_then_gives_and_changes_nothing_itself(scene):
     """With several entries for each team, of which the Ladder holds some back, and only one counts in private."""
     scene.set(ladder_margin=0.01, final_entries=1)
@@ -123,27 +165,15 @@ def test_the_preview_is_what_the_switch_then_gives_and_changes_nothing_itself(sc
         scene.enter(user, predictions)
         scene.enter(user, [found | {"category_id": 3 - found["category_id"]} for found in predictions[4 - 2 * seed :]])
 
-    def boards():
-        rows = {part: scene.board(scene.organizer, part=part) for part in ("public", "private")}
-        return {part: [(row["rank"], row["team"], row["score"]) for row in rows[part]] for part in rows}
-
-    def as_previewed(preview, when):
-        return {
-            board["part"]: sorted(
-                (move[f"rank_{when}"], move["team"], move[f"score_{when}"]) for move in board["moves"]
-            )
-            for board in preview["boards"]
-        }
-
-    before = boards()
+    before = boards(scene)
     assert scene.phase.submissions.filter(withheld=True).count() == 3
     revise(scene, "labels", zipped({"test.json": swapped(scene.documents["test"])}))
     (preview,) = previews(scene)
-    assert as_previewed(preview, "before") == before == boards()
+    assert as_previewed(preview, "before") == before == boards(scene)
     assert api(UserFactory()).get("/api/v1/datasets/cloth/versions/2/boards/").status_code == 404
 
     assert take_up(scene).status_code == 200
-    assert as_previewed(preview, "after") == boards() != before
+    assert as_previewed(preview, "after") == boards(scene) != before
 
 
 def test_a_name_that_two_images_answer_to_is_refused(db, tmp_path):

@@ -16,8 +16,9 @@ from flawboard_site.operations.personal_data import delete_account
 from flawboard_site.submissions.quotas import quota_of
 from flawboard_workers import runner
 from flawboard_workers.model_entries import model_sandbox
-from tests.datasets import noise, save
+from tests.datasets import noise, save, zipped
 from tests.platform import editing
+from tests.platform.mending.steps import assert_moves_as_previewed, revise, swapped
 from tests.platform.model_entries.models import BOXES, COUNTING, model, on_hidden_images
 from tests.platform.model_entries.steps import ModelScene, connect_worker
 from tests.platform.scenes import api, body, drain, next_version, upload
@@ -155,6 +156,13 @@ def test_a_rescoring_runs_nothing_and_a_new_version_runs_the_model_on_its_new_im
     from_scratch = scene.run(bo)
     assert public_and_private(entry) == public_and_private(from_scratch) != []
     assert entry.latency_ms == latency
+
+
+def test_mended_labels_move_a_board_of_models_as_previewed_and_run_none_again(scene, ada, bo):
+    entries = [scene.run(ada), scene.run(bo, BOXES.replace('"hole", "stain"', '"stain", "hole"'))]
+    revise(scene, "labels", zipped({"test.json": swapped(scene.documents["test"])}))
+    assert_moves_as_previewed(scene)
+    assert [entry.model_runs.count() for entry in entries] == [2, 2]
 
 
 def test_a_model_that_was_run_just_before_a_switch_catches_up_with_it(scene, ada):

@@ -139,7 +139,7 @@ def halted(db, tmp_path, ada):
     save(tmp_path / "test/frame-added.png", noise(999))
     save(tmp_path / "test/_annotations.coco.json", document | {"images": [*document["images"], added]})
     next_version(scene.dataset, tmp_path)
-    edit(scene, version=2)
+    edit(scene, version=2, same_board=True)
     drain()
     return scene
 

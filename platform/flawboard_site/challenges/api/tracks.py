@@ -1,6 +1,6 @@
 """Tracks, with their phases and the figures that papers report."""
 
-from flawboard_site.challenges.inputs import NewPhaseInput, NewTrackInput, PhaseInput, ReportedInput, TrackInput
+from flawboard_site.challenges.inputs import EditTrackInput, NewPhaseInput, NewTrackInput, PhaseInput, ReportedInput
 from flawboard_site.challenges.models import Phase, Reported, Track
 from flawboard_site.challenges.scopes import ChallengeScope, PhaseScope, ReportedScope, TrackScope, organizer
 from flawboard_site.challenges.serializers import PhaseSerializer, ReportedSerializer, TrackSerializer
@@ -25,13 +25,16 @@ def get_track(scope: TrackScope) -> Track:
 
 
 @action("PATCH", allow=organizer, gives=TrackSerializer)
-def edit_track(scope: TrackScope, data: TrackInput) -> Track:
+def edit_track(scope: TrackScope, data: EditTrackInput) -> Track:
     """Edit a track.
 
     A new version, ranking metric or option rescores every entry. The boards then switch in one step. If that
     would unrank entries, it waits for you to confirm. Changing the setting back meanwhile cancels it.
+
+    If the version adds test images, files of predictions stay on this track. The version then gets a new track, which
+    takes your other changes too.
     """
-    return tracks.edit_track(scope.track, data, actor=scope.user)
+    return tracks.edit_track(scope.track, data, actor=scope.user, same_board=data.same_board)
 
 
 @action("DELETE", allow=organizer)

@@ -111,7 +111,7 @@ def _apply_parts(challenge: Challenge, file: ChallengeFile, actor: User) -> None
 
 def _apply_track(challenge: Challenge, data: TrackFile, actor: User, admits_all: bool) -> None:
     if track := challenge.tracks.filter(slug=data.slug).first():
-        tracks.edit_track(track, data, actor=actor, admits_all=admits_all)
+        track = tracks.edit_track(track, data, actor=actor, admits_all=admits_all)
     else:
         track = tracks.add_track(challenge, data, actor=actor, admits_all=admits_all)
     for phase_data in data.phases:

@@ -1,5 +1,7 @@
 """A track's task, dataset version and scoring."""
 
+from dataclasses import replace
+
 import msgspec
 from django.db import transaction
 
@@ -8,9 +10,9 @@ from flawboard_eval.scoring.metrics import Metric, plain_key, worst_slice_key
 from flawboard_eval.scoring.options import Options
 from flawboard_eval.scoring.task import TASKS, Task
 from flawboard_site.accounts.models import User
-from flawboard_site.challenges import events, snapshots
+from flawboard_site.challenges import events, growth, snapshots
 from flawboard_site.challenges.generation import Generation, check_generation, trains_alike
-from flawboard_site.challenges.inputs import NewTrackInput, PhaseInput, TrackInput
+from flawboard_site.challenges.inputs import NewPhaseInput, NewTrackInput, PhaseInput, TrackInput
 from flawboard_site.challenges.missing_task import require_task
 from flawboard_site.challenges.models import Challenge, SwitchTarget, Track
 from flawboard_site.challenges.selectors import attachable_dataset, published_version
@@ -21,7 +23,7 @@ from flawboard_site.datasets.models import Version
 from flawboard_site.datasets.services.datasets import share_with
 from flawboard_site.events.services import record
 from flawboard_site.web.errors import Denied
-from flawboard_site.web.inputs import UNSET
+from flawboard_site.web.inputs import UNSET, parse
 from flawboard_site.web.slugs import require_free_slug, require_same_slug
 
 TRACK_FIELDS = ("title", "description", "columns", "max_latency_ms")
@@ -53,10 +55,15 @@ def add_track(challenge: Challenge, data: NewTrackInput, *, actor: User | None, 
 
 
 @transaction.atomic
-def edit_track(track: Track, data: TrackInput, *, actor: User | None, admits_all: bool = False) -> Track:
+def edit_track(
+    track: Track, data: TrackInput, *, actor: User | None, admits_all: bool = False, same_board: bool = False
+) -> Track:
     """A change to what scores depend on takes effect once every entry has been rescored.
 
     While that goes on, a version, metric or options that are not given stay those that the track is switching to.
+
+    A version with test images that the entries have not predicted on gets a track of its own, unless `same_board` is
+    set. That track then takes the edit, and is returned.
     """
     if data.entries == Track.Entries.MODEL:
         track.challenge.lock()  # Its registrations may change.
@@ -70,6 +77,9 @@ def edit_track(track: Track, data: TrackInput, *, actor: User | None, admits_all
     if has_submissions:
         require_submissions_fit(track, task, version)
     target = _checked_target(track, task, version, data)
+    moves = has_submissions and version.pk not in (track.version_id, track.target.version)
+    if moves and not (same_board or track.runs_models) and growth.count_new_images(track, version, target):
+        return _edit_successor(track, version, data, actor)
     taken = entries.checked_entries(track, data, task, generation, version)
     takes_models = taken == Track.Entries.MODEL
     if has_submissions and takes_models != track.runs_models:
@@ -101,6 +111,22 @@ def edit_track(track: Track, data: TrackInput, *, actor: User | None, admits_all
         for phase in track.phases.all():
             phases.edit_phase(phase, PhaseInput(), actor=actor)  # This moves it to the new version and scoring.
     return track
+
+
+def _edit_successor(track: Track, version: Version, data: TrackInput, actor: User | None) -> Track:
+    successor = growth.successor_of(track, version) or _add_successor(track, version, actor)
+    title = UNSET if data.title == track.title else data.title
+    return edit_track(successor, replace(data, slug=successor.slug, title=title, version=version.number), actor=actor)
+
+
+def _add_successor(track: Track, version: Version, actor: User | None) -> Track:
+    """With the same settings, and with those phases that have not ended."""
+    settings = snapshots.of_track(track, track.present_target())
+    settings |= {"slug": growth.successor_slug(track, version), "title": growth.successor_title(track, version)}
+    successor = add_track(track.challenge, parse(NewTrackInput, {**settings, "version": version.number}), actor=actor)
+    for phase in track.phases.filter(published_at=None).select_related("split"):
+        phases.add_phase(successor, parse(NewPhaseInput, snapshots.of_phase(phase)), actor=actor)
+    return successor
 
 
 @transaction.atomic

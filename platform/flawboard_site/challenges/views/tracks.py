@@ -54,7 +54,12 @@ class EditTrackView(ManageFormView[TrackScope, Track]):
 
     def get_initial(self) -> Snapshot:
         """With the settings of a switch that is under way, so that changing one back is an edit."""
-        return snapshots.of_track(self.scope.track, self.scope.track.target)
+        return {**snapshots.of_track(self.scope.track, self.scope.track.target), "same_board": False}
+
+    def get_success_message(self, result: Track) -> str:
+        if result == self.scope.track:
+            return ""
+        return f"The test set has grown, so the entries stay on their board, and “{result.title}” is a new track."
 
     def get_choices(self) -> Choices:
         datasets = dataset_choices(self.scope.viewer, self.scope.challenge)
