@@ -1,5 +1,6 @@
 """Tables of metadata as people save them, the slices of their columns, and splits that follow them."""
 
+import re
 from datetime import date, datetime, timedelta
 
 import openpyxl
@@ -230,7 +231,10 @@ def test_relatives_of_held_out_images_are_neither_trained_on_nor_scored(mill):
     dataset = assigned(mill, hold_out={"loom": "1"}, group_by=["lot"])
     tested = [(sample.metadata["loom"], sample.part == "decoy") for sample in dataset.samples if sample.split == "test"]
     assert sorted(tested) == [("0", True)] * 2 + [("1", False)] * 10
-    assert [finding.check for finding in dataset.findings].count("not-held-out") == 2
+    causes = [finding.detail for finding in dataset.findings if finding.check == "not-held-out"]
+    assert [
+        bool(re.fullmatch(r"It is in one leak group with \S+, which is held out\.", cause)) for cause in causes
+    ] == [True] * 2
 
 
 def test_a_value_or_a_column_that_is_not_there_is_refused(mill):

@@ -17,9 +17,6 @@ SPLITS = ("train", "val", "test")
 TRAIN = 0
 TEST = 2
 ABOUT_OLD_SPLITS = ("duplicate", "duplicate-across", "leak")
-WHY_SET_ASIDE = (
-    "It shares a leak group with a held-out image, or an unfinished phase hides it, or its labels are out already."
-)
 TOLERANCE = 0.05  # Of a split's share. Whole groups and small classes miss it by a little in any case.
 
 
@@ -46,9 +43,9 @@ def resplit(
             detail = "Every image was published with its labels before, so the test split hides nothing new."
             findings.append(Finding("published-labels", "test", "test", detail))
     if plan.hold_out:
-        assigned = _with_held_out(labelled, known, held_out_paths(dataset, plan.hold_out), plan, seed)
-        pairs = zip(labelled, assigned, strict=True)
-        findings += [Finding.about(old, "not-held-out", WHY_SET_ASIDE) for old, new in pairs if new.part == DECOY]
+        held = held_out_paths(dataset, plan.hold_out)
+        assigned = _with_held_out(labelled, known, held, plan, seed)
+        findings += _why_not_held_out(labelled, assigned, known, held)
     else:
         assigned = (_moved if plan.resplit else _extended)(labelled, known, plan, seed)
     if not plan.hold_out and any(past != Past() for past in known):
@@ -133,6 +130,24 @@ def _with_held_out(samples: list[Sample], pasts: Sequence[Past], held: set[str],
             is_scored = sample.path in held and (plan.open or not past.public)
             assigned.append(_put(sample, TEST if is_scored else LEFT_OVER))
     return assigned
+
+
+def _why_not_held_out(old: list[Sample], new: list[Sample], pasts: Sequence[Past], held: set[str]) -> Iterator[Finding]:
+    relatives = {sample.group: sample for sample, past in zip(old, pasts, strict=True) if past.secret}
+    relatives |= {sample.group: sample for sample in old if sample.path in held}
+    for sample, placed, past in zip(old, new, pasts, strict=True):
+        if placed.part != DECOY:
+            continue
+        relative = relatives[sample.group]
+        if sample.path in held:
+            cause = "It is held out, but it was published with its labels before, so a hidden split cannot score it."
+        elif past.secret:
+            cause = "It is not held out, but an unfinished phase hides it, so it cannot be opened."
+        elif relative.path in held:
+            cause = f"It is in one leak group with {relative.path}, which is held out."
+        else:
+            cause = f"It is in one leak group with {relative.path}, which an unfinished phase hides."
+        yield Finding.about(sample, "not-held-out", cause)
 
 
 def _put(sample: Sample, chosen: int) -> Sample:
