@@ -6,10 +6,11 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import msgspec
+import numpy as np
 
 from flawboard_eval.datasets.audit.content import THUMBNAIL_SIZE
 from flawboard_eval.datasets.label_geometry import instances_of
-from flawboard_eval.datasets.model import VISIBLE, WHOLE, Sample, Subset
+from flawboard_eval.datasets.model import VISIBLE, Sample, Subset
 from flawboard_eval.decisions.judging import Entry, judge, require_few_entries
 from flawboard_eval.decisions.line import Line, line_of, read_line
 from flawboard_eval.decisions.pictures import MissPicture, Pictures, missed_images
@@ -18,7 +19,7 @@ from flawboard_eval.decisions.units import LabelledImage, Scores
 from flawboard_eval.io import photos
 from flawboard_eval.io.tree import open_tree
 from flawboard_eval.refusals import Refused, brief, some
-from flawboard_eval.scoring.evaluation import Truth, evaluate, submitted
+from flawboard_eval.scoring.evaluation import Truth, submitted
 
 
 def compare(
@@ -67,13 +68,14 @@ def _image_scores(truth: Truth, name: str, predictions: object, warnings: list[s
     """What is doubtful about its file is added to `warnings`."""
     try:
         with submitted(predictions) as given:
-            report = evaluate(truth, given, resamples=0)[WHOLE]
+            matched = truth.match(given)
     except Refused as error:
         raise Refused(f"The entry {brief(name)} is refused.\n{error}") from None
-    if report.image_scores is None:
+    by_cohort = list(filter(None, (evidence.image_scores() for evidence in matched.evidence)))
+    if not by_cohort:
         raise Refused(f"The {truth.task.name} task does not call images defective, so it has no decision report.")
-    warnings += [f"{name}: {warning}" for warning in report.warnings if warning not in truth.warnings]
-    return report.image_scores
+    warnings += [f"{name}: {warning}" for warning in matched.warnings if warning not in matched.about_metrics]
+    return np.concatenate([cohort.score for cohort in by_cohort], dtype=np.float64)
 
 
 def _labelled(sample: Sample, subset: Subset) -> LabelledImage:

@@ -152,6 +152,8 @@ class Matched:
     evidence: Sequence[Evidence]  # One for each cohort.
     warnings: list[str] = field(default_factory=list)  # Like the counts, these depend on the predictions alone.
     counts: dict[str, int] = field(default_factory=dict)  # What was read, such as predictions per class.
+    # Those of the warnings that bear only on the task's own metrics, and not on which images are rejected.
+    about_metrics: list[str] = field(default_factory=list)
 
 
 class Scorer(Protocol):

@@ -9,17 +9,28 @@ import openpyxl
 import pytest
 from scipy import stats
 
+import flawboard
 from flawboard_eval.decisions.judging import Entry
 from flawboard_eval.decisions.line import read_line
 from flawboard_eval.decisions.report import Latency
 from flawboard_eval.decisions.workbook import workbook_of
 from flawboard_eval.refusals import Refused
-from tests.datasets import save
-from tests.evaluation.decisions.lines import entry, image, images, line, report
+from tests.datasets import results, save, write_coco
+from tests.evaluation.decisions.lines import LINE, entry, image, images, line, report
 
 
 def scored(*scores, **options):
     return Entry(id=1, name="A", scores=np.array(scores, float), **options)
+
+
+def test_a_report_warns_of_what_bears_on_rejecting_and_not_of_what_costs_ap(tmp_path):
+    document = write_coco(tmp_path, {"test": 48})["test"]
+    truth = flawboard.load_truth(tmp_path, "box")
+    found = [box | {"score": 0.5 + at % 2 / 4} for at, box in enumerate(results(document))]
+    ties, cut = flawboard.score(truth, found, resamples=0).warnings
+    assert ("ties decide" in ties, "costs AP" in cut) == (True, True)
+    caveats = flawboard.compare(truth, {"A": found}, LINE).caveats
+    assert [caveat for caveat in caveats if caveat.startswith("A: ")] == [f"A: {ties}"]
 
 
 def test_figures_are_for_the_lines_share_of_defects_and_not_the_test_sets():

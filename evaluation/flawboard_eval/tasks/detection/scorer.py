@@ -61,8 +61,10 @@ class BoxScorer:
 
         key = catalog.subset[given.image] * classes + given.category if len(catalog.subsets) > 1 else given.category
         read = np.bincount(key, minlength=len(catalog.subsets) * classes).reshape(len(catalog.subsets), classes)
-        warnings = [*given.warnings, *self._warnings(given, len(given.score) - len(rows), read)]
-        return Matched(list(parallel_map(evidence, range(len(self.cohorts)))), warnings, self._counts(read))
+        about_metrics = self._metric_warnings(given, len(given.score) - len(rows))
+        warnings = [*given.warnings, *self._warnings(given, read), *about_metrics]
+        matched = list(parallel_map(evidence, range(len(self.cohorts))))
+        return Matched(matched, warnings, self._counts(read), about_metrics)
 
     def _counts(self, read: NDArray[np.int64]) -> dict[str, int]:
         counts: dict[str, int] = {}
@@ -71,13 +73,22 @@ class BoxScorer:
             counts |= {under(subset.name, name): row[at] for at, name in enumerate(names)}
         return counts
 
-    def _warnings(self, given: Predictions, dropped: int, read: NDArray[np.int64]) -> list[str]:
+    def _warnings(self, given: Predictions, read: NDArray[np.int64]) -> list[str]:
         if not len(given.score):
             return ["There are no predictions, so every defect counts as missed."]
         warnings = []
-        lowest, highest = given.score.min(), given.score.max()
         if absent := [subset.name for subset, row in zip(self.catalog.subsets, read, strict=True) if not row.any()]:
             warnings.append(f"There are no predictions for {some(absent)}.")
+        step = max(1, len(given.score) // 1000)
+        if len(given.score) >= ENOUGH_TO_JUDGE and len(np.unique(given.score[::step])) <= 3:
+            warnings.append("There are very few distinct scores, so ties decide the ranking. Send unrounded scores.")
+        return warnings
+
+    def _metric_warnings(self, given: Predictions, dropped: int) -> list[str]:
+        if not len(given.score):
+            return []
+        warnings = []
+        lowest, highest = given.score.min(), given.score.max()
         if dropped:
             warnings.append(
                 f"{dropped:,} predictions were dropped by the cap of {self.options.cap} per image and class."
@@ -94,9 +105,6 @@ class BoxScorer:
             warnings.append(
                 f"Scores run from {lowest:g} to {highest:g}; precision and recall are taken at {threshold:g}."
             )
-        step = max(1, len(given.score) // 1000)
-        if len(given.score) >= ENOUGH_TO_JUDGE and len(np.unique(given.score[::step])) <= 3:
-            warnings.append("There are very few distinct scores, so ties decide the ranking. Send unrounded scores.")
         return warnings
 
 
