@@ -65,6 +65,11 @@ class Partition:
     def key_of(self, image: int) -> str:
         return slice_key(self.column, self.values[self.codes[image]])
 
+    def only(self, images: NDArray[np.int64]) -> Partition:
+        """Of some of its images, in the same bins."""
+        present, codes = np.unique(self.codes[images], return_inverse=True)
+        return Partition(self.column, [self.values[code] for code in present.tolist()], codes)
+
     def counts(self) -> list[SliceCount]:
         sizes = zip(self.values, np.bincount(self.codes).tolist(), strict=True)
         return [SliceCount(self.column, value, images) for value, images in sizes]
@@ -117,7 +122,7 @@ def column_key(name: str) -> str:
 
 
 def partition(images: Sequence[Described], column: str) -> Partition:
-    """Bins and periods are chosen from these images alone, so one part's slices tell nothing of another's."""
+    """Bins and periods are chosen from these images alone."""
     cells = [image.metadata.get(column) for image in images]
     if not any(cells) and column == SIZE:
         return _by_size(images)

@@ -5,6 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
 from flawboard_eval.datasets import slices
 from flawboard_eval.datasets.appearance import grey_levels
 from flawboard_eval.datasets.model import VISIBLE, Dataset, Sample
@@ -28,18 +31,25 @@ class Columns:
         self._ranked: dict[tuple[str, str], Division] = {}
 
     def divisions(self, part: str, names: Sequence[str] | None) -> list[Division]:
-        """By each of the columns that a user named. With None, by all that are worth showing."""
+        """By each of the columns that a user named. With None, by all that are worth showing.
+
+        The bins are those of the whole split, so that the parts' slices can be set side by side.
+        """
         key = (part, None if names is None else tuple(names))
         if key not in self._divisions:
             if names is None:
-                partitions = slices.usual_partitions(self._images(part))
+                of_part = (partition.only(self._indices(part)) for partition in slices.usual_partitions(self._samples))
+                partitions = [partition for partition in of_part if len(partition.values) > 1]
             else:
                 partitions = [self._partition(part, name) for name in dict.fromkeys(names)]
             self._divisions[key] = [Division.of(partition, self._parts[part]) for partition in partitions]
         return self._divisions[key]
 
     def ranked(self, part: str, name: str) -> Division:
-        """A split that lacks the column, as one for practice may, is a single slice."""
+        """Teams see the score, so its bins come from this part alone and tell nothing of another.
+
+        A split that lacks the column, as one for practice may, is a single slice.
+        """
         if (part, name) not in self._ranked:
             partition = slices.ranked_partition(self._images(part), slices.column_key(name))
             self._ranked[part, name] = Division.of(partition, self._parts[part])
@@ -52,7 +62,7 @@ class Columns:
 
     def _partition(self, part: str, name: str) -> slices.Partition:
         column = self._named(name)
-        partition = slices.partition(self._images(part), column)
+        partition = slices.partition(self._samples, column).only(self._indices(part))
         if len(partition.values) > slices.MOST_VALUES:
             count = len(partition.values)
             raise Refused(f"“{brief(name)}” has {count:,} values; the limit is {slices.MOST_VALUES:,} slices a column.")
@@ -79,5 +89,8 @@ class Columns:
 
             self._samples = list(parallel_map(measured, self._samples, batch=4))
 
+    def _indices(self, part: str) -> NDArray[np.int64]:
+        return np.concatenate([cohort.images for cohort in self._parts[part].values()])
+
     def _images(self, part: str) -> list[Sample]:
-        return [self._samples[image] for cohort in self._parts[part].values() for image in cohort.images.tolist()]
+        return [self._samples[image] for image in self._indices(part).tolist()]

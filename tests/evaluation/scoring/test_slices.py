@@ -177,6 +177,28 @@ def test_stored_evidence_keeps_the_slices_and_finds_their_errors(tmp_path):
     assert find_errors(evidence, ErrorFilter(slice="loom=7")).images == []
 
 
+def test_both_parts_show_the_same_bins_but_the_public_score_does_not_depend_on_private_metadata():
+    rng = np.random.default_rng(10)
+    simulation = AnomalyScores(rng, images=320)
+    predictions = Submitted("", values=simulation.model())
+    is_private = np.arange(320) % 2 == 1
+    speeds = rng.uniform(0, 100, 320).round(1)
+
+    def reports(private_shift):
+        truth = with_columns(simulation, {"worst_slice": "speed"}, speed=(speeds + private_shift * is_private).round(1))
+        samples = [replace(sample, part=["public", "private"][sample.id % 2]) for sample in truth.dataset.samples]
+        parted = flawboard.Truth(replace(truth.dataset, samples=samples), truth.task, truth.options)
+        return evaluate(parted, predictions, 20, by=None)
+
+    first, second = reports(20), reports(60)
+    assert set(first["public"].slices["speed"]) == set(first["private"].slices["speed"])
+    assert set(first["public"].slices["speed"]) != set(second["public"].slices["speed"])
+    assert (first["public"].metrics, first["public"].intervals) == (
+        second["public"].metrics,
+        second["public"].intervals,
+    )
+
+
 def test_the_worst_slice_ranks_and_small_slices_count_as_one():
     simulation = AnomalyScores(np.random.default_rng(7), images=160)
     looms = np.repeat(["a", "b", "c", "d", "e"], [50, 40, 36, 20, 14])
