@@ -33,6 +33,18 @@ def test_try_gives_the_log_the_timing_the_drawings_and_the_score(tmp_path, model
     assert len(list((tmp_path / "out").glob("*.jpg"))) == 5
 
 
+def test_an_onnx_file_is_tried_with_the_weights_that_lie_beside_it(tmp_path):
+    pytest.importorskip("onnxruntime")
+    from tests.workers.adapters.test_exported_files import BESIDE, CLIP, anomalib_like
+
+    anomalib_like(tmp_path, CLIP, **BESIDE)
+    save(tmp_path / "photos/a.png", noise(0))
+    command = ("model", "try", tmp_path / "model.onnx", tmp_path / "photos", "--task", "anomaly", "--json")
+    assert json.loads(run(*command, "--out", tmp_path / "out").stdout)["failure"] is None
+    (tmp_path / "model.onnx.data").unlink()
+    assert "keeps its weights in model.onnx.data" in run(*command, status=1).stderr
+
+
 def test_try_needs_no_labels(tmp_path, model):
     save(tmp_path / "photos/a.png", noise(0))
     tried = run("model", "try", model, tmp_path / "photos", "--task", "box", "--classes", "a,b", "--out", tmp_path)

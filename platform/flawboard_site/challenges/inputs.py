@@ -139,7 +139,7 @@ class EditTrackInput(TrackInput):
     same_board: Annotated[
         bool,
         fields.flag(
-            "Their files say nothing of the new images, so every defect there counts as missed, or they lose their rank.",
+            "Their files say nothing of the new images, so the defects there count as missed, or they are unranked.",
             label="Rescore the old entries on it all the same",
             style={"section": "If the version adds test images"},
         ),
