@@ -113,8 +113,11 @@ def test_insights_mark_the_models_that_no_other_on_like_hardware_beats_in_both(t
         ("middling", 20, True),
         ("laggard", 61, False),
         ("exact", 120, True),
-        ("elsewhere", 300, True),
+        ("elsewhere", 300, False),  # It is alone on its hardware, but may be no better than guessing.
     ]
+    assert models[-1]["interval"][0] == 0
+    Submission.objects.filter(team__name="laggard").update(hardware="Rack")
+    assert api().get(f"{timed.at}insights/").json()["trade_offs"][2]["best"]
     page = api().get("/challenges/cloth/tracks/cloth/insights/").text
     assert ("against latency, on Desk" in page, "against latency, on Rack" in page) == (True, True)
 
