@@ -107,6 +107,15 @@ class Client(ParticipantClient):
     def export(self, challenge: str) -> str:
         return str(self.call("GET", f"{challenge_path(challenge)}configuration/"))
 
+    def registrations(self, challenge: str) -> list[Json]:
+        """For organizers: each with its `answers`, and its `email` if that is shared."""
+        return list(self.every(f"{challenge_path(challenge)}registrations/"))
+
+    def download_registrations(self, challenge: str, file: File) -> None:
+        """The same as a CSV file."""
+        path = f"{challenge_path(challenge)}registrations/export/"
+        Path(file).write_bytes(self.retrying(lambda: self.send("GET", path)).content)
+
     def publish(self, slug: str, phase: str) -> Json:
         """Publish a phase's private board, which ends the phase."""
         published: Json = self.call("POST", f"{self._track_path(slug)}phases/{quote(phase, safe='')}/publish/")

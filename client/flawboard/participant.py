@@ -35,6 +35,12 @@ def challenge_path(slug: str) -> str:
     return f"challenges/{quote(slug.partition('/')[0], safe='')}/"
 
 
+def _question_in_words(question: Json) -> str:
+    need = "required" if question["required"] else "optional"
+    choices = f"; one of: {', '.join(question['choices'])}" if question["choices"] else ""
+    return f"  {question['slug']}: {question['label']} ({need}{choices})"
+
+
 class ParticipantClient(Connection):
     def __enter__(self) -> Self:
         return self
@@ -70,9 +76,15 @@ class ParticipantClient(Connection):
         accept_rules: bool = False,
         invitation: str | None = None,
         team: str | None = None,
+        answers: dict[str, str] | None = None,
+        share_contact: bool | None = None,
         show: Show = _show_nothing,
     ) -> Json:
-        """`invitation` is the challenge's code and `team` a team's, as their links end. `show` is given the rules."""
+        """`invitation` is the challenge's code and `team` a team's, as their links end.
+
+        `show` is given the rules and the organizers' questions. `answers` go by those questions' slugs, and
+        `share_contact` lets the organizers see your mail address. What is left out stays as it was.
+        """
         if team:  # A team's code also admits to the challenge.
             about_path = join_path = f"{challenge_path(challenge)}team/join/{quote(team, safe='')}/"
         elif invitation:
@@ -83,7 +95,12 @@ class ParticipantClient(Connection):
         about = self.call("GET", about_path)
         if about["rules"]:
             show(f"The rules of {about['title']}:\n\n{about['rules']}\n")
-        answer = self.call("POST", join_path, accept_rules=accept_rules, digest=about["rules_digest"])
+        if questions := about["registration_questions"]:
+            show("\n".join(["The organizers ask, and can export your answers:", *map(_question_in_words, questions)]))
+        shared = {} if share_contact is None else {"share_contact": share_contact}
+        answer = self.call(
+            "POST", join_path, accept_rules=accept_rules, digest=about["rules_digest"], answers=answers or {}, **shared
+        )
         registration: Json = answer["registration"] if team else answer
         return registration
 

@@ -46,6 +46,13 @@ def export(name: str, as_json: AsJson = False) -> None:
 
 
 @challenges.command()
+def registrations(name: str, file: Path, as_json: AsJson = False) -> None:
+    """Save who has joined as CSV, with their answers and the mail addresses that they agreed to share."""
+    site().download_registrations(name, file)
+    output.result({"file": str(file)}, as_json, f"Wrote {file}.")
+
+
+@challenges.command()
 def apply(
     file: Path,
     dry_run: Annotated[bool, option("Print what would change, and change nothing.", "--dry-run")] = False,

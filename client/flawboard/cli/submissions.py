@@ -27,12 +27,24 @@ def join(
     invitation: Annotated[str | None, option("The code that ends the challenge's invitation link.")] = None,
     team: Annotated[str | None, option("The code that ends a team's invitation link.")] = None,
     team_name: Annotated[str | None, option("Name your team, and print the code with which others join it.")] = None,
+    answer: Annotated[
+        list[str] | None, option("Answer one of the organizers' questions. Repeat for more.", metavar="KEY=VALUE")
+    ] = None,
+    share_contact: Annotated[
+        bool | None, option("Let the organizers see your mail address.", "--share-contact/--no-share-contact")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Join a challenge, and perhaps a team."""
     client = site()
     registration = client.join(
-        challenge, accept_rules=accept_rules, invitation=invitation, team=team, show=output.prose
+        challenge,
+        accept_rules=accept_rules,
+        invitation=invitation,
+        team=team,
+        answers=pairs(answer),
+        share_contact=share_contact,
+        show=output.prose,
     )
     print(f"Your registration is {registration['status']}.")
     if registration["awaited_team"]:

@@ -18,6 +18,8 @@ from flawboard_site.notifications.services import News, notify, participants
 from flawboard_site.submissions import events as submission_events
 from flawboard_site.submissions.models import Submission
 from flawboard_site.teams import events as team_events
+from flawboard_site.winners import events as winner_events
+from flawboard_site.winners.models import MaterialsRequest
 
 Kind = Notification.Kind
 Status = Registration.Status
@@ -111,6 +113,36 @@ def tell_of_result(submission: Submission) -> None:
     notify(User.objects.filter(submissions=submission), news, unread=False)
 
 
+def ask_for_materials(request: MaterialsRequest) -> None:
+    due = f"They are due by {deadlines.in_words(request.due_at)}."
+    title = f"The organizers ask for your {request.listed_items}"
+    _tell_team(request, title, f"{due}\n\n{request.note}".strip(), request.get_absolute_url())
+
+
+def withdraw_request(request: MaterialsRequest) -> None:
+    _tell_team(request, "The organizers no longer ask for your materials", "", request.challenge.get_absolute_url())
+
+
+def _tell_team(request: MaterialsRequest, title: str, note: str, path: str) -> None:
+    """This takes the place of what they were told before."""
+    challenge = request.challenge
+    members = participants(challenge, team=request.team)
+    challenge.notifications.filter(kind=Kind.MATERIALS, user__in=members, path=request.get_absolute_url()).delete()
+    notify(members, News(challenge=challenge, kind=Kind.MATERIALS, title=title, note=note, path=path))
+
+
+def tell_of_delivery(request: MaterialsRequest) -> None:
+    challenge = request.challenge
+    news = News(
+        challenge=challenge,
+        kind=Kind.MATERIALS,
+        title="A team has delivered materials",
+        path=reverse("winners", args=[challenge.slug]),
+        once=f"delivered {request.pk} {timezone.now().date()}",
+    )
+    notify(challenge.organizers.all(), news)
+
+
 HANDLERS = (
     Handler(challenge_events.ANNOUNCEMENT_POSTED, announce),
     Handler(challenge_events.PHASE_EDITED, deadlines.withdraw_outdated),
@@ -123,4 +155,7 @@ HANDLERS = (
     Handler(discussion_events.POST_ADDED, tell_of_post),
     Handler(discussion_events.POST_DELETED, forget_title),
     Handler(submission_events.ENDED, tell_of_result),
+    Handler(winner_events.MATERIALS_REQUESTED, ask_for_materials),
+    Handler(winner_events.REQUEST_WITHDRAWN, withdraw_request),
+    Handler(winner_events.MATERIALS_DELIVERED, tell_of_delivery),
 )

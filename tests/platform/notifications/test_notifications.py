@@ -12,9 +12,10 @@ from flawboard_site.notifications.deadlines import in_words
 from flawboard_site.notifications.models import Notification
 from flawboard_site.operations.sweep import sweep
 from flawboard_site.teams import services as teams
+from flawboard_site.winners import services as winners
 from tests.platform import editing
 from tests.platform.cup import CUP, told
-from tests.platform.scenes import UserFactory, api, drain
+from tests.platform.scenes import UserFactory, api, drain, received
 
 
 def decide(cup, user, status):
@@ -88,6 +89,26 @@ def test_marking_as_read_leaves_what_came_since_the_page_was_shown(cup, ada, bo)
 
 def in_hours(hours):
     return timezone.now().replace(second=0, microsecond=0) + timedelta(hours=hours)
+
+
+def test_only_a_chosen_team_is_asked_for_materials_and_by_the_latest_terms(cup, ada, bo):
+    team = teams.ensure_team(cup.challenge, ada)
+    teams.ensure_team(cup.challenge, bo)
+    for items, due_at in ((["code"], "2098-01-01T00:00Z"), (["report", "code"], "2099-06-01 23:59 AoE")):
+        cup.post(cup.organizer, "materials/", teams=[team.pk], items=items, due_at=due_at, note="Four pages.")
+    assert (told(ada), told(bo)) == (["The organizers ask for your report and code"], [])
+    assert ada.notifications.get().text == "They are due by 2 Jun 2099, 11:59 UTC.\n\nFour pages."
+
+    for item in ("report", "code"):
+        winners.deliver(team.materials, item, received(b"Four pages.", "paper.pdf"), actor=ada)
+    assert told(cup.organizer) == ["A team has delivered materials"]
+
+
+def test_a_withdrawn_request_no_longer_asks(cup, ada):
+    team = teams.ensure_team(cup.challenge, ada)
+    cup.post(cup.organizer, "materials/", teams=[team.pk], items=["code"], due_at="2099-01-01T00:00Z")
+    assert api(cup.organizer).delete(f"{CUP}teams/{team.pk}/materials/").status_code == 204
+    assert told(ada) == ["The organizers no longer ask for your materials"]
 
 
 def move_deadline(scene, closes_at):

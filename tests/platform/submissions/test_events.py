@@ -66,6 +66,7 @@ def test_routine_events_are_recorded_by_number_alone_and_only_when_something_cha
         for kind, submission in (
             ("submitted", scored),
             ("scored", scored),
+            ("ended", scored),
             ("submitted", cancelled),
             ("cancelled", cancelled),
             ("final_chosen", scored),
