@@ -70,7 +70,10 @@ def test_rescore_names_the_entries_that_it_would_unrank_and_goes_on_when_told(si
     )
     boss.import_dataset("cloth", site.folder / "cloth", publish=True)
 
-    halted = site.run("challenge", "rescore", "cloth", "--version", 2, token=site.boss, status=1)
+    moved = site.run("challenge", "rescore", "cloth", "--version", 2, token=site.boss)
+    assert "the entries stay on their board" in moved.stderr
+    assert moved.stdout == "cloth/cloth-v2 is ranked by image_auroc on version 2.\n"
+    halted = site.run("challenge", "rescore", "cloth", "--version", 2, "--same-board", token=site.boss, status=1)
 
     assert (halted.stdout.split(":")[0], boss.track("cloth")["version"]) == (f"#{entry['id']} of ada, in main", 1)
     assert "on version 2" in site.run("challenge", "rescore", "cloth", "--confirm", token=site.boss).stdout

@@ -107,6 +107,9 @@ def rescore(
     slug: Slug,
     version: Annotated[int | None, option("Switch to this version of the dataset.")] = None,
     metric: Annotated[str | None, option("Switch to this ranking metric.")] = None,
+    same_board: Annotated[
+        bool, option("Even if the version adds test images, which would otherwise get a new track.", "--same-board")
+    ] = False,
     published: Annotated[bool, option("After an upgrade: rescore published boards too.", "--published")] = False,
     confirm: Annotated[bool, option("Go on with a switch that stopped, and unrank its entries.", "--confirm")] = False,
     cancel: Annotated[bool, option("Give a rescoring up, and keep the boards as they are.", "--cancel")] = False,
@@ -119,7 +122,10 @@ def rescore(
     client = site()
     track = client.track(slug)
     if settings:
-        client.call("PATCH", track["path"], **settings)
+        edited = client.call("PATCH", track["path"], **settings, same_board=same_board)["slug"]
+        if edited != track["slug"]:
+            slug = f"{slug.partition('/')[0]}/{edited}"
+            output.note(f"The test set has grown, so the entries stay on their board, and {slug} is a new track.")
     elif confirm or cancel:
         client.call("POST", f"{track['path']}rescoring/{'confirm' if confirm else 'cancel'}/")
     elif published or not track["rescoring"]:
@@ -128,7 +134,8 @@ def rescore(
         rescoring = client.rescored(slug, progress=progress)
     track = client.track(slug)
     if as_json:
-        output.as_json({"metric": track["metric"], "version": track["version"], "rescoring": rescoring})
+        scoring = {"track": track["slug"], "metric": track["metric"], "version": track["version"]}
+        output.as_json({**scoring, "rescoring": rescoring})
     if rescoring["state"] == "failed":
         raise Refused(f"Rescoring failed, and the boards are unchanged. {rescoring['fault']}")
     if rescoring["state"] == "halted":

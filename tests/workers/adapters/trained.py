@@ -124,12 +124,15 @@ def yolo_segmenter(tiles, models):
 
     from flawboard_workers.baselines.detection.ultralytics_setup import ultralytics
 
+    ultralytics()
+    from ultralytics.utils.ops import masks2segments
+
     root = models / "tiles-as-yolo"
     for kind in ("images", "labels"):
         (root / kind).mkdir(parents=True, exist_ok=True)
     for photo, category, mask in tiles_with_masks(tiles):
         shutil.copyfile(photo, root / "images" / photo.name)
-        (ring,) = ultralytics().utils.ops.masks2segments(torch.from_numpy(mask.copy())[None])
+        (ring,) = masks2segments(torch.from_numpy(mask.copy())[None])
         shares = (ring / mask.shape[::-1]).ravel()
         (root / "labels" / f"{photo.stem}.txt").write_text(" ".join(map(str, (category, *shares))))
     (root / "data.yaml").write_text(yaml.safe_dump({"train": "images", "val": "images", "names": list(TILE_DEFECTS)}))
