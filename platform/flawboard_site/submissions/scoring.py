@@ -164,4 +164,4 @@ def overrun(submission_id: int, message: str) -> None:
     if submission is None or not kind_of(submission).has_begun_in_secret(submission):
         fail(submission_id, message)
     elif _pending(submission_id).update(status=Status.CRASHED, message=UNFIT_OUTPUT):
-        _mail_on_commit(submission_id)
+        _record_end(submission_id)

@@ -136,7 +136,7 @@ class _Run:
         """Images are decoded several at a time, but never while the clock runs, since that would slow the model."""
         self._status.stage = "Running the model"
         times_ms = [0.0] * len(images)
-        drawings = {}
+        drawings: dict[int, Drawing] = {}
         order = random.SystemRandom().sample(range(len(images)), len(images))
         for batch in batched(order, DECODED_AT_ONCE, strict=False):
             sketches = {}
