@@ -62,10 +62,11 @@ class _Rewriter(HTMLParser):
         name = next((name for name in ADDRESS_ATTRIBUTES if name in attributes), None)
         if name is None:
             return tag
-        address = self.relink(attributes.pop(name) or "")
+        address = self.relink(attributes[name] or "")
         # As on the site, nothing is loaded from elsewhere: a picture in someone's Markdown could track its readers.
         if address and (tag == "a" or urlsplit(address).scheme in ("", "data")):
             attributes[name] = address
             return tag
+        del attributes[name]
         is_control = "nav" in self.open_tags or "button" in (attributes.get("class") or "").split()
         return "span" if tag == "a" and not is_control else None
