@@ -37,7 +37,7 @@ LONG_NAME = "Textile_Inspection_Laboratory_of_the_North_2030"
 HOOK_URL = f"https://receiver.invalid/{LONG_NAME}"
 NOT_PAGES = {
     *("schema", "healthz", "client_wheel", "mfa_download_recovery_codes"),
-    *("entry_badge", "frozen_board_badge"),
+    *("entry_badge", "frozen_board_badge", "frozen_overall_badge"),
     "preview",  # It only forwards.
     # Settings turn these off.
     *("account_confirm_login_code", "account_request_reauthentication_code", "account_confirm_reauthentication_code"),
@@ -162,6 +162,12 @@ def add_webhook(world):
     world.names |= {"webhook": webhook.pk, "webhook_delivery": delivery.pk}
 
 
+def freeze_overall(world):
+    editing.update(world.challenge, {"overall": {"rule": "mean_rank"}})
+    editing.publish(world.phase)
+    drain()
+
+
 def confirm_password(world):
     world.client.post("/accounts/reauthenticate/", {"password": PASSWORD})
 
@@ -260,6 +266,7 @@ SCENARIOS = {
     "decision": Scenario(prepare=describe_line),
     "benchmark": Scenario(prepare=DEEDS["open_benchmark"].prepare),
     "frozen_board": by(VISITOR, prepare=DEEDS["open_benchmark"].prepare),
+    "frozen_overall": by(VISITOR, prepare=freeze_overall),
     "entry_record": by(VISITOR, prepare=DEEDS["open_benchmark"].prepare),
     "cancel_run": Scenario(prepare=start_run),
     "account_login": by(VISITOR, {"login": TEAMMATE, "password": PASSWORD}),

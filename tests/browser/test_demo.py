@@ -204,3 +204,11 @@ def test_the_organizer_finds_suspects_and_can_mend_them(demo, visit):
     page.keyboard.press("c")
     expect(page.locator("#progress")).to_contain_text("Images to change: 1.")
     expect(page.get_by_role("link", name="Make the next version")).to_be_visible()
+
+
+def test_the_finished_challenge_can_be_cited_and_stays_open(demo, visit):
+    page = visit(demo)
+    page.goto("/challenges/finished/tracks/detection/")
+    expect(page.locator("#board")).to_contain_text("Simulated F")
+    follow(page, "Simulated A", within=page.locator("#final-board"))
+    expect(page.locator("#bibtex-2")).to_contain_text("private part")

@@ -59,6 +59,7 @@ ALLOWED = [
     (EVERYONE, "client_wheel"),
     (set(), "set_role get_metrics"),
     (set(), "frozen_board frozen_board_badge get_frozen_board"),  # There is none until the end: see the test for then.
+    (set(), "frozen_overall frozen_overall_badge get_frozen_overall"),  # See lasting/test_frozen_overall.py.
     ({ORGANIZER}, "benchmark open_benchmark close_benchmark download_archive"),
     (EVERYONE, "begin_login collect_token"),
     (USERS, "enter_code approve_login deny_login"),

@@ -8,6 +8,7 @@ from flawboard_site.datasets.services import change_lists, imports, packages, sc
 from flawboard_site.integrity import inspecting
 from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job
+from flawboard_site.lasting.services import overall
 from flawboard_site.leaderboards.services import ranges
 from flawboard_site.mending import previews
 from flawboard_site.notifications import outbox
@@ -34,6 +35,7 @@ TASKS: dict[queue.Kind, Callable[[Job], None]] = {
     queue.RESCORE: rescoring.run,
     queue.PREVIEW: previews.run,
     queue.INSPECT: inspecting.inspect,
+    queue.FREEZE: overall.run,
     queue.VET: scoring.prepare,
     queue.RUN_MODEL: model_runs.run_model,
     queue.TRAIN: training.train,

@@ -47,6 +47,7 @@ LIST_CHANGES = Kind("list-changes", "ingest")
 RESCORE = Kind("rescore", "ingest", "flawboard_site.submissions.rescoring:fail")
 PREVIEW = Kind("preview", "ingest")  # Of a track's boards on a later version.
 INSPECT = Kind("inspect", "ingest")  # It compares a phase's entries, for the integrity page.
+FREEZE = Kind("freeze", "ingest")  # A challenge's final overall board.
 VET = Kind("vet", "ingest", "flawboard_site.submissions.scoring:fail", limited=True)
 RUN_MODEL = Kind(
     "run-model",
@@ -70,6 +71,7 @@ KINDS = {
         LIST_CHANGES,
         RESCORE,
         PREVIEW,
+        FREEZE,
         INSPECT,
         VET,
         RUN_MODEL,

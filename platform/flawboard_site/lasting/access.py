@@ -5,7 +5,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.challenges.access import sees_other_teams
 from flawboard_site.challenges.models import Challenge, Phase
-from flawboard_site.lasting.models import FrozenBoard, FrozenRow, RecordedResult
+from flawboard_site.lasting.models import FrozenBoard, FrozenOverall, FrozenRow, RecordedResult
 from flawboard_site.submissions.models import Submission
 from flawboard_site.teams.access import team_in
 
@@ -32,3 +32,9 @@ def visible_editions(viewer: Viewer, phase: Phase) -> QuerySet[FrozenBoard]:
     if sees_other_teams(viewer, phase.track.challenge):
         return editions
     return editions.exclude(cause=FrozenBoard.Cause.REVISED)
+
+
+def visible_overall_editions(viewer: Viewer, challenge: Challenge) -> QuerySet[FrozenOverall]:
+    """All that such a board says of a team is made from the others, so in a sealed challenge no team gets it."""
+    editions = challenge.frozen_overalls
+    return editions.all() if sees_other_teams(viewer, challenge) else editions.none()

@@ -5,12 +5,14 @@ from flawboard_site.challenges.models import Phase
 from flawboard_site.challenges.scopes import ChallengeScope, PhaseScope, organizer
 from flawboard_site.lasting.archive.crawling import Archive
 from flawboard_site.lasting.archive.zipping import zipped
-from flawboard_site.lasting.scopes import EntryScope, FrozenBoardScope, origin_of
+from flawboard_site.lasting.scopes import EntryScope, FrozenBoardScope, FrozenOverallScope, origin_of
+from flawboard_site.lasting.selectors.overall import OverallRecord, overall_record_of
 from flawboard_site.lasting.selectors.records import BoardRecord, EntryRecord, board_record_of, record_of
 from flawboard_site.lasting.serializers import (
     BenchmarkInput,
     EntryRecordSerializer,
     FrozenBoardSerializer,
+    FrozenOverallSerializer,
     OpenedBenchmarkSerializer,
     PageQuery,
     PermanentPhaseSerializer,
@@ -52,6 +54,12 @@ def get_entry_record(scope: EntryScope) -> EntryRecord:
 def get_frozen_board(scope: FrozenBoardScope, data: PageQuery) -> BoardRecord:
     """Get one edition of a phase's final board, with its BibTeX. The first is number 1."""
     return board_record_of(scope.board, scope.viewer, data.page, data.page_size)
+
+
+@action("GET", allow=anyone, gives=FrozenOverallSerializer)
+def get_frozen_overall(scope: FrozenOverallScope, data: PageQuery) -> OverallRecord:
+    """Get one edition of the challenge's final overall board, with its BibTeX. The first is number 1."""
+    return overall_record_of(scope.board, data.page, data.page_size)
 
 
 @action("GET", allow=organizer, media=ZIP)

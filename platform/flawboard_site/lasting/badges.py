@@ -6,7 +6,7 @@ from django.http import HttpResponse
 from django.template.loader import render_to_string
 from django.utils.text import Truncator
 
-from flawboard_site.lasting.models import FrozenBoard
+from flawboard_site.lasting.models import FrozenBoard, FrozenOverall
 from flawboard_site.lasting.selectors.records import EntryResult, Validity
 from flawboard_site.web.templatetags import figure
 
@@ -34,6 +34,10 @@ def of_void_entry(challenge_title: str, validity: Validity) -> HttpResponse:
 def of_board(board: FrozenBoard) -> HttpResponse:
     provenance = board.scoring.provenance
     return _badge(f"{provenance.challenge} · {provenance.track}", f"final board, edition {board.edition}", ACCENT)
+
+
+def of_overall(board: FrozenOverall) -> HttpResponse:
+    return _badge(board.title, f"final overall board, edition {board.edition}", ACCENT)
 
 
 def _badge(label: str, message: str, colour: str) -> HttpResponse:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from django.urls import reverse
 
 from flawboard_eval.reports import latex
-from flawboard_site.lasting.models import FrozenBoard, Provenance
+from flawboard_site.lasting.models import FrozenBoard, FrozenOverall, Provenance
 from flawboard_site.lasting.selectors.records import EntryRecord, EntryResult
 from flawboard_site.web.templatetags import figure
 
@@ -48,6 +48,22 @@ def cite_board(board: FrozenBoard, origin: str) -> Citation:
     key = "-".join(map(str, board.url_arguments))
     url = origin + board.get_absolute_url()
     badge_url = origin + reverse("frozen_board_badge", args=board.url_arguments)
+    return Citation(url, badge_url, _bibtex(key, texts, board.created_at, url))
+
+
+def cite_overall(board: FrozenOverall, origin: str) -> Citation:
+    sources = board.boards.select_related("scoring").order_by("phase__track")
+    tracks = [
+        f"{source.scoring.provenance.track}: {_scored_on(source.scoring.provenance, source.part)}" for source in sources
+    ]
+    texts = {
+        "author": board.title,
+        "title": f"Final overall board, edition {board.edition}",
+        "note": ". ".join([f"{board.rule} over the tracks", *tracks]),
+    }
+    key = f"{board.challenge.slug}-overall-{board.edition}"
+    url = origin + board.get_absolute_url()
+    badge_url = origin + reverse("frozen_overall_badge", args=[board.challenge.slug, board.edition])
     return Citation(url, badge_url, _bibtex(key, texts, board.created_at, url))
 
 

@@ -134,7 +134,7 @@ class FrozenOverall(models.Model):
     title = models.CharField(max_length=200)  # The challenge's, on that day.
     rule = models.CharField(max_length=50)  # In words.
     boards = models.ManyToManyField(FrozenBoard, related_name="+")
-    weights = models.JSONField()  # By the track's slug, in the order of a row's cells.
+    weights = models.JSONField()  # Each track's slug and weight, in the order of a row's cells.
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:

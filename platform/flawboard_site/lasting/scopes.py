@@ -6,14 +6,15 @@ from django.conf import settings
 
 from flawboard_site.challenges.access import visible_challenges
 from flawboard_site.challenges.models import Challenge, Track
-from flawboard_site.challenges.scopes import PHASE, PhaseScope, TrackScope
-from flawboard_site.lasting.access import recorded_entries, visible_editions
-from flawboard_site.lasting.models import FrozenBoard
+from flawboard_site.challenges.scopes import CHALLENGE, PHASE, ChallengeScope, PhaseScope, TrackScope
+from flawboard_site.lasting.access import recorded_entries, visible_editions, visible_overall_editions
+from flawboard_site.lasting.models import FrozenBoard, FrozenOverall
 from flawboard_site.submissions.models import Submission
 from flawboard_site.web.scopes import Scope
 
 ENTRY = "entries/<int:submission>/"
 FROZEN_BOARD = f"{PHASE}frozen/<int:edition>/"
+FROZEN_OVERALL = f"{CHALLENGE}overall/frozen/<int:edition>/"
 
 
 def origin_of(scope: Scope) -> str:
@@ -42,6 +43,16 @@ class FrozenBoardScope(PhaseScope):
     @cached_property
     def board(self) -> FrozenBoard:
         return self.get_or_404("edition", visible_editions(self.viewer, self.phase), edition=self.kwargs["edition"])
+
+    def look_up(self) -> object:
+        return self.board
+
+
+class FrozenOverallScope(ChallengeScope):
+    @cached_property
+    def board(self) -> FrozenOverall:
+        editions = visible_overall_editions(self.viewer, self.challenge)
+        return self.get_or_404("edition", editions, edition=self.kwargs["edition"])
 
     def look_up(self) -> object:
         return self.board

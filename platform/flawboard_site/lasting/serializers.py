@@ -3,9 +3,10 @@ from typing import Annotated
 
 from rest_framework import serializers
 
-from flawboard_site.lasting.citations import cite_board, cite_result
+from flawboard_site.lasting.citations import cite_board, cite_overall, cite_result
 from flawboard_site.lasting.models import FrozenBoard
 from flawboard_site.lasting.scopes import origin_of
+from flawboard_site.lasting.selectors.overall import OverallRecord
 from flawboard_site.lasting.selectors.records import BoardRecord, EntryResult, Validity
 from flawboard_site.web import fields
 from flawboard_site.web.fields import OutputSerializer
@@ -104,6 +105,7 @@ class FrozenRowSerializer(OutputSerializer):
     rank = serializers.IntegerField(allow_null=True)
     rank_range = serializers.ListField(child=serializers.IntegerField(), allow_null=True)
     validity = fields.Choice(list(Validity), help_text=VALIDITY)
+    mean_rank = serializers.FloatField(allow_null=True, help_text="Where the track ranks by that of several metrics.")
     submission = serializers.IntegerField(source="entry.pk", allow_null=True)
     team = serializers.CharField(source="team_name")
     method = serializers.CharField()
@@ -129,3 +131,48 @@ class FrozenBoardSerializer(OutputSerializer):
 
     def get_badge(self, record: BoardRecord) -> str:
         return cite_board(record.board, origin_of(self.context["scope"])).badge_url
+
+
+class FrozenOverallTrackSerializer(OutputSerializer):
+    track = serializers.CharField(source="board.phase.track.slug")
+    phase = serializers.CharField(source="board.phase.slug")
+    edition = serializers.IntegerField(source="board.edition", help_text="Of that phase's frozen board.")
+    weight = serializers.FloatField()
+    scored_on = ProvenanceSerializer(source="board.scoring.provenance")
+
+
+class FrozenOverallCellSerializer(OutputSerializer):
+    rank = serializers.IntegerField(allow_null=True)
+    score = serializers.FloatField(allow_null=True)
+    submission = serializers.IntegerField(allow_null=True, help_text="Null if the team skipped the track.")
+
+
+class FrozenOverallRowSerializer(OutputSerializer):
+    rank = serializers.IntegerField()
+    rank_range = serializers.ListField(child=serializers.IntegerField(), allow_null=True)
+    validity = fields.Choice(list(Validity), help_text=VALIDITY)
+    team = serializers.CharField(source="team_name")
+    score = serializers.FloatField(allow_null=True)
+    cells = FrozenOverallCellSerializer(many=True, help_text="One for each track.")
+
+
+class FrozenOverallSerializer(OutputSerializer):
+    edition = serializers.IntegerField(source="board.edition")
+    editions = serializers.SerializerMethodField(help_text="How many there are.")
+    rule = serializers.CharField(source="board.rule")
+    tracks = FrozenOverallTrackSerializer(many=True, source="columns")
+    bibtex = serializers.SerializerMethodField()
+    badge = serializers.SerializerMethodField(help_text="The address of an SVG picture.")
+    count = serializers.IntegerField(source="page.paginator.count")
+    page = serializers.IntegerField(source="page.number")
+    pages = serializers.IntegerField(source="page.paginator.num_pages")
+    results = FrozenOverallRowSerializer(many=True, source="rows")
+
+    def get_editions(self, record: OverallRecord) -> int:
+        return len(record.editions)
+
+    def get_bibtex(self, record: OverallRecord) -> str:
+        return cite_overall(record.board, origin_of(self.context["scope"])).bibtex
+
+    def get_badge(self, record: OverallRecord) -> str:
+        return cite_overall(record.board, origin_of(self.context["scope"])).badge_url

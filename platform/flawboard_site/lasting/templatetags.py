@@ -3,9 +3,9 @@
 from django import template
 
 from flawboard_site.accounts.viewer import Viewer
-from flawboard_site.challenges.models import Phase
-from flawboard_site.lasting.access import visible_editions
-from flawboard_site.lasting.models import FrozenBoard, RecordedFigure
+from flawboard_site.challenges.models import Challenge, Phase
+from flawboard_site.lasting.access import visible_editions, visible_overall_editions
+from flawboard_site.lasting.models import FrozenBoard, FrozenOverall, RecordedFigure
 from flawboard_site.lasting.selectors.records import BoardRecord, BoardRow, board_record_of
 
 ROWS_BESIDE = 10
@@ -16,6 +16,11 @@ register = template.Library()
 @register.simple_tag
 def latest_edition(phase: Phase, viewer: Viewer) -> FrozenBoard | None:
     return visible_editions(viewer, phase).last() if phase.has_ended else None
+
+
+@register.simple_tag
+def latest_overall_edition(challenge: Challenge, viewer: Viewer) -> FrozenOverall | None:
+    return visible_overall_editions(viewer, challenge).last()
 
 
 @register.simple_tag

@@ -4,9 +4,10 @@ from django.urls import reverse
 from flawboard_site.challenges.models import Phase
 from flawboard_site.challenges.scopes import ChallengeScope, PhaseScope, organizer
 from flawboard_site.lasting import api, badges
-from flawboard_site.lasting.citations import cite_board, cite_result
-from flawboard_site.lasting.scopes import EntryScope, FrozenBoardScope, origin_of
+from flawboard_site.lasting.citations import cite_board, cite_overall, cite_result
+from flawboard_site.lasting.scopes import EntryScope, FrozenBoardScope, FrozenOverallScope, origin_of
 from flawboard_site.lasting.selectors.benchmark import finals_to_continue, opening_obstacle, outlooks_of
+from flawboard_site.lasting.selectors.overall import overall_record_of
 from flawboard_site.lasting.selectors.records import Validity, board_record_of, record_of
 from flawboard_site.lasting.serializers import BenchmarkInput, PageQuery
 from flawboard_site.submissions.timing import timing_of
@@ -15,6 +16,7 @@ from flawboard_site.web.form_views import ActionFormView
 from flawboard_site.web.inputs import given
 from flawboard_site.web.scopes import Context, anyone
 from flawboard_site.web.views import page, read_query
+from flawboard_site.winners.selectors import awards_on_board
 
 
 def _choice(scope: ChallengeScope) -> Context:
@@ -99,3 +101,22 @@ def frozen_board(scope: FrozenBoardScope) -> Context:
 @page("lasting/badge.svg", allow=anyone)
 def frozen_board_badge(scope: FrozenBoardScope) -> HttpResponseBase:
     return badges.of_board(scope.board)
+
+
+@page("lasting/frozen_overall.html", allow=anyone)
+def frozen_overall(scope: FrozenOverallScope) -> Context:
+    query = read_query(scope, PageQuery)
+    record = overall_record_of(scope.board, query.page, query.page_size)
+    return {
+        "record": record,
+        "board": scope.board,
+        "page": record.page,
+        "awards": awards_on_board(scope.challenge, None),
+        "citation": cite_overall(scope.board, origin_of(scope)),
+        "badge_address": reverse("frozen_overall_badge", args=[scope.challenge.slug, scope.board.edition]),
+    }
+
+
+@page("lasting/badge.svg", allow=anyone)
+def frozen_overall_badge(scope: FrozenOverallScope) -> HttpResponseBase:
+    return badges.of_overall(scope.board)

@@ -2,6 +2,7 @@ slug: fabric
 title: Synthetic fabric inspection
 summary: A demo. Find holes, stains and broken threads in generated woven fabric.
 visibility: public
+overall: {rule: mean_rank, tracks: [detection, segmentation, anomaly, semantic]}
 description: |
   Everything here is for trying Flawboard out. The fabric is **synthetic**, and the teams are **simulated**: their
   predictions are the labels with mistakes added by chance. Only the texture-adaptive baseline is a real model.

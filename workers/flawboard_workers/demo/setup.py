@@ -23,11 +23,15 @@ from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.baselines import services as baselines
 from flawboard_site.challenges import configuration
 from flawboard_site.challenges.models import Challenge, Phase, Track
+from flawboard_site.challenges.services import publishing
 from flawboard_site.challenges.services.configuration import apply
 from flawboard_site.datasets.models import Dataset
 from flawboard_site.datasets.selectors.samples import dataset_of
 from flawboard_site.datasets.services import datasets, versions
+from flawboard_site.discussions import services as discussions
 from flawboard_site.files import store
+from flawboard_site.lasting.serializers import BenchmarkInput
+from flawboard_site.lasting.services.benchmark import open_benchmark
 from flawboard_site.operations import hosting
 from flawboard_site.submissions import services
 from flawboard_site.submissions.models import Submission
@@ -44,6 +48,8 @@ DATASETS = {
 }
 # The track of models has images of its own, since those that it is ranked on are withheld on every track.
 MODEL_DATASETS = {"loom-c": ("Mill C: inline camera", {"train": 24, "val": 8, "test": 60}, (480, 240))}
+# So has the finished challenge, since a permanent phase must not share its images with one that is running.
+FINISHED_DATASETS = {"loom-d": ("Mill D: last year's rolls", {"train": 8, "val": 4, "test": 60}, (320, 160))}
 # The files that simulated teams send to each track of challenge.yaml. Any other track gets its task's sample file.
 FILE_FORMATS: dict[str, simulation.FileFormat] = {
     "detection": simulation.as_boxes,
@@ -98,12 +104,14 @@ def populate(say: Callable[[str], None]) -> DemoAccess:
             title="Welcome",
             body="All five tracks are open. Checking a file and practising on the validation split are free.",
         )
+        question = "May a model be pretrained on other images?"
+        thread = discussions.ask(challenge, Viewer(participant), title=question, body="The rules do not say.")
+        discussions.reply(thread, Viewer(organizer), "Yes. Name them under *Outside data* when you submit.")
         _, content = _predictions(phases["detection"], 0.8, seed=0)
         sample.write_bytes(content)
     _add_model_track(organizer, say)
-    simulated = Submission.objects.exclude(phase__track__entries=Track.Entries.MODEL)
-    while simulated.filter(status__in=Submission.PENDING).exists():
-        time.sleep(0.2)
+    _add_finished_challenge(organizer)
+    _wait_for_simulated_entries()
     participant.tokens.filter(name="Demo").delete()
     logins = {user.username: people.reset(user) for user in (participant, organizer)}
     return DemoAccess(logins, tokens.issue(participant, "Demo")[1], "fabric/detection", sample)
@@ -130,10 +138,40 @@ def _add_model_track(organizer: User, say: Callable[[str], None]) -> None:
     baselines.start_runs(phase, "texture-adaptive", {}, actor=None)
 
 
+def _add_finished_challenge(organizer: User) -> None:
+    if Phase.objects.filter(published_at__isnull=False, track__challenge__slug="finished").exists():
+        return
+    for seed, slug in enumerate(FINISHED_DATASETS, len(DATASETS | MODEL_DATASETS)):
+        _import_dataset(slug, seed, organizer)
+    challenge = _apply("finished.yaml", organizer)
+    finals = [track.phases.get() for track in challenge.tracks.all()]
+    skills = {_simulated_team(challenge, name): skill for name, skill in list(SKILLS.items())[::2]}
+    for team, skill in skills.items():
+        for phase in finals:
+            _submit(phase, team, skill, days_ago=1, about=MethodInput(method=f"Simulated model {team.name[-1]}"))
+    _wait_for_simulated_entries()
+    with transaction.atomic():
+        for phase in finals:
+            publishing.publish(phase, actor=organizer)
+        permanent = open_benchmark(challenge, BenchmarkInput(), Viewer(organizer))
+    later = MethodInput(method="Simulated later model")
+    _submit(permanent[0], _simulated_team(challenge, "Simulated F"), 0.95, about=later)
+
+
+def _wait_for_simulated_entries() -> None:
+    simulated = Submission.objects.exclude(phase__track__entries=Track.Entries.MODEL)
+    while simulated.filter(status__in=Submission.PENDING).exists():
+        time.sleep(0.2)
+
+
+def _simulated_team(challenge: Challenge, name: str) -> Team:
+    return challenge.teams.filter(name=name).first() or teams.add_team(challenge, name, simulated=True, actor=None)
+
+
 def _import_dataset(slug: str, seed: int, owner: User) -> None:
     if owner.datasets.filter(slug=slug).exists():
         return
-    title, sizes, frame = (DATASETS | MODEL_DATASETS)[slug]
+    title, sizes, frame = (DATASETS | MODEL_DATASETS | FINISHED_DATASETS)[slug]
     with tempfile.TemporaryDirectory() as folder:
         fabric.write_dataset(Path(folder), seed, sizes, *frame, metadata=True)
         version = versions.publish(hosting.import_dataset(slug, Path(folder), None, {}, LIGHT, silent))
@@ -145,7 +183,7 @@ def _import_dataset(slug: str, seed: int, owner: User) -> None:
 
 def _submit_for_simulated_teams(challenge: Challenge, phases: dict[str, Phase]) -> None:
     for rank, (name, skill) in reversed(list(enumerate(SKILLS.items()))):
-        team = challenge.teams.filter(name=name).first() or teams.add_team(challenge, name, simulated=True, actor=None)
+        team = _simulated_team(challenge, name)
         about = MethodInput(
             method=f"Simulated model {name[-1]}", parameters=int(3e6 * 2 ** (4 - rank)), milliseconds=40 / 1.7**rank
         )

@@ -14,6 +14,7 @@ from flawboard_site.datasets.access import keeps_secrets_of
 from flawboard_site.lasting.access import visible_editions, visible_rows
 from flawboard_site.lasting.models import FrozenBoard, FrozenRow, RecordedFigure, RecordedResult, RecordedScoring
 from flawboard_site.submissions.models import Submission
+from flawboard_site.winners.selectors import awards_on_board
 
 ROWS_PER_PAGE = 100
 
@@ -116,6 +117,7 @@ class BoardRow:
     validity: Validity
     entry: Submission | None = None
     rank_range: tuple[int, int] | None = None
+    mean_rank: float | None = None
     team_name: str = ""
     method: str = ""
     figures: tuple[RecordedFigure, ...] = ()
@@ -129,6 +131,7 @@ class BoardRecord:
     content_hash: str
     page: Page[FrozenRow]
     rows: list[BoardRow]
+    awards: dict[int, list[str]]  # By the team's id. They are the present ones, since a jury may decide later.
 
     @property
     def columns(self) -> tuple[RecordedFigure, ...]:
@@ -147,6 +150,7 @@ def board_record_of(board: FrozenBoard, viewer: Viewer, page_number: int = 1, si
         editions=list(visible_editions(viewer, board.phase)),
         content_hash=content_hash(board.scoring, viewer),
         page=page,
+        awards={} if board.phase.permanent else awards_on_board(board.phase.track.challenge, board.phase.track),
         rows=[_board_row(row, public_scores.get(row.result.submission_id), shows_ranks) for row in page],
     )
 
@@ -167,6 +171,7 @@ def _board_row(row: FrozenRow, public_score: float | None, shows_ranks: bool) ->
         validity=validity,
         entry=entry,
         rank_range=(row.best_rank, row.worst_rank) if rank and row.best_rank and row.worst_rank else None,
+        mean_rank=row.mean_rank if shows_ranks else None,
         team_name=row.team_name,
         method=row.method,
         figures=tuple(row.result.figures),

@@ -5,7 +5,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from flawboard_eval.datasets.model import PRIVATE, PUBLIC
-from flawboard_site.challenges.models import ENDED, Phase
+from flawboard_site.challenges.models import ENDED, Phase, Track
 from flawboard_site.challenges.splits import open_labels_notice
 from flawboard_site.datasets.models import Split
 from flawboard_site.events.services import record
@@ -85,10 +85,15 @@ def _provenance(phase: Phase, last: RecordedScoring | None) -> Provenance:
         split=split.name,
         open_labels=open_labels,
         task=track.kind.label,
-        metric=track.shown[0].label,
+        metric=_ranked_by(track),
         options=track.options,
         scorer_version=phase.scorer_version,
     )
+
+
+def _ranked_by(track: Track) -> str:
+    labels = [metric.label for metric in track.mean_rank_metrics]
+    return f"the mean rank in {', '.join(labels)}" if labels else track.shown[0].label
 
 
 def _entries_on(standings: QuerySet[Standing]) -> QuerySet[Submission]:
@@ -144,7 +149,7 @@ def _ranks_alike(board: FrozenBoard, standings: QuerySet[Standing]) -> bool:
 def _rows(board: FrozenBoard, standings: QuerySet[Standing]) -> list[FrozenRow]:
     places = stored_places(standings)
     if places and ranges_are_outdated(board.phase):
-        places = with_fresh_ranges(places)
+        places = with_fresh_ranges(places, board.phase.track)
     result_ids = dict(board.scoring.results.filter(part=board.part).values_list("submission", "id"))
     earlier_rows = FrozenRow.objects.filter(board__phase=board.phase).values_list(
         "result__submission", "team_name", "method"
@@ -161,6 +166,7 @@ def _rows(board: FrozenBoard, standings: QuerySet[Standing]) -> list[FrozenRow]:
             rank=rank,
             best_rank=best_rank,
             worst_rank=worst_rank,
+            mean_rank=place.mean_rank,
             team_name=team_name,
             method=method,
         )
