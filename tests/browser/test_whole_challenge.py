@@ -78,6 +78,9 @@ class Cup:
         self.organizer = visit(site, organizer.username)
         self.ada = visit(site, "ada", viewport={"width": 390, "height": 800})
 
+    def team(self, name):
+        return self.scene.challenge.teams.get(name=name)
+
     def set_up_webhook(self, url):
         self.organizer.goto("/webhooks/new/")
         send(self.organizer, "Add", url=url)
@@ -142,10 +145,9 @@ class Cup:
         follow(self.organizer, "Integrity")
         expect(self.organizer.locator("article.lead").first).to_contain_text("cy")
         picture(self.organizer, "3-integrity")
-        self.organizer.goto(f"{CUP}teams/{self.scene.challenge.teams.get(name='cy').pk}/exclude/")
-        self.organizer.locator("[name=reason]").fill("A copy of another team's file")
-        self.organizer.locator("main button.primary").click()
-        expect(self.organizer.locator("main")).to_contain_text("excluded")
+        self.organizer.goto(f"{CUP}teams/{self.team('cy').pk}/exclude/")
+        send(self.organizer, "Exclude", reason="A copy of another team's file")
+        expect(self.organizer.locator("main")).to_contain_text("Excluded: A copy")
 
     def publish(self):
         for track in (BOXES, MASKS):
@@ -172,9 +174,7 @@ class Cup:
         press(self.ada, "Deliver")
         expect(self.ada.locator("main")).to_contain_text("report.md")
         follow(self.organizer, "Give an award")
-        self.organizer.get_by_label("Team").select_option(label="ada")
-        self.organizer.get_by_label("Board").select_option(label="Overall")
-        send(self.organizer, "Give", title="First prize")
+        send(self.organizer, "Give", team=str(self.team("ada").pk), phase="", title="First prize")
         expect(self.organizer.locator("main")).to_contain_text("Delivered")
         picture(self.organizer, "4-winners")
 

@@ -16,7 +16,7 @@ from flawboard_site.web.form_views import ActionFormView
 from flawboard_site.web.inputs import given
 from flawboard_site.web.scopes import Context, anyone
 from flawboard_site.web.views import page, read_query
-from flawboard_site.winners.selectors import awards_on_board
+from flawboard_site.winners.selectors import overall_awards
 
 
 def _choice(scope: ChallengeScope) -> Context:
@@ -111,7 +111,7 @@ def frozen_overall(scope: FrozenOverallScope) -> Context:
         "record": record,
         "board": scope.board,
         "page": record.page,
-        "awards": awards_on_board(scope.challenge, None),
+        "awards": overall_awards(scope.challenge, [column.board.phase for column in record.columns]),
         "citation": cite_overall(scope.board, origin_of(scope)),
         "badge_address": reverse("frozen_overall_badge", args=[scope.challenge.slug, scope.board.edition]),
     }

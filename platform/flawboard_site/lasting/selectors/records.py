@@ -14,7 +14,7 @@ from flawboard_site.datasets.access import keeps_secrets_of
 from flawboard_site.lasting.access import visible_editions, visible_rows
 from flawboard_site.lasting.models import FrozenBoard, FrozenRow, RecordedFigure, RecordedResult, RecordedScoring
 from flawboard_site.submissions.models import Submission
-from flawboard_site.winners.selectors import awards_on_board
+from flawboard_site.winners.selectors import awards_in
 
 ROWS_PER_PAGE = 100
 
@@ -150,7 +150,7 @@ def board_record_of(board: FrozenBoard, viewer: Viewer, page_number: int = 1, si
         editions=list(visible_editions(viewer, board.phase)),
         content_hash=content_hash(board.scoring, viewer),
         page=page,
-        awards={} if board.phase.permanent else awards_on_board(board.phase.track.challenge, board.phase.track),
+        awards=awards_in(board.phase),
         rows=[_board_row(row, public_scores.get(row.result.submission_id), shows_ranks) for row in page],
     )
 
