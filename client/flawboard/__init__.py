@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     from flawboard.client import Client
     from flawboard.errors import ApiError, QuotaSpent, Unreachable
     from flawboard_eval.decisions.offline import compare
+    from flawboard_eval.kit.metric import Metric
+    from flawboard_eval.kit.split import Split, open_split
+    from flawboard_eval.kit.writer import Writer
     from flawboard_eval.refusals import Refused
     from flawboard_eval.scoring.evaluation import Truth, load_truth, score
     from flawboard_eval.scoring.report import Report
@@ -21,13 +24,17 @@ if TYPE_CHECKING:
 __all__ = [
     "ApiError",
     "Client",
+    "Metric",
     "QuotaSpent",
     "Refused",
     "Report",
+    "Split",
     "Truth",
     "Unreachable",
+    "Writer",
     "compare",
     "load_truth",
+    "open_split",
     "score",
 ]
 
@@ -35,6 +42,9 @@ __all__ = [
 _MODULES = {
     "Client": "flawboard.client",
     "compare": "flawboard_eval.decisions.offline",
+    "Metric": "flawboard_eval.kit.metric",
+    "Writer": "flawboard_eval.kit.writer",
+    **dict.fromkeys(("Split", "open_split"), "flawboard_eval.kit.split"),
     "Refused": "flawboard_eval.refusals",
     "Report": "flawboard_eval.scoring.report",
     **dict.fromkeys(("ApiError", "QuotaSpent", "Unreachable"), "flawboard.errors"),

@@ -119,11 +119,13 @@ class ParticipantClient(Connection):
         progress: Progress = silent,
         show: Show = _show_nothing,
     ) -> list[str]:
-        """Unpack the track's splits into `folder`, with a sample entry beside them. Returns their names.
+        """Unpack the track's splits into `folder`, with a sample entry and how the track scores. Returns their names.
 
         Hidden images are for participants, so this joins the challenge wherever submitting would. A hidden split on
         which no phase has opened is left out, unless `splits` names it. `show` is told that, and is given the terms.
         """
+        from flawboard_eval.scoring.saved_track import SavedTrack  # The other commands start sooner without it.
+
         track = self.track(slug)
         target = Path(folder)
         available = self._split_names(track["dataset"], track["version"], splits)
@@ -150,6 +152,8 @@ class ParticipantClient(Connection):
                 self.join(slug, show=show)
                 fetch()
             downloaded.append(split)
+        scoring = {key: track[key] for key in ("task", "options", "metric", "dataset", "version")}
+        SavedTrack(slug=f"{slug.partition('/')[0]}/{track['slug']}", **scoring).save(target)
         if track["has_starter"]:
             self._save_attachment(f"{track['path']}starter/", target)
         if track["phases"] and track["has_sample"]:

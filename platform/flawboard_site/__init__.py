@@ -4,8 +4,10 @@ import os
 from pathlib import Path
 
 PACKAGE = Path(__file__).parent
-# A wheel has the templates in the package, and a checkout keeps them at its root.
-TEMPLATE_FOLDER = PACKAGE / "templates" if (PACKAGE / "templates").is_dir() else PACKAGE.parents[1] / "templates"
+# A wheel has the templates and the examples in the package, and a checkout keeps them at its root.
+IS_WHEEL = (PACKAGE / "templates").is_dir()
+TEMPLATE_FOLDER = PACKAGE / "templates" if IS_WHEEL else PACKAGE.parents[1] / "templates"
+EXAMPLE_FOLDER = PACKAGE / "examples" if IS_WHEEL else PACKAGE.parents[1] / "examples" / "training"
 
 
 def setup() -> None:

@@ -110,7 +110,7 @@ ALLOWED = [
 SEEING = (
     "challenge get_challenge text_page rules list_announcements board get_board export_board insights "
     "get_insights transfer get_transfer export_transfer get_track data download_sample dataset get_dataset "
-    "download_starter get_runtime "
+    "download_starter get_runtime download_notebook "
     "entry_record entry_badge get_entry_record "
     "threads list_threads "
     "overall get_overall export_overall "

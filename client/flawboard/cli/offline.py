@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from flawboard.cli import output
-from flawboard.cli.app import AsJson, Classes, Colors, Labels, Metadata, Task, app, items, option
+from flawboard.cli.app import AsJson, Classes, Colors, Labels, Metadata, app, items, option
 from flawboard.cli.plans import GivenOptions, with_plan
 from flawboard.cli.tasks import CommandWithTaskOptions
 from flawboard.installation import require_full_install
@@ -27,8 +27,13 @@ def score(
     context: typer.Context,
     truth: Annotated[Path, typer.Argument(help="Labels: a file, folder or archive.")],
     predictions: Annotated[Path, typer.Argument(help="A file, folder or archive.")],
-    task: Task,
-    split: Annotated[str | None, option("By default test, or the only split.")] = None,
+    task: Annotated[
+        str | None, option("The kind of task, such as box. A download knows its own.", metavar="KIND")
+    ] = None,
+    split: Annotated[
+        str | None, option("By default test, or the only split. In a download, val if test is hidden.")
+    ] = None,
+    part: Annotated[str | None, option("public or private, in a download of released labels. By default both.")] = None,
     as_json: AsJson = False,
     html: Annotated[Path | None, option("Write the full report as one page.", metavar="FILE")] = None,
     resamples: Annotated[int, option("For the intervals; 1000 by default, and 0 for none.")] = 1000,
@@ -59,6 +64,7 @@ def score(
             truth,
             task,
             split=split,
+            part=part,
             classes=classes,
             colors=colors,
             metadata=metadata,
@@ -68,6 +74,8 @@ def score(
         progress("Scoring", 0, 0)
         with submitted(predictions) as files:
             report = evaluate(compiled, files, resamples, explain=html is not None, by=columns)[WHOLE]
+    if compiled.track:
+        output.note(f"Scored the `{brief(compiled.catalog.split)}` split for the track {brief(compiled.track.slug)}.")
     if html:
         from flawboard_site.submissions.standalone import report_page
 

@@ -178,7 +178,7 @@ def _shown_mode(image: Image.Image) -> str:
     return ("L" if grey else "RGB") + "A" * image.has_transparency_data
 
 
-def as_raster(array: object, size: Size, name: object) -> Raster:
+def as_raster(array: object, size: Size | None, name: object) -> Raster:
     """An array from a training loop, held to the same rules as a file."""
     pixels = np.asarray(array)
     return Raster(_numeric(pixels.reshape(_require_size(pixels.shape, size, name)), name))

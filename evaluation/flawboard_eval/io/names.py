@@ -6,6 +6,7 @@ import unicodedata
 LOOK_ALIKES = str.maketrans("авекмнорстухіοα‐‑‒–—−’", "abekmhopctyxioa------'")
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".pq", ".xlsx")
+DOWNLOAD_RECORDS = ".flawboard"  # The folder in which a download describes itself.
 
 
 def under(folder: str, name: str) -> str:

@@ -76,6 +76,14 @@ def thermal_in_alpha(image: Image.Image) -> bool:
     return sum(map(bool, counts)) > 8 and counts[255] < sum(counts) / 2
 
 
+def read_thermal(raw: bytes, name: object, upright: bool = True) -> NDArray[np.float32]:
+    """A thermal frame as its file's own values, which may be deeper than 8 bits: (height, width)."""
+    if read_header(raw, name).dtype == np.uint8:
+        return _finite(np.asarray(decode_photo(raw, name, upright).convert("L")))
+    values = read_pixels(raw, name, upright)
+    return _finite(values[..., 0] if values.shape[2] < 3 else values[..., :3].mean(axis=2))
+
+
 def without_alpha(image: Image.Image) -> Image.Image:
     return image.convert("RGB") if image.mode == "RGBA" else image
 

@@ -1,7 +1,7 @@
 """Compile a split's truth once, then score any number of predictions against it. Workers and users both come here."""
 
 import os
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -15,23 +15,24 @@ from flawboard_eval import limits
 from flawboard_eval.comparing import resampling
 from flawboard_eval.comparing.resampling import BLOCK, RESAMPLES
 from flawboard_eval.datasets.catalog import ELSEWHERE, Catalog
-from flawboard_eval.datasets.findings import CHECKS, LAYOUTS_READ, OF_METADATA
+from flawboard_eval.datasets.findings import LAYOUTS_READ
 from flawboard_eval.datasets.model import DECOY, WHOLE, Dataset, Sample
-from flawboard_eval.datasets.readers import Hints, read_dataset
+from flawboard_eval.datasets.readers import Hints
 from flawboard_eval.datasets.readers.layout import items_of
-from flawboard_eval.datasets.roles import Role
 from flawboard_eval.datasets.slices import metadata_column
 from flawboard_eval.io.tree import open_tree
 from flawboard_eval.kernels import parallel_map
-from flawboard_eval.refusals import Faults, Refused, brief, some
+from flawboard_eval.refusals import Refused, brief, some
 from flawboard_eval.scoring.aggregation import TalliedCohort, explained, report_of, scores_of
 from flawboard_eval.scoring.columns import Columns
 from flawboard_eval.scoring.evidence import Cohort, Matched, Members, ScorerSetup, Submitted, Tally, Weights
 from flawboard_eval.scoring.metrics import plain_key
 from flawboard_eval.scoring.options import Options
 from flawboard_eval.scoring.report import Report
+from flawboard_eval.scoring.saved_track import SavedTrack
 from flawboard_eval.scoring.slicing import Division, SliceScorer, add_worst_slices, slicing_of
-from flawboard_eval.scoring.task import Task, task_named
+from flawboard_eval.scoring.sources import no_task, read_source, rules_for
+from flawboard_eval.scoring.task import Task
 
 SLICE_BLOCKS = 1  # Of the shared draws, for the intervals of slices. A metric that ranks gets them all.
 
@@ -56,6 +57,7 @@ class Truth:
         self.scorer = task.compile(ScorerSetup(self.catalog, self.cohorts, self.options))
         self.columns = Columns(self.dataset, self.cohorts, source)
         self.warnings: list[str] = []
+        self.track: SavedTrack | None = None  # If it was read from a download.
         self._draws: dict[tuple[int, int, int], Weights] = {}
 
     def match(self, submitted: Submitted) -> Matched:
@@ -120,9 +122,10 @@ def _cohorts(dataset: Dataset, task: Task, catalog: Catalog) -> list[Cohort]:
 
 def load_truth(
     path: str | os.PathLike[str],
-    task: str,
+    task: str | None = None,
     *,
     split: str | None = None,
+    part: str | None = None,
     classes: str | Iterable[str] | None = None,
     colors: str | Iterable[str] | None = None,
     metadata: object = None,
@@ -131,44 +134,22 @@ def load_truth(
 ) -> Truth:
     """Read and compile a dataset's labels from a file, folder or archive. `options` are those of a track.
 
-    `metadata` is a table's path, or a data frame. Images that share a value of `group_by` are resampled together.
+    A folder that `flawboard download` made knows its task and options. `part` is for a split whose hidden labels were
+    released. `metadata` is a table's path, or a data frame. Images that share a value of `group_by` are resampled
+    together.
     """
-    kind = task_named(task)
-    chosen = kind.options(options)
-    with open_tree(Path(path)) as entries:
-        dataset = read_dataset(entries, Hints.parse(classes, colors), split or "test")
-    unexplained = [path for path, file_role in dataset.roles.items() if file_role.role is Role.UNEXPLAINED]
-    doubt = f"{len(unexplained):,} pictures that no rule of the layout explains are left out ({some(unexplained, 3)})."
-    if not dataset.samples:
-        raise Refused(f"The truth has no photos: {doubt} `flawboard audit` says how to settle them.")
-    dataset = (dataset if metadata is None else _with_metadata(dataset, metadata)).only(split)
-    faults = Faults()
-    for finding in dataset.findings:
-        if finding.blocks:
-            detail = finding.detail or f"“{brief(finding.label)}”."
-            faults.add(finding.check, f"{CHECKS[finding.check].title}: {brief(finding.path, 200)}. {detail}")
-    faults.raise_any()
-    truth = Truth(_grouped(dataset, group_by) if group_by else dataset, kind, chosen, source=Path(path).absolute())
-    if chosen.worst_slice:
-        truth.columns.require_ranked(chosen.worst_slice)
-    truth.warnings += [f"In the truth: {doubt}"] if unexplained else []
-    checks = Counter(finding.check for finding in dataset.findings if finding.check != "unused-parent")
-    causes = {
-        finding.check: f" {finding.detail}" for finding in reversed(dataset.findings) if finding.check in OF_METADATA
-    }
-    for check, count in checks.items():
-        outcome = CHECKS[check].outcome + causes.get(check, "")
-        truth.warnings.append(f"In the truth: {CHECKS[check].title.lower()} ({count:,}). {outcome}")
+    path = Path(path)
+    rules = rules_for(path, task, options)
+    if rules is None:
+        raise no_task(path)
+    source = read_source(path, split, rules.track, hints=Hints.parse(classes, colors), metadata=metadata, part=part)
+    dataset = _grouped(source.dataset, group_by) if group_by else source.dataset
+    truth = Truth(dataset, rules.task, rules.options, source=path.absolute())
+    if options.get("worst_slice"):  # A track's own column may be missing from a split for practice.
+        truth.columns.require_ranked(rules.options.worst_slice)
+    truth.warnings += source.warnings
+    truth.track = rules.track
     return truth
-
-
-def _with_metadata(dataset: Dataset, metadata: object) -> Dataset:
-    from flawboard_eval.datasets.readers.metadata import with_columns, with_separate_metadata  # They load Arrow.
-
-    if not isinstance(metadata, str | os.PathLike):
-        return with_columns(dataset, metadata)
-    with open_tree(Path(metadata)) as tables:
-        return with_separate_metadata(dataset, tables)
 
 
 def _grouped(dataset: Dataset, name: str) -> Dataset:

@@ -28,8 +28,9 @@ ENTRY_POINTS = "flawboard.tasks"
 OWN_PACKAGES = ("flawboard", "flawboard-client")  # Where both are installed, the first is the one that runs.
 NAME = re.compile(r"[a-z][a-z0-9_-]{0,19}")
 # The arguments of `load_truth` and `flawboard score`, beside which a task's options are given.
-RESERVED_OPTIONS = {"path", "truth", "predictions", "task", "split", "classes", "colors", "resamples"}
+RESERVED_OPTIONS = {"path", "truth", "predictions", "task", "split", "part", "classes", "colors", "resamples"}
 RESERVED_OPTIONS |= {"json", "as_json", "html", "help", "context", "by", "metadata", "group_by"}
+RESERVED_OPTIONS |= {"folder", "transform"}  # Those of `open_split`.
 RESERVED_OPTIONS |= {"line", "threshold", "latency", "workbook"}  # Those of `flawboard compare`.
 
 
@@ -40,6 +41,16 @@ class ClassColumn:
     key: str  # In `Tally.classes`.
     label: str
     is_count: bool = False
+
+
+@dataclass(frozen=True)
+class Example:
+    """A script that goes from download to rank. The Data tab offers it as a notebook."""
+
+    script: str  # The name of a file in examples/training, or an absolute path.
+    library: str  # What it trains with, for the button.
+    packages: str  # What pip must install for it.
+    layout: str = ""  # Of the download that it needs. Empty if any will do.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,6 +73,8 @@ class Task:
     ranking_advice: str = ""  # For an organizer who chooses the ranking metric.
     warm_up: str = ""  # "module:name" of a function from a tiny Dataset to predictions that run every kernel.
     writer: str = ""  # "module:name" of its PredictionWriter class. Without one, it takes no model entries.
+    adapter: str = "flawboard_eval.scoring.adapter:Adapter"  # Between its labels and outputs, and a training loop.
+    example: Example | None = None
     # The most that its predictions take, uncompressed. A site derives each track's size limit from these.
     bytes_per_image: int = 1 << 20
     bytes_per_pixel: int = 8  # A map of 64-bit numbers.

@@ -129,9 +129,18 @@ class PredictionWriter[Prediction](ABC):
             raise Refused(f"There are more than {limits.RECORDS:,} predictions, which is the limit.")
         if subset not in self._tables:
             file = self._cleanup.enter_context(tempfile.TemporaryFile(dir=self.path.parent))  # noqa: SIM115
-            writer = self._cleanup.enter_context(pa.parquet.ParquetWriter(file, rows.schema, compression="zstd"))
+            writer = self._cleanup.enter_context(_parquet_writer(file, rows.schema))
             self._tables[subset] = _GrowingTable(file, writer)
         self._tables[subset].append(rows)
+
+
+def _parquet_writer(file: IO[bytes], schema: pa.Schema) -> pa.parquet.ParquetWriter:
+    """Floats are stored byte by byte, which packs away the zeros of those that a model gave in 32 bits."""
+    floats = [column.name for column in schema if pa.types.is_floating(column.type)]
+    others = [name for name in schema.names if name not in floats]
+    return pa.parquet.ParquetWriter(
+        file, schema, compression="zstd", use_dictionary=others, use_byte_stream_split=floats
+    )
 
 
 class _GrowingTable:
@@ -190,3 +199,16 @@ def one_for_each_pixel(value: object, key: str, sample: Sample) -> NDArray[np.nu
         cure = "Transpose it" if array.shape[-2:] == size[::-1] else "Return one value for each pixel of the image"
         raise Refused(f"`{key}` has the shape {array.shape}, but the image's height and width are {size}. {cure}.")
     return array.reshape(size)
+
+
+def grid_over_image(value: object, key: str, sample: Sample) -> NDArray[np.number]:
+    """As `one_for_each_pixel`, but of any height and width."""
+    array = finite_numbers(value, key)
+    shape = array.shape
+    while len(shape) > 2 and 1 in (shape[0], shape[-1]):
+        shape = shape[1:] if shape[0] == 1 else shape[:-1]
+    if len(shape) != 2 or 0 in shape:
+        raise Refused(f"`{key}` has the shape {array.shape}. Return one number for each pixel, as (height, width).")
+    if shape == (sample.width, sample.height):
+        return one_for_each_pixel(array, key, sample)
+    return array.reshape(shape)

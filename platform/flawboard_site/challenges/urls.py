@@ -65,6 +65,7 @@ api_urlpatterns = [
     path(f"{CHALLENGE}tracks/", api_view(tracks.add_track), name="add_track"),
     path(TRACK, api_view(tracks.get_track, tracks.edit_track, tracks.delete_track), name="get_track"),
     path(f"{TRACK}sample/", api_view(track_data.download_sample), name="download_sample"),
+    path(f"{TRACK}notebook/", api_view(track_data.download_notebook), name="download_notebook"),
     path(f"{TRACK}phases/", api_view(tracks.add_phase), name="add_phase"),
     path(PHASE, api_view(tracks.edit_phase, tracks.delete_phase), name="edit_phase"),
     path(f"{PHASE}publish/", api_view(tracks.publish_phase), name="publish_phase"),

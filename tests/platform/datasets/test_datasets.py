@@ -127,7 +127,13 @@ def test_a_hidden_splits_archive_thumbnails_names_order_and_dates_reveal_neither
     download = as_participant().get(f"{V1}splits/test/download/")
     with zipfile.ZipFile(io.BytesIO(archive := body(download))) as files:
         photos = [f"test/{id}.png" for id in range(101, 161)]
-        assert files.namelist() == ["classes.csv", "test-images.csv", *photos, "test-images.jsonl"]
+        assert files.namelist() == [
+            "classes.csv",
+            "test-images.csv",
+            *photos,
+            "test-images.jsonl",
+            ".flawboard/test.labels.json",
+        ]
         assert (
             len({(entry.date_time, entry.external_attr, entry.extra, entry.comment) for entry in files.infolist()}) == 1
         )

@@ -4,16 +4,17 @@ import random
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
-from flawboard_eval.datasets.model import VISIBLE, Category, Dataset, Sample, Subset
+from flawboard_eval.datasets.model import Category, Dataset, Sample, Subset
+from flawboard_eval.datasets.photo_sizes import measured, require_photos
 from flawboard_eval.datasets.readers import Hints, read_dataset
 from flawboard_eval.datasets.readers.layout import items_of
-from flawboard_eval.io.images import read_header
 from flawboard_eval.io.tree import open_tree
 from flawboard_eval.kernels import parallel_map
-from flawboard_eval.refusals import Refused, brief, some
+from flawboard_eval.refusals import Refused, brief
 from flawboard_eval.scoring.evaluation import Truth, load_truth
 from flawboard_eval.scoring.task import Task, task_named
 from flawboard_workers.sandbox.interface import ModelImage, ModelTrack
@@ -53,8 +54,8 @@ def open_local_track(
         samples = random.Random(0).sample(
             dataset.samples, min(most_images or len(dataset.samples), len(dataset.samples))
         )
-        _require_photos(samples)
-        images = list(parallel_map(_measured, samples, batch=8))
+        require_photos(samples)
+        images = list(starmap(ModelImage, parallel_map(measured, samples, batch=8)))
         truth = None
         subsets = dataset.subsets
         if any(sample.labels is not None for sample in samples):
@@ -73,25 +74,6 @@ def _with_named_classes(subset: Subset, classes: str, task: Task) -> Subset:
     if has_background or subset.background.name != names[0]:
         return subset
     return Subset(subset.name, [Category(number, name) for number, name in enumerate(names, 1)])
-
-
-def _require_photos(samples: list[Sample]) -> None:
-    if lacking := [sample.path for sample in samples if VISIBLE not in sample.files]:
-        raise Refused(f"These images have labels but no file: {some(lacking, 3)}. Give the folder that holds both.")
-
-
-def _measured(sample: Sample) -> ModelImage:
-    """Labels that were drawn on the stored pixels of a turned photo have the stored size."""
-    file = sample.files[VISIBLE]
-    header = read_header(file.read(), file)
-    labelled = (sample.width, sample.height)
-    if labelled in (header.upright_size, (0, 0)):
-        width, height = header.upright_size
-        return ModelImage(replace(sample, width=width, height=height))
-    if labelled == (header.width, header.height):
-        return ModelImage(sample, as_stored=True)
-    sizes = f"{header.width}×{header.height}, but its labels are for {sample.width}×{sample.height}"
-    raise Refused(f"{file} is {sizes}. `flawboard audit` lists all such images.")
 
 
 def _narrowed(dataset: Dataset, samples: list[Sample]) -> Dataset:

@@ -10,6 +10,7 @@ from typing import IO
 import msgspec
 
 from flawboard_eval.datasets.export import writers, yolo
+from flawboard_eval.datasets.export.manifest import ManifestBuilder
 from flawboard_eval.datasets.export.paths import paths_of
 from flawboard_eval.datasets.export.records import record_of, records_name
 from flawboard_eval.datasets.export.writers import File, Info, SubsetSplit
@@ -73,22 +74,32 @@ def files_of(dataset: Dataset, layout: str, info: Info) -> Iterator[File]:
     for sample in dataset.samples:
         by_subset[sample.subset].append(sample)
     records = []
+    manifest = ManifestBuilder()
     for subset in dataset.subsets:
         if members := by_subset[subset.name]:
             samples = _arranged(members, subset, layout)
-            yield from WRITERS[layout](SubsetSplit(subset, members[0].split, samples, dataset.other_splits, info))
-            for pictures in parallel_map(partial(_pictures, subset, layout), samples, batch=2):
-                yield from pictures
+            for file in WRITERS[layout](SubsetSplit(subset, members[0].split, samples, dataset.other_splits, info)):
+                manifest.add_label_file(*file)
+                yield file
+            by_image = parallel_map(partial(_pictures, subset, layout), samples, batch=2)
+            for member, pictures in zip(members, by_image, strict=True):
+                manifest.add_image(member, {role: path for role, (path, _) in pictures.items()})
+                if MASK in pictures:
+                    manifest.add_label_file(*pictures[MASK])
+                yield from pictures.values()
             records += [record_of(sample, subset, layout) for sample in samples]
     if records:
         yield records_name(dataset.samples[0].split), msgspec.json.Encoder().encode_lines(records)
+        yield manifest.file(dataset, info)
 
 
-def _pictures(subset: Subset, layout: str, sample: Sample) -> list[File]:
-    return [
-        (path, writers.mask_file(sample, subset, layout == "folders") if role == MASK else sample.files[role].read())
-        for role, path in paths_of(sample, layout).items()
-    ]
+def _pictures(subset: Subset, layout: str, sample: Sample) -> dict[str, File]:
+    """By modality, and its mask."""
+
+    def content(role: str) -> bytes:
+        return writers.mask_file(sample, subset, layout == "folders") if role == MASK else sample.files[role].read()
+
+    return {role: (path, content(role)) for role, path in paths_of(sample, layout).items()}
 
 
 def _arranged(samples: list[Sample], subset: Subset, layout: str) -> list[Sample]:

@@ -1,6 +1,6 @@
 """The `anomaly` task."""
 
-from flawboard_eval.scoring.task import ClassColumn, Task
+from flawboard_eval.scoring.task import ClassColumn, Example, Task
 from flawboard_eval.tasks.anomaly.metrics import METRICS
 from flawboard_eval.tasks.anomaly.options import AnomalyOptions
 
@@ -14,6 +14,8 @@ ANOMALY = Task(
     sample=f"{__package__}.examples:sample_scores",
     warm_up=f"{__package__}.examples:warm_up",
     writer=f"{__package__}.writer:AnomalyWriter",
+    adapter=f"{__package__}.adapter:AnomalyAdapter",
+    example=Example("anomalib_padim.py", "anomalib", "anomalib"),
     starter=f"{__package__}.starter:STARTER",
     options_type=AnomalyOptions,
     columns=("image_auroc", "image_ap", "overkill_at_escape", "pixel_auroc", "aupro30"),

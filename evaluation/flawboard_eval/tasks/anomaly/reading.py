@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from flawboard_eval.datasets.catalog import ELSEWHERE, Catalog
 from flawboard_eval.datasets.readers.places import short_names
 from flawboard_eval.io.drawings import on_black
-from flawboard_eval.io.images import decoding, one_channel
+from flawboard_eval.io.images import Raster, Size, decoding, one_channel
+from flawboard_eval.io.resizing import bilinear, nearest
 from flawboard_eval.io.tables import SCORES, Table, from_columns
 from flawboard_eval.refusals import Faults, Refused
 from flawboard_eval.scoring.evidence import Submitted
@@ -28,10 +29,10 @@ class Predictions:
     masks: dict[int, Picture]
 
 
-def read(submitted: Submitted, catalog: Catalog) -> Predictions:
+def read(submitted: Submitted, catalog: Catalog, small_maps: bool) -> Predictions:
     faults = Faults()
     if submitted.values is not None:
-        given = _from_values(submitted.values, submitted.name, catalog, faults)
+        given = _from_values(submitted.values, submitted.name, catalog, faults, small_maps)
     else:
         pictures = image_files.picture_files(submitted.files)
         inner = short_names({"/".join(entry.folders) for entry in submitted.files})
@@ -40,8 +41,8 @@ def read(submitted: Submitted, catalog: Catalog) -> Predictions:
         tables = submitted_tables(submitted.files, catalog, SCORES, bare=("image", "score"))
         given = Predictions(
             _scores(tables, catalog, faults) if tables else None,
-            image_files.from_files(maps, catalog, "map", faults) if maps else {},
-            image_files.from_files(masks, catalog, "thresholded mask", faults) if masks else {},
+            image_files.from_files(maps, catalog, "map", faults, small_maps) if maps else {},
+            image_files.from_files(masks, catalog, "thresholded mask", faults, small_maps) if masks else {},
         )
     faults.raise_any()
     if given.scores is None and not given.maps:
@@ -52,7 +53,7 @@ def read(submitted: Submitted, catalog: Catalog) -> Predictions:
     return given
 
 
-def _from_values(values: object, source: str, catalog: Catalog, faults: Faults) -> Predictions:
+def _from_values(values: object, source: str, catalog: Catalog, faults: Faults, small_maps: bool) -> Predictions:
     """{image: score} or {image: map}; both, as {"scores": …, "maps": …, "masks": …}; or columns."""
     if not isinstance(values, Mapping) or ("score" in values and np.ndim(values["score"]) == 1):
         return Predictions(_scores([(from_columns(values, source), None)], catalog, faults), {}, {})
@@ -64,8 +65,8 @@ def _from_values(values: object, source: str, catalog: Catalog, faults: Faults) 
     scores, maps, masks = parts.get("scores"), parts.get("maps"), parts.get("masks")
     return Predictions(
         _scores_by_key(scores, source, catalog, faults) if scores else None,
-        image_files.from_arrays(maps, catalog, "map", faults) if maps else {},
-        image_files.from_arrays(masks, catalog, "mask", faults) if masks else {},
+        image_files.from_arrays(maps, catalog, "map", faults, small_maps) if maps else {},
+        image_files.from_arrays(masks, catalog, "mask", faults, small_maps) if masks else {},
     )
 
 
@@ -110,12 +111,20 @@ def _score_column(table: Table) -> NDArray[np.float64]:
     return scores
 
 
-def grey_values(picture: Picture, drawn: bool = False) -> NDArray[np.number]:
-    """A map's values, flat. In a mask that may have been `drawn`, transparency counts."""
-    raster = on_black(picture.read()) if drawn else picture.read()
+def map_values(picture: Picture, size: Size) -> NDArray[np.number]:
+    """Flat, with one for each pixel of the image."""
+    return bilinear(_grey(picture.read(), picture.name), size).ravel()
+
+
+def mask_values(picture: Picture, size: Size) -> NDArray[np.number]:
+    """Likewise. A mask may have been drawn, so its transparency counts."""
+    return nearest(_grey(on_black(picture.read()), picture.name), size).ravel()
+
+
+def _grey(raster: Raster, name: str) -> NDArray[np.number]:
     grey = one_channel(raster.pixels)
     if grey is not None and raster.palette is not None:
         grey = one_channel(raster.palette[grey])
     if grey is None:
-        raise Refused(f"{picture.name} is in colour, like a heat map made for viewing. Save the scores themselves.")
-    return grey.ravel()
+        raise Refused(f"{name} is in colour, like a heat map made for viewing. Save the scores themselves.")
+    return grey

@@ -61,7 +61,7 @@ class AnomalyScorer:
         return ImageLabels(names, holds, border)
 
     def match(self, submitted: Submitted) -> Matched:
-        given = reading.read(submitted, self.catalog)
+        given = reading.read(submitted, self.catalog, self.options.small_maps)
         slices = self._slices_of(submitted) if given.maps else {}
         pixels = self._defect_scores(given.maps, slices)
         faults = Faults()
@@ -112,7 +112,7 @@ class AnomalyScorer:
 
         def gather(image: int) -> DefectScores | None:
             try:
-                values, share = self.regions[image].defective(reading.grey_values(maps[image]))
+                values, share = self.regions[image].defective(reading.map_values(maps[image], self.catalog.size(image)))
             except Refused:
                 return None
             return DefectScores.of(values, None, share) if np.isfinite(values).all() else None
@@ -140,7 +140,7 @@ class AnomalyScorer:
         good: list[tuple[ExactCounts, Slots]] = []
         try:
             if given.maps:
-                values = reading.grey_values(given.maps[image])
+                values = reading.map_values(given.maps[image], self.catalog.size(image))
                 rising, counts = sorted_with_counts(regions.good(values))
                 others = regions.not_good(values).astype(np.float64)
                 extremes = np.concatenate([rising[:1], rising[-1:], others])
@@ -158,7 +158,7 @@ class AnomalyScorer:
                 if values.dtype == np.uint8 and not given.masks and np.isin(np.append(rising, others), (0, 255)).all():
                     mask = values
             if given.masks:
-                mask = _black_and_white(given.masks[image])
+                mask = _black_and_white(given.masks[image], self.catalog.size(image))
         except Refused as error:
             return error
         if mask is None:
@@ -168,8 +168,8 @@ class AnomalyScorer:
         return MapSummary(highest, good, (2 * right, right + wrong + len(on_defects)), picture)
 
 
-def _black_and_white(picture: Picture) -> NDArray[np.number]:
-    values = reading.grey_values(picture, drawn=True)
+def _black_and_white(picture: Picture, size: tuple[int, int]) -> NDArray[np.number]:
+    values = reading.mask_values(picture, size)
     top = values.max()
     if top not in (0, 1, 255) or np.count_nonzero(values) != np.count_nonzero(values == (top or 1)):
         raise Refused(f"{picture.name} is not black and white. A thresholded mask holds only 0 and 255.")

@@ -1,6 +1,6 @@
 """The `classification` task."""
 
-from flawboard_eval.scoring.task import ClassColumn, Task
+from flawboard_eval.scoring.task import ClassColumn, Example, Task
 from flawboard_eval.tasks.classification.metrics import METRICS
 from flawboard_eval.tasks.classification.truth import has_one_class
 
@@ -15,6 +15,8 @@ CLASSIFICATION = Task(
     sample=f"{__package__}.examples:sample_classes",
     warm_up=f"{__package__}.examples:warm_up",
     writer=f"{__package__}.writer:ProbabilityWriter",
+    adapter=f"{__package__}.adapter:ClassAdapter",
+    example=Example("pytorch_classification.py", "PyTorch", "torch"),
     starter=f"{__package__}.starter:STARTER",
     can_score=has_one_class,
     needs="a single class for each image",

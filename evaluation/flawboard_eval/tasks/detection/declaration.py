@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from flawboard_eval.scoring.task import ClassColumn, Task
+from flawboard_eval.scoring.task import ClassColumn, Example, Task
 from flawboard_eval.tasks.detection.metrics import METRICS
 from flawboard_eval.tasks.detection.options import DetectionOptions
 
@@ -16,6 +16,8 @@ BOX = Task(
     sample=f"{__package__}.examples:sample_boxes",
     warm_up=f"{__package__}.examples:warm_up",
     writer=f"{__package__}.writer:BoxWriter",
+    adapter=f"{__package__}.adapter:BoxAdapter",
+    example=Example("ultralytics_yolo.py", "Ultralytics", "ultralytics", layout="yolo"),
     starter=f"{__package__}.starter:BOX",
     can_score=lambda labels: labels.located,
     needs="boxes or masks",
@@ -45,6 +47,8 @@ MASK = replace(
     scorer=f"{__package__}.scorer:MaskScorer",
     sample=f"{__package__}.examples:sample_masks",
     writer=f"{__package__}.writer:MaskWriter",
+    adapter=f"{__package__}.adapter:MaskAdapter",
+    example=Example("ultralytics_yolo.py", "Ultralytics", "ultralytics", layout="yolo-seg"),
     starter=f"{__package__}.starter:MASK",
     can_score=lambda labels: labels.outlined,
     needs="masks or polygons",

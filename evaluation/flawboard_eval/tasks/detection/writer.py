@@ -107,16 +107,20 @@ class MaskWriter(BoxWriter):
                 left, top = offsets[row]
                 values = _patch(mask, f"masks[{row}]", left, top, sample)
             inside = values > 0.5
-            first_row, last_row = _extent(inside.any(axis=1))
-            first_column, last_column = _extent(inside.any(axis=0))
+            first_row, last_row = extent(inside.any(axis=1))
+            first_column, last_column = extent(inside.any(axis=0))
             corners[row] = left + first_column, top + first_row, left + last_column, top + last_row
             cropped = inside[first_row:last_row, first_column:last_column]
             counts.append(rle.encode(cropped, top + first_row, left + first_column, sample.height, sample.width))
         return Detections(scores, self._category_ids(output, len(scores), sample), corners, counts)
 
     def _where(self, prediction: Detections, sample: Sample) -> dict[str, pa.Array]:
-        shapes = [{"counts": counts, "size": [sample.height, sample.width]} for counts in prediction.masks]
-        return {"segmentation": pa.array(shapes, SEGMENTATION)}
+        return mask_columns(prediction, sample)
+
+
+def mask_columns(prediction: Detections, sample: Sample) -> dict[str, pa.Array]:
+    shapes = [{"counts": counts, "size": [sample.height, sample.width]} for counts in prediction.masks]
+    return {"segmentation": pa.array(shapes, SEGMENTATION)}
 
 
 def _is_name(label: object) -> bool:
@@ -180,7 +184,7 @@ def _patch(mask: object, key: str, left: int, top: int, sample: Sample) -> NDArr
     return patch
 
 
-def _extent(present: NDArray[np.bool_]) -> tuple[int, int]:
+def extent(present: NDArray[np.bool_]) -> tuple[int, int]:
     """From the first true element to just after the last."""
     places = np.flatnonzero(present)
     return (int(places[0]), int(places[-1]) + 1) if len(places) else (0, 0)

@@ -1,6 +1,6 @@
 """The `semantic` task."""
 
-from flawboard_eval.scoring.task import ClassColumn, Task
+from flawboard_eval.scoring.task import ClassColumn, Example, Task
 from flawboard_eval.tasks.semantic.metrics import METRICS, class_metrics
 
 SEMANTIC = Task(
@@ -13,6 +13,8 @@ SEMANTIC = Task(
     sample=f"{__package__}.examples:sample_label_maps",
     warm_up=f"{__package__}.examples:warm_up",
     writer=f"{__package__}.writer:LabelMapWriter",
+    adapter=f"{__package__}.adapter:LabelMapAdapter",
+    example=Example("pytorch_segmentation.py", "PyTorch", "torch"),
     starter=f"{__package__}.starter:STARTER",
     can_score=lambda labels: labels.outlined,
     needs="label maps, masks or polygons",

@@ -29,7 +29,7 @@ from flawboard_site.jobs.models import Job
 from flawboard_site.web import spreadsheets
 from flawboard_site.web.errors import Denied, Forbidden
 
-PACKER = 2  # Raise it whenever downloads are mended. Each archive is then packed again when it is next asked for.
+PACKER = 3  # Raise it whenever downloads are mended. Each archive is then packed again when it is next asked for.
 AT_ONCE_BYTES = 128 << 20  # A larger archive is made in the background.
 AT_ONCE_IMAGES = 1000  # So is one of more images, or of a large one, since packing may decode them.
 SAMPLE_SIZE = 12  # Images.

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from flawboard_eval.io import photos
-from flawboard_eval.io.images import read_header, read_pixels
 from flawboard_eval.kernels import parallel_map
 from flawboard_workers.baselines.protocol import Item
 
@@ -60,10 +59,6 @@ def modalities(item: Item) -> tuple[Image.Image, NDArray[np.float32] | None]:
     if item.thermal is None:
         thermal = np.asarray(photo.getchannel("A"), np.float32) if photo.mode == "RGBA" else None
         return photos.without_alpha(photo), thermal
-    raw = Path(item.thermal).read_bytes()
-    if read_header(raw, item.name).dtype != np.uint8:
-        values = read_pixels(raw, item.name, upright=not item.as_stored)
-        values = values[..., 0] if values.shape[2] < 3 else values[..., :3].mean(axis=2)
-    else:
-        values = np.asarray(photos.decode_photo(raw, item.name, upright=not item.as_stored).convert("L"))
-    return photos.without_alpha(photo), np.nan_to_num(values.astype(np.float32), posinf=0, neginf=0)
+    return photos.without_alpha(photo), photos.read_thermal(
+        Path(item.thermal).read_bytes(), item.name, not item.as_stored
+    )
