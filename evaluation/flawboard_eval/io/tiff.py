@@ -89,5 +89,6 @@ class TiffPicture:
 
 @contextmanager
 def open_tiff(raw: bytes) -> Iterator[TiffPicture]:
-    with tifffile.TiffFile(io.BytesIO(raw)) as file:
+    """A TiffFile is freed only by the garbage collector, so the stream is closed to let go of the bytes at once."""
+    with io.BytesIO(raw) as stream, tifffile.TiffFile(stream) as file:
         yield TiffPicture(file)
