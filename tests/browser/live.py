@@ -75,6 +75,7 @@ class LiveSite:
         until(lambda: not self.under_way, "the last requests", pause=0.01)
 
     def save(self):
+        connection.ensure_connection()
         connection.connection.backup(self.saved)
 
     def restore(self):
