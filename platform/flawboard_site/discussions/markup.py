@@ -1,5 +1,7 @@
 """Anyone with an account can post, so a post may do less than an organizer's page."""
 
+import html
+
 import nh3
 from markdown_it import MarkdownIt
 
@@ -11,3 +13,8 @@ _markdown = (
 
 def as_html(body: str) -> str:
     return nh3.clean(_markdown.render(body), link_rel="nofollow ugc noopener noreferrer")
+
+
+def as_words(body: str) -> str:
+    """Without its markup, as one line."""
+    return " ".join(html.unescape(nh3.clean(_markdown.render(body), tags=set())).split())

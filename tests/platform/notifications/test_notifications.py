@@ -77,8 +77,9 @@ def test_someone_who_is_put_out_of_a_closed_challenge_no_longer_reads_its_news(c
 
 
 def test_marking_as_read_leaves_what_came_since_the_page_was_shown(cup, ada, bo):
-    cup.announce("First")
+    cup.announce("First", "**Masks** & [boxes](https://example.org) <b>")
     page = api(ada).get("/notifications/")
+    assert "<p>Masks &amp; boxes &lt;b&gt;</p>" in page.text
     assert '1<span class="unseen"> unread' in page.text
     cup.announce("Second")
     api(ada).post("/notifications/read/", {"until": page.context["newest_unread"].created_at.isoformat()})
