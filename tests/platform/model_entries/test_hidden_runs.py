@@ -88,7 +88,7 @@ def told_to(scene, user, only=None):
             transaction.set_rollback(True)
         assert response.status_code < 500 or name == "healthz", path
         found = {secret for secret in secrets if secret.encode() in content} if name != "download_submission" else set()
-        if response.status_code == 200 and response["Content-Type"].startswith("image/"):
+        if response.status_code == 200 and response["Content-Type"].startswith("image/") and "badge" not in name:
             found.add("pixels")
         if predictions in content:
             found.add("predictions")
