@@ -71,7 +71,7 @@ class AnnouncementInput:
 class AnswerText(fields.VisibleText):
     """YAML reads a bare `yes` or `no` as a switch, and JSON's true and false are the same answers."""
 
-    def to_internal_value(self, data: object) -> str:
+    def to_internal_value(self, data: str | bool) -> str:
         return super().to_internal_value(as_text(data) if isinstance(data, bool) else data)
 
 

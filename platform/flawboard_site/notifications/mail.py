@@ -3,6 +3,7 @@
 import email.message
 import email.policy
 from email.utils import parseaddr
+from typing import Any
 
 from django.conf import settings
 from django.core.mail import EmailMessage
@@ -24,9 +25,10 @@ class ListMail(EmailMessage):
 
     unsubscribe_url = ""
 
-    def message(self, *, policy: email.policy.EmailPolicy = email.policy.default) -> email.message.EmailMessage:
+    def message(self, *, policy: email.policy.Policy[Any] | None = None) -> email.message.EmailMessage:
         # Python would fold the long address into encoded words, which mail programs do not read in this header.
-        message = super().message(policy=policy.clone(refold_source="none"))
+        unfolded: email.policy.Policy[Any] = email.policy.SMTP.clone(refold_source="none")
+        message = super().message(policy=unfolded)
         if self.unsubscribe_url:
             message.set_raw("List-Unsubscribe", f"<{self.unsubscribe_url}>")
             message["List-Unsubscribe-Post"] = "List-Unsubscribe=One-Click"
