@@ -53,7 +53,7 @@ def test_score_on_a_download_needs_no_options_and_equals_the_site(empty_site):
     assert {key for image in hidden["images"] for key in image} == {"subset", "name", "id", "width", "height", "paths"}
 
     page = api().get(DATA_TAB).text
-    assert "<dt>IoU thresholds</dt> <dd>0.3, 0.6" in page
+    assert "<dt>IoU thresholds</dt> <dd> 0.3, 0.6" in page
     assert "Ultralytics notebook" in page
     Split.objects.filter(name="train").update(access=Split.Access.HIDDEN)
     assert "notebook" not in api().get(DATA_TAB).text

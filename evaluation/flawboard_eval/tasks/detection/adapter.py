@@ -97,6 +97,7 @@ class MaskAdapter(BoxAdapter):
         if not isinstance(masks, list) and np.ndim(np.asarray(masks)) < 3 and np.size(np.asarray(masks)):
             raise Refused("`masks` must hold one mask for each score, as (N, height, width).")
         rows = enumerate(masks if isinstance(masks, list) else np.atleast_1d(np.asarray(masks)))
+        patches: list[NDArray[Any]]
         if "offsets" in output:
             patches = [_chances(finite_numbers(mask, f"masks[{row}]")) for row, mask in rows]
             offsets = output["offsets"]
