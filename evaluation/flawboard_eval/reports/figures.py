@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 
 from flawboard_eval.reports.charts import MARKERS, drawing_lock
 
-WIDTH = 6.5  # Inches: the text of an article.
+WIDTH = 5.2  # Of a plot, in inches. With its labels it fills the text of an article.
 LONGEST_NAME = 24
 MOST_DOTS = 3000
 BLUE, ORANGE, GREY, PALE = "#0072b2", "#d55e00", "#8a8a8a", "#e4e4e4"
@@ -30,7 +30,13 @@ COLORS = (BLUE, ORANGE, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", G
 STYLE: dict[Any, Any] = {
     "pdf.fonttype": 42,  # Publishers refuse Type 3.
     "text.parse_math": False,  # Names are users' text.
+    "font.enable_last_resort": False,  # It draws only boxes, and takes seconds to embed.
     "font.size": 8,
+    "figure.subplot.left": 0,  # The figure's size is the plot's, and the page grows around its labels.
+    "figure.subplot.right": 1,
+    "figure.subplot.bottom": 0,
+    "figure.subplot.top": 1,
+    "savefig.bbox": "tight",
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.axisbelow": True,
@@ -48,7 +54,7 @@ def _as_pdf[**Arguments](draw: Callable[Concatenate[Figure, Arguments], None]) -
     def render(*args: Arguments.args, **kwargs: Arguments.kwargs) -> bytes:
         file = io.BytesIO()
         with drawing_lock, matplotlib.rc_context(STYLE), warnings.catch_warnings(action="ignore"):
-            figure = Figure((WIDTH, 3.6), layout="constrained")
+            figure = Figure((WIDTH, 3))
             draw(figure, *args, **kwargs)
             figure.savefig(file, format="pdf", metadata=dict.fromkeys(("CreationDate", "Creator", "Producer")))
         return file.getvalue()
@@ -76,7 +82,7 @@ def scores(
     figure: Figure, teams: Sequence[str], values: Values, intervals: Values, tied: Sequence[bool], label: str
 ) -> None:
     """`intervals` is (teams, 2), and `tied` says who is tied with the leader."""
-    figure.set_figheight(1 + 0.19 * len(teams))
+    figure.set_figheight(0.2 + 0.19 * len(teams))
     axes = figure.subplots()
     rows = np.arange(len(teams))
     for chosen, color, marker, name in (
@@ -89,13 +95,13 @@ def scores(
     axes.set_yticks(rows, _numbered(teams))
     axes.set(xlabel=f"{label}, with its 95% interval", ylim=(len(teams) - 0.5, -0.5))
     axes.grid()
-    figure.legend(loc="outside upper right", ncols=2)
+    figure.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2)
 
 
 @_as_pdf
 def blob_plot(figure: Figure, teams: Sequence[str], ranks: Values) -> None:
     """`ranks` is (teams, draws). A blob's area is the share of the draws in which a team has that rank."""
-    figure.set_size_inches(min(WIDTH, 2.8 + 0.35 * len(teams)), min(4.8, 3 + 0.12 * len(teams)))
+    figure.set_size_inches(min(WIDTH, 1.8 + 0.35 * len(teams)), min(3.6, 1.6 + 0.12 * len(teams)))
     axes = figure.subplots()
     largest = min(24, 330 / len(teams)) ** 2
     for column, team_ranks in enumerate(ranks):
@@ -109,7 +115,7 @@ def blob_plot(figure: Figure, teams: Sequence[str], ranks: Values) -> None:
         axes.scatter([], [], largest * share, color=BLUE, alpha=0.55, linewidths=0, label=f"{share:.0%}")
     _label_columns(axes, _numbered(teams))
     _rank_axis(axes, ranks.max(), "Rank in a resample")
-    figure.legend(loc="outside upper right", ncols=4, columnspacing=1)
+    figure.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=4, columnspacing=1)
 
 
 def _rank_axis(axes: Axes, last: float, label: str) -> None:
@@ -124,7 +130,7 @@ def _rank_axis(axes: Axes, last: float, label: str) -> None:
 @_as_pdf
 def significance_map(figure: Figure, teams: Sequence[str], ahead: NDArray[np.bool_]) -> None:
     """`ahead` says whether the row's team is really ahead of the column's."""
-    side = min(WIDTH, 2.8 + 0.17 * len(teams))
+    side = min(WIDTH, 1 + 0.15 * len(teams))
     figure.set_size_inches(side, side)
     axes = figure.subplots()
     edges = np.arange(len(teams) + 1) - 0.5
@@ -137,7 +143,7 @@ def significance_map(figure: Figure, teams: Sequence[str], ahead: NDArray[np.boo
     axes.spines[:].set_visible(False)
     axes.tick_params(length=0)
     keys = [Patch(color=colors(index), label=name) for index, name in ((2, "Row is ahead"), (1, "Tied"), (0, "Behind"))]
-    figure.legend(handles=keys, loc="outside upper right", ncols=3, columnspacing=1, handlelength=1)
+    figure.legend(handles=keys, loc="lower right", bbox_to_anchor=(1, 1), ncols=3, columnspacing=1, handlelength=1)
 
 
 def kendall_taus(ranks: Values) -> Values:
@@ -150,7 +156,7 @@ def kendall_taus(ranks: Values) -> Values:
 
 @_as_pdf
 def violins(figure: Figure, boards: Sequence[str], taus: Sequence[Values]) -> None:
-    figure.set_size_inches(min(WIDTH, 2 + 0.8 * len(boards)), 3.2)
+    figure.set_size_inches(min(WIDTH, 1 + 0.8 * len(boards)), 2.4)
     axes = figure.subplots()
     columns = range(len(boards))
     axes.violinplot(list(taus), list(columns), widths=0.8, showextrema=False, bw_method=0.4)
@@ -165,6 +171,7 @@ def ranks_across_tracks(
     figure: Figure, teams: Sequence[str], tracks: Sequence[str], ranks: Values, skipped: NDArray[np.bool_]
 ) -> None:
     """`ranks` and `skipped` are (teams, tracks). The overall rank comes first."""
+    figure.set_figwidth(min(WIDTH, 2 + 0.6 * len(tracks)))
     axes = figure.subplots()
     keys = []
     for index, name in enumerate(_numbered(teams)[: len(COLORS)]):
@@ -177,13 +184,13 @@ def ranks_across_tracks(
         keys.append(Line2D([], [], color=color, marker=marker, markersize=5, label=name))
     _label_columns(axes, ["Overall", *map(shortened, tracks)])
     _rank_axis(axes, max(len(keys), ranks[: len(keys)].max()), "Rank")
-    figure.legend(handles=keys, loc="outside right upper")
+    figure.legend(handles=keys, loc="upper left", bbox_to_anchor=(1, 1))
 
 
 @_as_pdf
 def heat_map(figure: Figure, teams: Sequence[str], rows: Sequence[str], values: Values, label: str) -> None:
     """`values` is (rows, teams), with NaN for what is undefined."""
-    figure.set_size_inches(min(WIDTH, 3 + 0.4 * len(teams)), min(8.5, 1.9 + 0.22 * len(rows)))
+    figure.set_size_inches(min(WIDTH, 0.5 * len(teams)), min(6.5, 0.25 * len(rows)))
     axes = figure.subplots()
     highest = float(np.nanmax(values, initial=1))
     edges = [np.arange(count + 1) - 0.5 for count in (len(teams), len(rows))]
@@ -205,7 +212,7 @@ def progress(
     figure: Figure, times: Sequence[datetime], values: Values, teams: Sequence[int], label: str, sign: int
 ) -> None:
     """Each entry's time, score and team, the earliest first. `sign` is -1 where less is better."""
-    figure.set_figheight(4)
+    figure.set_figheight(3.4)
     above, below = figure.subplots(2, sharex=True, height_ratios=[2, 1])
     at = np.array([round(time.timestamp()) for time in times]).astype("datetime64[s]")
     best = sign * np.maximum.accumulate(sign * values)
@@ -223,4 +230,4 @@ def progress(
         below.set_xlim(at[0] - np.timedelta64(1, "h"), at[0] + np.timedelta64(1, "h"))
     for axes in (above, below):
         axes.grid()
-    figure.legend(loc="outside upper right", ncols=2)
+    figure.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2)

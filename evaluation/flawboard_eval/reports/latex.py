@@ -52,7 +52,7 @@ def escape(text: str) -> str:
 
 
 def _is_known(letter: str) -> bool:
-    base, *accents = unicodedata.normalize("NFD", letter)
+    base, *accents = list(unicodedata.normalize("NFD", letter))
     has_one_accent = len(accents) == 1 and accents[0] in ACCENTS and base.isascii() and base.isalpha()
     return letter.isascii() or letter in SPECIAL or has_one_accent
 
@@ -60,7 +60,7 @@ def _is_known(letter: str) -> bool:
 def _spelt(letter: str) -> str:
     if letter.isascii() or letter in SPECIAL:
         return SPECIAL.get(letter, letter)
-    base, accent = unicodedata.normalize("NFD", letter)
+    base, accent = list(unicodedata.normalize("NFD", letter))
     return f"\\{ACCENTS[accent]}{{{base}}}"
 
 

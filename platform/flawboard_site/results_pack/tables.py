@@ -13,6 +13,7 @@ from flawboard_site.teams.models import Team
 from flawboard_site.web.templatetags import figure
 
 LONGEST_NAME = 36
+PLACE_LAYOUT = "rrp{5cm}"  # A long name wraps, so that it does not shrink the whole table.
 
 
 @dataclass(frozen=True)
@@ -45,13 +46,13 @@ def track_table(board: Board) -> PaperTable:
         mean_rank = [f"{row.mean_rank:.2f}" if row.mean_rank else _text(None)] * by_mean_rank
         figures = [_text(row.score), _span(row.interval), *(_text(row.metrics[metric.key]) for metric in others)]
         rows.append([*_place(row, row.submission.team, row.awards), *mean_rank, *figures])
-    return PaperTable("rrl" + "r" * len(headings), ["Rank", "Range", "Team", *headings], rows)
+    return PaperTable(PLACE_LAYOUT + "r" * len(headings), ["Rank", "Range", "Team", *headings], rows)
 
 
 def overall_table(board: OverallBoard) -> PaperTable:
     headings = [board.label, *(shortened(track.phase.track.title) for track in board.tracks)]
     rows = [[*_place(row, row.team, row.awards), _text(row.score), *map(_cell, row.cells)] for row in board.rows]
-    return PaperTable("rrl" + "r" * len(headings), ["Rank", "Range", "Team", *headings], rows)
+    return PaperTable(PLACE_LAYOUT + "r" * len(headings), ["Rank", "Range", "Team", *headings], rows)
 
 
 def _cell(cell: OverallCell) -> str:

@@ -36,7 +36,7 @@ class OverallTrack:
     def gain(self, ranking_values: NDArray[np.floating]) -> NDArray[np.float64]:
         """How far each is above the metric's worst value."""
         worst = self.metric.lowest if self.metric.higher_is_better else -self.metric.highest
-        return np.subtract(ranking_values, worst, dtype=np.float64)
+        return ranking_values.astype(np.float64) - worst
 
 
 @dataclass(frozen=True)

@@ -59,13 +59,13 @@ def _order_by_mean_rank(board: QuerySet[Standing], phase: Phase) -> None:
     if not phase.track.mean_rank_metrics:
         return
     in_order = board.order_by("-ranking_value", "received_at", "evaluation")  # As `Entry.order` ends a tie.
-    rows = list(in_order.values_list("id", "evaluation", "rank", "mean_rank", named=True))
-    means = mean_ranks_of([row.evaluation for row in rows], phase.track)
-    rows.sort(key=lambda row: means[row.evaluation])
+    rows = list(in_order.values_list("evaluation", "id", "rank", "mean_rank"))
+    means = mean_ranks_of([evaluation for evaluation, *_ in rows], phase.track)
+    rows.sort(key=lambda row: means[row[0]])
     changed = [
-        (rank, means[row.evaluation], row.id)
-        for rank, row in enumerate(rows, 1)
-        if (rank, means[row.evaluation]) != (row.rank, row.mean_rank)
+        (rank, means[evaluation], id)
+        for rank, (evaluation, id, stored_rank, stored_mean) in enumerate(rows, 1)
+        if (rank, means[evaluation]) != (stored_rank, stored_mean)
     ]
     with connection.cursor() as cursor:
         cursor.executemany(SAVE_MEAN_RANK, changed)
