@@ -24,7 +24,9 @@ class TokenInput:
     """What is left out sets no limit. The pages begin with limits filled in."""
 
     name: Annotated[str, fields.visible_line(100, "What it is for, such as “training server”.", allow_blank=False)]
-    challenge: Annotated[str | None, fields.line(50, "It sees no other.", allow_null=True)] = None
+    challenge: Annotated[str | None, fields.line(50, "A token for one challenge sees no other.", allow_null=True)] = (
+        None
+    )
     access: Annotated[str, _access()] = Access.FULL.value
     days: Annotated[
         int | None,

@@ -33,7 +33,9 @@ def _address() -> serializers.CharField:
 @dataclass(frozen=True, kw_only=True)
 class WebhookInput:
     url: Annotated[Maybe[str], _address()] = UNSET
-    challenge: Annotated[Maybe[str | None], fields.line(50, "Only its events are sent.", allow_null=True)] = UNSET
+    challenge: Annotated[
+        Maybe[str | None], fields.line(50, "A webhook for one challenge gets only its events.", allow_null=True)
+    ] = UNSET
     kinds: Annotated[
         Maybe[list[str]], fields.names("Such as phase.published or page.*. Without any, all are sent.", label="Events")
     ] = UNSET
