@@ -96,7 +96,7 @@ def test_the_client_declares_what_the_full_install_does_and_all_that_its_code_im
 def test_the_image_is_given_all_that_a_site_builds_the_wheel_from():
     admitted = re.findall(r"(?m)^!(\S+)", (ROOT / ".dockerignore").read_text())
     sources = FULL["tool"]["hatch"]["build"]["targets"]["wheel"]["force-include"]
-    assert [source for source in sources if source.partition("/")[0] not in admitted] == []
+    assert [source for source in sources if not any(map(Path(source).is_relative_to, admitted))] == []
 
 
 def test_it_starts_and_knows_the_tasks_and_the_import_options(python):
