@@ -143,6 +143,8 @@ class Cup:
         self.organizer.goto(f"{CUP}manage/")
         picture(self.organizer, "2-manage")
         follow(self.organizer, "Integrity")
+        drain()
+        self.organizer.reload()
         expect(self.organizer.locator("article.lead").first).to_contain_text("cy")
         picture(self.organizer, "3-integrity")
         self.organizer.goto(f"{CUP}teams/{self.team('cy').pk}/exclude/")
@@ -233,6 +235,7 @@ def read_from_disk(page, front_page):
     assert [url for url in asked if not url.startswith(front_page.parent.as_uri())] == []
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("transactional_db", "_nothing_is_remembered")
 def test_a_two_track_challenge_from_registration_to_its_archive(visit, tmp_path, settings):
     settings.MAIL_IS_SET_UP = True
