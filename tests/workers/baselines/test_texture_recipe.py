@@ -3,7 +3,9 @@ import subprocess
 import sys
 
 import msgspec
+import numpy as np
 import pytest
+from PIL import Image
 
 from flawboard_eval.datasets.model import Category, Instance, Labels, Subset
 from flawboard_eval.recipes.texture import TextureSettings
@@ -13,7 +15,7 @@ from flawboard_eval.scoring.task import TASKS
 from flawboard_eval.synthetic.fabric import write_dataset
 from flawboard_workers.baselines.offline import read_folder, run
 from flawboard_workers.baselines.protocol import CONFIG_FILE, EVENTS_FILE, Item
-from flawboard_workers.baselines.texture.classes import class_for
+from flawboard_workers.baselines.texture.classes import classes_for
 from flawboard_workers.baselines.texture.detector import Detector, Direction
 from flawboard_workers.baselines.texture.recipe import detector_from, tuning_sample
 
@@ -27,7 +29,7 @@ def item(*instances):
 @pytest.fixture(scope="module")
 def fabric(tmp_path_factory):
     folder = tmp_path_factory.mktemp("fabric")
-    write_dataset(folder, 11, {"train": 40, "test": 50})
+    write_dataset(folder, 11, {"train": 40, "val": 10, "test": 50})
     return read_folder(folder, 0)
 
 
@@ -41,11 +43,11 @@ def test_the_declared_defaults_are_the_librarys():
 
 def test_streaks_go_to_the_classes_shaped_like_them_unless_one_is_named():
     boxes = [(0, 40, 380, 6), (0, 0, 400, 100), (90, 5, 8, 80), (10, 10, 9, 9)]
-    items = [item(*(Instance(category, box) for category, box in enumerate(boxes)))]
-    assert [class_for(direction, SUBSET, items, "") for direction in Direction] == [2, 0]
-    assert class_for(Direction.WARP, SUBSET, items, "knot") == 3
+    items = [item(*(Instance(category, box) for category, box in enumerate(boxes)))] * 3
+    assert [classes_for(direction, SUBSET, items, "") for direction in Direction] == [[2], [0]]
+    assert classes_for(Direction.WARP, SUBSET, items, "knot") == [3]
     with pytest.raises(Refused, match=r"weft_class is “pick”, which is not a class.*bar"):
-        class_for(Direction.WEFT, SUBSET, items, "pick")
+        classes_for(Direction.WEFT, SUBSET, items, "pick")
 
 
 def test_the_tuning_sample_holds_rare_streaks():
@@ -68,9 +70,43 @@ def test_an_order_is_carried_out_without_torch_and_finds_both_kinds_of_streak(fa
     assert {event["stage"] for event in events if "loss" in event} == {"Tuning warp", "Tuning weft"}
 
 
-def test_tuning_cuts_the_number_of_boxes(fabric, tmp_path):
-    tuned, untuned = (fabric.order("texture-adaptive", {"tuning": on}, 0, "cpu") for on in (True, False))
-    assert 0 < len(predictions(tuned, tmp_path)) < len(predictions(untuned, tmp_path)) / 2
+def streak_ap(local, folder, **settings):
+    outcome = run(local.order("texture-adaptive", settings, 0, "cpu"), folder)
+    truth = Truth(local.predicted, TASKS["box"], TASKS["box"].options({"iou_thresholds": [0.05]}))
+    return score(truth, folder / outcome.files[0], 0).metrics["ap"]
+
+
+def test_a_tuned_alpha_is_kept_only_where_it_raises_ap_on_other_images(fabric, tmp_path):
+    assert streak_ap(fabric, tmp_path) >= streak_ap(fabric, tmp_path, tuning=False)
+    assert streak_ap(fabric, tmp_path, alpha=15) > streak_ap(fabric, tmp_path, alpha=15, tuning=False) + 0.1
+
+
+def write_five_kinds(folder):
+    """Synthetic cloth, each frame with one streak: three kinds along the warp and two along the weft."""
+    kinds = [(0, 4, -30), (0, 4, 30), (0, 14, -30), (1, 4, -30), (1, 4, 30)]  # Direction, width, grey levels.
+    random = np.random.default_rng(0)
+    for split, count in (("train", 40), ("test", 20)):
+        (folder / "images" / split).mkdir(parents=True)
+        (folder / "labels" / split).mkdir(parents=True)
+        for number in range(count):
+            direction, width, change = kinds[number % 5]
+            pixels = random.normal(120, 8, (200, 200))
+            left = random.integers(40, 150)
+            pixels[:, left : left + width] += change
+            box = np.array([[left + width / 2, 100], [width, 200]]) / 200
+            if direction:
+                pixels, box = pixels.T, box[:, ::-1]
+            Image.fromarray(pixels.astype(np.uint8)).save(folder / "images" / split / f"{split}{number}.png")
+            line = " ".join(map(str, [number % 5, *box.ravel()]))
+            (folder / "labels" / split / f"{split}{number}.txt").write_text(line)
+    (folder / "data.yaml").write_text("train: images/train\ntest: images/test\nnames: [a, b, c, d, e]")
+    return read_folder(folder, 0)
+
+
+def test_it_tells_five_classes_apart_where_one_for_each_direction_would_reach_two_fifths(tmp_path):
+    local = write_five_kinds(tmp_path / "data")
+    assert streak_ap(local, tmp_path / "run") > 0.9
+    assert streak_ap(local, tmp_path / "run", warp_class="a", weft_class="d") <= 0.4
 
 
 def test_one_class_can_hold_both_directions(fabric, tmp_path):
@@ -83,7 +119,7 @@ def test_one_class_can_hold_both_directions(fabric, tmp_path):
 def test_with_no_streaks_to_learn_from_it_predicts_untuned(fabric, tmp_path, images):
     order = fabric.order("texture-adaptive", {}, 0, "cpu")
     sound = [msgspec.structs.replace(image, labels=Labels()) for image in order.train[:images]]
-    found = predictions(msgspec.structs.replace(order, train=sound), tmp_path)
+    found = predictions(msgspec.structs.replace(order, train=sound, val=[]), tmp_path)
     untuned = predictions(fabric.order("texture-adaptive", {"tuning": False}, 0, "cpu"), tmp_path)
     assert found
     assert found == [row | {"category_id": 1} for row in untuned]

@@ -105,7 +105,9 @@ def test_smooth_cloth_under_uneven_light_is_no_margin():
 
 def test_a_label_is_claimed_once_by_its_strongest_candidate():
     boxes = np.array([[50.0, 0, 5, 100], [12, 0, 5, 100], [10, 0, 8, 100]])
-    frames = [(Candidates(boxes, np.array([9.0, 6, 3]), 0), np.array([[10.0, 0, 8, 100], [80, 0, 8, 100]]))]
+    frames = [
+        (Candidates(boxes, np.array([9.0, 6, 3]), 0, np.zeros((3, 3))), np.array([[10.0, 0, 8, 100], [80, 0, 8, 100]]))
+    ]
     evidence = gather_evidence(frames, 0.05)
     assert evidence.correct.tolist() == [False, True, False]
     assert evidence.errors(5) == (1 / 4, 1 / 4)

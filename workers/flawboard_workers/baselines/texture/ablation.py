@@ -49,7 +49,7 @@ def _streak_aps(report: Report) -> list[float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3, 4, 5], help="one dataset for each")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3], help="one dataset for each")
     parser.add_argument("--images", type=int, default=300, help="test images in each dataset")
     given = parser.parse_args()
     runs = []

@@ -9,14 +9,16 @@ from flawboard_eval.refusals import Refused, brief, some
 from flawboard_workers.baselines.protocol import Item
 from flawboard_workers.baselines.texture.detector import Direction
 
+STREAK_LIKE = 0.4  # A box's share of the frame's length, times the share of its breadth that the box leaves free.
 
-def class_for(direction: Direction, subset: Subset, items: Sequence[Item], chosen: str) -> int:
-    """The index of the class named `chosen`, or else of the one whose boxes are longest and thinnest that way."""
+
+def classes_for(direction: Direction, subset: Subset, items: Sequence[Item], chosen: str) -> list[int]:
+    """The index of the class named `chosen`, or else of those whose boxes are long and thin that way."""
     names = [category.name for category in subset.classes]
     if not names:
         raise Refused("The dataset has no classes to report streaks as.")
     if chosen in names:
-        return names.index(chosen)
+        return [names.index(chosen)]
     if chosen:
         setting = f"{direction.name.lower()}_class"
         raise Refused(f"The setting {setting} is “{brief(chosen)}”, which is not a class. Choose from: {some(names)}.")
@@ -27,7 +29,8 @@ def class_for(direction: Direction, subset: Subset, items: Sequence[Item], chose
             wide, tall = instance.box[2] / item.width, instance.box[3] / item.height
             likeness[instance.category] += tall * (1 - wide) if direction is Direction.WARP else wide * (1 - tall)
             boxes[instance.category] += 1
-    return int((likeness / boxes).argmax())
+    likeness /= boxes
+    return np.flatnonzero(likeness > STREAK_LIKE).tolist() or [int(likeness.argmax())]
 
 
 def defects_of(item: Item) -> list[Instance]:

@@ -6,11 +6,9 @@ from typing import TypedDict
 
 from torch import Tensor, nn
 
-from flawboard_eval.datasets.model import Dataset, Sample
 from flawboard_eval.recipes.settings import EpochSettings
-from flawboard_eval.scoring.evaluation import Truth, score
+from flawboard_workers.baselines.held_out import HeldOut
 from flawboard_workers.baselines.interface import Training, Writer
-from flawboard_workers.baselines.prediction_files import write_part
 from flawboard_workers.baselines.protocol import Item
 
 VALIDATIONS = 10  # In one run.
@@ -36,21 +34,16 @@ class CheckpointSelector[Prediction]:
         self._training = training
         self._model = model
         self._predict = predict
-        self._writer = writer
-        samples = [
-            Sample(item.subset, "val", item.name, item.id, item.width, item.height, item.labels)
-            for item in training.val
-        ]
-        self._truth = Truth(Dataset("", [training.subset], samples), training.task) if samples else None
+        self._held_out = HeldOut(training, training.val, writer) if training.val else None
         self.best: BestWeights = {}
 
     def after_epoch(self, epoch: int, calibrate: Callable[[], None] = lambda: None) -> None:
         """Epochs count from 1. `calibrate` is called before the model is asked to predict."""
         epochs = self._training.settings.epochs
-        if self._truth is None or epochs == 1 or (epochs - epoch) % math.ceil(epochs / VALIDATIONS):
+        if self._held_out is None or epochs == 1 or (epochs - epoch) % math.ceil(epochs / VALIDATIONS):
             return
         metric = self._training.task.default_metric
-        value = self._validate(self._truth, calibrate)[metric.key]
+        value = self._validate(self._held_out, calibrate)
         if value is None:
             return
         print(f"Epoch {epoch}: {metric.label} on the validation images is {value:.4f}", flush=True)
@@ -62,14 +55,11 @@ class CheckpointSelector[Prediction]:
         if self.best:
             self._model.load_state_dict(self.best["weights"])
 
-    def _validate(self, truth: Truth, calibrate: Callable[[], None]) -> dict[str, float | None]:
-        training = self._training
+    def _validate(self, held_out: HeldOut[Prediction], calibrate: Callable[[], None]) -> float | None:
         modes = [(module, module.training) for module in self._model.modules()]
         self._model.eval()
         calibrate()
-        file = training.folder / "validation.zip"
-        predictions = ((item, self._predict(item)) for item in training.val)
-        write_part(self._writer(predictions, training.subset, training.subset), file)
+        value = held_out.score(self._predict)
         for module, mode in modes:  # Frozen parts stay as they were.
             module.training = mode
-        return score(truth, file, resamples=0).metrics
+        return value
