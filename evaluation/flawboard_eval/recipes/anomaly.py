@@ -28,6 +28,9 @@ class BackboneSettings(WeightSettings, BatchSettings, AnomalySettings):
 @dataclass(frozen=True)
 class PatchCoreSettings(BackboneSettings):
     coreset: float = setting(0.1, "The share of the patches that is remembered.", 0.0001, 1)
+    patches: int = setting(
+        500_000, "The most patches that are held, drawn at random. Each takes up to 12 kB.", 100, 10**8
+    )
 
 
 @dataclass(frozen=True)

@@ -230,3 +230,35 @@ def test_a_flip_mirrors_boxes_and_masks_with_the_image():
     flipped = random_flip(example, SimpleNamespace(random=lambda: 0.9))
     assert flipped.boxes.tolist() == [[8, 1, 11, 3]]
     assert flipped.masks()[0].tolist() == flipped.image[..., 0].tolist() == mask[0, :, ::-1].tolist()
+
+
+@pytest.mark.slow
+def test_the_batch_that_ultralytics_fell_back_to_is_recorded(tmp_path, monkeypatch, torch):
+    from flawboard_workers.baselines.detection.ultralytics_setup import ultralytics
+
+    trainer = ultralytics().YOLO("yolo12n.yaml").task_map["detect"]["trainer"]
+    preprocess = trainer.preprocess_batch
+
+    def with_room_for_two(self, batch):
+        if len(batch["img"]) > 2:
+            raise torch.cuda.OutOfMemoryError("CUDA out of memory")
+        return preprocess(self, batch)
+
+    monkeypatch.setattr(trainer, "preprocess_batch", with_room_for_two)
+    order = changed(tiny_order(tmp_path, "yolo12n", batch=4), val=[])
+    assert run(order, tmp_path / "run").batch == 2
+
+
+def test_patchcore_holds_no_more_patches_than_its_setting(tmp_path, monkeypatch):
+    from anomalib.models import Patchcore
+
+    held, fit = [], Patchcore.fit
+
+    def count(module):
+        held.append(sum(map(len, module.model.embedding_store)))
+        fit(module)
+
+    monkeypatch.setattr(Patchcore, "fit", count)
+    order = tiny_order(tmp_path, "patchcore", patches=100, batch=64)
+    run(order, tmp_path / "run")
+    assert held == [100]

@@ -68,3 +68,4 @@ class Trained[Prediction]:
     libraries: tuple[str, ...]  # The distributions whose versions are recorded.
     # For a recipe that `exports`. It writes its network into a folder, and is called after the last prediction.
     export: Callable[[Path], Predictor] | None = None
+    batch: int | None = None  # Images in a step, where the library may have lowered the setting.

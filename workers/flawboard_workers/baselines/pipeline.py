@@ -49,6 +49,7 @@ class SubsetResult(msgspec.Struct, frozen=True):
     training_seconds: float
     predicting_seconds: float
     exported: ExportedModel | None = None
+    batch: int | None = None
 
 
 def print_event(event: ProgressEvent) -> None:
@@ -91,6 +92,7 @@ def run(config: RunConfig, folder: Path, watch: Watch = print_event) -> RunResul
         device=device,
         weights=parts[0].weights,
         versions=_versions(("flawboard", *parts[0].libraries)),
+        batch=min((part.batch for part in parts if part.batch), default=None),
     )
     _write_json(folder / RESULT_FILE, result)
     shutil.rmtree(work)
@@ -269,7 +271,7 @@ def _train_and_predict(config: RunConfig, trainer: Trainer, training: Training[S
         training.report("Exporting", 0, 0)
         exported = _export(trained, work / f"model-{training.folder.name}", training_span)
     return SubsetResult(
-        trained.parameters, trained.weights, trained.libraries, training_seconds, sum(seconds), exported
+        trained.parameters, trained.weights, trained.libraries, training_seconds, sum(seconds), exported, trained.batch
     )
 
 

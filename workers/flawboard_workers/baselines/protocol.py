@@ -67,3 +67,4 @@ class RunResult(msgspec.Struct, frozen=True):
     device: str  # Its model name.
     weights: str  # What training started from, such as "timm/resnet18.a1_in1k" or "scratch".
     versions: dict[str, str]  # Of the libraries used.
+    batch: int | None = None  # Images in a step, where the library may have lowered the setting.

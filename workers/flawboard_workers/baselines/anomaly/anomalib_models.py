@@ -1,5 +1,6 @@
 """The eight recipes that anomalib has, built so that they download nothing by themselves."""
 
+import math
 import zipfile
 from pathlib import Path
 from unittest.mock import patch
@@ -44,9 +45,19 @@ def padim(training: Training[BackboneSettings]) -> Trained[Anomaly]:
 def patchcore(training: Training[PatchCoreSettings]) -> Trained[Anomaly]:
     processor = AnomalyProcessor.of(training)
     patches = len(training.train) * (processor.side // 8) ** 2
-    share = max(training.settings.coreset, 2.5 / patches)  # Its score compares two neighbours at least.
+    held = min(patches, training.settings.patches)
+    share = max(training.settings.coreset, 2.5 / held)  # Its score compares two neighbours at least.
     module, weights = _build_on_backbone(training, models.Patchcore, coreset_sampling_ratio=share)
-    return fit_memory_bank(training, module, processor, weights)
+    store = module.model.embedding_store
+
+    def thin_out(*_: object) -> None:
+        """Hold the same share of each batch's patches."""
+        if held < patches:
+            batch = store.pop()
+            store.append(batch[torch.randperm(len(batch))[: math.ceil(len(batch) * held / patches)]])
+
+    with module.model.register_forward_hook(thin_out):
+        return fit_memory_bank(training, module, processor, weights)
 
 
 def stfpm(training: Training[TrainedBackboneSettings]) -> Trained[Anomaly]:

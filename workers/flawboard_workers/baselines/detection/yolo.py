@@ -119,7 +119,9 @@ def _train(
         Path(exported).rename(folder / NETWORK_FILE)
         return UltralyticsPredictor(processor, canvas)
 
-    return Trained(partial(processor.predict, detect=detect), coco_results, parameters, weights.used, LIBRARIES, export)
+    predict = partial(processor.predict, detect=detect)
+    batch = model.ckpt["train_args"]["batch"]  # Ultralytics halves it when the GPU's memory runs out.
+    return Trained(predict, coco_results, parameters, weights.used, LIBRARIES, export, batch)
 
 
 def _skip_final_validation(trainer: BaseTrainer) -> None:
