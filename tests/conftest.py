@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from hypothesis import settings
 from tests import empty_database
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # Tests run side by side, and torch's threads would spin against theirs.
+gc.set_threshold(50_000)  # With every library loaded, looking for garbage as often as usual is slow.
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -45,6 +47,7 @@ def pytest_collection_modifyitems(items):
         return order.index(folder) if folder in order else len(order)
 
     items.sort(key=place)
+    gc.freeze()
 
 
 def _fail_skips_in_ci(report):

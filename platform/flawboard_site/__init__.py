@@ -1,6 +1,9 @@
 """The Django site: models, rules, pages and REST API."""
 
+import gc
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 PACKAGE = Path(__file__).parent
@@ -10,6 +13,18 @@ TEMPLATE_FOLDER = PACKAGE / "templates" if IS_WHEEL else PACKAGE.parents[1] / "t
 EXAMPLE_FOLDER = PACKAGE / "examples" if IS_WHEEL else PACKAGE.parents[1] / "examples" / "training"
 
 
+@contextmanager
+def starting_up() -> Iterator[None]:
+    """Look for garbage less often. Loading code makes many objects, and the looking would take a fifth of the time."""
+    usual = gc.get_threshold()
+    gc.set_threshold(200_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
+
+
+@starting_up()
 def setup() -> None:
     """Make the models usable from a command or a worker."""
     import django

@@ -13,7 +13,8 @@ if __name__ == "__main__":
 
         WebServer(arguments[0], int(arguments[1])).run()
     elif role == "runner":
-        from flawboard_workers import runner
+        with flawboard_site.starting_up():
+            from flawboard_workers import runner
 
         jobs, lifeline, scores = map(int, arguments)
         runner.main(Connection(jobs), Connection(lifeline), bool(scores))

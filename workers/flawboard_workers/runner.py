@@ -18,6 +18,7 @@ from django.db import close_old_connections
 
 from flawboard_eval.refusals import Refused
 from flawboard_eval.scoring.warm_up import compile_kernels
+from flawboard_site import starting_up
 from flawboard_site.jobs import queue, timings
 from flawboard_site.jobs.models import Job
 from flawboard_site.submissions.truths import load_open_truths
@@ -33,7 +34,7 @@ def main(jobs: Connection, lifeline: Connection, scores: bool) -> None:
     """It says that it is ready on the lifeline, and ends at once when the worker's end of that closes."""
     threading.Thread(target=_end_with_worker, args=(lifeline,), daemon=True).start()
     if scores:
-        with Path(settings.DATA, "compiling.lock").open("w") as lock:
+        with Path(settings.DATA, "compiling.lock").open("w") as lock, starting_up():
             fcntl.flock(lock, fcntl.LOCK_EX)  # The first compiles, and the others then load its cache.
             compile_kernels()
         _load_truths()

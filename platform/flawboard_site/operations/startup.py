@@ -3,6 +3,7 @@
 import flawboard_site
 
 
+@flawboard_site.starting_up()
 def open_site() -> None:
     """Set Django up, and bring the database up to date. Commands that start together take turns."""
     flawboard_site.setup()

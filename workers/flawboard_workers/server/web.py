@@ -6,6 +6,8 @@ from wsgiref.types import WSGIApplication
 from gunicorn.app.base import BaseApplication
 from gunicorn.workers.gthread import ThreadWorker
 
+from flawboard_site import starting_up
+
 
 class Worker(ThreadWorker):  # type: ignore[misc]
     """Ends with its grace period.
@@ -41,6 +43,7 @@ class WebServer(BaseApplication):  # type: ignore[misc]
         for name, value in self.options.items():
             self.cfg.set(name, value)
 
+    @starting_up()
     def load(self) -> WSGIApplication:
         from django.db import connections
 
