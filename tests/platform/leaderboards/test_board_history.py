@@ -5,6 +5,7 @@ from contextlib import suppress
 from unittest import mock
 
 import hypothesis
+import pytest
 from django.db import transaction
 from hypothesis import strategies as st
 from hypothesis.stateful import (
