@@ -260,7 +260,7 @@ def test_names_stay_text_in_pages_exports_and_mail(scene, ada, settings, django_
     assert r"| 1 | =1+1 | \<b\>x\</b\> 50%\_\| | 1.0000 |" in markdown
     assert r"1 & =1+1 & \textless{}b\textgreater{}x\textless{}/b\textgreater{} 50\%\_\textbar{} & 1.0000" in latex
     assert ",'=1+1," in api(ada).get(f"{scene.at}submissions/export/").text
-    (letter,) = mail.outbox
+    letter, _ = mail.outbox  # One for each entry.
     assert (letter.content_subtype, letter.to, letter.body.splitlines()[:2]) == (
         "plain",
         [ada.email],
