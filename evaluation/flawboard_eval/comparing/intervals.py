@@ -67,8 +67,14 @@ def percentiles(draws: NDArray[np.float64], score: float) -> Interval:
     rising = np.sort(draws[~np.isnan(draws)])
     if not len(rising):
         return score, score
-    low, high = np.interp(np.array([TAIL, 1 - TAIL]) * (len(rising) - 1), np.arange(len(rising)), rising).tolist()
-    return min(low, score), max(high, score)
+    return min(_quantile(rising, TAIL), score), max(_quantile(rising, 1 - TAIL), score)
+
+
+def _quantile(rising: NDArray[np.float64], share: float) -> float:
+    """As numpy's, which takes many times as long on so few values. A sliced report needs thousands."""
+    index, fraction = divmod(share * (len(rising) - 1), 1)
+    below = rising.item(int(index))
+    return float(below + fraction * (rising.item(int(index) + 1) - below) if fraction else below)
 
 
 def spanning(intervals: Sequence[Interval], metric: Scale) -> Interval:

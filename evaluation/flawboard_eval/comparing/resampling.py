@@ -42,4 +42,6 @@ def centred(values: NDArray[np.float64], point: float) -> NDArray[np.float64]:
     Interpolated AP is biased upward under resampling, and unshifted percentiles miss the true value far too often.
     """
     defined = values[~np.isnan(values)]
-    return values + (point - defined.mean()) if len(defined) and np.ptp(defined) else values - values + point
+    if not np.count_nonzero(defined != defined[:1]):
+        return values - values + point
+    return values + (point - float(defined.sum()) / len(defined))

@@ -1,7 +1,7 @@
 """Score each slice of a part with the tallies and the draws that score the whole."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -94,7 +94,8 @@ def slicing_of(
 
 def _with_draws(estimate: Estimate, count: int) -> Estimate:
     """Its first so many, which an undefined one lacks."""
-    return replace(estimate, draws=estimate.draws[:count] if len(estimate.draws) else np.full(count, np.nan))
+    draws = estimate.draws[:count] if len(estimate.draws) else np.full(count, np.nan)
+    return Estimate(estimate.score, draws, estimate.cases)
 
 
 def _slice(
