@@ -1,5 +1,6 @@
 """The Python client: what a participant asks of a site, and what organizers ask besides."""
 
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from urllib.parse import quote
@@ -10,6 +11,8 @@ from flawboard.errors import ApiError
 from flawboard.participant import File, ParticipantClient, challenge_path, version_path
 from flawboard_eval.progress import Progress, silent
 from flawboard_eval.refusals import Refused
+
+FILE_ENDING = re.compile(r"(\.tar)?\.[A-Za-z0-9]{1,12}$")
 
 
 class Client(ParticipantClient):
@@ -47,6 +50,28 @@ class Client(ParticipantClient):
         given = {} if tolerance is None else {"tolerance": tolerance}
         run = self.wait(self.call("POST", f"{path}reproduce/", **given)["id"], progress=progress)
         return {**self.call("GET", path), "run": run}
+
+    def integrity(self, challenge: str, *, progress: Progress = silent) -> Json:
+        """For organizers: wait for the entries to be compared, and get what deserves a look under `leads`."""
+        path = f"{challenge_path(challenge)}integrity/"
+        return self._poll(path, lambda state: state["pending"], lambda state: ("Comparing entries", 0, 0), progress)
+
+    def materials(self, challenge: str, folder: File | None = None, *, progress: Progress = silent) -> list[Json]:
+        """For organizers: what each team has delivered. A folder gets the newest files, as `team-7/report.pdf`."""
+        asked = list(self.every(f"{challenge_path(challenge)}materials/"))
+        if folder is not None:
+            for request in asked:
+                self._save_materials(request, Path(folder, f"team-{request['team_id']}"), progress)
+        return asked
+
+    def _save_materials(self, request: Json, folder: Path, progress: Progress) -> None:
+        """A team chose its files' names, so only their endings are kept."""
+        for item in request["items"]:
+            for newest in item["deliveries"][:1]:
+                ending = FILE_ENDING.search(newest["file_name"])
+                target = folder / (item["item"] + (ending[0] if ending else ""))
+                folder.mkdir(parents=True, exist_ok=True)
+                transfers.download(self, newest["url"].removeprefix("/api/v1/"), {}, target, progress)
 
     def score_again(self, submission: int) -> Json:
         """For organizers: queue a failed submission again. It keeps the time at which it arrived."""

@@ -298,6 +298,18 @@ class ParticipantClient(Connection):
         entry: Json = self.call("POST", f"submissions/{int(submission)}/model/", upload=upload)
         return entry
 
+    def deliver(self, challenge: str, item: str, file: File, *, progress: Progress = silent) -> Json:
+        """Hand in the `report`, `code` or `model` that the organizers have asked your team for."""
+        request = self.call("GET", f"{challenge_path(challenge)}team/materials/")
+        path = f"{challenge_path(challenge)}teams/{request['team_id']}/materials/"
+        asked = [status["item"] for status in request["items"] if status["asked"]]
+        if item.lower() not in asked:  # Before a large file is sent in vain.
+            raise Refused(f"The organizers have asked only for these: {', '.join(asked)}.")
+        with transfers.as_file(Path(file), progress) as packed:
+            upload = transfers.upload(self, packed, progress)
+        delivered: Json = self.call("POST", f"{path}deliveries/", item=item, upload=upload)
+        return delivered
+
     def _poll(
         self,
         path: str,

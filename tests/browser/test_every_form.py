@@ -14,7 +14,7 @@ from tests.services import until
 
 SMALL = {"width": 400, "height": 400}  # It is quicker to draw.
 BUTTON = "main form[method=post] button:not([type=button], [form])"
-NEEDS_SCRIPTS = {"import_version", "attach_model", "import_redrawn"}
+NEEDS_SCRIPTS = {"import_version", "deliver", "attach_model", "import_redrawn"}
 ALSO_WITH_SCRIPTS = ("submit", "add_token")
 
 

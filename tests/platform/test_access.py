@@ -70,7 +70,7 @@ ALLOWED = [
     ),
     (
         {TEAMMATE},
-        "attach_model deliver "
+        "attach_model deliver get_own_materials "
         "revoke_token get_upload send_chunk abandon_upload describe_submission cancel_submission choose_final",
     ),
     (

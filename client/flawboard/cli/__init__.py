@@ -18,6 +18,7 @@ from flawboard.cli import (  # noqa: F401 - importing them adds their commands.
     server,
     submissions,
     users,
+    winners,
 )
 from flawboard.cli.app import app
 from flawboard.cli.running import run

@@ -36,7 +36,7 @@ class Probing(msgspec.Struct, frozen=True):
 
 def few_images(of_teams: Sequence[Answers], images: int) -> int:
     """How many count as few, given an entry of each of some teams. Good models that give only classes differ little."""
-    differences = [first.differs_from(second).sum() for first, second in combinations(of_teams, 2)]
+    differences = [int(first.differs_from(second).sum()) for first, second in combinations(of_teams, 2)]
     usual = np.quantile([count for count in differences if count] or [images], 0.75)
     return int(max(1, min(max(FEW_IMAGES, FEW_SHARE * images), usual / FEWER_BY)))
 

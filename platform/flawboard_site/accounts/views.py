@@ -1,5 +1,6 @@
 from collections.abc import Mapping
 
+from django.conf import settings
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
@@ -15,7 +16,8 @@ from flawboard_site.web.views import PREVIEW, next_address, page
 @page("account.html", allow=logged_in)
 def account(scope: ViewerScope) -> Context:
     tokens = scope.user.tokens.select_related("challenge").order_by("id")
-    return {"tokens": tokens, "origin": scope.request.build_absolute_uri("/").rstrip("/")}
+    origin = scope.request.build_absolute_uri("/").rstrip("/")
+    return {"tokens": tokens, "origin": origin, "address_days": settings.ADDRESS_DAYS}
 
 
 @page("", allow=logged_in)

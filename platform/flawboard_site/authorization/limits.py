@@ -17,7 +17,7 @@ READING = {"get_me", "list_challenges", "list_datasets"}
 SUBMITTING = READING | {
     *("join_challenge", "get_invitation", "accept_invitation", "accept_terms"),
     *("begin_upload", "send_chunk", "get_upload", "abandon_upload"),
-    *("submit", "describe_submission", "cancel_submission", "choose_final", "attach_model"),
+    *("submit", "describe_submission", "cancel_submission", "choose_final", "attach_model", "deliver"),
 }
 MANAGING = SUBMITTING | {"get_team_invitation", "join_team", "apply_configuration", "preview_configuration"}
 LISTED: dict[str, set[str]] = {Access.READ: READING, Access.SUBMIT: SUBMITTING, Access.FULL: MANAGING}

@@ -4,16 +4,17 @@ from django.db.models import QuerySet
 from django.http import HttpResponseBase
 
 from flawboard_eval.refusals import Refused, brief, some
+from flawboard_site.accounts.scopes import logged_in
 from flawboard_site.challenges.scopes import ChallengeScope, organizer
 from flawboard_site.files import serving
 from flawboard_site.submissions.api.submissions import receive
-from flawboard_site.teams.scopes import member_or_organizer
+from flawboard_site.teams.scopes import OwnTeamScope, member_or_organizer
 from flawboard_site.web.actions import action
 from flawboard_site.web.responses import BINARY
 from flawboard_site.winners import selectors, services
 from flawboard_site.winners.models import Award
 from flawboard_site.winners.scopes import AwardScope, MaterialsScope, delivering_member
-from flawboard_site.winners.selectors import Materials, materials_of
+from flawboard_site.winners.selectors import Materials, materials_of, request_to
 from flawboard_site.winners.serializers import (
     AwardInput,
     AwardSerializer,
@@ -47,6 +48,12 @@ def request_materials(scope: ChallengeScope, data: MaterialsRequestInput) -> dic
 def get_materials(scope: MaterialsScope) -> Materials:
     """Get what a team was asked for, and what it has delivered."""
     return materials_of(scope.materials_request)
+
+
+@action("GET", allow=logged_in, gives=MaterialsSerializer)
+def get_own_materials(scope: OwnTeamScope) -> Materials:
+    """Get what my team was asked for, and what it has delivered."""
+    return materials_of(request_to(scope.team))
 
 
 @action("DELETE", allow=organizer)
@@ -90,7 +97,8 @@ def give_award(scope: ChallengeScope, data: AwardInput) -> Award:
     boards = selectors.final_boards(scope.challenge)
     if data.phase not in boards:
         known = some(name for name in boards if name) or "none"
-        raise Refused(f"Name the award's board as track/phase. “{brief(data.phase)}” is not one of: {known}.")
+        lacking = f"phase “{brief(data.phase)}” for awards" if data.phase else "overall board"
+        raise Refused(f"This challenge has no {lacking}. Its phases are: {known}.")
     return services.give_award(scope.challenge, data.team, boards[data.phase], data.title, actor=scope.user)
 
 

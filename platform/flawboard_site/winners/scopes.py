@@ -8,9 +8,9 @@ from flawboard_site.submissions.scopes import require_room_for_body
 from flawboard_site.submissions.size_limits import model_size_limit
 from flawboard_site.teams.access import team_in
 from flawboard_site.teams.scopes import TEAM, TeamScope
-from flawboard_site.web.errors import Forbidden, Missing
+from flawboard_site.web.errors import Forbidden
 from flawboard_site.winners.models import Award, Delivery, MaterialsRequest
-from flawboard_site.winners.selectors import all_awards
+from flawboard_site.winners.selectors import all_awards, request_to
 
 MATERIALS = f"{TEAM}materials/"
 AWARD = f"{CHALLENGE}awards/<int:award>/"
@@ -21,9 +21,7 @@ class MaterialsScope(TeamScope):
 
     @cached_property
     def materials_request(self) -> MaterialsRequest:
-        if request := MaterialsRequest.objects.filter(team=self.team).first():
-            return request
-        raise Missing("This team has not been asked for materials.")
+        return request_to(self.team)
 
     @cached_property
     def delivery(self) -> Delivery:

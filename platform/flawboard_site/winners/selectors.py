@@ -11,6 +11,7 @@ from flawboard_eval.datasets.model import PRIVATE
 from flawboard_site.challenges.models import Challenge, Phase
 from flawboard_site.teams.models import Team
 from flawboard_site.teams.selectors import phases_by_name
+from flawboard_site.web.errors import Missing
 from flawboard_site.winners.models import Award, Delivery, Item, MaterialsRequest
 
 type Titles = dict[int, list[str]]  # By the team's id.
@@ -45,6 +46,12 @@ def materials_of(request: MaterialsRequest) -> Materials:
     return Materials(request, statuses)
 
 
+def request_to(team: Team) -> MaterialsRequest:
+    if request := MaterialsRequest.objects.filter(team=team).first():
+        return request
+    raise Missing("This team has not been asked for materials.")
+
+
 def requests_in(challenge: Challenge) -> QuerySet[MaterialsRequest]:
     requests = MaterialsRequest.objects.filter(team__challenge=challenge).order_by("team__name")
     return requests.select_related("team__challenge").prefetch_related("deliveries__file")
@@ -59,8 +66,8 @@ def teams_by_rank(challenge: Challenge) -> list[tuple[int, str, int | None]]:
 
 def final_boards(challenge: Challenge) -> dict[str, Phase | None]:
     """Those that can show an award, each under `track/phase`. The overall board has neither a name nor a phase."""
-    deciding = {name: phase for name, phase in phases_by_name(challenge).items() if not phase.permanent}
-    return {**deciding, "": None}
+    contested = {name: phase for name, phase in phases_by_name(challenge).items() if not phase.permanent}
+    return {**contested, "": None} if challenge.overall else {**contested}
 
 
 def all_awards(challenge: Challenge) -> QuerySet[Award]:

@@ -17,6 +17,7 @@ urlpatterns = [
 
 api_urlpatterns = [
     path(f"{CHALLENGE}materials/", api_view(api.list_materials, api.request_materials), name="list_materials"),
+    path(f"{CHALLENGE}team/materials/", api_view(api.get_own_materials), name="get_own_materials"),
     path(MATERIALS, api_view(api.get_materials, api.withdraw_request), name="get_materials"),
     path(f"{MATERIALS}deliveries/", api_view(api.deliver), name="deliver"),
     path(f"{MATERIALS}deliveries/<int:delivery>/", api_view(api.download_delivery), name="download_delivery"),

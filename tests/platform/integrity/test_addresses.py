@@ -5,6 +5,7 @@ from datetime import timedelta
 
 import pytest
 from django.apps import apps
+from django.urls import reverse
 from django.utils import timezone
 
 from flawboard_site.challenges.models import Challenge
@@ -77,6 +78,7 @@ def test_a_hash_is_kept_for_the_stated_time_and_is_exported_and_erased_with_its_
     settings.ADDRESS_DAYS = 30
     users = [join(challenge, name, HOME) for name in "abc"]
     assert "for 30 days" in api(challenge.organizers.get()).get("/challenges/cloth/integrity/").text
+    assert "for 30 days" in api(users[0]).get(reverse("account")).text
     for user, days in zip(users, (31, 29, 29), strict=True):
         Sighting.objects.filter(registration__user=user).update(seen_at=timezone.now() - timedelta(days=days))
     assert sharing(challenge) == [("medium", "bc")]

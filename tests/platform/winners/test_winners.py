@@ -90,6 +90,7 @@ def test_what_cannot_be_asked_or_delivered_is_refused_with_its_cause(scene, ada,
         "which is the limit": deliver(scene, ada, "report", b"Second"),
         "the request stays": api(scene.organizer).delete(at(scene, ada)),
         "does not stand on that board": award(scene, ada, "First prize"),
+        "no overall board": award(scene, ada, "First prize", ""),
         "cloth/main": award(scene, ada, "First prize", "cloth/other"),
     }
     assert [cause for cause, answer in answers.items() if answer.status_code < 400 or cause not in answer.text] == []
@@ -173,3 +174,15 @@ def test_an_award_changes_nothing_that_participants_see_until_the_final_board_is
     assert [(row["team"], row["awards"]) for row in scene.board(bo)] == [("bo", [])]
     api(scene.organizer).delete(f"{CHALLENGE}awards/{given['id']}/")
     assert [row["awards"] for row in scene.board(ada)] == [[]]
+
+
+def test_an_overall_award_waits_for_the_final_overall_board(scene, ada):
+    def awards(**query):
+        return [row["awards"] for row in api().get(f"{CHALLENGE}overall/", query).json()["results"]]
+
+    scene.enter(ada)
+    api(scene.organizer).patch(CHALLENGE, {"overall": {"rule": "mean_rank"}}, format="json")
+    assert award(scene, ada, "Grand prize", "").status_code == 201
+    assert awards() == [[]]
+    editing.publish(scene.phase)
+    assert (awards(), awards(part="public"), scene.board()[0]["awards"]) == ([["Grand prize"]], [[]], [])

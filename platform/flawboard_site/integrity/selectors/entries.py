@@ -63,8 +63,8 @@ def _copies_lead(copies: Copies, entries: list[CitedEntry], phase: Phase) -> Lea
         evidence = f"The scores and mistakes of these entries are {copies.likeness:.1%} alike."
     if copies.outsider_likeness is not None:
         evidence += (
-            f" The nearest entry of any other team is {max(copies.outsider_likeness, 0):.1%} alike, and answers "
-            f"otherwise on {copies.own_images:,} of the images that set them apart."
+            f" The nearest entry of any other team is {max(copies.outsider_likeness, 0):.1%} alike, and differs "
+            f"on {copies.own_images:,} images where these make a mistake or give an unusual score."
         )
     level = Level.HIGH if copies.is_strong else Level.MEDIUM
     return Lead(
