@@ -7,7 +7,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.browser.stage import furnished_stage, stage  # noqa: F401
 from tests.platform.conftest import _nothing_is_remembered  # noqa: F401
-from tests.platform.test_access import world  # noqa: F401
+from tests.platform.world import world  # noqa: F401
 
 expect.set_options(timeout=120_000)
 

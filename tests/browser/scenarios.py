@@ -30,8 +30,8 @@ from tests.browser.steps import PASSWORD
 from tests.datasets import corrected, noise, save, write_coco
 from tests.platform import editing
 from tests.platform.scenes import UserFactory, drain, quiet
-from tests.platform.test_access import ORGANIZER, OTHER_ORGANIZER, OUTSIDER, RIVAL, TEAMMATE, VISITOR
 from tests.platform.test_every_deed_is_logged import DEEDS
+from tests.platform.world import ORGANIZER, OTHER_ORGANIZER, OUTSIDER, RIVAL, TEAMMATE, VISITOR
 
 LONG_NAME = "Textile_Inspection_Laboratory_of_the_North_2030"
 HOOK_URL = f"https://receiver.invalid/{LONG_NAME}"

@@ -10,7 +10,7 @@ from axe_playwright_python.base import AXE_SCRIPT
 
 from tests.browser.scenarios import BLOCKED, READY, Scenario, addresses, by, scenario_of
 from tests.browser.steps import cut_off, unfold
-from tests.platform.test_access import TEAMMATE, VISITOR
+from tests.platform.world import TEAMMATE, VISITOR
 
 PHONE = {"width": 390, "height": 800}
 SERIOUS_VIOLATIONS = """async (options) => {

@@ -4,6 +4,7 @@ from django.core.cache import caches
 from flawboard_site.submissions import truths
 from tests.platform.cup import Cup
 from tests.platform.scenes import Scene, UserFactory
+from tests.platform.world import world  # noqa: F401
 
 
 @pytest.fixture(autouse=True)

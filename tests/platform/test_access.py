@@ -1,43 +1,28 @@
 """Every URL, for every role: who gets in, and that nothing secret gets out."""
 
-import copy
-import io
 import re
-import zipfile
 
 import pytest
 from django.core import mail
-from django.db import transaction
 
-from flawboard_eval.reports.errors import ErrorFilter, find_errors
-from flawboard_eval.reports.stored import StoredEvidence
-from flawboard_site.accounts import tokens
-from flawboard_site.accounts.viewer import Viewer
-from flawboard_site.authorization import logins
-from flawboard_site.authorization.serializers import LoginInput
-from flawboard_site.baselines import services as baselines
 from flawboard_site.datasets.services import datasets
-from flawboard_site.discussions import services as discussions
-from flawboard_site.files import uploads
-from flawboard_site.model_entries import reproducing
-from flawboard_site.notifications import unsubscribing
 from flawboard_site.submissions.models import Evaluation
-from flawboard_site.teams import services
-from flawboard_site.winners.models import MaterialsRequest
-from tests.addresses import every_address
-from tests.datasets import save, write_coco
+from tests.datasets import save
 from tests.platform import editing
 from tests.platform.lasting.steps import entered, keep_open
-from tests.platform.scenes import Scene, UserFactory, api, body, drain, next_version, received
+from tests.platform.scenes import api, body, drain, next_version
+from tests.platform.world import (
+    ORGANIZER,
+    OTHER_ORGANIZER,
+    RIVAL,
+    ROLES,
+    TEAMMATE,
+    VISITOR,
+    answers,
+    requests,
+    secrets_of,
+)
 
-ROLES = VISITOR, OUTSIDER, RIVAL, TEAMMATE, ORGANIZER, OTHER_ORGANIZER = [
-    "visitor",
-    "outsider",
-    "rival",
-    "teammate",
-    "organizer",
-    "other-organizer",
-]
 EVERYONE, USERS = set(ROLES), set(ROLES) - {VISITOR}
 MEMBERS = {RIVAL, TEAMMATE, ORGANIZER}
 # Names of pages and of API routes. An action's form goes by its route's name.
@@ -121,126 +106,6 @@ SEEING_AND_LOGGED_IN = (
     "ask_question "
     "team join_challenge name_team leave_team submit submissions list_submissions export_submissions accept_terms"
 )
-HIDDEN_WIDTH = 13.371
-AWARD = "Golden Shuttle"
-
-
-@pytest.fixture
-def world(db, tmp_path, settings, django_capture_on_commit_callbacks):
-    settings.MAIL_IS_SET_UP = True
-    documents = write_coco(tmp_path)
-    for annotation in documents["test"]["annotations"]:
-        annotation["bbox"][2] = HIDDEN_WIDTH
-    save(tmp_path / "test/_annotations.coco.json", documents["test"])
-    scene = Scene(tmp_path, "mask", documents=documents)
-    people = {
-        role: UserFactory(username=role, is_organizer=role == OTHER_ORGANIZER)
-        for role in (OUTSIDER, RIVAL, TEAMMATE, OTHER_ORGANIZER)
-    }
-    editing.update(scene.challenge, {"overall": {"rule": "mean_rank"}})
-    scene.people = people | {VISITOR: None, ORGANIZER: scene.organizer}
-    api(people[OTHER_ORGANIZER]).post("/api/v1/challenges/", {"slug": "other"})
-    author = UserFactory()
-    team = services.join(services.ensure_team(scene.challenge, author), people[TEAMMATE], False)
-    with django_capture_on_commit_callbacks(execute=True):
-        entry = scene.enter(
-            author, scene.predictions(0.7), about={"parameters": 5, "trained_on": "cloth", "settings": {"size": "1"}}
-        )
-        rival = scene.enter(people[RIVAL], scene.predictions(0.5, seed=1))
-    model = received(b"A model.", "model.zip")
-    reproducing.attach_model(entry, model, actor=author)
-    val = scene.track.version.splits.get(name="val")
-    tried = entry.model_runs.create(split=val, subsets=[""], is_try=True, status="done", predictions=model.file)
-    drawing = tried.drawings.create(image=val.images.first(), file=model.file)
-    thread = discussions.ask(scene.challenge, Viewer(people[TEAMMATE]), title="Masks?", body="As RLE?", private=True)
-    discussions.ask(scene.challenge, Viewer(people[RIVAL]), title="From the rival", body="A rival asks.")
-    asked = MaterialsRequest.objects.create(team=team, items=["report", "model"], due_at="2099-01-01T00:00Z")
-    delivery = asked.deliveries.create(item="model", file=model.file, file_name=model.name, received_at=model.at)
-    scene.query = {"other": rival.pk}
-    scene.names = {
-        **dict.fromkeys(("challenge", "track", "dataset"), "cloth"),
-        "phase": "main",
-        "version": 1,
-        "split": "test",
-        "image": 1,
-        "example": 1,
-        "edition": 1,
-        "result": 1,
-        "layer": "thumbnail",
-        "table": "border",
-        "index": find_errors(
-            StoredEvidence(entry.evaluations.get(part="public").evidence.path), ErrorFilter(outcome="found")
-        ).images[0],
-        "team": team.pk,
-        "submission": entry.pk,
-        "model_run": tried.pk,
-        "drawing": drawing.pk,
-        "delivery": delivery.pk,
-        "award": team.awards.create(phase=scene.phase, title=AWARD).pk,
-        "page": scene.challenge.pages.create(slug="faq", title="FAQ").slug,
-        "announcement": scene.challenge.announcements.create(title="News").pk,
-        "reported": scene.track.reported.create(method="M", citation="C", metrics={"ap": 0.5}).pk,
-        "thread": thread.key,
-        "post": discussions.reply(thread, Viewer(people[TEAMMATE]), "Or polygons?").number,
-        "question": scene.challenge.registration_questions.create(slug="affiliation", label="Affiliation").slug,
-        "registration": team.members.first().pk,
-        "grant": team.grants.create(phase=scene.phase, count=1).pk,
-        **dict.fromkeys(("webhook", "webhook_delivery"), 1),
-        "user_code": logins.begin(LoginInput()).login.user_code,
-        "token": tokens.issue(people[TEAMMATE], "mine")[0].pk,
-        "upload": uploads.begin(people[TEAMMATE], "a.zip", 10).pk,
-        "run": baselines.cancel_run(baselines.start_runs(scene.phase, "mask-rcnn", {}, actor=None)[0], actor=None).pk,
-    }
-    scene.codes = dict.fromkeys(("get_invitation", "accept_invitation"), scene.challenge.invitation)
-    scene.codes["join_team"] = team.invitation
-    scene.codes["unsubscribe"] = unsubscribing.code_for(people[TEAMMATE])
-    return scene
-
-
-def requests(world):
-    """(name, method, address) of every URL but allauth's own."""
-    for address in every_address():
-        path = address.path(world.names | {"code": world.codes.get(address.pattern.name)})
-        yield address.name, address.method.lower(), path
-
-
-def answers(world, role):
-    """Each request is undone afterwards, so that all meet the same site."""
-    client = api(world.people[role])
-    cookies = copy.deepcopy(client.cookies)
-    for name, method, address in requests(world):
-        client.cookies = copy.deepcopy(cookies)
-        with transaction.atomic():
-            response = getattr(client, method)(address, world.query if method == "get" else None)
-            content = body(response)
-            transaction.set_rollback(True)
-        if content.startswith(b"PK"):
-            with zipfile.ZipFile(io.BytesIO(content)) as archive:
-                content = b"".join(name.encode() + archive.read(name) for name in archive.namelist())
-        yield name, method, address, response, content
-
-
-def secrets_of(world):
-    shown = {
-        f"{value:.4f}"
-        for evaluation in Evaluation.objects.filter(part="public")
-        for value in evaluation.metrics.values()
-        if value is not None
-    }
-    private = {
-        f"{evaluation.metrics[key]:.4f}"
-        for evaluation in Evaluation.objects.filter(part="private")
-        for key in ("vision", "ap")
-    }
-    exact = {f"{evaluation.ranking_value:.7f}"[:-1] for evaluation in Evaluation.objects.all()}
-    assert len(private - shown) >= 3
-    originals = {image["file_name"][:-4] for image in world.documents["test"]["images"]}
-    return (
-        (private - shown)
-        | {digits for digits in exact if digits[-2:] != "00"}
-        | originals
-        | {AWARD, str(HIDDEN_WIDTH), 'width="13.4"', world.track.version.digest[:16]}
-    )
 
 
 @pytest.mark.parametrize("visibility", ["public", "invitation"])
@@ -280,8 +145,8 @@ def test_changing_the_private_labels_changes_no_response_to_a_participant(world)
         numbers += rb'|"last_login": "[^"]*"'
         return {
             (name, "/api/" in address): (response.status_code, re.sub(numbers, rb"\1", content))
-            for name, method, address, response, content in answers(world, TEAMMATE)
-            if method == "get" and "entry_" not in name  # Any rescoring adds to an entry's stable page.
+            for name, _, address, response, content in answers(world, TEAMMATE, only="get")
+            if "entry_" not in name  # Any rescoring adds to an entry's stable page.
         }
 
     before, scores = responses(), world.board(world.organizer, part="private")
@@ -373,8 +238,8 @@ def test_a_withdrawn_version_hands_out_nothing_until_it_is_reinstated(world, spl
         """The names of what answers with a file, or with a page that shows a picture."""
         return {
             name
-            for name, method, _, response, content in answers(world, role)
-            if method == "get" and response.status_code == 200
+            for name, _, _, response, content in answers(world, role, only="get")
+            if response.status_code == 200
             if name in ways_out or b"/thumbnail/" in content or response["Content-Type"].startswith("image/")
         }
 

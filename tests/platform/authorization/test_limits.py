@@ -24,7 +24,7 @@ from tests.addresses import every_address
 from tests.datasets import write_coco
 from tests.platform import editing
 from tests.platform.scenes import Scene, api, body
-from tests.platform.test_access import TEAMMATE, secrets_of, world  # noqa: F401
+from tests.platform.world import TEAMMATE, secrets_of
 
 REFUSED = (401, 403, 404)
 ELSEWHERE = "velvet"  # The name of a second challenge, and of its track and dataset.
@@ -81,7 +81,7 @@ def minting(answers):
     return {name for name, answer in answers.items() if answer.made_token}
 
 
-def test_no_route_takes_a_limited_token_past_its_limits(world, tmp_path_factory, subtests):  # noqa: F811
+def test_no_route_takes_a_limited_token_past_its_limits(world, tmp_path_factory, subtests):
     """Its user has every right: they are a team's member, the organizer, the dataset's owner and an administrator."""
     user = world.people[TEAMMATE]
     private = {*secrets_of(world), world.challenge.invitation, world.codes["join_team"]}
