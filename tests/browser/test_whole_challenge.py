@@ -25,6 +25,7 @@ from tests.platform.scenes import Scene, UserFactory, api, drain, upload
 from tests.sites import run
 from tests.webhook_receiver import receiver
 
+PHONE = {"width": 390, "height": 800}
 CUP = "/challenges/cloth/"
 BOXES, MASKS = f"{CUP}tracks/cloth/", f"{CUP}tracks/masks/"
 CHALLENGE_FILE = """
@@ -76,7 +77,7 @@ class Cup:
             user.save()
             site.passwords[user.username] = PASSWORD
         self.organizer = visit(site, organizer.username)
-        self.ada = visit(site, "ada", viewport={"width": 390, "height": 800})
+        self.ada = visit(site, "ada", viewport=PHONE)
 
     def team(self, name):
         return self.scene.challenge.teams.get(name=name)
@@ -188,6 +189,8 @@ class Cup:
     def keep_it_open(self):
         follow(self.organizer, "Lasting benchmark")
         picture(self.organizer, "5-choice")
+        self.organizer.set_viewport_size(PHONE)
+        picture(self.organizer, "5-choice-on-a-phone")
         follow(self.organizer, "Keep it open")
         send(self.organizer, "Keep it open", daily_quota=2)
         expect(self.organizer.locator("#outlooks")).to_contain_text("Its permanent phase is open")

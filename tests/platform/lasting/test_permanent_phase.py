@@ -68,6 +68,8 @@ def test_new_entries_get_a_board_of_their_own_beside_the_final_one(ended, bo):
     assert ended.ranking() == [(1, "bo")]
     assert ended.ranking(phase="main") == [(1, "ada"), (2, "bo")]
     assert frozen(ended) == final
+    overview = api().get("/challenges/cloth/").text
+    assert overview.index("still open as a benchmark") < overview.index(">ada<") < overview.index(">bo<")
     beside = api().get("/challenges/cloth/tracks/cloth/").text.partition('id="final-board"')[2]
     assert beside.index(">ada<") < beside.index(">bo<")
     assert f"{final['results'][0]['public_score']:.4f}" in beside

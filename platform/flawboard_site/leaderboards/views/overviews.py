@@ -32,6 +32,7 @@ class TrackCard:
     track: Track
     phase: Phase | None
     board: Board | None
+    stays_open: bool
 
 
 @page("home.html", allow=anyone)
@@ -66,6 +67,8 @@ def overview(scope: ChallengeScope) -> Context:
 
 
 def _track_card(viewer: Viewer, track: Track) -> TrackCard:
-    phase = current_phase(list(track.phases.select_related("split__version__dataset")))
+    """A track that stays open as a benchmark still shows its winners."""
+    phases = list(track.phases.select_related("split__version__dataset"))
+    phase = current_phase([phase for phase in phases if not phase.permanent])
     leaders = board_of(viewer, phase, BoardQuery(page_size=3)) if phase else None
-    return TrackCard(track, phase, leaders)
+    return TrackCard(track, phase, leaders, any(phase.permanent and phase.state == "open" for phase in phases))
