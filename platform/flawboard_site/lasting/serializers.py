@@ -1,5 +1,5 @@
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, cast
 
 from rest_framework import serializers
 
@@ -7,7 +7,7 @@ from flawboard_site.lasting.citations import cite_board, cite_overall, cite_resu
 from flawboard_site.lasting.models import FrozenBoard
 from flawboard_site.lasting.scopes import origin_of
 from flawboard_site.lasting.selectors.overall import OverallRecord
-from flawboard_site.lasting.selectors.records import BoardRecord, EntryResult, Validity
+from flawboard_site.lasting.selectors.records import BoardRecord, EntryRecord, EntryResult, Validity
 from flawboard_site.web import fields
 from flawboard_site.web.fields import OutputSerializer
 from flawboard_site.web.inputs import Query
@@ -81,7 +81,8 @@ class EntryResultSerializer(OutputSerializer):
     badge = serializers.SerializerMethodField(help_text="The address of an SVG picture.")
 
     def get_bibtex(self, result: EntryResult) -> str:
-        return cite_result(self.root.instance, result, origin_of(self.context["scope"])).bibtex
+        record = cast(EntryRecord, self.root.instance)
+        return cite_result(record, result, origin_of(self.context["scope"])).bibtex
 
     def get_badge(self, result: EntryResult) -> str:
         return origin_of(self.context["scope"]) + result.badge_address
