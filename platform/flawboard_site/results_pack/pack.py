@@ -117,7 +117,7 @@ def _add_scores(document: Document, folder: str, result: TrackResult) -> None:
     if rows := result.board.rows[: len(teams)]:
         label = result.board.columns[0].label
         values = np.array([row.score for row in rows], np.float64)
-        intervals = np.array([row.interval or [row.score] * 2 for row in rows], np.float64)
+        intervals = np.array([row.interval or (row.score, row.score) for row in rows], np.float64)
         pdf = figures.scores(teams, values, intervals, [bool(row.tied_with_leader) for row in rows], label)
         caption = f"{label} of each team. Teams are compared on the same images, so overlap does not mean a tie."
         document.add_figure(f"{folder}/scores", pdf, caption)

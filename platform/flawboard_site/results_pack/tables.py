@@ -28,7 +28,7 @@ def _text(value: object) -> str:
 
 
 def _span(ends: tuple[int, int] | list[float] | None) -> str:
-    return "–".join(dict.fromkeys(map(_text, ends or [None])))
+    return "–".join(dict.fromkeys(map(_text, ends))) if ends else _text(None)
 
 
 def _place(row: Ranked, team: Team, awards: list[str]) -> list[str]:
