@@ -191,7 +191,7 @@ EVENT_HANDLERS = [
     "flawboard_site.notifications.handlers.HANDLERS",
 ]
 EVENT_LISTENERS = ["flawboard_site.webhooks.deliveries.queue_for_subscribers"]  # They get every event's row.
-API_GATE = "flawboard_site.authorization.limits.require_within_token"
+API_GATE = "flawboard_site.authorization.limits.within_token"
 DATASET_USE = "flawboard_site.challenges.dataset_use.UseInChallenges"
 UPLOAD_ALLOWANCE = "flawboard_site.submissions.upload_limits.upload_allowance"
 UPLOAD_USES = "flawboard_site.submissions.upload_limits.upload_uses"

@@ -3,12 +3,15 @@
 Behind the gate, its viewer sees no other challenge, owns no dataset, and organizes only with full access.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from flawboard_site.accounts.models import Access, Token, User
 from flawboard_site.challenges.scopes import ChallengeScope
 from flawboard_site.datasets.scopes import DatasetScope
 from flawboard_site.teams.scopes import InvitationScope
 from flawboard_site.web.actions import Action
-from flawboard_site.web.errors import Forbidden
+from flawboard_site.web.errors import Forbidden, Missing
 from flawboard_site.web.scopes import Scope, anyone
 
 # The actions that each access adds, beside reading inside a challenge or a dataset. Not `list_uploads`: whoever knows
@@ -24,18 +27,34 @@ LISTED: dict[str, set[str]] = {Access.READ: READING, Access.SUBMIT: SUBMITTING, 
 
 GIVES_TEAM_LINK = {"get_team"}  # With it, any other account could join the team and act for it.
 MAKES_TOKENS = {"add_token", "approve_login"}
-CURE = "Do it on the site's pages, or get a wider token on your account page or with `flawboard login --access full`."
+CURE = "Use the site's pages, or get a wider token on your account page or with `flawboard login URL --access full`."
 
 
 class BeyondToken(Forbidden):
     code = "beyond_token"
 
 
-def require_within_token(scope: Scope, action: Action[object]) -> None:
+@contextmanager
+def within_token(scope: Scope, action: Action[object]) -> Iterator[None]:
+    """An organizer whose token makes them a participant is refused as one, and must be told why."""
     user = scope.request.user
     token = user.acting_token if isinstance(user, User) else None
-    if token is None:
-        return
+    if token:
+        _require_permitted(token, scope, action)
+    try:
+        yield
+    except (Forbidden, Missing) as error:
+        if type(error) in (Forbidden, Missing) and token and token.confines and _is_privileged(token.user):
+            hint = f"That may be because this token is limited to {_limits_of(token)}. {CURE}"
+            raise type(error)(f"{error} {hint}") from error
+        raise
+
+
+def _is_privileged(user: User) -> bool:
+    return user.is_superuser or user.organized.exists() or user.datasets.exists()
+
+
+def _require_permitted(token: Token, scope: Scope, action: Action[object]) -> None:
     if action.name in MAKES_TOKENS and (token.confines or token.expires_at):
         raise BeyondToken("A token with limits cannot make another. Use your account page, or `flawboard login`.")
     if not token.confines:

@@ -55,9 +55,9 @@ def _handler(action: Action[object]) -> View:
     def handle(self: Endpoint, request: Request, **kwargs: str | int) -> HttpResponseBase:
         previewing = action.method == "GET" and request.query_params.get("preview") == "true"
         scope = action.scope_type(request, kwargs, previewing)
-        import_string(settings.API_GATE)(scope, action)
-        action.allow(scope)
-        result = action.perform(scope, _read_input(action, request))
+        with import_string(settings.API_GATE)(scope, action):
+            action.allow(scope)
+            result = action.perform(scope, _read_input(action, request))
         return _respond(action, scope, request, result)
 
     return extend_schema(

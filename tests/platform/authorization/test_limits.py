@@ -164,6 +164,17 @@ def test_an_organizers_rights_do_not_come_back_through_a_requests_values(scene, 
     assert holding(boss).post("/api/v1/challenges/other/tracks/", track).status_code == 201
 
 
+def test_an_organizer_who_is_refused_as_a_participant_is_told_that_the_token_may_be_why(scene, ada):
+    def refusals(user, **token_limits):
+        addresses = ("challenges/cloth/registrations/", "datasets/cloth/versions/9/")
+        errors = [holding(user, **token_limits).get(f"/api/v1/{address}").json().get("error") for address in addresses]
+        return [error and (error["code"], "--access full" in error["message"]) for error in errors]
+
+    assert refusals(scene.organizer, access="submit") == [("forbidden", True), ("not_found", True)]
+    assert refusals(scene.organizer) == [None, ("not_found", False)]
+    assert refusals(ada, access="submit") == [("forbidden", False), ("not_found", False)]
+
+
 def test_a_route_that_nobody_has_listed_is_denied(ada, rf):
     @action("GET", allow=logged_in)
     def read_my_things(scope: ViewerScope):
