@@ -8,6 +8,7 @@ from flawboard_site.accounts.tokens import IssuedToken
 from flawboard_site.authorization import logins, services
 from flawboard_site.authorization.scopes import LoginScope, TokenScope
 from flawboard_site.authorization.serializers import (
+    ApprovalInput,
     DeviceCodeInput,
     IssuedTokenSerializer,
     LoginInput,
@@ -68,7 +69,7 @@ def collect_token(scope: Scope, data: DeviceCodeInput) -> IssuedToken:
 
 
 @action("POST", allow=logged_in, gives=TokenSerializer, status=201)
-def approve_login(scope: LoginScope, data: TokenInput) -> Token:
+def approve_login(scope: LoginScope, data: ApprovalInput) -> Token:
     """Approve a login.
 
     The program that shows this code gets a token, and can then act as you within these limits.

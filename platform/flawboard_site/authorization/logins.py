@@ -13,10 +13,11 @@ from flawboard_site.accounts import tokens
 from flawboard_site.accounts.models import Token
 from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.authorization.models import DeviceLogin
-from flawboard_site.authorization.serializers import LoginInput, TokenInput
+from flawboard_site.authorization.serializers import ApprovalInput, LoginInput, TokenInput
 from flawboard_site.authorization.services import issue_token
 from flawboard_site.web.agreements import digest_of
 from flawboard_site.web.errors import Denied, Missing
+from flawboard_site.web.inputs import UNSET
 
 LIFETIME = timedelta(minutes=15)
 INTERVAL_SECONDS = 3
@@ -74,9 +75,15 @@ def waiting_login(user_code: str) -> DeviceLogin:
 
 
 @transaction.atomic
-def approve(login: DeviceLogin, viewer: Viewer, data: TokenInput) -> Token:
+def approve(login: DeviceLogin, viewer: Viewer, data: ApprovalInput) -> Token:
     """Nobody learns this token's secret. It gets another when the program collects it, so none is ever stored."""
-    token = issue_token(viewer, data).token
+    granted = TokenInput(
+        name=login.name if data.name is UNSET else data.name,
+        challenge=login.challenge_slug if data.challenge is UNSET else data.challenge,
+        access=login.access if data.access is UNSET else data.access,
+        days=login.days if data.days is UNSET else data.days,
+    )
+    token = issue_token(viewer, granted).token
     if not _undecided().filter(pk=login.pk).update(token=token):
         raise Denied(NOT_WAITING)
     return token

@@ -8,39 +8,45 @@ from flawboard_site.accounts.serializers import TokenSerializer
 from flawboard_site.accounts.tokens import IssuedToken
 from flawboard_site.web import fields
 from flawboard_site.web.fields import OutputSerializer
+from flawboard_site.web.inputs import UNSET, Maybe
 
 USUAL_ACCESS = Access.SUBMIT.value
 USUAL_DAYS = 90
 MOST_DAYS = 3650
 
-
-def _access() -> fields.Choice:
-    help_text = "Reading and submitting are as a participant, with none of an organizer's rights."
-    return fields.Choice(Access.choices, help_text=help_text)
+NAME = fields.visible_line(100, "What it is for, such as “training server”.", allow_blank=False)
+CHALLENGE = fields.line(50, "A token for one challenge sees no other.", allow_null=True)
+ACCESS = fields.Choice(
+    Access.choices, help_text="Reading and submitting are as a participant, with none of an organizer's rights."
+)
+DAYS = fields.count("If empty, it lasts until it is revoked.", 1, MOST_DAYS, allow_null=True, label="Lifetime in days")
 
 
 @dataclass(frozen=True, kw_only=True)
 class TokenInput:
     """What is left out sets no limit. The pages begin with limits filled in."""
 
-    name: Annotated[str, fields.visible_line(100, "What it is for, such as “training server”.", allow_blank=False)]
-    challenge: Annotated[str | None, fields.line(50, "A token for one challenge sees no other.", allow_null=True)] = (
-        None
-    )
-    access: Annotated[str, _access()] = Access.FULL.value
-    days: Annotated[
-        int | None,
-        fields.count(
-            "If empty, it lasts until it is revoked.", 1, MOST_DAYS, allow_null=True, label="Lifetime in days"
-        ),
-    ] = None
+    name: Annotated[str, NAME]
+    challenge: Annotated[str | None, CHALLENGE] = None
+    access: Annotated[str, ACCESS] = Access.FULL.value
+    days: Annotated[int | None, DAYS] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class ApprovalInput:
+    """What is left out stays as the program asked for it."""
+
+    name: Annotated[Maybe[str], NAME] = UNSET
+    challenge: Annotated[Maybe[str | None], CHALLENGE] = UNSET
+    access: Annotated[Maybe[str], ACCESS] = UNSET
+    days: Annotated[Maybe[int | None], DAYS] = UNSET
 
 
 @dataclass(frozen=True, kw_only=True)
 class LoginInput:
     name: Annotated[str, fields.visible_line(100, "Such as the machine's name.", allow_blank=False)] = "Command line"
     challenge: Annotated[str, fields.line(50, "The slug of the only challenge that the token is for.")] = ""
-    access: Annotated[str, _access()] = USUAL_ACCESS
+    access: Annotated[str, ACCESS] = USUAL_ACCESS
     days: Annotated[int, fields.count("The token's lifetime.", 1, MOST_DAYS)] = USUAL_DAYS
 
 

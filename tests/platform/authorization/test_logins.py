@@ -61,6 +61,15 @@ def test_the_token_has_the_approvers_limits_and_is_given_once(ada, bo):
     assert (poll(login), Token.objects.count()) == ("expired_token", 1)
 
 
+def test_an_approval_lifts_only_the_limits_that_it_names(ada):
+    Challenge.objects.create(slug="cup", title="Cup", visibility="public")
+    plain, widened = (begin(access="read", challenge="cup", days=7) for _ in range(2))
+    approve(ada, plain)
+    api(ada).post(widened["verification_uri_complete"], {"name": "gpu", "challenge": "", "access": "read", "days": ""})
+    limits = [(token["access"], token["challenge"], bool(token["expires_at"])) for token in map(poll, (plain, widened))]
+    assert limits == [("read", "cup", True), ("read", None, False)]
+
+
 def test_opening_the_link_approves_nothing_and_a_visitor_logs_in_first(ada):
     login = begin(name="<b>gpu</b>", challenge="hidden")
     assert api().get(login["verification_uri_complete"]).url.startswith("/accounts/login/?next=/device/")
