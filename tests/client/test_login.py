@@ -108,6 +108,15 @@ def test_a_piped_token_is_still_taken(empty_site, after_first_poll, is_late):
 def test_limits_are_not_silently_ignored_beside_a_token(empty_site):
     refusal = empty_site.run("login", URL, "--token", "flb_x", "--access", "read", status=1)
     assert "keeps the limits" in refusal.stderr
+    with piped_input() as pipe:
+        os.write(pipe, b"flb_x\n")
+        assert "keeps the limits" in empty_site.run("login", URL, "--access", "read", status=1).stderr
+
+
+def test_a_login_says_when_the_environment_overrides_it(empty_site):
+    ada, bo = empty_site.add_user("ada"), empty_site.add_user("bo")
+    assert "overrides this login" in empty_site.run("login", URL, "--token", ada, token=bo).stderr
+    assert "overrides this login" not in empty_site.run("login", URL, "--token", ada).stderr
 
 
 def test_the_pages_default_token_goes_from_download_to_rank(empty_site, tmp_path, monkeypatch):

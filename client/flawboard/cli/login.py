@@ -35,12 +35,12 @@ def login(
     from flawboard import credentials
 
     limits = given(challenge=challenge and challenge.partition("/")[0], access=access, days=days)
-    if limits and (token is not None or paste):
-        raise Refused("A token keeps the limits that it was made with. Leave out --challenge, --access and --days.")
+    if token is not None or paste:
+        _require_no_limits(limits)
     if paste:
         token = typer.prompt("API token (make one on your account page)", hide_input=True, err=True)
     if token is None:
-        token = _approved_token(site(url), limits)
+        token = _approved_or_piped_token(url, limits)
     if not token.strip():
         raise Refused("The token is empty. Make one on your account page, or leave out --token.")
     client = site(url, token)
@@ -49,6 +49,13 @@ def login(
     answer = {"url": client.url, "username": me["username"], "token": me.get("token"), "file": str(file)}
     sentence = f"Logged in as {me['username']}. The token is kept in {file}."
     output.result(answer, as_json, sentence + _limits_in_words(answer["token"]))
+    if credentials.resolve(None, None) != (client.url, token.strip()):
+        output.note("FLAWBOARD_URL or FLAWBOARD_TOKEN is set, and overrides this login until you unset it.")
+
+
+def _require_no_limits(limits: Json) -> None:
+    if limits:
+        raise Refused("A token keeps the limits that it was made with. Leave out --challenge, --access and --days.")
 
 
 def _limits_in_words(token: Json | None) -> str:
@@ -79,10 +86,16 @@ class PipedToken:
         return self._arrived.wait(seconds)
 
 
-def _approved_token(connection: Connection, limits: Json) -> str:
+def _approved_or_piped_token(url: str, limits: Json) -> str:
     piped = PipedToken()
-    if piped.text:
-        return piped.text
+    if not piped.text and (approved := _approved_token(site(url), limits, piped)):
+        return approved
+    _require_no_limits(limits)
+    return piped.text
+
+
+def _approved_token(connection: Connection, limits: Json, piped: PipedToken) -> str | None:
+    """None if a piped token comes first."""
     connection.drop_token()  # A saved one that has expired would be refused.
     instructions = _begin(connection, limits)
     address = brief(instructions["verification_uri"], 300)
@@ -100,7 +113,7 @@ def _approved_token(connection: Connection, limits: Json) -> str:
                 interval += SLOW_DOWN_SECONDS
             elif error.code != "authorization_pending":
                 raise
-    return piped.text
+    return None
 
 
 def _begin(connection: Connection, limits: Json) -> Json:
