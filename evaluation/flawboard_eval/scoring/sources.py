@@ -46,19 +46,32 @@ class Source:
 
 
 def rules_for(path: Path, task: str | None, options: Mapping[str, object]) -> Rules | None:
-    """Those of the track that was downloaded to `path`, unless another task is named. `options` replace its own."""
+    """Those of the track that was downloaded to `path`, unless another task is named. `options` replace its own.
+
+    There are none if no task is known, or if the track's is not installed here. The images can be read all the same.
+    """
     track = _track_in(path)
     if track and task and task.lower() != track.task:
         track = None
     name = track.task if track else task
     if not name:
         return None
-    kind = task_named(name)
+    try:
+        kind = task_named(name)
+    except Refused:
+        if track:
+            return None
+        raise
     chosen = kind.options({**(track.options if track else {}), **options})
     return Rules(kind.name, chosen, track.metric if track else kind.default_metric.key, track)
 
 
 def no_task(path: Path) -> Refused:
+    if track := _track_in(path):
+        return Refused(
+            f"The track {brief(track.slug)} has the task “{brief(track.task)}”, which is not installed here or does "
+            "not load. Ask its organizers for the package, and check it with `flawboard tasks`."
+        )
     return Refused(
         f"{brief(path, 300)} was not made by `flawboard download`, so its task is not known. "
         'Name one, as in --task box, or in Python task="box".'

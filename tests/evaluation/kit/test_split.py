@@ -146,3 +146,13 @@ def test_any_datasets_folder_opens_too_and_needs_its_task_only_to_be_scored(tmp_
         open_split(tmp_path, "test")
     with pytest.raises(Refused, match="none twice"):
         split.select([0, 0])
+
+
+def test_a_download_opens_without_its_organizers_own_task_and_says_what_scoring_needs(tmp_path):
+    split = open_split(download(tmp_path, "welding"), "val")
+    assert split[1]["class_id"].tolist() == [7]
+    for call in (lambda: flawboard.Metric(split), lambda: flawboard.load_truth(tmp_path, "welding")):
+        with pytest.raises(Refused, match="“welding”, which is not installed here"):
+            call()
+    with pytest.raises(Refused, match="“boxx” is not a task"):
+        flawboard.load_truth(tmp_path, "boxx")
