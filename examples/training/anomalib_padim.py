@@ -15,7 +15,7 @@ import flawboard
 SITE = "http://127.0.0.1:8000"
 TRACK = "challenge/track"
 FOLDER = "data"
-VAL = "val"  # Where a dataset has no validation split, "train" stands in, and flatters the model.
+VAL = "val"  # Where a dataset has no validation split, "train" stands in. It has no defects, so its figure is None.
 TEST = "test"
 PRETRAINED = True
 SIZE = 256

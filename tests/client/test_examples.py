@@ -79,7 +79,7 @@ def test_a_tracks_notebook_goes_from_download_to_rank(empty_site, torch, monkeyp
     assert token not in answer.text
     install, login, *cells = (cell["source"] for cell in answer.json()["cells"] if cell["cell_type"] == "code")
     assert install.startswith(f'%pip install "flawboard-client[scoring] @ {URL}/client/')
-    assert login.endswith(f"-m flawboard login {URL}")
+    assert login.endswith(f'!"{{sys.executable}}" -m flawboard login {URL} --challenge cup')
     if "WEIGHTS" in settings:
         from flawboard_workers.baselines.detection.ultralytics_setup import ultralytics
 

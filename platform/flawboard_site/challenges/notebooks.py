@@ -16,6 +16,7 @@ INTRODUCTION = """\
 
 This notebook needs Python 3.14 or later. First join the challenge and accept the dataset's terms
 [on its site]({page}). The next two cells install the client and log you in, and are needed only once."""
+LOGIN = 'import sys\n\n!"{{sys.executable}}" -m flawboard login {site} --challenge {challenge}'
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ def notebook(example: Example, track: Track, phase: Phase, addresses: Addresses)
     cells = [
         ("markdown", INTRODUCTION.format(track=slug, page=addresses.page)),
         ("code", f'%pip install "flawboard-client[scoring] @ {addresses.wheel}" {example.packages}'),
-        ("code", f"import sys\n\n!{{sys.executable}} -m flawboard login {addresses.site}"),
+        ("code", LOGIN.format(site=addresses.site, challenge=track.challenge.slug)),
         *_cells_of(script),
     ]
     document = {

@@ -114,6 +114,14 @@ def test_a_new_epoch_needs_a_reset_and_every_image(tmp_path):
     assert metric.report(20).intervals == flawboard.score(split.truth, whole, 20).intervals
 
 
+def test_defect_free_images_alone_give_no_figure(tmp_path):
+    """The anomalib example validates on such a split where a dataset has no other."""
+    whole = open_split(download(tmp_path, "anomaly"), "val")
+    good = whole.select(position for position, item in enumerate(whole) if not item["defective"])
+    figures = fed(good, simulated_for(good)[0], good.names).compute()
+    assert (figures["image_auroc"], figures["pixel_auroc"]) == (None, None)
+
+
 def test_only_like_metrics_merge(tmp_path):
     metric = Metric(open_split(download(tmp_path, "box"), "val"))
     for other in (open_split(tmp_path, "val", cap=1), open_split(tmp_path, "val")[:3]):
