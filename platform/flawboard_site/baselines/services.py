@@ -68,9 +68,9 @@ def start_runs(
 
 def queue_run(plan: PlannedRun, recipe: Recipe, *, seed: int, gpu: bool, entry: Submission | None = None) -> Run:
     """It trains on `entry`, or without one on the track's own training split."""
-    published = [phase.track.slug for phase in (plan.phase, *plan.also) if phase.published_at]
-    if published and not entry:  # An entry came in before that, and is being scored again.
-        raise Denied(f"The private board of {some(published)} is published, so it takes no more entries.")
+    ended = [phase.track.slug for phase in (plan.phase, *plan.also) if phase.has_ended]
+    if ended and not entry:  # An entry came in before that, and is being scored again.
+        raise Denied(f"The final board of {some(ended)} is published, so it takes no more entries.")
     if any(phase.track.runs_models for phase in (plan.phase, *plan.also)):
         recipe.require_export()
     version = plan.phase.track.version

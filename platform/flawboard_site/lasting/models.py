@@ -12,6 +12,8 @@ from flawboard_site.events.types import Subject
 from flawboard_site.submissions.models import Submission
 from flawboard_site.teams.models import Team
 
+LONGEST_METHOD = 200
+
 
 class Provenance(msgspec.Struct, frozen=True, kw_only=True):
     """What entries were scored on, under the names of that day."""
@@ -112,7 +114,7 @@ class FrozenRow(models.Model):
     mean_rank = models.FloatField(null=True)  # Where the track ranks by that of several metrics.
     # As they were when the entry was first frozen, so that a citation stays true if its team is renamed.
     team_name = models.CharField(max_length=160, blank=True)
-    method = models.CharField(max_length=200, blank=True)
+    method = models.CharField(max_length=LONGEST_METHOD, blank=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(name="frozen_ranks", fields=["board", "rank"])]

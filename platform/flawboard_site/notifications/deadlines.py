@@ -44,7 +44,7 @@ def remind_those_due() -> None:
     """Whoever joins on the last day is reminded too."""
     now = timezone.now()
     for deadline in _deadlines_of(Phase.objects.filter(closes_at__range=(now, now + NOTICE))):
-        if running := [phase for phase in deadline.phases if not phase.published_at]:
+        if running := [phase for phase in deadline.phases if not phase.has_ended]:
             _remind(deadline, running)
 
 

@@ -39,6 +39,7 @@ def compose(notification: Notification) -> ListMail:
     """A site without a public address has no links to give."""
     user = notification.user
     subject = " ".join(f"[Flawboard] {notification.challenge.title}: {notification.title}".split())
+    subject = subject.replace("=?", "= ?")  # It would begin an encoded word, which can spell any character.
     headers = {"Message-ID": _message_id(notification), "Auto-Submitted": "auto-generated"}
     mail = ListMail(subject, to=[user.email], headers=headers)
     paragraphs = [_text(notification)]

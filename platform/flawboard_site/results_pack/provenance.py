@@ -4,10 +4,10 @@ from datetime import datetime
 from importlib.metadata import version
 
 import msgspec
-from django.db.models import Count
+from django.db.models import Count, QuerySet
 
 from flawboard_eval.comparing.resampling import RESAMPLES
-from flawboard_site.challenges.models import Challenge, Registration
+from flawboard_site.challenges.models import Challenge, Phase, Registration
 from flawboard_site.challenges.overall import Overall, is_final, overall_of
 from flawboard_site.challenges.scoring_config import ScoringConfig
 from flawboard_site.leaderboards.selectors.boards import Board
@@ -100,12 +100,22 @@ def _track_provenance(board: Board) -> TrackProvenance:
 
 def participation_in(challenge: Challenge, boards: list[Board]) -> list[Participation]:
     """For each track, and then for all together."""
-    counts = [_participation(challenge, board.phase.track.title, [board]) for board in boards]
-    admitted = challenge.registrations.filter(status=Registration.Status.APPROVED).count()
-    return [*counts, msgspec.structs.replace(_participation(challenge, ALL_TRACKS, boards), people=admitted)]
+    people = _registered_in_time(challenge, [board.phase for board in boards])
+    counts = [_participation(challenge, board.phase.track.title, [board], people) for board in boards]
+    admitted = people.filter(status=Registration.Status.APPROVED).count()
+    return [*counts, msgspec.structs.replace(_participation(challenge, ALL_TRACKS, boards, people), people=admitted)]
 
 
-def _participation(challenge: Challenge, title: str, boards: list[Board]) -> Participation:
+def _registered_in_time(challenge: Challenge, phases: list[Phase]) -> QuerySet[Registration]:
+    """Whoever joins after the end, as for a permanent phase, took no part in it."""
+    if not all(map(is_final, phases)):
+        return challenge.registrations.all()
+    return challenge.registrations.filter(created_at__lte=max(filter(None, (phase.published_at for phase in phases))))
+
+
+def _participation(
+    challenge: Challenge, title: str, boards: list[Board], people: QuerySet[Registration]
+) -> Participation:
     entries = Submission.objects.filter(
         phase__track__in=[board.phase.track for board in boards],
         phase__permanent=False,
@@ -118,7 +128,7 @@ def _participation(challenge: Challenge, title: str, boards: list[Board]) -> Par
     baselines = sum(team.baseline for team in ranked)
     return Participation(
         track=title,
-        people=challenge.registrations.filter(team__in=teams).count(),
+        people=people.filter(team__in=teams).count(),
         teams=teams.count(),
         entries=by_status.get(Submission.Status.SCORED, 0),
         refused_files=by_status.get(Submission.Status.REFUSED, 0),

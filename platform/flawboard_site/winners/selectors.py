@@ -58,8 +58,8 @@ def requests_in(challenge: Challenge) -> QuerySet[MaterialsRequest]:
 
 
 def teams_by_rank(challenge: Challenge) -> list[tuple[int, str, int | None]]:
-    """For organizers: each team's id, name and best rank on any private board, the best first."""
-    private = Q(standings__part=PRIVATE)
+    """For organizers: each team's id, name and best private rank in the challenge itself, the best first."""
+    private = Q(standings__part=PRIVATE, standings__phase__permanent=False)
     teams = Team.objects.filter(challenge=challenge).annotate(best=Min("standings__rank", filter=private))
     return list(teams.order_by(F("best").asc(nulls_last=True), "name").values_list("id", "name", "best"))
 

@@ -9,6 +9,7 @@ from django.utils import timezone
 from flawboard_eval.refusals import Refused, brief
 from flawboard_site.accounts.models import User
 from flawboard_site.challenges.models import GRACE, Challenge, Phase
+from flawboard_site.challenges.overall import deciding_phases
 from flawboard_site.events.changes import assign
 from flawboard_site.events.services import record
 from flawboard_site.files import store
@@ -95,7 +96,7 @@ def give_award(challenge: Challenge, team_id: int, phase: Phase | None, title: s
     """Without a phase, it is for the overall board."""
     challenge.lock()
     team = _team_with_id(challenge, team_id)
-    if not team.standings.filter(**({"phase": phase} if phase else {})).exists():
+    if not team.standings.filter(phase__in=[phase] if phase else deciding_phases(challenge)).exists():
         raise Refused(f"{team.name} does not stand on that board, so nobody would see the award.")
     award, is_new = Award.objects.get_or_create(team=team, phase=phase, title=title)
     if is_new:

@@ -6,8 +6,9 @@ from flawboard_site.submissions.models import Evaluation
 from flawboard_site.teams import services as teams
 from tests.archives import dead_links
 from tests.platform import editing
+from tests.platform.cup import CUP
 from tests.platform.lasting.steps import entered, keep_open, refusal
-from tests.platform.scenes import UserFactory, host, unzipped
+from tests.platform.scenes import UserFactory, api, host, unzipped
 
 ARCHIVE = "/api/v1/challenges/cloth/archive/"
 LINKS = """
@@ -26,7 +27,7 @@ def test_the_archive_holds_every_public_page_and_nothing_else(ended, tmp_path):
     teams.name_team(ended.challenge, newcomer, "Weavers")
     teams.exclude(ended.second.team, "Labelled by hand", actor=ended.organizer)
     host(ended.folder, "other")
-    editing.update(ended.challenge, {"description": LINKS, "rules": "Be fair."})
+    editing.update(ended.challenge, {"description": f"{LINKS} [Padded](/entries/00{best.pk}/)", "rules": "Be fair."})
     ended.challenge.pages.create(slug="faq", title="FAQ", body="Ask us.")
 
     files = unzipped(ended.as_organizer.get(ARCHIVE))
@@ -41,7 +42,7 @@ def test_the_archive_holds_every_public_page_and_nothing_else(ended, tmp_path):
         f"entries/{ended.first.pk}/badge-2.svg",
         f"api/v1/{track}/leaderboard/export/phase-main.csv",
     }
-    assert [name for name in files if re.search(r"other|manage|splits/test|submissions|\.js$", name)] == []
+    assert [name for name in files if re.search(r"other|entries/0|manage|splits/test|submissions|\.js$", name)] == []
     assert dead_links(files) == []
     assert dead_links({name: files[name] for name in files if "rules" not in name}), "The check must be able to fail."
 
@@ -68,3 +69,16 @@ def test_the_archive_holds_every_public_page_and_nothing_else(ended, tmp_path):
 
     editing.update(ended.challenge, {"visibility": "invitation"})
     assert refusal(ended.as_organizer.get(ARCHIVE))[1].endswith("cloth is not public.")
+
+
+def test_links_in_a_question_add_no_files(cup, ada):
+    def names():
+        return set(unzipped(api(cup.organizer).get(f"{CUP}archive/")))
+
+    thread = cup.ask(ada)
+    before = names()
+    links = [f"?page={'x' * 300}", "../?page=2", "../?page=3", "../?page=a.html/b", "https://example.org/?page=2"]
+    cup.reply(ada, thread, " ".join(f"[Link]({link})" for link in links))
+    assert names() == before
+    page = unzipped(api(cup.organizer).get(f"{CUP}archive/"))[f"challenges/cup/{thread}index.html"].decode()
+    assert (page.count(">Link</a>"), 'href="https://example.org/?page=2"' in page) == (5, True)

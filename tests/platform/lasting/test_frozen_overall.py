@@ -63,3 +63,21 @@ def test_it_freezes_with_the_last_track_and_what_happens_later_adds_editions(sce
     addresses = [PAGE.format(1), f"{PAGE.format(1)}badge.svg", f"/api/v1{PAGE.format(1)}"]
     for user, status in ((None, 404), (bo, 404), (scene.organizer, 200)):
         assert [api(user).get(address).status_code for address in addresses] == [status] * 3
+
+
+def test_a_rule_that_changed_while_another_phase_was_planned_adds_an_edition(ended):
+    def set_rule(rule):
+        assert (
+            ended.as_organizer.patch(
+                "/api/v1/challenges/cloth/", {"overall": {"rule": rule}}, format="json"
+            ).status_code
+            == 200
+        )
+        drain()
+
+    set_rule("mean_rank")
+    editing.save_phase(ended.track, None, {"slug": "later", "opens_at": "2099-01-01T00:00Z"})
+    set_rule("weighted_mean")
+    ended.as_organizer.delete(f"{ended.at}phases/later/")
+    drain()
+    assert [edition(number).json()["rule"] for number in (1, 2)] == ["Mean rank", "Weighted mean"]

@@ -7,9 +7,14 @@ from django.db import IntegrityError, transaction
 from django.db.models import F
 from django.utils import timezone
 
+from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.challenges.models import Phase
+from flawboard_site.leaderboards.queries import BoardQuery
+from flawboard_site.leaderboards.selectors.boards import board_of
+from flawboard_site.results_pack.provenance import participation_in
 from flawboard_site.submissions.models import Submission
 from flawboard_site.teams import services as teams
+from flawboard_site.winners.selectors import teams_by_rank
 from tests.platform import editing
 from tests.platform.lasting.steps import OPEN, entered, frozen, keep_open, refusal, send
 from tests.platform.scenes import UserFactory, api, host
@@ -109,3 +114,24 @@ def test_it_gives_back_no_quota_that_was_spent(ended, ada):
     let_a_day_pass()
     assert "all its submissions" in refusal(send(ended, newcomer))[1]
     assert "It has submissions" in refusal(ended.as_organizer.delete(f"{ended.at}phases/permanent/"))[1]
+
+
+def test_those_who_come_for_it_are_neither_counted_for_the_paper_nor_offered_as_winners(ended):
+    def counted():
+        boards = [board_of(Viewer(ended.organizer), ended.track.phases.first(), BoardQuery(part="private"))]
+        return participation_in(ended.challenge, boards)
+
+    before = counted()
+    keep_open(ended)
+    latecomer = entered(ended, UserFactory(username="cy"), quality=1.0).team
+    teams.join(ended.first.team, UserFactory(), False)
+    assert (counted(), before[-1].people) == (before, 2)
+    assert [(name, rank) for _, name, rank in teams_by_rank(ended.challenge)] == [("ada", 1), ("bo", 2), ("cy", None)]
+
+    def award(team):
+        return ended.as_organizer.post("/api/v1/challenges/cloth/awards/", {"team": team.pk, "title": "First prize"})
+
+    assert "cloth/main" in refusal(award(ended.first.team))[1]  # There is no overall board to show it.
+    editing.update(ended.challenge, {"overall": {"rule": "mean_rank"}})
+    assert "does not stand on that board" in refusal(award(latecomer))[1]
+    assert award(ended.first.team).status_code == 201

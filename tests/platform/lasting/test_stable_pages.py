@@ -108,7 +108,7 @@ def test_an_exclusion_adds_an_edition_and_voids_the_entrys_page_until_it_is_read
 def test_a_deleted_account_leaves_no_name_and_no_figure(scene, ada, bo):
     heir = UserFactory(username="cy")
     alone = scene.enter(ada, scene.predictions(0.9), about={"method": "Tiled net"})
-    shared = scene.enter(bo, scene.predictions(0.4), about={"method": "The net of bo"})
+    shared = scene.enter(bo, scene.predictions(0.4), about={"method": "The net of bo".ljust(200, "!")})
     teams.join(shared.team, heir, False)
     editing.publish(scene.phase)
     teams.name_team(scene.challenge, heir, "Weavers")
@@ -120,6 +120,7 @@ def test_a_deleted_account_leaves_no_name_and_no_figure(scene, ada, bo):
     assert "withdrawn" in shown_by(f"/entries/{alone.pk}/badge-1.svg")
     assert list(RecordedResult.objects.filter(submission=alone).values_list("values", flat=True)) == [[], []]
     assert not re.search(r"\b(ada|bo|Tiled)\b", str(list(FrozenRow.objects.values_list("team_name", "method"))))
+    assert record_of(shared)["method"] == "The net of (deleted user)".ljust(200, "!")  # PostgreSQL takes no more.
 
 
 def test_the_pages_follow_the_challenges_visibility(ended, ada, bo):

@@ -6,7 +6,7 @@ from unittest.mock import ANY
 
 import pytest
 
-from flawboard_site.challenges.models import Track
+from flawboard_site.challenges.models import Phase, Track
 from flawboard_site.leaderboards import charts
 from tests.datasets import write_coco
 from tests.platform import editing
@@ -81,6 +81,12 @@ def test_each_row_of_a_transfer_matrix_is_one_training(scene, felt, ada):
         ["cloth (seed = 2)", "1.0", "", "0.0", "1.0"],
     ]
     assert "<small>seed = 2</small>" in api().get("/challenges/cloth/transfer/").text
+
+    before = exported()
+    for phase in Phase.objects.all():
+        editing.publish(phase)
+    assert api(scene.organizer).post("/api/v1/challenges/cloth/benchmark/open/").status_code == 201
+    assert exported() == before
 
 
 def test_two_runs_of_a_baseline_with_the_same_settings_keep_their_own_rows(scene, felt, ada):

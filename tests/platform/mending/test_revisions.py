@@ -11,6 +11,7 @@ from flawboard_site.datasets.services import versions, withholding
 from tests.datasets import annotation, coco, noise, png, save, write_coco, zipped
 from tests.platform import editing
 from tests.platform.challenges.test_configuration import apply
+from tests.platform.lasting.steps import keep_open
 from tests.platform.mending.steps import as_previewed, boards, defects, places, previews, revise, swapped, take_up
 from tests.platform.scenes import Scene, UserFactory, api, drain, hosted, next_version
 
@@ -111,6 +112,15 @@ def test_old_entries_stay_on_their_own_board_when_the_test_set_has_grown(scene, 
     assert (scene.track.version.number, scene.board(scene.organizer)) == (1, before)
     phase = scene.challenge.tracks.get(slug="cloth-v2").phases.get()
     assert (phase.split.size, phase.total_quota, phase.closes_at.year, phase.standings.count()) == (30, 7, 2099, 0)
+
+
+def test_a_permanent_phase_does_not_follow_a_grown_version_as_one_that_could_be_published(scene, ada):
+    scene.enter(ada)
+    editing.publish(scene.phase)
+    keep_open(scene)
+    revise(scene, "new-images", new_images("test/"))
+    assert take_up(scene).json() == {"track": "cloth-v2"}
+    assert [track.phases.count() for track in scene.challenge.tracks.all()] == [2, 0]
 
 
 def by_api(scene):

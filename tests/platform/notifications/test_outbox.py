@@ -140,6 +140,13 @@ def test_a_post_is_quoted_under_its_authors_name(cup, server, ada):
     ]
 
 
+@pytest.mark.parametrize("title", ["=?utf-8?q?a=0D=0ABcc:_b?=", "=?utf-7?q?+2AA-?="])
+def test_a_title_that_looks_like_an_encoded_word_stays_text(cup, server, ada, title):
+    cup.ask(ada, title)
+    work()
+    assert [letter["Subject"].partition("New question: ")[2] for letter in server.letters] == [f"= {title[1:]}"]
+
+
 def test_a_scanner_cannot_unsubscribe_anyone_and_one_click_does(cup, server, ada, bo):
     cup.announce()
     work()

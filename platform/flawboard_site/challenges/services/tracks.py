@@ -120,11 +120,11 @@ def _edit_successor(track: Track, version: Version, data: TrackInput, actor: Use
 
 
 def _add_successor(track: Track, version: Version, actor: User | None) -> Track:
-    """With the same settings, and with those phases that have not ended."""
+    """With the same settings, and with those phases that have not ended. A permanent one belongs to its final board."""
     settings = snapshots.of_track(track, track.present_target())
     settings |= {"slug": growth.successor_slug(track, version), "title": growth.successor_title(track, version)}
     successor = add_track(track.challenge, parse(NewTrackInput, {**settings, "version": version.number}), actor=actor)
-    for phase in track.phases.filter(published_at=None).select_related("split"):
+    for phase in track.phases.filter(published_at=None, permanent=False).select_related("split"):
         phases.add_phase(successor, parse(NewPhaseInput, snapshots.of_phase(phase)), actor=actor)
     return successor
 

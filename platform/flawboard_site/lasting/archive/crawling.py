@@ -138,6 +138,9 @@ class Archive:
         is_own = match.kwargs.get("challenge", self.challenge.slug) == self.challenge.slug
         if keys is None or not is_own or any(key not in keys for key, _ in address.query):
             return None
+        usual_path = reverse(match.view_name, kwargs=match.captured_kwargs)
+        if usual_path != address.path:  # Such as a number with zeros in front.
+            return None
         response = self._answer(address, match)
         if response is None or response.status_code != 200:
             return None

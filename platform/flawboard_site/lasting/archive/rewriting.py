@@ -24,6 +24,12 @@ def rewrite(page: str, relink: Relink) -> str:
     return "".join(rewriter.written)
 
 
+def _followed(link: str, attributes: Attributes) -> str:
+    """Anyone can post a link, and each query that they think up would add a file, under a name of their choosing."""
+    is_posted = "ugc" in (attributes.get("rel") or "").split()
+    return link.partition("?")[0] if is_posted and not link.startswith(("http://", "https://", "mailto:")) else link
+
+
 class _Rewriter(HTMLParser):
     """Templates, and the sanitizer of users' Markdown, close every element that they open."""
 
@@ -62,7 +68,7 @@ class _Rewriter(HTMLParser):
         name = next((name for name in ADDRESS_ATTRIBUTES if name in attributes), None)
         if name is None:
             return tag
-        address = self.relink(attributes[name] or "")
+        address = self.relink(_followed(attributes[name] or "", attributes))
         # As on the site, nothing is loaded from elsewhere: a picture in someone's Markdown could track its readers.
         if address and (tag == "a" or urlsplit(address).scheme in ("", "data")):
             attributes[name] = address

@@ -1,7 +1,7 @@
 """The one thing that does change a frozen board: someone deletes their account."""
 
 from flawboard_site.events.erasure import Mentions
-from flawboard_site.lasting.models import FrozenOverallRow, FrozenRow, RecordedResult
+from flawboard_site.lasting.models import LONGEST_METHOD, FrozenOverallRow, FrozenRow, RecordedResult
 from flawboard_site.teams.events import Departure
 from flawboard_site.teams.models import Team
 
@@ -20,7 +20,7 @@ def erase_member(departure: Departure) -> None:
         for row in FrozenRow.objects.filter(result__submission__team=team):
             if mentions.are_in(row.team_name):
                 row.team_name = team.name
-            row.method = mentions.erased_from(row.method)
+            row.method = mentions.erased_from(row.method)[:LONGEST_METHOD]  # The stand-in may be the longer.
             row.save(update_fields=["team_name", "method"])
         overall_rows = FrozenOverallRow.objects.filter(team=team)
         names = filter(mentions.are_in, overall_rows.values_list("team_name", flat=True))

@@ -5,7 +5,7 @@ from datetime import timedelta
 import msgspec
 
 from flawboard_site.challenges.models import Challenge, Phase, Track
-from flawboard_site.challenges.overall import deciding_phases, overall_is_published
+from flawboard_site.challenges.overall import deciding_phases, overall_is_published, overall_of
 from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job
 from flawboard_site.lasting.models import FrozenBoard, FrozenOverall, FrozenOverallRow, OverallCell
@@ -45,20 +45,20 @@ def run(job: Job) -> None:
 
 
 def _freeze(challenge: Challenge) -> None:
-    """Add an edition, unless the last one rests on the tracks' present editions."""
-    if not overall_is_published(challenge):
+    """Add an edition, unless the last one has the present rule and rests on the tracks' present editions."""
+    overall = overall_of(challenge)
+    if overall is None or not overall_is_published(challenge):
         return
-    sources = {phase.frozen_boards.latest("edition") for phase in deciding_phases(challenge)}
+    phases = deciding_phases(challenge)
+    sources = {phase.frozen_boards.latest("edition") for phase in phases}
+    weights = [[phase.track.slug, overall.weight_of(phase.track)] for phase in phases]
     last = challenge.frozen_overalls.last()
-    if last and set(last.boards.all()) == sources:
+    if last and (last.rule, last.weights, set(last.boards.all())) == (overall.rule.label, weights, sources):
         return
     board = final_overall_board(challenge)
     assert board
     frozen = challenge.frozen_overalls.create(
-        edition=last.edition + 1 if last else 1,
-        title=challenge.title,
-        rule=board.label,
-        weights=[(track.phase.track.slug, track.weight) for track in board.tracks],
+        edition=last.edition + 1 if last else 1, title=challenge.title, rule=board.label, weights=weights
     )
     frozen.boards.set(sources)
     FrozenOverallRow.objects.bulk_create(_rows(frozen, board))

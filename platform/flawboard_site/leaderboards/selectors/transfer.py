@@ -51,11 +51,20 @@ type Scores = dict[Training, dict[int, float]]  # By column.
 
 
 def transfer_matrices(viewer: Viewer, challenge: Challenge) -> list[Matrix]:
+    """Those of the challenge itself stay when it is kept open, and those of its permanent phases follow them."""
+    of_tracks = [list(track.phases.all()) for track in challenge.tracks.select_related("version__dataset")]
+    contested = [[phase for phase in phases if not phase.permanent] for phases in of_tracks]
+    groups = dict.fromkeys([*_scored_alike(contested), *_scored_alike(of_tracks)])
+    return [matrix for phases in groups for matrix in _matrices_over(viewer, list(phases))]
+
+
+def _scored_alike(of_tracks: list[list[Phase]]) -> list[tuple[Phase, ...]]:
+    """Each track's current phase, in groups."""
     groups: dict[tuple[str, str, str], list[Phase]] = defaultdict(list)
-    for track in challenge.tracks.select_related("version__dataset"):
-        if phase := current_phase(list(track.phases.all())):
-            groups[track.task, track.metric, str(sorted(track.options.items()))].append(phase)
-    return [matrix for phases in groups.values() for matrix in _matrices_over(viewer, phases)]
+    for phase in filter(None, map(current_phase, of_tracks)):
+        track = phase.track
+        groups[track.task, track.metric, str(sorted(track.options.items()))].append(phase)
+    return list(map(tuple, groups.values()))
 
 
 def _matrices_over(viewer: Viewer, phases: list[Phase]) -> list[Matrix]:
