@@ -10,7 +10,7 @@ from flawboard_site.challenges.models import Phase, Track
 from flawboard_site.leaderboards import charts
 from tests.datasets import write_coco
 from tests.platform import editing
-from tests.platform.scenes import Scene, UserFactory, api
+from tests.platform.scenes import Scene, UserFactory, api, unzipped
 
 
 def test_where_lower_is_better_the_cost_chart_names_the_best_teams(scene, monkeypatch):
@@ -87,6 +87,8 @@ def test_each_row_of_a_transfer_matrix_is_one_training(scene, felt, ada):
         editing.publish(phase)
     assert api(scene.organizer).post("/api/v1/challenges/cloth/benchmark/open/").status_code == 201
     assert exported() == before
+    archive = unzipped(api(scene.organizer).get("/api/v1/challenges/cloth/archive/"))
+    assert b"<small>seed = 2</small>" in archive["challenges/cloth/transfer/index.html"]
 
 
 def test_two_runs_of_a_baseline_with_the_same_settings_keep_their_own_rows(scene, felt, ada):

@@ -32,6 +32,8 @@ ROUTES: dict[str, tuple[str, ...]] = {
     "board": ("phase", "part", "page"),
     "api:export_board": ("phase", "part", "format"),
     "insights": ("phase",),
+    "transfer": (),
+    "api:export_transfer": ("format",),
     "frozen_board": ("page",),
     "frozen_board_badge": (),
     "overall": ("part", "page"),
@@ -138,7 +140,7 @@ class Archive:
         is_own = match.kwargs.get("challenge", self.challenge.slug) == self.challenge.slug
         if keys is None or not is_own or any(key not in keys for key, _ in address.query):
             return None
-        usual_path = reverse(match.view_name, kwargs=match.captured_kwargs)
+        usual_path = reverse(match.view_name, kwargs=match.kwargs)
         if usual_path != address.path:  # Such as a number with zeros in front.
             return None
         response = self._answer(address, match)
