@@ -26,6 +26,7 @@ MANAGING = SUBMITTING | {"get_team_invitation", "join_team", "apply_configuratio
 LISTED: dict[str, set[str]] = {Access.READ: READING, Access.SUBMIT: SUBMITTING, Access.FULL: MANAGING}
 
 GIVES_TEAM_LINK = {"get_team"}  # With it, any other account could join the team and act for it.
+WHOLE_FOR_ORGANIZERS = {"export_submissions"}  # One team's part of it would pass for the whole.
 MAKES_TOKENS = {"add_token", "approve_login"}
 CURE = "Use the site's pages, or get a wider token on your account page or with `flawboard login URL --access full`."
 
@@ -75,8 +76,14 @@ def _permits(token: Token, scope: Scope, action: Action[object]) -> bool:
         return True
     if action.method != "GET" or action.name in GIVES_TEAM_LINK:
         return False
+    if action.name in WHOLE_FOR_ORGANIZERS and _would_organize(token.user, scope):
+        return False
     same_for_all = type(scope) is Scope and action.allow is anyone
     return same_for_all or isinstance(scope, ChallengeScope | DatasetScope)
+
+
+def _would_organize(user: User, scope: Scope) -> bool:
+    return user.is_superuser or user.organized.filter(slug=_challenge_at(scope)).exists()
 
 
 def _challenge_at(scope: Scope) -> str | None:

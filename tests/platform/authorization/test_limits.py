@@ -236,3 +236,10 @@ def test_a_token_ends_with_its_challenge_and_is_not_widened(ada):
     client = holding(ada, challenge_id=cup.pk)
     assert client.delete("/api/v1/challenges/cup/").status_code == 204
     assert client.get("/api/v1/me/").status_code == 401
+
+
+def test_an_organizer_whose_token_only_submits_gets_no_export_of_a_part(scene, ada):
+    scene.enter(ada)
+    export = f"{scene.at}submissions/export/"
+    assert holding(ada, access="submit").get(export).status_code == 200
+    assert holding(scene.organizer, access="submit").get(export).json()["error"]["code"] == "beyond_token"
