@@ -72,9 +72,6 @@ class OverallInput:
             raise serializers.ValidationError({"rule": ["This field is required."]})
         if self.rule and self.tracks and self.weights and set(self.tracks) != set(self.weights):
             raise serializers.ValidationError({"weights": ["Give a weight to each track that counts, and no other."]})
-        if self.rule and len(set(self.tracks or self.weights)) == 1:
-            key = "tracks" if self.tracks else "weights"
-            raise serializers.ValidationError({key: ["Name every track that counts, and at least two."]})
 
 
 def overall_of(challenge: Challenge) -> Overall | None:

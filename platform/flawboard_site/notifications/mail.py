@@ -5,6 +5,7 @@ import email.policy
 from email.utils import parseaddr
 from typing import Any
 
+from allauth.account.models import EmailAddress
 from django.conf import settings
 from django.core.mail import EmailMessage
 from django.urls import reverse
@@ -12,6 +13,7 @@ from django.utils.crypto import salted_hmac
 from django.utils.encoding import iri_to_uri, punycode
 
 from flawboard_eval.datasets.model import PUBLIC
+from flawboard_site.accounts.models import User
 from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.notifications import unsubscribing
 from flawboard_site.notifications.models import Notification
@@ -66,11 +68,17 @@ def _text(notification: Notification) -> str:
     if notification.submission:
         return _result(notification.submission, Viewer(notification.user, previewing=True))
     if post := notification.post:
+        if post.thread.is_private and not _has_confirmed_address(notification.user):
+            return "The thread is private and this address is not confirmed, so read it on the site."
         # Quoted, so that nobody's post can pass for the site's own words.
         quoted = "\n".join(f"> {line}" for line in post.body.splitlines())
         role = ", an organizer," if post.by_organizer else ""
         return f"{post.author.username}{role} wrote:\n\n{quoted}"
     return notification.text
+
+
+def _has_confirmed_address(user: User) -> bool:
+    return bool(EmailAddress.objects.filter(user=user, email__iexact=user.email, verified=True).exists())
 
 
 def _result(submission: Submission, viewer: Viewer) -> str:

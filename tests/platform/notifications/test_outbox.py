@@ -140,6 +140,16 @@ def test_a_post_is_quoted_under_its_authors_name(cup, server, ada):
     ]
 
 
+@pytest.mark.parametrize("confirmed", [False, True])
+def test_a_private_post_goes_only_to_a_confirmed_address(cup, server, ada, confirmed):
+    boss = cup.challenge.organizers.get()
+    boss.emailaddress_set.create(email=boss.email, verified=confirmed)
+    cup.ask(ada, "Masks?", "Our secret method", private=True)
+    work()
+    (letter,) = server.letters
+    assert ("Our secret method" in letter.get_content()) == confirmed
+
+
 @pytest.mark.parametrize("title", ["=?utf-8?q?a=0D=0ABcc:_b?=", "=?utf-7?q?+2AA-?="])
 def test_a_title_that_looks_like_an_encoded_word_stays_text(cup, server, ada, title):
     cup.ask(ada, title)

@@ -20,6 +20,8 @@ def set_overall(challenge: Challenge, data: OverallInput | None) -> None:
     if wanted and (unknown := set(wanted.named_tracks) - set(tracks)):
         known = some(tracks, 20) or "none yet"
         raise Refused(f"The overall board names {some(sorted(unknown))}, which is no track. The tracks are: {known}.")
+    if wanted and len(set(wanted.named_tracks)) == 1:
+        raise Refused("Name every track that counts in the overall board, and at least two.")
     challenge.overall = msgspec.to_builtins(wanted)
     for track in tracks.values():
         require_score(track, track.present_target())
