@@ -78,6 +78,8 @@ def upload(site: Connection, path: Path, progress: Progress = silent, track: str
     With a `challenge/track`, a file that is too large for it is refused before any of it is sent.
     """
     size = path.stat().st_size
+    if not size:
+        raise Refused(f"{path.name} is empty.")
     progress("Checksumming", 0, 0)
     about = {"name": path.name, "size": size, "sha256": _sha256(path), "track": track}
     announce = partial(site.send, "POST", "uploads/", json=about)

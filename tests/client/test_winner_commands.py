@@ -4,6 +4,7 @@ import json
 
 from flawboard_site.accounts import tokens
 from tests.datasets import save
+from tests.platform import editing
 from tests.platform.scenes import Scene, UserFactory
 
 
@@ -23,7 +24,14 @@ def test_an_organizer_reads_the_leads_and_fetches_what_a_team_has_delivered(empt
     report = save(site.folder / "our paper.pdf", b"A report.")
     assert "only for these: report, code" in site.run("deliver", "cloth", "model", report, token=ada, status=1).stderr
     assert "Still to deliver: code." in site.run("deliver", "cloth", "report", report, token=ada).stdout
+    empty = save(site.folder / "code.zip", b"")
+    assert "code.zip is empty." in site.run("deliver", "cloth", "code", empty, token=ada, status=1).stderr
     table = site.run("challenge", "materials", "cloth", "--output", "got", token=boss).stdout
-    assert table.splitlines()[1].split()[2:] == ["delivered", "awaited", "–"]
+    team_id, name, _, *states = table.splitlines()[1].split()
+    assert (team_id, name, states) == (str(first.team_id), "ada", ["delivered", "awaited", "–"])
     assert (site.folder / f"got/team-{first.team_id}/report.pdf").read_bytes() == b"A report."
     assert json.loads(site.run("challenge", "materials", "cloth", "--json", token=boss).stdout)[0]["team"] == "ada"
+
+    editing.publish(scene.phase)
+    site.client(boss).keep_open("cloth")
+    assert "“permanent”. --phase shows the others: main." in site.run("leaderboard", "cloth", token=boss).stderr

@@ -267,7 +267,10 @@ def leaderboard(
     rows = client.leaderboard(slug, phase=phase, part=part, subset=subset, as_of=as_of)
     if as_json:
         return output.as_json(rows)
-    board = client.board(slug, phase=phase, page_size=1)
+    board = client.board(slug, phase=phase, part=part, page_size=1)
+    other_phases = [other["slug"] for other in client.track(slug)["phases"] if other["slug"] != board["phase"]]
+    if other_phases and not phase:
+        output.note(f"This is the phase “{board['phase']}”. --phase shows the others: {', '.join(other_phases)}.")
     for notice in filter(None, (board["open_labels"], board["withholding"])):
         output.note(notice)
     if not rows:

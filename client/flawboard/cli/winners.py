@@ -41,8 +41,10 @@ def materials(
     if as_json:
         output.as_json(asked)
         return
-    rows = ([request["team"], request["due_at"], *map(_state, request["items"])] for request in asked)
-    output.table(["Team", "Due", "Report", "Code", "Model"], rows)
+    rows = (
+        [request["team_id"], request["team"], request["due_at"], *map(_state, request["items"])] for request in asked
+    )
+    output.table(["Id", "Team", "Due", "Report", "Code", "Model"], rows)
 
 
 def _state(item: Json) -> str | None:

@@ -89,8 +89,8 @@ def _unfinished_phases() -> QuerySet[Phase]:
 
 
 def _name_of(phase: Phase) -> str:
-    kind = "permanent phase" if phase.permanent else "phase"
-    return f"the {kind} {phase.slug} of {phase.track.challenge.slug}/{phase.track.slug}"
+    name = "permanent phase" if phase.permanent else f"phase {phase.slug}"  # A track has only one permanent phase.
+    return f"the {name} of {phase.track.challenge.slug}/{phase.track.slug}"
 
 
 def _log_in_challenges(event_type: EventType[Challenge], withdrawal: dataset_events.Withdrawal) -> None:

@@ -8,6 +8,7 @@ import msgspec
 from django.db.models import Prefetch
 from rest_framework import serializers
 
+from flawboard_eval.refusals import some
 from flawboard_site.challenges.models import Challenge, Phase, Track
 from flawboard_site.datasets.models import Split
 from flawboard_site.web import fields
@@ -71,7 +72,9 @@ class OverallInput:
         if self.rule is UNSET:  # A PATCH requires no field, but it replaces this setting whole.
             raise serializers.ValidationError({"rule": ["This field is required."]})
         if self.rule and self.tracks and self.weights and set(self.tracks) != set(self.weights):
-            raise serializers.ValidationError({"weights": ["Give a weight to each track that counts, and no other."]})
+            named = f"The weights name {some(self.weights, 20)}, but the tracks are {some(self.tracks, 20)}."
+            cure = "Give a weight to each track that counts, and no other."
+            raise serializers.ValidationError({"weights": [f"{named} {cure}"]})
 
 
 def overall_of(challenge: Challenge) -> Overall | None:

@@ -2,6 +2,7 @@
 
 from functools import cached_property
 
+from flawboard_eval.datasets.model import PRIVATE
 from flawboard_eval.refusals import brief, some
 from flawboard_site.accounts.scopes import ViewerScope, logged_in
 from flawboard_site.challenges.access import organizes, registrations_of, visible_challenges
@@ -54,9 +55,12 @@ class TrackScope(ChallengeScope):
     def phases(self) -> list[Phase]:
         return list(self.track.phases.select_related("split__version__dataset"))
 
-    def get_phase(self, slug: str | None) -> Phase:
-        """The phase of that name, or without one, the current phase."""
-        candidates = [phase for phase in self.phases if not slug or phase.slug == slug]
+    def get_phase(self, slug: str | None, part: str = "") -> Phase:
+        """The phase of that name, or without one, the current phase. For the private part, never a permanent one."""
+        if slug:
+            candidates = [phase for phase in self.phases if phase.slug == slug]
+        else:
+            candidates = [phase for phase in self.phases if not (phase.permanent and part == PRIVATE)]
         if phase := current_phase(candidates):
             return phase
         if slug:

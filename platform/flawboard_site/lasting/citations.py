@@ -84,5 +84,6 @@ def _bibtex(key: str, texts: dict[str, str], when: datetime, url: str) -> str:
 
 def _bibtex_text(text: str) -> str:
     """BibTeX counts a brace even after a backslash, so one alone would swallow the rest of the file."""
-    spellings = latex.SPECIAL | {"{": r"\textbraceleft{}", "}": r"\textbraceright{}"}
-    return "".join(spellings.get(sign, sign) for sign in text)
+    escaped = latex.escape(text).replace(r"\{", r"\textbraceleft{}").replace(r"\}", r"\textbraceright{}")
+    # It takes a group that begins with a command for one accented letter, and would lower the case of all of it.
+    return "{}" + escaped if escaped.startswith("\\") else escaped

@@ -7,6 +7,7 @@ from django.db import models
 from django.urls import reverse
 
 from flawboard_site.challenges.models import Challenge, Phase, StoredOptions
+from flawboard_site.challenges.overall import Rule
 from flawboard_site.datasets.models import Split
 from flawboard_site.events.types import Subject
 from flawboard_site.submissions.models import Submission
@@ -145,6 +146,13 @@ class FrozenOverall(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("frozen_overall", args=[self.challenge.slug, self.edition])
+
+    def event_subject(self) -> Subject:
+        return self.challenge.event_subject().with_names(board="overall", edition=str(self.edition))
+
+    @property
+    def is_by_mean_rank(self) -> bool:
+        return self.rule == Rule.MEAN_RANK.label
 
 
 class FrozenOverallRow(models.Model):

@@ -3,13 +3,16 @@
 from functools import cached_property
 
 from django.conf import settings
+from django.db.models import Model, QuerySet
 
+from flawboard_eval.refusals import brief
 from flawboard_site.challenges.access import visible_challenges
 from flawboard_site.challenges.models import Challenge, Track
 from flawboard_site.challenges.scopes import CHALLENGE, PHASE, ChallengeScope, PhaseScope, TrackScope
 from flawboard_site.lasting.access import recorded_entries, visible_editions, visible_overall_editions
 from flawboard_site.lasting.models import FrozenBoard, FrozenOverall
 from flawboard_site.submissions.models import Submission
+from flawboard_site.web.errors import Missing
 from flawboard_site.web.scopes import Scope
 
 ENTRY = "entries/<int:submission>/"
@@ -26,13 +29,22 @@ class EntryScope(TrackScope):
     @cached_property
     def challenge(self) -> Challenge:
         named = Submission.objects.filter(pk=int(self.kwargs["submission"]))
-        return self.get_or_404("submission", visible_challenges(self.viewer), pk__in=named.values("team__challenge"))
+        return self._first_of(visible_challenges(self.viewer).filter(pk__in=named.values("team__challenge")))
 
     @cached_property
     def entry(self) -> Submission:
         entries = recorded_entries(self.viewer, self.challenge)
         related = entries.select_related("team", "phase__split", "phase__track__challenge", "phase__track__version")
-        return self.get_or_404("submission", related, pk=self.kwargs["submission"])
+        return self._first_of(related.filter(pk=self.kwargs["submission"]))
+
+    def _first_of[Row: Model](self, rows: QuerySet[Row]) -> Row:
+        """One message for every cause, so that it tells nothing of others' entries."""
+        if row := rows.first():
+            return row
+        raise Missing(
+            f"There is no entry “{brief(self.kwargs['submission'])}” that has stood on a board, "
+            "or none that you may see. An entry can be cited once it has been its team's best there."
+        )
 
     @cached_property
     def track(self) -> Track:

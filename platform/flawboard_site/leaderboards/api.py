@@ -39,13 +39,13 @@ from flawboard_site.web.tables import FormatQuery
 @action("GET", allow=anyone, gives=BoardSerializer)
 def get_board(scope: TrackScope, data: BoardQuery) -> Board:
     """Get the board: each team's best entry, with its interval."""
-    return board_of(scope.viewer, scope.get_phase(data.phase), data)
+    return board_of(scope.viewer, scope.get_phase(data.phase, data.part), data)
 
 
 @action("GET", allow=anyone, media="text/*")
 def export_board(scope: TrackScope, data: BoardExportQuery) -> HttpResponse:
     """Export the whole board as CSV, Markdown or LaTeX."""
-    phase = scope.get_phase(data.phase)
+    phase = scope.get_phase(data.phase, data.part)
     board = board_of(scope.viewer, phase, replace(data, page=1, page_size=EVERY_ROW))
     headings, rows = exports.board_table(board)
     return tables.download(f"{scope.track.slug}-{phase.slug}-{board.part}", data.format, headings, rows)

@@ -1,8 +1,8 @@
-"""Who is told of what. No title or note names another person, a team or a score."""
+"""Who is told of what. No title or note names another person or a score, and only a delivery's names a team."""
 
 from functools import partial
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
@@ -12,14 +12,18 @@ from flawboard_site.challenges.models import Announcement, Challenge, Phase, Reg
 from flawboard_site.discussions import events as discussion_events
 from flawboard_site.discussions.models import Post
 from flawboard_site.events.types import Handler
+from flawboard_site.lasting import events as lasting_events
+from flawboard_site.lasting.models import FrozenBoard, FrozenOverall
 from flawboard_site.notifications import deadlines
 from flawboard_site.notifications.models import Notification
 from flawboard_site.notifications.services import News, notify, participants
 from flawboard_site.submissions import events as submission_events
 from flawboard_site.submissions.models import Submission
 from flawboard_site.teams import events as team_events
+from flawboard_site.teams.models import Team
 from flawboard_site.winners import events as winner_events
-from flawboard_site.winners.models import MaterialsRequest
+from flawboard_site.winners.models import Award, MaterialsRequest
+from flawboard_site.winners.selectors import published_awards
 
 Kind = Notification.Kind
 Status = Registration.Status
@@ -29,6 +33,8 @@ DECISIONS = {
     Status.REJECTED: ("Your registration was declined", "You cannot take part."),
     Status.PENDING: ("Your registration now needs approval", "You can submit again once an organizer has approved it."),
 }
+EXCLUSION = ("Your team is excluded", "It is off the boards and cannot submit. Your team's page gives the reason.")
+READMISSION = ("Your team is readmitted", "Its entries count again.")
 
 
 def announce(announcement: Announcement) -> None:
@@ -98,6 +104,46 @@ def tell_of_final_results(phase: Phase) -> None:
         path=phase.get_absolute_url(),
     )
     notify(participants(challenge), news)
+    _tell_of_awards(published_awards(challenge))
+
+
+def tell_of_overall_awards(board: FrozenBoard | FrozenOverall) -> None:
+    """That board can also become final without a publication, as when an unused phase is deleted."""
+    if isinstance(board, FrozenOverall):
+        _tell_of_awards(published_awards(board.challenge))
+
+
+def tell_of_award(award: Award) -> None:
+    _tell_of_awards(published_awards(award.team.challenge).filter(pk=award.pk))
+
+
+def _tell_of_awards(awards: QuerySet[Award]) -> None:
+    for award in awards:
+        challenge, phase = award.team.challenge, award.phase
+        board = f"board of {phase.track.title}, {phase.title}" if phase else "overall board"
+        news = News(
+            challenge=challenge,
+            kind=Kind.FINAL_RESULTS,
+            title=f"Your team has an award: {award.title}",
+            note=f"It shows on the final {board}.",
+            path=phase.get_absolute_url() if phase else reverse("overall", args=[challenge.slug]),
+            once=f"award {award.pk}",
+        )
+        notify(participants(challenge, team=award.team), news)
+
+
+def forget_award(award: Award) -> None:
+    award.team.challenge.notifications.filter(once=f"award {award.pk}").delete()
+
+
+def tell_of_exclusion(team: Team) -> None:
+    """The reason is on the team's page. It may name others, so it is not copied."""
+    challenge = team.challenge
+    title, note = EXCLUSION if team.excluded_for else READMISSION
+    path = reverse("team", args=[challenge.slug])
+    news = News(challenge=challenge, kind=Kind.REGISTRATION, title=title, note=note, path=path)
+    notify(participants(challenge, team=team), news)
+    _tell_of_awards(published_awards(challenge).filter(team=team))
 
 
 def tell_of_result(submission: Submission) -> None:
@@ -132,15 +178,23 @@ def _tell_team(request: MaterialsRequest, title: str, note: str, path: str) -> N
 
 
 def tell_of_delivery(request: MaterialsRequest) -> None:
+    """Once a day for each item."""
     challenge = request.challenge
+    item = request.deliveries.latest("id").item
     news = News(
         challenge=challenge,
         kind=Kind.MATERIALS,
-        title="A team has delivered materials",
+        title=f"Team “{request.team.name}” has delivered its {item}",
         path=reverse("winners", args=[challenge.slug]),
-        once=f"delivered {request.pk} {timezone.now().date()}",
+        once=f"delivered {request.pk} {item} {timezone.now().date()}",
     )
     notify(challenge.organizers.all(), news)
+
+
+def forget_who_delivered(departure: team_events.Departure) -> None:
+    """Any team may once have borne the name of the account that is deleted."""
+    deliveries = departure.registration.challenge.notifications.filter(once__startswith="delivered ")
+    deliveries.update(title="A team has delivered materials")
 
 
 HANDLERS = (
@@ -151,6 +205,9 @@ HANDLERS = (
     Handler(challenge_events.PHASE_PUBLISHED_AT_DEADLINE, tell_of_final_results),
     Handler(team_events.REGISTERED, tell_of_application),
     Handler(team_events.REGISTRATION_DECIDED, tell_of_decision),
+    Handler(team_events.TEAM_EXCLUDED, tell_of_exclusion),
+    Handler(team_events.TEAM_READMITTED, tell_of_exclusion),
+    Handler(team_events.MEMBER_ERASED, forget_who_delivered),
     Handler(discussion_events.THREAD_STARTED, tell_of_post),
     Handler(discussion_events.POST_ADDED, tell_of_post),
     Handler(discussion_events.POST_DELETED, forget_title),
@@ -158,4 +215,7 @@ HANDLERS = (
     Handler(winner_events.MATERIALS_REQUESTED, ask_for_materials),
     Handler(winner_events.REQUEST_WITHDRAWN, withdraw_request),
     Handler(winner_events.MATERIALS_DELIVERED, tell_of_delivery),
+    Handler(winner_events.AWARD_GIVEN, tell_of_award),
+    Handler(winner_events.AWARD_TAKEN_BACK, forget_award),
+    Handler(lasting_events.BOARD_FROZEN, tell_of_overall_awards),
 )

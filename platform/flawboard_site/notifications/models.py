@@ -13,7 +13,7 @@ class Notification(models.Model):
         ANNOUNCEMENT = "announcement"
         QUESTION = "question"
         REPLY = "reply"
-        REGISTRATION = "registration"  # A decision on one's own.
+        REGISTRATION = "registration"  # A decision on one's own, or on one's team.
         APPLICATION = "application"  # For organizers: a registration waits.
         DEADLINE = "deadline"
         FINAL_RESULTS = "final_results"

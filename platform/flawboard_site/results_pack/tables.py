@@ -38,7 +38,8 @@ def _place(row: Ranked, team: Team, awards: list[str]) -> list[str]:
 
 
 def track_table(board: Board) -> PaperTable:
-    lead, *others = board.columns
+    lead, *shown = board.columns
+    others = [metric for metric in shown if any(row.metrics[metric.key] is not None for row in board.rows)]
     by_mean_rank = bool(board.phase.track.mean_rank_metrics)
     headings = [*["Mean rank"] * by_mean_rank, lead.label, "95% interval", *(metric.label for metric in others)]
     rows = []

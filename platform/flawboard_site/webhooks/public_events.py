@@ -20,7 +20,7 @@ PUBLIC_DETAILS = {
     challenge_events.LABELS_RELEASED.kind: ("track", "phase", "split"),
     lasting_events.BENCHMARK_OPENED.kind: ("track", "phase"),
     lasting_events.BENCHMARK_CLOSED.kind: ("track", "phase"),
-    lasting_events.BOARD_FROZEN.kind: ("track", "phase", "edition"),
+    lasting_events.BOARD_FROZEN.kind: ("track", "phase", "board", "edition"),
 }
 
 

@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from flawboard_eval.datasets.model import PRIVATE
 from flawboard_site.challenges.models import Challenge, Phase
+from flawboard_site.challenges.overall import overall_is_published
 from flawboard_site.teams.models import Team
 from flawboard_site.teams.selectors import phases_by_name
 from flawboard_site.web.errors import Missing
@@ -73,6 +74,14 @@ def final_boards(challenge: Challenge) -> dict[str, Phase | None]:
 def all_awards(challenge: Challenge) -> QuerySet[Award]:
     """For organizers."""
     return Award.objects.filter(team__challenge=challenge).select_related("team", "phase__track")
+
+
+def published_awards(challenge: Challenge) -> QuerySet[Award]:
+    """Those that a final board shows, so that their teams may know of them."""
+    published = Q(phase__published_at__isnull=False)
+    if overall_is_published(challenge):
+        published |= Q(phase=None)
+    return all_awards(challenge).filter(published, team__excluded_for="")
 
 
 def awards_in(phase: Phase) -> Titles:

@@ -6,6 +6,7 @@ from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
 from flawboard_site.accounts.scopes import logged_in
+from flawboard_site.challenges.overall import overall_is_published
 from flawboard_site.challenges.scopes import ChallengeScope, organizer
 from flawboard_site.teams.access import team_in
 from flawboard_site.web.form_views import ActionFormView, Choices
@@ -24,6 +25,7 @@ def winners(scope: ChallengeScope) -> Context:
         "asked": asked,
         "complete": sum(materials.complete for materials in asked),
         "awards": selectors.all_awards(scope.challenge),
+        "overall_is_published": overall_is_published(scope.challenge),
     }
 
 

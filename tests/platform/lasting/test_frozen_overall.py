@@ -1,6 +1,7 @@
 """The stable page of a challenge's overall result."""
 
 from flawboard_site.challenges.models import Track
+from flawboard_site.events.models import Event
 from flawboard_site.lasting.models import FrozenOverallRow
 from flawboard_site.operations.personal_data import delete_account
 from flawboard_site.submissions import services
@@ -28,11 +29,18 @@ def test_it_freezes_with_the_last_track_and_what_happens_later_adds_editions(sce
     first = scene.enter(ada, scene.predictions(0.9))
     scene.enter(bo, scene.predictions(0.3))
     only = services.submit(phase=phase, team=first.team, author=ada, upload=received(scene.predictions(0.8)))
+    organizer.post("/api/v1/challenges/cloth/awards/", {"team": first.team_id, "title": "Cup"})
+    awarded = ada.notifications.filter(title="Your team has an award: Cup")
     editing.publish(scene.phase)
     drain()
-    assert edition(1, scene.organizer).status_code == 404
+    assert (edition(1, scene.organizer).status_code, awarded.count()) == (404, 0)
+    assert "Shown once" in organizer.get("/challenges/cloth/winners/").text
     editing.publish(phase)
     drain()
+    assert awarded.get().path == "/challenges/cloth/overall/"
+    assert "Shown once" not in organizer.get("/challenges/cloth/winners/").text
+    assert Event.objects.filter(kind="board.frozen").latest("id").details == {"board": "overall", "edition": "1"}
+    assert "<strong>2.00</strong>" in api().get(PAGE.format(1)).text
 
     live = api().get("/api/v1/challenges/cloth/overall/").json()["results"]
     assert rows_of(1) == [(row["rank"], row["team"], row["score"], "stands") for row in live]

@@ -51,7 +51,7 @@ def test_it_and_the_release_of_the_labels_rule_each_other_out(ended):
         transaction.set_rollback(True)
 
     keep_open(ended)
-    assert "Hidden in the permanent phase permanent of cloth/cloth" in refusal(organizer.post(release))[1]
+    assert "Hidden in the permanent phase of cloth/cloth" in refusal(organizer.post(release))[1]
     assert "Release labels" not in organizer.get("/challenges/cloth/benchmark/").text
     entry = entered(ended, UserFactory(username="cy"))
     assert organizer.post(f"{ended.at}phases/permanent/close/").status_code == 200
@@ -135,3 +135,21 @@ def test_those_who_come_for_it_are_neither_counted_for_the_paper_nor_offered_as_
     editing.update(ended.challenge, {"overall": {"rule": "mean_rank"}})
     assert "does not stand on that board" in refusal(award(latecomer))[1]
     assert award(ended.first.team).status_code == 201
+
+
+def test_the_private_part_without_a_phase_is_the_final_board(ended):
+    keep_open(ended)
+    entered(ended, UserFactory(username="cy"))
+    page = "/challenges/cloth/tracks/cloth/"
+    for _ in ("while it is open", "once it is closed"):
+        for client in (ended.as_organizer, api()):
+            board = client.get(f"{ended.at}leaderboard/?part=private").json()
+            assert (board["phase"], [row["team"] for row in board["results"]]) == ("main", ["ada", "bo"])
+            export = client.get(f"{ended.at}leaderboard/export/?part=private")
+            assert "cloth-main-private" in export["Content-Disposition"]
+            assert client.get(f"{page}?part=private").context["phase"].slug == "main"
+            overview = client.get("/challenges/cloth/").text
+            assert overview.index(">ada<") < overview.index(">bo<")
+        assert 'href="?part=private&amp;phase=permanent"' in ended.as_organizer.get(page).text
+        assert "never publishes" in refusal(api().get(f"{ended.at}leaderboard/?part=private&phase=permanent"))[1]
+        ended.as_organizer.post(f"{ended.at}phases/permanent/close/")

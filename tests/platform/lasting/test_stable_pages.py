@@ -1,7 +1,11 @@
 """The pages of entries and of frozen boards: what they say, what may add to them, and who sees them."""
 
 import re
+import shutil
+import subprocess
 from xml.etree import ElementTree
+
+import pytest
 
 from flawboard_eval import SCORER_VERSION
 from flawboard_site.lasting.models import FrozenRow, RecordedResult, RecordedScoring
@@ -30,6 +34,7 @@ def test_an_entry_has_a_page_once_it_is_ranked_and_a_private_result_once_that_is
     best = scene.enter(ada, scene.predictions(0.8))
     worse = scene.enter(ada, scene.predictions(0.2))
     assert [api().get(f"/entries/{number}/").status_code for number in (best.pk, worse.pk, 10**30)] == [200, 404, 404]
+    assert "that has stood on a board" in api(ada).get(f"/api/v1/entries/{worse.pk}/").json()["error"]["message"]
     assert f'href="/entries/{best.pk}/"' in shown_by("/challenges/cloth/tracks/cloth/")
     assert [result["part"] for result in record_of(best, scene.organizer)["results"]] == ["public"]
     assert api(scene.organizer).get(BOARD).status_code == 404
@@ -147,8 +152,23 @@ def test_a_name_stays_text_in_bibtex_and_in_a_badge(scene, ada):
     teams.name_team(scene.challenge, ada, "R&D and {co")
     (result,) = record_of(entry)["results"]
     assert r"author = {{R\&D and \textbraceleft{}co}}," in result["bibtex"]
-    assert r"{{\textbackslash{}input\textbraceleft{}x\textbraceright{} 100\% \textbraceright{}: " in result["bibtex"]
+    assert r"{{{}\textbackslash{}input\textbraceleft{}x\textbraceright{} 100\% \textbraceright{}: " in result["bibtex"]
+    assert "[}U+5E03]" in result["bibtex"]  # For pdfLaTeX, which has no such letter.
     response = api().get(result["badge"])
     label, message = (text.text for text in ElementTree.fromstring(response.content).findall(".//{*}text"))
     assert (response["Content-Type"], label) == ("image/svg+xml", '<b>"Cup"</b> & 布 · cloth')
     assert message.endswith(f" {result['figures'][0]['value']:.4f} (public)")
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_a_citation_compiles_whatever_its_letters(scene, ada, tmp_path):
+    entry = scene.enter(ada, about={"method": "Ω-Net Détecteur"})
+    teams.name_team(scene.challenge, ada, "布料 {Köln")
+    (tmp_path / "cited.bib").write_text(record_of(entry)["results"][0]["bibtex"])
+    body = r"\nocite{*}\bibliographystyle{plain}\bibliography{cited}"
+    (tmp_path / "paper.tex").write_text(r"\documentclass{article}\begin{document}" + body + r"\end{document}")
+    pdflatex = ["pdflatex", "-draftmode", "-halt-on-error", "-interaction=nonstopmode", "paper"]
+    for command in (pdflatex, ["bibtex", "paper"], pdflatex):
+        subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
+    assert r"-Net D\'{e}tecteur" in " ".join((tmp_path / "paper.bbl").read_text().split())

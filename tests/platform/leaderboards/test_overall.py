@@ -204,6 +204,8 @@ def test_a_rule_that_could_not_be_followed_is_refused_with_its_cause(cup):
         ({"rule": "median"}, "is not one of"),
         ({"rule": "mean_rank", "tracks": ["cloth", "gaet"]}, "gaet, which is no track"),
         ({"rule": "weighted_mean", "weights": {"cloth": 2}}, "at least two"),
+        ({"rule": "mean_rank", "weights": {"gaet": 2}}, "gaet, which is no track"),
+        ({"rule": "mean_rank", "tracks": ["cloth", "gate"], "weights": {"gaet": 2}}, "The weights name gaet"),
         (WEIGHTED | {"tracks": ["cloth", "other"]}, "a weight to each track"),
         ({"rule": "weighted_mean", "weights": {"cloth": 0, "gate": 1}}, "0.001"),
     ):

@@ -10,6 +10,7 @@ from flawboard_site.challenges.models import Track
 from flawboard_site.jobs.models import Job
 from flawboard_site.notifications.deadlines import in_words
 from flawboard_site.notifications.models import Notification
+from flawboard_site.operations.personal_data import delete_account
 from flawboard_site.operations.sweep import sweep
 from flawboard_site.teams import services as teams
 from flawboard_site.winners import services as winners
@@ -102,7 +103,32 @@ def test_only_a_chosen_team_is_asked_for_materials_and_by_the_latest_terms(cup, 
 
     for item in ("report", "code"):
         winners.deliver(team.materials, item, received(b"Four pages.", "paper.pdf"), actor=ada)
-    assert told(cup.organizer) == ["A team has delivered materials"]
+    assert told(cup.organizer) == ["Team “ada” has delivered its report", "Team “ada” has delivered its code"]
+    delete_account(ada)
+    assert told(cup.organizer) == ["A team has delivered materials"] * 2
+
+
+def test_a_team_hears_that_it_is_excluded_or_readmitted(cup, ada, bo):
+    team = teams.ensure_team(cup.challenge, ada)
+    for reason in ("A copy", ""):
+        teams.exclude(team, reason, actor=cup.organizer)
+    assert (told(ada), told(bo)) == (["Your team is excluded", "Your team is readmitted"], [])
+    assert api(ada).get(ada.notifications.first().path).status_code == 200
+
+
+def test_a_team_hears_of_its_award_only_once_the_board_is_published(scene, ada, bo):
+    def awards_told(user):
+        return [title.removeprefix("Your team has an award: ") for title in told(user) if "award" in title]
+
+    team = scene.enter(ada).team
+    scene.enter(bo, scene.predictions(0.3))
+    winners.give_award(scene.challenge, team.pk, scene.phase, "First", actor=scene.organizer)
+    assert awards_told(ada) == []
+    editing.publish(scene.phase)
+    later = winners.give_award(scene.challenge, team.pk, scene.phase, "Jury", actor=scene.organizer)
+    assert (awards_told(ada), awards_told(bo)) == (["First", "Jury"], [])
+    winners.take_back(later, actor=scene.organizer)
+    assert awards_told(ada) == ["First"]
 
 
 def test_a_withdrawn_request_no_longer_asks(cup, ada):
@@ -159,6 +185,7 @@ def test_phases_that_close_together_share_a_reminder_for_those_who_can_submit(sc
     editing.save_phase(scene.challenge.tracks.get(slug="other"), None, {"slug": "last", "closes_at": closes_at})
     move_deadline(scene, closes_at)
     teams.exclude(teams.ensure_team(scene.challenge, bo), "Two accounts", actor=scene.organizer)
+    drain()  # The news of that.
 
     assert reminded() == [in_words(closes_at)]
     assert (mail.outbox[0].to, mail.outbox[0].body.count(";")) == ([ada.email], 1)
@@ -166,7 +193,7 @@ def test_phases_that_close_together_share_a_reminder_for_those_who_can_submit(sc
     teams.register(scene.challenge, UserFactory(), accept_rules=False)
     sweep()
     Notification.objects.update(mail_until=in_hours(-1))  # The mail server was away until after the deadline.
-    assert (reminded(), Notification.objects.count()) == ([], 2)
+    assert (reminded(), Notification.objects.exclude(user=bo, title="Your team is excluded").count()) == ([], 2)
 
 
 @pytest.mark.parametrize("by_deadline", [False, True])

@@ -8,8 +8,11 @@ import pytest
 
 from flawboard_eval import SCORER_VERSION
 from flawboard_site.accounts.viewer import Viewer
+from flawboard_site.leaderboards.queries import BoardQuery
+from flawboard_site.leaderboards.selectors.boards import board_of
 from flawboard_site.results_pack import document
 from flawboard_site.results_pack.selectors import overall_result, track_result
+from flawboard_site.results_pack.tables import track_table
 from flawboard_site.teams import services as teams
 from tests.platform import editing
 from tests.platform.leaderboards.cup import CHALLENGE, Cup
@@ -113,3 +116,13 @@ def test_the_latex_compiles_whatever_teams_and_tracks_are_called(cup, tmp_path, 
 
     assert done.returncode == 0, done.stdout[-2000:]
     assert "Missing character" not in (tmp_path / "results.log").read_text(errors="replace")
+
+
+def test_a_papers_table_leaves_out_a_metric_that_no_team_has(scene, ada):
+    scene.enter(ada)
+    board = board_of(Viewer(scene.organizer), scene.phase, BoardQuery())
+    last = board.columns[-1]
+    board.rows[0].metrics[last.key] = 0.5
+    headings = track_table(board).headings
+    board.rows[0].metrics[last.key] = None
+    assert [*track_table(board).headings, last.label] == headings

@@ -6,8 +6,10 @@ import msgspec
 
 from flawboard_site.challenges.models import Challenge, Phase, Track
 from flawboard_site.challenges.overall import deciding_phases, overall_is_published, overall_of
+from flawboard_site.events.services import record
 from flawboard_site.jobs import queue
 from flawboard_site.jobs.models import Job
+from flawboard_site.lasting import events
 from flawboard_site.lasting.models import FrozenBoard, FrozenOverall, FrozenOverallRow, OverallCell
 from flawboard_site.leaderboards.selectors.overall import OverallBoard, final_overall_board
 from flawboard_site.web.errors import Denied
@@ -20,8 +22,9 @@ def request_freezing(challenge: Challenge) -> None:
         queue.enqueue_once(queue.FREEZE, challenge.pk, DELAY)
 
 
-def after_frozen_board(board: FrozenBoard) -> None:
-    request_freezing(board.phase.track.challenge)
+def after_frozen_board(board: FrozenBoard | FrozenOverall) -> None:
+    if isinstance(board, FrozenBoard):
+        request_freezing(board.phase.track.challenge)
 
 
 def before_deleting_phase(phase: Phase) -> None:
@@ -62,6 +65,7 @@ def _freeze(challenge: Challenge) -> None:
     )
     frozen.boards.set(sources)
     FrozenOverallRow.objects.bulk_create(_rows(frozen, board))
+    record(events.BOARD_FROZEN, frozen, actor=None)
 
 
 def _rows(frozen: FrozenOverall, board: OverallBoard) -> list[FrozenOverallRow]:

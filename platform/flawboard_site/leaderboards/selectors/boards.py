@@ -108,6 +108,8 @@ def board_of(viewer: Viewer, phase: Phase, query: BoardQuery) -> Board:
     hidden = phase.split.access == Split.Access.HIDDEN
     parts = [PUBLIC, PRIVATE] if hidden and sees_private(viewer, phase) else [PUBLIC]
     part = query.part or (PRIVATE if phase.published_at and hidden else PUBLIC)
+    if part not in parts and hidden and phase.permanent:
+        raise Forbidden("A permanent phase is ranked on the public part, and never publishes its private one.")
     if part not in parts and hidden:
         raise Forbidden("The private board is not published yet.")
     if part not in parts:

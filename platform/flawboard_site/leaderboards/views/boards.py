@@ -37,7 +37,7 @@ def board(scope: TrackScope) -> Context:
     query = read_query(scope, BoardQuery)
     if day := scope.request.GET.get("on"):
         query = replace(query, as_of=_end_of(day))
-    phase = scope.get_phase(query.phase)
+    phase = scope.get_phase(query.phase, query.part)
     shown = board_of(scope.viewer, phase, query)
     pinned = [shown.mine] if shown.mine and shown.mine not in shown.rows[:ROWS_IN_SIGHT] else []
     rows = pinned + shown.rows
