@@ -45,6 +45,7 @@ def test_wagon_annotations_rank_first_with_1(site, visit, real_data, tmp_path, s
     assert teams_on(page, track) == [f"fan-of-{slug}"]
 
 
+@pytest.mark.slow
 def test_a_two_track_two_phase_challenge_from_creation_to_the_published_private_board(site, visit, tmp_path):
     documents = write_coco(tmp_path / "cloth")
     site.add_user("boss", "--organizer")

@@ -4,7 +4,8 @@ from tests.services import program
 from tests.system.drill import drill
 
 
-@pytest.mark.parametrize("mode", ["embedded", pytest.param("servers", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("mode", ["embedded", "servers"])
 def test_a_short_drill_loses_nothing(tmp_path, mode):
     if mode == "servers":  # A skip cannot come out of the drill's own process.
         for name in ("redis-server", "weed"):

@@ -4,6 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.datasets import results, save, write_coco
 from tests.sites import Site
 
@@ -27,12 +29,13 @@ SETTINGS = """
 """
 OPTIONS = """
 --checks not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance
---phases fuzzing --max-examples 6 --seed 1 --suppress-health-check all
+--phases fuzzing --seed 1 --suppress-health-check all
 --exclude-operation-id revoke_token --exclude-operation-id start_run
 """
 
 
-def test_no_server_error_and_no_departure_from_the_schema(tmp_path):
+@pytest.mark.parametrize("examples", [2, pytest.param(6, marks=pytest.mark.slow)])
+def test_no_server_error_and_no_departure_from_the_schema(tmp_path, examples):
     file = save(tmp_path / "predictions.json", results(write_coco(tmp_path / "cloth")["test"], 0.5))
     # With a small limit, no generated size is too large for the disk, which would give 507.
     with Site(tmp_path, REQUESTS_PER_MINUTE=1_000_000, DATASET_MB=1, SUBMISSION_MB=1) as site:
@@ -42,5 +45,6 @@ def test_no_server_error_and_no_departure_from_the_schema(tmp_path):
         config = save(tmp_path / "schemathesis.toml", SETTINGS)
         command = [Path(sys.executable).with_name("schemathesis"), "--config-file", config, "run"]
         command += [f"{site.url}/api/v1/schema/", "--header", f"Authorization: Bearer {token}", *OPTIONS.split()]
+        command += ["--max-examples", str(examples)]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
         assert done.returncode == 0, "\n".join(line[:400] for line in (done.stdout + site.log).splitlines())

@@ -75,7 +75,7 @@ def labels_by_name(datasets, painted):
     return found
 
 
-@pytest.mark.parametrize("name", REAL)
+@pytest.mark.parametrize("name", [pytest.param(name, marks=[pytest.mark.slow] * ("tile" in name)) for name in REAL])
 def test_each_public_dataset_is_hosted_as_it_lies_and_comes_back_the_same_from_its_download(
     db, tmp_path, real_data, name
 ):

@@ -220,7 +220,7 @@ def test_the_map_of_a_centre_crop_covers_only_the_centre(tmp_path):
 
 def test_a_file_without_the_weights_beside_it_says_what_to_zip(tmp_path):
     (anomalib_like(tmp_path, CLIP, **BESIDE) / "model.onnx.data").unlink()
-    with pytest.raises(EntryError, match=r"keeps its weights in model\.onnx\.data, which the entry lacks\. Zip"):
+    with pytest.raises(EntryError, match=r"keeps its weights in model\.onnx\.data, which the entry lacks.*zip"):
         load(tmp_path, "anomaly")
 
 
