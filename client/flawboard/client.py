@@ -104,6 +104,11 @@ class Client(ParticipantClient):
         except ApiError as error:
             if error.code != "not_found":
                 raise
+            if holds != "everything":
+                raise Refused(
+                    f"You have no dataset called {slug}, so there is no version to build on. "
+                    "Check the name, or import the whole dataset first."
+                ) from error
             self.call("POST", "datasets/", slug=slug)
         uploads = {}
         for name, path in {"upload": source, "labels_upload": labels, "metadata_upload": metadata}.items():

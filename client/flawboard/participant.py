@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Self
 from urllib.parse import quote
 
-from flawboard import transfers
+from flawboard import download_folders, transfers
 from flawboard.connection import Connection, Json
 from flawboard.errors import ApiError, Unreachable
 from flawboard_eval.progress import Progress, silent
@@ -128,7 +128,9 @@ class ParticipantClient(Connection):
 
         track = self.track(slug)
         target = Path(folder)
-        available = self._split_names(track["dataset"], track["version"], splits)
+        withheld = self._withheld_by_split(track["dataset"], track["version"], splits)
+        available = list(withheld)
+        download_folders.require_unmixed(target, track["dataset"], available, track["one_class"])
         self._review_terms(track["dataset"], accept_terms, show)
         target.mkdir(parents=True, exist_ok=True)
         required = splits or [phase["split"] for phase in track["phases"] if phase["state"] != "upcoming"]
@@ -153,7 +155,8 @@ class ParticipantClient(Connection):
                 fetch()
             downloaded.append(split)
         scoring = {key: track[key] for key in ("task", "options", "metric", "dataset", "version")}
-        SavedTrack(slug=f"{slug.partition('/')[0]}/{track['slug']}", **scoring).save(target)
+        kept_back = [split for split in available if withheld[split]]
+        SavedTrack(slug=f"{slug.partition('/')[0]}/{track['slug']}", withheld=kept_back, **scoring).save(target)
         if track["has_starter"]:
             self._save_attachment(f"{track['path']}starter/", target)
         if track["phases"] and track["has_sample"]:
@@ -190,16 +193,18 @@ class ParticipantClient(Connection):
         show: Show = _show_nothing,
     ) -> list[str]:
         """Unpack any published version of a dataset into `folder`, without hidden labels. Returns the splits' names."""
-        available = self._split_names(dataset, number, splits)
+        available = list(self._withheld_by_split(dataset, number, splits))
+        download_folders.require_unmixed(Path(folder), dataset, available, good_only=False)
         self._review_terms(dataset, accept_terms, show)
         Path(folder).mkdir(parents=True, exist_ok=True)
         for split in splits or available:
             self._download_split(dataset, number, split, layout, False, Path(folder), progress)
         return splits or available
 
-    def _split_names(self, dataset: str, number: int, wanted: list[str] | None) -> list[str]:
-        """Those of a version, which must include the wanted ones."""
-        available = [split["name"] for split in self.call("GET", version_path(dataset, number))["splits"]]
+    def _withheld_by_split(self, dataset: str, number: int, wanted: list[str] | None) -> dict[str, bool]:
+        """For each of a version's splits, which must include the wanted ones."""
+        version = self.call("GET", version_path(dataset, number))
+        available = {split["name"]: split["withheld"] for split in version["splits"]}
         if unknown := set(wanted or ()) - set(available):
             raise Refused(
                 f"There is no split called {', '.join(sorted(unknown))}. The splits are: {', '.join(available)}."
@@ -220,8 +225,7 @@ class ParticipantClient(Connection):
         archive = target / f".{quote(split, safe='')}.zip.part"
         path = f"{version_path(dataset, number)}splits/{split}/download/"
         transfers.download(self, path, query, archive, partial(_prefixed, progress, split))
-        record = quote(f"{dataset}-{split}-{layout or 'own'}-{good_only}", safe="")
-        transfers.unpack(archive, target / f".{record}.json")
+        transfers.unpack(archive, download_folders.record_in(target, dataset, split, layout, good_only))
         archive.unlink()
 
     def submit(

@@ -28,7 +28,10 @@ def test_from_a_folder_to_a_timed_board(empty_site):
     assert f"{row['latency_ms']:g} ms" in site.run("leaderboard", "cloth").stdout
 
     broken = save(site.folder / "broken.zip", model(load="import no_such_library"))
-    assert "Traceback" in site.run("submit", "cloth", broken, "--check", token=ada, status=1).stdout
+    failed = site.run("submit", "cloth", broken, "--check", token=ada, status=1)
+    assert ("Traceback" in failed.stdout, "none of your quota" in failed.stdout) == (True, True)
+    assert failed.stderr.splitlines()[0] not in failed.stdout
+    assert "is withheld" in site.run("score", "data", starter, "--split", "test", status=1).stderr
 
     crashing = save(site.folder / "model.zip", model(on_hidden_images("1 / 0"), f"{COUNTING}; print('loaded')"))
     assert "stopped with an error" in site.run("submit", "cloth", crashing, "--wait", token=ada, status=1).stderr

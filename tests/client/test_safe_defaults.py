@@ -1,10 +1,15 @@
 """Hosting, downloading and rescoring from the command line, under the defaults that protect hidden labels."""
 
 import json
+import re
 
 import pytest
 
+from flawboard_site.accounts.models import User
 from tests.datasets import noise, save, write_coco
+from tests.platform.scenes import api
+
+SUBMIT_TAB = "/challenges/cloth/tracks/cloth/submissions/new/"
 
 
 @pytest.fixture
@@ -55,6 +60,50 @@ def test_download_joins_and_prints_what_it_accepts(site):
     assert ("Be fair." in stopped.stdout, "--accept-rules" in stopped.stderr) == (True, True)
     assert "Be fair." in site.run("join", "cloth", "--accept-rules", token=bo).stdout
     boss.call("PATCH", "challenges/cloth/", rules="")
+
+
+def test_a_folder_takes_no_download_that_would_mix_with_the_one_it_holds(site):
+    boss = site.client(site.boss)
+    host_again(site, "cloth/boxes")
+    write_coco(site.folder / "other")
+    boss.import_dataset("cloth-b", site.folder / "other", publish=True)
+
+    def download(track, folder, **expected):
+        return site.run("download", track, folder, "--split", "train", token=site.ada, **expected).stderr
+
+    for _ in range(2):
+        download("cloth/cloth", "good")
+        download("cloth/boxes", "whole")
+    assert "holds a defect-free training split" in download("cloth/boxes", "good", status=1)
+    assert "with defective images" in download("cloth/cloth", "whole", status=1)
+    boss.download_version("cloth-b", 1, site.folder / "foreign", splits=["train"])
+    assert "another dataset" in download("cloth/boxes", "foreign", status=1)
+
+    good, whole = (len(list(site.folder.glob(f"{folder}/train/*.png"))) for folder in ("good", "whole"))
+    page = api(None).get("/challenges/cloth/tracks/cloth/data/").text
+    assert (good < whole, re.search(r'<td class="number">\s*(\d+)', page)[1]) == (True, str(good))
+    assert "flawboard download cloth/cloth cloth-cloth/" in page
+
+
+def test_common_slips_get_a_message_that_says_what_to_do(site):
+    file = save(site.folder / "scores.csv", "image,score\n")
+    assert "Name the track first" in site.run("submit", file, "cloth", token=site.ada, status=1).stderr
+    site.run("download", "cloth", "data", token=site.ada)
+    assert "Only the site can score" in site.run("score", "data", file, "--split", "test", status=1).stderr
+    site.run("dataset", "import", "new", "cloth", "--add", token=site.boss, status=1)
+    boss = site.client(site.boss)
+    assert [dataset["slug"] for dataset in boss.every("datasets/")] == ["cloth"]
+    assert "private part" not in site.run("leaderboard", "cloth").stderr
+    boss.call("PATCH", "challenges/cloth/tracks/cloth/phases/main/", closes_at="2020-01-01T00:00Z")
+    boss.publish("cloth", "main")
+    assert "This is the private part" in site.run("leaderboard", "cloth").stderr
+
+
+def test_the_submit_tab_tells_of_small_maps_where_the_track_takes_them(site):
+    boss = api(User.objects.get(username="boss"))
+    assert "may be smaller" not in boss.get(SUBMIT_TAB).text
+    boss.patch("/api/v1/challenges/cloth/tracks/cloth/", {"options": {"small_maps": True}}, format="json")
+    assert "may be smaller" in boss.get(SUBMIT_TAB).text
 
 
 def test_rescore_names_the_entries_that_it_would_unrank_and_goes_on_when_told(site):

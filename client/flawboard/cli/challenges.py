@@ -126,6 +126,7 @@ def rescore(
         if edited != track["slug"]:
             slug = f"{slug.partition('/')[0]}/{edited}"
             output.note(f"The test set has grown, so the entries stay on their board, and {slug} is a new track.")
+            output.note("Any open or upcoming phase of the old track was paused, with an announcement to the teams.")
     elif confirm or cancel:
         client.call("POST", f"{track['path']}rescoring/{'confirm' if confirm else 'cancel'}/")
     elif published or not track["rescoring"]:

@@ -77,9 +77,13 @@ def download(
     output.result({"folder": str(folder), "splits": splits}, as_json, f"Downloaded {', '.join(splits)} into {folder}.")
 
 
+def _rounded(figure: float) -> str:
+    return f"{figure:,.0f}" if figure >= 100 else f"{figure:.3g}"
+
+
 def _timing(figures: Json) -> str:
-    median, p95, memory = (figures[key] for key in ("latency_ms", "latency_p95_ms", "memory_mb"))
-    return f"Latency {median:g} ms, 95th percentile {p95:g} ms, memory {memory:g} MB"
+    median, p95, memory = (_rounded(figures[key]) for key in ("latency_ms", "latency_p95_ms", "memory_mb"))
+    return f"Latency {median} ms, 95th percentile {p95} ms, memory {memory} MB"
 
 
 def show_submission(submission: Json, as_json: bool) -> None:
@@ -125,6 +129,9 @@ def submit(
     unranked: Annotated[bool, option("For organizers: score it, and keep it off the boards.", "--unranked")] = False,
 ) -> None:
     """Submit predictions or a model. Exit status: 1 refused or crashed, 3 quota spent, 4 site unreachable."""
+    if Path(slug).exists() and ("." in slug or not file.exists()):  # No slug has a dot.
+        missing = "" if file.exists() else f"{file} does not exist. "
+        raise Refused(f"{missing}Name the track first and the file second: flawboard submit SLUG FILE")
     about = given(phase=phase, method=method, paper_url=paper, code_url=code, outside_data=outside_data, team=team)
     about |= given(trained_on=trained_on, parameters=parameters, milliseconds=milliseconds, settings=pairs(setting))
     about |= given(threshold=threshold)
@@ -150,20 +157,25 @@ def _wait(client: Client, submission_id: int, as_json: bool) -> Json:
     try:
         with output.progress() as progress:
             submission = client.wait(submission_id, progress=progress)
-    except Refused:
+    except Refused as refusal:
         if not as_json:
-            _print_runs(client.model_runs(submission_id))
+            _print_runs(client.model_runs(submission_id), refusal=str(refusal))
         raise
     if submission["status"] == "valid" and not as_json:
         _print_runs(client.model_runs(submission_id))
     return submission
 
 
-def _print_runs(runs: list[Json]) -> None:
+def _print_runs(runs: list[Json], refusal: str = "") -> None:
+    """What the refusal is about to say is left out."""
     for run in runs:
-        print(f"The {'try' if run['is_try'] else 'run'} on {run['split']}: {run['status']}.")
+        if run["is_try"] and run["status"] == "crashed":
+            print(f"The model failed its try on {run['split']}. That used none of your quota.")
+        else:
+            print(f"The {'try' if run['is_try'] else 'run'} on {run['split']}: {run['status']}.")
         measured = f"{_timing(run['measurements'])}." if run["measurements"] else ""
-        output.prose("\n".join(filter(None, (measured, run["log"], run["reason"], run["details"]))))
+        texts = (measured, run["log"], run["reason"], run["details"])
+        output.prose("\n".join(text for text in texts if text and text.strip() not in refusal))
 
 
 @app.command("wait")
@@ -271,6 +283,8 @@ def leaderboard(
     other_phases = [other["slug"] for other in client.track(slug)["phases"] if other["slug"] != board["phase"]]
     if other_phases and not phase:
         output.note(f"This is the phase “{board['phase']}”. --phase shows the others: {', '.join(other_phases)}.")
+    if part is None and board["part"] == "private":
+        output.note("This is the private part. --part public shows the public one.")
     for notice in filter(None, (board["open_labels"], board["withholding"])):
         output.note(notice)
     if not rows:

@@ -23,7 +23,7 @@ from flawboard_eval.refusals import Refused, brief, some
 from flawboard_eval.scoring.adapter import Adapter
 from flawboard_eval.scoring.evaluation import Truth
 from flawboard_eval.scoring.options import Options
-from flawboard_eval.scoring.sources import Rules, no_task, read_source, rules_for
+from flawboard_eval.scoring.sources import Rules, no_task, read_source, require_downloaded_labels, rules_for
 
 type Item = dict[str, Any]  # A dict without None, so that torch's default collation can batch it.
 
@@ -149,6 +149,7 @@ class Split(Sequence[Any]):
     @cached_property
     def truth(self) -> Truth:
         """Its labels, compiled for `flawboard.score`."""
+        require_downloaded_labels(self.folder, self.dataset)
         return Truth(self.dataset, self.required_rules.task, self.required_rules.options, source=self.folder)
 
     @property

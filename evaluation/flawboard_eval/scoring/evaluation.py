@@ -31,7 +31,7 @@ from flawboard_eval.scoring.options import Options
 from flawboard_eval.scoring.report import Report
 from flawboard_eval.scoring.saved_track import SavedTrack
 from flawboard_eval.scoring.slicing import Division, SliceScorer, add_worst_slices, slicing_of
-from flawboard_eval.scoring.sources import no_task, read_source, rules_for
+from flawboard_eval.scoring.sources import no_task, read_source, require_downloaded_labels, rules_for
 from flawboard_eval.scoring.task import Task
 
 SLICE_BLOCKS = 1  # Of the shared draws, for the intervals of slices. A metric that ranks gets them all.
@@ -143,6 +143,7 @@ def load_truth(
     if rules is None:
         raise no_task(path)
     source = read_source(path, split, rules.track, hints=Hints.parse(classes, colors), metadata=metadata, part=part)
+    require_downloaded_labels(path, source.dataset)
     dataset = _grouped(source.dataset, group_by) if group_by else source.dataset
     truth = Truth(dataset, rules.task, rules.options, source=path.absolute())
     if options.get("worst_slice"):  # A track's own column may be missing from a split for practice.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import msgspec
 from msgspec import inspect
@@ -22,6 +22,8 @@ EscapeTarget = Annotated[float, msgspec.Meta(ge=0, le=1, description="The share 
 
 class Options(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
     """What every task takes. A task with more options subclasses it."""
+
+    about_files: ClassVar[tuple[str, ...]] = ()  # The switches that change which files a track takes.
 
     subsets: Annotated[tuple[str, ...], msgspec.Meta(description="Score only these. By default, all.")] = ()
     worst_slice: Annotated[

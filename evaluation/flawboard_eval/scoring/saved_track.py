@@ -1,7 +1,7 @@
 """How a track scores, as `flawboard download` saves it beside the data. The light client loads this module."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from flawboard_eval.io.names import DOWNLOAD_RECORDS
@@ -17,6 +17,7 @@ class SavedTrack:
     metric: str  # The key of the one that ranks.
     dataset: str
     version: int
+    withheld: list[str] = field(default_factory=list)  # The splits whose images teams do not get.
 
     def save(self, folder: Path) -> None:
         file = folder / FILE

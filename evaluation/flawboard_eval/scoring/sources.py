@@ -98,6 +98,11 @@ def read_source(
     part: str | None = None,
 ) -> Source:
     """A download gives the site's own labels, for as long as its label files are as they came."""
+    if track and split in track.withheld and split not in downloaded_splits(path):
+        raise Refused(
+            f"The `{brief(split)}` split is withheld: only the site runs models on it. "
+            "Try yours on another split, and then submit it."
+        )
     manifest = _manifest_of(path, split) if hints in (None, Hints()) else None
     if manifest is None:
         source = _from_files(path, split, hints, metadata)
@@ -114,6 +119,16 @@ def read_source(
         if added := manifest.added_photos(path):
             source.warnings.append(f"{len(added):,} photos that were not downloaded are left out ({some(added, 3)}).")
     return replace(source, dataset=_as_one_part(source.dataset, part))
+
+
+def require_downloaded_labels(path: Path, dataset: Dataset) -> None:
+    """A downloaded split that has no labels is not in a wrong format."""
+    for split in set(dataset.splits) & set(downloaded_splits(path)):
+        if all(sample.labels is None for sample in dataset.samples):
+            raise Refused(
+                f"The `{brief(split)}` split has no labels in this download. Only the site can score against hidden "
+                "labels, so submit your predictions, or score them on a split whose labels are open."
+            )
 
 
 def _manifest_of(folder: Path, split: str | None) -> Manifest | None:

@@ -28,7 +28,7 @@ LISTED: dict[str, set[str]] = {Access.READ: READING, Access.SUBMIT: SUBMITTING, 
 GIVES_TEAM_LINK = {"get_team"}  # With it, any other account could join the team and act for it.
 WHOLE_FOR_ORGANIZERS = {"export_submissions"}  # One team's part of it would pass for the whole.
 MAKES_TOKENS = {"add_token", "approve_login"}
-CURE = "Use the site's pages, or get a wider token on your account page or with `flawboard login URL --access full`."
+CURE = "Use the site's pages, or get a wider token on your account page or with `flawboard login URL --access {}`."
 
 
 class BeyondToken(Forbidden):
@@ -46,7 +46,7 @@ def within_token(scope: Scope, action: Action[object]) -> Iterator[None]:
         yield
     except (Forbidden, Missing) as error:
         if type(error) in (Forbidden, Missing) and token and token.confines and _is_privileged(token.user):
-            hint = f"That may be because this token is limited to {_limits_of(token)}. {CURE}"
+            hint = f"That may be because this token is limited to {_limits_of(token)}. {CURE.format(Access.FULL)}"
             raise type(error)(f"{error} {hint}") from error
         raise
 
@@ -61,7 +61,8 @@ def _require_permitted(token: Token, scope: Scope, action: Action[object]) -> No
     if not token.confines:
         return
     if not _permits(token, scope, action):
-        raise BeyondToken(f"This token is limited to {_limits_of(token)}, which rules out “{action.title}”. {CURE}")
+        cure = CURE.format(Access.SUBMIT if action.name in SUBMITTING else Access.FULL)
+        raise BeyondToken(f"This token is limited to {_limits_of(token)}, which rules out “{action.title}”. {cure}")
     if token.challenge and _challenge_at(scope) not in (None, token.challenge.slug):
         raise BeyondToken(
             f"This token is limited to the challenge {token.challenge.slug}. "

@@ -40,3 +40,11 @@ def successor_of(track: Track, version: Version) -> Track | None:
     """The track that this version got in place of that one."""
     alike = track.challenge.tracks.filter(task=track.task, version__dataset=version.dataset_id)
     return alike.exclude(pk=track.pk).filter(slug=successor_slug(track, version)).first()
+
+
+def successor_notice(successor: Track) -> str:
+    """For the organizer who opened it."""
+    return (
+        f"The test set has grown, so the entries stay on their board, and “{successor.title}” is a new track. "
+        "Any open or upcoming phase of the old track was paused, with an announcement to the teams."
+    )

@@ -35,10 +35,17 @@ def data_page(scope: TrackScope) -> Context:
         "withholding": dict.fromkeys(map(withholding_notice, scope.phases)),
         "has_sample_phase": bool(scope.phases) and not scope.get_phase(None).split.withheld,
         "one_class": scope.track.kind.one_class,
+        "defect_free": _count_defect_free(scope.track),
         "cover": cover_of(scope.viewer, version, 4),
         "options": _set_options(scope.track),
         "example": notebooks.example_for(scope.track, scope.get_phase(None)) if scope.phases else None,
     }
+
+
+def _count_defect_free(track: Track) -> int | None:
+    """The training images that a one-class track hands out. Of hidden labels, even the count stays secret."""
+    train = track.version.splits.filter(name="train").first() if track.kind.one_class else None
+    return train.images.filter(defective=False).count() if train and not train.secret else None
 
 
 def _set_options(track: Track) -> list[tuple[str, str, str]]:

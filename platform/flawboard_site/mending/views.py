@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from django.urls import reverse
 
-from flawboard_site.challenges.growth import successor_of
+from flawboard_site.challenges.growth import successor_notice, successor_of
 from flawboard_site.challenges.models import Track
 from flawboard_site.challenges.scopes import TrackScope
 from flawboard_site.challenges.serializers import PhaseQuery
@@ -105,6 +105,9 @@ class MakeDraftView(ActionFormView[TrackScope, Version]):
 class TakeUpView(ActionFormView[TrackScope, Track]):
     action = api.take_up_version
     button = "Move the track"
+
+    def get_success_message(self, result: Track) -> str:
+        return "" if result == self.scope.track else successor_notice(result)
 
     def get_initial(self) -> Mapping[str, object]:
         later = selectors.later_version(self.scope.track.version)

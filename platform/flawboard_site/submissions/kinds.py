@@ -21,6 +21,7 @@ from django.conf import settings
 from django.utils.module_loading import import_string
 
 from flawboard_eval.refusals import Refused
+from flawboard_eval.scoring.options import fields_of
 from flawboard_site.accounts.models import User
 from flawboard_site.accounts.viewer import Viewer
 from flawboard_site.challenges.models import Track
@@ -171,7 +172,10 @@ class Predictions(SubmissionKind):
 
     @property
     def file_help(self) -> str:
-        return self.track.kind.formats
+        task = self.track.kind
+        switched_on = [name for name in task.options_type.about_files if self.track.options.get(name)]
+        notes = [option.help for option in fields_of(task.options_type) if option.name in switched_on]
+        return " ".join([task.formats, *notes])
 
     @property
     def size_limit(self) -> int:

@@ -175,6 +175,12 @@ def test_an_organizer_who_is_refused_as_a_participant_is_told_that_the_token_may
     assert refusals(ada, access="submit") == [("forbidden", False), ("not_found", False)]
 
 
+def test_a_refusal_advises_the_least_access_that_would_do(scene, ada):
+    reading = holding(ada, access="read")
+    assert "--access submit`" in reading.post(f"{scene.at}submissions/").json()["error"]["message"]
+    assert "--access full`" in reading.patch("/api/v1/me/").json()["error"]["message"]
+
+
 def test_a_route_that_nobody_has_listed_is_denied(ada, rf):
     @action("GET", allow=logged_in)
     def read_my_things(scope: ViewerScope):

@@ -112,6 +112,9 @@ def test_old_entries_stay_on_their_own_board_when_the_test_set_has_grown(scene, 
     assert (scene.track.version.number, scene.board(scene.organizer)) == (1, before)
     phase = scene.challenge.tracks.get(slug="cloth-v2").phases.get()
     assert (phase.split.size, phase.total_quota, phase.closes_at.year, phase.standings.count()) == (30, 7, 2099, 0)
+    assert (scene.track.phases.get().state, phase.state) == ("paused", "open")
+    assert phase.track.get_absolute_url() in scene.challenge.announcements.get().body
+    assert ada.notifications.filter(title="The track cloth goes on as cloth-v2").count() == 1
 
 
 def test_a_permanent_phase_does_not_follow_a_grown_version_as_one_that_could_be_published(scene, ada):
@@ -121,6 +124,7 @@ def test_a_permanent_phase_does_not_follow_a_grown_version_as_one_that_could_be_
     revise(scene, "new-images", new_images("test/"))
     assert take_up(scene).json() == {"track": "cloth-v2"}
     assert [track.phases.count() for track in scene.challenge.tracks.all()] == [2, 0]
+    assert (scene.track.phases.get(permanent=True).state, scene.challenge.announcements.count()) == ("open", 0)
 
 
 def by_api(scene):
@@ -155,6 +159,7 @@ def test_editing_the_version_to_a_grown_one_leaves_the_old_board_and_twice_is_on
             ("cloth-v2", 2, "ap50", 1),
         ]
         assert (tracks[1].title, scene.board(scene.organizer)) == (f"{tracks[0].title}, version 2", before)
+        assert (tracks[0].phases.get().paused, scene.challenge.announcements.count()) == (True, 1)
 
 
 @pytest.mark.parametrize(("purpose", "asked"), [("check", {}), ("entry", {"same_board": True})])

@@ -1,6 +1,6 @@
 """What an anomaly track may set."""
 
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from msgspec import Meta
 
@@ -8,6 +8,8 @@ from flawboard_eval.scoring.options import EscapeTarget, Options
 
 
 class AnomalyOptions(Options, frozen=True):
+    about_files: ClassVar[tuple[str, ...]] = ("small_maps",)
+
     escape_target: EscapeTarget = 0.01
     small_maps: Annotated[
         bool,

@@ -32,7 +32,7 @@ def edit_track(scope: TrackScope, data: EditTrackInput) -> Track:
     would unrank entries, it waits for you to confirm. Changing the setting back meanwhile cancels it.
 
     If the version adds test images, files of predictions stay on this track. The version then gets a new track, which
-    takes your other changes too.
+    takes your other changes too. This track's open and upcoming phases are paused, and an announcement says so.
     """
     return tracks.edit_track(scope.track, data, actor=scope.user, same_board=data.same_board)
 

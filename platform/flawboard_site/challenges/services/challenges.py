@@ -116,7 +116,7 @@ def delete_page(page: Page, *, actor: User) -> None:
 
 
 @transaction.atomic
-def announce(challenge: Challenge, data: AnnouncementInput, *, actor: User) -> Announcement:
+def announce(challenge: Challenge, data: AnnouncementInput, *, actor: User | None) -> Announcement:
     announcement = challenge.announcements.create(title=data.title, body=data.body)
     after = snapshots.of_announcement(announcement)
     record_changes(events.ANNOUNCEMENT_POSTED, announcement, before={}, after=after, actor=actor)

@@ -12,11 +12,11 @@ from flawboard_eval.scoring.task import TASKS, Task
 from flawboard_site.accounts.models import User
 from flawboard_site.challenges import events, growth, snapshots
 from flawboard_site.challenges.generation import Generation, check_generation, trains_alike
-from flawboard_site.challenges.inputs import NewPhaseInput, NewTrackInput, PhaseInput, TrackInput
+from flawboard_site.challenges.inputs import AnnouncementInput, NewPhaseInput, NewTrackInput, PhaseInput, TrackInput
 from flawboard_site.challenges.missing_task import require_task
 from flawboard_site.challenges.models import Challenge, SwitchTarget, Track
 from flawboard_site.challenges.selectors import attachable_dataset, published_version
-from flawboard_site.challenges.services import entries, overall, phases
+from flawboard_site.challenges.services import challenges, entries, overall, phases
 from flawboard_site.challenges.services.editing import copy_given, given_or, record_changes
 from flawboard_site.challenges.splits import scorable_split
 from flawboard_site.datasets.models import Version
@@ -126,7 +126,23 @@ def _add_successor(track: Track, version: Version, actor: User | None) -> Track:
     successor = add_track(track.challenge, parse(NewTrackInput, {**settings, "version": version.number}), actor=actor)
     for phase in track.phases.filter(published_at=None, permanent=False).select_related("split"):
         phases.add_phase(successor, parse(NewPhaseInput, snapshots.of_phase(phase)), actor=actor)
+    _hand_over(track, successor, actor)
     return successor
+
+
+def _hand_over(track: Track, successor: Track, actor: User | None) -> None:
+    """With both tracks open, a team would have two quotas on the images that they share."""
+    running = [phase for phase in track.phases.filter(permanent=False) if phase.state != "closed"]
+    for phase in running:
+        phases.edit_phase(phase, PhaseInput(paused=True), actor=actor)
+    if running:
+        slug = f"{track.challenge.slug}/{successor.slug}"
+        body = (
+            f"The test set has grown. `{track.slug}` keeps its board and is paused. "
+            f"Download the data of [`{slug}`]({successor.get_absolute_url()}), and submit there."
+        )
+        news = AnnouncementInput(title=f"The track {track.slug} goes on as {successor.slug}", body=body)
+        challenges.announce(track.challenge, news, actor=actor)
 
 
 @transaction.atomic

@@ -4,6 +4,7 @@ from flawboard_eval.scoring.task import TASKS
 from flawboard_site.challenges import snapshots
 from flawboard_site.challenges.api import tracks as api
 from flawboard_site.challenges.exposure import DEFAULT_DAILY_QUOTA
+from flawboard_site.challenges.growth import successor_notice
 from flawboard_site.challenges.models import Phase, Reported, Track
 from flawboard_site.challenges.scopes import ChallengeScope, PhaseScope, ReportedScope, TrackScope
 from flawboard_site.challenges.selectors import unfinished_phases_beside
@@ -57,9 +58,7 @@ class EditTrackView(ManageFormView[TrackScope, Track]):
         return {**snapshots.of_track(self.scope.track, self.scope.track.target), "same_board": False}
 
     def get_success_message(self, result: Track) -> str:
-        if result == self.scope.track:
-            return ""
-        return f"The test set has grown, so the entries stay on their board, and “{result.title}” is a new track."
+        return "" if result == self.scope.track else successor_notice(result)
 
     def get_choices(self) -> Choices:
         datasets = dataset_choices(self.scope.viewer, self.scope.challenge)
