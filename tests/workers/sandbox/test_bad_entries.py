@@ -21,6 +21,7 @@ import gc, struct
 (connection,) = (item for item in gc.get_objects() if type(item).__name__ == "Connection")
 text = {!r}
 connection._socket.sendall(struct.pack("<I", len(text)) + text)
+connection.send("ready")
 time.sleep(600)
 """
 
