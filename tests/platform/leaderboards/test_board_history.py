@@ -5,7 +5,6 @@ from contextlib import suppress
 from unittest import mock
 
 import hypothesis
-import pytest
 from django.db import transaction
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -216,15 +215,11 @@ class History(RuleBasedStateMachine):
         assert not Evaluation.objects.filter(submission__in=self.erased).exists()
 
 
-@pytest.mark.parametrize("histories", [5, pytest.param(16, marks=pytest.mark.slow)])
-def test_after_every_step_each_board_equals_one_computed_afresh_from_the_files(db, tmp_path, settings, histories):
+def test_after_every_step_each_board_equals_one_computed_afresh_from_the_files(db, tmp_path, settings):
     settings.REQUESTS_PER_MINUTE = 10**6
     world = World(tmp_path)
     limits = hypothesis.settings(
-        max_examples=histories,
-        stateful_step_count=20,
-        suppress_health_check=list(hypothesis.HealthCheck),
-        phases=["generate"],
+        max_examples=16, stateful_step_count=20, suppress_health_check=list(hypothesis.HealthCheck), phases=["generate"]
     )
     run_state_machine_as_test(lambda: History(world), settings=limits)
     assert set(+world.seen) == {"submit", "choose", "exclude", "merge", "delete", "rescore", "publish"}
