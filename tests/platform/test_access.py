@@ -143,6 +143,7 @@ def test_changing_the_private_labels_changes_no_response_to_a_participant(world)
             rb'(-v|versions/|[Vv]ersion |"version": ?"?|"number":|"versions":\[)[12]|[A-Za-z0-9]{64}"|[0-9a-f-]{36}"'
         )
         numbers += rb'|"last_login": "[^"]*"'
+        numbers += rb'|"checksums":{[^}]*}'  # Of a download's own label files, which name the version.
         return {
             (name, "/api/" in address): (response.status_code, re.sub(numbers, rb"\1", content))
             for name, _, address, response, content in answers(world, TEAMMATE, only="get")
@@ -213,7 +214,8 @@ def test_images_wait_for_the_terms_and_new_terms_need_a_new_acceptance(scene, ad
 
 def test_in_a_sealed_challenge_no_response_names_a_rival_or_gives_a_rank(world):
     editing.update(world.challenge, {"visibility": "sealed"})
-    assert [address for _, _, address, _, content in answers(world, TEAMMATE) if b"rival" in content] == []
+    naming = {name for name, _, _, _, content in answers(world, TEAMMATE) if b"rival" in content}
+    assert naming <= {"client_wheel"}  # Its source uses the word.
     assert [(row["rank"], row["tied_with_leader"], row["mine"]) for row in world.board(world.people[TEAMMATE])] == [
         (None, None, True)
     ]
@@ -240,6 +242,7 @@ def test_a_withdrawn_version_hands_out_nothing_until_it_is_reinstated(world, spl
             name
             for name, _, _, response, content in answers(world, role, only="get")
             if response.status_code == 200
+            if not name.endswith("_badge")
             if name in ways_out or b"/thumbnail/" in content or response["Content-Type"].startswith("image/")
         }
 

@@ -22,9 +22,12 @@ def _has_entries(phase: Phase) -> bool:
 
 
 def _unknown_images(old: Split, config: ScoringConfig) -> int:
+    """An image is known by its id or by its picture, since a subset that is left alone loses its name."""
     known = set(old.images.values_list("subset", "public_id"))
+    pictures = set(old.images.values_list("visible", flat=True))
     scored = config.split.images.filter(subset__in=config.subset_names).exclude(part=DECOY)
-    return len(set(scored.values_list("subset", "public_id")) - known)
+    rows = scored.values_list("subset", "public_id", "visible")
+    return sum((subset, public_id) not in known and picture not in pictures for subset, public_id, picture in rows)
 
 
 def successor_slug(track: Track, version: Version) -> str:

@@ -168,7 +168,7 @@ class History(RuleBasedStateMachine):
 
     @rule(change=changes)
     def ask_for(self, change):
-        if self.organizer.patch(self.scene.at, change).status_code == 200:
+        if self.organizer.patch(self.scene.at, change | {"same_board": True}).status_code == 200:
             self.wanted = self.wanted | change
 
     @rule(change=changes, meanwhile=st.sampled_from(INTERRUPTIONS), seat=seats, file=files)

@@ -12,6 +12,8 @@ from tests.platform.scenes import api
 
 AS_A_LINK = {"Accept": "text/html,application/xhtml+xml,*/*;q=0.8"}
 DATA = "/challenges/cloth/tracks/cloth/data/"
+# Their commands go only to a script, as the answer to a token or as a needed step, or into a notebook.
+FOR_SCRIPTS = {"accounts/tokens.py", "authorization/limits.py", "challenges/notebooks.py", "teams/answers.py"}
 FLAG_OR_COMMAND = re.compile(r"(?<![\w(-])--[a-z]{2}|`flawboard ")
 
 
@@ -63,6 +65,7 @@ def messages_in(path):
 def test_no_message_that_can_reach_a_page_names_a_flag():
     site, importer = (Path(package.__file__).parent for package in (flawboard_site, flawboard_eval.datasets))
     paths = [path for path in site.glob("*/**/*.py") if "operations" not in path.parts]
+    paths = [path for path in paths if path.relative_to(site).as_posix() not in FOR_SCRIPTS]
     paths += importer.glob("*/**/*.py")
     messages = [message for path in paths for message in messages_in(path)]
     assert any(map(FLAG_OR_COMMAND.search, messages)), "The search must be able to succeed."

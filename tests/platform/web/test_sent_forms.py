@@ -86,10 +86,10 @@ def test_a_second_click_logs_in_whether_or_not_the_first_answer_arrived_but_only
 def test_a_click_waits_for_the_one_that_is_under_way(ada, monkeypatch):
     issuing, waiting, issue = threading.Event(), threading.Event(), tokens.issue
 
-    def issue_once_the_other_waits(user, name):
+    def issue_once_the_other_waits(*arguments, **limits):
         issuing.set()
         assert waiting.wait(120)
-        return issue(user, name)
+        return issue(*arguments, **limits)
 
     def click(browser):
         try:

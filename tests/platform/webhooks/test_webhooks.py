@@ -94,16 +94,17 @@ def test_a_challenge_tells_only_its_publication_unless_private_events_are_asked_
         assert (scene.ranking(), trusted.received) == ([(1, "ada")], []), "The score waits for no receiver."
         assert api(scene.organizer).post(f"{scene.at}phases/main/publish/").status_code == 200
         drain()
-    (request,) = server.received
+    assert sorted(server.types()) == ["board.frozen", "phase.published"]
+    request = server.received[server.types().index("phase.published")]
     assert request.is_signed_with(public.secret)
     assert (request.type, request.data) == (
         "phase.published",
         {"challenge": "cloth", "track": "cloth", "phase": "main"},
     )
     assert request.headers["Content-Type"] == "application/json"
-    assert [(line["message_id"], line["status"]) for line in public.log()] == [
-        (request.headers["webhook-id"], "delivered")
-    ]
+    assert {(line["message_id"], line["status"]) for line in public.log()} == {
+        (sent.headers["webhook-id"], "delivered") for sent in server.received
+    }
     assert trusted.types() == ["submission.submitted", "submission.scored"]
     assert trusted.received[0].data == {
         "challenge": "cloth",
