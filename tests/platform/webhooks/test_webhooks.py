@@ -105,7 +105,7 @@ def test_a_challenge_tells_only_its_publication_unless_private_events_are_asked_
     assert {(line["message_id"], line["status"]) for line in public.log()} == {
         (sent.headers["webhook-id"], "delivered") for sent in server.received
     }
-    assert trusted.types() == ["submission.submitted", "submission.scored"]
+    assert trusted.types() == ["submission.submitted", "submission.scored", "submission.ended"]
     assert trusted.received[0].data == {
         "challenge": "cloth",
         "dataset": None,
